@@ -1,0 +1,129 @@
+// Package programs finds or builds the programs that the sandbox runs.
+//
+// etcd and the Kubernetes programs come from the first source that has each: the folder in
+// KUBEBUILDER_ASSETS, conda-forge if micromamba is on the PATH, or a build from the modules in
+// hack/tools. They are kept in the user's cache folder. The other programs follow the checkout's
+// sources and go.mod, and are kept in its bin/programs folder.
+//
+// Any number of processes may use this package at once.
+package programs
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Program is a program that the sandbox runs. Its value is the name of the executable.
+type Program string
+
+// The programs that Ensure provides.
+const (
+	Etcd                      Program = "etcd"
+	KubeAPIServer             Program = "kube-apiserver"
+	KubeControllerManager     Program = "kube-controller-manager"
+	ResourceManager           Program = "gardener-resource-manager"
+	MachineControllerManager  Program = "machine-controller-manager"
+	FirewallControllerManager Program = "firewall-controller-manager"
+	Extension                 Program = "gardener-extension"
+)
+
+// Paths holds the absolute path of each program's executable.
+type Paths map[Program]string
+
+// Ensure returns the paths of all programs, after installing or building those that are missing or
+// out of date. It reports slow work on progress.
+func Ensure(ctx context.Context, progress io.Writer) (Paths, error) {
+	p, err := newProvider(progress)
+	if err != nil {
+		return nil, err
+	}
+	return p.ensure(ctx)
+}
+
+// Build returns the path of an up-to-date executable of one of this repository's main packages.
+// packagePath is an import path, or a path from the repository's root such as "./cmd/name".
+func Build(ctx context.Context, progress io.Writer, packagePath string) (string, error) {
+	p, err := newProvider(progress)
+	if err != nil {
+		return "", err
+	}
+	if err := p.buildInCheckout(ctx, packagePath); err != nil {
+		return "", err
+	}
+	return p.checkoutExecutable(packagePath), nil
+}
+
+// provider knows where programs come from and where they are kept.
+type provider struct {
+	root     string
+	cache    string
+	progress io.Writer
+}
+
+func newProvider(progress io.Writer) (provider, error) {
+	root, err := RepositoryRoot()
+	if err != nil {
+		return provider{}, err
+	}
+	userCache, err := os.UserCacheDir()
+	if err != nil {
+		return provider{}, fmt.Errorf("finding a folder for the sandbox's programs: %w", err)
+	}
+	return provider{root: root, cache: filepath.Join(userCache, filepath.Base(modulePath)), progress: progress}, nil
+}
+
+func (p provider) ensure(ctx context.Context) (Paths, error) {
+	paths := Paths{}
+	for _, program := range []Program{Etcd, KubeAPIServer, KubeControllerManager} {
+		path, err := p.fromFirstSource(ctx, program)
+		if err != nil {
+			return nil, err
+		}
+		paths[program] = path
+	}
+
+	packages := []string{
+		"github.com/gardener/gardener/cmd/gardener-resource-manager",
+		"github.com/gardener/machine-controller-manager/cmd/machine-controller-manager",
+		"github.com/metal-stack/firewall-controller-manager",
+		"./cmd/gardener-extension",
+	}
+	if err := p.buildInCheckout(ctx, packages...); err != nil {
+		return nil, err
+	}
+	for _, pkg := range packages {
+		paths[Program(filepath.Base(pkg))] = p.checkoutExecutable(pkg)
+	}
+	return paths, nil
+}
+
+func (p provider) fromFirstSource(ctx context.Context, program Program) (string, error) {
+	if path, found := fromAssets(program); found {
+		return filepath.Abs(path)
+	}
+	// conda-forge's etcd is too old for the watch progress requests of kube-apiserver.
+	if program != Etcd {
+		if path, found, err := p.fromConda(ctx, program); found || err != nil {
+			return path, err
+		}
+	}
+	return p.fromPinnedModule(ctx, program)
+}
+
+func fromAssets(program Program) (path string, found bool) {
+	assets := os.Getenv("KUBEBUILDER_ASSETS")
+	path = filepath.Join(assets, string(program))
+	return path, assets != "" && isExecutable(path)
+}
+
+func (p provider) say(format string, args ...any) {
+	_, _ = fmt.Fprintf(p.progress, format+"\n", args...)
+}
+
+func isExecutable(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
