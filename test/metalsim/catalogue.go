@@ -1,0 +1,79 @@
+package metalsim
+
+import (
+	"github.com/metal-stack/metal-go/api/models"
+)
+
+func (st *state) listSizes() []*models.V1SizeResponse {
+	return convert(shuffled(st, sortedByID(st.sizes)), st.sizeModel)
+}
+
+func (st *state) findSize(id string) (*models.V1SizeResponse, error) {
+	size, err := lookUp(st.sizes, "size", id)
+	if err != nil {
+		return nil, err
+	}
+	return st.sizeModel(size), nil
+}
+
+func (st *state) sizeModel(size Size) *models.V1SizeResponse {
+	exactly := func(kind string, amount int64) *models.V1SizeConstraint {
+		return &models.V1SizeConstraint{Type: &kind, Min: amount, Max: amount}
+	}
+	return &models.V1SizeResponse{
+		ID:      &size.ID,
+		Name:    size.ID,
+		Labels:  map[string]string{},
+		Created: st.started,
+		Changed: st.started,
+		Constraints: []*models.V1SizeConstraint{
+			exactly(models.V1SizeConstraintTypeCores, int64(size.Cores)),
+			exactly(models.V1SizeConstraintTypeMemory, size.MemoryBytes),
+			exactly(models.V1SizeConstraintTypeStorage, size.StorageBytes),
+		},
+	}
+}
+
+func (st *state) listPartitions() []*models.V1PartitionResponse {
+	return convert(shuffled(st, sortedByID(st.partitions)), st.partitionModel)
+}
+
+func (st *state) findPartition(id string) (*models.V1PartitionResponse, error) {
+	partition, err := lookUp(st.partitions, "partition", id)
+	if err != nil {
+		return nil, err
+	}
+	return st.partitionModel(partition), nil
+}
+
+func (st *state) partitionModel(p Partition) *models.V1PartitionResponse {
+	return &models.V1PartitionResponse{
+		ID:         &p.ID,
+		Name:       p.ID,
+		Bootconfig: &models.V1PartitionBootConfiguration{},
+		DNSServers: convert(p.DNSServers, func(ip string) *models.V1DNSServer { return &models.V1DNSServer{IP: &ip} }),
+		NtpServers: convert(p.NTPServers, func(host string) *models.V1NTPServer { return &models.V1NTPServer{Address: &host} }),
+		Created:    st.started,
+		Changed:    st.started,
+	}
+}
+
+func (st *state) findProject(id string) (*models.V1ProjectResponse, error) {
+	project, err := lookUp(st.projects, "project", id)
+	if err != nil {
+		return nil, err
+	}
+	machines := filter(sortedByID(st.machines), func(m *machine) bool { return m.belongsTo(id) })
+	ips := filter(st.sortedIPs(), func(ip *ipAddress) bool { return ip.project == id })
+	return &models.V1ProjectResponse{
+		Meta: &models.V1Meta{
+			ID: id, Kind: "Project", Apiversion: "v1", Labels: []string{}, CreatedTime: st.started, UpdatedTime: st.started,
+		},
+		Name:     id,
+		TenantID: providerTenant,
+		Quotas: &models.V1QuotaSet{
+			Machine: &models.V1Quota{Quota: int32(project.MachineQuota), Used: int32(len(machines))},
+			IP:      &models.V1Quota{Used: int32(len(ips))},
+		},
+	}, nil
+}

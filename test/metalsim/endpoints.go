@@ -1,0 +1,5 @@
+package metalsim
+
+func endpoints() []endpoint {
+	return nil
+}

@@ -1,0 +1,116 @@
+package metalsim
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// Fault disturbs calls. It strikes before authentication, as a proxy in front of the server would.
+type Fault struct {
+	// Operation limits the fault to one endpoint. Empty means all.
+	Operation Operation
+	// Times is the number of calls to disturb. Zero means all, until the fault is removed.
+	Times int
+	// Skip lets this many calls pass first.
+	Skip int
+	// Effect is what happens to a disturbed call.
+	Effect Effect
+}
+
+// Effect is what a Fault does to a call: Error, RawReply, Hang, LoseReply or Before. The zero value does nothing.
+type Effect struct {
+	apply func(ctx context.Context, serve func() reply) reply
+}
+
+// Error answers with an error in metal-api's own form and changes nothing.
+func Error(status int, message string) Effect {
+	return Effect{func(context.Context, func() reply) reply { return errorReply(failure(status, "%s", message)) }}
+}
+
+// RawReply answers with exactly this reply, such as a proxy's HTML page or an empty 200, and changes nothing.
+// An empty content type leaves the header out.
+func RawReply(status int, contentType, body string) Effect {
+	return Effect{func(context.Context, func() reply) reply {
+		return reply{status: status, contentType: contentType, body: []byte(body)}
+	}}
+}
+
+// Hang gives no answer until the client gives up or the simulator is closed, and changes nothing.
+func Hang() Effect {
+	return Effect{func(ctx context.Context, _ func() reply) reply {
+		<-ctx.Done()
+		return reply{lost: true}
+	}}
+}
+
+// LoseReply serves the call and then drops the connection: the change is made, but the client cannot know.
+func LoseReply() Effect {
+	return Effect{func(_ context.Context, serve func() reply) reply {
+		served := serve()
+		served.lost = true
+		return served
+	}}
+}
+
+// Before runs the callback just before the call is served, to stage a race. The callback may use the simulator and
+// its Client. If it calls the disturbed operation itself, the fault needs Times, or it would recurse for ever.
+func Before(callback func()) Effect {
+	return Effect{func(_ context.Context, serve func() reply) reply {
+		callback()
+		return serve()
+	}}
+}
+
+// Inject activates the fault until it is used up or remove is called. A call suffers one fault at most, the oldest
+// that is due, so several faults with Times play out one after the other.
+func (s *Simulator) Inject(fault Fault) (remove func()) {
+	s.faults.mutex.Lock()
+	defer s.faults.mutex.Unlock()
+	s.faults.active = append(s.faults.active, &fault)
+
+	return func() {
+		s.faults.mutex.Lock()
+		defer s.faults.mutex.Unlock()
+		s.faults.remove(&fault)
+	}
+}
+
+type faults struct {
+	mutex  sync.Mutex
+	active []*Fault
+}
+
+// disturb serves a call under the effect that is due, if any.
+func (f *faults) disturb(ctx context.Context, operation Operation, serve func() reply) reply {
+	if effect := f.take(operation); effect.apply != nil {
+		return effect.apply(ctx, serve)
+	}
+	return serve()
+}
+
+func (f *faults) take(operation Operation) Effect {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+
+	for _, fault := range f.active {
+		if !matches(fault.Operation, operation) {
+			continue
+		}
+		if fault.Skip > 0 {
+			fault.Skip--
+			continue
+		}
+		if fault.Times == 1 {
+			f.remove(fault)
+		} else if fault.Times > 1 {
+			fault.Times--
+		}
+		return fault.Effect
+	}
+	return Effect{}
+}
+
+func (f *faults) remove(fault *Fault) {
+	f.active = slices.DeleteFunc(f.active, func(other *Fault) bool { return other == fault })
+}

@@ -1,0 +1,130 @@
+package metalsim
+
+import (
+	"slices"
+
+	"github.com/go-openapi/strfmt"
+	"github.com/metal-stack/metal-go/api/models"
+)
+
+// The provisioning events in a machine's log, in the order of a machine's life.
+const (
+	EventWaiting          = "Waiting"
+	EventInstalling       = "Installing"
+	EventBootingNewKernel = "Booting New Kernel"
+	EventPhonedHome       = "Phoned Home"
+	EventMachineReclaim   = "Machine Reclaim"
+)
+
+// Liveliness tells whether metal-api still hears from a machine.
+type Liveliness string
+
+// A machine that falls silent is Unknown while it is allocated, and Dead otherwise.
+const (
+	Alive   Liveliness = "Alive"
+	Unknown Liveliness = "Unknown"
+	Dead    Liveliness = "Dead"
+)
+
+const (
+	roleMachine  = models.V1MachineAllocationRoleMachine
+	roleFirewall = models.V1MachineAllocationRoleFirewall
+
+	stateAvailable = ""
+	stateLocked    = models.V1MachineStateValueLOCKED
+	stateReserved  = models.V1MachineStateValueRESERVED
+)
+
+// machine is a piece of hardware; it outlives its allocations.
+type machine struct {
+	id, description       string
+	partition, size, rack string
+	state                 string
+	silent, crashLoop     bool
+	// events are newest first and never empty.
+	events           []*models.V1MachineProvisioningEvent
+	tags             []string
+	allocation       *models.V1MachineAllocation
+	created, changed strfmt.DateTime
+}
+
+func (m *machine) log(event string) {
+	m.events = slices.Insert(m.events, 0, &models.V1MachineProvisioningEvent{Event: &event, Time: now()})
+}
+
+func (m *machine) lastEvent() string {
+	return *m.events[0].Event
+}
+
+func (m *machine) liveliness() Liveliness {
+	switch {
+	case !m.silent:
+		return Alive
+	case m.isAllocated():
+		return Unknown
+	default:
+		return Dead
+	}
+}
+
+func (m *machine) isAllocated() bool {
+	return m.allocation != nil
+}
+
+func (m *machine) isFirewall() bool {
+	return m.isAllocated() && *m.allocation.Role == roleFirewall
+}
+
+func (m *machine) belongsTo(project string) bool {
+	return m.isAllocated() && *m.allocation.Project == project
+}
+
+func (m *machine) isWaiting() bool {
+	return !m.isAllocated() && !m.silent && m.lastEvent() == EventWaiting
+}
+
+func (m *machine) isAllocatable() bool {
+	return m.isWaiting() && m.state == stateAvailable
+}
+
+// pool returns the machines of one size in one partition.
+func (st *state) pool(partition, size string) []*machine {
+	return filter(sortedByID(st.machines), func(m *machine) bool { return m.partition == partition && m.size == size })
+}
+
+func (st *state) machineModel(m *machine) *models.V1MachineResponse {
+	size := st.sizes[m.size]
+	return &models.V1MachineResponse{
+		ID:          &m.id,
+		Description: m.description,
+		Created:     m.created,
+		Changed:     m.changed,
+		Partition:   st.partitionModel(st.partitions[m.partition]),
+		Size:        st.sizeModel(size),
+		Rackid:      m.rack,
+		Tags:        listOf(m.tags),
+		Allocation:  m.allocation,
+		Liveliness:  new(string(m.liveliness())),
+		Events: &models.V1MachineRecentProvisioningEvents{
+			Log:                  m.events,
+			LastEventTime:        m.events[0].Time,
+			CrashLoop:            &m.crashLoop,
+			FailedMachineReclaim: new(false),
+		},
+		State:    &models.V1MachineState{Value: &m.state, Description: new(""), MetalHammerVersion: new("")},
+		Ledstate: &models.V1ChassisIdentifyLEDState{Value: new("LED-OFF"), Description: new("")},
+		Bios:     &models.V1MachineBIOS{Vendor: new(providerTenant), Version: new("1.0"), Date: new("01/01/2025")},
+		Hardware: &models.V1MachineHardware{
+			CPUCores: &size.Cores,
+			Memory:   &size.MemoryBytes,
+			Disks:    []*models.V1MachineBlockDevice{{Name: new(diskName), Size: &size.StorageBytes}},
+			Cpus:     []*models.V1MetalCPU{},
+			Gpus:     []*models.V1MetalGPU{},
+			Nics:     []*models.V1MachineNic{},
+		},
+	}
+}
+
+func (st *state) firewallModel(m *machine) *models.V1FirewallResponse {
+	return (*models.V1FirewallResponse)(st.machineModel(m))
+}

@@ -1,0 +1,136 @@
+package metalsim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+const (
+	defaultLayout     = "default"
+	diskName          = "/dev/sda"
+	racksPerPartition = 3
+	gibibyte          = 1 << 30
+)
+
+// Project owns networks, IPs and machines.
+type Project struct {
+	// ID names the project.
+	ID string
+	// MachineQuota refuses allocations once the project has this many firewalls: the real server, too, compares it
+	// with the firewalls only. Zero means no limit.
+	MachineQuota int
+}
+
+// Size is a kind of hardware.
+type Size struct {
+	// ID names the size.
+	ID string
+	// Cores defaults to 8.
+	Cores int32
+	// MemoryBytes defaults to 32 GiB.
+	MemoryBytes int64
+	// StorageBytes defaults to 960 GiB.
+	StorageBytes int64
+	// UnsupportedImages are the ids of images that a size-image constraint keeps off this size.
+	UnsupportedImages []string
+	// NoDefaultLayout makes allocations fail unless they name a filesystem layout.
+	NoDefaultLayout bool
+}
+
+// The features of an image.
+const (
+	FeatureMachine  = roleMachine
+	FeatureFirewall = roleFirewall
+)
+
+// Image is an operating system.
+type Image struct {
+	// ID has the form <os>-<version>, such as firewall-ubuntu-3.0.20250101.
+	ID string
+	// Features say what the image can be allocated as. They default to FeatureMachine.
+	Features []string
+}
+
+// SizeReservation holds back machines of a size for one project.
+type SizeReservation struct {
+	// PartitionID, SizeID and ProjectID identify the reservation.
+	PartitionID, SizeID, ProjectID string
+	// Amount is the number of machines, those that the project has already included.
+	Amount int
+}
+
+type reservationKey struct{ partition, size, project string }
+
+// AddProject adds a project, or replaces the quota of an existing one.
+func (s *Simulator) AddProject(project Project) {
+	st, unlock := s.lock()
+	defer unlock()
+	st.projects[project.ID] = project
+}
+
+// AddSize adds a size, or replaces the description of an existing one.
+func (s *Simulator) AddSize(size Size) {
+	size.Cores = cmp.Or(size.Cores, 8)
+	size.MemoryBytes = cmp.Or(size.MemoryBytes, 32*gibibyte)
+	size.StorageBytes = cmp.Or(size.StorageBytes, 960*gibibyte)
+	size.UnsupportedImages = slices.Clone(size.UnsupportedImages)
+
+	st, unlock := s.lock()
+	defer unlock()
+	st.sizes[size.ID] = size
+}
+
+// AddImage adds an image, or further features to an existing one. It fails if the id does not end in a version.
+func (s *Simulator) AddImage(stock Image) error {
+	added, err := parseImageID(stock.ID)
+	if err != nil {
+		return err
+	}
+	if len(stock.Features) == 0 {
+		stock.Features = []string{FeatureMachine}
+	}
+
+	st, unlock := s.lock()
+	defer unlock()
+	added.features = slices.Concat(st.images[stock.ID].features, stock.Features)
+	slices.Sort(added.features)
+	added.features = slices.Compact(added.features)
+	st.images[stock.ID] = added
+	return nil
+}
+
+// AddFilesystemLayout adds a layout that allocations can name. The layout "default" always exists.
+func (s *Simulator) AddFilesystemLayout(id string) {
+	st, unlock := s.lock()
+	defer unlock()
+	st.layouts[id] = true
+}
+
+// AddSizeReservation adds a reservation, or replaces the amount of an existing one.
+func (s *Simulator) AddSizeReservation(reservation SizeReservation) {
+	st, unlock := s.lock()
+	defer unlock()
+	st.reservations[reservationKey{reservation.PartitionID, reservation.SizeID, reservation.ProjectID}] = reservation.Amount
+}
+
+// AddMachines adds n more free machines, spread over three racks. The partition and the size must exist.
+func (s *Simulator) AddMachines(partition, size string, n int) error {
+	st, unlock := s.lock()
+	defer unlock()
+
+	if _, known := st.partitions[partition]; !known {
+		return fmt.Errorf("adding machines: partition %q was not added", partition)
+	}
+	if _, known := st.sizes[size]; !known {
+		return fmt.Errorf("adding machines: size %q was not added", size)
+	}
+	existing := len(st.pool(partition, size))
+	for i := range n {
+		rack := fmt.Sprintf("%s-rack%02d", partition, (existing+i)%racksPerPartition+1)
+		m := &machine{id: st.newID(), partition: partition, size: size, rack: rack, created: now(), changed: now()}
+		m.log(EventWaiting)
+		st.machines[m.id] = m
+	}
+	return nil
+}
