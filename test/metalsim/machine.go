@@ -37,7 +37,7 @@ const (
 
 // machine is a piece of hardware; it outlives its allocations.
 type machine struct {
-	id, description       string
+	id                    string
 	partition, size, rack string
 	state                 string
 	silent, crashLoop     bool
@@ -95,16 +95,15 @@ func (st *state) pool(partition, size string) []*machine {
 func (st *state) machineModel(m *machine) *models.V1MachineResponse {
 	size := st.sizes[m.size]
 	return &models.V1MachineResponse{
-		ID:          &m.id,
-		Description: m.description,
-		Created:     m.created,
-		Changed:     m.changed,
-		Partition:   st.partitionModel(st.partitions[m.partition]),
-		Size:        st.sizeModel(size),
-		Rackid:      m.rack,
-		Tags:        listOf(m.tags),
-		Allocation:  m.allocation,
-		Liveliness:  new(string(m.liveliness())),
+		ID:         &m.id,
+		Created:    m.created,
+		Changed:    m.changed,
+		Partition:  st.partitionModel(st.partitions[m.partition]),
+		Size:       st.sizeModel(size),
+		Rackid:     m.rack,
+		Tags:       listOf(m.tags),
+		Allocation: m.allocation,
+		Liveliness: new(string(m.liveliness())),
 		Events: &models.V1MachineRecentProvisioningEvents{
 			Log:                  m.events,
 			LastEventTime:        m.events[0].Time,

@@ -125,3 +125,11 @@ func matches[T comparable](wanted, actual T) bool {
 func containsAll[T comparable](actual, wanted []T) bool {
 	return !slices.ContainsFunc(wanted, func(item T) bool { return !slices.Contains(actual, item) })
 }
+
+// valueOf reads a required field of a request, which a client may have left out nonetheless.
+func valueOf[T any](field *T) (value T) {
+	if field != nil {
+		value = *field
+	}
+	return value
+}

@@ -1,0 +1,216 @@
+package metalsim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"slices"
+
+	"github.com/go-openapi/strfmt"
+	"github.com/metal-stack/metal-go/api/models"
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	maxDNSServers = 3
+	maxNTPServers = 5
+)
+
+// allocationRequest serves both roles: a firewall's request is a machine's plus the rules.
+type allocationRequest = models.V1FirewallCreateRequest
+
+// order is an allocation request whose references to the catalogue are resolved.
+type order struct {
+	*allocationRequest
+	role      string
+	project   string
+	partition Partition
+	size      Size
+	image     image
+}
+
+func (st *state) allocateMachine(request *allocationRequest) (*models.V1MachineResponse, error) {
+	request.FirewallRules = nil
+	m, err := st.allocate(request, roleMachine)
+	if err != nil {
+		return nil, err
+	}
+	return st.machineModel(m), nil
+}
+
+func (st *state) allocateFirewall(request *allocationRequest) (*models.V1FirewallResponse, error) {
+	m, err := st.allocate(request, roleFirewall)
+	if err != nil {
+		return nil, err
+	}
+	return st.firewallModel(m), nil
+}
+
+// allocate checks in the real server's order, which decides what a request with several faults is told.
+func (st *state) allocate(request *allocationRequest, role string) (*machine, error) {
+	o, err := st.resolveOrder(request, role)
+	if err != nil {
+		// At this stage even a missing image, size or partition is a 400, not a 404.
+		return nil, withStatus(http.StatusBadRequest, err)
+	}
+	if err := o.validate(); err != nil {
+		return nil, err
+	}
+	if err := st.checkQuota(o.project); err != nil {
+		return nil, err
+	}
+	layout, err := st.chooseLayout(o)
+	if err != nil {
+		return nil, err
+	}
+	m, err := st.chooseMachine(o)
+	if err != nil {
+		return nil, err
+	}
+	networks, err := st.connect(m, o)
+	if err != nil {
+		return nil, err
+	}
+
+	m.allocation = st.newAllocation(o, layout, networks)
+	m.changed = now()
+	st.setMachineTags(m, o.Tags)
+	st.provision(m)
+	return m, nil
+}
+
+func (st *state) resolveOrder(request *allocationRequest, role string) (o order, err error) {
+	o = order{allocationRequest: request, role: role, project: valueOf(request.Projectid)}
+	if len(request.Networks) == 0 {
+		return o, errors.New("network ids cannot be empty")
+	}
+	if o.image, err = st.resolveImage(valueOf(request.Imageid)); err != nil {
+		return o, err
+	}
+	if !slices.Contains(o.image.features, role) {
+		return o, fmt.Errorf("image %s is not usable for a %s, its features are %v", o.image.id, role, o.image.features)
+	}
+
+	size, partition := valueOf(request.Sizeid), valueOf(request.Partitionid)
+	if request.UUID != "" {
+		m, err := lookUp(st.machines, "machine", request.UUID)
+		if err != nil {
+			return o, err
+		}
+		size, partition = m.size, m.partition
+	}
+	if o.size, err = lookUp(st.sizes, "size", size); err != nil {
+		return o, err
+	}
+	if o.partition, err = lookUp(st.partitions, "partition", partition); err != nil {
+		return o, err
+	}
+	return o, errors.Join(validateDNSServers(request.DNSServers), validateNTPServers(request.NtpServers))
+}
+
+func validateDNSServers(servers []*models.V1DNSServer) error {
+	if len(servers) > maxDNSServers {
+		return fmt.Errorf("at most %d dns servers are allowed", maxDNSServers)
+	}
+	for _, server := range servers {
+		if ip := valueOf(valueOf(server).IP); !isIP(ip) {
+			return fmt.Errorf("dns server %q is not an ip", ip)
+		}
+	}
+	return nil
+}
+
+func validateNTPServers(servers []*models.V1NTPServer) error {
+	if len(servers) > maxNTPServers {
+		return fmt.Errorf("at most %d ntp servers are allowed", maxNTPServers)
+	}
+	for _, server := range servers {
+		if address := valueOf(valueOf(server).Address); !isIP(address) && !strfmt.IsHostname(address) {
+			return fmt.Errorf("ntp server %q is neither an ip nor a dns name", address)
+		}
+	}
+	return nil
+}
+
+func isIP(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil
+}
+
+func (o order) validate() error {
+	if o.project == "" {
+		return errors.New("project id must be specified")
+	}
+	for _, key := range o.SSHPubKeys {
+		if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(key)); err != nil {
+			return fmt.Errorf("invalid public SSH key %q: %w", key, err)
+		}
+	}
+	if slices.Contains(o.size.UnsupportedImages, o.image.id) {
+		return fmt.Errorf("size %s is not compatible with image %s", o.size.ID, o.image.id)
+	}
+	return nil
+}
+
+// checkQuota counts only firewalls against the machine quota, as the real server does.
+func (st *state) checkQuota(id string) error {
+	project, err := lookUp(st.projects, "project", id)
+	if err != nil {
+		return err
+	}
+	firewalls := filter(sortedByID(st.machines), func(m *machine) bool { return m.belongsTo(id) && m.isFirewall() })
+	if project.MachineQuota > 0 && len(firewalls) >= project.MachineQuota {
+		return fmt.Errorf("project quota for machines reached max:%d", project.MachineQuota)
+	}
+	return nil
+}
+
+func (st *state) chooseLayout(o order) (string, error) {
+	if o.Filesystemlayoutid != "" {
+		_, err := lookUp(st.layouts, "filesystemlayout", o.Filesystemlayoutid)
+		return o.Filesystemlayoutid, err
+	}
+	if o.size.NoDefaultLayout {
+		return "", fmt.Errorf("could not find a matching filesystemLayout for size:%s and image:%s", o.size.ID, o.image.id)
+	}
+	return defaultLayout, nil
+}
+
+func (st *state) newAllocation(o order, layout string, networks []*models.V1MachineNetwork) *models.V1MachineAllocation {
+	partition := st.partitionModel(o.partition)
+	return &models.V1MachineAllocation{
+		Allocationuuid: new(st.newID()),
+		Created:        new(now()),
+		Creator:        new(providerTenant),
+		Name:           &o.Name,
+		Description:    o.Description,
+		Hostname:       new(cmp.Or(o.Hostname, "metal")),
+		Project:        &o.project,
+		Role:           &o.role,
+		Image:          st.imageModel(o.image),
+		Networks:       networks,
+		SSHPubKeys:     listOf(o.SSHPubKeys),
+		UserData:       o.UserData,
+		DNSServers:     listOr(o.DNSServers, partition.DNSServers),
+		NtpServers:     listOr(o.NtpServers, partition.NtpServers),
+		FirewallRules:  o.FirewallRules,
+		Reinstall:      new(false),
+		// The real server never sets it, not even after the machine has phoned home.
+		Succeeded:        new(false),
+		Filesystemlayout: layoutModel(layout),
+	}
+}
+
+func layoutModel(id string) *models.V1FilesystemLayoutResponse {
+	return &models.V1FilesystemLayoutResponse{
+		ID:             &id,
+		Constraints:    &models.V1FilesystemLayoutConstraints{Images: map[string]string{}, Sizes: []string{}},
+		Disks:          []*models.V1Disk{},
+		Filesystems:    []*models.V1Filesystem{},
+		Logicalvolumes: []*models.V1LogicalVolume{},
+		Raid:           []*models.V1Raid{},
+		Volumegroups:   []*models.V1VolumeGroup{},
+	}
+}
