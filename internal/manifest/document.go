@@ -1,0 +1,69 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kubernetesjson "sigs.k8s.io/json"
+)
+
+// maxProblems is how many problems of one object an error lists.
+const maxProblems = 10
+
+// Document is one Kubernetes object from a user's file.
+type Document struct {
+	// Source is the path of the file, or the name given to Parse.
+	Source string
+	// Index counts the objects of Source from 0. A list counts as its items, and an empty document not at all.
+	Index int
+	// Line is the line of Source on which the object starts.
+	Line int
+	// GroupVersionKind comes from the object's apiVersion and kind.
+	GroupVersionKind schema.GroupVersionKind
+	// Name is empty if the object has none.
+	Name string
+	// Namespace is empty if the object has none.
+	Namespace string
+	// JSON is the whole object.
+	JSON []byte
+}
+
+// String says where and what the object is, as in "shoot.yaml:3: Shoot garden-dev/web".
+func (d Document) String() string {
+	place := fmt.Sprintf("%s:%d", d.Source, d.Line)
+	if object := strings.TrimSpace(d.GroupVersionKind.Kind + " " + path.Join(d.Namespace, d.Name)); object != "" {
+		return place + ": " + object
+	}
+	return place
+}
+
+// Decode fills into, which the caller chooses by GroupVersionKind. Unknown and duplicate fields are
+// errors, and so are values of the wrong type: `version: 24.10` is not quietly read as "24.1".
+// Embedded objects, such as a providerConfig, stay raw and unchecked.
+func (d Document) Decode(into runtime.Object) error {
+	strictErrors, err := kubernetesjson.UnmarshalStrict(d.JSON, into)
+	if err != nil {
+		return d.errorFor(locateProblems(d.JSON, into, err))
+	}
+	var problems []string
+	for _, strictError := range strictErrors {
+		problems = append(problems, strictError.Error())
+	}
+	return d.errorFor(problems)
+}
+
+// errorFor returns an error with a line for each problem, or nil if there is none.
+func (d Document) errorFor(problems []string) error {
+	var errs []error
+	for _, problem := range problems[:min(len(problems), maxProblems)] {
+		errs = append(errs, fmt.Errorf("%s: %s", d, problem))
+	}
+	if len(problems) > maxProblems {
+		errs = append(errs, fmt.Errorf("%s: and more", d))
+	}
+	return errors.Join(errs...)
+}
