@@ -30,7 +30,7 @@ var _ = Describe("Document.Decode", func() {
 		func(spec, problem string) {
 			Expect(decode(spec)).To(MatchError(HavePrefix(prefix + problem)))
 		},
-		Entry("an unknown field", "regions: [{name: a}, {nmae: b}]", `unknown field "spec.regions[1].nmae"`),
+		Entry("an unknown field", "regions: [{name: a}, {title: b}]", `unknown field "spec.regions[1].title"`),
 		Entry("a field in the wrong case", "Type: metal", `unknown field "spec.Type"`),
 		Entry("a number for a string", "machineImages: [{versions: [{version: '22.4'}, {version: 24.4}]}]",
 			"spec.machineImages[0].versions[1].version: must be a string, not a number; put quotes around it"),
@@ -41,7 +41,7 @@ var _ = Describe("Document.Decode", func() {
 		Entry("an object for a list", "regions: {name: a}", "spec.regions: must be a list"),
 		Entry("a list for an object", "kubernetes: [a]", "spec.kubernetes: must be an object"),
 		Entry("a bad quantity", "machineTypes: [{memory: 32GB}]", "spec.machineTypes[0].memory: quantities must match"),
-		Entry("a bad time", "kubernetes: {versions: [{expirationDate: 2030-01-31}]}", "spec.kubernetes.versions[0].expirationDate: parsing time"),
+		Entry("a bad time", "kubernetes: {versions: [{expirationDate: 2030-01-31}]}", "spec.kubernetes.versions[0].expirationDate: must be a time such as"),
 	)
 
 	It("lists several problems, but not endlessly", func() {

@@ -53,9 +53,12 @@ func Parse(source string, r io.Reader) ([]Document, error) {
 
 func syntaxError(source string, err error) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	// This is the parser's only message that quotes input, and a password may start with an asterisk.
-	if strings.Contains(message, "unknown anchor") {
+	switch {
+	case strings.Contains(message, "unknown anchor"):
+		// This is the parser's only message that quotes input, and a password may start with an asterisk.
 		message = "an alias has no anchor; put quotes around a value that starts with *"
+	case strings.Contains(message, "cannot start any token"):
+		message += "; look for a tab in the indentation, or for unquoted text that starts with @, % or `"
 	}
 	return fmt.Errorf("%s: not valid YAML or JSON: %s", source, message)
 }

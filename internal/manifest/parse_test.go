@@ -83,6 +83,8 @@ var _ = Describe("Parse", func() {
 			Expect(parse(content)).Error().To(MatchError(HavePrefix(message)))
 		},
 		Entry("bad syntax, by the line of the file", a+"---\n"+b+"\tdata: {}", "in.yaml: not valid YAML or JSON: line 9:"),
+		Entry("a tab as indentation", "metadata:\n\tname: a",
+			"in.yaml: not valid YAML or JSON: line 2: found character that cannot start any token; look for a tab"),
 		Entry("text that is not UTF-8", a+"data: gr\xf6\xdfer", "in.yaml: not valid YAML or JSON: invalid"),
 		Entry("JSON objects without a separator", itemA+"\n"+itemB, "in.yaml: not valid YAML or JSON:"),
 		Entry("a document that is no object", a+"---\n- x", "in.yaml:6: expected a Kubernetes object"),

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kubernetesjson "sigs.k8s.io/json"
@@ -101,6 +102,9 @@ func (l *locator) decodeAt(p part, value json.RawMessage) error {
 func explain(err error) string {
 	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
 		return "must be base64"
+	}
+	if _, ok := errors.AsType[*time.ParseError](err); ok {
+		return "must be a time such as 2030-01-31T23:59:59Z"
 	}
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
