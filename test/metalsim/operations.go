@@ -47,3 +47,8 @@ const (
 
 // UnknownRoute stands for every request that matches no endpoint, such as one with a wrong base path.
 const UnknownRoute Operation = "unknownRoute"
+
+// Operations returns every operation that the simulator serves.
+func Operations() []Operation {
+	return convert(endpoints(), func(e endpoint) Operation { return e.operation })
+}

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"path"
 	"strings"
 	"sync"
@@ -62,7 +63,8 @@ type Simulator struct {
 func Start(options Options) (*Simulator, error) {
 	options.IPReleaseDelay = cmp.Or(options.IPReleaseDelay, defaultIPReleaseDelay)
 	options.ProvisioningTime = cmp.Or(options.ProvisioningTime, defaultProvisioningTime)
-	basePath := strings.TrimSuffix(path.Join("/", cmp.Or(options.BasePath, defaultBasePath)), "/")
+	base := url.URL{Path: path.Join("/", cmp.Or(options.BasePath, defaultBasePath))}
+	basePath := strings.TrimSuffix(base.EscapedPath(), "/")
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
