@@ -1,0 +1,120 @@
+package cluster
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/keyutil"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+)
+
+const (
+	caFile                = "ca.crt"
+	certificateFile       = "tls.crt"
+	keyFile               = "tls.key"
+	serviceAccountKeyFile = "service-account.key"
+	tokensFile            = "tokens.csv"
+)
+
+func (c *Cluster) startAPIServer(etcdURL string) error {
+	port, err := c.reservePort()
+	if err != nil {
+		return err
+	}
+	c.Address = port.Address()
+
+	adminToken := rand.Text()
+	if err := c.writeCredentials(adminToken); err != nil {
+		return err
+	}
+	if err := c.writeKubeconfig(adminToken); err != nil {
+		return err
+	}
+	egressFile, err := c.startEgress()
+	if err != nil {
+		return err
+	}
+
+	return c.run(programs.KubeAPIServer,
+		"--etcd-servers="+etcdURL,
+		"--bind-address="+process.Loopback,
+		"--secure-port="+strconv.Itoa(port.Number),
+		"--advertise-address="+process.Loopback,
+		// Endpoints may not name a loopback address.
+		"--endpoint-reconciler-type=none",
+		"--tls-cert-file="+c.path(certificateFile),
+		"--tls-private-key-file="+c.path(keyFile),
+		"--token-auth-file="+c.path(tokensFile),
+		"--authorization-mode=RBAC",
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file="+c.path(serviceAccountKeyFile),
+		"--service-account-signing-key-file="+c.path(serviceAccountKeyFile),
+		"--api-audiences=kubernetes,"+v1beta1constants.GardenerAudience,
+		"--service-cluster-ip-range="+c.options.ServiceCIDR,
+		"--egress-selector-config-file="+egressFile,
+		"--allow-privileged",
+		// No node lifecycle controller runs that would lift the taint from a new Node.
+		"--disable-admission-plugins=TaintNodesByCondition",
+		"--profiling=false",
+	)
+}
+
+func (c *Cluster) writeCredentials(adminToken string) error {
+	server, err := (&secretsutils.CertificateSecretConfig{
+		Name:        "kube-apiserver",
+		CommonName:  "kube-apiserver",
+		CertType:    secretsutils.ServerCert,
+		DNSNames:    c.options.DNSNames,
+		IPAddresses: []net.IP{net.ParseIP(process.Loopback)},
+		SigningCA:   c.options.CA,
+	}).GenerateCertificate()
+	if err != nil {
+		return err
+	}
+	serviceAccountKey, err := keyutil.MakeEllipticPrivateKeyPEM()
+	if err != nil {
+		return err
+	}
+
+	for name, content := range map[string][]byte{
+		caFile:                c.options.CA.CertificatePEM,
+		certificateFile:       server.CertificatePEM,
+		keyFile:               server.PrivateKeyPEM,
+		serviceAccountKeyFile: serviceAccountKey,
+		tokensFile:            fmt.Appendf(nil, "%s,admin,admin,%s\n", adminToken, user.SystemPrivilegedGroup),
+	} {
+		if err := os.WriteFile(c.path(name), content, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) writeKubeconfig(adminToken string) error {
+	name, server, ca := c.options.Name, "https://"+c.Address, c.options.CA.CertificatePEM
+	c.Config = &rest.Config{
+		Host:            server,
+		BearerToken:     adminToken,
+		TLSClientConfig: rest.TLSClientConfig{CAData: ca},
+		QPS:             -1,
+		WarningHandler:  rest.NoWarnings{},
+	}
+	c.Kubeconfig = c.path("kubeconfig")
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: ca}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: adminToken}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, c.Kubeconfig)
+}

@@ -1,0 +1,169 @@
+// Package cluster runs a Kubernetes control plane as local processes: etcd, kube-apiserver and
+// kube-controller-manager.
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
+)
+
+// Options describes a cluster.
+type Options struct {
+	// Name names the kubeconfig's context.
+	Name string
+	// Dir holds the state and LogDir the logs.
+	Dir, LogDir string
+	Programs    programs.Paths
+	Scheme      *runtime.Scheme
+	// CA signs the API server's certificate, which is valid for loopback and for DNSNames.
+	CA       *secretsutils.Certificate
+	DNSNames []string
+	// ServiceCIDR is the range of the cluster IPs.
+	ServiceCIDR string
+	// ResolveService finds the webhooks that are given as a Service, and ResolveURL those given as a URL.
+	ResolveService, ResolveURL Resolver
+}
+
+// Cluster is a running control plane.
+type Cluster struct {
+	// Address is the API server's host and port.
+	Address string
+	// Config, Client and the file Kubeconfig have every right. Client reads from the API server.
+	Config     *rest.Config
+	Client     client.Client
+	Kubeconfig string
+	// Cache reads through watches, for stand-ins that look often.
+	Cache client.Reader
+	// Version is the API server's version, such as v1.34.3.
+	Version string
+
+	options   Options
+	processes []*process.Process
+	cleanup   steps.Cleanup
+}
+
+// Start starts etcd and the API server, and returns when they are ready. StartControllers completes the cluster.
+func Start(ctx context.Context, options Options) (*Cluster, error) {
+	c := &Cluster{options: options}
+	if err := c.start(ctx); err != nil {
+		c.Stop()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Stop ends every process of the cluster.
+func (c *Cluster) Stop() {
+	c.cleanup.Run()
+}
+
+func (c *Cluster) start(ctx context.Context) error {
+	if err := os.MkdirAll(c.options.Dir, 0o700); err != nil {
+		return err
+	}
+	etcdURL, err := c.startEtcd(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.startAPIServer(etcdURL); err != nil {
+		return err
+	}
+	if err := c.waitForAPIServer(ctx); err != nil {
+		return err
+	}
+	return c.connect(ctx)
+}
+
+func (c *Cluster) waitForAPIServer(ctx context.Context) error {
+	api, err := discovery.NewDiscoveryClientForConfig(c.Config)
+	if err != nil {
+		return err
+	}
+	if err := c.waitFor(ctx, "kube-apiserver", func(ctx context.Context) error {
+		return api.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+	}); err != nil {
+		return err
+	}
+	version, err := api.ServerVersion()
+	if err != nil {
+		return err
+	}
+	c.Version = version.GitVersion
+	return nil
+}
+
+func (c *Cluster) connect(ctx context.Context) error {
+	var err error
+	if c.Client, err = client.New(c.Config, client.Options{Scheme: c.options.Scheme}); err != nil {
+		return err
+	}
+	watches, err := cache.New(c.Config, cache.Options{
+		Scheme:           c.options.Scheme,
+		Mapper:           c.Client.RESTMapper(),
+		DefaultTransform: cache.TransformStripManagedFields(),
+	})
+	if err != nil {
+		return err
+	}
+	c.Cache = watches
+	// Start fails only when it is called twice.
+	c.cleanup.Add(steps.Background(func(ctx context.Context) { _ = watches.Start(ctx) }))
+	if !watches.WaitForCacheSync(ctx) {
+		return context.Cause(ctx)
+	}
+	return nil
+}
+
+// waitFor waits for check, and gives up as soon as one of the cluster's processes has ended.
+func (c *Cluster) waitFor(ctx context.Context, what string, check func(context.Context) error) error {
+	return steps.WaitFor(ctx, what, func(ctx context.Context) error {
+		for _, p := range c.processes {
+			if err := p.Err(); err != nil {
+				return steps.Final(err)
+			}
+		}
+		return check(ctx)
+	})
+}
+
+func (c *Cluster) run(program programs.Program, args ...string) error {
+	p, err := process.Start(process.Spec{
+		Executable: c.options.Programs[program],
+		Args:       args,
+		Dir:        c.options.Dir,
+		LogFile:    filepath.Join(c.options.LogDir, fmt.Sprintf("%s.log", program)),
+	})
+	if err != nil {
+		return err
+	}
+	c.processes = append(c.processes, p)
+	// No grace: the API server would wait a minute for open watches, and etcd has nothing worth flushing.
+	c.cleanup.Add(func() { p.Stop(0) })
+	return nil
+}
+
+func (c *Cluster) reservePort() (*process.Port, error) {
+	port, err := process.ReservePort()
+	if err != nil {
+		return nil, err
+	}
+	c.cleanup.Add(port.Release)
+	return port, nil
+}
+
+func (c *Cluster) path(name string) string {
+	return filepath.Join(c.options.Dir, name)
+}

@@ -1,0 +1,159 @@
+package gardenlet
+
+import (
+	"context"
+
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/gardener/gardener/pkg/controllerutils"
+	"github.com/gardener/gardener/pkg/extensions"
+	"github.com/gardener/gardener/pkg/utils/gardener/tokenrequest"
+	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
+	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// sshKeyBits is half of gardenlet's, whose keys take a second each to find.
+const sshKeyBits = 2048
+
+// prepare opens every flow: it hands the garden's current state to the seed.
+func (s *Shoot) prepare(ctx context.Context, operation gardencorev1beta1.LastOperationType) error {
+	m := s.Manifests()
+	if err := m.Complete(); err != nil {
+		return err
+	}
+	if err := m.Redirect(s.metal.URL()); err != nil {
+		return err
+	}
+	now := metav1.Now()
+	m.Shoot.DeletionTimestamp = nil
+	if operation == gardencorev1beta1.LastOperationTypeDelete {
+		m.Shoot.DeletionTimestamp = &now
+	}
+	m.Shoot.Status.ObservedGeneration = m.Shoot.Generation
+	m.Shoot.Status.LastOperation = &gardencorev1beta1.LastOperation{
+		Type: operation, State: gardencorev1beta1.LastOperationStateProcessing, LastUpdateTime: now,
+	}
+	s.store(m)
+
+	if err := s.syncCluster(ctx); err != nil {
+		return err
+	}
+	// Nothing can be created in a namespace that an earlier deletion has got to.
+	if terminating, err := s.labelNamespace(ctx); terminating || err != nil {
+		return err
+	}
+	if err := s.deployCloudProviderSecret(ctx); err != nil {
+		return err
+	}
+	return s.generateSecrets(ctx)
+}
+
+func (s *Shoot) recordSuccess(ctx context.Context) error {
+	return s.amend(ctx, func(shoot *gardencorev1beta1.Shoot) {
+		last := shoot.Status.LastOperation
+		last.State, last.Progress, last.LastUpdateTime = gardencorev1beta1.LastOperationStateSucceeded, 100, metav1.Now()
+	})
+}
+
+// amend is gardenlet's own change to the Shoot, which the seed sees at once.
+func (s *Shoot) amend(ctx context.Context, edit func(*gardencorev1beta1.Shoot)) error {
+	m := s.Manifests()
+	edit(m.Shoot)
+	s.store(m)
+	return s.syncCluster(ctx)
+}
+
+func (s *Shoot) syncCluster(ctx context.Context) error {
+	return extensions.SyncClusterResourceToSeed(ctx, s.seed.Client, s.Namespace, s.manifests.Shoot, s.manifests.CloudProfile, s.seed.Object())
+}
+
+func (s *Shoot) labelNamespace(ctx context.Context) (terminating bool, err error) {
+	shoot, seedType := s.manifests.Shoot, s.seed.Object().Spec.Provider.Type
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}
+	_, err = controllerutils.GetAndCreateOrMergePatch(ctx, s.seed.Client, namespace, func() error {
+		metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, v1beta1constants.ShootUID, string(shoot.UID))
+		for key, value := range map[string]string{
+			v1beta1constants.GardenRole:              v1beta1constants.GardenRoleShoot,
+			v1beta1constants.LabelSeedProvider:       seedType,
+			v1beta1constants.LabelBackupProvider:     seedType,
+			v1beta1constants.LabelShootProvider:      shoot.Spec.Provider.Type,
+			v1beta1constants.LabelNetworkingProvider: *shoot.Spec.Networking.Type,
+		} {
+			metav1.SetMetaDataLabel(&namespace.ObjectMeta, key, value)
+		}
+		return nil
+	})
+	return namespace.DeletionTimestamp != nil, err
+}
+
+func (s *Shoot) deployCloudProviderSecret(ctx context.Context) error {
+	secret := &corev1.Secret{ObjectMeta: s.meta(v1beta1constants.SecretNameCloudProvider)}
+	_, err := controllerutils.GetAndCreateOrMergePatch(ctx, s.seed.Client, secret, func() error {
+		secret.Labels = map[string]string{v1beta1constants.GardenerPurpose: v1beta1constants.SecretNameCloudProvider}
+		secret.Data = s.manifests.Secret.DeepCopy().Data
+		return nil
+	})
+	return err
+}
+
+func (s *Shoot) generateSecrets(ctx context.Context) (err error) {
+	if s.secrets, err = s.seed.NewSecretsManager(ctx, s.Namespace); err != nil {
+		return err
+	}
+	if err := s.generateCA(ctx, v1beta1constants.SecretNameCACluster, "kubernetes"); err != nil {
+		return err
+	}
+	if err := s.generateSSHKeyPair(ctx); err != nil {
+		return err
+	}
+
+	kubeconfig, err := tokenrequest.GenerateGenericTokenKubeconfig(ctx, s.secrets, s.Namespace, v1beta1constants.DeploymentNameKubeAPIServer)
+	if err != nil {
+		return err
+	}
+	cluster := &extensionsv1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}
+	_, err = controllerutils.GetAndCreateOrMergePatch(ctx, s.seed.Client, cluster, func() error {
+		metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, v1beta1constants.AnnotationKeyGenericTokenKubeconfigSecretName, kubeconfig.Name)
+		return nil
+	})
+	return err
+}
+
+func (s *Shoot) generateCA(ctx context.Context, name, commonName string) error {
+	_, err := s.secrets.Generate(ctx, &secretsutils.CertificateSecretConfig{Name: name, CommonName: commonName, CertType: secretsutils.CACert},
+		secretsmanager.Persist(), secretsmanager.Rotate(secretsmanager.KeepOld))
+	return err
+}
+
+// generateSSHKeyPair also removes the key pair of a shoot that has turned SSH access off.
+func (s *Shoot) generateSSHKeyPair(ctx context.Context) error {
+	if !v1beta1helper.ShootEnablesSSHAccess(s.manifests.Shoot) {
+		return s.seed.Client.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(s.Namespace), client.MatchingLabels{
+			secretsmanager.LabelKeyName:            v1beta1constants.SecretNameSSHKeyPair,
+			secretsmanager.LabelKeyManagerIdentity: v1beta1constants.SecretManagerIdentityGardenlet,
+		})
+	}
+	_, err := s.secrets.Generate(ctx, &secretsutils.RSASecretConfig{Name: v1beta1constants.SecretNameSSHKeyPair, Bits: sshKeyBits, UsedForSSH: true},
+		secretsmanager.Persist(), secretsmanager.Rotate(secretsmanager.KeepOld))
+	return err
+}
+
+// sshPublicKey is nil for a shoot without SSH access.
+func (s *Shoot) sshPublicKey() []byte {
+	secret, found := s.secrets.Get(v1beta1constants.SecretNameSSHKeyPair)
+	if !found {
+		return nil
+	}
+	return secret.Data[secretsutils.DataKeySSHAuthorizedKeys]
+}
+
+// caBundle is what clients of the shoot's API server trust.
+func (s *Shoot) caBundle() []byte {
+	bundle, _ := s.secrets.Get(v1beta1constants.SecretNameCACluster) // prepare has generated it.
+	return bundle.Data[secretsutils.DataKeyCertificateBundle]
+}

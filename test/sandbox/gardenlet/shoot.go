@@ -1,0 +1,130 @@
+// Package gardenlet stands in for gardenlet. It runs the part of the shoot flows that concerns a provider, in
+// gardenlet's order and with Gardener's own deployers.
+package gardenlet
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/component/extensions/operatingsystemconfig"
+	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
+	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
+)
+
+// Shoot is one shoot in a seed. Different shoots may be driven at the same time, each by one goroutine.
+type Shoot struct {
+	// Name is the Shoot's name, and that of its Infrastructure, ControlPlane and Worker.
+	Name string
+	// Namespace is its namespace in the seed, and the name of its Cluster resource.
+	Namespace string
+	// Client and the file Kubeconfig reach its API server, from the first Reconcile until Delete.
+	Client     client.Client
+	Kubeconfig string
+
+	seed  *seed.Seed
+	metal *metalsim.Simulator
+
+	// manifests is what the garden holds. Only the flows' goroutine changes it, under the mutex.
+	mutex     sync.Mutex
+	manifests *manifests.Manifests
+
+	// What one step of a flow leaves for a later one.
+	secrets              secretsmanager.Interface
+	infrastructureStatus *runtime.RawExtension
+	// infrastructureSpec is what the Infrastructure last succeeded with in a whole flow.
+	infrastructureSpec     []byte
+	operatingSystemConfigs operatingsystemconfig.Interface
+
+	cluster *cluster.Cluster
+	cleanup steps.Cleanup
+}
+
+// NewShoot prepares a shoot's namespace, Cluster resource and secrets, from a completed copy of the manifests.
+func NewShoot(ctx context.Context, seed *seed.Seed, metal *metalsim.Simulator, m *manifests.Manifests) (*Shoot, error) {
+	m = m.DeepCopy()
+	if err := m.Complete(); err != nil {
+		return nil, err
+	}
+	namespace := gardenerutils.ComputeTechnicalID(m.ProjectName(), m.Shoot)
+	m.Shoot.Generation = 1
+	m.Shoot.Spec.SeedName = &seed.Options.Name
+	m.Shoot.Status = gardencorev1beta1.ShootStatus{
+		UID:             m.Shoot.UID,
+		TechnicalID:     namespace,
+		SeedName:        &seed.Options.Name,
+		ClusterIdentity: new(fmt.Sprintf("%s-%s-sandbox", namespace, m.Shoot.UID)),
+		Gardener:        gardencorev1beta1.Gardener{Name: "sandbox", Version: seed.GardenerVersion},
+	}
+
+	// Creating fails for a name that is taken, where prepare would adopt the other shoot's resources.
+	if err := seed.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}); err != nil {
+		return nil, fmt.Errorf("creating the shoot's namespace: %w", err)
+	}
+	s := &Shoot{Name: m.Shoot.Name, Namespace: namespace, seed: seed, metal: metal, manifests: m}
+	if err := s.prepare(ctx, s.reconcileOperation()); err != nil {
+		return nil, fmt.Errorf("preparing %s: %w", namespace, err)
+	}
+	return s, nil
+}
+
+// Object returns a copy of the Shoot resource, with its defaults, its UID and what the flows have written into it.
+func (s *Shoot) Object() *gardencorev1beta1.Shoot {
+	return s.Manifests().Shoot
+}
+
+// Manifests returns a copy of the Shoot and all that belongs to it.
+func (s *Shoot) Manifests() *manifests.Manifests {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.manifests.DeepCopy()
+}
+
+// Update edits the Shoot as its owner would in the garden. The seed learns of it with the next flow.
+func (s *Shoot) Update(edit func(*gardencorev1beta1.Shoot)) {
+	s.UpdateManifests(func(m *manifests.Manifests) { edit(m.Shoot) })
+}
+
+// UpdateManifests is Update for the Shoot's provider configs, its CloudProfile and its credentials.
+func (s *Shoot) UpdateManifests(edit func(*manifests.Manifests)) {
+	m := s.Manifests()
+	edit(m)
+	m.Shoot.Generation++
+	s.store(m)
+}
+
+// Stop ends the shoot's API server and machines, and deletes nothing.
+func (s *Shoot) Stop() {
+	s.cleanup.Run()
+}
+
+func (s *Shoot) store(m *manifests.Manifests) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.manifests = m
+}
+
+func (s *Shoot) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: s.Namespace, Name: name}
+}
+
+func (s *Shoot) key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: s.Namespace, Name: name}
+}
+
+// apiServerHost is the name under which nodes and firewalls reach the shoot's API server.
+func (s *Shoot) apiServerHost() string {
+	return v1beta1helper.GetAPIServerDomain(*s.manifests.Shoot.Spec.DNS.Domain)
+}

@@ -1,0 +1,143 @@
+package hardware
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"github.com/metal-stack/firewall-controller-manager/api/v2/helper"
+	"github.com/metal-stack/metal-go/api/models"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	seedKubeconfigPath = "/etc/firewall-controller/.seed-kubeconfig"
+	reportInterval     = 2 * time.Second
+)
+
+// firewallController takes firewall-controller's way to its monitor: the seed's address and token come from the user
+// data, the shoot's from the Firewall's status. Wrong URLs, certificates or rights keep it from reporting.
+type firewallController struct {
+	machine *models.V1MachineResponse
+	hosts   map[string]string
+
+	seed      client.Client
+	namespace string
+	// The shoot's address and CA are read once. Only the token is read again.
+	shootCluster *clientcmdv1.Cluster
+	shootToken   string
+	shoot        client.Client
+
+	reported time.Time
+}
+
+func (f *firewallController) hasReported() bool {
+	return !f.reported.IsZero()
+}
+
+func (f *firewallController) sync(ctx context.Context) error {
+	if time.Since(f.reported) < reportInterval {
+		return nil
+	}
+	if f.seed == nil {
+		if err := f.connectToSeed(); err != nil {
+			return fmt.Errorf("connecting to the seed: %w", err)
+		}
+	}
+	firewall := &firewallv2.Firewall{}
+	if err := f.seed.Get(ctx, client.ObjectKey{Namespace: f.namespace, Name: *f.machine.Allocation.Hostname}, firewall); err != nil {
+		return err
+	}
+	if err := f.connectToShoot(ctx, firewall.Status.ShootAccess); err != nil {
+		return fmt.Errorf("connecting to the shoot: %w", err)
+	}
+
+	monitor := &firewallv2.FirewallMonitor{}
+	if err := f.shoot.Get(ctx, client.ObjectKey{Namespace: firewallv2.FirewallShootNamespace, Name: firewall.Name}, monitor); err != nil {
+		return err
+	}
+	now := metav1.Now()
+	monitor.ControllerStatus = &firewallv2.ControllerStatus{
+		Message:           "reported by the sandbox",
+		ControllerVersion: firewall.Spec.ControllerVersion,
+		Updated:           now,
+		SeedUpdated:       now,
+	}
+	if err := f.shoot.Update(ctx, monitor); err != nil {
+		return err
+	}
+	f.reported = now.Time
+	return nil
+}
+
+func (f *firewallController) connectToSeed() error {
+	content, err := ignitionFile(f.machine.Allocation.UserData, seedKubeconfigPath)
+	if err != nil {
+		return err
+	}
+	kubeconfig, err := clientcmd.Load(content)
+	if err != nil {
+		return err
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*kubeconfig, nil).ClientConfig()
+	if err != nil {
+		return err
+	}
+	// firewall-controller-manager names the context after the namespace.
+	f.namespace = kubeconfig.CurrentContext
+	f.seed, err = f.newClient(config.Host, config.CAData, config.BearerToken)
+	return err
+}
+
+func (f *firewallController) connectToShoot(ctx context.Context, access *firewallv2.ShootAccess) error {
+	if access == nil {
+		return errors.New("the Firewall's status has no shootAccess")
+	}
+	if f.shootCluster == nil {
+		kubeconfig, err := helper.NewShootAccessHelper(f.seed, access).Config(ctx)
+		if err != nil {
+			return err
+		}
+		f.shootCluster = &kubeconfig.Clusters[0].Cluster
+	}
+
+	secret := &corev1.Secret{}
+	if err := f.seed.Get(ctx, client.ObjectKey{Namespace: access.Namespace, Name: access.TokenSecretName}, secret); err != nil {
+		return err
+	}
+	if token := string(secret.Data[resourcesv1alpha1.DataKeyToken]); f.shoot == nil || token != f.shootToken {
+		shoot, err := f.newClient(f.shootCluster.Server, f.shootCluster.CertificateAuthorityData, token)
+		if err != nil {
+			return err
+		}
+		f.shoot, f.shootToken = shoot, token
+	}
+	return nil
+}
+
+// newClient connects to the loopback address behind a URL. TLS still checks the URL's name, and DNS is never asked.
+func (f *firewallController) newClient(server string, ca []byte, token string) (client.Client, error) {
+	parsed, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+	address, ok := f.hosts[parsed.Hostname()]
+	if !ok {
+		return nil, fmt.Errorf("%s is not an address under which a firewall reaches an API server", server)
+	}
+	return client.New(&rest.Config{
+		Host:            parsed.Scheme + "://" + address,
+		BearerToken:     token,
+		TLSClientConfig: rest.TLSClientConfig{CAData: ca, ServerName: parsed.Hostname()},
+		QPS:             -1,
+	}, client.Options{Scheme: helper.MustNewFirewallScheme()})
+}

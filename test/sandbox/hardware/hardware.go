@@ -1,0 +1,97 @@
+// Package hardware stands in for the data centre. It stocks the metal-api simulator, and brings allocated machines to
+// life: firewalls report in, and workers become Nodes.
+package hardware
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/metal-stack/metal-go/api/models"
+	metalnet "github.com/metal-stack/metal-lib/pkg/net"
+	"github.com/metal-stack/metal-lib/pkg/tag"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
+)
+
+// Options names one shoot's machines and what they can reach.
+type Options struct {
+	Metal *metalsim.Simulator
+	// ClusterID is the Shoot's UID, which its machines carry as a tag.
+	ClusterID string
+	// Shoot is where Nodes register.
+	Shoot client.Client
+	// KubeletVersion returns the Kubernetes version of a pool.
+	KubeletVersion func(pool string) string
+	// Hosts maps the DNS names that a firewall can resolve to loopback addresses with a port.
+	Hosts map[string]string
+	Log   *slog.Logger
+}
+
+// rack is the state of one shoot's machines, by allocation: a machine's own ID passes to its next owner.
+type rack struct {
+	Options
+	firewalls map[string]*firewallController
+	joined    map[string]bool
+}
+
+// Start runs a shoot's machines until the returned function is called.
+func Start(options Options) (stop func()) {
+	r := &rack{Options: options, firewalls: map[string]*firewallController{}, joined: map[string]bool{}}
+	return steps.Background(func(ctx context.Context) { steps.Loop(ctx, options.Log, r.sync) })
+}
+
+func (r *rack) sync(ctx context.Context) error {
+	var firewalls, workers []*models.V1MachineResponse
+	for _, machine := range r.Metal.Machines() {
+		switch {
+		case !slices.Contains(machine.Tags, tag.ClusterID+"="+r.ClusterID) || !hasBooted(machine):
+		case *machine.Allocation.Role == models.V1MachineAllocationRoleFirewall:
+			firewalls = append(firewalls, machine)
+		default:
+			workers = append(workers, machine)
+		}
+	}
+
+	var errs []error
+	forwarded := map[string]bool{}
+	for _, machine := range firewalls {
+		allocation := *machine.Allocation.Allocationuuid
+		if r.firewalls[allocation] == nil {
+			r.firewalls[allocation] = &firewallController{machine: machine, hosts: r.Hosts}
+		}
+		controller := r.firewalls[allocation]
+		if err := controller.sync(ctx); err != nil {
+			errs = append(errs, fmt.Errorf("firewall %s: %w", *machine.Allocation.Name, err))
+		}
+		if controller.hasReported() {
+			forwarded[*primaryNetwork(machine).Networkid] = true
+		}
+	}
+
+	for _, machine := range workers {
+		// A kubelet reaches its API server only through a working firewall.
+		if allocation := *machine.Allocation.Allocationuuid; !r.joined[allocation] && forwarded[*primaryNetwork(machine).Networkid] {
+			err := r.join(ctx, machine)
+			r.joined[allocation], errs = err == nil, append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func hasBooted(machine *models.V1MachineResponse) bool {
+	events := machine.Events.Log
+	return *machine.Liveliness == string(metalsim.Alive) && len(events) > 0 && *events[0].Event == metalsim.EventPhonedHome
+}
+
+// primaryNetwork returns the node network, of which metal-api gives every machine exactly one.
+func primaryNetwork(machine *models.V1MachineResponse) *models.V1MachineNetwork {
+	networks := machine.Allocation.Networks
+	return networks[slices.IndexFunc(networks, func(network *models.V1MachineNetwork) bool {
+		return *network.Networktype == metalnet.PrivatePrimaryUnshared || *network.Networktype == metalnet.PrivatePrimaryShared
+	})]
+}

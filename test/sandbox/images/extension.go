@@ -1,0 +1,54 @@
+package images
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	extensionscmd "github.com/gardener/gardener/extensions/pkg/controller/cmd"
+	webhookcmd "github.com/gardener/gardener/extensions/pkg/webhook/cmd"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+)
+
+const defaultWebhookPort = 443
+
+// extension runs our own binary in the role that its first argument names.
+func (c *Catalog) extension(_ context.Context, launch *pods.Launch) error {
+	launch.Executable = c.paths[programs.Extension]
+	if len(launch.Args) == 0 {
+		return errors.New("the container names no subcommand")
+	}
+	switch role := launch.Args[0]; role {
+	case "provider":
+		return moveManager(launch)
+	case "machine-controller":
+		return moveMachineController(launch, machineDriverPort)
+	default:
+		return fmt.Errorf("the sandbox does not know the subcommand %q", role)
+	}
+}
+
+// moveManager rewrites the flags of Gardener's extension library.
+func moveManager(launch *pods.Launch) error {
+	containerPort, err := movePort(launch, extensionscmd.WebhookServerPortFlag, defaultWebhookPort)
+	if err != nil {
+		return err
+	}
+	// Without this flag, the webhook configuration would name the moved port in place of the Service's.
+	if _, ok := launch.Args.Get(webhookcmd.ServicePortFlag); !ok {
+		launch.Args.Set(webhookcmd.ServicePortFlag, strconv.Itoa(int(containerPort)))
+	}
+	launch.Args.Set(extensionscmd.WebhookServerHostFlag, process.Loopback)
+	if _, ok := launch.Args.Get(extensionscmd.WebhookCertDirFlag); !ok {
+		launch.Args.Set(extensionscmd.WebhookCertDirFlag, launch.Dir())
+	}
+	return errors.Join(
+		moveAddress(launch, extensionscmd.MetricsBindAddressFlag, ":8080"),
+		moveAddress(launch, extensionscmd.HealthBindAddressFlag, ":8081"),
+		useKubeconfigVariable(launch),
+	)
+}

@@ -1,0 +1,52 @@
+package images
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+)
+
+const (
+	firewallWebhookPort = 9443
+	// portableManagerPackage runs firewall-controller-manager's controllers and webhooks on a port of our choice.
+	portableManagerPackage = "./test/sandbox/cmd/portable-firewall-controller-manager"
+)
+
+func (c *Catalog) firewallControllerManager(ctx context.Context, launch *pods.Launch) error {
+	// It reads the lease's namespace from a fixed path that exists only in a pod.
+	launch.Args.DropSwitch("enable-leader-election")
+	if url, ok := launch.Args.Get("internal-shoot-api-url"); ok {
+		launch.Args.Set("internal-shoot-api-url", launch.HostURL(url))
+	}
+	if err := errors.Join(
+		moveAddress(launch, "metrics-addr", ":2112"),
+		moveAddress(launch, "health-addr", ":8081"),
+		useKubeconfigVariable(launch),
+	); err != nil {
+		return err
+	}
+
+	if launch.ListenUnchanged(firewallWebhookPort) {
+		launch.Executable = c.paths[programs.FirewallControllerManager]
+		return nil
+	}
+	port, err := launch.Listen(firewallWebhookPort)
+	if err != nil {
+		return err
+	}
+	launch.Args.Set("webhook-addr", port.Address())
+	launch.Executable, err = c.buildPortableManager(ctx)
+	return err
+}
+
+func (c *Catalog) buildPortableManager(ctx context.Context) (string, error) {
+	c.portableManagerMutex.Lock()
+	defer c.portableManagerMutex.Unlock()
+	var err error
+	if c.portableManager == "" {
+		c.portableManager, err = programs.Build(ctx, c.progress, portableManagerPackage)
+	}
+	return c.portableManager, err
+}

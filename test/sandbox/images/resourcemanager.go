@@ -1,0 +1,55 @@
+package images
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	resourcemanagerconfigv1alpha1 "github.com/gardener/gardener/pkg/apis/config/resourcemanager/v1alpha1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+)
+
+// resourceManager has its addresses and paths in its configuration file, so it gets a rewritten copy.
+func (c *Catalog) resourceManager(_ context.Context, launch *pods.Launch) error {
+	launch.Executable = c.paths[programs.ResourceManager]
+
+	mounted, ok := launch.Args.Get("config")
+	if !ok {
+		return errors.New("the flag config is missing")
+	}
+	content, err := os.ReadFile(mounted)
+	if err != nil {
+		return err
+	}
+	config := &resourcemanagerconfigv1alpha1.ResourceManagerConfiguration{}
+	if err := yaml.UnmarshalStrict(content, config); err != nil {
+		return err
+	}
+
+	for _, server := range []*resourcemanagerconfigv1alpha1.Server{config.Server.HealthProbes, config.Server.Metrics, &config.Server.Webhooks.Server} {
+		if server == nil {
+			return errors.New("the configuration must name the health and metrics ports")
+		}
+		port, err := launch.Listen(server.Port)
+		if err != nil {
+			return err
+		}
+		server.BindAddress, server.Port = process.Loopback, int32(port.Number)
+	}
+	config.Server.Webhooks.TLS.ServerCertDir = launch.HostPath(config.Server.Webhooks.TLS.ServerCertDir)
+	if target := config.TargetClientConnection; target != nil {
+		target.Kubeconfig = launch.HostPath(target.Kubeconfig)
+	}
+
+	if content, err = yaml.Marshal(config); err != nil {
+		return err
+	}
+	rewritten := filepath.Join(launch.Dir(), "config.yaml")
+	launch.Args.Set("config", rewritten)
+	return errors.Join(os.WriteFile(rewritten, content, 0o600), useKubeconfigVariable(launch))
+}

@@ -1,0 +1,129 @@
+package manifests
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// What is made up where neither the files nor Gardener's defaults say anything.
+const (
+	defaultNamespace     = "garden-sandbox"
+	defaultDomainSuffix  = "sandbox.test"
+	defaultNetworkType   = "calico"
+	defaultPodsCIDR      = "10.240.0.0/13"
+	defaultServicesCIDR  = "10.248.0.0/18"
+	defaultFirewallImage = "firewall-ubuntu-3.0"
+)
+
+// Complete fills in what a garden would have by the time a gardenlet sees the Shoot. It changes nothing that is set.
+func (m *Manifests) Complete() error {
+	mergeStringData(m.Secret)
+	gardencorev1beta1.SetObjectDefaults_CloudProfile(m.CloudProfile)
+	m.completeIdentity()
+	completeNetworking(m.Shoot)
+	if err := m.completeVersions(); err != nil {
+		return err
+	}
+	gardencorev1beta1.SetObjectDefaults_Shoot(m.Shoot)
+	return m.completeFirewall()
+}
+
+// ProjectName returns the Gardener project that the Shoot's namespace stands for.
+func (m *Manifests) ProjectName() string {
+	return strings.TrimPrefix(m.Shoot.Namespace, gardenerutils.ProjectNamespacePrefix)
+}
+
+func (m *Manifests) completeIdentity() {
+	shoot := m.Shoot
+	shoot.Namespace = cmp.Or(shoot.Namespace, defaultNamespace)
+	if shoot.UID == "" {
+		shoot.UID = uuid.NewUUID()
+	}
+	if shoot.CreationTimestamp.IsZero() {
+		shoot.CreationTimestamp = metav1.Now()
+	}
+	shoot.Spec.CloudProfile = &gardencorev1beta1.CloudProfileReference{
+		Kind: v1beta1constants.CloudProfileReferenceKindCloudProfile,
+		Name: m.CloudProfile.Name,
+	}
+	if shoot.Spec.Region == "" && len(m.CloudProfile.Spec.Regions) > 0 {
+		shoot.Spec.Region = m.CloudProfile.Spec.Regions[0].Name
+	}
+	//nolint:staticcheck // Users' files still have SecretBindings.
+	if shoot.Spec.SecretBindingName == nil {
+		fill(&shoot.Spec.CredentialsBindingName, metalv1alpha1.ProviderType)
+	}
+	fill(&shoot.Spec.DNS, gardencorev1beta1.DNS{})
+	fill(&shoot.Spec.DNS.Domain, fmt.Sprintf("%s.%s.%s", shoot.Name, m.ProjectName(), defaultDomainSuffix))
+}
+
+func completeNetworking(shoot *gardencorev1beta1.Shoot) {
+	fill(&shoot.Spec.Networking, gardencorev1beta1.Networking{})
+	fill(&shoot.Spec.Networking.Type, defaultNetworkType)
+	fill(&shoot.Spec.Networking.Pods, defaultPodsCIDR)
+	fill(&shoot.Spec.Networking.Services, defaultServicesCIDR)
+}
+
+func (m *Manifests) completeFirewall() error {
+	profile, err := m.CloudProfileConfig()
+	if err != nil {
+		return err
+	}
+	infrastructure, err := m.InfrastructureConfig()
+	if err != nil || (infrastructure.Firewall.Image != "" && infrastructure.Firewall.Size != "") {
+		return nil //nolint:nilerr // Judging a broken infrastructureConfig is the provider's job.
+	}
+
+	var images, sizes []string
+	for _, controlPlane := range profile.MetalControlPlanes {
+		if partition, ok := controlPlane.Partitions[infrastructure.PartitionID]; ok {
+			images, sizes = controlPlane.FirewallImages, partition.FirewallTypes
+		}
+	}
+	for _, pool := range m.Shoot.Spec.Provider.Workers {
+		sizes = append(sizes, pool.Machine.Type)
+	}
+	return m.EditInfrastructureConfig(func(config *metalv1alpha1.InfrastructureConfig) {
+		config.Firewall.Image = cmp.Or(config.Firewall.Image, preferredFirewallImage(images))
+		config.Firewall.Size = cmp.Or(config.Firewall.Size, cmp.Or(sizes...))
+	})
+}
+
+// preferredFirewallImage returns the highest version of the alphabetically first operating system.
+func preferredFirewallImage(ids []string) string {
+	type image struct {
+		id, system string
+		version    *semver.Version
+	}
+	var images []image
+	for _, id := range ids {
+		dash := strings.LastIndex(id, "-")
+		if version, err := semver.NewVersion(id[dash+1:]); err == nil && dash > 0 {
+			images = append(images, image{id: id, system: id[:dash], version: version})
+		}
+	}
+	if len(images) == 0 {
+		return defaultFirewallImage
+	}
+	return slices.MinFunc(images, func(a, b image) int {
+		return cmp.Or(strings.Compare(a.system, b.system), b.version.Compare(a.version))
+	}).id
+}
+
+// fill sets an optional field that is unset.
+func fill[T any](field **T, value T) {
+	if *field == nil {
+		*field = &value
+	}
+}

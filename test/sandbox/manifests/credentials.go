@@ -1,0 +1,84 @@
+package manifests
+
+import (
+	"crypto/rand"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// credentials returns the Secret that the Shoot's binding names; without the binding, the one Secret that holds
+// credentials for metal-api; and without that, a made-up key.
+func (docs documents) credentials(shoot *gardencorev1beta1.Shoot) (*corev1.Secret, error) {
+	boundName, err := docs.boundSecretName(shoot)
+	if err != nil {
+		return nil, err
+	}
+	secrets := docs.ofKind(corev1.SchemeGroupVersion.WithKind("Secret"))
+	candidates := secrets.named(boundName)
+	if boundName == "" {
+		if candidates, err = secrets.withCredentials(); err != nil {
+			return nil, err
+		}
+	}
+	if len(candidates) == 0 {
+		return &corev1.Secret{Data: map[string][]byte{metalv1alpha1.SecretKeyHMAC: []byte(rand.Text())}}, nil
+	}
+
+	secret := &corev1.Secret{}
+	if err := candidates.decodeOnly(secret, "Secrets that could be the Shoot's credentials"); err != nil {
+		return nil, err
+	}
+	mergeStringData(secret)
+	return secret, nil
+}
+
+// boundSecretName is empty if the files lack the Shoot's binding.
+func (docs documents) boundSecretName(shoot *gardencorev1beta1.Shoot) (string, error) {
+	bindings := docs.ofKind(securityv1alpha1.SchemeGroupVersion.WithKind("CredentialsBinding")).
+		named(ptr.Deref(shoot.Spec.CredentialsBindingName, ""))
+	if len(bindings) > 0 {
+		binding := &securityv1alpha1.CredentialsBinding{}
+		err := bindings.decodeOnly(binding, "CredentialsBindings of that name")
+		return binding.CredentialsRef.Name, err
+	}
+
+	//nolint:staticcheck // Users' files still have SecretBindings.
+	bindingName, binding := shoot.Spec.SecretBindingName, &gardencorev1beta1.SecretBinding{}
+	bindings = docs.ofKind(gardencorev1beta1.SchemeGroupVersion.WithKind("SecretBinding")).named(ptr.Deref(bindingName, ""))
+	if len(bindings) == 0 {
+		return "", nil
+	}
+	err := bindings.decodeOnly(binding, "SecretBindings of that name")
+	return binding.SecretRef.Name, err
+}
+
+func (docs documents) withCredentials() (documents, error) {
+	var found documents
+	for _, doc := range docs {
+		secret := &corev1.Secret{}
+		if err := doc.Decode(secret); err != nil {
+			return nil, err
+		}
+		mergeStringData(secret)
+		if len(secret.Data[metalv1alpha1.SecretKeyHMAC]) > 0 || len(secret.Data[metalv1alpha1.SecretKeyToken]) > 0 {
+			found = append(found, doc)
+		}
+	}
+	return found, nil
+}
+
+// mergeStringData does what an API server does when it stores a Secret.
+func mergeStringData(secret *corev1.Secret) {
+	if secret.Data == nil {
+		secret.Data = map[string][]byte{}
+	}
+	for key, value := range secret.StringData {
+		secret.Data[key] = []byte(value)
+	}
+	secret.StringData = nil
+}

@@ -1,0 +1,88 @@
+package pods
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// AddHostService tells the cluster's containers that a Service's name stands for a process outside any Pod, such as a
+// shoot's API server. The returned function takes that back.
+func (k *Kubelet) AddHostService(service client.ObjectKey, address string) (remove func()) {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	k.hostServices[service] = address
+	return func() {
+		k.mutex.Lock()
+		defer k.mutex.Unlock()
+		delete(k.hostServices, service)
+	}
+}
+
+func (k *Kubelet) hostService(service client.ObjectKey) (string, bool) {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	address, ok := k.hostServices[service]
+	return address, ok
+}
+
+// Resolve returns the loopback address behind a Service's port, given with the Service's cluster IP or DNS name. It
+// follows the selector and the target port to a ready Pod, as kube-proxy would.
+func (k *Kubelet) Resolve(ctx context.Context, hostPort string) (string, error) {
+	k.mutex.Lock()
+	cluster := k.cluster
+	k.mutex.Unlock()
+	if cluster == nil {
+		return "", errors.New("no pods run yet")
+	}
+
+	host, port, err := net.SplitHostPort(hostPort)
+	if err != nil {
+		return "", err
+	}
+	services := &corev1.ServiceList{}
+	if err := cluster.Cache.List(ctx, services); err != nil {
+		return "", err
+	}
+	i := slices.IndexFunc(services.Items, func(service corev1.Service) bool {
+		return service.Spec.ClusterIP == host || client.ObjectKeyFromObject(&service) == serviceKey(host)
+	})
+	if i < 0 {
+		return "", fmt.Errorf("%s is no Service in the sandbox", host)
+	}
+	service := &services.Items[i]
+
+	j := slices.IndexFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return strconv.Itoa(int(p.Port)) == port })
+	if j >= 0 && len(service.Spec.Selector) > 0 {
+		if address, ok := k.endpoint(service, service.Spec.Ports[j].TargetPort); ok {
+			return address, nil
+		}
+	}
+	return "", fmt.Errorf("no ready process serves port %s of Service %s", port, client.ObjectKeyFromObject(service))
+}
+
+func (k *Kubelet) endpoint(service *corev1.Service, targetPort intstr.IntOrString) (string, bool) {
+	selector := labels.SelectorFromSet(service.Spec.Selector)
+
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	for _, w := range k.workers {
+		if !w.serving.Load() || w.Namespace != service.Namespace || !selector.Matches(labels.Set(w.Labels)) {
+			continue
+		}
+		for _, c := range w.containers {
+			if address, ok := c.address(targetPort); ok {
+				return address, true
+			}
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,152 @@
+package pods
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
+)
+
+// nodeName is where the Pods with real processes are bound. No such Node exists.
+const nodeName = "sandbox"
+
+// worker looks after one Pod.
+type worker struct {
+	wantedPod
+	client     client.Client
+	options    Options
+	dir        string
+	containers []*container
+
+	bound    bool
+	reported corev1.PodStatus
+	// serving is whether Services lead to this Pod.
+	serving atomic.Bool
+
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+func newWorker(k *Kubelet, pod wantedPod, cancel context.CancelFunc) *worker {
+	w := &worker{
+		wantedPod: pod,
+		client:    k.cluster.Client,
+		options:   k.options,
+		dir:       filepath.Join(k.options.Dir, pod.Namespace, pod.Name),
+		bound:     pod.Spec.NodeName != "",
+		cancel:    cancel,
+		done:      make(chan struct{}),
+	}
+	if k.options.ProgramFor == nil {
+		return w
+	}
+	sources := &sources{pod: pod.Pod, reader: k.cluster.Cache, client: k.cluster.Client, tokens: map[string]token{}}
+	for _, spec := range pod.Spec.Containers {
+		w.containers = append(w.containers, &container{
+			spec:    spec,
+			program: k.options.ProgramFor(spec.Image),
+			sources: sources,
+			kubelet: k,
+			root:    filepath.Join(w.dir, spec.Name),
+			logFile: k.LogFile(pod.Namespace, spec.Name),
+			ports:   map[int32]*process.Port{},
+		})
+	}
+	return w
+}
+
+// LogFile returns the file that collects the output of a namespace's containers of that name, over all restarts.
+func (k *Kubelet) LogFile(namespace, containerName string) string {
+	return filepath.Join(k.options.LogDir, namespace, containerName+".log")
+}
+
+// run keeps the Pod running until ctx ends. The longer kubeletCtx serves for the last report.
+func (w *worker) run(ctx, kubeletCtx context.Context) {
+	defer close(w.done)
+	log := w.options.Log.With("pod", client.ObjectKeyFromObject(w.Pod))
+	steps.Loop(ctx, log, w.sync)
+	w.serving.Store(false)
+
+	var stopping sync.WaitGroup
+	for _, c := range w.containers {
+		stopping.Go(c.stop)
+	}
+	stopping.Wait()
+
+	err := errors.Join(os.RemoveAll(w.dir), w.report(kubeletCtx, errors.New("stopped")))
+	if err != nil && kubeletCtx.Err() == nil {
+		log.Error("Could not finish", "error", err)
+	}
+}
+
+func (w *worker) sync(ctx context.Context) error {
+	if err := w.bind(ctx); err != nil {
+		return err
+	}
+	var problems []string
+	for _, c := range w.containers {
+		if err := c.sync(ctx); err != nil {
+			problems = append(problems, fmt.Sprintf("container %s: %v", c.spec.Name, err))
+		}
+	}
+	var problem error
+	if len(problems) > 0 {
+		problem = errors.New(strings.Join(problems, "; "))
+	}
+	w.serving.Store(problem == nil)
+	return errors.Join(problem, w.report(ctx, problem))
+}
+
+// bind makes the API server keep a deleted Pod until its processes have ended.
+func (w *worker) bind(ctx context.Context) error {
+	if w.bound || !slices.ContainsFunc(w.containers, func(c *container) bool { return c.program != nil }) {
+		return nil
+	}
+	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: w.Name}, Target: corev1.ObjectReference{Name: nodeName}}
+	if err := w.client.SubResource("binding").Create(ctx, w.DeepCopy(), binding); err != nil && !apierrors.IsConflict(err) {
+		return err
+	}
+	w.bound = true
+	return nil
+}
+
+// report writes the Pod's status if it has changed. A Pod without a problem is ready.
+func (w *worker) report(ctx context.Context, problem error) error {
+	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue}
+	if problem != nil {
+		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "ContainersNotReady", problem.Error()
+	}
+	var statuses []corev1.ContainerStatus
+	for _, c := range w.containers {
+		statuses = append(statuses, corev1.ContainerStatus{Name: c.spec.Name, Image: c.spec.Image, Ready: c.ready, RestartCount: c.restarts})
+	}
+	status := corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{ready}, ContainerStatuses: statuses}
+	if equality.Semantic.DeepEqual(status, w.reported) {
+		return nil
+	}
+
+	base := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name}}
+	pod := &corev1.Pod{ObjectMeta: base.ObjectMeta, Status: *status.DeepCopy()}
+	// Backdated, so that a workload's minReadySeconds is no time spent waiting.
+	pod.Status.Conditions[0].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Hour))
+	if err := w.client.Status().Patch(ctx, pod, client.MergeFrom(base)); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	w.reported = status
+	return nil
+}

@@ -1,0 +1,193 @@
+// Package sandbox runs a small Gardener landscape as local processes: a seed with our provider, a simulated
+// metal-api, and any number of shoots. docs/sandbox.md says what in it is real.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gardener/gardener/pkg/client/kubernetes"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/gardenlet"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
+)
+
+const (
+	seedName           = "seed"
+	defaultStepTimeout = 3 * time.Minute
+)
+
+type (
+	// Manifests is a Shoot with its CloudProfile, its credentials and the provider's configuration.
+	Manifests = manifests.Manifests
+	// Shoot drives one shoot through gardenlet's flows.
+	Shoot = gardenlet.Shoot
+)
+
+// LoadManifests reads the manifests of one shoot from files and folders.
+func LoadManifests(paths ...string) (*Manifests, error) {
+	return manifests.Load(paths...)
+}
+
+// Options configures a sandbox. Only Dir is required.
+type Options struct {
+	// Dir receives the state, and the logs in its folder "logs". It must be new or empty, and stays after Stop.
+	Dir string
+	// Config is the provider's configuration file.
+	Config *configv1alpha1.ControllerConfiguration
+	// ProviderArgs and ProviderEnv are added to the provider's container.
+	ProviderArgs []string
+	ProviderEnv  map[string]string
+	// Metal configures the simulator.
+	Metal metalsim.Options
+	// Progress receives each step with its time.
+	Progress io.Writer
+	// StepTimeout limits each step of a flow. It defaults to three minutes; a context's deadline can shorten it.
+	StepTimeout time.Duration
+}
+
+// Sandbox is a running landscape. Its methods are safe for concurrent use.
+type Sandbox struct {
+	// Seed, SeedConfig and the file SeedKubeconfig have every right in the seed. Seed is not cached.
+	Seed           client.Client
+	SeedConfig     *rest.Config
+	SeedKubeconfig string
+	Metal          *metalsim.Simulator
+	Provider       seed.Provider
+	LogDir         string
+
+	seed    *seed.Seed
+	cleanup steps.Cleanup
+	// shoots stops the control planes of the shoots, after the pods in the seed that talk to them.
+	shoots steps.Cleanup
+}
+
+// Start builds the programs if necessary, and returns when the provider is ready. The context limits only the start.
+// On an error nothing is left running.
+func Start(ctx context.Context, options Options) (*Sandbox, error) {
+	s := &Sandbox{}
+	if err := s.start(ctx, options); err != nil {
+		s.Stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Sandbox) start(ctx context.Context, options Options) error {
+	if options.Dir == "" {
+		return errors.New("the sandbox needs a folder")
+	}
+	dir, err := filepath.Abs(options.Dir)
+	if err != nil {
+		return err
+	}
+	s.LogDir = LogDir(dir)
+	log, err := s.openLog()
+	if err != nil {
+		return err
+	}
+	scheme, err := newScheme()
+	if err != nil {
+		return err
+	}
+	runner := steps.NewRunner(cmp.Or(options.Progress, io.Discard), cmp.Or(options.StepTimeout, defaultStepTimeout))
+	paths, err := programs.Ensure(ctx, runner)
+	if err != nil {
+		return err
+	}
+
+	if s.Metal, err = metalsim.Start(options.Metal); err != nil {
+		return err
+	}
+	s.cleanup.Add(s.Metal.Close)
+	s.cleanup.Add(s.shoots.Run)
+
+	if s.seed, err = seed.Start(ctx, seed.Options{
+		Name:     seedName,
+		Dir:      filepath.Join(dir, seedName),
+		LogDir:   filepath.Join(s.LogDir, seedName),
+		Programs: paths,
+		Scheme:   scheme,
+		Provider: seed.ProviderOptions{Config: options.Config, Args: options.ProviderArgs, Env: options.ProviderEnv},
+		Steps:    runner,
+		Log:      log,
+	}); err != nil {
+		return err
+	}
+	s.cleanup.Add(s.seed.Stop)
+	s.Seed, s.SeedConfig, s.SeedKubeconfig, s.Provider = s.seed.Client, s.seed.Config, s.seed.Kubeconfig, s.seed.Provider
+	return nil
+}
+
+// Stop ends every process and returns when they are gone. It may be called again.
+func (s *Sandbox) Stop() {
+	s.cleanup.Run()
+}
+
+// Stock gives the simulator what the manifests refer to: credentials, project, partition, networks, egress IPs, a node
+// network that the Shoot brings, and the CloudProfile's sizes and images. Each call adds free machines for one such
+// shoot, with its pools at their maximum and a roll under way.
+func (s *Sandbox) Stock(m *Manifests) error {
+	m = m.DeepCopy()
+	if err := m.Complete(); err != nil {
+		return err
+	}
+	return hardware.Stock(s.Metal, m)
+}
+
+// NewShoot prepares a shoot's namespace, Cluster resource and secrets, and starts nothing. It works on a copy of the
+// manifests, in which it fills the gaps and points every metal-api endpoint at the simulator.
+func (s *Sandbox) NewShoot(ctx context.Context, m *Manifests) (*Shoot, error) {
+	shoot, err := gardenlet.NewShoot(ctx, s.seed, s.Metal, m)
+	if err != nil {
+		return nil, err
+	}
+	s.shoots.Add(shoot.Stop)
+	return shoot, nil
+}
+
+// LogDir returns where a sandbox with the given Options.Dir keeps its logs.
+func LogDir(dir string) string {
+	return filepath.Join(dir, "logs")
+}
+
+// openLog opens the log of the sandbox's own stand-ins.
+func (s *Sandbox) openLog() (*slog.Logger, error) {
+	if err := os.MkdirAll(s.LogDir, 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.Create(filepath.Join(s.LogDir, "sandbox.log"))
+	if err != nil {
+		return nil, err
+	}
+	s.cleanup.Add(func() { _ = file.Close() }) // Writes are not buffered.
+	return slog.New(slog.NewTextHandler(file, nil)), nil
+}
+
+// newScheme knows the kinds of seed and shoots alike.
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	return scheme, errors.Join(
+		kubernetes.AddSeedSchemeToScheme(scheme),
+		kubernetes.AddShootSchemeToScheme(scheme),
+		firewallv2.AddToScheme(scheme),
+		firewallv1.AddToScheme(scheme),
+	)
+}

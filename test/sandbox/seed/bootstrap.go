@@ -1,0 +1,117 @@
+package seed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
+)
+
+const gardenerModule = "github.com/gardener/gardener"
+
+func (s *Seed) bootstrap(ctx context.Context) error {
+	if err := s.installCRDs(ctx); err != nil {
+		return err
+	}
+	if err := s.StartControllers(ctx); err != nil {
+		return err
+	}
+	s.cleanup.Add(s.Kubelet.Start(s.Cluster))
+	s.cleanup.Add(steps.Background(func(ctx context.Context) { steps.Loop(ctx, s.Options.Log, s.answerForOtherExtensions) }))
+
+	objects := []client.Object{
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1beta1constants.GardenNamespace}},
+		&corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Namespace: v1beta1constants.GardenNamespace, Name: "seed-api-server"},
+			Data:       map[string]string{"url": "https://" + s.Host},
+		},
+	}
+	objects = append(objects, PriorityClasses(
+		v1beta1constants.PriorityClassNameShootControlPlane100,
+		v1beta1constants.PriorityClassNameShootControlPlane200,
+		v1beta1constants.PriorityClassNameShootControlPlane300,
+		v1beta1constants.PriorityClassNameShootControlPlane400,
+		v1beta1constants.PriorityClassNameShootControlPlane500,
+		v1beta1constants.PriorityClassNameSeedSystem600,
+		v1beta1constants.PriorityClassNameSeedSystem700,
+		v1beta1constants.PriorityClassNameSeedSystem800,
+		v1beta1constants.PriorityClassNameSeedSystem900,
+		v1beta1constants.PriorityClassNameSeedSystemCritical,
+	)...)
+	return Create(ctx, s.Client, objects...)
+}
+
+// installCRDs installs those of Gardener's seed CRDs that the shoot flow and a provider use. The others cost seconds.
+func (s *Seed) installCRDs(ctx context.Context) error {
+	module, err := programs.ModuleDir(ctx, gardenerModule)
+	if err != nil {
+		return err
+	}
+	_, s.GardenerVersion, _ = strings.Cut(filepath.Base(module), "@")
+
+	var files []string
+	for _, pattern := range []string{
+		"extensions.gardener.cloud_*",
+		"resources.gardener.cloud_*",
+		"machine.sapcloud.io_*",
+		"autoscaling.k8s.io_verticalpodautoscalers",
+		"monitoring.coreos.com_servicemonitors",
+		"monitoring.coreos.com_prometheusrules",
+	} {
+		matches, err := filepath.Glob(filepath.Join(module, "example", "seed-crds", "10-crd-"+pattern+".yaml"))
+		if err != nil || len(matches) == 0 {
+			return errors.Join(fmt.Errorf("%s has no CRD %s", module, pattern), err)
+		}
+		files = append(files, matches...)
+	}
+
+	options := &envtest.CRDInstallOptions{Paths: files}
+	if err := envtest.ReadCRDFiles(options); err != nil {
+		return err
+	}
+	for _, crd := range options.CRDs {
+		if err := s.Client.Create(ctx, crd); err != nil {
+			return err
+		}
+	}
+	return steps.WaitFor(ctx, "the CRDs to be served", func(context.Context) error {
+		for _, crd := range options.CRDs {
+			if _, err := s.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// PriorityClasses returns priority classes of the given names, in rising order. Nothing is scheduled here, so only
+// their existence matters.
+func PriorityClasses(names ...string) []client.Object {
+	var classes []client.Object
+	for i, name := range names {
+		classes = append(classes, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: int32(i + 1)})
+	}
+	return classes
+}
+
+// Create creates those of the objects that do not exist yet.
+func Create(ctx context.Context, c client.Client, objects ...client.Object) error {
+	for _, object := range objects {
+		if err := c.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
+			return err
+		}
+	}
+	return nil
+}

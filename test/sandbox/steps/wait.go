@@ -1,0 +1,47 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Interval is how often the sandbox looks again.
+const Interval = 100 * time.Millisecond
+
+type finalError struct{ error }
+
+// Final marks an error as one that waiting will not cure.
+func Final(err error) error {
+	return finalError{err}
+}
+
+// WaitFor calls check until it returns nil or a Final error. If the context ends first, the error names what was
+// awaited and the last thing that stood in the way.
+func WaitFor(ctx context.Context, what string, check func(context.Context) error) error {
+	var last error
+	for {
+		err := check(ctx)
+		if err == nil {
+			return nil
+		}
+		if final, ok := errors.AsType[finalError](err); ok {
+			return final.error
+		}
+		// A call that the deadline cut short says less than the one before it.
+		if last == nil || !expired(ctx, err) {
+			last = err
+		}
+
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w while waiting for %s: %w", context.Cause(ctx), what, last)
+		case <-time.After(Interval):
+		}
+	}
+}
+
+func expired(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded)
+}
