@@ -67,3 +67,11 @@ func (d Document) errorFor(problems []string) error {
 	}
 	return errors.Join(errs...)
 }
+
+// DecodeLeniently fills into from JSON and passes over unknown fields. An error names each field whose value does not fit.
+func DecodeLeniently(data []byte, into runtime.Object) error {
+	if problems := decodeKnownFields(data, into); len(problems) > 0 {
+		return errors.New(strings.Join(problems[:min(len(problems), maxProblems)], "; "))
+	}
+	return nil
+}

@@ -16,7 +16,7 @@ import (
 )
 
 // decodeKnownFields decodes the fields that into has, and returns what is wrong with them.
-func decodeKnownFields[T any](data []byte, into *T) []string {
+func decodeKnownFields[T any](data []byte, into T) []string {
 	if err := kubernetesjson.UnmarshalCaseSensitivePreserveInts(data, into); err != nil {
 		return locateProblems(data, into, err)
 	}

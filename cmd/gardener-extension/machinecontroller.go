@@ -1,0 +1,25 @@
+package main
+
+import (
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/app/options"
+	"github.com/spf13/cobra"
+	"k8s.io/component-base/logs"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
+)
+
+func newMachineControllerCommand() *cobra.Command {
+	server := options.NewMCServer()
+	command := &cobra.Command{
+		Use:   machinedriver.CommandName,
+		Short: "Run the machine driver beside a shoot's machine-controller-manager",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			logs.InitLogs()
+			defer logs.FlushLogs()
+			return machinedriver.Run(server)
+		},
+	}
+	server.AddFlags(command.Flags())
+	return command
+}

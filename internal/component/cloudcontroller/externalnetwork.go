@@ -1,0 +1,59 @@
+package cloudcontroller
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/metal-stack/metal-lib/pkg/tag"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+)
+
+// DefaultExternalNetwork chooses the network from which LoadBalancer Services get their IPs, or none.
+// It looks up only the networks that the choice depends on.
+func DefaultExternalNetwork(s *shoot.Shoot, lookUp func(id string) (metal.Network, error)) (string, error) {
+	if config := s.ControlPlane.CloudControllerManager; config != nil && config.DefaultExternalNetwork != nil && *config.DefaultExternalNetwork != "" {
+		if !slices.Contains(s.Firewall.Networks, *config.DefaultExternalNetwork) {
+			return "", errorcode.Configurationf("%s.cloudControllerManager.defaultExternalNetwork: %q is not among the firewall's networks %q",
+				shoot.ControlPlaneConfigPath, *config.DefaultExternalNetwork, s.Firewall.Networks)
+		}
+		return *config.DefaultExternalNetwork, nil
+	}
+	if s.IsForbidden() {
+		return "", nil
+	}
+
+	var external, children []metal.Network
+	for i, id := range s.Firewall.Networks {
+		switch network, err := lookUp(id); {
+		case err != nil:
+			return "", fmt.Errorf("%s.firewall.networks[%d]: %w", shoot.InfrastructureConfigPath, i, err)
+		case !network.HasLabel(tag.NetworkDefaultExternal):
+		case network.ParentID == "":
+			external = append(external, network)
+		default:
+			children = append(children, network)
+		}
+	}
+	if len(external) > 0 {
+		marked := slices.IndexFunc(external, func(network metal.Network) bool { return network.HasLabel(tag.NetworkDefault) })
+		return external[max(marked, 0)].ID, nil
+	}
+	return firstDMZ(children, lookUp)
+}
+
+// firstDMZ returns the first private network, which older installations put in front of shoots instead of an external one.
+func firstDMZ(candidates []metal.Network, lookUp func(id string) (metal.Network, error)) (string, error) {
+	for _, network := range candidates {
+		parent, err := lookUp(network.ParentID)
+		if err != nil {
+			return "", fmt.Errorf("reading the parent of network %s: %w", network.ID, err)
+		}
+		if parent.PrivateSuper {
+			return network.ID, nil
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,46 @@
+package cloudcontroller
+
+import (
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+)
+
+// ShootObjects returns metal-ccm's rights in the shoot.
+func ShootObjects(s *shoot.Shoot) []client.Object {
+	account := workload.Account{Name: Name, Namespace: metav1.NamespaceSystem}
+	everywhere := []rbacv1.PolicyRule{
+		workload.Rule("", "nodes services", workload.Read+" update"),
+		workload.Rule("", "events", "create patch update"),
+		workload.Rule("authentication.k8s.io", "tokenreviews", "create"),
+		workload.Rule("authorization.k8s.io", "subjectaccessreviews", "create"),
+	}
+	if s.UsesCilium() {
+		everywhere = append(everywhere, workload.Rule("cilium.io", "ciliumbgppeeringpolicies ciliumloadbalancerippools", "get list create update delete"))
+	}
+	return slices.Concat(
+		account.GrantEverywhere(Name, everywhere...),
+		account.GrantIn(metav1.NamespaceSystem, Name,
+			workload.Rule("coordination.k8s.io", "leases", "get create update"),
+			workload.Rule("", "configmaps", workload.Read, "extension-apiserver-authentication"),
+			// The node and service loops act as Kubernetes' own accounts.
+			workload.Rule("", "serviceaccounts", "get create"),
+			workload.Rule("", "serviceaccounts/token", "create"),
+		),
+	)
+}
+
+// NodeCIDRConfigMap publishes the node CIDR in the shoot. The VPN pods of existing shoots do not start without it.
+func NodeCIDRConfigMap(nodeCIDR netip.Prefix) *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: "shoot-info-node-cidr", Namespace: metav1.NamespaceSystem},
+		Data:       map[string]string{"node-cidr": nodeCIDR.String()},
+	}
+}

@@ -1,0 +1,86 @@
+package firewall
+
+import (
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"k8s.io/utils/ptr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// annotationShootImage records the Shoot's image, which tells a user's downgrade from an automatic update.
+const annotationShootImage = metalv1alpha1.GroupName + "/shoot-firewall-image"
+
+// ControllerVersion returns the release of firewall-controller that a Shoot's controllerVersion selects.
+func ControllerVersion(wanted string, offered []metalv1alpha1.FirewallControllerVersion) (metalv1alpha1.FirewallControllerVersion, error) {
+	const path = shoot.InfrastructureConfigPath + ".firewall.controllerVersion"
+	if wanted == "" || wanted == metalv1alpha1.FirewallControllerVersionAuto {
+		release, ok := highestSupported(offered)
+		if !ok {
+			return release, errorcode.Configurationf(
+				"%s: none of the CloudProfile's firewallControllerVersions is a semantic version classified as supported, so auto has nothing to select", path)
+		}
+		return release, nil
+	}
+
+	var names []string
+	for _, release := range offered {
+		if release.Version == wanted {
+			return release, nil
+		}
+		names = append(names, release.Version)
+	}
+	return metalv1alpha1.FirewallControllerVersion{}, errorcode.Configurationf("%s: %q is not among the CloudProfile's firewallControllerVersions %q", path, wanted, names)
+}
+
+func highestSupported(offered []metalv1alpha1.FirewallControllerVersion) (best metalv1alpha1.FirewallControllerVersion, found bool) {
+	var highest *semver.Version
+	for _, release := range offered {
+		version, err := semver.NewVersion(release.Version)
+		if err != nil || ptr.Deref(release.Classification, "") != metalv1alpha1.ClassificationSupported {
+			continue
+		}
+		if highest == nil || version.GreaterThan(highest) {
+			best, highest = release, version
+		}
+	}
+	return best, highest != nil
+}
+
+// Image returns the image that the firewall should have. Any change replaces the firewall, so a patch that an
+// automatic update brought is given up only for a newer one, or for an edit made while automatic updates are off.
+func Image(config metalv1alpha1.Firewall, live *firewallv2.FirewallDeployment) string {
+	if live == nil || !isSameOrLaterPatch(live.Spec.Template.Spec.Image, config.Image) {
+		return config.Image
+	}
+
+	edited := !live.Spec.AutoUpdate.MachineImage
+	if recorded, ok := live.Annotations[annotationShootImage]; ok {
+		edited = recorded != config.Image
+	}
+	if edited && !config.AutoUpdateMachineImage {
+		return config.Image
+	}
+	return live.Spec.Template.Spec.Image
+}
+
+func isSameOrLaterPatch(image, base string) bool {
+	os, version := splitImage(image)
+	baseOS, baseVersion := splitImage(base)
+	return version != nil && baseVersion != nil && os == baseOS &&
+		version.Major() == baseVersion.Major() && version.Minor() == baseVersion.Minor() && version.Patch() >= baseVersion.Patch()
+}
+
+// splitImage reads "<os>-<major>.<minor>[.<patch>]". The version is nil for any other ID.
+func splitImage(id string) (os string, version *semver.Version) {
+	dash := strings.LastIndex(id, "-")
+	version, err := semver.NewVersion(id[dash+1:])
+	if dash < 0 || err != nil {
+		return id, nil
+	}
+	return id[:dash], version
+}

@@ -1,0 +1,141 @@
+// Package machines renders a Worker's pools as MachineClasses and MachineDeployments.
+package machines
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/gardener/gardener/pkg/utils"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"github.com/metal-stack/metal-lib/pkg/tag"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// Pool is a worker pool with the facts that its objects depend on.
+type Pool struct {
+	extensionsv1alpha1.WorkerPool
+
+	Shoot  *shoot.Shoot
+	Worker *extensionsv1alpha1.Worker
+	// Hash ends the class's name. A change of it replaces the pool's machines.
+	Hash string
+	// Image is the image's ID in metal-api.
+	Image         string
+	NodeNetworkID string
+	UserData      []byte
+}
+
+// DeploymentName returns the name of a pool's MachineDeployment. Pools have no zones, so it has no zone suffix.
+func DeploymentName(namespace, pool string) string {
+	return namespace + "-" + pool
+}
+
+// ClassName returns the name of the pool's MachineClass and of its secret.
+func (p Pool) ClassName() string {
+	return DeploymentName(p.Worker.Namespace, p.Name) + "-" + p.Hash
+}
+
+// ClassSecret returns the class's secret. It has no copy of the credentials, which could only go stale.
+func (p Pool) ClassSecret() *corev1.Secret {
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:      p.ClassName(),
+			Namespace: p.Worker.Namespace,
+			Labels:    map[string]string{v1beta1constants.GardenerPurpose: v1beta1constants.GardenPurposeMachineClass},
+		},
+		Data: map[string][]byte{
+			machineclass.SecretKeyUserData: p.UserData,
+			machineclass.SecretKeyEndpoint: []byte(p.Shoot.Installation.Endpoint),
+		},
+	}
+}
+
+// Class returns the pool's MachineClass.
+func (p Pool) Class() (*machinev1alpha1.MachineClass, error) {
+	providerSpec, err := json.Marshal(p.providerSpec())
+	if err != nil {
+		return nil, err
+	}
+	return &machinev1alpha1.MachineClass{
+		ObjectMeta:           metav1.ObjectMeta{Name: p.ClassName(), Namespace: p.Worker.Namespace},
+		Provider:             metalv1alpha1.ProviderType,
+		ProviderSpec:         runtime.RawExtension{Raw: providerSpec},
+		SecretRef:            &corev1.SecretReference{Name: p.ClassName(), Namespace: p.Worker.Namespace},
+		CredentialsSecretRef: p.Worker.Spec.SecretRef.DeepCopy(),
+		NodeTemplate:         p.nodeTemplate(),
+	}, nil
+}
+
+func (p Pool) providerSpec() machineclass.ProviderSpec {
+	spec := machineclass.ProviderSpec{
+		Partition: p.Shoot.Cluster.PartitionID,
+		Project:   p.Shoot.Cluster.ProjectID,
+		Size:      p.MachineType,
+		Image:     p.Image,
+		Network:   p.NodeNetworkID,
+		Tags:      p.tags(),
+	}
+	// metal-api refuses an empty key.
+	if key := string(p.Worker.Spec.SSHPublicKey); strings.TrimSpace(key) != "" {
+		spec.SSHKeys = []string{key}
+	}
+	if isolation := p.Shoot.Isolation(); isolation != nil {
+		for _, server := range isolation.DNSServers {
+			spec.DNSServers = append(spec.DNSServers, machineclass.DNSServer{IP: server})
+		}
+		for _, server := range isolation.NTPServers {
+			spec.NTPServers = append(spec.NTPServers, machineclass.NTPServer{Address: server})
+		}
+	}
+	return spec
+}
+
+// tags lets the fixed tags win over the pool's labels: with another shoot's ID, orphan collection would free that
+// shoot's machines.
+func (p Pool) tags() []string {
+	values := utils.MergeStringMaps(p.Labels, map[string]string{
+		tag.ClusterID:                  p.Shoot.Cluster.ID,
+		tag.ClusterName:                p.Worker.Namespace,
+		tag.ClusterProject:             p.Shoot.Cluster.ProjectID,
+		"kubernetes.io/cluster":        p.Worker.Namespace,
+		"kubernetes.io/role":           "node",
+		corev1.LabelInstanceTypeStable: p.MachineType,
+		corev1.LabelTopologyRegion:     p.Worker.Spec.Region,
+		corev1.LabelTopologyZone:       p.Shoot.Cluster.PartitionID,
+	})
+	var tags []string
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		tags = append(tags, tag.New(key, values[key]))
+	}
+	return tags
+}
+
+// nodeTemplate lets cluster-autoscaler grow the pool from zero. It is left out rather than left incomplete, which
+// would make machine-controller-manager refuse the whole class.
+func (p Pool) nodeTemplate() *machinev1alpha1.NodeTemplate {
+	template := p.NodeTemplate
+	if template == nil || template.Capacity.Cpu().IsZero() || template.Capacity.Memory().IsZero() || p.Worker.Spec.Region == "" {
+		return nil
+	}
+	capacity := corev1.ResourceList{"gpu": resource.MustParse("0")}
+	maps.Copy(capacity, template.Capacity)
+	return &machinev1alpha1.NodeTemplate{
+		Capacity:        capacity,
+		VirtualCapacity: template.VirtualCapacity,
+		InstanceType:    p.MachineType,
+		Region:          p.Worker.Spec.Region,
+		Zone:            p.Shoot.Cluster.PartitionID,
+		Architecture:    p.Architecture,
+	}
+}

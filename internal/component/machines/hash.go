@@ -1,0 +1,43 @@
+package machines
+
+import (
+	"strings"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	"github.com/gardener/gardener/extensions/pkg/controller/worker"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// Hash returns the suffix of a pool's class name. liveClass is the class that the pool's MachineDeployment references,
+// or empty; during a roll two classes exist, and only the deployment says which is current.
+//
+// Nothing of ours goes into the computed hash. Adding anything would replace every machine of every shoot.
+func Hash(pool extensionsv1alpha1.WorkerPool, cluster *extensionscontroller.Cluster, liveClass string) (string, error) {
+	if _, pinned := cluster.Shoot.Annotations[metalv1alpha1.AnnotationKeepWorkerHash]; !pinned {
+		return worker.WorkerPoolHash(pool, cluster, nil, nil)
+	}
+
+	annotation := metalv1alpha1.AnnotationUseWorkerHashPrefix + pool.Name
+	stated, isStated := cluster.Shoot.Annotations[annotation]
+	switch live := HashOf(liveClass); {
+	case live != "" && isStated && stated != live:
+		return "", errorcode.Configurationf("annotation %s is %q, but pool %s runs with hash %q; correct or remove the annotation", annotation, stated, pool.Name, live)
+	case live != "":
+		return live, nil
+	case isStated && len(validation.IsDNS1123Label(stated)) > 0, isStated && strings.Contains(stated, "-"):
+		return "", errorcode.Configurationf("annotation %s is %q, but a hash consists of lower-case letters and digits", annotation, stated)
+	case isStated:
+		return stated, nil
+	default:
+		return worker.WorkerPoolHash(pool, cluster, nil, nil)
+	}
+}
+
+// HashOf returns the hash in a class's name.
+func HashOf(className string) string {
+	return className[strings.LastIndex(className, "-")+1:]
+}

@@ -1,0 +1,75 @@
+package workload
+
+import (
+	"github.com/gardener/gardener/pkg/component/observability/monitoring/prometheus/shoot"
+	monitoringutils "github.com/gardener/gardener/pkg/component/observability/monitoring/utils"
+	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	vpaautoscalingv1 "k8s.io/autoscaler/vertical-pod-autoscaler/pkg/apis/autoscaling.k8s.io/v1"
+)
+
+// DisruptionBudget returns the PodDisruptionBudget of a Deployment.
+func DisruptionBudget(deployment *appsv1.Deployment) *policyv1.PodDisruptionBudget {
+	return &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Name: deployment.Name, Namespace: deployment.Namespace},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			MaxUnavailable:             new(intstr.FromInt32(1)),
+			Selector:                   deployment.Spec.Selector,
+			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
+		},
+	}
+}
+
+// Autoscaler returns the VerticalPodAutoscaler of a Deployment. Containers that others inject are not scaled.
+func Autoscaler(deployment *appsv1.Deployment) *vpaautoscalingv1.VerticalPodAutoscaler {
+	var policies []vpaautoscalingv1.ContainerResourcePolicy
+	for _, container := range deployment.Spec.Template.Spec.Containers {
+		policies = append(policies, vpaautoscalingv1.ContainerResourcePolicy{
+			ContainerName:    container.Name,
+			ControlledValues: new(vpaautoscalingv1.ContainerControlledValuesRequestsOnly),
+		})
+	}
+	policies = append(policies, vpaautoscalingv1.ContainerResourcePolicy{
+		ContainerName: vpaautoscalingv1.DefaultContainerResourcePolicy,
+		Mode:          new(vpaautoscalingv1.ContainerScalingModeOff),
+	})
+	return &vpaautoscalingv1.VerticalPodAutoscaler{
+		ObjectMeta: metav1.ObjectMeta{Name: deployment.Name + "-vpa", Namespace: deployment.Namespace},
+		Spec: vpaautoscalingv1.VerticalPodAutoscalerSpec{
+			TargetRef:      &autoscalingv1.CrossVersionObjectReference{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: "Deployment", Name: deployment.Name},
+			UpdatePolicy:   &vpaautoscalingv1.PodUpdatePolicy{UpdateMode: new(vpaautoscalingv1.UpdateModeInPlaceOrRecreate)},
+			ResourcePolicy: &vpaautoscalingv1.PodResourcePolicy{ContainerPolicies: policies},
+		},
+	}
+}
+
+// ServiceMonitor makes the shoot's Prometheus scrape an endpoint of a Service, and keep only the named metrics.
+func ServiceMonitor(service *corev1.Service, endpoint monitoringv1.Endpoint, metrics ...string) *monitoringv1.ServiceMonitor {
+	endpoint.MetricRelabelConfigs = monitoringutils.StandardMetricRelabelConfig(metrics...)
+	return &monitoringv1.ServiceMonitor{
+		ObjectMeta: monitoringutils.ConfigObjectMeta(service.Name, service.Namespace, shoot.Label),
+		Spec: monitoringv1.ServiceMonitorSpec{
+			Selector:  metav1.LabelSelector{MatchLabels: service.Labels},
+			Endpoints: []monitoringv1.Endpoint{endpoint},
+		},
+	}
+}
+
+// TCP returns TCP ports for a NetworkPolicy.
+func TCP(ports ...int32) []networkingv1.NetworkPolicyPort {
+	return policyPorts(corev1.ProtocolTCP, ports)
+}
+
+func policyPorts(protocol corev1.Protocol, ports []int32) []networkingv1.NetworkPolicyPort {
+	var converted []networkingv1.NetworkPolicyPort
+	for _, port := range ports {
+		converted = append(converted, networkingv1.NetworkPolicyPort{Protocol: &protocol, Port: new(intstr.FromInt32(port))})
+	}
+	return converted
+}

@@ -1,0 +1,79 @@
+// Package images resolves the container images that the extension deploys.
+package images
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gardener/gardener/pkg/utils/imagevector"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
+)
+
+// Name is an entry of the image vector.
+type Name string
+
+// The entries of the image vector.
+const (
+	Extension          Name = "gardener-extension-provider-metal"
+	StockMachineDriver Name = "machine-controller-manager-provider-metal"
+	CloudController    Name = "metalccm"
+	FirewallManager    Name = "firewall-controller-manager"
+)
+
+//go:embed images.yaml
+var builtIn []byte
+
+// Vector is the built-in image vector with the operator's overrides.
+type Vector struct {
+	names     []Name
+	merged    imagevector.ImageVector
+	overrides imagevector.ImageVector
+}
+
+// Load returns the built-in vector, overridden by the file at the path unless that is empty.
+func Load(overridePath string) (Vector, error) {
+	defaults, _, err := imagevector.Read(builtIn)
+	if err != nil {
+		return Vector{}, fmt.Errorf("reading the built-in image vector: %w", err)
+	}
+	var names []Name
+	for _, source := range defaults {
+		names = append(names, Name(source.Name))
+		if source.Name == string(Extension) {
+			// A tag cannot hold the "+" of a version's build metadata.
+			source.Tag = new(strings.ReplaceAll(version.Get(), "+", "_"))
+		}
+	}
+
+	var overrides imagevector.ImageVector
+	if overridePath != "" {
+		if overrides, _, err = imagevector.ReadFile(overridePath); err != nil {
+			return Vector{}, fmt.Errorf("reading the image vector overwrite %s: %w", overridePath, err)
+		}
+	}
+	return Vector{names: names, merged: imagevector.MergeImageVectors(defaults, overrides), overrides: overrides}, nil
+}
+
+// For returns the images for a shoot of the given Kubernetes version.
+func (v Vector) For(kubernetesVersion string) (Set, error) {
+	set := Set{}
+	for _, name := range v.names {
+		image, err := v.merged.FindImage(string(name), imagevector.TargetVersion(kubernetesVersion))
+		if err != nil {
+			return nil, err
+		}
+		set[name] = image.String()
+	}
+	return set, nil
+}
+
+// IsOverridden reports whether the operator's overrides name the image.
+func (v Vector) IsOverridden(name Name) bool {
+	return slices.ContainsFunc(v.overrides, func(source *imagevector.ImageSource) bool { return source.Name == string(name) })
+}
+
+// Set holds the reference of each image.
+type Set map[Name]string

@@ -1,0 +1,34 @@
+// Package machineclass is the format in which the Worker controller instructs a machine driver. The stock
+// machine-controller-manager-provider-metal reads the same format.
+package machineclass
+
+// Keys of a MachineClass's secret.
+const (
+	SecretKeyUserData = "userData"
+	SecretKeyEndpoint = "metalAPIURL"
+)
+
+// ProviderSpec is a MachineClass's providerSpec.
+type ProviderSpec struct {
+	Partition string `json:"partition"`
+	Project   string `json:"project"`
+	Size      string `json:"size"`
+	Image     string `json:"image"`
+	// Network is the node network's ID.
+	Network string `json:"network"`
+	// Tags have the form "key=value" and must hold the cluster's ID. Of a repeated key the last value counts.
+	Tags       []string    `json:"tags,omitempty"`
+	SSHKeys    []string    `json:"sshKeys,omitempty"`
+	DNSServers []DNSServer `json:"dnsServers,omitempty"`
+	NTPServers []NTPServer `json:"ntpServers,omitempty"`
+}
+
+// DNSServer replaces the partition's DNS servers on a machine.
+type DNSServer struct {
+	IP string `json:"ip"`
+}
+
+// NTPServer replaces the partition's NTP servers on a machine.
+type NTPServer struct {
+	Address string `json:"address"`
+}

@@ -1,0 +1,133 @@
+// Package machinedriver allocates and frees worker machines for machine-controller-manager.
+package machinedriver
+
+import (
+	"context"
+	"slices"
+
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/driver"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/codes"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
+	"k8s.io/klog/v2"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+)
+
+// Driver implements machine-controller-manager's driver for metal-stack.
+type Driver struct {
+	connector *metal.Connector
+}
+
+var _ driver.Driver = &Driver{}
+
+// New returns a driver.
+func New(connector *metal.Connector) *Driver {
+	return &Driver{connector: connector}
+}
+
+// CreateMachine allocates a machine, unless an earlier attempt did and its reply was lost.
+func (d *Driver) CreateMachine(ctx context.Context, request *driver.CreateMachineRequest) (*driver.CreateMachineResponse, error) {
+	class, err := d.open(request.MachineClass, request.Secret)
+	if err != nil {
+		return nil, err
+	}
+	machine, found, err := class.find(ctx, request.Machine)
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		workerRequest, err := class.workerRequest(request.Machine.Name)
+		if err != nil {
+			return nil, err
+		}
+		if machine, err = class.api.AllocateWorker(ctx, class.cluster, workerRequest); err != nil {
+			return nil, failure("allocating a machine of size "+class.spec.Size+" in partition "+class.spec.Partition, err)
+		}
+		klog.FromContext(ctx).Info("Allocated machine", "machine", request.Machine.Name, "id", machine.ID)
+	}
+	return &driver.CreateMachineResponse{ProviderID: class.providerID(machine), NodeName: request.Machine.Name}, nil
+}
+
+// InitializeMachine has nothing to do: metal-api installs a machine as soon as it is allocated.
+func (d *Driver) InitializeMachine(context.Context, *driver.InitializeMachineRequest) (*driver.InitializeMachineResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "metal-stack machines need no initialization")
+}
+
+// GetMachineStatus reports the Machine's machine, or the code NotFound.
+func (d *Driver) GetMachineStatus(ctx context.Context, request *driver.GetMachineStatusRequest) (*driver.GetMachineStatusResponse, error) {
+	class, err := d.open(request.MachineClass, request.Secret)
+	if err != nil {
+		return nil, err
+	}
+	machine, found, err := class.find(ctx, request.Machine)
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		return nil, status.Error(codes.NotFound, "no machine is allocated for "+request.Machine.Name)
+	}
+	return &driver.GetMachineStatusResponse{ProviderID: class.providerID(machine), NodeName: request.Machine.Name}, nil
+}
+
+// DeleteMachine frees what is still allocated for the Machine.
+func (d *Driver) DeleteMachine(ctx context.Context, request *driver.DeleteMachineRequest) (*driver.DeleteMachineResponse, error) {
+	class, err := d.open(request.MachineClass, request.Secret)
+	if err != nil {
+		return nil, err
+	}
+	machines, err := class.named(ctx, request.Machine.Name)
+	if err != nil {
+		return nil, err
+	}
+	// A Machine in deletion takes along every allocation that was made for it. Orphan collection, however, asks for
+	// one surplus allocation, whose namesake is a running node.
+	if request.Machine.DeletionTimestamp == nil {
+		machines = matchingProviderID(machines, request.Machine)
+	}
+	for _, machine := range machines {
+		freed, err := class.api.FreeWorker(ctx, class.cluster, machine.ID, request.Machine.Name)
+		if err != nil {
+			return nil, failure("freeing machine "+machine.ID, err)
+		}
+		if freed {
+			klog.FromContext(ctx).Info("Freed machine", "machine", request.Machine.Name, "id", machine.ID)
+		}
+	}
+	return &driver.DeleteMachineResponse{}, nil
+}
+
+// ListMachines returns the cluster's worker machines. machine-controller-manager frees those without a Machine.
+func (d *Driver) ListMachines(ctx context.Context, request *driver.ListMachinesRequest) (*driver.ListMachinesResponse, error) {
+	class, err := d.open(request.MachineClass, request.Secret)
+	if err != nil {
+		return nil, err
+	}
+	machines, err := class.api.Workers(ctx, class.cluster)
+	if err != nil {
+		return nil, failure("listing the cluster's machines", err)
+	}
+	nameByProviderID := map[string]string{}
+	for _, machine := range machines {
+		nameByProviderID[class.providerID(machine)] = machine.Name
+	}
+	return &driver.ListMachinesResponse{MachineList: nameByProviderID}, nil
+}
+
+// GetVolumeIDs names the network volumes whose detachment a drain waits for. Local volumes are never detached.
+func (d *Driver) GetVolumeIDs(_ context.Context, request *driver.GetVolumeIDsRequest) (*driver.GetVolumeIDsResponse, error) {
+	response := &driver.GetVolumeIDsResponse{}
+	for _, volume := range request.PVSpecs {
+		if volume != nil && volume.CSI != nil && volume.CSI.Driver == "csi.lightbitslabs.com" {
+			response.VolumeIDs = append(response.VolumeIDs, volume.CSI.VolumeHandle)
+		}
+	}
+	return response, nil
+}
+
+// matchingProviderID keeps the machine that the Machine's provider ID names, or all of them while it has none.
+func matchingProviderID(machines []metal.Machine, object *machinev1alpha1.Machine) []metal.Machine {
+	return slices.DeleteFunc(machines, func(machine metal.Machine) bool {
+		return object.Spec.ProviderID != "" && machine.ID != machineIDOf(object.Spec.ProviderID)
+	})
+}

@@ -1,0 +1,102 @@
+// Package metal is metal-api in the extension's own terms. No other product package imports metal-go.
+//
+// metal-api drops empty filters and then answers for every project, so each search here refuses an empty one.
+package metal
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-openapi/runtime"
+	httptransport "github.com/go-openapi/runtime/client"
+	"github.com/go-openapi/strfmt"
+	"github.com/metal-stack/metal-go/api/client"
+	"github.com/metal-stack/security"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+)
+
+const (
+	// DefaultTimeout bounds one call to metal-api.
+	DefaultTimeout = 30 * time.Second
+
+	hmacAuthType        = "Metal-Admin"
+	idleConnectionsKept = 32
+)
+
+// Connector makes clients that share one pool of connections.
+type Connector struct {
+	pool    http.RoundTripper
+	timeout time.Duration
+}
+
+// NewConnector returns a Connector whose clients give up on a call after the timeout.
+func NewConnector(timeout time.Duration) *Connector {
+	pool := http.DefaultTransport.(*http.Transport).Clone()
+	pool.MaxIdleConnsPerHost = idleConnectionsKept
+	return &Connector{pool: pool, timeout: timeout}
+}
+
+// Client talks to one metal-api with one set of credentials. It is cheap to make.
+type Client struct {
+	api *client.MetalAPI
+}
+
+// Connect returns a client for the metal-api at the endpoint, using the credentials in a secret's data.
+func (c *Connector) Connect(endpoint string, secretData map[string][]byte) (*Client, error) {
+	address, err := url.Parse(strings.TrimSpace(endpoint))
+	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
+		return nil, errorcode.Configurationf("the metal-api endpoint %q must have the form http(s)://host[:port][/base-path]", endpoint)
+	}
+	credentials, err := ReadCredentials(secretData)
+	if err != nil {
+		return nil, err
+	}
+
+	openAPI := httptransport.New(address.Host, address.Path, []string{address.Scheme})
+	// A DEBUG variable in the environment would otherwise log every request with its credentials.
+	openAPI.Debug = false
+	openAPI.DefaultAuthentication = authenticate(credentials)
+	return &Client{api: client.New(&transport{
+		openAPI:    openAPI,
+		pool:       c.pool,
+		timeout:    c.timeout,
+		paddedHMAC: credentials.HMAC != strings.TrimSpace(credentials.HMAC),
+	}, strfmt.Default)}, nil
+}
+
+func authenticate(credentials Credentials) runtime.ClientAuthInfoWriter {
+	if credentials.HMAC == "" {
+		return httptransport.BearerToken(credentials.Token)
+	}
+	signer := security.NewHMACAuth(hmacAuthType, []byte(credentials.HMAC))
+	return runtime.ClientAuthInfoWriterFunc(func(request runtime.ClientRequest, _ strfmt.Registry) error {
+		signer.AddAuthToClientRequest(request, time.Now())
+		return nil
+	})
+}
+
+// needs refuses an empty argument, which would widen a search or change a request's route.
+func needs(what string, arguments ...string) error {
+	for _, argument := range arguments {
+		if argument == "" {
+			return errorcode.Configurationf("refusing to call metal-api with an empty %s", what)
+		}
+	}
+	return nil
+}
+
+// convertAll converts every entity of a reply.
+func convertAll[Model, Entity any](models []*Model, convert func(*Model) (Entity, error)) ([]Entity, error) {
+	entities := make([]Entity, 0, len(models))
+	for _, model := range models {
+		entity, err := convert(model)
+		if err != nil {
+			return nil, err
+		}
+		entities = append(entities, entity)
+	}
+	return entities, nil
+}

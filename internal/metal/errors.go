@@ -1,0 +1,108 @@
+package metal
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+)
+
+// Kind is a class of failures that call for the same action. Its text opens the error's message.
+type Kind string
+
+// The kinds of failure.
+const (
+	WrongCredentials Kind = "metal-api rejected the credentials"
+	MissingRole      Kind = "the metal-api credentials lack a role"
+	QuotaExceeded    Kind = "the metal-stack project's quota is used up"
+	NoFreeMachine    Kind = "metal-api has no free machine"
+	NoFreePrefix     Kind = "metal-api has no room for another network"
+	NoFreeIP         Kind = "metal-api has no free IP"
+	InvalidRequest   Kind = "metal-api refused the configuration"
+	NotFound         Kind = "metal-api does not know the resource"
+	WrongEndpoint    Kind = "the metal-api endpoint has a wrong base path"
+	NotMetalAPI      Kind = "the metal-api endpoint does not lead to metal-api"
+	InUse            Kind = "the metal-api resource is still in use"
+	Locked           Kind = "the machine is locked in metal-api"
+	Unavailable      Kind = "metal-api is unavailable"
+)
+
+var codeOfKind = map[Kind]gardencorev1beta1.ErrorCode{
+	WrongCredentials: gardencorev1beta1.ErrorInfraUnauthenticated,
+	MissingRole:      gardencorev1beta1.ErrorInfraUnauthorized,
+	QuotaExceeded:    gardencorev1beta1.ErrorInfraQuotaExceeded,
+	NoFreeMachine:    gardencorev1beta1.ErrorInfraResourcesDepleted,
+	NoFreePrefix:     gardencorev1beta1.ErrorInfraResourcesDepleted,
+	NoFreeIP:         gardencorev1beta1.ErrorInfraResourcesDepleted,
+	InvalidRequest:   gardencorev1beta1.ErrorConfigurationProblem,
+	NotFound:         gardencorev1beta1.ErrorConfigurationProblem,
+	WrongEndpoint:    gardencorev1beta1.ErrorConfigurationProblem,
+	// An ingress also answers 404 while metal-api is being redeployed.
+	NotMetalAPI: gardencorev1beta1.ErrorRetryableConfigurationProblem,
+	InUse:       gardencorev1beta1.ErrorRetryableInfraDependencies,
+	Locked:      gardencorev1beta1.ErrorInfraDependencies,
+	Unavailable: gardencorev1beta1.ErrorRetryableInfraDependencies,
+}
+
+// Error is a failed call to metal-api.
+type Error struct {
+	Kind Kind
+	// Operation is the call's name in metal-api's OpenAPI file.
+	Operation string
+	// Status is the HTTP status, or 0 if no reply arrived.
+	Status  int
+	Message string
+
+	cause error
+}
+
+func (e *Error) Error() string {
+	if e.Status == 0 {
+		return fmt.Sprintf("%s (%s): %s", e.Kind, e.Operation, e.Message)
+	}
+	return fmt.Sprintf("%s (%s, HTTP %d): %s", e.Kind, e.Operation, e.Status, e.Message)
+}
+
+// Unwrap returns why no reply arrived.
+func (e *Error) Unwrap() error { return e.cause }
+
+// Codes makes Gardener put the error's code into the resource's status.
+func (e *Error) Codes() []gardencorev1beta1.ErrorCode {
+	return []gardencorev1beta1.ErrorCode{codeOfKind[e.Kind]}
+}
+
+// Is reports whether the error is a failed call of the given kind.
+func Is(err error, kind Kind) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Kind == kind
+}
+
+// KnownCodes recognises our errors after Gardener has reduced them to text, as it does with those of a
+// ConfigValidator and with those in a Machine's status.
+func KnownCodes() map[gardencorev1beta1.ErrorCode]func(string) bool {
+	kindsOfCode := map[gardencorev1beta1.ErrorCode][]Kind{}
+	for kind, code := range codeOfKind {
+		kindsOfCode[code] = append(kindsOfCode[code], kind)
+	}
+	known := map[gardencorev1beta1.ErrorCode]func(string) bool{}
+	for code, kinds := range kindsOfCode {
+		known[code] = func(text string) bool {
+			return slices.ContainsFunc(kinds, func(kind Kind) bool { return strings.Contains(text, string(kind)) })
+		}
+	}
+	return known
+}
+
+func ignoreNotFound(err error) error {
+	if Is(err, NotFound) {
+		return nil
+	}
+	return err
+}
+
+// incomplete is the error for a successful reply that lacks what identifies the entity.
+func incomplete(entity string) error {
+	return &Error{Kind: Unavailable, Operation: "reading " + entity, Message: "the reply is incomplete"}
+}

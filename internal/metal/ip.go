@@ -1,0 +1,116 @@
+package metal
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/metal-stack/metal-go/api/client/ip"
+	"github.com/metal-stack/metal-go/api/models"
+	"github.com/metal-stack/metal-lib/pkg/tag"
+	"k8s.io/utils/ptr"
+)
+
+// IP is an allocated address in metal-api.
+type IP struct {
+	Address   netip.Addr
+	ProjectID string
+	NetworkID string
+	Ephemeral bool
+	Tags      []string
+}
+
+// MachineID returns the machine to which the IP is bound, if any. metal-api refuses to free such an IP.
+func (i IP) MachineID() (string, bool) {
+	for _, ipTag := range i.Tags {
+		if id, ok := strings.CutPrefix(ipTag, tag.MachineID+"="); ok {
+			return id, true
+		}
+	}
+	return "", false
+}
+
+// IsUsed reports whether a tag shows that a cluster or a machine uses the IP.
+func (i IP) IsUsed() bool {
+	_, onMachine := i.MachineID()
+	return onMachine || slices.ContainsFunc(i.Tags, func(ipTag string) bool {
+		_, ok := userOf(ipTag)
+		return ok
+	})
+}
+
+// IP returns the allocation of an address.
+func (c *Client) IP(ctx context.Context, address netip.Addr) (IP, error) {
+	reply, err := c.api.IP.FindIP(ip.NewFindIPParams().WithContext(ctx).WithID(address.String()), nil)
+	if err != nil {
+		return IP{}, err
+	}
+	return convertIP(reply.Payload)
+}
+
+// EgressIPs returns the IPs that the cluster has claimed.
+func (c *Client) EgressIPs(ctx context.Context, cluster Cluster) ([]IP, error) {
+	if err := cluster.validate(); err != nil {
+		return nil, err
+	}
+	return c.findIPs(ctx, &models.V1IPFindRequest{Projectid: cluster.ProjectID, Tags: []string{cluster.EgressTag()}})
+}
+
+// ClusterIPs returns the IPs that carry any tag of the cluster. It lists the whole project, because metal-api matches
+// only whole tags and a Service's tag holds the Service's name.
+func (c *Client) ClusterIPs(ctx context.Context, cluster Cluster) ([]IP, error) {
+	if err := cluster.validate(); err != nil {
+		return nil, err
+	}
+	ips, err := c.findIPs(ctx, &models.V1IPFindRequest{Projectid: cluster.ProjectID})
+	return slices.DeleteFunc(ips, func(i IP) bool { return !slices.ContainsFunc(i.Tags, cluster.Owns) }), err
+}
+
+// SetIPTags replaces all tags of an IP. The last writer wins, so read the IP just before.
+func (c *Client) SetIPTags(ctx context.Context, allocation IP, tags []string) error {
+	ipType := models.V1IPUpdateRequestTypeStatic
+	if allocation.Ephemeral {
+		ipType = models.V1IPUpdateRequestTypeEphemeral
+	}
+	_, err := c.api.IP.UpdateIP(ip.NewUpdateIPParams().WithContext(ctx).WithBody(&models.V1IPUpdateRequest{
+		Ipaddress: new(allocation.Address.String()),
+		Type:      &ipType,
+		// A nil slice would be sent as null, which leaves the tags as they are.
+		Tags: append([]string{}, tags...),
+	}), nil)
+	return err
+}
+
+// FreeIP frees an IP. A missing IP counts as freed.
+func (c *Client) FreeIP(ctx context.Context, address netip.Addr) error {
+	_, err := c.api.IP.FreeIP(ip.NewFreeIPParams().WithContext(ctx).WithID(address.String()), nil)
+	return ignoreNotFound(err)
+}
+
+func (c *Client) findIPs(ctx context.Context, filter *models.V1IPFindRequest) ([]IP, error) {
+	reply, err := c.api.IP.FindIPs(ip.NewFindIPsParams().WithContext(ctx).WithBody(filter), nil)
+	if err != nil {
+		return nil, err
+	}
+	ips, err := convertAll(reply.Payload, convertIP)
+	slices.SortFunc(ips, func(a, b IP) int { return a.Address.Compare(b.Address) })
+	return ips, err
+}
+
+func convertIP(model *models.V1IPResponse) (IP, error) {
+	if model == nil || model.Type == nil {
+		return IP{}, incomplete("an IP")
+	}
+	address, err := netip.ParseAddr(ptr.Deref(model.Ipaddress, ""))
+	if err != nil {
+		return IP{}, incomplete("an IP")
+	}
+	return IP{
+		Address:   address,
+		ProjectID: ptr.Deref(model.Projectid, ""),
+		NetworkID: ptr.Deref(model.Networkid, ""),
+		Ephemeral: *model.Type == models.V1IPResponseTypeEphemeral,
+		Tags:      model.Tags,
+	}, nil
+}

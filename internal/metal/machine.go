@@ -1,0 +1,142 @@
+package metal
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/go-openapi/strfmt"
+	"github.com/metal-stack/metal-go/api/client/machine"
+	"github.com/metal-stack/metal-go/api/models"
+	"k8s.io/utils/ptr"
+)
+
+// Machine is a server in metal-api. Its ID names the hardware and passes on to the next owner.
+type Machine struct {
+	ID          string
+	PartitionID string
+	// Name is the name of the current allocation, and empty on a free machine.
+	Name      string
+	Allocated time.Time
+
+	projectID string
+	role      string
+	tags      []string
+}
+
+func (m Machine) isWorkerOf(cluster Cluster) bool {
+	return m.projectID == cluster.ProjectID && m.role == models.V1MachineAllocationRoleMachine && slices.Contains(m.tags, cluster.Tag())
+}
+
+// WorkerRequest describes the worker machine to allocate.
+type WorkerRequest struct {
+	Name       string
+	Size       string
+	Image      string
+	NetworkID  string
+	UserData   string
+	Tags       []string
+	SSHKeys    []string
+	DNSServers []string
+	NTPServers []string
+}
+
+// Workers returns the cluster's worker machines, oldest first. Firewalls are not among them.
+func (c *Client) Workers(ctx context.Context, cluster Cluster) ([]Machine, error) {
+	return c.findWorkers(ctx, cluster, "")
+}
+
+// WorkersNamed returns the cluster's worker machines that have the name, oldest first. Names are not unique.
+func (c *Client) WorkersNamed(ctx context.Context, cluster Cluster, name string) ([]Machine, error) {
+	if err := needs("machine name", name); err != nil {
+		return nil, err
+	}
+	return c.findWorkers(ctx, cluster, name)
+}
+
+// AllocateWorker allocates a worker machine. Every call allocates another, so search first.
+func (c *Client) AllocateWorker(ctx context.Context, cluster Cluster, request WorkerRequest) (Machine, error) {
+	if err := cluster.validate(); err != nil {
+		return Machine{}, err
+	}
+	body := &models.V1MachineAllocateRequest{
+		Name:          request.Name,
+		Hostname:      request.Name,
+		Projectid:     &cluster.ProjectID,
+		Partitionid:   &cluster.PartitionID,
+		Sizeid:        &request.Size,
+		Imageid:       &request.Image,
+		Networks:      []*models.V1MachineAllocationNetwork{{Networkid: &request.NetworkID, Autoacquire: new(true)}},
+		UserData:      request.UserData,
+		Tags:          request.Tags,
+		PlacementTags: []string{cluster.Tag()},
+		SSHPubKeys:    request.SSHKeys,
+	}
+	for _, server := range request.DNSServers {
+		body.DNSServers = append(body.DNSServers, &models.V1DNSServer{IP: &server})
+	}
+	for _, server := range request.NTPServers {
+		body.NtpServers = append(body.NtpServers, &models.V1NTPServer{Address: &server})
+	}
+	reply, err := c.api.Machine.AllocateMachine(machine.NewAllocateMachineParams().WithContext(ctx).WithBody(body), nil)
+	if err != nil {
+		return Machine{}, err
+	}
+	return convertMachine(reply.Payload)
+}
+
+// FreeWorker frees a machine, and so wipes it, if it still is the cluster's worker with that name.
+// metal-api itself would free it from under whoever holds it now.
+func (c *Client) FreeWorker(ctx context.Context, cluster Cluster, id, name string) (freed bool, err error) {
+	if err := cmp.Or(cluster.validate(), needs("machine ID or name", id, name)); err != nil {
+		return false, err
+	}
+	reply, err := c.api.Machine.FindMachine(machine.NewFindMachineParams().WithContext(ctx).WithID(id), nil)
+	if err != nil {
+		return false, ignoreNotFound(err)
+	}
+	current, err := convertMachine(reply.Payload)
+	if err != nil || !current.isWorkerOf(cluster) || current.Name != name {
+		return false, err
+	}
+	_, err = c.api.Machine.FreeMachine(machine.NewFreeMachineParams().WithContext(ctx).WithID(id), nil)
+	return err == nil, err
+}
+
+func (c *Client) findWorkers(ctx context.Context, cluster Cluster, name string) ([]Machine, error) {
+	if err := cluster.validate(); err != nil {
+		return nil, err
+	}
+	reply, err := c.api.Machine.FindMachines(machine.NewFindMachinesParams().WithContext(ctx).WithBody(&models.V1MachineFindRequest{
+		AllocationProject: cluster.ProjectID,
+		AllocationRole:    models.V1MachineAllocationRoleMachine,
+		AllocationName:    name,
+		Tags:              []string{cluster.Tag()},
+	}), nil)
+	if err != nil {
+		return nil, err
+	}
+	machines, err := convertAll(reply.Payload, convertMachine)
+	// metal-api ignores filters that it does not know, and orphan collection frees what this returns.
+	machines = slices.DeleteFunc(machines, func(m Machine) bool { return !m.isWorkerOf(cluster) || (name != "" && m.Name != name) })
+	slices.SortFunc(machines, func(a, b Machine) int { return cmp.Or(a.Allocated.Compare(b.Allocated), cmp.Compare(a.ID, b.ID)) })
+	return machines, err
+}
+
+func convertMachine(model *models.V1MachineResponse) (Machine, error) {
+	if model == nil || ptr.Deref(model.ID, "") == "" {
+		return Machine{}, incomplete("a machine")
+	}
+	converted := Machine{ID: *model.ID, tags: model.Tags}
+	if model.Partition != nil {
+		converted.PartitionID = ptr.Deref(model.Partition.ID, "")
+	}
+	if allocation := model.Allocation; allocation != nil {
+		converted.Name = ptr.Deref(allocation.Name, "")
+		converted.Allocated = time.Time(ptr.Deref(allocation.Created, strfmt.DateTime{}))
+		converted.projectID = ptr.Deref(allocation.Project, "")
+		converted.role = ptr.Deref(allocation.Role, "")
+	}
+	return converted, nil
+}

@@ -1,0 +1,82 @@
+package metal
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/go-openapi/runtime"
+)
+
+const (
+	maxReplyBytes = 256 << 20
+	maxRedirects  = 5
+)
+
+// transport bounds every call and turns every failure into an *Error.
+type transport struct {
+	openAPI    runtime.ContextualTransport
+	pool       http.RoundTripper
+	timeout    time.Duration
+	paddedHMAC bool
+}
+
+// Submit implements runtime.ClientTransport.
+func (t *transport) Submit(operation *runtime.ClientOperation) (any, error) {
+	ctx, cancel := context.WithTimeout(operation.Context, t.timeout) //nolint:staticcheck // metal-go passes the context only here
+	defer cancel()
+
+	reply := &recorder{next: t.pool}
+	operation.Client = &http.Client{Transport: reply, CheckRedirect: followIfMethodIsKept}
+
+	result, err := t.openAPI.SubmitContext(ctx, operation)
+	switch {
+	case reply.status == 0:
+		return nil, &Error{Kind: Unavailable, Operation: operation.ID, Message: fmt.Sprint(err), cause: err}
+	case reply.status >= http.StatusMultipleChoices:
+		failure := classify(operation.ID, reply.status, reply.body)
+		if failure.Kind == WrongCredentials && t.paddedHMAC {
+			failure.Message += "; the HMAC key in the secret starts or ends with white space, such as a line break"
+		}
+		return nil, failure
+	case err != nil, len(bytes.TrimSpace(reply.body)) == 0:
+		// metal-go reads an empty body as an empty list, which would pass for "nothing is allocated".
+		return nil, &Error{Kind: Unavailable, Operation: operation.ID, Status: reply.status, Message: "the reply is not what metal-api sends"}
+	}
+	return result, nil
+}
+
+// followIfMethodIsKept stops at redirects that turn a request into a GET, whose success would prove nothing.
+func followIfMethodIsKept(request *http.Request, earlier []*http.Request) error {
+	if request.Method != earlier[0].Method || len(earlier) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// recorder keeps the status and body of a reply, both of which metal-go loses when the body does not decode.
+type recorder struct {
+	next   http.RoundTripper
+	status int
+	body   []byte
+}
+
+// RoundTrip implements http.RoundTripper.
+func (r *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
+	r.status, r.body = 0, nil
+	response, err := r.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReplyBytes))
+	if err := errors.Join(err, response.Body.Close()); err != nil {
+		return nil, fmt.Errorf("reading the reply with status %d: %w", response.StatusCode, err)
+	}
+	r.status, r.body = response.StatusCode, body
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
+}

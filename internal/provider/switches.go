@@ -1,0 +1,83 @@
+package provider
+
+import (
+	"context"
+	"os"
+
+	controllercmd "github.com/gardener/gardener/extensions/pkg/controller/cmd"
+	extensionscontrolplane "github.com/gardener/gardener/extensions/pkg/controller/controlplane"
+	"github.com/gardener/gardener/extensions/pkg/controller/heartbeat"
+	extensionsinfrastructure "github.com/gardener/gardener/extensions/pkg/controller/infrastructure"
+	extensionsworker "github.com/gardener/gardener/extensions/pkg/controller/worker"
+	extensionswebhook "github.com/gardener/gardener/extensions/pkg/webhook"
+	webhookcmd "github.com/gardener/gardener/extensions/pkg/webhook/cmd"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/controlplane"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/infrastructure"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker"
+	controlplanewebhook "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/controlplane"
+)
+
+// controllerSwitches lists the controllers under the names by which operators disable them.
+func (p *Provider) controllerSwitches() *controllercmd.SwitchOptions {
+	return controllercmd.NewSwitchOptions(
+		controllercmd.Switch(extensionsinfrastructure.ControllerName, p.addInfrastructure),
+		controllercmd.Switch(extensionscontrolplane.ControllerName, p.addControlPlane),
+		controllercmd.Switch(extensionsworker.ControllerName, p.addWorker),
+		controllercmd.Switch(heartbeat.ControllerName, p.addHeartbeat),
+	)
+}
+
+// webhookSwitches lists the webhooks under the names by which operators disable them.
+func (p *Provider) webhookSwitches() *webhookcmd.SwitchOptions {
+	return webhookcmd.NewSwitchOptions(
+		webhookcmd.Switch(controlplanewebhook.WebhookName, func(mgr manager.Manager) (*extensionswebhook.Webhook, error) {
+			return controlplanewebhook.New(mgr, controlplanewebhook.Options{Images: p.images})
+		}),
+		webhookcmd.Switch(controlplanewebhook.ResourceManagerWebhookName, controlplanewebhook.NewForResourceManager),
+	)
+}
+
+func (p *Provider) addInfrastructure(ctx context.Context, mgr manager.Manager) error {
+	return infrastructure.AddToManager(ctx, mgr, infrastructure.Options{
+		Controller:                p.concurrency.infrastructure.Completed().Options(),
+		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
+		ExtensionClasses:          p.general.Completed().ExtensionClasses,
+		Metal:                     p.connector,
+	})
+}
+
+func (p *Provider) addControlPlane(ctx context.Context, mgr manager.Manager) error {
+	return controlplane.AddToManager(ctx, mgr, controlplane.Options{
+		Controller:                p.concurrency.controlPlane.Completed().Options(),
+		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
+		ExtensionClasses:          p.general.Completed().ExtensionClasses,
+		Config:                    p.config,
+		Images:                    p.images,
+		Metal:                     p.connector,
+		SeedAPIHost:               os.Getenv("KUBERNETES_SERVICE_HOST"),
+	})
+}
+
+func (p *Provider) addWorker(ctx context.Context, mgr manager.Manager) error {
+	return worker.AddToManager(ctx, mgr, worker.Options{
+		Controller:                p.concurrency.worker.Completed().Options(),
+		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
+		ExtensionClasses:          p.general.Completed().ExtensionClasses,
+		SelfHostedShootCluster:    p.general.Completed().SelfHostedShootCluster,
+		Config:                    p.config,
+		Metal:                     p.connector,
+	})
+}
+
+func (p *Provider) addHeartbeat(_ context.Context, mgr manager.Manager) error {
+	config := p.heartbeat.Completed()
+	return heartbeat.Add(mgr, heartbeat.AddArgs{
+		ExtensionName:        config.ExtensionName,
+		Namespace:            config.Namespace,
+		RenewIntervalSeconds: config.RenewIntervalSeconds,
+		Clock:                clock.RealClock{},
+	})
+}

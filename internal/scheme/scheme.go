@@ -1,0 +1,32 @@
+// Package scheme knows every kind that the extension reads or writes.
+package scheme
+
+import (
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	vpaautoscalingv1 "k8s.io/autoscaler/vertical-pod-autoscaler/pkg/apis/autoscaling.k8s.io/v1"
+	kubernetesscheme "k8s.io/client-go/kubernetes/scheme"
+)
+
+// New returns a scheme of the caller's own.
+func New() *runtime.Scheme {
+	builder := runtime.NewSchemeBuilder(
+		kubernetesscheme.AddToScheme,
+		apiextensionsv1.AddToScheme,
+		extensionsv1alpha1.AddToScheme,
+		resourcesv1alpha1.AddToScheme,
+		machinev1alpha1.AddToScheme,
+		monitoringv1.AddToScheme,
+		vpaautoscalingv1.AddToScheme,
+		firewallv2.AddToScheme,
+	)
+	scheme := runtime.NewScheme()
+	utilruntime.Must(builder.AddToScheme(scheme))
+	return scheme
+}

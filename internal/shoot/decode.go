@@ -1,0 +1,39 @@
+package shoot
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// DecodeStored fills into from an embedded object, and leaves it empty if there is none. Unknown fields are passed
+// over: stored objects still carry retired ones.
+func DecodeStored(raw *runtime.RawExtension, into runtime.Object) error {
+	if raw == nil || len(raw.Raw) == 0 {
+		return nil
+	}
+	return manifest.DecodeLeniently(raw.Raw, into)
+}
+
+func decodeInfrastructureConfig(raw *runtime.RawExtension) (metalv1alpha1.InfrastructureConfig, error) {
+	var config metalv1alpha1.InfrastructureConfig
+	switch err := DecodeStored(raw, &config); {
+	case err != nil:
+		return config, errorcode.Configurationf("%s: %w", InfrastructureConfigPath, err)
+	case config.ProjectID == "":
+		return config, errorcode.Configurationf("%s.projectID is required", InfrastructureConfigPath)
+	case config.PartitionID == "":
+		return config, errorcode.Configurationf("%s.partitionID is required", InfrastructureConfigPath)
+	}
+	return config, nil
+}
+
+func decodeControlPlaneConfig(raw *runtime.RawExtension) (metalv1alpha1.ControlPlaneConfig, error) {
+	var config metalv1alpha1.ControlPlaneConfig
+	if err := DecodeStored(raw, &config); err != nil {
+		return config, errorcode.Configurationf("%s: %w", ControlPlaneConfigPath, err)
+	}
+	return config, nil
+}

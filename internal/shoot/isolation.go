@@ -1,0 +1,60 @@
+package shoot
+
+import (
+	"cmp"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	"k8s.io/utils/ptr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// IsForbidden reports whether the firewall confines the shoot to the partition's allowed networks.
+func (s *Shoot) IsForbidden() bool {
+	return accessType(s.ControlPlane) == metalv1alpha1.NetworkAccessForbidden
+}
+
+// Isolation returns the partition's network isolation for an isolated shoot, and nil for a baseline shoot.
+func (s *Shoot) Isolation() *metalv1alpha1.NetworkIsolation {
+	if !isIsolated(s.ControlPlane) {
+		return nil
+	}
+	return s.Installation.Partitions[s.Cluster.PartitionID].NetworkIsolation
+}
+
+// CheckIsolation fails if the shoot asks for an isolation that its partition cannot give. It would otherwise come up open.
+func (s *Shoot) CheckIsolation() error {
+	switch isolation := s.Isolation(); {
+	case isIsolated(s.ControlPlane) && isolation == nil:
+		return errorcode.Configurationf("%s.networkAccessType is %q, but the CloudProfile has no networkIsolation for partition %q",
+			ControlPlaneConfigPath, accessType(s.ControlPlane), s.Cluster.PartitionID)
+	case s.IsForbidden() && len(isolation.AllowedNetworks.Egress) == 0:
+		return errorcode.Configurationf("%s.networkAccessType is forbidden, but the CloudProfile has no networkIsolation.allowedNetworks.egress for partition %q",
+			ControlPlaneConfigPath, s.Cluster.PartitionID)
+	}
+	return nil
+}
+
+// IsolationOf is Isolation for callers that need nothing else. A baseline shoot is not resolved, so it cannot fail on
+// a problem elsewhere in its configuration.
+func IsolationOf(cluster *extensionscontroller.Cluster) (*metalv1alpha1.NetworkIsolation, error) {
+	config, err := decodeControlPlaneConfig(cluster.Shoot.Spec.Provider.ControlPlaneConfig)
+	if err != nil || !isIsolated(config) {
+		return nil, err
+	}
+	resolved, err := FromCluster(cluster)
+	if err != nil {
+		return nil, err
+	}
+	return resolved.Isolation(), nil
+}
+
+func accessType(config metalv1alpha1.ControlPlaneConfig) metalv1alpha1.NetworkAccessType {
+	return cmp.Or(ptr.Deref(config.NetworkAccessType, ""), metalv1alpha1.NetworkAccessBaseline)
+}
+
+// isIsolated also holds for an unknown access type: stored shoots have typos here, and must not be opened by them.
+func isIsolated(config metalv1alpha1.ControlPlaneConfig) bool {
+	return accessType(config) != metalv1alpha1.NetworkAccessBaseline
+}

@@ -1,0 +1,55 @@
+package shoot
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+)
+
+// Connect returns a client for the shoot's metal-api, with the credentials of a secret in the seed.
+func (s *Shoot) Connect(ctx context.Context, seed client.Reader, connector *metal.Connector, credentials corev1.SecretReference) (*metal.Client, error) {
+	secret, err := kubernetesutils.GetSecretByReference(ctx, seed, &credentials)
+	if err != nil {
+		return nil, fmt.Errorf("reading the credentials secret: %w", err)
+	}
+	return connector.Connect(s.Installation.Endpoint, secret.Data)
+}
+
+// GivenNodeCIDR returns spec.networking.nodes, which is not valid while that is unset. Gardener copies our own
+// allocation there, so a value does not show that the user brought the network.
+func (s *Shoot) GivenNodeCIDR() (netip.Prefix, error) {
+	nodes := ptr.Deref(s.Networking.Nodes, "")
+	if nodes == "" {
+		return netip.Prefix{}, nil
+	}
+	cidr, err := netip.ParsePrefix(nodes)
+	if err != nil {
+		return netip.Prefix{}, errorcode.Configurationf("spec.networking.nodes: %q is not a CIDR", nodes)
+	}
+	return cidr, nil
+}
+
+// NodeCIDR returns the node CIDR from the Shoot, else from the Infrastructure's status.
+func (s *Shoot) NodeCIDR(ctx context.Context, seed client.Reader) (netip.Prefix, error) {
+	if cidr, err := s.GivenNodeCIDR(); err != nil || cidr.IsValid() {
+		return cidr, err
+	}
+	infrastructure := &extensionsv1alpha1.Infrastructure{}
+	if err := seed.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: s.Name}, infrastructure); err != nil {
+		return netip.Prefix{}, fmt.Errorf("reading the node CIDR from the Infrastructure: %w", err)
+	}
+	cidr, err := netip.ParsePrefix(ptr.Deref(infrastructure.Status.NodesCIDR, ""))
+	if err != nil {
+		return netip.Prefix{}, fmt.Errorf("the Infrastructure has no node CIDR yet: %w", err)
+	}
+	return cidr, nil
+}

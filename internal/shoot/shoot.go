@@ -1,0 +1,126 @@
+// Package shoot decodes a Cluster resource once into what the controllers and webhooks ask about a shoot.
+package shoot
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// The paths of the provider configurations, for error messages.
+const (
+	InfrastructureConfigPath = "spec.provider.infrastructureConfig"
+	ControlPlaneConfigPath   = "spec.provider.controlPlaneConfig"
+)
+
+// Shoot is a shoot on metal-stack.
+type Shoot struct {
+	// Name is the Shoot's name, which its Infrastructure shares.
+	Name string
+	// Namespace is the shoot's namespace in the seed.
+	Namespace   string
+	Annotations map[string]string
+	// Cluster identifies the shoot in metal-api.
+	Cluster      metal.Cluster
+	Firewall     metalv1alpha1.Firewall
+	ControlPlane metalv1alpha1.ControlPlaneConfig
+	// Installation is the CloudProfile's metal control plane that holds the shoot's partition.
+	Installation metalv1alpha1.MetalControlPlane
+	// Networking is the Shoot's own, and empty if it has none.
+	Networking gardencorev1beta1.Networking
+	// Domain is empty if the shoot has no DNS domain.
+	Domain    string
+	SSHAccess bool
+}
+
+// FromCluster resolves the shoot as the Cluster resource holds it.
+func FromCluster(cluster *extensionscontroller.Cluster) (*Shoot, error) {
+	return resolve(cluster, nil, nil)
+}
+
+// ForInfrastructure resolves the shoot with the configuration that the Infrastructure was last given.
+func ForInfrastructure(cluster *extensionscontroller.Cluster, infrastructure *extensionsv1alpha1.Infrastructure) (*Shoot, error) {
+	// A broken controlPlaneConfig must not keep the network from being freed.
+	return resolve(cluster, infrastructure.Spec.ProviderConfig, &runtime.RawExtension{})
+}
+
+// ForControlPlane resolves the shoot with the configuration that the ControlPlane was last given.
+func ForControlPlane(cluster *extensionscontroller.Cluster, controlPlane *extensionsv1alpha1.ControlPlane) (*Shoot, error) {
+	return resolve(cluster, nil, controlPlane.Spec.ProviderConfig)
+}
+
+// resolve takes from the Shoot each configuration that is not given.
+func resolve(cluster *extensionscontroller.Cluster, rawInfrastructure, rawControlPlane *runtime.RawExtension) (*Shoot, error) {
+	if cluster == nil || cluster.Shoot == nil || cluster.CloudProfile == nil {
+		return nil, errors.New("the Cluster resource lacks the Shoot or the CloudProfile")
+	}
+	spec := cluster.Shoot.Spec
+
+	infrastructure, err := decodeInfrastructureConfig(cmp.Or(rawInfrastructure, spec.Provider.InfrastructureConfig))
+	if err != nil {
+		return nil, err
+	}
+	controlPlane, err := decodeControlPlaneConfig(cmp.Or(rawControlPlane, spec.Provider.ControlPlaneConfig))
+	if err != nil {
+		return nil, err
+	}
+	installation, err := findInstallation(cluster.CloudProfile, infrastructure.PartitionID)
+	if err != nil {
+		return nil, err
+	}
+
+	return &Shoot{
+		Name:         cluster.Shoot.Name,
+		Namespace:    cluster.ObjectMeta.Name,
+		Annotations:  cluster.Shoot.Annotations,
+		Cluster:      metal.Cluster{ID: string(cluster.Shoot.UID), ProjectID: infrastructure.ProjectID, PartitionID: infrastructure.PartitionID},
+		Firewall:     infrastructure.Firewall,
+		ControlPlane: controlPlane,
+		Installation: installation,
+		Networking:   ptr.Deref(spec.Networking, gardencorev1beta1.Networking{}),
+		Domain:       ptr.Deref(ptr.Deref(spec.DNS, gardencorev1beta1.DNS{}).Domain, ""),
+		SSHAccess:    v1beta1helper.ShootEnablesSSHAccess(cluster.Shoot),
+	}, nil
+}
+
+func findInstallation(profile *gardencorev1beta1.CloudProfile, partitionID string) (metalv1alpha1.MetalControlPlane, error) {
+	var config metalv1alpha1.CloudProfileConfig
+	if err := DecodeStored(profile.Spec.ProviderConfig, &config); err != nil {
+		return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf("CloudProfile %s: spec.providerConfig: %w", profile.Name, err)
+	}
+
+	holders := slices.DeleteFunc(slices.Sorted(maps.Keys(config.MetalControlPlanes)), func(name string) bool {
+		_, holds := config.MetalControlPlanes[name].Partitions[partitionID]
+		return !holds
+	})
+	if len(holders) == 0 {
+		return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf(
+			"%s.partitionID: no entry of metalControlPlanes in CloudProfile %s holds partition %q", InfrastructureConfigPath, profile.Name, partitionID)
+	}
+	installation := config.MetalControlPlanes[holders[0]]
+	for _, other := range holders[1:] {
+		// The wrong metal-api would report the shoot's resources as gone.
+		if config.MetalControlPlanes[other].Endpoint != installation.Endpoint {
+			return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf(
+				"CloudProfile %s: metalControlPlanes %q and %q both hold partition %q, with different endpoints", profile.Name, holders[0], other, partitionID)
+		}
+	}
+	return installation, nil
+}
+
+// UsesCilium reports whether Cilium, and not MetalLB, announces the shoot's load balancers.
+func (s *Shoot) UsesCilium() bool {
+	return ptr.Deref(s.Networking.Type, "") == "cilium"
+}

@@ -1,0 +1,37 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+const (
+	// GroupName is the API group of the kinds in this package.
+	GroupName = "metal.provider.extensions.gardener.cloud"
+	// ProviderType is the type of the Shoots, CloudProfiles and extension resources that this provider serves.
+	ProviderType = "metal"
+	// ExtensionName is the name under which Gardener knows the extension.
+	ExtensionName = "provider-metal"
+)
+
+// SchemeGroupVersion is the group and version of the kinds in this package.
+var SchemeGroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha1"}
+
+// AddToScheme registers the kinds of this package.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(SchemeGroupVersion,
+		&CloudProfileConfig{},
+		&ControlPlaneConfig{},
+		&ImageProviderConfig{},
+		&InfrastructureConfig{},
+		&InfrastructureStatus{},
+		&WorkerStatus{},
+	)
+	return nil
+}
+
+// TypeMeta returns the apiVersion and kind that an embedded object of this package carries.
+func TypeMeta(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: SchemeGroupVersion.String(), Kind: kind}
+}

@@ -1,0 +1,57 @@
+// Package controlplane deploys the provider's components into a shoot's control plane and into the shoot.
+package controlplane
+
+import (
+	"context"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	"github.com/gardener/gardener/extensions/pkg/controller/controlplane"
+	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/gardener/gardener/pkg/chartrenderer"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// Options configure the controller.
+type Options struct {
+	Controller                controller.Options
+	IgnoreOperationAnnotation bool
+	ExtensionClasses          []extensionsv1alpha1.ExtensionClass
+	Config                    *configv1alpha1.ControllerConfiguration
+	Images                    images.Vector
+	Metal                     *metal.Connector
+	// SeedAPIHost is the host at which the extension itself reaches the seed's API server. Firewalls use it too, unless
+	// the seed publishes another address.
+	SeedAPIHost string
+}
+
+// AddToManager adds the ControlPlane controller.
+func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
+	objects := objectChart{scheme: mgr.GetScheme()}
+	// The charts carry objects built in Go, so nothing needs Helm.
+	noRenderer := extensionscontroller.ChartRendererFactoryFunc(func(string) (chartrenderer.Interface, error) { return nil, nil })
+
+	actuator, err := genericactuator.NewActuator(mgr, metalv1alpha1.ExtensionName,
+		secretConfigs, shootAccessSecrets,
+		nil, objects, objects, nil, nil,
+		&valuesProvider{seed: mgr.GetClient(), options: options},
+		noRenderer, nil, "", nil, "",
+	)
+	if err != nil {
+		return err
+	}
+	return controlplane.Add(mgr, controlplane.AddArgs{
+		Actuator:                  actuator,
+		ControllerOptions:         options.Controller,
+		Predicates:                controlplane.DefaultPredicates(ctx, mgr, options.IgnoreOperationAnnotation),
+		Type:                      metalv1alpha1.ProviderType,
+		IgnoreOperationAnnotation: options.IgnoreOperationAnnotation,
+		ExtensionClasses:          options.ExtensionClasses,
+	})
+}

@@ -1,0 +1,136 @@
+package infrastructure
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
+	"github.com/go-logr/logr"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/keymutex"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+type actuator struct {
+	seed      client.Client
+	connector *metal.Connector
+	// ipLocks keep the shoots of this seed from rewriting one IP's tags at the same time.
+	ipLocks keymutex.KeyMutex
+}
+
+// operation is one reconcile or deletion of one shoot's resources in metal-api.
+type operation struct {
+	log     logr.Logger
+	shoot   *shoot.Shoot
+	api     *metal.Client
+	ipLocks keymutex.KeyMutex
+}
+
+func (a *actuator) begin(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) (*operation, error) {
+	s, err := shoot.ForInfrastructure(cluster, infrastructure)
+	if err != nil {
+		return nil, err
+	}
+	api, err := s.Connect(ctx, a.seed, a.connector, infrastructure.Spec.SecretRef)
+	if err != nil {
+		return nil, err
+	}
+	return &operation{log: log, shoot: s, api: api, ipLocks: a.ipLocks}, nil
+}
+
+// Reconcile ensures the node network and the claims on the egress IPs.
+func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
+	op, err := a.begin(ctx, log, infrastructure, cluster)
+	if err != nil {
+		return err
+	}
+	nodeCIDR, err := op.ensureNodeNetwork(ctx, infrastructure.Status.NodesCIDR)
+	if err != nil {
+		return err
+	}
+	if err := a.updateStatus(ctx, infrastructure, op.shoot, nodeCIDR); err != nil {
+		return fmt.Errorf("updating the status: %w", err)
+	}
+	return op.reconcileEgressIPs(ctx)
+}
+
+// Restore allocates nothing, since the Shoot already has its node CIDR. It writes the status anew.
+func (a *actuator) Restore(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
+	return a.Reconcile(ctx, log, infrastructure, cluster)
+}
+
+// Delete releases what carries the shoot's ID. It needs no status, which a failed creation does not leave.
+func (a *actuator) Delete(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
+	op, err := a.begin(ctx, log, infrastructure, cluster)
+	if err != nil {
+		return err
+	}
+	if err := op.releaseAllIPs(ctx); err != nil {
+		return err
+	}
+	if err := op.freeNodeNetworks(ctx); err != nil {
+		return err
+	}
+	return a.deleteFirewallWebhooks(ctx, infrastructure.Namespace)
+}
+
+// ForceDelete releases nothing in metal-api: it is the way out when metal-api cannot be used.
+func (a *actuator) ForceDelete(ctx context.Context, _ logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, _ *extensionscontroller.Cluster) error {
+	return a.deleteFirewallWebhooks(ctx, infrastructure.Namespace)
+}
+
+// Migrate releases nothing: the shoot lives on in another seed.
+func (a *actuator) Migrate(context.Context, logr.Logger, *extensionsv1alpha1.Infrastructure, *extensionscontroller.Cluster) error {
+	return nil
+}
+
+// updateStatus patches our own fields. egressCIDRs and state belong to others.
+func (a *actuator) updateStatus(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot, nodeCIDR netip.Prefix) error {
+	before := infrastructure.DeepCopy()
+	status := &infrastructure.Status
+	status.NodesCIDR = new(nodeCIDR.String())
+	status.Networking = &extensionsv1alpha1.InfrastructureStatusNetworking{
+		Nodes:    []string{nodeCIDR.String()},
+		Pods:     listOf(s.Networking.Pods),
+		Services: listOf(s.Networking.Services),
+	}
+	if status.ProviderStatus == nil {
+		raw, err := json.Marshal(metalv1alpha1.InfrastructureStatus{TypeMeta: metalv1alpha1.TypeMeta("InfrastructureStatus")})
+		if err != nil {
+			return err
+		}
+		status.ProviderStatus = &runtime.RawExtension{Raw: raw}
+	}
+	if equality.Semantic.DeepEqual(before.Status, *status) {
+		return nil
+	}
+	return a.seed.Status().Patch(ctx, infrastructure, client.MergeFrom(before))
+}
+
+func listOf(cidr *string) []string {
+	if cidr == nil {
+		return nil
+	}
+	return []string{*cidr}
+}
+
+// deleteFirewallWebhooks removes configurations that no ManagedResource owns. They do not go with the namespace.
+func (a *actuator) deleteFirewallWebhooks(ctx context.Context, namespace string) error {
+	meta := metav1.ObjectMeta{Name: firewallmanager.WebhookConfigurationName(namespace)}
+	return kubernetesutils.DeleteObjects(ctx, a.seed,
+		&admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: meta},
+		&admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: meta},
+	)
+}

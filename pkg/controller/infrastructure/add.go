@@ -1,0 +1,37 @@
+// Package infrastructure reconciles a shoot's node network and its claims on egress IPs.
+package infrastructure
+
+import (
+	"context"
+
+	"github.com/gardener/gardener/extensions/pkg/controller/infrastructure"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"k8s.io/utils/keymutex"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// Options configure the controller.
+type Options struct {
+	Controller                controller.Options
+	IgnoreOperationAnnotation bool
+	ExtensionClasses          []extensionsv1alpha1.ExtensionClass
+	Metal                     *metal.Connector
+}
+
+// AddToManager adds the Infrastructure controller.
+func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
+	return infrastructure.Add(mgr, infrastructure.AddArgs{
+		Actuator:                  &actuator{seed: mgr.GetClient(), connector: options.Metal, ipLocks: keymutex.NewHashed(ipLockCount)},
+		ConfigValidator:           &configValidator{seed: mgr.GetClient(), connector: options.Metal},
+		KnownCodes:                metal.KnownCodes(),
+		ControllerOptions:         options.Controller,
+		Predicates:                infrastructure.DefaultPredicates(ctx, mgr, options.IgnoreOperationAnnotation),
+		Type:                      metalv1alpha1.ProviderType,
+		IgnoreOperationAnnotation: options.IgnoreOperationAnnotation,
+		ExtensionClasses:          options.ExtensionClasses,
+	})
+}

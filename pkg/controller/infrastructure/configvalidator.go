@@ -1,0 +1,179 @@
+package infrastructure
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+)
+
+// configValidator checks an InfrastructureConfig against metal-api before anything is allocated.
+type configValidator struct {
+	seed      client.Reader
+	connector *metal.Connector
+}
+
+// Validate names every problem at once. If metal-api cannot be asked, it reports only that.
+func (v *configValidator) Validate(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure) field.ErrorList {
+	problems, err := v.validate(ctx, infrastructure)
+	switch {
+	case err == nil:
+		return problems
+	case slices.Contains(v1beta1helper.ExtractErrorCodes(err), gardencorev1beta1.ErrorConfigurationProblem):
+		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())}
+	default:
+		return field.ErrorList{field.InternalError(configPath(), err)}
+	}
+}
+
+func (v *configValidator) validate(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure) (field.ErrorList, error) {
+	cluster, err := extensionscontroller.GetCluster(ctx, v.seed, infrastructure.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	s, err := shoot.ForInfrastructure(cluster, infrastructure)
+	if err != nil {
+		return nil, err
+	}
+	api, err := s.Connect(ctx, v.seed, v.connector, infrastructure.Spec.SecretRef)
+	if err != nil {
+		return nil, err
+	}
+	live, err := firewall.Get(ctx, v.seed, s.Namespace)
+	if err != nil {
+		return nil, err
+	}
+
+	c := &check{shoot: s, api: api, liveFirewall: live}
+	for _, step := range []func(context.Context) error{c.projectAndPartition, c.firewallSize, c.firewallImage, c.firewallNetworks, c.egressIPs} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return c.problems, nil
+}
+
+// check collects the problems of one configuration. Its steps fail only when metal-api gives no answer.
+type check struct {
+	shoot        *shoot.Shoot
+	api          *metal.Client
+	liveFirewall *firewallv2.FirewallDeployment
+	problems     field.ErrorList
+}
+
+// exists records a problem if the ID is empty or unknown to metal-api.
+func (c *check) exists(path *field.Path, id string, lookUp func() error) (bool, error) {
+	if id == "" {
+		c.problems = append(c.problems, field.Required(path, ""))
+		return false, nil
+	}
+	err := lookUp()
+	if metal.Is(err, metal.NotFound) {
+		c.problems = append(c.problems, field.Invalid(path, id, "does not exist in metal-api"))
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (c *check) projectAndPartition(ctx context.Context) error {
+	cluster := c.shoot.Cluster
+	if _, err := c.exists(configPath().Child("projectID"), cluster.ProjectID, func() error { return c.api.CheckProject(ctx, cluster.ProjectID) }); err != nil {
+		return err
+	}
+	_, err := c.exists(configPath().Child("partitionID"), cluster.PartitionID, func() error { return c.api.CheckPartition(ctx, cluster.PartitionID) })
+	return err
+}
+
+// firewallSize passes what the firewall already has: a retired size must not block a running shoot.
+func (c *check) firewallSize(ctx context.Context) error {
+	size := c.shoot.Firewall.Size
+	if c.liveFirewall != nil && c.liveFirewall.Spec.Template.Spec.Size == size {
+		return nil
+	}
+	_, err := c.exists(firewallPath().Child("size"), size, func() error { return c.api.CheckSize(ctx, size) })
+	return err
+}
+
+// firewallImage likewise passes the running image. After automatic updates the Shoot's own may be long gone.
+func (c *check) firewallImage(ctx context.Context) error {
+	path, image := firewallPath().Child("image"), firewall.Image(c.shoot.Firewall, c.liveFirewall)
+	if c.liveFirewall != nil && c.liveFirewall.Spec.Template.Spec.Image == image {
+		return nil
+	}
+	var suitable bool
+	found, err := c.exists(path, image, func() (err error) {
+		suitable, err = c.api.IsFirewallImage(ctx, image)
+		return err
+	})
+	if found && !suitable {
+		c.problems = append(c.problems, field.Invalid(path, image, "is not a firewall image"))
+	}
+	return err
+}
+
+func (c *check) firewallNetworks(ctx context.Context) error {
+	if len(c.shoot.Firewall.Networks) == 0 {
+		c.problems = append(c.problems, field.Required(firewallPath().Child("networks"), "nodes reach their API server through these networks"))
+	}
+	for i, id := range c.shoot.Firewall.Networks {
+		path := firewallPath().Child("networks").Index(i)
+		var network metal.Network
+		found, err := c.exists(path, id, func() (err error) {
+			network, err = c.api.Network(ctx, id)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if reason := c.whyNotAttachable(network); found && reason != "" {
+			c.problems = append(c.problems, field.Invalid(path, id, reason))
+		}
+	}
+	return nil
+}
+
+func (c *check) whyNotAttachable(network metal.Network) string {
+	switch {
+	case network.PrivateSuper || network.Underlay:
+		return "is a super or underlay network, which cannot be attached"
+	case network.ParentID != "" && network.PartitionID != "" && network.PartitionID != c.shoot.Cluster.PartitionID:
+		return fmt.Sprintf("lies in partition %q, not in %q", network.PartitionID, c.shoot.Cluster.PartitionID)
+	default:
+		return ""
+	}
+}
+
+func (c *check) egressIPs(ctx context.Context) error {
+	for i, rule := range c.shoot.Firewall.EgressRules {
+		if !slices.Contains(c.shoot.Firewall.Networks, rule.NetworkID) {
+			c.problems = append(c.problems, field.NotSupported(firewallPath().Child("egressRules").Index(i).Child("networkID"), rule.NetworkID, c.shoot.Firewall.Networks))
+		}
+	}
+	wanted, malformed := wantedEgressIPs(c.shoot)
+	c.problems = append(c.problems, malformed...)
+	for _, egress := range wanted {
+		_, problem, err := egress.read(ctx, c.api, c.shoot.Cluster)
+		if err != nil {
+			return err
+		}
+		if problem != nil {
+			c.problems = append(c.problems, problem)
+		}
+	}
+	return nil
+}
+
+func configPath() *field.Path { return field.NewPath(shoot.InfrastructureConfigPath) }
+
+func firewallPath() *field.Path { return configPath().Child("firewall") }

@@ -1,0 +1,131 @@
+package infrastructure
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+)
+
+// claimSettleTime is how long a new claim waits before it is read back. metal-api has no conditional update, so a
+// shoot on another seed that read the IP at the same moment overwrites our tag within this time.
+const claimSettleTime = time.Second
+
+// egressIP is an address in the Shoot's egress rules.
+type egressIP struct {
+	address   netip.Addr
+	networkID string
+	path      *field.Path
+}
+
+func wantedEgressIPs(s *shoot.Shoot) ([]egressIP, field.ErrorList) {
+	var (
+		wanted []egressIP
+		errs   field.ErrorList
+	)
+	for i, rule := range s.Firewall.EgressRules {
+		for j, text := range rule.IPs {
+			path := firewallPath().Child("egressRules").Index(i).Child("ips").Index(j)
+			if address, err := netip.ParseAddr(text); err != nil {
+				errs = append(errs, field.Invalid(path, text, "must be an IP address"))
+			} else {
+				wanted = append(wanted, egressIP{address: address, networkID: rule.NetworkID, path: path})
+			}
+		}
+	}
+	return wanted, errs
+}
+
+// read returns the IP if the cluster has claimed it or may do so.
+func (e egressIP) read(ctx context.Context, api *metal.Client, cluster metal.Cluster) (metal.IP, *field.Error, error) {
+	ip, err := api.IP(ctx, e.address)
+	var reason string
+	switch {
+	case err != nil && !metal.Is(err, metal.NotFound):
+		return ip, nil, err
+	// Another project's IP is not described: its tags are none of this user's business.
+	case err != nil, ip.ProjectID != cluster.ProjectID:
+		reason = fmt.Sprintf("is not allocated in project %s; allocate it there as a static IP", cluster.ProjectID)
+	case ip.NetworkID != e.networkID:
+		reason = fmt.Sprintf("belongs to network %q, not to %q", ip.NetworkID, e.networkID)
+	case ip.Ephemeral:
+		reason = "is ephemeral; make it static"
+	case len(ip.Tags) > 0 && !slices.Contains(ip.Tags, cluster.EgressTag()):
+		reason = fmt.Sprintf("is already in use, with the tags %q", ip.Tags)
+	default:
+		return ip, nil, nil
+	}
+	return ip, field.Invalid(e.path, e.address.String(), reason), nil
+}
+
+// reconcileEgressIPs claims the wanted IPs and gives up the claim on others. It frees none.
+func (o *operation) reconcileEgressIPs(ctx context.Context) error {
+	wanted, errs := wantedEgressIPs(o.shoot)
+	if len(errs) > 0 {
+		return errorcode.Configurationf("%w", errs.ToAggregate())
+	}
+	claimed, err := o.api.EgressIPs(ctx, o.shoot.Cluster)
+	if err != nil {
+		return fmt.Errorf("searching for the claimed egress IPs: %w", err)
+	}
+
+	unclaimed := slices.DeleteFunc(slices.Clone(wanted), func(egress egressIP) bool {
+		return slices.ContainsFunc(claimed, func(ip metal.IP) bool { return ip.Address == egress.address })
+	})
+	if err := o.claimAll(ctx, unclaimed); err != nil {
+		return err
+	}
+
+	for _, ip := range claimed {
+		if !slices.ContainsFunc(wanted, func(egress egressIP) bool { return egress.address == ip.Address }) {
+			if err := o.release(ctx, ip.Address, func(tag string) bool { return tag == o.shoot.Cluster.EgressTag() }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// claimAll tags the IPs, and then claims them once more to see whether another shoot won in the meantime.
+func (o *operation) claimAll(ctx context.Context, ips []egressIP) error {
+	claimEach := func() error {
+		for _, egress := range ips {
+			if err := o.claim(ctx, egress); err != nil {
+				return fmt.Errorf("claiming egress IP %s: %w", egress.address, err)
+			}
+		}
+		return nil
+	}
+	if err := claimEach(); err != nil || len(ips) == 0 {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(claimSettleTime):
+		return claimEach()
+	}
+}
+
+func (o *operation) claim(ctx context.Context, egress egressIP) error {
+	defer o.lock(egress.address)()
+
+	ip, problem, err := egress.read(ctx, o.api, o.shoot.Cluster)
+	switch {
+	case err != nil:
+		return err
+	case problem != nil:
+		return errorcode.Configurationf("%w", problem)
+	case len(ip.Tags) > 0:
+		return nil
+	}
+	o.log.Info("Claiming egress IP", "ip", ip.Address)
+	return o.api.SetIPTags(ctx, ip, []string{o.shoot.Cluster.EgressTag()})
+}

@@ -1,0 +1,97 @@
+package infrastructure
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"k8s.io/utils/ptr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+)
+
+// maxListedIPs bounds the error about a network that is still in use.
+const maxListedIPs = 5
+
+// ensureNodeNetwork returns the node CIDR. It allocates only for a shoot that never had one.
+func (o *operation) ensureNodeNetwork(ctx context.Context, recorded *string) (netip.Prefix, error) {
+	given, err := o.shoot.GivenNodeCIDR()
+	if err != nil {
+		return netip.Prefix{}, err
+	}
+	if given.IsValid() {
+		_, err := o.api.NodeNetwork(ctx, o.shoot.Cluster, given)
+		return given, err
+	}
+
+	networks, err := o.api.ClusterNetworks(ctx, o.shoot.Cluster)
+	if err != nil {
+		return netip.Prefix{}, fmt.Errorf("searching for the node network: %w", err)
+	}
+	if cidr := ptr.Deref(recorded, ""); cidr != "" {
+		return o.recordedPrefix(networks, cidr)
+	}
+	if len(networks) == 0 {
+		network, err := o.api.AllocateNodeNetwork(ctx, o.shoot.Cluster, o.shoot.Name)
+		if err != nil {
+			return netip.Prefix{}, fmt.Errorf("allocating the node network in partition %s: %w", o.shoot.Cluster.PartitionID, err)
+		}
+		o.log.Info("Allocated node network", "networkID", network.ID, "prefixes", network.Prefixes)
+		networks = append(networks, network)
+	}
+	cidr, ok := networks[0].IPv4Prefix()
+	if !ok {
+		return netip.Prefix{}, errorcode.Configurationf("node network %s has no IPv4 prefix", networks[0].ID)
+	}
+	return cidr, nil
+}
+
+// recordedPrefix never falls back to another network: the shoot's components already work with this CIDR.
+func (o *operation) recordedPrefix(networks []metal.Network, recorded string) (netip.Prefix, error) {
+	cidr, err := netip.ParsePrefix(recorded)
+	if err != nil || !slices.ContainsFunc(networks, func(network metal.Network) bool { return slices.Contains(network.Prefixes, cidr) }) {
+		return netip.Prefix{}, errorcode.Errorf(gardencorev1beta1.ErrorInfraDependencies,
+			"the node network %s, labelled %s, is missing from project %s, and is not allocated again", recorded, o.shoot.Cluster.Tag(), o.shoot.Cluster.ProjectID)
+	}
+	return cidr, nil
+}
+
+// freeNodeNetworks frees the networks with the shoot's label. One that the user brought does not have it.
+func (o *operation) freeNodeNetworks(ctx context.Context) error {
+	networks, err := o.api.ClusterNetworks(ctx, o.shoot.Cluster)
+	if err != nil {
+		return fmt.Errorf("searching for the node network: %w", err)
+	}
+	for _, network := range networks {
+		remaining, err := o.api.FreeNetwork(ctx, network.ID)
+		if err != nil {
+			return fmt.Errorf("freeing node network %s: %w", network.ID, err)
+		}
+		if len(remaining) > 0 {
+			return stillInUse(network, remaining)
+		}
+		o.log.Info("Freed node network", "networkID", network.ID)
+	}
+	return nil
+}
+
+// stillInUse is retried while only ephemeral IPs remain, which metal-api releases some time after their machine.
+func stillInUse(network metal.Network, ips []metal.IP) error {
+	var listed []string
+	for _, ip := range ips[:min(len(ips), maxListedIPs)] {
+		if machineID, ok := ip.MachineID(); ok {
+			listed = append(listed, fmt.Sprintf("%s of machine %s", ip.Address, machineID))
+		} else {
+			listed = append(listed, ip.Address.String())
+		}
+	}
+	code, advice := gardencorev1beta1.ErrorRetryableInfraDependencies, "waiting for their release"
+	if slices.ContainsFunc(ips, func(ip metal.IP) bool { return !ip.Ephemeral }) {
+		code, advice = gardencorev1beta1.ErrorInfraDependencies, "the shoot never frees static IPs, so free them and retry"
+	}
+	return errorcode.Errorf(code, "node network %s still has %d IP(s), such as %s; %s", network.ID, len(ips), strings.Join(listed, ", "), advice)
+}

@@ -1,0 +1,47 @@
+// Package worker reconciles a shoot's firewall and its worker machines.
+package worker
+
+import (
+	"context"
+
+	"github.com/gardener/gardener/extensions/pkg/controller/worker"
+	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
+	"github.com/gardener/gardener/extensions/pkg/util"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// Options configure the controller.
+type Options struct {
+	Controller                controller.Options
+	IgnoreOperationAnnotation bool
+	ExtensionClasses          []extensionsv1alpha1.ExtensionClass
+	SelfHostedShootCluster    bool
+	Config                    *configv1alpha1.ControllerConfiguration
+	Metal                     *metal.Connector
+}
+
+// AddToManager adds the Worker controller.
+func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
+	seed := seedAccess{client: mgr.GetClient(), live: mgr.GetAPIReader()}
+	knownCodes := metal.KnownCodes()
+	machines := genericactuator.NewActuator(mgr, nil,
+		&delegateFactory{seed: seed, config: options.Config, connector: options.Metal},
+		func(err error) []gardencorev1beta1.ErrorCode { return util.DetermineErrorCodes(err, knownCodes) },
+	)
+	return worker.Add(ctx, mgr, worker.AddArgs{
+		Actuator:                  &actuator{Actuator: machines, seed: seed},
+		ControllerOptions:         options.Controller,
+		Predicates:                worker.DefaultPredicates(ctx, mgr, options.IgnoreOperationAnnotation),
+		Type:                      metalv1alpha1.ProviderType,
+		IgnoreOperationAnnotation: options.IgnoreOperationAnnotation,
+		ExtensionClasses:          options.ExtensionClasses,
+		SelfHostedShootCluster:    options.SelfHostedShootCluster,
+	})
+}

@@ -1,0 +1,75 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	"github.com/gardener/gardener/pkg/controllerutils"
+	"github.com/gardener/gardener/pkg/utils"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
+)
+
+// labelLegacyPurpose is the only label on the class secrets of existing shoots. Gardener no longer looks for it.
+const labelLegacyPurpose = "garden.sapcloud.io/purpose"
+
+func (s seedAccess) applyClass(ctx context.Context, pool machines.Pool) error {
+	wantedSecret := pool.ClassSecret()
+	wantedClass, err := pool.Class()
+	if err != nil {
+		return err
+	}
+	meta := metav1.ObjectMeta{Name: wantedClass.Name, Namespace: wantedClass.Namespace}
+
+	secret := &corev1.Secret{ObjectMeta: meta}
+	if _, err := controllerutils.GetAndCreateOrMergePatch(ctx, s.client, secret, func() error {
+		secret.Labels = utils.MergeStringMaps(secret.Labels, wantedSecret.Labels)
+		secret.Data = wantedSecret.Data
+		return nil
+	}, controllerutils.SkipEmptyPatch{}); err != nil {
+		return fmt.Errorf("writing the class's secret: %w", err)
+	}
+
+	class := &machinev1alpha1.MachineClass{ObjectMeta: meta}
+	if _, err := controllerutils.GetAndCreateOrMergePatch(ctx, s.client, class, func() error {
+		wantedClass.TypeMeta, wantedClass.ObjectMeta = class.TypeMeta, class.ObjectMeta
+		*class = *wantedClass
+		return nil
+	}, controllerutils.SkipEmptyPatch{}); err != nil {
+		return fmt.Errorf("writing the MachineClass: %w", err)
+	}
+	return nil
+}
+
+// deleteUnusedClassSecrets removes the secrets with the legacy label that no class references. Each holds user data
+// and a copy of the credentials.
+func (s seedAccess) deleteUnusedClassSecrets(ctx context.Context, namespace string) error {
+	secrets := &corev1.SecretList{}
+	if err := s.live.List(ctx, secrets, client.InNamespace(namespace), client.MatchingLabels{labelLegacyPurpose: v1beta1constants.GardenPurposeMachineClass}); err != nil {
+		return fmt.Errorf("listing the class secrets: %w", err)
+	}
+	if len(secrets.Items) == 0 {
+		return nil
+	}
+	classes := &machinev1alpha1.MachineClassList{}
+	if err := s.live.List(ctx, classes, client.InNamespace(namespace)); err != nil {
+		return fmt.Errorf("listing the MachineClasses: %w", err)
+	}
+	for _, secret := range secrets.Items {
+		if slices.ContainsFunc(classes.Items, func(class machinev1alpha1.MachineClass) bool {
+			return class.SecretRef != nil && class.SecretRef.Name == secret.Name
+		}) {
+			continue
+		}
+		if err := s.client.Delete(ctx, &secret); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("deleting the unused class secret %s: %w", secret.Name, err)
+		}
+	}
+	return nil
+}

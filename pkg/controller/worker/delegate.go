@@ -1,0 +1,173 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	"github.com/gardener/gardener/extensions/pkg/controller/worker"
+	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+type delegateFactory struct {
+	seed      seedAccess
+	config    *configv1alpha1.ControllerConfiguration
+	connector *metal.Connector
+}
+
+// delegate holds the facts of one operation on a Worker. They are gathered first, so that a mistake in any pool
+// surfaces before anything is written.
+type delegate struct {
+	seed    seedAccess
+	config  *configv1alpha1.ControllerConfiguration
+	worker  *extensionsv1alpha1.Worker
+	cluster *extensionscontroller.Cluster
+
+	shoot         *shoot.Shoot
+	nodeNetworkID string
+	pools         []machines.Pool
+	storedImages  []metalv1alpha1.MachineImage
+	usedImages    []metalv1alpha1.MachineImage
+}
+
+// WorkerDelegate gathers the facts.
+func (f *delegateFactory) WorkerDelegate(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (genericactuator.WorkerDelegate, error) {
+	s, err := shoot.FromCluster(cluster)
+	if err != nil {
+		return nil, err
+	}
+	var status metalv1alpha1.WorkerStatus
+	if err := shoot.DecodeStored(w.Status.ProviderStatus, &status); err != nil {
+		return nil, fmt.Errorf("status.providerStatus: %w", err)
+	}
+	d := &delegate{seed: f.seed, config: f.config, worker: w, cluster: cluster, shoot: s, storedImages: status.MachineImages}
+	if d.nodeNetworkID, err = f.nodeNetworkID(ctx, s, w); err != nil {
+		return nil, err
+	}
+	for _, pool := range w.Spec.Pools {
+		if err := d.addPool(ctx, pool); err != nil {
+			return nil, fmt.Errorf("worker pool %s: %w", pool.Name, err)
+		}
+	}
+	return d, nil
+}
+
+func (f *delegateFactory) nodeNetworkID(ctx context.Context, s *shoot.Shoot, w *extensionsv1alpha1.Worker) (string, error) {
+	cidr, err := s.NodeCIDR(ctx, f.seed.client)
+	if err != nil {
+		return "", err
+	}
+	api, err := s.Connect(ctx, f.seed.client, f.connector, w.Spec.SecretRef)
+	if err != nil {
+		return "", err
+	}
+	network, err := api.NodeNetwork(ctx, s.Cluster, cidr)
+	return network.ID, err
+}
+
+func (d *delegate) addPool(ctx context.Context, pool extensionsv1alpha1.WorkerPool) error {
+	hash, err := d.hash(ctx, pool)
+	if err != nil {
+		return err
+	}
+	userData, err := worker.FetchUserData(ctx, d.seed.client, d.worker.Namespace, pool)
+	if err != nil {
+		return err
+	}
+	image := machines.ResolveImage(pool.MachineImage, d.config.MachineImages, d.storedImages)
+	if !slices.Contains(d.usedImages, image) {
+		d.usedImages = append(d.usedImages, image)
+	}
+	d.pools = append(d.pools, machines.Pool{
+		WorkerPool:    pool,
+		Shoot:         d.shoot,
+		Worker:        d.worker,
+		Hash:          hash,
+		Image:         image.Image,
+		NodeNetworkID: d.nodeNetworkID,
+		UserData:      userData,
+	})
+	return nil
+}
+
+func (d *delegate) hash(ctx context.Context, pool extensionsv1alpha1.WorkerPool) (string, error) {
+	live := &machinev1alpha1.MachineDeployment{}
+	key := client.ObjectKey{Namespace: d.worker.Namespace, Name: machines.DeploymentName(d.worker.Namespace, pool.Name)}
+	if err := d.seed.live.Get(ctx, key, live); client.IgnoreNotFound(err) != nil {
+		return "", fmt.Errorf("reading the MachineDeployment: %w", err)
+	}
+	liveClass := live.Spec.Template.Spec.Class.Name
+	if d.worker.DeletionTimestamp == nil {
+		return machines.Hash(pool, d.cluster, liveClass)
+	}
+	// A wrong pinning annotation must not block the deletion.
+	if liveClass != "" {
+		return machines.HashOf(liveClass), nil
+	}
+	return worker.WorkerPoolHash(pool, d.cluster, nil, nil)
+}
+
+// PreReconcileHook writes the firewall, without which no node can join.
+func (d *delegate) PreReconcileHook(ctx context.Context) error {
+	// The firewall stays allocated during hibernation, and its manager is on the way down. Changes wait for the wake-up.
+	if extensionscontroller.IsHibernationEnabled(d.cluster) {
+		return nil
+	}
+	return d.reconcileFirewall(ctx)
+}
+
+// DeployMachineClasses writes each pool's class and its secret.
+func (d *delegate) DeployMachineClasses(ctx context.Context) error {
+	for _, pool := range d.pools {
+		if err := d.seed.applyClass(ctx, pool); err != nil {
+			return fmt.Errorf("worker pool %s: %w", pool.Name, err)
+		}
+	}
+	return nil
+}
+
+// GenerateMachineDeployments returns one deployment for each pool.
+func (d *delegate) GenerateMachineDeployments(context.Context) (worker.MachineDeployments, error) {
+	var deployments worker.MachineDeployments
+	for _, pool := range d.pools {
+		deployments = append(deployments, pool.Deployment())
+	}
+	return deployments, nil
+}
+
+// UpdateMachineImagesStatus records the images in use.
+func (d *delegate) UpdateMachineImagesStatus(ctx context.Context) error {
+	if slices.Equal(d.usedImages, d.storedImages) {
+		return nil
+	}
+	raw, err := json.Marshal(metalv1alpha1.WorkerStatus{TypeMeta: metalv1alpha1.TypeMeta("WorkerStatus"), MachineImages: d.usedImages})
+	if err != nil {
+		return err
+	}
+	patch := client.MergeFrom(d.worker.DeepCopy())
+	d.worker.Status.ProviderStatus = &runtime.RawExtension{Raw: raw}
+	return d.seed.client.Status().Patch(ctx, d.worker, patch)
+}
+
+// PostReconcileHook removes class secrets that Gardener's own clean-up does not see.
+func (d *delegate) PostReconcileHook(ctx context.Context) error {
+	return d.seed.deleteUnusedClassSecrets(ctx, d.worker.Namespace)
+}
+
+// PreDeleteHook has nothing to do.
+func (d *delegate) PreDeleteHook(context.Context) error { return nil }
+
+// PostDeleteHook has nothing to do: the actuator frees the firewall, also for a Worker without machines.
+func (d *delegate) PostDeleteHook(context.Context) error { return nil }

@@ -1,0 +1,71 @@
+package controlplane
+
+import (
+	"context"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/coreos/go-systemd/v22/unit"
+	extensionswebhook "github.com/gardener/gardener/extensions/pkg/webhook"
+	gardencontext "github.com/gardener/gardener/extensions/pkg/webhook/context"
+	"github.com/gardener/gardener/extensions/pkg/webhook/controlplane/genericmutator"
+	"github.com/gardener/gardener/pkg/component/nodemanagement/machinecontrollermanager"
+	appsv1 "k8s.io/api/apps/v1"
+	vpaautoscalingv1 "k8s.io/autoscaler/vertical-pod-autoscaler/pkg/apis/autoscaling.k8s.io/v1"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// machineHealthTimeout is seven days. With Gardener's ten minutes, a slow reboot would cost a node its local volumes.
+const machineHealthTimeout = "10080m"
+
+type ensurer struct {
+	genericmutator.NoopEnsurer
+
+	options Options
+}
+
+// EnsureKubeletServiceUnitOptions makes nodes wait for metal-ccm to give them their provider ID and addresses.
+func (e *ensurer) EnsureKubeletServiceUnitOptions(_ context.Context, _ gardencontext.GardenContext, _ *semver.Version, options, _ []*unit.UnitOption) ([]*unit.UnitOption, error) {
+	if start := extensionswebhook.UnitOptionWithSectionAndName(options, "Service", "ExecStart"); start != nil {
+		command := extensionswebhook.EnsureStringWithPrefix(extensionswebhook.DeserializeCommandLine(start.Value), "--cloud-provider=", "external")
+		start.Value = extensionswebhook.SerializeCommandLine(command, 1, " \\\n    ")
+	}
+	return options, nil
+}
+
+// EnsureMachineControllerManagerDeployment adds the machine driver: ours, unless the operator names the stock one's image.
+func (e *ensurer) EnsureMachineControllerManagerDeployment(ctx context.Context, gctx gardencontext.GardenContext, deployment, _ *appsv1.Deployment) error {
+	cluster, err := gctx.GetCluster(ctx)
+	if err != nil {
+		return err
+	}
+	imageSet, err := e.options.Images.For(cluster.Shoot.Spec.Kubernetes.Version)
+	if err != nil {
+		return err
+	}
+
+	sidecar := machinecontrollermanager.ProviderSidecarContainer(cluster.Shoot, deployment.Namespace, metalv1alpha1.ExtensionName, imageSet[images.StockMachineDriver])
+	sidecar.Args = extensionswebhook.EnsureStringWithPrefix(sidecar.Args, "--machine-health-timeout=", machineHealthTimeout)
+	if !e.options.Images.IsOverridden(images.StockMachineDriver) {
+		sidecar.Image = imageSet[images.Extension]
+		sidecar.Args = slices.Insert(sidecar.Args, 0, machinedriver.CommandName)
+	}
+
+	pod := &deployment.Spec.Template.Spec
+	pod.Containers = extensionswebhook.EnsureContainerWithName(pod.Containers, sidecar)
+	return nil
+}
+
+// EnsureMachineControllerManagerVPA scales the machine driver too.
+func (e *ensurer) EnsureMachineControllerManagerVPA(_ context.Context, _ gardencontext.GardenContext, vpa, _ *vpaautoscalingv1.VerticalPodAutoscaler) error {
+	if vpa.Spec.ResourcePolicy == nil {
+		vpa.Spec.ResourcePolicy = &vpaautoscalingv1.PodResourcePolicy{}
+	}
+	policy := vpa.Spec.ResourcePolicy
+	policy.ContainerPolicies = extensionswebhook.EnsureVPAContainerResourcePolicyWithName(policy.ContainerPolicies,
+		machinecontrollermanager.ProviderSidecarVPAContainerPolicy(metalv1alpha1.ExtensionName))
+	return nil
+}
