@@ -10,6 +10,7 @@ import (
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/component/extensions/operatingsystemconfig"
+	gardenletfeatures "github.com/gardener/gardener/pkg/gardenlet/features"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
 	corev1 "k8s.io/api/core/v1"
@@ -54,6 +55,9 @@ type Shoot struct {
 
 // NewShoot prepares a shoot's namespace, Cluster resource and secrets, from a completed copy of the manifests.
 func NewShoot(ctx context.Context, seed *seed.Seed, metal *metalsim.Simulator, m *manifests.Manifests) (*Shoot, error) {
+	// The deployers panic without gardenlet's feature gates. Registering them again changes nothing.
+	gardenletfeatures.RegisterFeatureGates()
+
 	m = m.DeepCopy()
 	if err := m.Complete(); err != nil {
 		return nil, err

@@ -42,8 +42,14 @@ func (c *Catalog) resourceManager(_ context.Context, launch *pods.Launch) error 
 		server.BindAddress, server.Port = process.Loopback, int32(port.Number)
 	}
 	config.Server.Webhooks.TLS.ServerCertDir = launch.HostPath(config.Server.Webhooks.TLS.ServerCertDir)
-	if target := config.TargetClientConnection; target != nil {
+	if err := useKubeconfigVariable(launch); err != nil {
+		return err
+	}
+	if target := config.TargetClientConnection; target != nil && target.Kubeconfig != "" {
 		target.Kubeconfig = launch.HostPath(target.Kubeconfig)
+	} else {
+		// The seed's own resource manager has its cluster as the target too.
+		launch.Env["TARGET_KUBECONFIG"] = launch.Env["KUBECONFIG"]
 	}
 
 	if content, err = yaml.Marshal(config); err != nil {
@@ -51,5 +57,5 @@ func (c *Catalog) resourceManager(_ context.Context, launch *pods.Launch) error 
 	}
 	rewritten := filepath.Join(launch.Dir(), "config.yaml")
 	launch.Args.Set("config", rewritten)
-	return errors.Join(os.WriteFile(rewritten, content, 0o600), useKubeconfigVariable(launch))
+	return os.WriteFile(rewritten, content, 0o600)
 }

@@ -1,0 +1,134 @@
+package manifests_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
+)
+
+const (
+	example = "../../../example"
+	profile = example + "/cloudprofile.yaml"
+
+	bareShoot = `
+apiVersion: core.gardener.cloud/v1beta1
+kind: Shoot
+metadata: {name: bare}
+spec:
+  provider:
+    type: metal
+    infrastructureConfig: {partitionID: partition-a, projectID: project}
+    workers:
+      - {name: pool, minimum: 1, maximum: 1, machine: {type: c1-medium-x86}}
+`
+)
+
+func file(content string) string {
+	path := filepath.Join(GinkgoT().TempDir(), "file.yaml")
+	Expect(os.WriteFile(path, []byte(content), 0o600)).To(Succeed())
+	return path
+}
+
+func secret(name, key string) string {
+	return "---\n{apiVersion: v1, kind: Secret, metadata: {name: " + name + "}, stringData: {" + key + ": " + name + "}}\n"
+}
+
+func load(paths ...string) *manifests.Manifests {
+	GinkgoHelper()
+	m, err := manifests.Load(paths...)
+	Expect(err).NotTo(HaveOccurred())
+	return m
+}
+
+var _ = Describe("Loading manifests", func() {
+	It("follows the binding to the credentials", func() {
+		m := load(example, file(secret("another", "metalAPIHMac")))
+		Expect(m.Secret.Data).To(HaveKeyWithValue("metalAPIHMac", BeEquivalentTo("replace-with-your-key")))
+		Expect(m.ControllerConfiguration.MachineImages).NotTo(BeEmpty())
+	})
+
+	It("takes the only credentials when there is no binding", func() {
+		m := load(profile, file(bareShoot+secret("dns", "password")+secret("mine", "metalAPIKey")))
+		Expect(m.Secret.Name).To(Equal("mine"))
+	})
+
+	It("makes up missing credentials", func() {
+		Expect(load(profile, example+"/forbidden").Secret.Data).To(HaveKeyWithValue("metalAPIHMac", Not(BeEmpty())))
+	})
+
+	DescribeTable("says what is wrong",
+		func(content, message string) {
+			_, err := manifests.Load(profile, file(content))
+			Expect(err).To(MatchError(ContainSubstring(message)))
+		},
+		Entry("no Shoot", secret("a", "b"), "hold no Shoot"),
+		Entry("two Shoots", bareShoot+"---"+bareShoot, "hold 2 Shoots"),
+		Entry("two credentials", bareShoot+secret("a", "metalAPIHMac")+secret("b", "metalAPIHMac"), "hold 2 Secrets"),
+		Entry("another profile", bareShoot+"  cloudProfile: {name: other}", `uses CloudProfile "other"`),
+		Entry("another provider", strings.Replace(bareShoot, "type: metal", "type: aws", 1), `spec.provider.type is "aws"`),
+		Entry("a misspelt field", strings.Replace(bareShoot, "projectID", "projectId", 1), `unknown field "projectId"`),
+		Entry("a version not on offer", bareShoot+`  kubernetes: {version: "1.3"}`, "offers no version 1.3"),
+	)
+
+	It("asks for the CloudProfile", func() {
+		_, err := manifests.Load(file(bareShoot))
+		Expect(err).To(MatchError(ContainSubstring("hold no CloudProfile")))
+	})
+})
+
+var _ = Describe("Completing manifests", func() {
+	It("fills in what a garden would, once", func() {
+		m := load(profile, file(bareShoot))
+		Expect(m.Complete()).To(Succeed())
+
+		spec := m.Shoot.Spec
+		Expect(m.Shoot.UID).NotTo(BeEmpty())
+		Expect(spec.Region).To(Equal("example-region"))
+		Expect(spec.DNS.Domain).To(HaveValue(Equal("bare.sandbox.sandbox.test")))
+		Expect(spec.Kubernetes.Version).To(Equal("1.35.4"))
+		Expect(spec.Networking.Services).NotTo(BeNil())
+		Expect(spec.Provider.Workers[0].Machine.Image.Version).To(HaveValue(Equal("12.0.20260901")))
+		Expect(m.InfrastructureConfig()).To(And(
+			HaveField("Firewall.Image", "firewall-ubuntu-3.0.20260901"),
+			HaveField("Firewall.Size", "n1-medium-x86"),
+		))
+
+		again := m.DeepCopy()
+		Expect(again.Complete()).To(Succeed())
+		Expect(again).To(Equal(m))
+	})
+
+	It("resolves a partial version", func() {
+		m := load(profile, file(bareShoot+`  kubernetes: {version: "1.34"}`))
+		Expect(m.Complete()).To(Succeed())
+		Expect(m.Shoot.Spec.Kubernetes.Version).To(Equal("1.34.3"))
+	})
+})
+
+var _ = Describe("Redirecting manifests", func() {
+	const simulator = "http://127.0.0.1:1234/metal"
+
+	It("leaves no address but the simulator's", func() {
+		m := load(example)
+		m.Secret.Data["metalAPIURL"] = []byte("https://metal.example.com")
+		Expect(m.EditCloudProfileConfig(func(config *metalv1alpha1.CloudProfileConfig) {
+			config.MetalControlPlanes["local"] = metalv1alpha1.MetalControlPlane{Endpoint: "http://127.0.0.1:8080/metal"}
+			config.MetalControlPlanes["wrong-path"] = metalv1alpha1.MetalControlPlane{Endpoint: simulator + "/wrong"}
+		})).To(Succeed())
+
+		Expect(m.Redirect(simulator)).To(Succeed())
+
+		Expect(m.Secret.Data["metalAPIURL"]).To(BeEquivalentTo(simulator))
+		Expect(m.CloudProfileConfig()).To(HaveField("MetalControlPlanes", And(
+			HaveKeyWithValue("production", HaveField("Endpoint", simulator)),
+			HaveKeyWithValue("local", HaveField("Endpoint", simulator)),
+			HaveKeyWithValue("wrong-path", HaveField("Endpoint", simulator+"/wrong")),
+		)))
+	})
+})
