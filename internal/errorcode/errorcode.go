@@ -3,6 +3,7 @@ package errorcode
 
 import (
 	"fmt"
+	"slices"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -16,4 +17,9 @@ func Errorf(code gardencorev1beta1.ErrorCode, format string, args ...any) error 
 // Configurationf is fmt.Errorf for a mistake that only an edit can mend. Gardener does not retry it.
 func Configurationf(format string, args ...any) error {
 	return Errorf(gardencorev1beta1.ErrorConfigurationProblem, format, args...)
+}
+
+// IsConfiguration reports whether the error has the code of Configurationf.
+func IsConfiguration(err error) bool {
+	return slices.Contains(v1beta1helper.ExtractErrorCodes(err), gardencorev1beta1.ErrorConfigurationProblem)
 }

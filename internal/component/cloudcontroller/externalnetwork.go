@@ -5,11 +5,26 @@ import (
 	"slices"
 
 	"github.com/metal-stack/metal-lib/pkg/tag"
+	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
+
+const envDefaultExternalNetwork = "METAL_DEFAULT_EXTERNAL_NETWORK_ID"
+
+// DeployedExternalNetwork returns the default external network of a Deployment of metal-ccm, or none.
+func DeployedExternalNetwork(deployment *appsv1.Deployment) string {
+	for _, container := range deployment.Spec.Template.Spec.Containers {
+		for _, variable := range container.Env {
+			if variable.Name == envDefaultExternalNetwork {
+				return variable.Value
+			}
+		}
+	}
+	return ""
+}
 
 // DefaultExternalNetwork chooses the network from which LoadBalancer Services get their IPs, or none.
 // It looks up only the networks that the choice depends on.

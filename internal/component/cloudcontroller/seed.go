@@ -131,7 +131,7 @@ func env(values Values) []corev1.EnvVar {
 		literal("METAL_PROJECT_ID", values.Shoot.Cluster.ProjectID),
 		literal("METAL_PARTITION_ID", values.Shoot.Cluster.PartitionID),
 		literal("METAL_CLUSTER_ID", values.Shoot.Cluster.ID),
-		literal("METAL_DEFAULT_EXTERNAL_NETWORK_ID", values.DefaultExternalNetwork),
+		literal(envDefaultExternalNetwork, values.DefaultExternalNetwork),
 		literal("METAL_ADDITIONAL_NETWORKS", strings.Join(values.Shoot.Firewall.Networks, ",")),
 		literal("METAL_SSH_PUBLICKEY", values.SSHPublicKey),
 		literal("LOADBALANCER", loadBalancer),

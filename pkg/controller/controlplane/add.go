@@ -37,7 +37,7 @@ func AddToManager(ctx context.Context, mgr manager.Manager, options Options) err
 	// The charts carry objects built in Go, so nothing needs Helm.
 	noRenderer := extensionscontroller.ChartRendererFactoryFunc(func(string) (chartrenderer.Interface, error) { return nil, nil })
 
-	actuator, err := genericactuator.NewActuator(mgr, metalv1alpha1.ExtensionName,
+	generic, err := genericactuator.NewActuator(mgr, metalv1alpha1.ExtensionName,
 		secretConfigs, shootAccessSecrets,
 		nil, objects, objects, nil, nil,
 		&valuesProvider{seed: mgr.GetClient(), options: options},
@@ -47,7 +47,7 @@ func AddToManager(ctx context.Context, mgr manager.Manager, options Options) err
 		return err
 	}
 	return controlplane.Add(mgr, controlplane.AddArgs{
-		Actuator:                  actuator,
+		Actuator:                  actuator{Actuator: generic},
 		ControllerOptions:         options.Controller,
 		Predicates:                controlplane.DefaultPredicates(ctx, mgr, options.IgnoreOperationAnnotation),
 		Type:                      metalv1alpha1.ProviderType,

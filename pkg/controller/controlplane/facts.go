@@ -14,6 +14,7 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -52,12 +53,22 @@ func (p *valuesProvider) gatherSeedFacts(ctx context.Context, controlPlane *exte
 	if facts.seedAPIURL, err = p.seedAPIURL(ctx); err != nil {
 		return facts, err
 	}
-	api, err := facts.shoot.Connect(ctx, p.seed, p.options.Metal, controlPlane.Spec.SecretRef)
-	if err != nil {
-		return facts, err
-	}
-	facts.defaultExternalNetwork, err = cloudcontroller.DefaultExternalNetwork(facts.shoot, func(id string) (metal.Network, error) { return api.Network(ctx, id) })
+	facts.defaultExternalNetwork, err = p.defaultExternalNetwork(ctx, facts.shoot, controlPlane, cluster)
 	return facts, err
+}
+
+// defaultExternalNetwork keeps the deployed choice for a shoot that is winding down, which metal-api must not hold up.
+func (p *valuesProvider) defaultExternalNetwork(ctx context.Context, s *shoot.Shoot, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) (string, error) {
+	if cluster.Shoot.DeletionTimestamp != nil || extensionscontroller.IsHibernationEnabled(cluster) {
+		deployed := &appsv1.Deployment{}
+		err := p.seed.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: cloudcontroller.Name}, deployed)
+		return cloudcontroller.DeployedExternalNetwork(deployed), client.IgnoreNotFound(err)
+	}
+	api, err := s.Connect(ctx, p.seed, p.options.Metal, controlPlane.Spec.SecretRef)
+	if err != nil {
+		return "", err
+	}
+	return cloudcontroller.DefaultExternalNetwork(s, func(id string) (metal.Network, error) { return api.Network(ctx, id) })
 }
 
 // currentSSHKey returns the newest of gardenlet's key pairs; a rotation leaves the previous one beside it.

@@ -1,0 +1,177 @@
+package machines_test
+
+import (
+	"encoding/json"
+	"strings"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+)
+
+var _ = Describe("A pool", func() {
+	var pool machines.Pool
+	BeforeEach(func() {
+		pool = machines.Pool{
+			WorkerPool: extensionsv1alpha1.WorkerPool{
+				Name: "default", MachineType: "c1", Minimum: 3, Maximum: 5, MaxSurge: intstr.FromString("50%"), MaxUnavailable: intstr.FromInt32(1),
+				NodeAgentSecretName: new("gardener-node-agent-default-0123456789abcdef"),
+				Labels:              map[string]string{"team": "a=b,c"},
+			},
+			Shoot:  fixture.Shoot("baseline"),
+			Worker: &extensionsv1alpha1.Worker{ObjectMeta: metav1.ObjectMeta{Namespace: "ns"}},
+			Hash:   "bf1c6", Image: "debian-12", NodeNetworkID: "nodes", UserData: []byte("boot"),
+		}
+		pool.Worker.Spec = extensionsv1alpha1.WorkerSpec{
+			Region: "region", SSHPublicKey: []byte("ssh-rsa key"), SecretRef: corev1.SecretReference{Name: "cloudprovider", Namespace: "ns"},
+		}
+	})
+	class := func() *machinev1alpha1.MachineClass {
+		GinkgoHelper()
+		rendered, err := pool.Class()
+		Expect(err).NotTo(HaveOccurred())
+		return rendered
+	}
+	providerSpec := func() (spec machineclass.ProviderSpec) {
+		GinkgoHelper()
+		Expect(json.Unmarshal(class().ProviderSpec.Raw, &spec)).To(Succeed())
+		return spec
+	}
+
+	It("has a class that the stock driver reads, with its tags in order", func() {
+		pool.Shoot = fixture.Shoot("restricted")
+		Expect(class()).To(And(
+			HaveField("Name", "ns-default-bf1c6"),
+			HaveField("Provider", "metal"),
+			HaveField("SecretRef", &corev1.SecretReference{Name: "ns-default-bf1c6", Namespace: "ns"}),
+			HaveField("CredentialsSecretRef", &pool.Worker.Spec.SecretRef),
+		))
+		Expect(class().ProviderSpec.Raw).To(MatchJSON(`{
+			"partition": "partition-a", "project": "project-a", "size": "c1", "image": "debian-12", "network": "nodes",
+			"sshKeys": ["ssh-rsa key"],
+			"dnsServers": [{"ip": "198.51.100.53"}, {"ip": "198.51.100.54"}], "ntpServers": [{"address": "198.51.100.123"}],
+			"tags": ["cluster.metal-stack.io/id=` + fixture.ClusterID + `", "cluster.metal-stack.io/name=ns", "cluster.metal-stack.io/project=project-a",
+				"kubernetes.io/cluster=ns", "kubernetes.io/role=node", "node.kubernetes.io/instance-type=c1", "team=a=b,c",
+				"topology.kubernetes.io/region=region", "topology.kubernetes.io/zone=partition-a"]}`))
+	})
+
+	It("inherits the partition's DNS and NTP in a baseline shoot", func() {
+		Expect(providerSpec()).To(And(HaveField("DNSServers", BeEmpty()), HaveField("NTPServers", BeEmpty())))
+	})
+
+	It("has no SSH key when access is off", func() {
+		pool.Worker.Spec.SSHPublicKey = []byte{}
+		Expect(string(class().ProviderSpec.Raw)).NotTo(ContainSubstring("sshKeys"))
+	})
+
+	It("cannot replace any fixed tag with a label", func() {
+		pool.Labels = nil
+		fixed := providerSpec().Tags
+		pool.Labels = map[string]string{}
+		for _, tag := range fixed {
+			key, _, _ := strings.Cut(tag, "=")
+			pool.Labels[key] = "another-shoot"
+		}
+		Expect(providerSpec().Tags).To(And(HaveLen(8), Equal(fixed)))
+	})
+
+	It("has a secret that Gardener cleans up, without credentials", func() {
+		Expect(pool.ClassSecret()).To(And(
+			HaveField("Name", "ns-default-bf1c6"),
+			HaveField("Labels", Equal(map[string]string{"gardener.cloud/purpose": "machineclass"})),
+			HaveField("Data", Equal(map[string][]byte{"userData": []byte("boot"), "metalAPIURL": []byte(pool.Shoot.Installation.Endpoint)})),
+		))
+	})
+
+	It("has a node template that is complete or absent", func() {
+		Expect(class().NodeTemplate).To(BeNil())
+
+		pool.NodeTemplate = &extensionsv1alpha1.NodeTemplate{Capacity: corev1.ResourceList{"cpu": resource.MustParse("8")}}
+		Expect(class().NodeTemplate).To(BeNil())
+
+		pool.NodeTemplate.Capacity["memory"] = resource.MustParse("64Gi")
+		Expect(class().NodeTemplate).To(And(
+			HaveField("Capacity", And(HaveLen(3), HaveKey(corev1.ResourceName("gpu")))),
+			HaveField("InstanceType", "c1"), HaveField("Region", "region"), HaveField("Zone", "partition-a"),
+		))
+	})
+
+	It("has one deployment with its bounds undivided, whatever its zones", func() {
+		pool.Zones, pool.Priority = []string{"a", "b"}, new(int32(7))
+		Expect(pool.Deployment()).To(And(
+			HaveField("Name", "ns-default"), HaveField("PoolName", "default"), HaveField("ClassName", "ns-default-bf1c6"),
+			HaveField("Minimum", int32(3)), HaveField("Maximum", int32(5)), HaveField("Priority", pool.Priority), HaveField("Labels", pool.Labels),
+			HaveField("Strategy.RollingUpdate.UpdateConfiguration", machinev1alpha1.UpdateConfiguration{MaxSurge: &pool.MaxSurge, MaxUnavailable: &pool.MaxUnavailable}),
+		))
+	})
+
+	DescribeTable("is not rolled if it asks for", func(strategy gardencorev1beta1.MachineUpdateStrategy, orchestration machinev1alpha1.OrchestrationType) {
+		pool.UpdateStrategy = &strategy
+		Expect(pool.Deployment().Strategy).To(And(HaveField("RollingUpdate", BeNil()), HaveField("InPlaceUpdate.OrchestrationType", orchestration)))
+	},
+		Entry(nil, gardencorev1beta1.AutoInPlaceUpdate, machinev1alpha1.OrchestrationTypeAuto),
+		Entry(nil, gardencorev1beta1.ManualInPlaceUpdate, machinev1alpha1.OrchestrationTypeManual),
+	)
+
+	Describe("hash", func() {
+		const (
+			keep = "cluster.metal-stack.io/keep-worker-hash"
+			use  = "cluster.metal-stack.io/use-worker-hash-default"
+		)
+		hash := func(annotations map[string]string, liveClass string) (string, error) {
+			cluster := &extensionscontroller.Cluster{Shoot: &gardencorev1beta1.Shoot{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}}}
+			return machines.Hash(pool.WorkerPool, cluster, liveClass)
+		}
+
+		DescribeTable("is", func(annotations map[string]string, liveClass, expected string) {
+			Expect(hash(annotations, liveClass)).To(Equal(expected))
+		},
+			Entry("Gardener's own", nil, "ns-default-aaaaa", "bf1c6"),
+			Entry("the live one when pinned", map[string]string{keep: ""}, "ns-default-aaaaa", "aaaaa"),
+			Entry("the live one whatever the pin's value", map[string]string{keep: "false"}, "ns-default-aaaaa", "aaaaa"),
+			Entry("the live one when that is stated", map[string]string{keep: "", use: "aaaaa"}, "ns-default-aaaaa", "aaaaa"),
+			Entry("the stated one without a live one", map[string]string{keep: "", use: "ccccc"}, "", "ccccc"),
+			Entry("Gardener's for a new pool of a pinned shoot", map[string]string{keep: "", use + "-2": "ccccc"}, "", "bf1c6"),
+			Entry("Gardener's if it is stated without the pin", map[string]string{use: "ccccc"}, "", "bf1c6"),
+		)
+
+		It("ignores everything that is ours", func() {
+			pool.ProviderConfig, pool.Labels = fixture.Raw(map[string]string{"any": "thing"}), nil
+			Expect(hash(nil, "")).To(Equal("bf1c6"))
+		})
+
+		DescribeTable("is refused if the stated one", func(stated, liveClass string) {
+			Expect(hash(map[string]string{keep: "", use: stated}, liveClass)).Error().To(fixture.BeAConfigurationProblem(use))
+		},
+			Entry("differs from the live one", "ccccc", "ns-default-aaaaa"),
+			Entry("is empty", "", ""),
+			Entry("cannot end a name", "../x", ""),
+			Entry("would not be read back whole", "ab-cd", ""),
+		)
+	})
+
+	DescribeTable("takes its image from", func(configured, inUse []metalv1alpha1.MachineImage, expected string) {
+		Expect(machines.ResolveImage(extensionsv1alpha1.MachineImage{Name: "ubuntu", Version: "24.4"}, configured, inUse)).To(
+			Equal(metalv1alpha1.MachineImage{Name: "ubuntu", Version: "24.4", Image: expected}))
+	},
+		Entry("the configuration first", images("24.4", "configured"), images("24.4", "stored"), "configured"),
+		Entry("the status next", images("24.4.0", "configured"), images("24.4", "stored"), "stored"),
+		Entry("its name and version last", nil, images("22.4", "stored"), "ubuntu-24.4"),
+	)
+})
+
+func images(version, id string) []metalv1alpha1.MachineImage {
+	return []metalv1alpha1.MachineImage{{Name: "ubuntu", Version: version, Image: id}}
+}

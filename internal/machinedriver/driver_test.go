@@ -1,0 +1,295 @@
+package machinedriver_test
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/driver"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/codes"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
+	"github.com/metal-stack/metal-go/api/client/firewall"
+	"github.com/metal-stack/metal-go/api/client/machine"
+	"github.com/metal-stack/metal-go/api/models"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+)
+
+const (
+	ourTag       = "cluster.metal-stack.io/id=" + fixture.ClusterID
+	neighbourTag = "cluster.metal-stack.io/id=neighbour"
+)
+
+// haveCode reads the code as machine-controller-manager does, from the error's text.
+func haveCode(code codes.Code) types.GomegaMatcher {
+	return WithTransform(func(err error) string {
+		decoded, _ := status.FromError(err)
+		return decoded.Code().String()
+	}, Equal(code.String()))
+}
+
+func providerID(id string) string { return "metal:///" + fixture.Partition + "/" + id }
+
+var _ = Describe("The machine driver", func() {
+	var (
+		sim     *metalsim.Simulator
+		subject *machinedriver.Driver
+		spec    machineclass.ProviderSpec
+		secret  *corev1.Secret
+		node    *machinev1alpha1.Machine
+	)
+	BeforeEach(func() {
+		sim = fixture.StartMetal()
+		subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout))
+		spec = machineclass.ProviderSpec{
+			Partition: fixture.Partition, Project: fixture.Project, Size: fixture.Size, Image: fixture.Image, Network: fixture.NodeNetwork,
+			Tags: []string{ourTag, "pool=default"},
+		}
+		secret = &corev1.Secret{Data: fixture.Credentials()}
+		secret.Data["metalAPIURL"], secret.Data["userData"] = []byte(sim.URL()), []byte("the user data")
+		node = &machinev1alpha1.Machine{ObjectMeta: metav1.ObjectMeta{Name: "node-1"}}
+	})
+
+	class := func() *machinev1alpha1.MachineClass {
+		return &machinev1alpha1.MachineClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}, Provider: "metal", ProviderSpec: *fixture.Raw(spec)}
+	}
+	create := func(ctx context.Context) (*driver.CreateMachineResponse, error) {
+		return subject.CreateMachine(ctx, &driver.CreateMachineRequest{Machine: node, MachineClass: class(), Secret: secret})
+	}
+	get := func(ctx context.Context) (*driver.GetMachineStatusResponse, error) {
+		return subject.GetMachineStatus(ctx, &driver.GetMachineStatusRequest{Machine: node, MachineClass: class(), Secret: secret})
+	}
+	remove := func(ctx context.Context) error {
+		_, err := subject.DeleteMachine(ctx, &driver.DeleteMachineRequest{Machine: node, MachineClass: class(), Secret: secret})
+		return err
+	}
+	list := func(ctx context.Context) (*driver.ListMachinesResponse, error) {
+		return subject.ListMachines(ctx, &driver.ListMachinesRequest{MachineClass: class(), Secret: secret})
+	}
+	// allocate acts as another client of metal-api. An empty id takes any machine.
+	allocate := func(id, name, clusterTag string) string {
+		GinkgoHelper()
+		reply, err := sim.Client().Machine().AllocateMachine(machine.NewAllocateMachineParams().WithBody(&models.V1MachineAllocateRequest{
+			UUID: id, Name: name, Tags: []string{clusterTag},
+			Projectid: new(fixture.Project), Partitionid: new(fixture.Partition), Sizeid: new(fixture.Size), Imageid: new(fixture.Image),
+			Networks: []*models.V1MachineAllocationNetwork{{Networkid: new(fixture.NodeNetwork)}},
+		}), nil)
+		Expect(err).NotTo(HaveOccurred())
+		return *reply.Payload.ID
+	}
+	allocateFirewall := func(name string) string {
+		GinkgoHelper()
+		reply, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams().WithBody(&models.V1FirewallCreateRequest{
+			Name: name, Tags: []string{ourTag},
+			Projectid: new(fixture.Project), Partitionid: new(fixture.Partition), Sizeid: new(fixture.Size), Imageid: new(fixture.FirewallImage),
+			Networks: []*models.V1MachineAllocationNetwork{{Networkid: new(fixture.NodeNetwork)}, {Networkid: new(fixture.Internet)}},
+		}), nil)
+		Expect(err).NotTo(HaveOccurred())
+		return *reply.Payload.ID
+	}
+	free := func(id string) {
+		GinkgoHelper()
+		Expect(sim.Client().Machine().FreeMachine(machine.NewFreeMachineParams().WithID(id), nil)).Error().NotTo(HaveOccurred())
+	}
+
+	Describe("creating", func() {
+		It("allocates what the class describes, under the Machine's name", func(ctx SpecContext) {
+			spec.DNSServers, spec.NTPServers = []machineclass.DNSServer{{IP: "198.51.100.53"}}, []machineclass.NTPServer{{Address: "198.51.100.123"}}
+			response, err := create(ctx)
+			Expect(err).NotTo(HaveOccurred())
+
+			Expect(sim.Machines()).To(HaveLen(1))
+			allocated := sim.Machines()[0]
+			Expect(response).To(Equal(&driver.CreateMachineResponse{ProviderID: providerID(*allocated.ID), NodeName: "node-1"}))
+			Expect(allocated.Tags).To(ContainElements(ourTag, "pool=default"))
+			Expect(allocated.Allocation).To(And(
+				HaveField("Name", HaveValue(Equal("node-1"))),
+				HaveField("Hostname", HaveValue(Equal("node-1"))),
+				HaveField("UserData", "the user data"),
+				HaveField("DNSServers", ConsistOf(HaveField("IP", HaveValue(Equal("198.51.100.53"))))),
+				HaveField("NtpServers", ConsistOf(HaveField("Address", HaveValue(Equal("198.51.100.123"))))),
+				HaveField("Networks", ConsistOf(HaveField("Ips", HaveLen(1)))),
+			))
+
+			var call metalsim.Call
+			Expect(sim.Calls()).To(ContainElement(HaveField("Operation", metalsim.AllocateMachine), &call))
+			var request models.V1MachineAllocateRequest
+			Expect(json.Unmarshal(call.RequestBody, &request)).To(Succeed())
+			Expect(request.PlacementTags).To(ConsistOf(ourTag))
+		})
+
+		It("reads an existing class, with its unknown fields, its empty SSH key and a repeated tag", func(ctx SpecContext) {
+			stored := &machinev1alpha1.MachineClass{Provider: "metal", ProviderSpec: runtime.RawExtension{Raw: []byte(`{
+				"partition": "partition-a", "project": "project-a", "size": "c1-medium-x86", "image": "debian-12.0.20260901",
+				"network": "node-network", "sshKeys": [""], "dnsServers": null, "tenant": "retired",
+				"tags": ["` + neighbourTag + `", "` + ourTag + `"]}`)}}
+			Expect(subject.CreateMachine(ctx, &driver.CreateMachineRequest{Machine: node, MachineClass: stored, Secret: secret})).Error().NotTo(HaveOccurred())
+			Expect(list(ctx)).To(HaveField("MachineList", HaveLen(1)))
+		})
+
+		It("finds its machine after a lost reply", func(ctx SpecContext) {
+			sim.Inject(metalsim.Fault{Operation: metalsim.AllocateMachine, Times: 1, Effect: metalsim.LoseReply()})
+			Expect(create(ctx)).Error().To(haveCode(codes.Unavailable))
+
+			Expect(get(ctx)).To(HaveField("ProviderID", providerID(*sim.Machines()[0].ID)))
+			Expect(create(ctx)).To(HaveField("ProviderID", providerID(*sim.Machines()[0].ID)))
+			Expect(sim.Count(metalsim.AllocateMachine)).To(Equal(1))
+		})
+
+		It("allocates nothing while it cannot search", func(ctx SpecContext) {
+			sim.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Effect: metalsim.Error(422, "database is down")})
+			Expect(create(ctx)).Error().To(haveCode(codes.Unavailable))
+			Expect(sim.Machines()).To(BeEmpty())
+		})
+
+		It("does not adopt a namesake of another cluster", func(ctx SpecContext) {
+			other := allocate("", "node-1", neighbourTag)
+			Expect(get(ctx)).Error().To(haveCode(codes.NotFound))
+			Expect(create(ctx)).NotTo(HaveField("ProviderID", providerID(other)))
+		})
+
+		It("reports an empty pool as resource exhaustion", func(ctx SpecContext) {
+			for range fixture.MachineCount {
+				allocate("", "other", neighbourTag)
+			}
+			Expect(create(ctx)).Error().To(And(haveCode(codes.ResourceExhausted), MatchError(ContainSubstring("size c1-medium-x86 in partition partition-a"))))
+		})
+
+		DescribeTable("keeps the code of", func(ctx SpecContext, effect metalsim.Effect, code codes.Code) {
+			sim.Inject(metalsim.Fault{Operation: metalsim.AllocateMachine, Effect: effect})
+			Expect(create(ctx)).Error().To(haveCode(code))
+		},
+			Entry("quota", metalsim.Error(422, "project quota for machines reached"), codes.ResourceExhausted),
+			Entry("wrong credentials", metalsim.Error(403, "Wrong HMAC found"), codes.Unauthenticated),
+			Entry("a missing role", metalsim.Error(403, "you are not member in one of [edit"), codes.PermissionDenied),
+			Entry("a missing network", metalsim.Error(404, "NotFound no network] found"), codes.InvalidArgument),
+		)
+	})
+
+	Describe("deleting", func() {
+		var id string
+		BeforeEach(func() {
+			id = allocate("", "node-1", ourTag)
+			node.Spec.ProviderID, node.DeletionTimestamp = providerID(id), new(metav1.Now())
+		})
+
+		It("frees the machine once", func(ctx SpecContext) {
+			Expect(remove(ctx)).To(Succeed())
+			Expect(remove(ctx)).To(Succeed())
+			Expect(sim.Machines()).To(BeEmpty())
+			Expect(sim.Count(metalsim.FreeMachine)).To(Equal(1))
+		})
+
+		It("frees a machine whose ID the Machine never learned", func(ctx SpecContext) {
+			node.Spec.ProviderID = ""
+			Expect(remove(ctx)).To(Succeed())
+			Expect(sim.Machines()).To(BeEmpty())
+		})
+
+		It("frees a second allocation that was made for the Machine", func(ctx SpecContext) {
+			allocate("", "node-1", ourTag)
+			Expect(remove(ctx)).To(Succeed())
+			Expect(sim.Machines()).To(BeEmpty())
+		})
+
+		It("frees only the surplus namesake for orphan collection", func(ctx SpecContext) {
+			node.Spec.ProviderID, node.DeletionTimestamp = providerID(allocate("", "node-1", ourTag)), nil
+			Expect(remove(ctx)).To(Succeed())
+			Expect(sim.Machines()).To(ConsistOf(HaveField("ID", HaveValue(Equal(id)))))
+		})
+
+		DescribeTableSubtree("spares hardware that passed on to", func(name, clusterTag string) {
+			It("before the deletion", func(ctx SpecContext) {
+				free(id)
+				allocate(id, name, clusterTag)
+				Expect(remove(ctx)).To(Succeed())
+				Expect(sim.Machines()).To(HaveLen(1))
+			})
+
+			It("just after the search", func(ctx SpecContext) {
+				sim.Inject(metalsim.Fault{Operation: metalsim.FindMachine, Times: 1, Effect: metalsim.Before(func() {
+					defer GinkgoRecover()
+					free(id)
+					allocate(id, name, clusterTag)
+				})})
+				Expect(remove(ctx)).To(Succeed())
+				Expect(sim.Machines()).To(HaveLen(1))
+			})
+
+			It("after the reply to the free was lost", func(ctx SpecContext) {
+				sim.Inject(metalsim.Fault{Operation: metalsim.FreeMachine, Times: 1, Effect: metalsim.LoseReply()})
+				Expect(remove(ctx)).To(haveCode(codes.Unavailable))
+				allocate(id, name, clusterTag)
+				Expect(remove(ctx)).To(Succeed())
+				Expect(sim.Machines()).To(HaveLen(1))
+			})
+		},
+			Entry("another cluster", "node-1", neighbourTag),
+			Entry("another Machine of this cluster", "node-2", ourTag),
+		)
+
+		It("never frees a firewall", func(ctx SpecContext) {
+			node.Name, node.Spec.ProviderID = "gate", providerID(allocateFirewall("gate"))
+			Expect(remove(ctx)).To(Succeed())
+			Expect(sim.Firewalls()).To(HaveLen(1))
+		})
+
+		It("reports a locked machine", func(ctx SpecContext) {
+			Expect(sim.LockMachine(id)).To(Succeed())
+			Expect(remove(ctx)).To(And(haveCode(codes.FailedPrecondition), MatchError(ContainSubstring("locked"))))
+		})
+
+		DescribeTable("never reports the machine as gone on", func(ctx SpecContext, effect metalsim.Effect) {
+			sim.Inject(metalsim.Fault{Effect: effect})
+			Expect(remove(ctx)).To(And(HaveOccurred(), Not(haveCode(codes.NotFound))))
+			Expect(get(ctx)).Error().To(And(HaveOccurred(), Not(haveCode(codes.NotFound))))
+		},
+			Entry("a wrong base path", metalsim.Error(404, "404: Page Not Found")),
+			Entry("a proxy's 404", metalsim.RawReply(http.StatusNotFound, "text/plain", "404 page not found")),
+			Entry("an empty reply", metalsim.RawReply(http.StatusOK, "application/json", "")),
+		)
+	})
+
+	It("lists the cluster's workers under the IDs that it gave them, and nothing else", func(ctx SpecContext) {
+		created, err := create(ctx)
+		Expect(err).NotTo(HaveOccurred())
+		allocate("", "neighbour", neighbourTag)
+		allocateFirewall("gate")
+		Expect(list(ctx)).To(HaveField("MachineList", Equal(map[string]string{created.ProviderID: "node-1"})))
+	})
+
+	DescribeTable("asks metal-api nothing for a class with", func(ctx SpecContext, spoil func(), message string) {
+		spoil()
+		refusal := And(haveCode(codes.InvalidArgument), MatchError(ContainSubstring(message)))
+		Expect(create(ctx)).Error().To(refusal)
+		Expect(get(ctx)).Error().To(refusal)
+		Expect(list(ctx)).Error().To(refusal)
+		Expect(remove(ctx)).To(refusal)
+		Expect(sim.Calls()).To(BeEmpty())
+	},
+		Entry("no cluster tag", func() { spec.Tags = []string{"pool=default"} }, "cluster.metal-stack.io/id"),
+		Entry("an empty cluster tag", func() { spec.Tags = []string{"cluster.metal-stack.io/id="} }, "cluster.metal-stack.io/id"),
+		Entry("no project", func() { spec.Project = "" }, "providerSpec.project"),
+		Entry("no endpoint", func() { delete(secret.Data, "metalAPIURL") }, "endpoint"),
+		Entry("two kinds of credentials", func() { secret.Data["metalAPIKey"] = []byte("token") }, "exactly one"),
+	)
+
+	It("names only network volumes for a drain", func(ctx SpecContext) {
+		csi := func(name string) *corev1.PersistentVolumeSpec {
+			return &corev1.PersistentVolumeSpec{PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: name, VolumeHandle: name + "/1"}}}
+		}
+		request := &driver.GetVolumeIDsRequest{PVSpecs: []*corev1.PersistentVolumeSpec{csi("csi.lightbitslabs.com"), csi("lvm.csi.metal-stack.io"), {}}}
+		Expect(subject.GetVolumeIDs(ctx, request)).To(HaveField("VolumeIDs", ConsistOf("csi.lightbitslabs.com/1")))
+	})
+})
