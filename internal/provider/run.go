@@ -9,6 +9,7 @@ import (
 	"github.com/gardener/gardener/pkg/component"
 	"github.com/gardener/gardener/pkg/component/crddeployer"
 	gardenerhealthz "github.com/gardener/gardener/pkg/healthz"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -68,8 +69,12 @@ func (p *Provider) managerOptions() manager.Options {
 	options.LeaderElectionReleaseOnCancel = true
 	// Controller names are unique per process, which would rule out two providers in one.
 	options.Controller.SkipNameValidation = new(true)
-	// A seed holds far more of these than we ever read.
-	options.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Pod{}}}
+	options.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{
+		// A seed holds far more of these than we ever read.
+		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Pod{},
+		// The generic Worker actuator must see the classes that we wrote a moment ago.
+		&machinev1alpha1.MachineClass{},
+	}}
 	return options
 }
 

@@ -32,7 +32,7 @@ func (v *configValidator) Validate(ctx context.Context, infrastructure *extensio
 	case errorcode.IsConfiguration(err):
 		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())}
 	default:
-		return field.ErrorList{field.InternalError(configPath(), err)}
+		return field.ErrorList{field.InternalError(field.NewPath("spec"), err)}
 	}
 }
 

@@ -40,6 +40,8 @@ type delegate struct {
 	pools         []machines.Pool
 	storedImages  []metalv1alpha1.MachineImage
 	usedImages    []metalv1alpha1.MachineImage
+
+	classesWritten bool
 }
 
 // WorkerDelegate gathers the facts.
@@ -119,22 +121,30 @@ func (d *delegate) hash(ctx context.Context, pool extensionsv1alpha1.WorkerPool)
 	return worker.WorkerPoolHash(pool, d.cluster, nil, nil)
 }
 
-// PreReconcileHook writes the firewall, without which no node can join.
+// PreReconcileHook writes the firewall, without which no node can join, and then the classes.
 func (d *delegate) PreReconcileHook(ctx context.Context) error {
 	// The firewall stays allocated during hibernation, and its manager is on the way down. Changes wait for the wake-up.
-	if extensionscontroller.IsHibernationEnabled(d.cluster) {
-		return nil
+	if !extensionscontroller.IsHibernationEnabled(d.cluster) {
+		if err := d.reconcileFirewall(ctx); err != nil {
+			return err
+		}
 	}
-	return d.reconcileFirewall(ctx)
+	// For a class that it finds new, the generic actuator waits until it sees two MachineSets. A quick roll, such as
+	// that of an empty pool, is over before then, and the wait would run into its timeout.
+	return d.DeployMachineClasses(ctx)
 }
 
 // DeployMachineClasses writes each pool's class and its secret.
 func (d *delegate) DeployMachineClasses(ctx context.Context) error {
+	if d.classesWritten {
+		return nil
+	}
 	for _, pool := range d.pools {
 		if err := d.seed.applyClass(ctx, pool); err != nil {
 			return fmt.Errorf("worker pool %s: %w", pool.Name, err)
 		}
 	}
+	d.classesWritten = true
 	return nil
 }
 
