@@ -1,5 +1,7 @@
 // Package sandbox runs a small Gardener landscape as local processes: a seed with our provider, a simulated
 // metal-api, and any number of shoots. docs/sandbox.md says what in it is real.
+//
+// A program that uses it should give controller-runtime a logger, which otherwise prints a warning.
 package sandbox
 
 import (
@@ -16,6 +18,7 @@ import (
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -161,6 +164,12 @@ func (s *Sandbox) NewShoot(ctx context.Context, m *Manifests) (*Shoot, error) {
 	}
 	s.shoots.Add(shoot.Stop)
 	return shoot, nil
+}
+
+// ProviderRequests returns every request that the provider has sent to the seed's API server, oldest first and without
+// bodies. Its leader election and heartbeat are among them; the machine driver has another ServiceAccount and is not.
+func (s *Sandbox) ProviderRequests() ([]auditv1.Event, error) {
+	return s.seed.AuditedRequests()
 }
 
 // LogDir returns where a sandbox with the given Options.Dir keeps its logs.

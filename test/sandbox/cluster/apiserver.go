@@ -45,8 +45,12 @@ func (c *Cluster) startAPIServer(etcdURL string) error {
 	if err != nil {
 		return err
 	}
+	auditFlags, err := c.auditFlags()
+	if err != nil {
+		return err
+	}
 
-	return c.run(programs.KubeAPIServer,
+	return c.run(programs.KubeAPIServer, append(auditFlags,
 		"--etcd-servers="+etcdURL,
 		"--bind-address="+process.Loopback,
 		"--secure-port="+strconv.Itoa(port.Number),
@@ -67,7 +71,7 @@ func (c *Cluster) startAPIServer(etcdURL string) error {
 		// No node lifecycle controller runs that would lift the taint from a new Node.
 		"--disable-admission-plugins=TaintNodesByCondition",
 		"--profiling=false",
-	)
+	)...)
 }
 
 func (c *Cluster) writeCredentials(adminToken string) error {

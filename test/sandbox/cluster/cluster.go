@@ -35,6 +35,8 @@ type Options struct {
 	ServiceCIDR string
 	// ResolveService finds the webhooks that are given as a Service, and ResolveURL those given as a URL.
 	ResolveService, ResolveURL Resolver
+	// AuditedUser, if set, has every request logged.
+	AuditedUser string
 }
 
 // Cluster is a running control plane.

@@ -2,10 +2,12 @@ package gardenlet
 
 import (
 	"context"
+	"fmt"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/component/extensions/controlplane"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
@@ -45,5 +47,17 @@ func (s *Shoot) deleteControlPlane(ctx context.Context) error {
 	if err := s.controlPlane().delete(ctx); err != nil {
 		return err
 	}
-	return s.waitUntilNone(ctx, "ManagedResources", &resourcesv1alpha1.ManagedResourceList{})
+	// Those without a class need the shoot's API server, which goes next.
+	return steps.WaitFor(ctx, "the shoot's ManagedResources to be deleted", func(ctx context.Context) error {
+		resources := &resourcesv1alpha1.ManagedResourceList{}
+		if err := s.seed.Client.List(ctx, resources, client.InNamespace(s.Namespace)); err != nil {
+			return err
+		}
+		for _, resource := range resources.Items {
+			if ptr.Deref(resource.Spec.Class, "") == "" {
+				return fmt.Errorf("%s is still there", resource.Name)
+			}
+		}
+		return nil
+	})
 }

@@ -45,7 +45,10 @@ func (e extension) reconcile(ctx context.Context) error {
 		if err := finalError(e.object); err != nil {
 			return steps.Final(err)
 		}
-		return health.CheckExtensionObject(e.object)
+		if health.CheckExtensionObject(e.object) != nil {
+			return pending(e.object)
+		}
+		return nil
 	}); err != nil {
 		return err
 	}
@@ -64,17 +67,10 @@ func (e extension) delete(ctx context.Context) error {
 		if err := e.get(ctx); err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		status := e.object.GetExtensionStatus()
-		if operation := status.GetLastOperation(); operation == nil || operation.Type != gardencorev1beta1.LastOperationTypeDelete {
-			return errors.New("the provider has not begun")
-		}
 		if err := finalError(e.object); err != nil {
 			return steps.Final(err)
 		}
-		if lastError := status.GetLastError(); lastError != nil {
-			return codedError(lastError)
-		}
-		return errors.New("the provider is still at it")
+		return pending(e.object)
 	})
 }
 
@@ -109,7 +105,11 @@ func finalError(object extensionsv1alpha1.Object) error {
 	if lastError == nil || operation == nil || operation.State != gardencorev1beta1.LastOperationStateError {
 		return nil
 	}
-	if _, pending := annotations[v1beta1constants.GardenerOperation]; pending && object.GetDeletionTimestamp() == nil {
+	_, unanswered := annotations[v1beta1constants.GardenerOperation]
+	if object.GetDeletionTimestamp() != nil {
+		unanswered = operation.Type != gardencorev1beta1.LastOperationTypeDelete
+	}
+	if unanswered {
 		return nil
 	}
 	requested, err := time.Parse(time.RFC3339Nano, annotations[v1beta1constants.GardenerTimestamp])
@@ -120,6 +120,20 @@ func finalError(object extensionsv1alpha1.Object) error {
 		return nil
 	}
 	return codedError(lastError)
+}
+
+// pending says what an extension resource that is not done has last reported.
+func pending(object extensionsv1alpha1.Object) error {
+	status := object.GetExtensionStatus()
+	if lastError := status.GetLastError(); lastError != nil {
+		return codedError(lastError)
+	}
+	operation := status.GetLastOperation()
+	if operation == nil {
+		return errors.New("the provider has not picked it up")
+	}
+	return fmt.Errorf("its last operation is %s, %s since %s: %s",
+		operation.Type, operation.State, operation.LastUpdateTime.Format(time.TimeOnly), operation.Description)
 }
 
 func codedError(lastError *gardencorev1beta1.LastError) error {

@@ -42,6 +42,7 @@ var _ = Describe("An extension's error", func() {
 		Entry("if Gardener would retry it", func() { worker.Status.LastError.Codes[0] = gardencorev1beta1.ErrorInfraResourcesDepleted }),
 		Entry("if the request is still to be picked up", func() { worker.Annotations[v1beta1constants.GardenerOperation] = "reconcile" }),
 		Entry("if it is older than the request", func() { worker.Annotations[v1beta1constants.GardenerTimestamp] = "2026-01-01T12:00:01Z" }),
+		Entry("if it is a reconcile's, and a deletion was requested", func() { worker.DeletionTimestamp = new(metav1.Now()) }),
 		Entry("if a new attempt is under way", func() { worker.Status.LastOperation.State = gardencorev1beta1.LastOperationStateProcessing }),
 	)
 })

@@ -10,6 +10,7 @@ import (
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
@@ -105,6 +106,7 @@ func (s *Seed) startCluster(ctx context.Context) error {
 		ServiceCIDR:    serviceCIDR,
 		ResolveService: s.Kubelet.Resolve,
 		ResolveURL:     s.Kubelet.Resolve,
+		AuditedUser:    serviceaccount.MakeUsername(providerNamespace, providerName),
 	})
 	if err != nil {
 		return err

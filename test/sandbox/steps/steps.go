@@ -3,6 +3,7 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -74,7 +75,10 @@ func (r *Runner) end(step *Step, took time.Duration, err error) {
 		r.openLine(step)
 	}
 	outcome := ""
-	if err != nil {
+	switch {
+	case errors.Is(err, context.Canceled):
+		outcome = "  stopped"
+	case err != nil:
 		outcome = "  failed"
 	}
 	fmt.Fprintf(r.out, " %5.1fs%s\n", took.Seconds(), outcome)
