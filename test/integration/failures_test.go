@@ -1,0 +1,85 @@
+package integration_test
+
+import (
+	"context"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
+)
+
+var _ = Describe("A shoot that never comes up", func() {
+	var s *testShoot
+	BeforeEach(func(ctx SpecContext) { s = newShoot(ctx, landscape, example("forbidden")) })
+	expectCleanDeletion := func(ctx context.Context) {
+		GinkgoHelper()
+		Expect(s.Delete(ctx)).To(Succeed())
+		s.expectNothingLeft()
+	}
+
+	It("names a mistake in its ControlPlane, and can be deleted with it", func(ctx SpecContext) {
+		s.editControlPlane(func(config *metalv1alpha1.ControlPlaneConfig) {
+			config.CloudControllerManager = &metalv1alpha1.CloudControllerManagerConfig{DefaultExternalNetwork: new("unattached")}
+		})
+		Expect(s.Reconcile(ctx)).To(fixture.BeAConfigurationProblem("cloudControllerManager.defaultExternalNetwork"))
+		expectCleanDeletion(ctx)
+	})
+
+	It("allocates no machine with a token, which the firewall's manager cannot use, and can be deleted", func(ctx SpecContext) {
+		landscape.Metal.AddToken("admin-token", metalsim.RoleAdmin)
+		s.UpdateManifests(func(m *sandbox.Manifests) { m.Secret.Data = map[string][]byte{"metalAPIKey": []byte("admin-token")} })
+		Expect(s.Reconcile(ctx)).To(fixture.BeAConfigurationProblem("cannot use a token", "metalAPIHMac"))
+		Expect(s.machines("machine")).To(BeEmpty())
+		expectCleanDeletion(ctx)
+	})
+
+	It("reports that no machine is free, and can be deleted", func(ctx SpecContext) {
+		landscape.Metal.AddSize(metalsim.Size{ID: "sold-out"})
+		s.UpdateManifests(func(m *sandbox.Manifests) {
+			soldOut := m.CloudProfile.Spec.MachineTypes[0].DeepCopy()
+			soldOut.Name, m.Shoot.Spec.Provider.Workers[0].Machine.Type = "sold-out", "sold-out"
+			m.CloudProfile.Spec.MachineTypes = append(m.CloudProfile.Spec.MachineTypes, *soldOut)
+		})
+		stalled, cancel := context.WithCancel(ctx)
+		reconciled := inBackground(stalled, s.Reconcile)
+		Eventually(ctx, lastError[extensionsv1alpha1.Worker](s)).Should(report(gardencorev1beta1.ErrorInfraResourcesDepleted, "size sold-out in partition partition-a"))
+		cancel()
+		Expect(reconciled()).NotTo(Succeed())
+		expectCleanDeletion(ctx)
+	})
+})
+
+var _ = Describe("A Worker", func() {
+	DescribeTable("allocates nothing, rather than a second firewall, when it is to", func(ctx SpecContext, operation string) {
+		s := newShoot(ctx, landscape, example())
+		worker := &extensionsv1alpha1.Worker{
+			ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Annotations: map[string]string{
+				"gardener.cloud/operation": operation, "confirmation.gardener.cloud/deletion": "true",
+			}},
+			Spec: extensionsv1alpha1.WorkerSpec{
+				DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: "metal"},
+				Region:      "region",
+				SecretRef:   corev1.SecretReference{Namespace: s.Namespace, Name: "cloudprovider"},
+				Pools:       []extensionsv1alpha1.WorkerPool{},
+			},
+		}
+		Expect(landscape.Seed.Create(ctx, worker)).To(Succeed())
+		DeferCleanup(func(ctx SpecContext) {
+			Expect(landscape.Seed.Patch(ctx, worker, mergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
+			Expect(landscape.Seed.Delete(ctx, worker)).To(Succeed())
+		})
+		Eventually(ctx, lastError[extensionsv1alpha1.Worker](s)).Should(And(Not(BeNil()), HaveField("Description", ContainSubstring("cannot move a shoot's firewall"))))
+		s.expectNothingLeft()
+	},
+		Entry("migrate", "migrate"),
+		Entry("restore", "restore"),
+	)
+})
