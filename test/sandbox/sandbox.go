@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gardener/gardener/pkg/client/kubernetes"
@@ -80,6 +81,8 @@ type Sandbox struct {
 	cleanup steps.Cleanup
 	// shoots stops the control planes of the shoots, after the pods in the seed that talk to them.
 	shoots steps.Cleanup
+	// stocking keeps two calls of Stock from both finding the same thing missing.
+	stocking sync.Mutex
 }
 
 // Start builds the programs if necessary, and returns when the provider is ready. The context limits only the start.
@@ -152,6 +155,8 @@ func (s *Sandbox) Stock(m *Manifests) error {
 	if err := m.Complete(); err != nil {
 		return err
 	}
+	s.stocking.Lock()
+	defer s.stocking.Unlock()
 	return hardware.Stock(s.Metal, m)
 }
 

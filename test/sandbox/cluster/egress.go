@@ -65,13 +65,13 @@ type connectProxy struct {
 func (p connectProxy) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	backend, dialErr := p.dial(request.Context(), request.RequestURI)
 	if dialErr == nil {
-		defer backend.Close()
+		defer func() { _ = backend.Close() }()
 	}
 	caller, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
 	}
-	defer caller.Close()
+	defer func() { _ = caller.Close() }()
 
 	if dialErr != nil {
 		// The API server shows only the status line, so the reason goes there.

@@ -40,7 +40,7 @@ func (c *container) probe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode >= http.StatusBadRequest {
 		return fmt.Errorf("%s answers %s", probe.HTTPGet.Path, response.Status)
 	}

@@ -39,7 +39,7 @@ func Start(spec Spec) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer log.Close()
+	defer func() { _ = log.Close() }()
 
 	cmd := exec.Command(spec.Executable, spec.Args...)
 	cmd.Env = append([]string{"HOME=" + spec.Dir, "TMPDIR=" + spec.Dir}, spec.Env...)

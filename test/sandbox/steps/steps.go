@@ -81,19 +81,19 @@ func (r *Runner) end(step *Step, took time.Duration, err error) {
 	case err != nil:
 		outcome = "  failed"
 	}
-	fmt.Fprintf(r.out, " %5.1fs%s\n", took.Seconds(), outcome)
+	_, _ = fmt.Fprintf(r.out, " %5.1fs%s\n", took.Seconds(), outcome)
 	r.open = nil
 }
 
 func (r *Runner) openLine(step *Step) {
 	r.closeLine()
-	fmt.Fprintf(r.out, "  %-*s", nameWidth, step.Name)
+	_, _ = fmt.Fprintf(r.out, "  %-*s", nameWidth, step.Name)
 	r.open = step
 }
 
 func (r *Runner) closeLine() {
 	if r.open != nil {
-		fmt.Fprintln(r.out, " ...")
+		_, _ = fmt.Fprintln(r.out, " ...")
 		r.open = nil
 	}
 }

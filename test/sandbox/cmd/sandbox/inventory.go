@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -50,7 +49,7 @@ func (i inventory) without(other inventory) inventory {
 
 func (i inventory) print(out io.Writer) {
 	if len(i) == 0 {
-		fmt.Fprintln(out, "  nothing: no network, no firewall, no machine, no IP")
+		printTable(out, [][]string{{"nothing: no network, no firewall, no machine, no IP"}})
 		return
 	}
 	rows := [][]string{{"KIND", "ID", "NAME", "DETAILS"}}

@@ -27,7 +27,7 @@ func main() {
 
 	// The signals stay caught to the end, so that a second Ctrl-C cannot cut the cleanup short. SIGPIPE is not among
 	// them, since any closed socket raises it; ignoring it lets a run finish whose reader has gone.
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP) //nolint:govet // See above.
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	signal.Ignore(syscall.SIGPIPE)
 
 	switch err := newCommand().ExecuteContext(ctx); {

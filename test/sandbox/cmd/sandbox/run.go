@@ -67,7 +67,7 @@ func prepareDir(dir string) (string, error) {
 func runLandscape(ctx context.Context, out io.Writer, options options, manifests *sandbox.Manifests, then scenario) error {
 	l := &landscape{out: out, started: time.Now()}
 
-	fmt.Fprintln(out, "Starting a seed and a simulated metal-api")
+	l.say("Starting a seed and a simulated metal-api")
 	var err error
 	if l.Sandbox, err = sandbox.Start(ctx, sandbox.Options{
 		Dir:         options.dir,
@@ -84,7 +84,7 @@ func runLandscape(ctx context.Context, out io.Writer, options options, manifests
 	}
 	l.before = takeInventory(l.Metal)
 
-	fmt.Fprintf(out, "\nCreating shoot %s\n", manifests.Shoot.Name)
+	l.say("\nCreating shoot %s", manifests.Shoot.Name)
 	if l.shoot, err = l.NewShoot(ctx, manifests); err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func runLandscape(ctx context.Context, out io.Writer, options options, manifests
 }
 
 func stayUp(ctx context.Context, l *landscape) error {
-	fmt.Fprintf(l.out, "\nUp after %s.\n\n", l.elapsed())
+	l.say("\nUp after %s.\n", l.elapsed())
 	printTable(l.out, [][]string{
 		{"Seed", "export KUBECONFIG=" + l.SeedKubeconfig},
 		{"Shoot", "export KUBECONFIG=" + l.shoot.Kubeconfig},
@@ -107,10 +107,15 @@ func stayUp(ctx context.Context, l *landscape) error {
 		{"Provider metrics", "http://" + l.Provider.MetricsAddress + "/metrics"},
 		{"Logs", l.LogDir},
 	})
-	fmt.Fprintln(l.out, "\nPress Ctrl-C to stop.")
+	l.say("\nPress Ctrl-C to stop.")
 	<-ctx.Done()
-	fmt.Fprintln(l.out, "\nStopping")
+	l.say("\nStopping")
 	return nil
+}
+
+// say prints a line. A reader that has gone is no reason to leave a shoot half deleted.
+func (l *landscape) say(format string, args ...any) {
+	_, _ = fmt.Fprintf(l.out, format+"\n", args...)
 }
 
 func (l *landscape) elapsed() time.Duration {

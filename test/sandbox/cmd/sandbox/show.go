@@ -22,14 +22,14 @@ func (l *landscape) show(ctx context.Context) error {
 		return err
 	}
 
-	fmt.Fprintln(l.out, "\nNodes in the shoot")
+	l.say("\nNodes in the shoot")
 	rows := [][]string{{"NAME", "STATUS", "POOL", "VERSION", "INTERNAL-IP"}}
 	for _, node := range nodes.Items {
 		rows = append(rows, nodeRow(&node))
 	}
 	printTable(l.out, rows)
 
-	fmt.Fprintln(l.out, "\nFirewall")
+	l.say("\nFirewall")
 	rows = [][]string{{"NAME", "PHASE", "IMAGE", "CONTROLLER"}}
 	for _, firewall := range firewalls.Items {
 		controller := cmp.Or(firewall.Status.ControllerStatus, &firewallv2.ControllerConnection{})
@@ -37,7 +37,7 @@ func (l *landscape) show(ctx context.Context) error {
 	}
 	printTable(l.out, rows)
 
-	fmt.Fprintln(l.out, "\nWhat metal-api holds in projects")
+	l.say("\nWhat metal-api holds in projects")
 	takeInventory(l.Metal).print(l.out)
 	return nil
 }
@@ -59,7 +59,7 @@ func nodeRow(node *corev1.Node) []string {
 func printTable(out io.Writer, rows [][]string) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		fmt.Fprintln(table, "  "+strings.Join(row, "\t"))
+		_, _ = fmt.Fprintln(table, "  "+strings.Join(row, "\t"))
 	}
-	_ = table.Flush() // Like every other write to the terminal.
+	_ = table.Flush()
 }

@@ -13,18 +13,18 @@ import (
 )
 
 func deleteAndVerify(ctx context.Context, l *landscape) error {
-	fmt.Fprintf(l.out, "\nDeleting shoot %s\n", l.shoot.Name)
+	l.say("\nDeleting shoot %s", l.shoot.Name)
 	if err := l.shoot.Delete(ctx); err != nil {
 		return err
 	}
 
 	after := takeInventory(l.Metal)
-	fmt.Fprintln(l.out, "\nWhat metal-api holds in projects now")
+	l.say("\nWhat metal-api holds in projects now")
 	after.print(l.out)
 	if err := errors.Join(compareInventories(l.before, after), l.checkSeedIsClean(ctx)); err != nil {
 		return err
 	}
-	fmt.Fprintf(l.out, "\nNothing of the shoot is left: metal-api holds what it held before, and the seed is clean. Took %s.\n", l.elapsed())
+	l.say("\nNothing of the shoot is left: metal-api holds what it held before, and the seed is clean. Took %s.", l.elapsed())
 	return nil
 }
 
