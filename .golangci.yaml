@@ -41,11 +41,14 @@ linters:
       dot-import-whitelist: *dot-imports
   exclusions:
     rules:
-      # The sandbox exists to start programs and handle files, and the simulator's randomness
-      # protects nothing.
+      # Every hit is the name of a secret or of one of its keys.
+      - linters: [gosec]
+        text: "^G101:"
+      # The sandbox exists to start programs and handle files, the simulator's randomness
+      # protects nothing, and its counts are small.
       - path: ^test/
         linters: [gosec]
-        text: "^G(204|304|404|702|703):"
+        text: "^G(115|204|304|404|702|703):"
 
 formatters:
   enable:

@@ -3,12 +3,17 @@ package metal
 import (
 	"encoding/json"
 	"net/http"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/metal-stack/metal-lib/httperrors"
 )
 
 const maxMessageLength = 500
+
+// metalGoError matches "[POST /v1/firewall/allocate][422] " and the message after it.
+var metalGoError = regexp.MustCompile(`\[[A-Z]+ /v1/[^]]*\]\[(\d{3})\] (.*)`)
 
 // metal-api uses 422 and 500 for outages and for lasting refusals alike, so only the message tells them apart.
 // The first match wins; fragments are in lower case.
@@ -62,6 +67,16 @@ func kindOf(status int, message string, enveloped bool) Kind {
 	default:
 		return Unavailable
 	}
+}
+
+// kindInForeignText reads an error as metal-go words it, which is how other programs pass theirs on.
+func kindInForeignText(text string) Kind {
+	match := metalGoError.FindStringSubmatch(text)
+	if match == nil {
+		return ""
+	}
+	status, _ := strconv.Atoi(match[1]) // The pattern admits only digits.
+	return kindOf(status, match[2], true)
 }
 
 // readMessage returns what metal-api said, and whether it came in metal-api's error envelope.

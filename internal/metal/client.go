@@ -1,4 +1,4 @@
-// Package metal is metal-api in the extension's own terms. No other product package imports metal-go.
+// Package metal is the extension's only way to metal-api, and keeps metal-go's types to itself.
 //
 // metal-api drops empty filters and then answers for every project, so each search here refuses an empty one.
 package metal

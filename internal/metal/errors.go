@@ -79,8 +79,8 @@ func Is(err error, kind Kind) bool {
 	return ok && failure.Kind == kind
 }
 
-// KnownCodes recognises our errors after Gardener has reduced them to text, as it does with those of a
-// ConfigValidator and with those in a Machine's status.
+// KnownCodes recognises failed calls that have been reduced to text: ours from a ConfigValidator or a Machine's status,
+// and those of the firewall's manager and the stock machine driver.
 func KnownCodes() map[gardencorev1beta1.ErrorCode]func(string) bool {
 	kindsOfCode := map[gardencorev1beta1.ErrorCode][]Kind{}
 	for kind, code := range codeOfKind {
@@ -89,7 +89,8 @@ func KnownCodes() map[gardencorev1beta1.ErrorCode]func(string) bool {
 	known := map[gardencorev1beta1.ErrorCode]func(string) bool{}
 	for code, kinds := range kindsOfCode {
 		known[code] = func(text string) bool {
-			return slices.ContainsFunc(kinds, func(kind Kind) bool { return strings.Contains(text, string(kind)) })
+			foreign := kindInForeignText(text)
+			return slices.ContainsFunc(kinds, func(kind Kind) bool { return kind == foreign || strings.Contains(text, string(kind)) })
 		}
 	}
 	return known

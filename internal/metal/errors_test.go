@@ -6,6 +6,7 @@ import (
 
 	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/metal-stack/metal-go/api/client/firewall"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -67,6 +68,13 @@ var _ = Describe("A failure", func() {
 		Entry("a bad SSH key", func(r *metal.WorkerRequest) { r.SSHKeys = []string{"x"} }, metal.InvalidRequest, configuration),
 		Entry("an unknown network", func(r *metal.WorkerRequest) { r.NetworkID = "unknown" }, metal.NotFound, configuration),
 	)
+
+	It("is told apart in the words of another program that uses metal-go", func() {
+		sim.Inject(metalsim.Fault{Effect: metalsim.Error(422, "no machine available")})
+		_, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams(), nil)
+		Expect(util.DetermineErrorCodes(errors.New("could not create: "+err.Error()), metal.KnownCodes())).To(ConsistOf(depleted))
+		Expect(util.DetermineErrorCodes(errors.New("no machine available for the quota"), metal.KnownCodes())).To(BeEmpty())
+	})
 
 	It("tells a full partition", func(ctx SpecContext) {
 		Expect(sim.AddPartition(metalsim.Partition{ID: "tiny", IPv4Prefix: "10.200.0.0/22", IPv4ChildLength: 23})).To(Succeed())

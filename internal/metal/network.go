@@ -87,6 +87,7 @@ func (c *Client) NodeNetwork(ctx context.Context, cluster Cluster, cidr netip.Pr
 	if err != nil {
 		return Network{}, err
 	}
+	networks = slices.DeleteFunc(networks, func(n Network) bool { return n.ProjectID != cluster.ProjectID || !slices.Contains(n.Prefixes, cidr) })
 	if len(networks) != 1 {
 		return Network{}, errorcode.Configurationf(
 			"spec.networking.nodes: project %q must have exactly one network with the prefix %s in partition %q, but has %d",

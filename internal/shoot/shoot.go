@@ -3,6 +3,7 @@ package shoot
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -54,6 +55,15 @@ func FromCluster(cluster *extensionscontroller.Cluster) (*Shoot, error) {
 func ForInfrastructure(cluster *extensionscontroller.Cluster, infrastructure *extensionsv1alpha1.Infrastructure) (*Shoot, error) {
 	// A broken controlPlaneConfig must not keep the network from being freed.
 	return resolve(cluster, infrastructure.Spec.ProviderConfig, &runtime.RawExtension{})
+}
+
+// At resolves no more than where a shoot's resources are, whatever its configuration says now.
+func At(cluster *extensionscontroller.Cluster, projectID, partitionID string) (*Shoot, error) {
+	placement, err := json.Marshal(metalv1alpha1.InfrastructureConfig{ProjectID: projectID, PartitionID: partitionID})
+	if err != nil {
+		return nil, err
+	}
+	return resolve(cluster, &runtime.RawExtension{Raw: placement}, &runtime.RawExtension{})
 }
 
 // ForControlPlane resolves the shoot with the configuration that the ControlPlane was last given.

@@ -117,7 +117,7 @@ var _ = Describe("A shoot", func() {
 		Entry("not as baseline", `{"networkAccessType": "baseline"}`, false),
 		Entry("as restricted", `{"networkAccessType": "restricted"}`, true),
 		Entry("as forbidden", `{"networkAccessType": "forbidden"}`, true),
-		Entry("with a misspelt type", `{"networkAccessType": "forbiden"}`, true),
+		Entry("with a misspelt type", `{"networkAccessType": "Forbidden"}`, true),
 	)
 
 	It("does not come up open where the partition has no isolation", func() {

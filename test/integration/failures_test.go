@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"context"
+	"net/http"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -24,6 +25,22 @@ var _ = Describe("A shoot that never comes up", func() {
 		Expect(s.Delete(ctx)).To(Succeed())
 		s.expectNothingLeft()
 	}
+
+	expectDepleted := func(ctx context.Context, message string) {
+		GinkgoHelper()
+		stalled, cancel := context.WithCancel(ctx)
+		reconciled := inBackground(stalled, s.Reconcile)
+		Eventually(ctx, lastError[extensionsv1alpha1.Worker](s)).Should(report(gardencorev1beta1.ErrorInfraResourcesDepleted, message))
+		cancel()
+		Expect(reconciled()).NotTo(Succeed())
+	}
+
+	It("allocates no worker while there is no machine for its firewall, and can be deleted", func(ctx SpecContext) {
+		inject(metalsim.AllocateFirewall, 0, metalsim.Error(http.StatusUnprocessableEntity, "no machine available"))
+		expectDepleted(ctx, "size n1-medium-x86 for the firewall")
+		Expect(s.machines("machine")).To(BeEmpty())
+		expectCleanDeletion(ctx)
+	})
 
 	It("names a mistake in its ControlPlane, and can be deleted with it", func(ctx SpecContext) {
 		s.editControlPlane(func(config *metalv1alpha1.ControlPlaneConfig) {
@@ -48,11 +65,7 @@ var _ = Describe("A shoot that never comes up", func() {
 			soldOut.Name, m.Shoot.Spec.Provider.Workers[0].Machine.Type = "sold-out", "sold-out"
 			m.CloudProfile.Spec.MachineTypes = append(m.CloudProfile.Spec.MachineTypes, *soldOut)
 		})
-		stalled, cancel := context.WithCancel(ctx)
-		reconciled := inBackground(stalled, s.Reconcile)
-		Eventually(ctx, lastError[extensionsv1alpha1.Worker](s)).Should(report(gardencorev1beta1.ErrorInfraResourcesDepleted, "size sold-out in partition partition-a"))
-		cancel()
-		Expect(reconciled()).NotTo(Succeed())
+		expectDepleted(ctx, "size sold-out in partition partition-a")
 		expectCleanDeletion(ctx)
 	})
 })

@@ -123,7 +123,7 @@ var _ = Describe("The node network", func() {
 
 		Expect(s.ReconcileInfrastructure(ctx)).To(fixture.BeAConfigurationProblem("spec.networking.nodes", "has 0"))
 		s.forgetNodeCIDR()
-		Eventually(ctx, s.ReconcileInfrastructure).Should(fixture.FailWith(gardencorev1beta1.ErrorInfraDependencies, "is not allocated again"))
+		Eventually(ctx, s.ReconcileInfrastructure).Should(fixture.BeAConfigurationProblem("is not allocated again"))
 		Expect(s.networks()).To(BeEmpty())
 	})
 
@@ -223,15 +223,16 @@ var _ = Describe("An Infrastructure", func() {
 	}
 
 	It("names every mistake, and allocates nothing", func(ctx SpecContext) {
+		Expect(landscape.Metal.AddNetwork(metalsim.Network{ID: "private-" + s.Name, Private: true, ProjectID: s.project, PartitionID: partition})).To(Succeed())
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
 			config.ProjectID = "no-project"
 			config.Firewall.Size, config.Firewall.Image = "no-size", "no-image-1.0"
-			config.Firewall.Networks = []string{internet, "no-network", metalsim.UnderlayNetworkID(partition), ""}
+			config.Firewall.Networks = []string{internet, "no-network", metalsim.UnderlayNetworkID(partition), "", "private-" + s.Name}
 			config.Firewall.EgressRules = []metalv1alpha1.EgressRule{{NetworkID: "unattached", IPs: []string{"192.0.2.300", "192.0.2.250"}}}
 		})
 		Expect(s.ReconcileInfrastructure(ctx)).To(fixture.BeAConfigurationProblem(
 			`spec.provider.infrastructureConfig.projectID: Invalid value: "no-project"`,
-			"firewall.size", "firewall.image", "firewall.networks[1]", "firewall.networks[2]", "firewall.networks[3]: Required",
+			"firewall.size", "firewall.image", "firewall.networks[1]", "firewall.networks[2]", "firewall.networks[3]: Required", "firewall.networks[4]",
 			"firewall.egressRules[0].networkID", "firewall.egressRules[0].ips[0]", "firewall.egressRules[0].ips[1]",
 		))
 		Expect(changes(landscape.Metal)).To(BeEmpty())
@@ -249,6 +250,29 @@ var _ = Describe("An Infrastructure", func() {
 		Expect(s.ReconcileInfrastructure(ctx)).To(fixture.BeAConfigurationProblem(`partitionID: Invalid value: "on-paper"`, "is not a firewall image"))
 		Expect(s.DeleteInfrastructure(ctx)).To(Succeed())
 	})
+
+	DescribeTableSubtree("with", func(spoil func(*metalv1alpha1.InfrastructureConfig)) {
+		It("is refused, and can be deleted", func(ctx SpecContext) {
+			s.editInfrastructure(spoil)
+			Expect(s.ReconcileInfrastructure(ctx)).To(fixture.BeAConfigurationProblem("spec.provider.infrastructureConfig"))
+			Expect(s.DeleteInfrastructure(ctx)).To(Succeed())
+		})
+
+		It("since an edit is refused, and its deletion still releases everything", func(ctx SpecContext) {
+			egressIP := s.allocateIP("static")
+			s.setEgressIPs(egressIP)
+			Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
+			s.editInfrastructure(spoil)
+			Expect(s.ReconcileInfrastructure(ctx)).To(fixture.BeAConfigurationProblem("spec.provider.infrastructureConfig"))
+			Expect(s.DeleteInfrastructure(ctx)).To(Succeed())
+			Expect(s.networks()).To(BeEmpty())
+			Expect(s.ips()).To(HaveKeyWithValue(egressIP, BeEmpty()))
+		})
+	},
+		Entry("a mistyped partition", func(config *metalv1alpha1.InfrastructureConfig) { config.PartitionID = "partition-A" }),
+		Entry("a mistyped project", func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID += "x" }),
+		Entry("no project", func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID = "" }),
+	)
 
 	It("works with a token", func(ctx SpecContext) {
 		landscape.Metal.AddToken("editor", metalsim.RoleEdit)

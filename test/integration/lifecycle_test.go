@@ -13,6 +13,8 @@ import (
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"github.com/metal-stack/metal-go/api/client/machine"
+	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -20,6 +22,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -119,8 +122,8 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 		s.expectQuietReconcile(ctx)
 	})
 
-	It("scales up without touching its machines, also from zero", func(ctx SpecContext) {
-		before := s.tenancies("machine")
+	It("scales up without touching its machines, and describes the nodes of an empty pool", func(ctx SpecContext) {
+		before := s.tenancies()
 		s.Update(func(shoot *gardencorev1beta1.Shoot) {
 			idle := shoot.Spec.Provider.Workers[0].DeepCopy()
 			idle.Name, idle.Minimum = "idle", 0
@@ -130,7 +133,7 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
 		s.expectReadyNodes(ctx, 4)
-		Expect(s.tenancies("machine")).To(ContainElements(before))
+		Expect(s.tenancies()).To(ContainElements(before))
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateMachine))
 		Expect(inSeed[machinev1alpha1.MachineClass](ctx, s, s.className(ctx, "idle")).NodeTemplate).NotTo(BeNil())
 	})
@@ -179,25 +182,51 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 	})
 
 	It("rolls that pool alone when the pin goes, and leaves no class secret behind", func(ctx SpecContext) {
-		before, oldClass := s.tenancies("machine"), s.className(ctx, "large")
+		before, oldClass := s.tenancies(), s.className(ctx, "large")
 		Expect(landscape.Seed.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{
 			Namespace: s.Namespace, Name: s.Namespace + "-large-older", Labels: map[string]string{"garden.sapcloud.io/purpose": "machineclass"},
 		}})).To(Succeed())
+		inUse := inSeed[corev1.Secret](ctx, s, s.className(ctx, "default"))
+		Expect(landscape.Seed.Patch(ctx, inUse, mergePatch(`{"stringData": {"metalAPIHMac": "stale-copy"},
+			"metadata": {"labels": {"gardener.cloud/purpose": null, "garden.sapcloud.io/purpose": "machineclass"}}}`))).To(Succeed())
 		s.Update(func(shoot *gardencorev1beta1.Shoot) { delete(shoot.Annotations, keepHash) })
 		Eventually(ctx, s.Reconcile).Should(Succeed())
 
 		s.expectReadyNodes(ctx, 4)
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
-		Expect(slices.DeleteFunc(s.tenancies("machine"), func(id string) bool { return slices.Contains(before, id) })).To(HaveLen(1))
+		Expect(slices.DeleteFunc(s.tenancies(), func(id string) bool { return slices.Contains(before, id) })).To(HaveLen(1))
 		Expect(s.className(ctx, "large")).NotTo(Equal(oldClass))
 		Eventually(ctx, func(ctx context.Context) []corev1.Secret {
 			return slices.DeleteFunc(list(ctx, landscape.Seed, &corev1.SecretList{}, client.InNamespace(s.Namespace)).Items,
 				func(secret corev1.Secret) bool { return !strings.HasPrefix(secret.Name, s.Namespace+"-large-") })
 		}).Should(ConsistOf(HaveField("Name", s.className(ctx, "large"))))
+		Expect(inSeed[corev1.Secret](ctx, s, inUse.Name)).To(And(
+			HaveField("DeletionTimestamp", BeNil()), HaveField("Labels", HaveKey("gardener.cloud/purpose")), HaveField("Data", Not(HaveKey("metalAPIHMac")))))
+	})
+
+	It("loses only a surplus allocation to orphan collection", func(ctx SpecContext) {
+		running, namesake := s.tenancies(), *s.machines("machine")[0].Allocation.Name
+		Expect(landscape.Metal.AddMachines(partition, "c1-medium-x86", 2)).To(Succeed())
+		allocate := func(tag string) *models.V1MachineResponse {
+			reply, err := landscape.Metal.Client().Machine().AllocateMachine(machine.NewAllocateMachineParams().WithBody(&models.V1MachineAllocateRequest{
+				Name: namesake, Tags: []string{tag}, Projectid: &s.project, Partitionid: new(partition), Sizeid: new("c1-medium-x86"),
+				Imageid: new("debian-" + olderDebian), Networks: []*models.V1MachineAllocationNetwork{{Networkid: s.networks()[0].ID}},
+			}), nil)
+			Expect(err).NotTo(HaveOccurred())
+			return reply.Payload
+		}
+		allocate(s.clusterTag())
+		neighbour := allocate(clusterIDKey + "=neighbour")
+
+		// The driver looks for orphans when it starts.
+		Expect(landscape.Seed.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(s.Namespace), client.MatchingLabels{"role": "machine-controller-manager"})).To(Succeed())
+		Eventually(s.tenancies).Should(ConsistOf(append(running, *neighbour.Allocation.Allocationuuid)))
+		Expect(s.machines("firewall")).To(HaveLen(1))
+		Expect(landscape.Metal.Client().Machine().FreeMachine(machine.NewFreeMachineParams().WithID(*neighbour.ID), nil)).Error().NotTo(HaveOccurred())
 	})
 
 	It("rolls its firewall for a new image, the new one first", func(ctx SpecContext) {
-		nodes := s.tenancies("machine")
+		nodes := s.tenancies()
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
 			config.Firewall.Image = "firewall-ubuntu-3.0.20260601"
 		})
@@ -205,7 +234,7 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 
 		Eventually(s.machines).WithArguments("firewall").Should(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(Equal("firewall-ubuntu-3.0.20260601")))))
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
-		Expect(s.tenancies("machine")).To(Equal(nodes))
+		Expect(s.tenancies()).To(Equal(nodes))
 	})
 
 	It("has never made the provider cache Secrets or ConfigMaps", func() {
@@ -296,7 +325,16 @@ var _ = Describe("A forbidden shoot without SSH access", Ordered, func() {
 		Expect(changes(landscape.Metal)).To(BeEmpty())
 	})
 
-	It("goes away and leaves nothing", func(ctx SpecContext) {
+	It("leaves nothing, although its configuration is broken and a firewall has no owner", func(ctx SpecContext) {
+		stray := &list(ctx, landscape.Seed, &firewallv2.FirewallList{}, client.InNamespace(s.Namespace)).Items[0]
+		stray.ObjectMeta, stray.Status = metav1.ObjectMeta{Namespace: s.Namespace, Name: "ownerless"}, firewallv2.FirewallStatus{}
+		Expect(landscape.Seed.Create(ctx, stray)).To(Succeed())
+		Eventually(s.machines).WithArguments("firewall").Should(HaveLen(2))
+
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID = "elsewhere" })
+		s.Update(func(shoot *gardencorev1beta1.Shoot) {
+			shoot.Spec.Provider.ControlPlaneConfig = &runtime.RawExtension{Raw: []byte(`{"featureGates": {"disableCsiLvm": "true"}}`)}
+		})
 		Expect(s.Delete(ctx)).To(Succeed())
 		s.expectNothingLeft()
 	})

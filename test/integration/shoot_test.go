@@ -88,10 +88,10 @@ func (s *testShoot) machines(role string) []*models.V1MachineResponse {
 	})
 }
 
-// tenancies identifies the allocations with the role. A machine's own ID may return with its disks wiped.
-func (s *testShoot) tenancies(role string) []string {
+// tenancies identifies the allocations of the workers. A machine's own ID may return with its disks wiped.
+func (s *testShoot) tenancies() []string {
 	var ids []string
-	for _, machine := range s.machines(role) {
+	for _, machine := range s.machines("machine") {
 		ids = append(ids, *machine.Allocation.Allocationuuid)
 	}
 	return ids

@@ -129,7 +129,8 @@ func send(method, url, body string, headers map[string]string) rawReply {
 	for name, value := range headers {
 		request.Header.Set(name, value)
 	}
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	Expect(err).NotTo(HaveOccurred())
 	defer func() { Expect(response.Body.Close()).To(Succeed()) }()
 	return rawReply{response.StatusCode, response.Header.Get("Content-Type"), string(must(io.ReadAll(response.Body)))}
 }

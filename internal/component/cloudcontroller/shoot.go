@@ -30,7 +30,7 @@ func ShootObjects(s *shoot.Shoot) []client.Object {
 		account.GrantIn(metav1.NamespaceSystem, Name,
 			workload.Rule("coordination.k8s.io", "leases", "get create update"),
 			workload.Rule("", "configmaps", workload.Read, "extension-apiserver-authentication"),
-			// The node and service loops act as Kubernetes' own accounts.
+			// For --use-service-account-credentials.
 			workload.Rule("", "serviceaccounts", "get create"),
 			workload.Rule("", "serviceaccounts/token", "create"),
 		),

@@ -38,11 +38,7 @@ type operation struct {
 	ipLocks keymutex.KeyMutex
 }
 
-func (a *actuator) begin(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) (*operation, error) {
-	s, err := shoot.ForInfrastructure(cluster, infrastructure)
-	if err != nil {
-		return nil, err
-	}
+func (a *actuator) begin(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot) (*operation, error) {
 	api, err := s.Connect(ctx, a.seed, a.connector, infrastructure.Spec.SecretRef)
 	if err != nil {
 		return nil, err
@@ -52,8 +48,15 @@ func (a *actuator) begin(ctx context.Context, log logr.Logger, infrastructure *e
 
 // Reconcile ensures the node network and the claims on the egress IPs.
 func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
-	op, err := a.begin(ctx, log, infrastructure, cluster)
+	s, err := shootToReconcile(cluster, infrastructure)
 	if err != nil {
+		return err
+	}
+	op, err := a.begin(ctx, log, infrastructure, s)
+	if err != nil {
+		return err
+	}
+	if err := a.recordPlacement(ctx, infrastructure, s.Cluster); err != nil {
 		return err
 	}
 	nodeCIDR, err := op.ensureNodeNetwork(ctx, infrastructure.Status.NodesCIDR)
@@ -66,24 +69,34 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 	return op.reconcileEgressIPs(ctx)
 }
 
-// Restore allocates nothing, since the Shoot already has its node CIDR. It writes the status anew.
+// Restore finds the network by the CIDR in the Shoot, and writes the status anew.
 func (a *actuator) Restore(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
 	return a.Reconcile(ctx, log, infrastructure, cluster)
 }
 
 // Delete releases what carries the shoot's ID. It needs no status, which a failed creation does not leave.
 func (a *actuator) Delete(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
-	op, err := a.begin(ctx, log, infrastructure, cluster)
+	s, err := shootToDelete(cluster, infrastructure)
+	if err != nil {
+		return err
+	}
+	if s != nil {
+		if err := a.releaseAll(ctx, log, infrastructure, s); err != nil {
+			return err
+		}
+	}
+	return a.deleteFirewallWebhooks(ctx, infrastructure.Namespace)
+}
+
+func (a *actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot) error {
+	op, err := a.begin(ctx, log, infrastructure, s)
 	if err != nil {
 		return err
 	}
 	if err := op.releaseAllIPs(ctx); err != nil {
 		return err
 	}
-	if err := op.freeNodeNetworks(ctx); err != nil {
-		return err
-	}
-	return a.deleteFirewallWebhooks(ctx, infrastructure.Namespace)
+	return op.freeNodeNetworks(ctx)
 }
 
 // ForceDelete releases nothing in metal-api: it is the way out when metal-api cannot be used.

@@ -41,7 +41,7 @@ func (v *configValidator) validate(ctx context.Context, infrastructure *extensio
 	if err != nil {
 		return nil, err
 	}
-	s, err := shoot.ForInfrastructure(cluster, infrastructure)
+	s, err := shootToReconcile(cluster, infrastructure)
 	if err != nil {
 		return nil, err
 	}
@@ -148,9 +148,16 @@ func (c *check) whyNotAttachable(network metal.Network) string {
 		return "is a super or underlay network, which cannot be attached"
 	case network.ParentID != "" && network.PartitionID != "" && network.PartitionID != c.shoot.Cluster.PartitionID:
 		return fmt.Sprintf("lies in partition %q, not in %q", network.PartitionID, c.shoot.Cluster.PartitionID)
+	case network.ParentID != "" && !network.Shared && !c.isNodeNetwork(network):
+		return "is a private network that is not shared, so only its own cluster's firewall can attach it"
 	default:
 		return ""
 	}
+}
+
+func (c *check) isNodeNetwork(network metal.Network) bool {
+	cidr, err := c.shoot.GivenNodeCIDR()
+	return err == nil && network.ProjectID == c.shoot.Cluster.ProjectID && slices.Contains(network.Prefixes, cidr)
 }
 
 func (c *check) egressIPs(ctx context.Context) error {

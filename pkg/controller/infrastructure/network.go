@@ -54,7 +54,7 @@ func (o *operation) ensureNodeNetwork(ctx context.Context, recorded *string) (ne
 func (o *operation) recordedPrefix(networks []metal.Network, recorded string) (netip.Prefix, error) {
 	cidr, err := netip.ParsePrefix(recorded)
 	if err != nil || !slices.ContainsFunc(networks, func(network metal.Network) bool { return slices.Contains(network.Prefixes, cidr) }) {
-		return netip.Prefix{}, errorcode.Errorf(gardencorev1beta1.ErrorInfraDependencies,
+		return netip.Prefix{}, errorcode.Configurationf(
 			"the node network %s, labelled %s, is missing from project %s, and is not allocated again", recorded, o.shoot.Cluster.Tag(), o.shoot.Cluster.ProjectID)
 	}
 	return cidr, nil

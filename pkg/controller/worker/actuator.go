@@ -36,7 +36,7 @@ type actuator struct {
 
 // Delete frees the machines, and then the firewall through which they are drained.
 func (a *actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
-	// Gardener's deletion starts by deploying the classes. A Worker that never got that far would fail there again.
+	// Gardener's deletion waits for machine-controller-manager to take up a class, in vain if there never was one.
 	hasMachines, err := a.hasMachineObjects(ctx, w)
 	if err != nil {
 		return err

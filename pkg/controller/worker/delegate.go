@@ -27,7 +27,7 @@ type delegateFactory struct {
 	connector *metal.Connector
 }
 
-// delegate holds the facts of one operation on a Worker. They are gathered first, so that a mistake in any pool
+// delegate holds the facts of one reconcile of a Worker. They are gathered first, so that a mistake in any pool
 // surfaces before anything is written.
 type delegate struct {
 	seed    seedAccess
@@ -46,6 +46,9 @@ type delegate struct {
 
 // WorkerDelegate gathers the facts.
 func (f *delegateFactory) WorkerDelegate(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (genericactuator.WorkerDelegate, error) {
+	if w.DeletionTimestamp != nil {
+		return &deletionDelegate{seed: f.seed, namespace: w.Namespace, cluster: cluster}, nil
+	}
 	s, err := shoot.FromCluster(cluster)
 	if err != nil {
 		return nil, err
@@ -110,15 +113,7 @@ func (d *delegate) hash(ctx context.Context, pool extensionsv1alpha1.WorkerPool)
 	if err := d.seed.live.Get(ctx, key, live); client.IgnoreNotFound(err) != nil {
 		return "", fmt.Errorf("reading the MachineDeployment: %w", err)
 	}
-	liveClass := live.Spec.Template.Spec.Class.Name
-	if d.worker.DeletionTimestamp == nil {
-		return machines.Hash(pool, d.cluster, liveClass)
-	}
-	// A wrong pinning annotation must not block the deletion.
-	if liveClass != "" {
-		return machines.HashOf(liveClass), nil
-	}
-	return worker.WorkerPoolHash(pool, d.cluster, nil, nil)
+	return machines.Hash(pool, d.cluster, live.Spec.Template.Spec.Class.Name)
 }
 
 // PreReconcileHook writes the firewall, without which no node can join, and then the classes.
@@ -126,6 +121,9 @@ func (d *delegate) PreReconcileHook(ctx context.Context) error {
 	// The firewall stays allocated during hibernation, and its manager is on the way down. Changes wait for the wake-up.
 	if !extensionscontroller.IsHibernationEnabled(d.cluster) {
 		if err := d.reconcileFirewall(ctx); err != nil {
+			return err
+		}
+		if err := d.seed.waitForFirewallMachine(ctx, d.shoot.Namespace); err != nil {
 			return err
 		}
 	}
@@ -176,8 +174,8 @@ func (d *delegate) PostReconcileHook(ctx context.Context) error {
 	return d.seed.deleteUnusedClassSecrets(ctx, d.worker.Namespace)
 }
 
-// PreDeleteHook has nothing to do.
+// PreDeleteHook is deletionDelegate's.
 func (d *delegate) PreDeleteHook(context.Context) error { return nil }
 
-// PostDeleteHook has nothing to do: the actuator frees the firewall, also for a Worker without machines.
+// PostDeleteHook is deletionDelegate's.
 func (d *delegate) PostDeleteHook(context.Context) error { return nil }

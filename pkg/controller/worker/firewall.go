@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gardener/gardener/extensions/pkg/util"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	"github.com/gardener/gardener/pkg/utils/retry"
 	"github.com/go-logr/logr"
@@ -111,6 +112,31 @@ func (s seedAccess) checkFirewallManager(ctx context.Context, namespace string) 
 	return nil
 }
 
+// waitForFirewallMachine holds the workers back while the shoot has no firewall at all. They could not join, and would
+// be freed and allocated again at every creation timeout.
+func (s seedAccess) waitForFirewallMachine(ctx context.Context, namespace string) error {
+	return retry.UntilTimeout(ctx, firewallPollInterval, firewallTimeout, func(ctx context.Context) (bool, error) {
+		firewalls := &firewallv2.FirewallList{}
+		if err := s.client.List(ctx, firewalls, client.InNamespace(namespace)); err != nil {
+			return retry.MinorError(err)
+		}
+		var refusal error
+		for _, fw := range firewalls.Items {
+			created := fw.Status.Conditions.Get(firewallv2.FirewallCreated)
+			switch {
+			case fw.Status.MachineStatus != nil, created != nil && created.Status == firewallv2.ConditionTrue:
+				return retry.Ok()
+			case created != nil && created.Status == firewallv2.ConditionFalse:
+				refusal = fmt.Errorf("no machine of size %s for the firewall in partition %s: %s", fw.Spec.Size, fw.Spec.Partition, created.Message)
+			}
+		}
+		if refusal != nil {
+			return retry.SevereError(util.DetermineError(refusal, metal.KnownCodes()))
+		}
+		return retry.MinorError(fmt.Errorf("waiting for %s to allocate the firewall", firewallmanager.Name))
+	})
+}
+
 // deleteFirewall returns once every firewall is freed, since the manager is removed next.
 func (s seedAccess) deleteFirewall(ctx context.Context, log logr.Logger, namespace string) error {
 	log.Info("Deleting FirewallDeployment")
@@ -125,17 +151,17 @@ func (s seedAccess) deleteFirewall(ctx context.Context, log logr.Logger, namespa
 			return retry.MinorError(fmt.Errorf("waiting for %s to free the firewall", firewallmanager.Name))
 		}
 		// Sets and Firewalls without an owner outlive the deployment, and would keep their machines.
-		for _, kind := range []client.Object{&firewallv2.FirewallSet{}, &firewallv2.Firewall{}} {
-			if err := s.client.DeleteAllOf(ctx, kind, client.InNamespace(namespace)); err != nil {
-				return retry.MinorError(err)
-			}
-		}
-		firewalls := &firewallv2.FirewallList{}
-		if err := s.live.List(ctx, firewalls, client.InNamespace(namespace)); err != nil {
+		sets, firewalls := &firewallv2.FirewallSetList{}, &firewallv2.FirewallList{}
+		if err := errors.Join(
+			s.client.DeleteAllOf(ctx, &firewallv2.FirewallSet{}, client.InNamespace(namespace)),
+			s.client.DeleteAllOf(ctx, &firewallv2.Firewall{}, client.InNamespace(namespace)),
+			s.live.List(ctx, sets, client.InNamespace(namespace)),
+			s.live.List(ctx, firewalls, client.InNamespace(namespace)),
+		); err != nil {
 			return retry.MinorError(err)
 		}
-		if len(firewalls.Items) > 0 {
-			return retry.MinorError(fmt.Errorf("waiting for %s to free Firewall %s", firewallmanager.Name, firewalls.Items[0].Name))
+		if len(sets.Items)+len(firewalls.Items) > 0 {
+			return retry.MinorError(fmt.Errorf("waiting for %s to remove %d FirewallSet(s) and %d Firewall(s)", firewallmanager.Name, len(sets.Items), len(firewalls.Items)))
 		}
 		return retry.Ok()
 	})

@@ -38,6 +38,10 @@ func (m *isolationMutator) Mutate(ctx context.Context, object, oldObject client.
 	if err != nil {
 		return fmt.Errorf("reading the Cluster: %w", err)
 	}
+	// Gardener still annotates these objects then, and a mistake in the Shoot could no longer be mended.
+	if cluster.Shoot == nil || cluster.Shoot.DeletionTimestamp != nil {
+		return nil
+	}
 	partition, err := shoot.IsolationOf(cluster)
 	if err != nil || partition == nil {
 		return err

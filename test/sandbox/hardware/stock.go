@@ -101,7 +101,6 @@ func largestSize(pool gardencorev1beta1.Worker) (int, error) {
 func sizeOf(m *manifests.Manifests, name string) metalsim.Size {
 	for _, machineType := range m.CloudProfile.Spec.MachineTypes {
 		if machineType.Name == name {
-			//nolint:gosec // No server has two billion cores.
 			return metalsim.Size{ID: name, Cores: int32(machineType.CPU.Value()), MemoryBytes: machineType.Memory.Value()}
 		}
 	}

@@ -39,7 +39,7 @@ func (c *Catalog) resourceManager(_ context.Context, launch *pods.Launch) error 
 		if err != nil {
 			return err
 		}
-		server.BindAddress, server.Port = process.Loopback, int32(port.Number) //nolint:gosec // A port has 16 bits.
+		server.BindAddress, server.Port = process.Loopback, int32(port.Number)
 	}
 	config.Server.Webhooks.TLS.ServerCertDir = launch.HostPath(config.Server.Webhooks.TLS.ServerCertDir)
 	if err := useKubeconfigVariable(launch); err != nil {
