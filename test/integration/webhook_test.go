@@ -187,13 +187,17 @@ var _ = Describe("The controlplane webhook", func() {
 		})
 
 		It("leaves an object in deletion alone", func(ctx SpecContext) {
-			Expect(landscape.Seed.Patch(ctx, osc, mergePatch(`{"metadata": {"finalizers": ["example.com/hold"],
-				"annotations": {"confirmation.gardener.cloud/deletion": "true"}}}`))).To(Succeed())
-			Expect(landscape.Seed.Delete(ctx, osc)).To(Succeed())
-			Expect(landscape.Seed.Patch(ctx, osc, mergePatch(`{"spec": {"providerConfig": null,
-				"units": [{"name": "kubelet.service", "content": "[Service]\nExecStart=kubelet"}]}}`))).To(Succeed())
-			Expect(inSeed[extensionsv1alpha1.OperatingSystemConfig](ctx, s, osc.Name).Spec).To(And(
-				HaveField("ProviderConfig", BeNil()), HaveField("Units", ConsistOf(HaveField("Content", HaveValue(HaveSuffix("=kubelet")))))))
+			unseen := s.operatingSystemConfig(purpose)
+			labels := unseen.Labels
+			unseen.Name, unseen.Labels, unseen.Finalizers = "unseen", nil, []string{"example.com/hold"}
+			unseen.Annotations = map[string]string{"confirmation.gardener.cloud/deletion": "true"}
+			Expect(landscape.Seed.Create(ctx, unseen)).To(Succeed())
+			Expect(landscape.Seed.Delete(ctx, unseen)).To(Succeed())
+
+			patch := client.MergeFrom(unseen.DeepCopy())
+			unseen.Labels = labels
+			Expect(landscape.Seed.Patch(ctx, unseen, patch)).To(Succeed())
+			Expect(unseen.Spec).To(Equal(s.operatingSystemConfig(purpose).Spec))
 		})
 	},
 		Entry("restricted, when provisioning", metalv1alpha1.NetworkAccessRestricted, extensionsv1alpha1.OperatingSystemConfigPurposeProvision),
