@@ -21,6 +21,14 @@ const (
 	StockMachineDriver Name = "machine-controller-manager-provider-metal"
 	CloudController    Name = "metalccm"
 	FirewallManager    Name = "firewall-controller-manager"
+	Droptailer         Name = "droptailer"
+	MetalLBController  Name = "metallb-controller"
+	MetalLBSpeaker     Name = "metallb-speaker"
+	MetalLBHealth      Name = "metallb-health-sidecar"
+	NodeInit           Name = "node-init"
+	CSILVMController   Name = "csi-lvm-controller"
+	CSILVMProvisioner  Name = "csi-lvm-provisioner"
+	DurosController    Name = "duros-controller"
 )
 
 //go:embed images.yaml

@@ -11,6 +11,7 @@ import (
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
 	"k8s.io/klog/v2"
 
+	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
 
@@ -118,7 +119,7 @@ func (d *Driver) ListMachines(ctx context.Context, request *driver.ListMachinesR
 func (d *Driver) GetVolumeIDs(_ context.Context, request *driver.GetVolumeIDsRequest) (*driver.GetVolumeIDsResponse, error) {
 	response := &driver.GetVolumeIDsResponse{}
 	for _, volume := range request.PVSpecs {
-		if volume != nil && volume.CSI != nil && volume.CSI.Driver == "csi.lightbitslabs.com" {
+		if volume != nil && volume.CSI != nil && volume.CSI.Driver == durosv1.CSIDriver {
 			response.VolumeIDs = append(response.VolumeIDs, volume.CSI.VolumeHandle)
 		}
 	}

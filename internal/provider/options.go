@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync/atomic"
 
 	controllercmd "github.com/gardener/gardener/extensions/pkg/controller/cmd"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
@@ -14,6 +15,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/config"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
@@ -41,7 +43,10 @@ type Provider struct {
 
 	config    *configv1alpha1.ControllerConfiguration
 	images    images.Vector
+	pull      workload.Pull
 	connector *metal.Connector
+	// shootWebhookConfig is set once the webhooks are added.
+	shootWebhookConfig *atomic.Value
 }
 
 // New returns a Provider with the defaults, some of which come from the environment.
@@ -96,6 +101,9 @@ func (p *Provider) Complete() (err error) {
 		return err
 	}
 	if p.images, err = images.Load(os.Getenv(imagevector.OverrideEnv)); err != nil {
+		return err
+	}
+	if p.pull, err = workload.PullFrom(p.config); err != nil {
 		return err
 	}
 	if err := p.heartbeat.Validate(); err != nil {

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
 )
@@ -31,6 +32,7 @@ const (
 // Run serves until the context ends or the leadership is lost.
 func (p *Provider) Run(ctx context.Context) error {
 	p.Logger().Info("Starting provider", "version", version.Get())
+	p.reportIgnoredSettings()
 
 	mgr, err := manager.New(p.restConfig(), p.managerOptions())
 	if err != nil {
@@ -39,7 +41,7 @@ func (p *Provider) Run(ctx context.Context) error {
 	if err := installCRDs(ctx, mgr); err != nil {
 		return fmt.Errorf("installing the CRDs: %w", err)
 	}
-	if _, err := p.webhooks.Completed().AddToManager(ctx, mgr, nil); err != nil {
+	if p.shootWebhookConfig, err = p.webhooks.Completed().AddToManager(ctx, mgr, nil); err != nil {
 		return fmt.Errorf("adding the webhooks: %w", err)
 	}
 	if err := p.controllers.Completed().AddToManager(ctx, mgr); err != nil {
@@ -49,6 +51,15 @@ func (p *Provider) Run(ctx context.Context) error {
 		return fmt.Errorf("adding the probes: %w", err)
 	}
 	return mgr.Start(ctx)
+}
+
+// reportIgnoredSettings does not fail, because configurations in use have such settings.
+func (p *Provider) reportIgnoredSettings() {
+	for partition, system := range p.config.Storage.Duros.PartitionConfig {
+		if system.APICA+system.APICert+system.APIKey != "" && !duros.UsesMutualTLS(system) {
+			p.Logger().Info("Ignoring Duros' apiCA, apiCert and apiKey, which work only all together", "partition", partition)
+		}
+	}
 }
 
 func (p *Provider) restConfig() *rest.Config {

@@ -6,6 +6,7 @@ import (
 
 	controllercmd "github.com/gardener/gardener/extensions/pkg/controller/cmd"
 	extensionscontrolplane "github.com/gardener/gardener/extensions/pkg/controller/controlplane"
+	extensionshealthcheck "github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
 	"github.com/gardener/gardener/extensions/pkg/controller/heartbeat"
 	extensionsinfrastructure "github.com/gardener/gardener/extensions/pkg/controller/infrastructure"
 	extensionsworker "github.com/gardener/gardener/extensions/pkg/controller/worker"
@@ -15,9 +16,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/controlplane"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/infrastructure"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker"
 	controlplanewebhook "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/controlplane"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/seedprovider"
+	shootwebhook "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/shoot"
 )
 
 // controllerSwitches lists the controllers under the names by which operators disable them.
@@ -26,6 +30,7 @@ func (p *Provider) controllerSwitches() *controllercmd.SwitchOptions {
 		controllercmd.Switch(extensionsinfrastructure.ControllerName, p.addInfrastructure),
 		controllercmd.Switch(extensionscontrolplane.ControllerName, p.addControlPlane),
 		controllercmd.Switch(extensionsworker.ControllerName, p.addWorker),
+		controllercmd.Switch(extensionshealthcheck.ControllerName, p.addHealthChecks),
 		controllercmd.Switch(heartbeat.ControllerName, p.addHeartbeat),
 	)
 }
@@ -34,9 +39,13 @@ func (p *Provider) controllerSwitches() *controllercmd.SwitchOptions {
 func (p *Provider) webhookSwitches() *webhookcmd.SwitchOptions {
 	return webhookcmd.NewSwitchOptions(
 		webhookcmd.Switch(controlplanewebhook.WebhookName, func(mgr manager.Manager) (*extensionswebhook.Webhook, error) {
-			return controlplanewebhook.New(mgr, controlplanewebhook.Options{Images: p.images})
+			return controlplanewebhook.New(mgr, controlplanewebhook.Options{Images: p.images, Pull: p.pull})
 		}),
 		webhookcmd.Switch(controlplanewebhook.ResourceManagerWebhookName, controlplanewebhook.NewForResourceManager),
+		webhookcmd.Switch(seedprovider.WebhookName, func(mgr manager.Manager) (*extensionswebhook.Webhook, error) {
+			return seedprovider.New(mgr, seedprovider.Options{ETCD: p.config.ETCD})
+		}),
+		webhookcmd.Switch(shootwebhook.WebhookName, shootwebhook.New),
 	)
 }
 
@@ -58,6 +67,9 @@ func (p *Provider) addControlPlane(ctx context.Context, mgr manager.Manager) err
 		Images:                    p.images,
 		Metal:                     p.connector,
 		SeedAPIHost:               os.Getenv("KUBERNETES_SERVICE_HOST"),
+		Pull:                      p.pull,
+		ShootWebhookConfig:        p.shootWebhookConfig,
+		WebhookServerNamespace:    p.webhooks.Server.Namespace,
 	})
 }
 
@@ -69,6 +81,14 @@ func (p *Provider) addWorker(ctx context.Context, mgr manager.Manager) error {
 		SelfHostedShootCluster:    p.general.Completed().SelfHostedShootCluster,
 		Config:                    p.config,
 		Metal:                     p.connector,
+	})
+}
+
+func (p *Provider) addHealthChecks(_ context.Context, mgr manager.Manager) error {
+	return healthcheck.AddToManager(mgr, healthcheck.Options{
+		Controller:       p.concurrency.healthCheck.Completed().Options(),
+		ExtensionClasses: p.general.Completed().ExtensionClasses,
+		Config:           p.config.HealthCheckConfig,
 	})
 }
 

@@ -132,5 +132,10 @@ func findInstallation(profile *gardencorev1beta1.CloudProfile, partitionID strin
 
 // UsesCilium reports whether Cilium, and not MetalLB, announces the shoot's load balancers.
 func (s *Shoot) UsesCilium() bool {
-	return ptr.Deref(s.Networking.Type, "") == "cilium"
+	return IsCilium(&s.Networking)
+}
+
+// IsCilium is UsesCilium for a shoot that is not resolved.
+func IsCilium(networking *gardencorev1beta1.Networking) bool {
+	return networking != nil && ptr.Deref(networking.Type, "") == "cilium"
 }

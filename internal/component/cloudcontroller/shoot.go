@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/metallb"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
@@ -22,10 +23,15 @@ func ShootObjects(s *shoot.Shoot) []client.Object {
 		workload.Rule("authentication.k8s.io", "tokenreviews", "create"),
 		workload.Rule("authorization.k8s.io", "subjectaccessreviews", "create"),
 	}
+	const own = "get list create update delete"
+	var inMetalLB []client.Object
 	if s.UsesCilium() {
-		everywhere = append(everywhere, workload.Rule("cilium.io", "ciliumbgppeeringpolicies ciliumloadbalancerippools", "get list create update delete"))
+		everywhere = append(everywhere, workload.Rule("cilium.io", "ciliumbgppeeringpolicies ciliumloadbalancerippools", own))
+	} else {
+		inMetalLB = account.GrantIn(metallb.Namespace, Name, workload.Rule(metallb.Group, "bgppeers ipaddresspools bgpadvertisements", own))
 	}
 	return slices.Concat(
+		inMetalLB,
 		account.GrantEverywhere(Name, everywhere...),
 		account.GrantIn(metav1.NamespaceSystem, Name,
 			workload.Rule("coordination.k8s.io", "leases", "get create update"),

@@ -7,22 +7,45 @@ import (
 
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 )
 
 //go:generate go tool controller-gen crd:maxDescLen=0,generateEmbeddedObjectMeta=true paths=github.com/metal-stack/firewall-controller-manager/api/v2 paths=github.com/metal-stack/firewall-controller/v2/api/v1 output:dir=generated
+//go:generate go tool controller-gen crd:maxDescLen=0 paths=go.universe.tf/metallb/api/v1beta1 paths=go.universe.tf/metallb/api/v1beta2 output:dir=generated
+//go:generate go tool controller-gen crd:maxDescLen=0 paths=github.com/kubernetes-csi/external-snapshotter/client/v8/apis/volumesnapshot/v1 output:dir=generated
+//go:generate go tool controller-gen crd:maxDescLen=0 paths=../../apis/duros/v1 output:dir=generated
 
 //go:embed generated
 var generated embed.FS
 
 // Seed returns the manifests of the CRDs that the extension installs in the seed.
 func Seed() []string {
-	return manifests("firewall.metal-stack.io_*")
+	return manifests("firewall.metal-stack.io_*", "storage.metal-stack.io_duros")
 }
 
 // ShootFirewall returns the CRDs through which a shoot's owner sees and configures the firewall.
 func ShootFirewall() []*apiextensionsv1.CustomResourceDefinition {
 	return decode(manifests("firewall.metal-stack.io_firewallmonitors", "metal-stack.io_clusterwidenetworkpolicies"))
+}
+
+// MetalLB returns MetalLB's CRDs.
+func MetalLB() []*apiextensionsv1.CustomResourceDefinition {
+	return decode(manifests("metallb.io_*"))
+}
+
+// Snapshots returns the CRDs for volume snapshots.
+func Snapshots() []*apiextensionsv1.CustomResourceDefinition {
+	crds := decode(manifests("snapshot.storage.k8s.io_*"))
+	for _, crd := range crds {
+		// The API server accepts a group under k8s.io only with a pointer to its review.
+		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, apiextensionsv1.KubeAPIApprovedAnnotation, "https://github.com/kubernetes-csi/external-snapshotter/pull/814")
+		// It also refuses to drop a version that an old shoot has once stored.
+		retired := crd.Spec.Versions[0].DeepCopy()
+		retired.Name, retired.Served, retired.Storage = "v1beta1", false, false
+		crd.Spec.Versions = append(crd.Spec.Versions, *retired)
+	}
+	return crds
 }
 
 // manifests reads embedded files, which cannot fail in a binary that passed its tests.

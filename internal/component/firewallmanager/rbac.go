@@ -15,7 +15,8 @@ const (
 )
 
 func seedRBAC(namespace string) []client.Object {
-	grant := workload.Account{Name: Name, Namespace: namespace}.GrantIn(namespace, Name,
+	account := workload.Account{Name: Name, Namespace: namespace}
+	grant := account.GrantIn(namespace, Name,
 		workload.Rule(firewallv2.GroupVersion.Group,
 			"firewalls firewalls/status firewallsets firewallsets/status firewalldeployments firewalldeployments/status", manage),
 		workload.Rule("", "secrets serviceaccounts", maintain),
@@ -28,7 +29,7 @@ func seedRBAC(namespace string) []client.Object {
 		workload.Rule("extensions.gardener.cloud", "infrastructures/status", "patch"),
 		workload.Rule("extensions.gardener.cloud", "extensions", "get update"),
 	)
-	return append(grant, workload.SeedServiceAccount(Name, namespace))
+	return append(grant, account.ServiceAccount())
 }
 
 // shootRBAC also serves the firewall, which uses the manager's token.

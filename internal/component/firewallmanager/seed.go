@@ -67,7 +67,7 @@ func SeedObjects(values Values) ([]client.Object, error) {
 		},
 	}.Deployment()
 	// Its controller for the shoot takes no part in leader election, so a second replica would be active too.
-	deployment.Annotations = map[string]string{resourcesv1alpha1.HighAvailabilityConfigReplicas: "1"}
+	workload.KeepSingle(deployment)
 
 	service, err := service(namespace, selector)
 	if err != nil {

@@ -7,13 +7,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 )
 
 // ShootObjects returns what the manager and the firewall need in the shoot, until the firewall is freed.
 func ShootObjects() []client.Object {
 	objects := append(shootRBAC(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: firewallv2.FirewallShootNamespace}})
-	for _, crd := range crds.ShootFirewall() {
-		objects = append(objects, crd)
-	}
-	return objects
+	return append(objects, workload.Objects(crds.ShootFirewall())...)
 }

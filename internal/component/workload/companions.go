@@ -7,11 +7,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	vpaautoscalingv1 "k8s.io/autoscaler/vertical-pod-autoscaler/pkg/apis/autoscaling.k8s.io/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // DisruptionBudget returns the PodDisruptionBudget of a Deployment.
@@ -61,15 +61,11 @@ func ServiceMonitor(service *corev1.Service, endpoint monitoringv1.Endpoint, met
 	}
 }
 
-// TCP returns TCP ports for a NetworkPolicy.
-func TCP(ports ...int32) []networkingv1.NetworkPolicyPort {
-	return policyPorts(corev1.ProtocolTCP, ports)
-}
-
-func policyPorts(protocol corev1.Protocol, ports []int32) []networkingv1.NetworkPolicyPort {
-	var converted []networkingv1.NetworkPolicyPort
-	for _, port := range ports {
-		converted = append(converted, networkingv1.NetworkPolicyPort{Protocol: &protocol, Port: new(intstr.FromInt32(port))})
+// Objects converts objects of one kind for a list of mixed kinds.
+func Objects[T client.Object](typed []T) []client.Object {
+	objects := make([]client.Object, 0, len(typed))
+	for _, object := range typed {
+		objects = append(objects, object)
 	}
-	return converted
+	return objects
 }

@@ -2,6 +2,7 @@
 package workload
 
 import (
+	"maps"
 	"strings"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -50,17 +51,28 @@ func (c Controller) Deployment() *appsv1.Deployment {
 		pod.Spec.AutomountServiceAccountToken = new(false)
 	}
 
+	deployment := newDeployment(c.Name, c.Namespace, c.Selector, c.Replicas, pod)
+	maps.Copy(deployment.Labels, role)
+	return deployment
+}
+
+func newDeployment(name, namespace string, selector map[string]string, replicas int32, pod corev1.PodTemplateSpec) *appsv1.Deployment {
 	return &appsv1.Deployment{
-		ObjectMeta: metav1.ObjectMeta{Name: c.Name, Namespace: c.Namespace, Labels: utils.MergeStringMaps(c.Selector, role, map[string]string{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: namespace, Labels: utils.MergeStringMaps(selector, map[string]string{
 			resourcesv1alpha1.HighAvailabilityConfigType: resourcesv1alpha1.HighAvailabilityConfigTypeController,
 		})},
 		Spec: appsv1.DeploymentSpec{
-			Replicas:             &c.Replicas,
-			RevisionHistoryLimit: new(int32(RevisionHistoryLimit)),
-			Selector:             &metav1.LabelSelector{MatchLabels: c.Selector},
+			Replicas:             &replicas,
+			RevisionHistoryLimit: new(int32(revisionHistoryLimit)),
+			Selector:             &metav1.LabelSelector{MatchLabels: selector},
 			Template:             pod,
 		},
 	}
+}
+
+// KeepSingle stops Gardener from adding a replica for high availability.
+func KeepSingle(deployment *appsv1.Deployment) {
+	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, resourcesv1alpha1.HighAvailabilityConfigReplicas, "1")
 }
 
 func (c Controller) networkLabels() map[string]string {
@@ -74,11 +86,6 @@ func (c Controller) networkLabels() map[string]string {
 		labels[v1beta1constants.LabelNetworkPolicyToRuntimeAPIServer] = v1beta1constants.LabelNetworkPolicyAllowed
 	}
 	return labels
-}
-
-// SeedServiceAccount returns a ServiceAccount whose pods get a short-lived token from gardener-resource-manager.
-func SeedServiceAccount(name, namespace string) *corev1.ServiceAccount {
-	return &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: namespace}, AutomountServiceAccountToken: new(false)}
 }
 
 // CredentialEnv returns a variable that holds a key of the shoot's credentials secret.

@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// RevisionHistoryLimit is how many old revisions a Deployment or DaemonSet keeps.
-const RevisionHistoryLimit = 2
+// revisionHistoryLimit is how many old revisions a Deployment or DaemonSet keeps.
+const revisionHistoryLimit = 2
 
 // RunAs returns the security context of a pod that runs as an unprivileged user.
 func RunAs(user int64) *corev1.PodSecurityContext {

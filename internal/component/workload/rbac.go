@@ -3,6 +3,7 @@ package workload
 import (
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +21,11 @@ func Rule(group, resources, verbs string, names ...string) rbacv1.PolicyRule {
 type Account struct {
 	Name      string
 	Namespace string
+}
+
+// ServiceAccount returns the account itself. A pod gets its token only on request, or from gardener-resource-manager.
+func (a Account) ServiceAccount() *corev1.ServiceAccount {
+	return &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: a.Name, Namespace: a.Namespace}, AutomountServiceAccountToken: new(false)}
 }
 
 // GrantIn returns a Role and its RoleBinding, both with the given name.

@@ -3,6 +3,7 @@ package controlplane
 
 import (
 	"context"
+	"sync/atomic"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
@@ -25,10 +27,14 @@ type Options struct {
 	ExtensionClasses          []extensionsv1alpha1.ExtensionClass
 	Config                    *configv1alpha1.ControllerConfiguration
 	Images                    images.Vector
+	Pull                      workload.Pull
 	Metal                     *metal.Connector
 	// SeedAPIHost is the host at which the extension itself reaches the seed's API server. Firewalls use it too, unless
 	// the seed publishes another address.
 	SeedAPIHost string
+	// ShootWebhookConfig and WebhookServerNamespace come from the webhook server.
+	ShootWebhookConfig     *atomic.Value
+	WebhookServerNamespace string
 }
 
 // AddToManager adds the ControlPlane controller.
@@ -39,15 +45,15 @@ func AddToManager(ctx context.Context, mgr manager.Manager, options Options) err
 
 	generic, err := genericactuator.NewActuator(mgr, metalv1alpha1.ExtensionName,
 		secretConfigs, shootAccessSecrets,
-		nil, objects, objects, nil, nil,
-		&valuesProvider{seed: mgr.GetClient(), options: options},
-		noRenderer, nil, "", nil, "",
+		nil, objects, objects, nil, objects,
+		&valuesProvider{pull: options.Pull, networkPolicies: options.Config.NetworkPolicies},
+		noRenderer, nil, "", options.ShootWebhookConfig, options.WebhookServerNamespace,
 	)
 	if err != nil {
 		return err
 	}
 	return controlplane.Add(mgr, controlplane.AddArgs{
-		Actuator:                  actuator{Actuator: generic},
+		Actuator:                  &actuator{Actuator: generic, seed: mgr.GetClient(), events: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), options: options},
 		ControllerOptions:         options.Controller,
 		Predicates:                controlplane.DefaultPredicates(ctx, mgr, options.IgnoreOperationAnnotation),
 		Type:                      metalv1alpha1.ProviderType,

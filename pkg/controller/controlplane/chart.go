@@ -22,10 +22,6 @@ var errRenderOnly = errors.New("the objects are deployed through ManagedResource
 // chartValues is what the generic actuator carries from the values provider to a chart.
 type chartValues = map[string]any
 
-func asChartValues(objects []client.Object, err error) (chartValues, error) {
-	return chartValues{objectsKey: objects}, err
-}
-
 // objectChart lets the generic actuator, which expects Helm charts, deploy objects built in Go.
 type objectChart struct {
 	scheme *runtime.Scheme

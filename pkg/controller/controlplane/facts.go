@@ -1,113 +1,137 @@
 package controlplane
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"net/netip"
-	"slices"
-	"strconv"
-	"strings"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
-	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
-	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallpolicy"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/storage"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
-const seedAPIConfigMap = "seed-api-server"
+// facts are all that the components depend on, apart from the generated secrets. They are gathered before anything is
+// written, so that a mistake changes nothing.
+type facts struct {
+	shoot *shoot.Shoot
+	// windingDown holds for a shoot that hibernates or is being deleted. Neither metal-api nor the shoot's own API
+	// server may hold that up, so what they would decide stays as it is deployed.
+	windingDown bool
 
-type seedFacts struct {
-	shoot                  *shoot.Shoot
 	images                 images.Set
+	nodeCIDR               netip.Prefix
 	sshKey                 sshKey
 	seedAPIURL             string
 	defaultExternalNetwork string
+	policies               firewallpolicy.Values
+
+	classes     storage.Classes
+	durosSystem configv1alpha1.DurosPartitionConfiguration
+	// hadDuros is whether the shoot had Duros storage before this reconcile.
+	hadDuros      bool
+	devicePattern string
+	// keepsLocalVolumes holds while volumes remain after csi-lvm was disabled.
+	keepsLocalVolumes bool
 }
 
-// sshKey is empty when SSH access is off.
-type sshKey struct {
-	secretName string
-	publicKey  string
-}
-
-func (p *valuesProvider) gatherSeedFacts(ctx context.Context, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) (facts seedFacts, err error) {
-	if facts.shoot, err = shoot.ForControlPlane(cluster, controlPlane); err != nil {
-		return facts, err
-	}
-	if facts.images, err = p.options.Images.For(cluster.Shoot.Spec.Kubernetes.Version); err != nil {
-		return facts, err
-	}
-	if facts.sshKey, err = p.currentSSHKey(ctx, facts.shoot); err != nil {
-		return facts, err
-	}
-	if facts.seedAPIURL, err = p.seedAPIURL(ctx); err != nil {
-		return facts, err
-	}
-	facts.defaultExternalNetwork, err = p.defaultExternalNetwork(ctx, facts.shoot, controlPlane, cluster)
-	return facts, err
-}
-
-// defaultExternalNetwork keeps the deployed choice for a shoot that is winding down, which metal-api must not hold up.
-func (p *valuesProvider) defaultExternalNetwork(ctx context.Context, s *shoot.Shoot, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) (string, error) {
-	if cluster.Shoot.DeletionTimestamp != nil || extensionscontroller.IsHibernationEnabled(cluster) {
-		deployed := &appsv1.Deployment{}
-		err := p.seed.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: cloudcontroller.Name}, deployed)
-		return cloudcontroller.DeployedExternalNetwork(deployed), client.IgnoreNotFound(err)
-	}
-	api, err := s.Connect(ctx, p.seed, p.options.Metal, controlPlane.Spec.SecretRef)
+func (a *actuator) gatherFacts(ctx context.Context, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) (*facts, error) {
+	s, err := shoot.ForControlPlane(cluster, controlPlane)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	return cloudcontroller.DefaultExternalNetwork(s, func(id string) (metal.Network, error) { return api.Network(ctx, id) })
+	f := &facts{shoot: s, windingDown: cluster.Shoot.DeletionTimestamp != nil || extensionscontroller.IsHibernationEnabled(cluster)}
+	if f.images, err = a.options.Images.For(cluster.Shoot.Spec.Kubernetes.Version); err != nil {
+		return nil, err
+	}
+	if f.nodeCIDR, err = s.NodeCIDR(ctx, a.seed); err != nil {
+		return nil, err
+	}
+	if f.sshKey, err = a.currentSSHKey(ctx, s); err != nil {
+		return nil, err
+	}
+	if f.seedAPIURL, err = a.seedAPIURL(ctx); err != nil {
+		return nil, err
+	}
+	if f.devicePattern, err = csilvm.DevicePattern(s.ControlPlane.CsiLvm); err != nil {
+		return nil, err
+	}
+	if err := a.gatherNetworkChoices(ctx, f, controlPlane); err != nil {
+		return nil, err
+	}
+	if f.keepsLocalVolumes, err = a.keepsLocalVolumes(ctx, f); err != nil {
+		return nil, err
+	}
+	return f, a.gatherPolicies(ctx, f, cluster)
 }
 
-// currentSSHKey returns the newest of gardenlet's key pairs; a rotation leaves the previous one beside it.
-func (p *valuesProvider) currentSSHKey(ctx context.Context, s *shoot.Shoot) (sshKey, error) {
-	if !s.SSHAccess {
-		return sshKey{}, nil
+// gatherNetworkChoices settles what depends on the firewall's networks: the default external one, and Duros.
+func (a *actuator) gatherNetworkChoices(ctx context.Context, f *facts, controlPlane *extensionsv1alpha1.ControlPlane) error {
+	s, durosConfig := f.shoot, a.options.Config.Storage.Duros
+	system, offered := durosConfig.PartitionConfig[s.Cluster.PartitionID]
+	offered = offered && durosConfig.Enabled
+
+	err := a.seed.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: duros.ResourceName}, &durosv1.Duros{})
+	if client.IgnoreNotFound(err) != nil {
+		return err
 	}
-	secrets := &corev1.SecretList{}
-	if err := p.seed.List(ctx, secrets, client.InNamespace(s.Namespace), client.MatchingLabels{
-		secretsmanager.LabelKeyName:            v1beta1constants.SecretNameSSHKeyPair,
-		secretsmanager.LabelKeyManagedBy:       secretsmanager.LabelValueSecretsManager,
-		secretsmanager.LabelKeyManagerIdentity: v1beta1constants.SecretManagerIdentityGardenlet,
-	}); err != nil {
-		return sshKey{}, fmt.Errorf("listing the SSH key pairs: %w", err)
+	f.hadDuros = err == nil
+
+	reachable := f.hadDuros
+	if f.windingDown {
+		deployed := &appsv1.Deployment{}
+		err = client.IgnoreNotFound(a.seed.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: cloudcontroller.Name}, deployed))
+		f.defaultExternalNetwork = cloudcontroller.DeployedExternalNetwork(deployed)
+	} else {
+		reachable, err = a.askMetalAPI(ctx, f, controlPlane, offered)
 	}
-	if len(secrets.Items) == 0 {
-		return sshKey{}, nil
+	if offered && reachable {
+		f.durosSystem = system
 	}
-	issuedAt := func(secret corev1.Secret) int64 {
-		seconds, _ := strconv.ParseInt(secret.Labels[secretsmanager.LabelKeyIssuedAtTime], 10, 64)
-		return seconds
-	}
-	newest := slices.MaxFunc(secrets.Items, func(a, b corev1.Secret) int { return cmp.Compare(issuedAt(a), issuedAt(b)) })
-	return sshKey{secretName: newest.Name, publicKey: string(newest.Data[secretsutils.DataKeySSHAuthorizedKeys])}, nil
+	f.classes = storage.Choose(s.ControlPlane, f.durosSystem.StorageClasses)
+	return err
 }
 
-// seedAPIURL returns the seed's API server as a firewall reaches it. An IP in our own environment is a Service's,
-// which no firewall can reach.
-func (p *valuesProvider) seedAPIURL(ctx context.Context) (string, error) {
-	published := &corev1.ConfigMap{}
-	if err := p.seed.Get(ctx, client.ObjectKey{Namespace: v1beta1constants.GardenNamespace, Name: seedAPIConfigMap}, published); client.IgnoreNotFound(err) != nil {
-		return "", fmt.Errorf("reading the seed's address: %w", err)
+// askMetalAPI reads each of the firewall's networks at most once, and no others but their parents.
+func (a *actuator) askMetalAPI(ctx context.Context, f *facts, controlPlane *extensionsv1alpha1.ControlPlane, aboutStorage bool) (storageReachable bool, err error) {
+	api, err := f.shoot.Connect(ctx, a.seed, a.options.Metal, controlPlane.Spec.SecretRef)
+	if err != nil {
+		return false, err
 	}
-	if url := strings.TrimSpace(published.Data["url"]); url != "" {
-		return url, nil
+	known := map[string]metal.Network{}
+	lookUp := func(id string) (network metal.Network, err error) {
+		if _, ok := known[id]; !ok {
+			known[id], err = api.Network(ctx, id)
+		}
+		return known[id], err
 	}
-	if _, err := netip.ParseAddr(p.options.SeedAPIHost); err != nil && p.options.SeedAPIHost != "" {
-		return "https://" + p.options.SeedAPIHost, nil
+	if f.defaultExternalNetwork, err = cloudcontroller.DefaultExternalNetwork(f.shoot, lookUp); err != nil || !aboutStorage {
+		return false, err
 	}
-	return "", fmt.Errorf("firewalls need an address of the seed's API server: put it into the key url of ConfigMap %s/%s in the seed",
-		v1beta1constants.GardenNamespace, seedAPIConfigMap)
+	return duros.IsReachable(f.shoot, lookUp)
+}
+
+func (a *actuator) gatherPolicies(ctx context.Context, f *facts, cluster *extensionscontroller.Cluster) (err error) {
+	f.policies.Shoot = f.shoot
+	if len(f.classes.Duros) > 0 {
+		f.policies.StorageEndpoints = f.durosSystem.Endpoints
+	}
+	if f.policies.APIServerHosts, err = a.apiServerHosts(ctx, f, cluster); err != nil {
+		return err
+	}
+	if f.windingDown {
+		// Without its isolation, the shoot would get the open policies.
+		return f.shoot.CheckIsolation()
+	}
+	return firewallpolicy.Check(f.policies)
 }

@@ -11,10 +11,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/droptailer"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/metallb"
 )
 
-const caControlPlane = "ca-provider-metal-controlplane"
+const (
+	caControlPlane = "ca-provider-metal-controlplane"
+	caMetalLB      = "ca-provider-metal-metallb-webhook"
+	caDroptailer   = "ca-provider-metal-droptailer"
+
+	metalLBWebhookCertificate = "metallb-webhook-cert"
+)
 
 // secretConfigs must stay as they are. The secrets manager replaces a secret whose settings change, and deletes one
 // that leaves this list.
@@ -34,7 +43,28 @@ func secretConfigs(namespace string) []extensionssecretsmanager.SecretConfigWith
 			DNSNames:   kubernetesutils.DNSNamesForService(firewallmanager.Name, namespace),
 			CertType:   secretsutils.ServerCert,
 		}),
+		authority(caMetalLB),
+		signedBy(caMetalLB, secretsutils.CertificateSecretConfig{
+			Name:         metalLBWebhookCertificate,
+			CommonName:   metallb.WebhookHost,
+			DNSNames:     []string{metallb.WebhookHost},
+			Organization: []string{"metallb"},
+			CertType:     secretsutils.ServerCert,
+		}),
+		authority(caDroptailer),
+		droptailerCertificate(droptailer.ServerSecretName, secretsutils.ServerCert),
+		droptailerCertificate(droptailer.ClientSecretName, secretsutils.ClientCert),
 	}
+}
+
+func droptailerCertificate(name string, certType secretsutils.CertType) extensionssecretsmanager.SecretConfigWithOptions {
+	return signedBy(caDroptailer, secretsutils.CertificateSecretConfig{
+		Name:         name,
+		CommonName:   droptailer.Name,
+		DNSNames:     []string{droptailer.Name},
+		Organization: []string{name},
+		CertType:     certType,
+	})
 }
 
 func authority(name string) extensionssecretsmanager.SecretConfigWithOptions {
@@ -55,6 +85,7 @@ func shootAccessSecrets(namespace string) []*gardenerutils.AccessSecret {
 	return []*gardenerutils.AccessSecret{
 		gardenerutils.NewShootAccessSecret(cloudcontroller.Name, namespace),
 		gardenerutils.NewShootAccessSecret(firewallmanager.Name, namespace),
+		gardenerutils.NewShootAccessSecret(duros.Name, namespace),
 	}
 }
 

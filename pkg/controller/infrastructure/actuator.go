@@ -66,7 +66,14 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 	if err := a.updateStatus(ctx, infrastructure, op.shoot, nodeCIDR); err != nil {
 		return fmt.Errorf("updating the status: %w", err)
 	}
-	return op.reconcileEgressIPs(ctx)
+	if err := op.reconcileEgressIPs(ctx); err != nil {
+		return err
+	}
+	// A missed update is made up for in the next window. An error would keep Gardener from repairing the manager.
+	if err := a.requestFirewallMaintenance(ctx, op.shoot, cluster); err != nil {
+		log.Error(err, "Could not ask the firewall to look for a newer image")
+	}
+	return nil
 }
 
 // Restore finds the network by the CIDR in the Shoot, and writes the status anew.

@@ -53,8 +53,11 @@ func (e *ensurer) EnsureMachineControllerManagerDeployment(ctx context.Context, 
 		sidecar.Image = imageSet[images.Extension]
 		sidecar.Args = slices.Insert(sidecar.Args, 0, machinedriver.CommandName)
 	}
+	sidecar.ImagePullPolicy = e.options.Pull.Policy
 
 	pod := &deployment.Spec.Template.Spec
+	// The ControlPlane puts the secret into this namespace.
+	e.options.Pull.ReferToSecret(pod)
 	pod.Containers = extensionswebhook.EnsureContainerWithName(pod.Containers, sidecar)
 	return nil
 }

@@ -7,11 +7,15 @@ import (
 	"strings"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/metallb"
 )
 
 const resourceManagerConfigKey = "config.yaml"
@@ -54,7 +58,7 @@ func addTargetNamespaces(text string) (string, error) {
 	}
 
 	// Older releases of gardener-extension-audit count on "audit".
-	missing := slices.DeleteFunc([]string{"firewall", "metallb-system", "csi-lvm", "audit"}, func(namespace string) bool {
+	missing := slices.DeleteFunc([]string{firewallv2.FirewallShootNamespace, metallb.Namespace, csilvm.Namespace, "audit"}, func(namespace string) bool {
 		return slices.Contains(namespaces, namespace)
 	})
 	if len(missing) == 0 {

@@ -12,6 +12,8 @@ type ControlPlaneConfig struct {
 	CloudControllerManager *CloudControllerManagerConfig `json:"cloudControllerManager,omitempty"`
 	// CustomDefaultStorageClass overrides which StorageClass is the default.
 	CustomDefaultStorageClass *CustomDefaultStorageClass `json:"customDefaultStorageClass,omitempty"`
+	// CsiLvm configures the provisioner of local volumes.
+	CsiLvm *CsiLvmConfig `json:"csiLvm,omitempty"`
 	// NetworkAccessType is how far the shoot is cut off from the internet. Unset means baseline.
 	NetworkAccessType *NetworkAccessType `json:"networkAccessType,omitempty"`
 	// FeatureGates switch optional parts of the shoot.
@@ -30,6 +32,13 @@ type CloudControllerManagerConfig struct {
 type CustomDefaultStorageClass struct {
 	// ClassName is one of the classes that the provider deploys. Any other name makes none of them the default.
 	ClassName string `json:"className"`
+}
+
+// CsiLvmConfig configures the provisioner of local volumes.
+type CsiLvmConfig struct {
+	// DevicePattern is the glob of the disks that hold local volumes. Empty means /dev/nvme[0-1]n[0-9].
+	// A node that already has local volumes keeps its disks.
+	DevicePattern string `json:"devicePattern,omitempty"`
 }
 
 // NetworkAccessType is how far a shoot is cut off from the internet.

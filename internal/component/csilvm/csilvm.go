@@ -1,0 +1,167 @@
+// Package csilvm renders csi-lvm, which provisions volumes on the nodes' own disks.
+package csilvm
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+const (
+	// Namespace holds csi-lvm's workloads.
+	Namespace = "csi-lvm"
+	// ClassName is the name of its StorageClass.
+	ClassName = "csi-lvm"
+	// Provisioner is the name that its class and its volumes carry.
+	Provisioner = "metal-stack.io/csi-lvm"
+	// ReviverName is the name of the DaemonSet that mounts the volumes again after a reboot.
+	ReviverName = "csi-lvm-reviver"
+	// AnnotationDefaultClass marks a cluster's default StorageClass.
+	AnnotationDefaultClass = "storageclass.kubernetes.io/is-default-class"
+
+	controllerName       = "csi-lvm-controller"
+	defaultDevicePattern = "/dev/nvme[0-1]n[0-9]"
+	// mountPoint is part of every existing volume's path.
+	mountPoint = "/tmp/csi-lvm"
+)
+
+// Values are what the workloads depend on.
+type Values struct {
+	ControllerImage  string
+	ProvisionerImage string
+	PullPolicy       corev1.PullPolicy
+	DevicePattern    string
+}
+
+// DevicePattern returns the disks that a shoot gives to csi-lvm.
+func DevicePattern(config *metalv1alpha1.CsiLvmConfig) (string, error) {
+	pattern := cmp.Or(cmp.Or(config, &metalv1alpha1.CsiLvmConfig{}).DevicePattern, defaultDevicePattern)
+	if _, err := path.Match(pattern, ""); err != nil || !strings.HasPrefix(path.Clean(pattern), "/dev/") {
+		return "", errorcode.Configurationf("%s.csiLvm.devicePattern: %q must be a glob below /dev/, such as %s",
+			shoot.ControlPlaneConfigPath, pattern, defaultDevicePattern)
+	}
+	return pattern, nil
+}
+
+// StorageClass returns the class through which new volumes are requested. All its settings are immutable.
+func StorageClass(isDefault bool) *storagev1.StorageClass {
+	class := &storagev1.StorageClass{
+		ObjectMeta:        metav1.ObjectMeta{Name: ClassName},
+		Provisioner:       Provisioner,
+		VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+		ReclaimPolicy:     new(corev1.PersistentVolumeReclaimDelete),
+	}
+	if isDefault {
+		metav1.SetMetaDataAnnotation(&class.ObjectMeta, AnnotationDefaultClass, "true")
+	}
+	return class
+}
+
+// Objects returns what creates, revives and removes volumes.
+func Objects(values Values) []client.Object {
+	account, controller := workload.Account{Name: controllerName, Namespace: Namespace}, controller(values)
+	return slices.Concat(
+		account.GrantEverywhere(controllerName,
+			workload.Rule("", "persistentvolumes", workload.Read+" create update delete"),
+			workload.Rule("", "persistentvolumeclaims", workload.Read+" update"),
+			workload.Rule(storagev1.GroupName, "storageclasses", workload.Read),
+			workload.Rule("", "nodes", "get"),
+			workload.Rule("", "events", "create patch"),
+		),
+		account.GrantIn(Namespace, controllerName,
+			workload.Rule("", "pods", "get create delete"),
+			// Its leader lock.
+			workload.Rule("", "endpoints", "get create update"),
+		),
+		[]client.Object{
+			workload.PrivilegedNamespace(Namespace),
+			account.ServiceAccount(), workload.Account{Name: ReviverName, Namespace: Namespace}.ServiceAccount(),
+			controller, workload.DisruptionBudget(controller), reviver(values),
+			workload.DenyAll(Namespace),
+			workload.AllowToAPIServer("allow-csi-lvm-to-apiserver", Namespace, controller.Spec.Selector.MatchLabels),
+		},
+	)
+}
+
+func controller(values Values) *appsv1.Deployment {
+	// The controller takes any value but IfNotPresent for Always.
+	helperPullPolicy := corev1.PullIfNotPresent
+	if values.PullPolicy == corev1.PullAlways {
+		helperPullPolicy = corev1.PullAlways
+	}
+	return workload.System{
+		Name:      controllerName,
+		Namespace: Namespace,
+		Selector:  map[string]string{v1beta1constants.LabelApp: controllerName},
+		UsesAPI:   true,
+		Pod: corev1.PodSpec{
+			PriorityClassName: v1beta1constants.PriorityClassNameShootSystem700,
+			SecurityContext:   workload.RunAs(workload.Nobody),
+			Volumes:           []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
+			Containers: []corev1.Container{{
+				Name:    controllerName,
+				Image:   values.ControllerImage,
+				Command: []string{"/csi-lvm-controller", "start"},
+				Env: []corev1.EnvVar{
+					{Name: "CSI_LVM_PROVISIONER_NAMESPACE", Value: Namespace},
+					{Name: "CSI_LVM_PROVISIONER_IMAGE", Value: values.ProvisionerImage},
+					{Name: "CSI_LVM_PULL_POLICY", Value: string(helperPullPolicy)},
+					{Name: "CSI_LVM_DEVICE_PATTERN", Value: workload.Literal(values.DevicePattern)},
+				},
+				Resources:       workload.Requests("10m", "32Mi"),
+				SecurityContext: workload.Confined(),
+				VolumeMounts:    []corev1.VolumeMount{{Name: "tmp", MountPath: "/tmp"}},
+			}},
+		},
+	}.Deployment()
+}
+
+func reviver(values Values) *appsv1.DaemonSet {
+	container := corev1.Container{
+		Name:            ReviverName,
+		Image:           values.ProvisionerImage,
+		Command:         []string{"/csi-lvm-provisioner", "revivelvs"},
+		Env:             []corev1.EnvVar{{Name: "CSI_LVM_MOUNTPOINT", Value: mountPoint}},
+		Resources:       workload.Requests("5m", "16Mi"),
+		SecurityContext: &corev1.SecurityContext{Privileged: new(true)},
+	}
+	var volumes []corev1.Volume
+	mount := func(name, hostPath string, propagation *corev1.MountPropagationMode) {
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: hostPath, MountPropagation: propagation})
+		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
+			HostPath: &corev1.HostPathVolumeSource{Path: hostPath, Type: new(corev1.HostPathDirectoryOrCreate)},
+		}})
+	}
+	toHost := new(corev1.MountPropagationBidirectional)
+	mount("devices", "/dev", nil)
+	mount("modules", "/lib/modules", nil)
+	mount("data", mountPoint, toHost)
+	mount("lvmbackup", "/etc/lvm/backup", toHost)
+	mount("lvmcache", "/etc/lvm/cache", toHost)
+	mount("lvmlock", "/run/lock/lvm", toHost)
+
+	return workload.System{
+		Name:      ReviverName,
+		Namespace: Namespace,
+		Selector:  map[string]string{v1beta1constants.LabelApp: ReviverName},
+		Pod: corev1.PodSpec{
+			ServiceAccountName: ReviverName,
+			PriorityClassName:  v1beta1constants.PriorityClassNameShootSystem900,
+			Containers:         []corev1.Container{container},
+			Volumes:            volumes,
+		},
+	}.DaemonSet()
+}

@@ -1,0 +1,65 @@
+package duros
+
+import (
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
+)
+
+const snapshotGroup = "snapshot.storage.k8s.io"
+
+// ShootObjects returns duros-controller's rights in the shoot. classes must not be empty.
+func ShootObjects(classes []durosv1.StorageClass) []client.Object {
+	var classNames []string
+	for _, class := range classes {
+		classNames = append(classNames, class.Name)
+	}
+	account := workload.Account{Name: Name, Namespace: metav1.NamespaceSystem}
+	return slices.Concat(
+		account.GrantIn(metav1.NamespaceSystem, Name, slices.Concat(
+			maintains("", "secrets", "delete", "lb-csi-creds"),
+			maintains("", "serviceaccounts", "", "lb-csi-ctrl-sa", "lb-csi-node-sa"),
+			maintains("apps", "statefulsets", "delete", "lb-csi-controller"),
+			maintains("apps", "daemonsets", "", "lb-csi-node"),
+		)...),
+		account.GrantEverywhere(Name, slices.Concat(
+			maintains(storagev1.GroupName, "csidrivers", "", durosv1.CSIDriver),
+			maintains(storagev1.GroupName, "storageclasses", "delete", classNames...),
+			maintains(snapshotGroup, "volumesnapshotclasses", "", "partition-snapshot"),
+			maintains(rbacv1.GroupName, "clusterroles", "", "lb-csi-node", "lb-csi-provisioner-role", "lb-csi-attacher-role",
+				"external-resizer-runner", "external-snapshotter-runner", "snapshot-controller-runner"),
+			maintains(rbacv1.GroupName, "clusterrolebindings", "", "lb-csi-node", "lb-csi-provisioner-binding", "lb-csi-attacher-binding",
+				"csi-resizer-role", "csi-snapshotter-role", "snapshot-controller-role"),
+			passedOn(),
+		)...),
+	)
+}
+
+// maintains allows creating a kind, which RBAC cannot limit by name, and changing the named objects.
+func maintains(group, resource, moreVerbs string, names ...string) []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{workload.Rule(group, resource, "create"), workload.Rule(group, resource, "get update "+moreVerbs, names...)}
+}
+
+// passedOn is what the controller grants to the CSI driver, and so must hold itself.
+func passedOn() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{
+		workload.Rule("", "secrets", "get list"),
+		workload.Rule("", "pods nodes", workload.Read),
+		workload.Rule("", "persistentvolumes", workload.Read+" create patch delete"),
+		workload.Rule("", "persistentvolumeclaims", workload.Read+" update"),
+		workload.Rule("", "persistentvolumeclaims/status", "patch"),
+		workload.Rule("", "events", "list watch create update patch"),
+		workload.Rule(storagev1.GroupName, "csinodes storageclasses", workload.Read),
+		workload.Rule(storagev1.GroupName, "volumeattachments volumeattachments/status", workload.Read+" update patch"),
+		workload.Rule(snapshotGroup, "volumesnapshotclasses", workload.Read),
+		workload.Rule(snapshotGroup, "volumesnapshots", workload.Read+" update patch delete"),
+		workload.Rule(snapshotGroup, "volumesnapshotcontents", workload.Read+" create update patch delete"),
+		workload.Rule(snapshotGroup, "volumesnapshots/status volumesnapshotcontents/status", "update patch"),
+	}
+}

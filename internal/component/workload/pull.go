@@ -1,0 +1,83 @@
+package workload
+
+import (
+	"encoding/base64"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
+)
+
+const pullSecretName = "provider-metal-image-pull" //nolint:gosec // a name, not a credential
+
+// Pull says how the pods that we deploy get their images.
+type Pull struct {
+	Policy       corev1.PullPolicy
+	dockerConfig []byte
+}
+
+// PullFrom reads the operator's settings.
+func PullFrom(config *configv1alpha1.ControllerConfiguration) (pull Pull, err error) {
+	pull.Policy = corev1.PullPolicy(config.ImagePullPolicy)
+	if pull.Policy != corev1.PullAlways && pull.Policy != corev1.PullNever {
+		pull.Policy = corev1.PullIfNotPresent
+	}
+	if secret := config.ImagePullSecret; secret != nil {
+		if pull.dockerConfig, err = base64.StdEncoding.DecodeString(secret.EncodedDockerConfigJSON); err != nil {
+			return Pull{}, fmt.Errorf("imagePullSecret.encodedDockerConfigJSON: %w", err)
+		}
+	}
+	return pull, nil
+}
+
+// ApplyTo configures every workload among the objects, and adds the pull secret to each namespace that has one.
+func (p Pull) ApplyTo(objects []client.Object) []client.Object {
+	namespaces := sets.New[string]()
+	for _, object := range objects {
+		if pod := podOf(object); pod != nil {
+			for i := range pod.Containers {
+				pod.Containers[i].ImagePullPolicy = p.Policy
+			}
+			p.ReferToSecret(pod)
+			namespaces.Insert(object.GetNamespace())
+		}
+	}
+	if len(p.dockerConfig) == 0 {
+		return objects
+	}
+	for _, namespace := range sets.List(namespaces) {
+		objects = append(objects, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Name: pullSecretName, Namespace: namespace},
+			Type:       corev1.SecretTypeDockerConfigJson,
+			Data:       map[string][]byte{corev1.DockerConfigJsonKey: p.dockerConfig},
+		})
+	}
+	return objects
+}
+
+// ReferToSecret makes a pod use the pull secret of its namespace exactly if there is one.
+func (p Pull) ReferToSecret(pod *corev1.PodSpec) {
+	ours := corev1.LocalObjectReference{Name: pullSecretName}
+	if len(p.dockerConfig) == 0 {
+		pod.ImagePullSecrets = slices.DeleteFunc(pod.ImagePullSecrets, func(reference corev1.LocalObjectReference) bool { return reference == ours })
+	} else if !slices.Contains(pod.ImagePullSecrets, ours) {
+		pod.ImagePullSecrets = append(pod.ImagePullSecrets, ours)
+	}
+}
+
+func podOf(object client.Object) *corev1.PodSpec {
+	switch workload := object.(type) {
+	case *appsv1.Deployment:
+		return &workload.Spec.Template.Spec
+	case *appsv1.DaemonSet:
+		return &workload.Spec.Template.Spec
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,90 @@
+package workload
+
+import (
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"github.com/gardener/gardener/pkg/utils"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Nobody is the user that unprivileged pods in the shoot run as.
+const Nobody = 65534
+
+// NodeCritical is the priority class of what a node cannot do without.
+const NodeCritical = "system-node-critical"
+
+// System is a workload in the shoot.
+type System struct {
+	Name      string
+	Namespace string
+	// Selector is immutable on existing objects.
+	Selector map[string]string
+	// Labels are added to the object and its pods.
+	Labels map[string]string
+	// UsesAPI runs the pod as the ServiceAccount called Name. Without it the pod has no token.
+	UsesAPI bool
+	// Checksums roll the pod when the secret with that name changes.
+	Checksums map[string]string
+	Pod       corev1.PodSpec
+}
+
+// Deployment returns the workload as a Deployment with one replica.
+func (s System) Deployment() *appsv1.Deployment {
+	deployment := newDeployment(s.Name, s.Namespace, s.Selector, 1, s.template())
+	KeepSingle(deployment)
+	return deployment
+}
+
+// DaemonSet returns the workload as a DaemonSet that runs on every node, whatever its taints.
+func (s System) DaemonSet() *appsv1.DaemonSet {
+	template := s.template()
+	template.Spec.Tolerations = []corev1.Toleration{
+		{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule},
+		{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute},
+		{Operator: corev1.TolerationOpExists, Key: "CriticalAddonsOnly"},
+	}
+	return &appsv1.DaemonSet{
+		ObjectMeta: metav1.ObjectMeta{Name: s.Name, Namespace: s.Namespace, Labels: utils.MergeStringMaps(s.Selector, s.Labels)},
+		Spec: appsv1.DaemonSetSpec{
+			RevisionHistoryLimit: new(int32(revisionHistoryLimit)),
+			Selector:             &metav1.LabelSelector{MatchLabels: s.Selector},
+			Template:             template,
+		},
+	}
+}
+
+func (s System) template() corev1.PodTemplateSpec {
+	pod := s.Pod
+	// Outside kube-system, gardener-resource-manager mounts no token for us.
+	pod.AutomountServiceAccountToken = &s.UsesAPI
+	if s.UsesAPI {
+		pod.ServiceAccountName = s.Name
+	}
+	if pod.SecurityContext == nil {
+		pod.SecurityContext = &corev1.PodSecurityContext{SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}}
+	}
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: utils.MergeStringMaps(s.Selector, s.Labels), Annotations: ChecksumAnnotations(s.Checksums)},
+		Spec:       pod,
+	}
+}
+
+// PrivilegedNamespace returns a namespace whose pods pass Pod Security admission whatever the shoot's default level.
+func PrivilegedNamespace(name string) *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "privileged"}}}
+}
+
+// Secret returns a secret with a fixed name. An existing one of another type is replaced, since a type cannot change.
+func Secret(name, namespace string, data map[string][]byte) *corev1.Secret {
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: namespace, Annotations: map[string]string{resourcesv1alpha1.DeleteOnInvalidUpdate: "true"}},
+		Type:       corev1.SecretTypeOpaque,
+		Data:       data,
+	}
+}
+
+// FieldEnv returns a variable that holds a field of the pod.
+func FieldEnv(name, fieldPath string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: fieldPath}}}
+}

@@ -1,0 +1,99 @@
+package controlplane
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
+	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+)
+
+const seedAPIConfigMap = "seed-api-server"
+
+// sshKey is empty when SSH access is off.
+type sshKey struct {
+	secretName string
+	publicKey  string
+}
+
+// apiServerHosts returns the addresses behind the API server's DNS records. Behind a CNAME they can change at any time,
+// so it then returns the names that clients look up, and the firewall follows those.
+func (a *actuator) apiServerHosts(ctx context.Context, f *facts, cluster *extensionscontroller.Cluster) ([]string, error) {
+	var hosts []string
+	for _, kind := range []string{v1beta1constants.DNSRecordExternalName, v1beta1constants.DNSRecordInternalName} {
+		record := &extensionsv1alpha1.DNSRecord{}
+		switch err := a.seed.Get(ctx, client.ObjectKey{Namespace: f.shoot.Namespace, Name: f.shoot.Name + "-" + kind}, record); {
+		case apierrors.IsNotFound(err):
+		case err != nil:
+			return nil, fmt.Errorf("reading the API server's DNSRecord: %w", err)
+		case record.Spec.RecordType == extensionsv1alpha1.DNSRecordTypeCNAME:
+			hosts = append(hosts, record.Spec.Name)
+		default:
+			hosts = append(hosts, record.Spec.Values...)
+		}
+	}
+	switch {
+	// Gardener removes the records of a hibernated shoot.
+	case len(hosts) > 0, f.windingDown:
+		return hosts, nil
+	case extensionscontroller.IsUnmanagedDNSProvider(cluster) && f.shoot.Domain != "":
+		return []string{v1beta1helper.GetAPIServerDomain(f.shoot.Domain)}, nil
+	default:
+		return nil, fmt.Errorf("waiting for DNSRecord %s-%s, which tells the firewall where the shoot's API server is", f.shoot.Name, v1beta1constants.DNSRecordExternalName)
+	}
+}
+
+// currentSSHKey returns the newest of gardenlet's key pairs; a rotation leaves the previous one beside it.
+func (a *actuator) currentSSHKey(ctx context.Context, s *shoot.Shoot) (sshKey, error) {
+	if !s.SSHAccess {
+		return sshKey{}, nil
+	}
+	secrets := &corev1.SecretList{}
+	if err := a.seed.List(ctx, secrets, client.InNamespace(s.Namespace), client.MatchingLabels{
+		secretsmanager.LabelKeyName:            v1beta1constants.SecretNameSSHKeyPair,
+		secretsmanager.LabelKeyManagedBy:       secretsmanager.LabelValueSecretsManager,
+		secretsmanager.LabelKeyManagerIdentity: v1beta1constants.SecretManagerIdentityGardenlet,
+	}); err != nil {
+		return sshKey{}, fmt.Errorf("listing the SSH key pairs: %w", err)
+	}
+	if len(secrets.Items) == 0 {
+		return sshKey{}, nil
+	}
+	issuedAt := func(secret corev1.Secret) int64 {
+		seconds, _ := strconv.ParseInt(secret.Labels[secretsmanager.LabelKeyIssuedAtTime], 10, 64)
+		return seconds
+	}
+	newest := slices.MaxFunc(secrets.Items, func(a, b corev1.Secret) int { return cmp.Compare(issuedAt(a), issuedAt(b)) })
+	return sshKey{secretName: newest.Name, publicKey: string(newest.Data[secretsutils.DataKeySSHAuthorizedKeys])}, nil
+}
+
+// seedAPIURL returns the seed's API server as a firewall reaches it. An IP in our own environment is a Service's,
+// which no firewall can reach.
+func (a *actuator) seedAPIURL(ctx context.Context) (string, error) {
+	published := &corev1.ConfigMap{}
+	if err := a.seed.Get(ctx, client.ObjectKey{Namespace: v1beta1constants.GardenNamespace, Name: seedAPIConfigMap}, published); client.IgnoreNotFound(err) != nil {
+		return "", fmt.Errorf("reading the seed's address: %w", err)
+	}
+	if url := strings.TrimSpace(published.Data["url"]); url != "" {
+		return url, nil
+	}
+	if _, err := netip.ParseAddr(a.options.SeedAPIHost); err != nil && a.options.SeedAPIHost != "" {
+		return "https://" + a.options.SeedAPIHost, nil
+	}
+	return "", fmt.Errorf("firewalls need an address of the seed's API server: put it into the key url of ConfigMap %s/%s in the seed",
+		v1beta1constants.GardenNamespace, seedAPIConfigMap)
+}

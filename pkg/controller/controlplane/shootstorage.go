@@ -1,0 +1,119 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
+	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
+	"github.com/gardener/gardener/extensions/pkg/util"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"github.com/gardener/gardener/pkg/utils/retry"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
+)
+
+const annotationProvisionedBy = "pv.kubernetes.io/provisioned-by"
+
+func (a *actuator) shootClient(ctx context.Context, namespace string) (client.Client, error) {
+	_, shootClient, err := util.NewClientForShoot(ctx, a.seed, namespace, client.Options{}, extensionsconfigv1alpha1.RESTOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the shoot: %w", err)
+	}
+	return shootClient, nil
+}
+
+// keepsLocalVolumes reports whether csi-lvm must stay although it is disabled. Without it, its volumes would be empty
+// after the next reboot.
+func (a *actuator) keepsLocalVolumes(ctx context.Context, f *facts) (bool, error) {
+	if f.classes.Local {
+		return false, nil
+	}
+	resource := &resourcesv1alpha1.ManagedResource{}
+	if err := a.seed.Get(ctx, client.ObjectKey{Namespace: f.shoot.Namespace, Name: genericactuator.StorageClassesChartResourceName}, resource); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	deployed := slices.ContainsFunc(resource.Status.Resources, func(object resourcesv1alpha1.ObjectReference) bool { return object.Name == csilvm.ReviverName })
+	if !deployed || f.windingDown {
+		return deployed, nil
+	}
+
+	shootClient, err := a.shootClient(ctx, f.shoot.Namespace)
+	if err != nil {
+		return false, err
+	}
+	volumes := &metav1.PartialObjectMetadataList{}
+	volumes.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PersistentVolumeList"))
+	if err := shootClient.List(ctx, volumes); err != nil {
+		return false, fmt.Errorf("looking for csi-lvm's volumes: %w", err)
+	}
+	return slices.ContainsFunc(volumes.Items, func(volume metav1.PartialObjectMetadata) bool {
+		return volume.Annotations[annotationProvisionedBy] == csilvm.Provisioner
+	}), nil
+}
+
+// demoteAbandonedClasses keeps the shoot from having two defaults. duros-controller leaves a class as it is once that
+// is no longer in its spec.
+func (a *actuator) demoteAbandonedClasses(ctx context.Context, f *facts) error {
+	_, partitionHasDuros := a.options.Config.Storage.Duros.PartitionConfig[f.shoot.Cluster.PartitionID]
+	if f.windingDown || f.classes.Default == "" || (!f.hadDuros && !partitionHasDuros) {
+		return nil
+	}
+	shootClient, err := a.shootClient(ctx, f.shoot.Namespace)
+	if err != nil {
+		return err
+	}
+	classes := &storagev1.StorageClassList{}
+	if err := shootClient.List(ctx, classes); err != nil {
+		return fmt.Errorf("listing the shoot's StorageClasses: %w", err)
+	}
+	for _, class := range classes.Items {
+		if class.Provisioner != durosv1.CSIDriver || class.Annotations[csilvm.AnnotationDefaultClass] != "true" || f.classes.Has(class.Name) {
+			continue
+		}
+		if err := a.waitUntilAbandoned(ctx, f.shoot.Namespace, class.Name); err != nil {
+			return err
+		}
+		patch := client.MergeFrom(class.DeepCopy())
+		delete(class.Annotations, csilvm.AnnotationDefaultClass)
+		if err := shootClient.Patch(ctx, &class, patch); err != nil {
+			return fmt.Errorf("taking the default from StorageClass %s: %w", class.Name, err)
+		}
+	}
+	return nil
+}
+
+// waitUntilAbandoned returns when duros-controller would no longer restore the class.
+func (a *actuator) waitUntilAbandoned(ctx context.Context, namespace, className string) error {
+	return retry.UntilTimeout(ctx, 500*time.Millisecond, time.Minute, func(ctx context.Context) (bool, error) {
+		resource := &durosv1.Duros{}
+		if err := a.seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: duros.ResourceName}, resource); client.IgnoreNotFound(err) != nil {
+			return retry.MinorError(err)
+		}
+		if slices.ContainsFunc(resource.Spec.StorageClasses, func(class durosv1.StorageClass) bool { return class.Name == className }) {
+			return retry.MinorError(fmt.Errorf("waiting for StorageClass %s to leave the Duros resource", className))
+		}
+		return retry.Ok()
+	})
+}
+
+// reportStorage tells of outcomes that are no error, but may not be what the shoot's owner meant.
+func (a *actuator) reportStorage(controlPlane *extensionsv1alpha1.ControlPlane, f *facts) {
+	if custom := f.shoot.ControlPlane.CustomDefaultStorageClass; custom != nil && custom.ClassName != "" && f.classes.Default == "" {
+		a.events.Eventf(controlPlane, nil, corev1.EventTypeWarning, "UnknownDefaultStorageClass", "Reconcile",
+			"customDefaultStorageClass.className %.253q is not a class that the provider deploys, so none of those is the default", custom.ClassName)
+	}
+	if f.keepsLocalVolumes {
+		a.events.Eventf(controlPlane, nil, corev1.EventTypeWarning, "LocalVolumesRemain", "Reconcile",
+			"csi-lvm is disabled, but keeps running until its last PersistentVolume is deleted")
+	}
+}

@@ -1,0 +1,121 @@
+// Package healthcheck reports the health of what the provider deploys, as conditions of the ControlPlane and the Worker.
+package healthcheck
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
+	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
+	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
+	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck/general"
+	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck/worker"
+	"github.com/gardener/gardener/extensions/pkg/util"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+const defaultSyncPeriod = 30 * time.Second
+
+// Options configure the controllers.
+type Options struct {
+	Controller       controller.Options
+	ExtensionClasses []extensionsv1alpha1.ExtensionClass
+	// Config may be nil.
+	Config *extensionsconfigv1alpha1.HealthCheckConfig
+}
+
+// AddToManager adds a health controller for ControlPlanes and one for Workers.
+func AddToManager(mgr manager.Manager, options Options) error {
+	if err := register(mgr, options, checked{
+		kind:      extensionsv1alpha1.ControlPlaneResource,
+		newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.ControlPlane{} },
+		newList:   func() client.ObjectList { return &extensionsv1alpha1.ControlPlaneList{} },
+		newChecks: func() []healthcheck.ConditionTypeToHealthCheck { return controlPlaneChecks(mgr.GetClient()) },
+	}); err != nil {
+		return err
+	}
+	return register(mgr, options, checked{
+		kind:      extensionsv1alpha1.WorkerResource,
+		newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.Worker{} },
+		newList:   func() client.ObjectList { return &extensionsv1alpha1.WorkerList{} },
+		newChecks: workerChecks,
+	})
+}
+
+func controlPlaneChecks(seed client.Reader) []healthcheck.ConditionTypeToHealthCheck {
+	const controlPlane, system = string(gardencorev1beta1.ShootControlPlaneHealthy), string(gardencorev1beta1.ShootSystemComponentsHealthy)
+	return []healthcheck.ConditionTypeToHealthCheck{
+		{ConditionType: controlPlane, HealthCheck: seedDeployment(seed, cloudcontroller.Name)},
+		{ConditionType: controlPlane, HealthCheck: seedDeployment(seed, firewallmanager.Name)},
+		{ConditionType: system, HealthCheck: general.CheckManagedResource(genericactuator.ControlPlaneShootChartResourceName)},
+		{ConditionType: system, HealthCheck: general.CheckManagedResource(genericactuator.StorageClassesChartResourceName)},
+		{ConditionType: system, HealthCheck: firewallCheck(seed)},
+		{ConditionType: system, HealthCheck: durosCheck(seed)},
+		{ConditionType: system, HealthCheck: &metalLBCheck{}, PreCheckFunc: hasMetalLB},
+	}
+}
+
+func workerChecks() []healthcheck.ConditionTypeToHealthCheck {
+	return []healthcheck.ConditionTypeToHealthCheck{{
+		ConditionType: string(gardencorev1beta1.ShootEveryNodeReady),
+		HealthCheck:   &nodesCheck{DefaultHealthChecker: worker.NewNodesChecker()},
+		ErrorCodeCheckFunc: func(err error) []gardencorev1beta1.ErrorCode {
+			return util.DetermineErrorCodes(err, metal.KnownCodes())
+		},
+	}}
+}
+
+// checked is a kind of extension resource with its checks.
+type checked struct {
+	kind      string
+	newObject healthcheck.GetExtensionObjectFunc
+	newList   healthcheck.GetExtensionObjectListFunc
+	newChecks func() []healthcheck.ConditionTypeToHealthCheck
+}
+
+func register(mgr manager.Manager, options Options, resource checked) error {
+	config := ptr.Deref(options.Config, extensionsconfigv1alpha1.HealthCheckConfig{})
+	args := healthcheck.AddArgs{
+		ControllerOptions:       options.Controller,
+		Predicates:              healthcheck.DefaultPredicates(),
+		Type:                    metalv1alpha1.ProviderType,
+		ExtensionClasses:        options.ExtensionClasses,
+		SyncPeriod:              metav1.Duration{Duration: cmp.Or(config.SyncPeriod.Duration, defaultSyncPeriod)},
+		GetExtensionObjListFunc: resource.newList,
+	}
+	conditions := sets.New[string]()
+	for _, check := range resource.newChecks() {
+		conditions.Insert(check.ConditionType)
+	}
+	if err := args.RegisterExtension(resource.newObject, sets.List(conditions), extensionsv1alpha1.SchemeGroupVersion.WithKind(resource.kind), nil); err != nil {
+		return err
+	}
+	shootREST := ptr.Deref(config.ShootRESTOptions, extensionsconfigv1alpha1.RESTOptions{})
+	return healthcheck.Register(mgr, args, actuatorPerRun(func() healthcheck.HealthCheckActuator {
+		return healthcheck.NewActuator(mgr, args.Type, resource.kind, resource.newObject, resource.newChecks(), shootREST, args.ExtensionClasses)
+	}))
+}
+
+// actuatorPerRun gives every run checks of its own. Gardener's actuator stores the shoot's client in its checks, so with
+// shared ones a shoot would be judged by another that is checked at the same time.
+type actuatorPerRun func() healthcheck.HealthCheckActuator
+
+// ExecuteHealthCheckFunctions implements healthcheck.HealthCheckActuator.
+func (newActuator actuatorPerRun) ExecuteHealthCheckFunctions(ctx context.Context, log logr.Logger, request types.NamespacedName) (*[]healthcheck.Result, error) {
+	return newActuator().ExecuteHealthCheckFunctions(ctx, log, request)
+}

@@ -1,0 +1,66 @@
+package healthcheck
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// result is a verdict. A check returns an error only if it could not look.
+type result = healthcheck.SingleCheckResult
+
+func healthy() (*result, error) {
+	return &result{Status: gardencorev1beta1.ConditionTrue}, nil
+}
+
+func unhealthy(format string, args ...any) (*result, error) {
+	return &result{Status: gardencorev1beta1.ConditionFalse, Detail: fmt.Sprintf(format, args...)}, nil
+}
+
+// missing is the verdict on an object that could not be read.
+func missing(what string, err error) (*result, error) {
+	if apierrors.IsNotFound(err) {
+		return unhealthy("%s does not exist", what)
+	}
+	return nil, fmt.Errorf("reading %s: %w", what, err)
+}
+
+// seedCheck looks at a shoot's namespace in the seed.
+type seedCheck func(ctx context.Context, namespace string) (*result, error)
+
+// Check implements healthcheck.HealthCheck.
+func (c seedCheck) Check(ctx context.Context, request types.NamespacedName) (*result, error) {
+	return c(ctx, request.Namespace)
+}
+
+// SetLoggerSuffix has nothing to do: the verdict goes into the condition.
+func (seedCheck) SetLoggerSuffix(_, _ string) {}
+
+func seedDeployment(seed client.Reader, name string) seedCheck {
+	return func(ctx context.Context, namespace string) (*result, error) {
+		return checkDeployment(ctx, seed, client.ObjectKey{Namespace: namespace, Name: name})
+	}
+}
+
+// checkDeployment goes beyond Gardener's check, which passes a Deployment that is scaled to zero.
+func checkDeployment(ctx context.Context, reader client.Reader, key client.ObjectKey) (*result, error) {
+	deployment := &appsv1.Deployment{}
+	if err := reader.Get(ctx, key, deployment); err != nil {
+		return missing("Deployment "+key.String(), err)
+	}
+	if err := health.CheckDeployment(deployment); err != nil {
+		return unhealthy("Deployment %s is unhealthy: %v", key, err)
+	}
+	if deployment.Status.ReadyReplicas == 0 {
+		return unhealthy("Deployment %s has 0 of %d replicas ready", key, ptr.Deref(deployment.Spec.Replicas, 1))
+	}
+	return healthy()
+}

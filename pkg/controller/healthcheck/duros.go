@@ -1,0 +1,53 @@
+package healthcheck
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
+)
+
+const durosReportMaxAge = 30 * time.Minute
+
+// durosCheck passes a shoot without Duros.
+func durosCheck(seed client.Reader) seedCheck {
+	return func(ctx context.Context, namespace string) (*result, error) {
+		resource := &durosv1.Duros{}
+		if err := seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: duros.ResourceName}, resource); apierrors.IsNotFound(err) {
+			return healthy()
+		} else if err != nil {
+			return nil, fmt.Errorf("reading the Duros resource: %w", err)
+		}
+		if problems := durosProblems(resource.Status); len(problems) > 0 {
+			return unhealthy("Duros %s: %s", resource.Name, strings.Join(problems, "; "))
+		}
+		return healthy()
+	}
+}
+
+func durosProblems(status *durosv1.Status) (problems []string) {
+	if status == nil || status.ReconcileStatus.LastReconcile == nil {
+		return []string{duros.Name + " has not reconciled it yet"}
+	}
+	if last := status.ReconcileStatus.LastReconcile.Time; time.Since(last) > durosReportMaxAge {
+		problems = append(problems, fmt.Sprintf("%s has not reconciled it since %s", duros.Name, last.UTC().Format(time.RFC3339)))
+	}
+	if failure := status.ReconcileStatus.Error; failure != nil {
+		problems = append(problems, "the last reconcile failed: "+*failure)
+	}
+	if len(status.ManagedResourceStatuses) == 0 {
+		problems = append(problems, "no part of the CSI driver is reported")
+	}
+	for _, object := range status.ManagedResourceStatuses {
+		if object.State != durosv1.StateRunning {
+			problems = append(problems, fmt.Sprintf("%s is in state %s (%s)", object.Name, object.State, object.Description))
+		}
+	}
+	return problems
+}

@@ -1,0 +1,78 @@
+package healthcheck
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+)
+
+func firewallCheck(seed client.Reader) seedCheck {
+	return func(ctx context.Context, namespace string) (*result, error) {
+		deployment := &firewallv2.FirewallDeployment{}
+		if err := seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: firewall.DeploymentName}, deployment); err != nil {
+			return missing("FirewallDeployment "+firewall.DeploymentName, err)
+		}
+		firewalls := &firewallv2.FirewallList{}
+		if err := seed.List(ctx, firewalls, client.InNamespace(namespace)); err != nil {
+			return nil, fmt.Errorf("listing the Firewalls: %w", err)
+		}
+		return judgeFirewalls(deployment, firewalls.Items)
+	}
+}
+
+// judgeFirewalls counts the Firewalls themselves. The deployment counts only its latest set, which during a roll is not
+// the one that serves.
+func judgeFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []firewallv2.Firewall) (*result, error) {
+	var (
+		serving  int
+		problems []string
+	)
+	for _, fw := range firewalls {
+		switch {
+		case fw.DeletionTimestamp != nil:
+		case firewallv2.EvaluateFirewallStatus(&fw, 0, 0).Result == firewallv2.FirewallStatusReady:
+			serving++
+		default:
+			problems = append(problems, "; Firewall "+fw.Name+": "+failingCondition(fw.Status.Conditions))
+		}
+	}
+
+	target := deployment.Status.TargetReplicas
+	if target == 0 || serving < target {
+		return unhealthy("FirewallDeployment %s has %d of %d firewalls ready%s", deployment.Name, serving, target, strings.Join(problems, ""))
+	}
+	if progress := deployment.Status.Conditions.Get(firewallv2.FirewallDeploymentProgressing); progress != nil &&
+		progress.Status == firewallv2.ConditionFalse && deployment.Status.ReadyReplicas < target {
+		return &result{
+			Status: gardencorev1beta1.ConditionProgressing,
+			Detail: fmt.Sprintf("The roll of FirewallDeployment %s is stuck while the old firewall serves%s", deployment.Name, strings.Join(problems, "")),
+			// It does not turn into a failure for as long as traffic flows.
+			ProgressingThreshold: new(time.Duration(math.MaxInt64)),
+		}, nil
+	}
+	return healthy()
+}
+
+// failingCondition names the earliest step of a firewall's life that does not hold.
+func failingCondition(conditions firewallv2.Conditions) string {
+	for _, kind := range []firewallv2.ConditionType{
+		firewallv2.FirewallCreated, firewallv2.FirewallReady, firewallv2.FirewallControllerConnected,
+		firewallv2.FirewallControllerSeedConnected, firewallv2.FirewallDistanceConfigured, firewallv2.FirewallProvisioned,
+	} {
+		switch condition := conditions.Get(kind); {
+		case condition == nil:
+			return fmt.Sprintf("condition %s is not reported", kind)
+		case condition.Status != firewallv2.ConditionTrue:
+			return fmt.Sprintf("condition %s is %s (%s)", kind, condition.Status, strings.TrimSuffix(condition.Message, "."))
+		}
+	}
+	return "it is not ready"
+}

@@ -1,0 +1,62 @@
+package healthcheck
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck/worker"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// nodesCheck adds to Gardener's check, which judges the MachineDeployments only, and passes if there are none.
+type nodesCheck struct {
+	*worker.DefaultHealthChecker
+
+	seed  client.Client
+	shoot client.Client
+}
+
+// InjectSourceClient is called by Gardener's actuator.
+func (c *nodesCheck) InjectSourceClient(seed client.Client) {
+	c.seed = seed
+	c.DefaultHealthChecker.InjectSourceClient(seed)
+}
+
+// InjectTargetClient is called by Gardener's actuator.
+func (c *nodesCheck) InjectTargetClient(shootClient client.Client) {
+	c.shoot = shootClient
+	c.DefaultHealthChecker.InjectTargetClient(shootClient)
+}
+
+// Check names an unready node, which machine-controller-manager is told to keep for a week.
+func (c *nodesCheck) Check(ctx context.Context, request types.NamespacedName) (*result, error) {
+	nodes, machines := &corev1.NodeList{}, &machinev1alpha1.MachineList{}
+	if err := c.shoot.List(ctx, nodes); err != nil {
+		return nil, fmt.Errorf("listing the nodes: %w", err)
+	}
+	if err := c.seed.List(ctx, machines, client.InNamespace(request.Namespace)); err != nil {
+		return nil, fmt.Errorf("listing the Machines: %w", err)
+	}
+	// A node that is still joining or already leaving is no fault.
+	settled := map[string]bool{}
+	for _, machine := range machines.Items {
+		phase := machine.Status.CurrentStatus.Phase
+		settled[machine.Name] = phase == machinev1alpha1.MachineRunning || phase == machinev1alpha1.MachineUnknown
+	}
+	for _, node := range nodes.Items {
+		if err := health.CheckNode(&node); err != nil && settled[node.Name] {
+			return unhealthy("Node %s is unhealthy: %v", node.Name, err)
+		}
+	}
+
+	verdict, err := c.DefaultHealthChecker.Check(ctx, request)
+	if err == nil && verdict.Status == gardencorev1beta1.ConditionTrue && len(nodes.Items) == 0 {
+		return unhealthy("The shoot has no nodes")
+	}
+	return verdict, err
+}

@@ -1,0 +1,31 @@
+package infrastructure
+
+import (
+	"context"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+)
+
+// requestFirewallMaintenance lets the firewall's manager move to a newer patch of its image, which rolls the firewall.
+// It belongs to the Infrastructure because Gardener's maintenance requests that reconcile once in every window.
+func (a *actuator) requestFirewallMaintenance(ctx context.Context, s *shoot.Shoot, cluster *extensionscontroller.Cluster) error {
+	managerIsDown := extensionscontroller.IsHibernationEnabled(cluster) || cluster.Shoot.Status.IsHibernated
+	if !s.Firewall.AutoUpdateMachineImage || managerIsDown || !gardenerutils.IsNowInEffectiveShootMaintenanceTimeWindow(cluster.Shoot, clock.RealClock{}) {
+		return nil
+	}
+	live, err := firewall.Get(ctx, a.seed, s.Namespace)
+	if live == nil {
+		return err
+	}
+	patch := client.MergeFrom(live.DeepCopy())
+	metav1.SetMetaDataAnnotation(&live.ObjectMeta, firewallv2.MaintenanceAnnotation, "true")
+	return a.seed.Patch(ctx, live, patch)
+}
