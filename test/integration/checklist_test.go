@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	vpaautoscalingv1 "k8s.io/autoscaler/vertical-pod-autoscaler/pkg/apis/autoscaling.k8s.io/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,8 +20,9 @@ import (
 )
 
 const (
-	seedResource  = "extension-controlplane-seed"
-	shootResource = "extension-controlplane-shoot"
+	seedResource    = "extension-controlplane-seed"
+	shootResource   = "extension-controlplane-shoot"
+	storageResource = "extension-controlplane-storageclasses"
 )
 
 // deployed returns what one of the ControlPlane's ManagedResources holds.
@@ -39,15 +41,53 @@ func (s *testShoot) expectChecklist(ctx context.Context) {
 		By("checking " + deployment.Name)
 		expectSeedDeployment(deployment, objects)
 	}
-	expectNoWildcards(slices.Concat(objects, s.deployed(ctx, shootResource)))
+
+	inShoot := slices.Concat(s.deployed(ctx, shootResource), s.deployed(ctx, storageResource))
+	for _, deployment := range fixture.All[*appsv1.Deployment](inShoot) {
+		By("checking " + deployment.Name)
+		expectDeployment(deployment, inShoot)
+		s.expectAdmitted(ctx, deployment.Namespace, deployment.Spec.Template)
+	}
+	for _, daemonSet := range fixture.All[*appsv1.DaemonSet](inShoot) {
+		By("checking " + daemonSet.Name)
+		expectDaemonSet(daemonSet, inShoot)
+		s.expectAdmitted(ctx, daemonSet.Namespace, daemonSet.Spec.Template)
+	}
+	expectNoWildcards(slices.Concat(objects, inShoot))
+}
+
+// expectAdmitted asks the shoot's API server, whose Pod Security level is "restricted" by default.
+func (s *testShoot) expectAdmitted(ctx context.Context, namespace string, template corev1.PodTemplateSpec) {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "probe", Labels: template.Labels}, Spec: template.Spec}
+	Expect(s.Client.Create(ctx, pod, client.DryRunAll)).To(Succeed())
+}
+
+func expectDaemonSet(daemonSet *appsv1.DaemonSet, objects []client.Object) {
+	Expect(daemonSet.Spec.RevisionHistoryLimit).To(HaveValue(BeEquivalentTo(2)))
+	Expect(daemonSet.Spec.Template.Spec.Tolerations).To(ContainElements(
+		corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule},
+		corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute},
+	))
+	// Gardener looks for this label in kube-system only.
+	const critical = "node.gardener.cloud/critical-component"
+	Expect(daemonSet.Labels[critical] == "true").To(Equal(daemonSet.Namespace == metav1.NamespaceSystem))
+	Expect(daemonSet.Spec.Template.Labels[critical]).To(Equal(daemonSet.Labels[critical]))
+	expectPod(daemonSet.Namespace, daemonSet.Spec.Template.Spec, objects)
+}
+
+func expectDeployment(deployment *appsv1.Deployment, objects []client.Object) {
+	Expect(deployment.Spec.RevisionHistoryLimit).To(HaveValue(BeEquivalentTo(2)))
+	Expect(deployment.Labels).To(HaveKey(resourcesv1alpha1.HighAvailabilityConfigType))
+	Expect(fixture.All[*policyv1.PodDisruptionBudget](objects)).To(ContainElement(And(
+		HaveField("Spec.Selector", deployment.Spec.Selector), HaveField("Spec.MaxUnavailable.IntVal", int32(1)))))
+	Expect(deployment.Spec.Template.Spec.SecurityContext.RunAsNonRoot).To(HaveValue(BeTrue()))
+	expectPod(deployment.Namespace, deployment.Spec.Template.Spec, objects)
 }
 
 func expectSeedDeployment(deployment *appsv1.Deployment, objects []client.Object) {
-	Expect(deployment.Spec.RevisionHistoryLimit).To(HaveValue(BeEquivalentTo(2)))
-	Expect(deployment.Labels).To(And(HaveKey(resourcesv1alpha1.HighAvailabilityConfigType), HaveKeyWithValue("gardener.cloud/role", "controlplane")))
+	expectDeployment(deployment, objects)
+	Expect(deployment.Labels).To(HaveKeyWithValue("gardener.cloud/role", "controlplane"))
 	Expect(deployment.Spec.Template.Labels).To(HaveKeyWithValue("networking.gardener.cloud/to-dns", "allowed"))
-	Expect(fixture.All[*policyv1.PodDisruptionBudget](objects)).To(ContainElement(And(
-		HaveField("Spec.Selector", deployment.Spec.Selector), HaveField("Spec.MaxUnavailable.IntVal", int32(1)))))
 	Expect(fixture.All[*vpaautoscalingv1.VerticalPodAutoscaler](objects)).To(ContainElement(And(
 		HaveField("Spec.TargetRef.Name", deployment.Name),
 		HaveField("Spec.UpdatePolicy.UpdateMode", HaveValue(Equal(vpaautoscalingv1.UpdateModeInPlaceOrRecreate))),
@@ -55,14 +95,18 @@ func expectSeedDeployment(deployment *appsv1.Deployment, objects []client.Object
 	)))
 
 	pod := deployment.Spec.Template.Spec
-	expectPod(pod, objects)
 	Expect(pod.PriorityClassName).To(Equal("gardener-system-300"))
-	Expect(pod.SecurityContext.RunAsNonRoot).To(HaveValue(BeTrue()))
 	Expect(pod.Containers[0].Args).To(ContainElement(MatchRegexp(`leader-elect(ion|=true)$`)))
-	Expect(pod.Containers[0]).To(And(HaveField("LivenessProbe", Not(BeNil())), HaveField("ReadinessProbe", Not(BeNil()))))
+	Expect(pod.Containers[0].ReadinessProbe).NotTo(BeNil())
+	// duros-controller has no health endpoint.
+	Expect(pod.Containers[0].LivenessProbe == nil).To(Equal(deployment.Name == "duros-controller"))
 }
 
-func expectPod(pod corev1.PodSpec, objects []client.Object) {
+func expectPod(namespace string, pod corev1.PodSpec, objects []client.Object) {
+	Expect(pod.PriorityClassName).NotTo(BeEmpty())
+	Expect(pod.ImagePullSecrets).To(HaveLen(1))
+	Expect(fixture.All[*corev1.Secret](objects)).To(ContainElement(And(
+		HaveField("Namespace", namespace), HaveField("Name", pod.ImagePullSecrets[0].Name), HaveField("Data", HaveKeyWithValue(".dockerconfigjson", []byte(dockerConfig))))))
 	if pod.ServiceAccountName == "" {
 		Expect(pod.AutomountServiceAccountToken).To(HaveValue(BeFalse()))
 	} else {
@@ -74,6 +118,11 @@ func expectPod(pod corev1.PodSpec, objects []client.Object) {
 		Expect(container.Image).To(MatchRegexp(`^(ghcr|quay)\.io/.+:v`))
 		Expect(container.Resources.Requests).To(And(HaveKey(corev1.ResourceCPU), HaveKey(corev1.ResourceMemory)))
 		Expect(container.Resources.Limits).To(BeEmpty())
+		Expect(container.ImagePullPolicy).To(Equal(corev1.PullAlways))
+		// It mounts volumes on the host.
+		if container.Name == "csi-lvm-reviver" {
+			continue
+		}
 		Expect(container.SecurityContext.AllowPrivilegeEscalation).To(HaveValue(BeFalse()))
 		Expect(container.SecurityContext.Capabilities.Drop).To(ConsistOf(corev1.Capability("ALL")))
 	}

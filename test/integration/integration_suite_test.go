@@ -3,6 +3,7 @@ package integration_test
 
 import (
 	"context"
+	"encoding/base64"
 	"os"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/api/resource"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
@@ -17,7 +19,10 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
-const examples = "../../example/"
+const (
+	examples     = "../../example/"
+	dockerConfig = `{"auths":{"registry.example.com":{"auth":"cHVsbDpzZWNyZXQ="}}}`
+)
 
 // landscape serves every spec that needs no provider settings of its own. Each spec has its own shoot and project.
 var landscape *sandbox.Sandbox
@@ -36,6 +41,19 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	config.NetworkPolicies = &configv1alpha1.NetworkPolicies{
 		IngressController: &configv1alpha1.IngressController{Namespace: "ingress", PodSelector: map[string]string{"app": "nginx"}},
 	}
+	config.ImagePullPolicy = "Always"
+	config.ImagePullSecret = &configv1alpha1.ImagePullSecret{EncodedDockerConfigJSON: base64.StdEncoding.EncodeToString([]byte(dockerConfig))}
+	config.ETCD = configv1alpha1.ETCD{
+		Storage:           configv1alpha1.ETCDStorage{ClassName: new("local"), Capacity: new(resource.MustParse("32Gi"))},
+		Backup:            configv1alpha1.ETCDBackup{Schedule: new("0 */2 * * *"), DeltaSnapshotPeriod: new("5m")},
+		IsEvictionAllowed: true,
+	}
+	config.Storage.Duros = configv1alpha1.DurosConfiguration{Enabled: true, PartitionConfig: map[string]configv1alpha1.DurosPartitionConfiguration{partition: {
+		Endpoints: []string{"198.51.100.10:4420"}, APIEndpoint: "storage.example.com:443", AdminKey: "duros-key", AdminToken: "duros-token",
+		StorageClasses: []configv1alpha1.DurosStorageClass{
+			{Name: "silver", ReplicaCount: 2}, {Name: "gold", ReplicaCount: 3}, {Name: "sealed", ReplicaCount: 3, Encryption: true},
+		},
+	}}}
 	landscape = startSandbox(ctx, sandbox.Options{Config: config})
 })
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -97,6 +98,28 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 
 	It("has workloads that meet Gardener's component checklist", func(ctx SpecContext) {
 		s.expectChecklist(ctx)
+	})
+
+	It("has every established object in its ManagedResource", func(ctx SpecContext) {
+		s.expectInventory(ctx, everyShoot, withMetalLB, withLocalVolumes)
+		Expect(s.policies(ctx)).To(ConsistOf("allow-to-apiserver", "allow-to-vpn", "allow-to-dns", "allow-to-ntp", "allow-to-http", "allow-to-https"))
+		Expect(s.defaultClasses(ctx)).To(ConsistOf("csi-lvm"))
+	})
+
+	It("reports its health", func(ctx SpecContext) {
+		Expect(s.WaitForConditions(ctx)).To(Succeed())
+	})
+
+	It("has certificates that its programs accept", func(ctx SpecContext) {
+		s.expectCertificates(ctx)
+	})
+
+	It("gives its components the rights that they need, and no more", func(ctx SpecContext) {
+		s.expectRights(ctx, baselineRights)
+	})
+
+	It("has Calico's eBPF data plane fitted to its hosts", func(ctx SpecContext) {
+		s.expectCalicoWebhook(ctx)
 	})
 
 	It("has what metal-ccm needs", func(ctx SpecContext) {
@@ -237,6 +260,33 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 		Expect(s.tenancies()).To(Equal(nodes))
 	})
 
+	It("updates its firewall's image in the maintenance window only, and keeps the update", func(ctx SpecContext) {
+		const newest = "firewall-ubuntu-3.0.20260901"
+		setWindow := func(begin time.Duration) {
+			at := func(offset time.Duration) string { return time.Now().UTC().Add(offset).Format("150405-0700") }
+			s.Update(func(shoot *gardencorev1beta1.Shoot) {
+				shoot.Spec.Maintenance.TimeWindow = &gardencorev1beta1.MaintenanceTimeWindow{Begin: at(begin), End: at(begin + 2*time.Hour)}
+			})
+		}
+		setWindow(3 * time.Hour)
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.Firewall.AutoUpdateMachineImage = true })
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		s.expectQuietReconcile(ctx)
+
+		setWindow(-time.Hour)
+		// The manager can miss a request, since another of its controllers removes the annotation.
+		Eventually(ctx, func(ctx context.Context) (string, error) {
+			err := s.ReconcileInfrastructure(ctx)
+			return s.firewallSpec(ctx).Image, err
+		}).Should(Equal(newest))
+		Eventually(s.machines).WithArguments("firewall").Should(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(Equal(newest)))))
+
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.Firewall.AutoUpdateMachineImage = false })
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		Expect(s.firewallSpec(ctx).Image).To(Equal(newest))
+		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
+	})
+
 	It("has never made the provider cache Secrets or ConfigMaps", func() {
 		requests, err := landscape.ProviderRequests()
 		Expect(err).NotTo(HaveOccurred())
@@ -262,7 +312,7 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 		})
 		Expect(err).NotTo(HaveOccurred())
 		token := string(inSeed[corev1.Secret](ctx, s, "firewall-controller-seed-access-shoot-firewall").Data["token"])
-		for _, secret := range []string{"rotated-key", "replace-with-your-key", token} {
+		for _, secret := range []string{"rotated-key", "replace-with-your-key", "duros-token", "cHVsbDpzZWNyZXQ", token} {
 			Expect(strings.Contains(string(log)+string(visible), secret)).To(BeFalse(), "%.20s is visible", secret)
 		}
 	})
@@ -290,6 +340,7 @@ var _ = Describe("A forbidden shoot without SSH access", Ordered, func() {
 	var s *testShoot
 	BeforeAll(func(ctx SpecContext) {
 		m := example("forbidden")
+		Expect(m.EditInfrastructureConfig(attachStorage)).To(Succeed())
 		m.Shoot.Spec.Provider.WorkersSettings = &gardencorev1beta1.WorkersSettings{SSHAccess: &gardencorev1beta1.SSHAccess{Enabled: false}}
 		s = newShoot(ctx, landscape, m)
 	})
@@ -311,6 +362,26 @@ var _ = Describe("A forbidden shoot without SSH access", Ordered, func() {
 		Expect(s.operatingSystemConfigs(ctx)).To(And(HaveLen(2), HaveEach(HaveField("Spec.ProviderConfig.Raw", ContainSubstring("registry.example.com")))))
 	})
 
+	It("has only the partition's services opened, with both kinds of storage, and is healthy", func(ctx SpecContext) {
+		s.expectInventory(ctx, everyShoot, withMetalLB, withLocalVolumes, withDuros)
+		s.expectChecklist(ctx)
+		Expect(s.policies(ctx)).To(ConsistOf(isolatedPolicies))
+		Expect(s.WaitForConditions(ctx)).To(Succeed())
+		Expect(s.defaultClasses(ctx)).To(ConsistOf("csi-lvm"))
+	})
+
+	It("changes nothing when a policy would be ignored, and names the address", func(ctx SpecContext) {
+		before, record := s.revisions(ctx), inSeed[extensionsv1alpha1.DNSRecord](ctx, s, s.Name+"-external")
+		record.ObjectMeta = metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name + "-internal", Annotations: map[string]string{"confirmation.gardener.cloud/deletion": "true"}}
+		record.Spec.Values = []string{"203.0.113.7"}
+		Expect(landscape.Seed.Create(ctx, record)).To(Succeed())
+
+		Expect(s.Reconcile(ctx)).To(fixture.BeAConfigurationProblem("allow-to-apiserver needs 203.0.113.7", "allowedNetworks.egress"))
+		Expect(s.revisions(ctx)).To(Equal(before))
+		Expect(landscape.Seed.Delete(ctx, record)).To(Succeed())
+		Eventually(ctx, s.Reconcile).Should(Succeed())
+	})
+
 	It("changes nothing on a second reconcile", func(ctx SpecContext) {
 		s.expectQuietReconcile(ctx)
 	})
@@ -322,6 +393,7 @@ var _ = Describe("A forbidden shoot without SSH access", Ordered, func() {
 		})
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		Expect(s.firewallSpec(ctx).AllowedNetworks).To(BeZero())
+		Expect(s.policies(ctx)).To(ConsistOf(isolatedPolicies))
 		Expect(changes(landscape.Metal)).To(BeEmpty())
 	})
 

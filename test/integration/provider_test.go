@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -99,25 +100,27 @@ var _ = Describe("The running provider", func() {
 		}).Should(ConsistOf(HaveField("Name", "provider-metal-leader-election"), HaveField("Name", "gardener-extension-heartbeat")))
 	})
 
-	It("has installed the firewall's CRDs, protected from deletion", func(ctx SpecContext) {
-		for _, resource := range []string{"firewalls", "firewallsets", "firewalldeployments"} {
-			Expect(read[apiextensionsv1.CustomResourceDefinition](ctx, landscape.Seed, client.ObjectKey{Name: resource + ".firewall.metal-stack.io"}).Labels).To(
+	It("has installed its CRDs, protected from deletion", func(ctx SpecContext) {
+		for _, resource := range []string{"firewalls.firewall", "firewallsets.firewall", "firewalldeployments.firewall", "duros.storage"} {
+			Expect(read[apiextensionsv1.CustomResourceDefinition](ctx, landscape.Seed, client.ObjectKey{Name: resource + ".metal-stack.io"}).Labels).To(
 				HaveKeyWithValue("gardener.cloud/deletion-protected", "true"))
 		}
 	})
 })
 
 var _ = Describe("An operator", func() {
-	It("gets the stock driver by naming its image", func(ctx SpecContext) {
+	It("gets the stock driver by naming its image, and the defaults for all else", func(ctx SpecContext) {
 		overwrite := writeFile("images.yaml", "images:\n- {name: "+sidecarName+", repository: mirror.example.com/stock}")
 		s := newShoot(ctx, startSandbox(ctx, sandbox.Options{ProviderEnv: map[string]string{"IMAGEVECTOR_OVERWRITE": overwrite}}), example())
 		sidecar := s.sidecar(ctx)
 		Expect(sidecar.Image).To(Equal("mirror.example.com/stock:v0.1.28"))
 		Expect(sidecar.Args).To(And(HaveEach(HavePrefix("--")), ContainElement("--machine-health-timeout=10080m")))
+		Expect(sidecar.ImagePullPolicy).To(Equal(corev1.PullIfNotPresent))
+		s.expectDefaultEtcds(ctx)
 	})
 
 	It("disables both webhooks with controlplane, and a controller by its name", func(ctx SpecContext) {
-		own := startSandbox(ctx, sandbox.Options{ProviderArgs: []string{"--disable-webhooks=controlplane", "--disable-controllers=worker"}})
+		own := startSandbox(ctx, sandbox.Options{ProviderArgs: []string{"--disable-webhooks=controlplane,shoot", "--disable-controllers=worker,healthcheck"}})
 		Eventually(ctx, func(ctx context.Context) string { return get(ctx, own.Provider.MetricsAddress, "/metrics") }).Should(ContainSubstring(`controller="infrastructure"`))
 		Expect(get(ctx, own.Provider.MetricsAddress, "/metrics")).NotTo(Or(ContainSubstring(`controller="worker"`), ContainSubstring(`webhook="/controlplane`)))
 		for _, config := range list(ctx, own.Seed, &admissionregistrationv1.MutatingWebhookConfigurationList{}).Items {

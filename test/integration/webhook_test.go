@@ -90,6 +90,8 @@ var _ = Describe("The controlplane webhook", func() {
 			sidecar := s.sidecar(ctx)
 			Expect(sidecar.Image).To(ContainSubstring("/" + extensionName + ":"))
 			Expect(sidecar.Args[0]).To(Equal("machine-controller"))
+			Expect(sidecar.ImagePullPolicy).To(Equal(corev1.PullAlways))
+			Expect(inSeed[appsv1.Deployment](ctx, s, "machine-controller-manager").Spec.Template.Spec.ImagePullSecrets).To(HaveLen(1))
 			Expect(sidecar.Args).To(And(ContainElement("--machine-health-timeout=10080m"), Not(ContainElement("--machine-health-timeout=10m"))))
 		})
 

@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/gardenlet"
@@ -203,5 +204,6 @@ func newScheme() (*runtime.Scheme, error) {
 		kubernetes.AddShootSchemeToScheme(scheme),
 		firewallv2.AddToScheme(scheme),
 		firewallv1.AddToScheme(scheme),
+		durosv1.AddToScheme(scheme),
 	)
 }

@@ -33,7 +33,7 @@ const (
 
 	speakerName      = "speaker"
 	webhookService   = "metallb-webhook-service"
-	webhookSecret    = "webhook-server-cert" //nolint:gosec // a name, not a credential
+	webhookSecret    = "webhook-server-cert"
 	memberlistSecret = "memberlist"
 
 	metricsPort    = 7472

@@ -14,7 +14,7 @@ import (
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
-const pullSecretName = "provider-metal-image-pull" //nolint:gosec // a name, not a credential
+const pullSecretName = "provider-metal-image-pull"
 
 // Pull says how the pods that we deploy get their images.
 type Pull struct {

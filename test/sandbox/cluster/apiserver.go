@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -49,8 +50,12 @@ func (c *Cluster) startAPIServer(etcdURL string) error {
 	if err != nil {
 		return err
 	}
+	podSecurityFlags, err := c.podSecurityFlags()
+	if err != nil {
+		return err
+	}
 
-	return c.run(programs.KubeAPIServer, append(auditFlags,
+	return c.run(programs.KubeAPIServer, append(slices.Concat(auditFlags, podSecurityFlags),
 		"--etcd-servers="+etcdURL,
 		"--bind-address="+process.Loopback,
 		"--secure-port="+strconv.Itoa(port.Number),

@@ -37,6 +37,8 @@ type Options struct {
 	ResolveService, ResolveURL Resolver
 	// AuditedUser, if set, has every request logged.
 	AuditedUser string
+	// RestrictPods enforces the Pod Security level "restricted" in every namespace that sets no other.
+	RestrictPods bool
 }
 
 // Cluster is a running control plane.

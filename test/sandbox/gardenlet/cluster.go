@@ -2,6 +2,7 @@ package gardenlet
 
 import (
 	"context"
+	"net/netip"
 	"path/filepath"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -9,6 +10,7 @@ import (
 	"github.com/gardener/gardener/pkg/component"
 	"github.com/gardener/gardener/pkg/component/extensions/dnsrecord"
 	"github.com/gardener/gardener/pkg/controllerutils"
+	"github.com/gardener/gardener/pkg/extensions"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
@@ -16,6 +18,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/addons"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
@@ -23,8 +27,24 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
-// loadBalancerIP is the made-up public address of every shoot's API server.
-const loadBalancerIP = "192.0.2.10"
+// loadBalancerIP makes up the public address of the shoot's API server. As in a working landscape, an isolated shoot
+// is allowed to reach it. Nothing ever connects to it.
+func (s *Shoot) loadBalancerIP() string {
+	isolation, _ := shoot.IsolationOf(&extensions.Cluster{Shoot: s.manifests.Shoot, CloudProfile: s.manifests.CloudProfile})
+	address := netip.MustParseAddr("192.0.2.10")
+	if isolation == nil { // Judging a broken configuration is the provider's job.
+		return address.String()
+	}
+	for _, text := range isolation.AllowedNetworks.Egress {
+		if allowed, err := netip.ParsePrefix(text); err == nil && allowed.Addr().Is4() {
+			if !allowed.Contains(address) {
+				address = allowed.Addr()
+			}
+			break
+		}
+	}
+	return address.String()
+}
 
 func (s *Shoot) startCluster(ctx context.Context) error {
 	if s.cluster == nil {
@@ -65,6 +85,7 @@ func (s *Shoot) startProcesses(ctx context.Context) error {
 		CA:             ca,
 		DNSNames:       []string{s.apiServerHost()},
 		ServiceCIDR:    *s.manifests.Shoot.Spec.Networking.Services,
+		RestrictPods:   true,
 		ResolveService: kubelet.Resolve,
 		// A shoot's API server runs in the seed, and so finds a webhook's URL among the seed's Services.
 		ResolveURL: s.seed.Kubelet.Resolve,
@@ -87,6 +108,7 @@ func (s *Shoot) startProcesses(ctx context.Context) error {
 		Hosts:          map[string]string{s.seed.Host: s.seed.Address, s.apiServerHost(): c.Address},
 		Log:            log,
 	}))
+	s.cleanup.Add(addons.Start(addons.Options{Seed: s.seed.Cluster, Shoot: c, Namespace: s.Namespace, Log: log}))
 	s.cluster, s.Client, s.Kubeconfig = c, c.Client, c.Kubeconfig
 	return nil
 }
@@ -142,7 +164,7 @@ func (s *Shoot) externalDNSRecord() component.DeployWaiter {
 		Type:       "sandbox",
 		DNSName:    s.apiServerHost(),
 		RecordType: extensionsv1alpha1.DNSRecordTypeA,
-		Values:     []string{loadBalancerIP},
+		Values:     []string{s.loadBalancerIP()},
 		Labels: map[string]string{
 			v1beta1constants.LabelRole:  v1beta1constants.LabelDNSRecordExternal,
 			v1beta1constants.GardenRole: v1beta1constants.GardenRoleControlPlane,

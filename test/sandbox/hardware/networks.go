@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/metal-stack/metal-go/api/client/ip"
 	"github.com/metal-stack/metal-go/api/models"
@@ -39,7 +40,10 @@ func stockNetworks(metal *metalsim.Simulator, infrastructure *metalv1alpha1.Infr
 
 	for i, id := range infrastructure.Firewall.Networks {
 		network := metalsim.Network{ID: id}
-		if i == 0 {
+		if strings.Contains(id, "storage") {
+			// Only its name tells that a network leads to the partition's storage.
+			network.PartitionID, network.Labels = infrastructure.PartitionID, map[string]string{tag.NetworkPartitionStorage: ""}
+		} else if i == 0 {
 			// The files do not say which network leads to the internet. Users list that one first.
 			network.NAT, network.DestinationPrefixes = true, []string{"0.0.0.0/0"}
 			network.Labels = map[string]string{tag.NetworkDefault: "", tag.NetworkDefaultExternal: ""}

@@ -61,7 +61,11 @@ func (s *Seed) installCRDs(ctx context.Context) error {
 	}
 	_, s.GardenerVersion, _ = strings.Cut(filepath.Base(module), "@")
 
-	var files []string
+	druid, err := programs.ModuleDir(ctx, "github.com/gardener/etcd-druid/api")
+	if err != nil {
+		return err
+	}
+	files := []string{filepath.Join(druid, "core", "v1alpha1", "crds", "druid.gardener.cloud_etcds.yaml")}
 	for _, pattern := range []string{
 		"extensions.gardener.cloud_*",
 		"resources.gardener.cloud_*",

@@ -91,6 +91,9 @@ func runLandscape(ctx context.Context, out io.Writer, options options, manifests
 	if err := l.shoot.Reconcile(ctx); err != nil {
 		return err
 	}
+	if err := l.shoot.WaitForConditions(ctx); err != nil {
+		return err
+	}
 	if err := l.show(ctx); err != nil {
 		return err
 	}

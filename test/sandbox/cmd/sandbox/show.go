@@ -37,6 +37,17 @@ func (l *landscape) show(ctx context.Context) error {
 	}
 	printTable(l.out, rows)
 
+	conditions, err := l.shoot.Conditions(ctx)
+	if err != nil {
+		return err
+	}
+	l.say("\nHealth")
+	rows = [][]string{{"CONDITION", "STATUS", "MESSAGE"}}
+	for _, condition := range conditions {
+		rows = append(rows, []string{string(condition.Type), string(condition.Status), condition.Message})
+	}
+	printTable(l.out, rows)
+
 	l.say("\nWhat metal-api holds in projects")
 	takeInventory(l.Metal).print(l.out)
 	return nil

@@ -1,0 +1,47 @@
+# A cluster in which Cilium announces the load balancers, so that it needs no MetalLB. Try it with
+#   make demo FILES="example/cloudprofile.yaml example/cilium"
+apiVersion: core.gardener.cloud/v1beta1
+kind: Shoot
+metadata:
+  name: cilium
+  namespace: garden-dev
+  annotations:
+    cluster.metal-stack.io/tenant: example
+spec:
+  cloudProfile:
+    name: metal
+  credentialsBindingName: metal
+  region: example-region
+  kubernetes:
+    version: 1.34.3
+  networking:
+    type: cilium
+    pods: 10.240.0.0/13
+    services: 10.248.0.0/18
+  provider:
+    type: metal
+    infrastructureConfig:
+      apiVersion: metal.provider.extensions.gardener.cloud/v1alpha1
+      kind: InfrastructureConfig
+      partitionID: partition-a
+      projectID: 00000000-0000-4000-8000-000000000001
+      firewall:
+        size: n1-medium-x86
+        image: firewall-ubuntu-3.0.20260901
+        networks:
+          - internet
+    controlPlaneConfig:
+      apiVersion: metal.provider.extensions.gardener.cloud/v1alpha1
+      kind: ControlPlaneConfig
+      # Without local volumes, the shoot has no StorageClass unless it gets Duros.
+      featureGates:
+        disableCsiLvm: true
+    workers:
+      - name: default
+        minimum: 1
+        maximum: 2
+        machine:
+          type: c1-medium-x86
+          image:
+            name: debian
+            version: 12.0.20260901

@@ -1,0 +1,175 @@
+package healthcheck_test
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
+)
+
+const (
+	controlPlane = gardencorev1beta1.ShootControlPlaneHealthy
+	system       = gardencorev1beta1.ShootSystemComponentsHealthy
+	nodes        = gardencorev1beta1.ShootEveryNodeReady
+
+	isTrue  = gardencorev1beta1.ConditionTrue
+	isFalse = gardencorev1beta1.ConditionFalse
+
+	unavailable = `{"readyReplicas": 0, "conditions": [{"type": "Available", "status": "False", "reason": "MinimumReplicasUnavailable"}]}`
+	notReady    = `{"conditions": [{"type": "Ready", "status": "False", "reason": "KubeletNotReady"}]}`
+)
+
+func theNode() *corev1.Node { return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}} }
+
+func setMetalLBReport(ctx context.Context, api apiServer, key, value string) {
+	GinkgoHelper()
+	Expect(api.Patch(ctx, &corev1.ConfigMap{ObjectMeta: metalLBMeta("health")}, mergePatch(`{"data": {"`+key+`": "`+value+`"}}`))).To(Succeed())
+}
+
+var _ = Describe("A shoot's health", func() {
+	var s *testShoot
+	BeforeEach(func(ctx SpecContext) {
+		// MetalLB runs for every type but Cilium.
+		s = newShoot(ctx, firstShoot, "kindnet")
+		for _, kind := range []gardencorev1beta1.ConditionType{controlPlane, system, nodes} {
+			s.expect(ctx, kind, isTrue, "")
+		}
+	})
+	firewallDeployment := func() *firewallv2.FirewallDeployment {
+		return &firewallv2.FirewallDeployment{ObjectMeta: s.meta("shoot-firewall")}
+	}
+
+	DescribeTable("names the failure of", func(ctx SpecContext, name string) {
+		deployment := &appsv1.Deployment{ObjectMeta: s.meta(name)}
+		setStatus(ctx, seed, deployment, `{"replicas": 0, "readyReplicas": 0}`)
+		s.expect(ctx, controlPlane, isFalse, name+" has 0 of")
+		setStatus(ctx, seed, deployment, unavailable)
+		s.expect(ctx, controlPlane, isFalse, name+" is unhealthy.*Available.*MinimumReplicasUnavailable")
+		Expect(seed.Delete(ctx, deployment)).To(Succeed())
+		s.expect(ctx, controlPlane, isFalse, name+" does not exist")
+	},
+		Entry(nil, "cloud-controller-manager"),
+		Entry(nil, "firewall-controller-manager"),
+	)
+
+	It("names a ManagedResource that is not healthy", func(ctx SpecContext) {
+		setStatus(ctx, seed, &resourcesv1alpha1.ManagedResource{ObjectMeta: s.meta("extension-controlplane-storageclasses")},
+			`{"conditions": `+conditions("ResourcesHealthy", "ResourcesApplied", "ResourcesHealthy")+`}`)
+		s.expect(ctx, system, isFalse, "extension-controlplane-storageclasses.*its own explanation")
+	})
+
+	It("names a firewall's failing condition", func(ctx SpecContext) {
+		for _, failing := range []string{"Created", "Ready", "Connected", "SeedConnected", "Distance"} {
+			setStatus(ctx, seed, &firewallv2.Firewall{ObjectMeta: s.meta("old")}, firewallStatus(failing))
+			s.expect(ctx, system, isFalse, `0 of 1 firewalls ready; Firewall old: condition `+failing+` is False \(its own explanation\)`)
+		}
+	})
+
+	It("does not pass zero of zero firewalls", func(ctx SpecContext) {
+		setStatus(ctx, seed, firewallDeployment(), deploymentStatus(0, 0, ""))
+		s.expect(ctx, system, isFalse, "of 0 firewalls")
+		Expect(seed.Delete(ctx, firewallDeployment())).To(Succeed())
+		s.expect(ctx, system, isFalse, "FirewallDeployment shoot-firewall does not exist")
+	})
+
+	It("does not fail during a roll while the old firewall serves", func(ctx SpecContext) {
+		s.createFirewall(ctx, "new", "Connected")
+		setStatus(ctx, seed, firewallDeployment(), deploymentStatus(1, 0, "Progressing"))
+		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "is stuck.*Firewall new: condition Connected")
+		setStatus(ctx, seed, firewallDeployment(), deploymentStatus(1, 0, ""))
+		s.expect(ctx, system, isTrue, "")
+
+		Expect(seed.Delete(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")})).To(Succeed())
+		s.expect(ctx, system, isFalse, "Firewall new: condition Connected")
+	})
+
+	It("reads MetalLB's report", func(ctx SpecContext) {
+		setMetalLBReport(ctx, s.api, "configStale", "true")
+		s.expect(ctx, system, isFalse, "MetalLB.*configStale")
+		setMetalLBReport(ctx, s.api, "configLoaded", "false")
+		s.expect(ctx, system, isFalse, "MetalLB.*configLoaded")
+		Expect(s.api.Delete(ctx, &corev1.ConfigMap{ObjectMeta: metalLBMeta("health")})).To(Succeed())
+		s.expect(ctx, system, isFalse, "metallb-system/health, does not exist")
+	})
+
+	It("does not trust that report once MetalLB's controller is dead", func(ctx SpecContext) {
+		setStatus(ctx, s.api, &appsv1.Deployment{ObjectMeta: metalLBMeta("controller")}, unavailable)
+		s.expect(ctx, system, isFalse, "metallb-system/controller is unhealthy")
+	})
+
+	It("reads Duros' report", func(ctx SpecContext) {
+		resource := &durosv1.Duros{ObjectMeta: s.meta("shoot-default-storage")}
+		report := func(age time.Duration, failure, state string) {
+			at := time.Now().Add(-age).UTC().Format(time.RFC3339)
+			setStatus(ctx, seed, resource, fmt.Sprintf(`{"reconcileStatus": {"lastReconcile": %q, "error": %s}, "managedResourceStatuses": [
+				{"name": "lb-csi-node", "group": "DaemonSet", "state": %q, "description": "2 of 3 ready", "lastUpdateTime": %q}]}`, at, failure, state, at))
+		}
+		create(ctx, seed, resource, "")
+		s.expect(ctx, system, isFalse, "shoot-default-storage: duros-controller has not reconciled it yet")
+		report(time.Minute, "null", "Running")
+		s.expect(ctx, system, isTrue, "")
+		report(time.Hour, "null", "Running")
+		s.expect(ctx, system, isFalse, "has not reconciled it since")
+		report(time.Minute, `"no route"`, "Running")
+		s.expect(ctx, system, isFalse, "failed: no route")
+		report(time.Minute, "null", "NotRunning")
+		s.expect(ctx, system, isFalse, `lb-csi-node is in state NotRunning \(2 of 3 ready\)`)
+	})
+
+	It("names an unready node, unless that is still joining", func(ctx SpecContext) {
+		setStatus(ctx, s.api, theNode(), notReady)
+		s.expect(ctx, nodes, isFalse, "Node node is unhealthy.*Ready.*KubeletNotReady")
+		setStatus(ctx, seed, &machinev1alpha1.Machine{ObjectMeta: s.meta("node")}, `{"currentStatus": {"phase": "Pending"}}`)
+		s.expect(ctx, nodes, isTrue, "")
+	})
+
+	It("does not pass zero of zero nodes", func(ctx SpecContext) {
+		Expect(s.api.Delete(ctx, theNode())).To(Succeed())
+		s.expect(ctx, nodes, isFalse, "no nodes")
+	})
+
+	It("gives a failed machine its error code", func(ctx SpecContext) {
+		create(ctx, seed, &machinev1alpha1.MachineDeployment{ObjectMeta: s.meta("pool")},
+			`{"failedMachines": [{"name": "next", "lastOperation": {"description": "metal-api has no free machine (allocateMachine, HTTP 422)"}}]}`)
+		s.expect(ctx, nodes, isFalse, `"next" failed`)
+		Expect(s.check(ctx, nodes)).To(HaveField("Codes", ConsistOf(gardencorev1beta1.ErrorInfraResourcesDepleted)))
+	})
+
+	It("is never judged with another shoot's client", func(ctx SpecContext) {
+		sick := newShoot(ctx, secondShoot, "calico")
+		setMetalLBReport(ctx, sick.api, "configStale", "true")
+		setStatus(ctx, sick.api, theNode(), notReady)
+		sick.expect(ctx, system, isFalse, "configStale")
+		sick.expect(ctx, nodes, isFalse, "unhealthy")
+
+		// Each look asks for a run, so the two shoots' runs overlap all the time.
+		for range 50 {
+			for _, kind := range []gardencorev1beta1.ConditionType{system, nodes} {
+				Expect(s.check(ctx, kind)).To(HaveField("Status", isTrue))
+				Expect(sick.check(ctx, kind)).To(HaveField("Status", isFalse))
+			}
+		}
+	})
+})
+
+var _ = Describe("A Cilium shoot's health", func() {
+	It("does not ask for MetalLB", func(ctx SpecContext) {
+		s := newShoot(ctx, firstShoot, "cilium")
+		Expect(s.api.Delete(ctx, &appsv1.Deployment{ObjectMeta: metalLBMeta("controller")})).To(Succeed())
+		Expect(seed.Delete(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")})).To(Succeed())
+		s.expect(ctx, system, isFalse, "0 of 1 firewalls")
+		s.createFirewall(ctx, "new", "")
+		s.expect(ctx, system, isTrue, "")
+	})
+})

@@ -1,0 +1,173 @@
+package integration_test
+
+import (
+	"context"
+	"net/http"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+)
+
+func attachStorage(config *metalv1alpha1.InfrastructureConfig) {
+	config.Firewall.Networks = append(config.Firewall.Networks, "partition-storage")
+}
+
+// defaultClasses returns the names of the shoot's default StorageClasses.
+func (s *testShoot) defaultClasses(ctx context.Context) []string {
+	GinkgoHelper()
+	var names []string
+	for _, class := range list(ctx, s.Client, &storagev1.StorageClassList{}).Items {
+		if class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
+			names = append(names, class.Name)
+		}
+	}
+	return names
+}
+
+func (s *testShoot) expectEvent(ctx context.Context, reason string) {
+	GinkgoHelper()
+	Eventually(ctx, func(ctx context.Context) []corev1.Event {
+		return list(ctx, s.sandbox.Seed, &corev1.EventList{}, client.InNamespace(s.Namespace)).Items
+	}).Should(ContainElement(And(HaveField("Reason", reason), HaveField("InvolvedObject.Kind", "ControlPlane"))))
+}
+
+// requestControlPlane asks for a reconcile of the ControlPlane alone.
+func (s *testShoot) requestControlPlane(ctx context.Context) {
+	GinkgoHelper()
+	controlPlane := inSeed[extensionsv1alpha1.ControlPlane](ctx, s, s.Name)
+	Expect(s.sandbox.Seed.Patch(ctx, controlPlane, mergePatch(`{"metadata": {"annotations": {"gardener.cloud/operation": "reconcile"}}}`))).To(Succeed())
+}
+
+var _ = Describe("A Cilium shoot with Duros", Ordered, func() {
+	var s *testShoot
+	BeforeAll(func(ctx SpecContext) {
+		m := example("cilium")
+		Expect(m.EditInfrastructureConfig(attachStorage)).To(Succeed())
+		s = newShoot(ctx, landscape, m)
+	})
+	reconfigure := func(ctx context.Context, edit func(*metalv1alpha1.ControlPlaneConfig)) {
+		GinkgoHelper()
+		s.editControlPlane(edit)
+		Expect(s.Reconcile(ctx)).To(Succeed())
+	}
+
+	It("comes up healthy without MetalLB and csi-lvm, with the best Duros class as its default", func(ctx SpecContext) {
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		Expect(s.WaitForConditions(ctx)).To(Succeed())
+		s.expectInventory(ctx, everyShoot, withDuros)
+		s.expectChecklist(ctx)
+		s.expectRights(ctx, durosRights)
+		Expect(s.deployed(ctx, storageResource)).To(BeEmpty())
+		Expect(s.defaultClasses(ctx)).To(ConsistOf("gold"))
+		Expect(inSeed[durosv1.Duros](ctx, s, "shoot-default-storage").Spec).To(Equal(durosv1.Spec{
+			MetalProjectID: s.project,
+			StorageClasses: []durosv1.StorageClass{{Name: "silver", Replicas: 2}, {Name: "gold", Replicas: 3, Default: true}},
+		}))
+	})
+
+	It("changes nothing on a second reconcile", func(ctx SpecContext) {
+		s.expectQuietReconcile(ctx)
+	})
+
+	It("has one default after its default class has left Duros' spec", func(ctx SpecContext) {
+		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) {
+			config.FeatureGates.DurosStorageEncryption, config.CustomDefaultStorageClass = new(true), &metalv1alpha1.CustomDefaultStorageClass{ClassName: "sealed"}
+		})
+		Eventually(ctx, s.defaultClasses).Should(ConsistOf("sealed"))
+
+		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) {
+			config.FeatureGates, config.CustomDefaultStorageClass = metalv1alpha1.ControlPlaneFeatures{}, nil
+			config.CsiLvm = &metalv1alpha1.CsiLvmConfig{DevicePattern: "/dev/sd[b-d]"}
+		})
+		Eventually(ctx, s.defaultClasses).Should(ConsistOf("csi-lvm"))
+		Expect(read[appsv1.Deployment](ctx, s.Client, client.ObjectKey{Namespace: "csi-lvm", Name: "csi-lvm-controller"}).Spec.Template.Spec.Containers[0].Env).To(ContainElements(
+			corev1.EnvVar{Name: "CSI_LVM_DEVICE_PATTERN", Value: "/dev/sd[b-d]"}, corev1.EnvVar{Name: "CSI_LVM_PULL_POLICY", Value: "Always"}))
+	})
+
+	It("is told when its default class is none of ours", func(ctx SpecContext) {
+		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) {
+			config.CustomDefaultStorageClass = &metalv1alpha1.CustomDefaultStorageClass{ClassName: "glod"}
+		})
+		Eventually(ctx, s.defaultClasses).Should(BeEmpty())
+		s.expectEvent(ctx, "UnknownDefaultStorageClass")
+	})
+
+	It("keeps csi-lvm's reviver until the last volume is gone", func(ctx SpecContext) {
+		volume := &corev1.PersistentVolume{
+			ObjectMeta: metav1.ObjectMeta{Name: "local", Annotations: map[string]string{"pv.kubernetes.io/provisioned-by": "metal-stack.io/csi-lvm"}},
+			Spec: corev1.PersistentVolumeSpec{
+				AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+				Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
+				PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/tmp/csi-lvm/local"}},
+			},
+		}
+		Expect(s.Client.Create(ctx, volume)).To(Succeed())
+		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) { config.FeatureGates.DisableCsiLvm = new(true) })
+		objects := s.deployed(ctx, storageResource)
+		Expect(fixture.All[*appsv1.DaemonSet](objects)).To(ConsistOf(HaveField("Name", "csi-lvm-reviver")))
+		Expect(fixture.All[*storagev1.StorageClass](objects)).To(BeEmpty())
+		s.expectEvent(ctx, "LocalVolumesRemain")
+
+		// No controller runs here that would lift the volume's protection.
+		Expect(s.Client.Patch(ctx, volume, mergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
+		Expect(s.Client.Delete(ctx, volume)).To(Succeed())
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		Expect(s.deployed(ctx, storageResource)).To(BeEmpty())
+	})
+
+	It("waits for a missing DNSRecord, and follows a host name in it", func(ctx SpecContext) {
+		record := inSeed[extensionsv1alpha1.DNSRecord](ctx, s, s.Name+"-external")
+		Expect(landscape.Seed.Patch(ctx, record, mergePatch(`{"metadata": {"annotations": {"confirmation.gardener.cloud/deletion": "true"}}}`))).To(Succeed())
+		Expect(landscape.Seed.Delete(ctx, record)).To(Succeed())
+		s.requestControlPlane(ctx)
+		Eventually(ctx, lastError[extensionsv1alpha1.ControlPlane](s)).Should(
+			And(Not(BeNil()), HaveField("Codes", BeEmpty()), HaveField("Description", ContainSubstring("DNSRecord "+record.Name))))
+
+		record.ResourceVersion, record.Spec.RecordType, record.Spec.Values = "", extensionsv1alpha1.DNSRecordTypeCNAME, []string{"balancer.example.com"}
+		Expect(landscape.Seed.Create(ctx, record)).To(Succeed())
+		Eventually(ctx, func(ctx context.Context) []firewallv1.EgressRule {
+			return read[firewallv1.ClusterwideNetworkPolicy](ctx, s.Client, client.ObjectKey{Namespace: "firewall", Name: "allow-to-apiserver"}).Spec.Egress
+		}).Should(ConsistOf(And(HaveField("To", BeEmpty()), HaveField("ToFQDNs", ConsistOf(HaveField("MatchName", record.Spec.Name))))))
+		Expect(landscape.Seed.Delete(ctx, record)).To(Succeed())
+	})
+
+	It("scales its control plane down for hibernation without metal-api or a DNSRecord, and keeps its choices", func(ctx SpecContext) {
+		s.Update(func(shoot *gardencorev1beta1.Shoot) {
+			shoot.Spec.Hibernation = &gardencorev1beta1.Hibernation{Enabled: new(true)}
+		})
+		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
+		inject("", 0, metalsim.RawReply(http.StatusBadGateway, "text/html", "down"))
+		replicas := func(ctx context.Context, name string) int32 {
+			return *inSeed[appsv1.Deployment](ctx, s, name).Spec.Replicas
+		}
+
+		s.requestControlPlane(ctx)
+		Eventually(ctx, replicas).WithArguments("duros-controller").Should(BeZero())
+		Expect(replicas(ctx, "firewall-controller-manager")).To(BeEquivalentTo(1))
+
+		Expect(landscape.Seed.Patch(ctx, inSeed[appsv1.Deployment](ctx, s, "kube-apiserver"), mergePatch(`{"spec": {"replicas": 0}}`))).To(Succeed())
+		Eventually(ctx, replicas).WithArguments("firewall-controller-manager").Should(BeZero())
+		Eventually(ctx, replicas).WithArguments("cloud-controller-manager").Should(BeZero())
+		Expect(inSeed[appsv1.Deployment](ctx, s, "cloud-controller-manager").Spec.Template.Spec.Containers[0].Env).To(
+			ContainElement(corev1.EnvVar{Name: "METAL_DEFAULT_EXTERNAL_NETWORK_ID", Value: internet}))
+	})
+
+	It("wakes the firewall's manager for its deletion, and leaves nothing", func(ctx SpecContext) {
+		Expect(s.Delete(ctx)).To(Succeed())
+		s.expectNothingLeft()
+	})
+})
