@@ -8,7 +8,7 @@ FILES    ?= example
 override FOCUS := $(value FOCUS)
 export FOCUS
 
-# No target passes -race, -trimpath or the like: each new set of compiler flags rebuilds all
+# Only test-race passes a flag such as -race or -trimpath: each new set of compiler flags rebuilds all
 # dependencies, which takes minutes.
 
 .DEFAULT_GOAL := help
@@ -32,6 +32,11 @@ build: first-build-notice ## Build bin/gardener-extension; VERSION=v1.2.3 sets i
 .PHONY: test
 test: first-build-notice ## Run the unit and integration tests; FOCUS=regex or PACKAGES=./internal/... for some
 	@exec hack/test.sh $(PACKAGES)
+
+# Apart from `make test`, because the race detector needs a C compiler and its own build of all dependencies.
+.PHONY: test-race
+test-race: ## Run the health checks' specs under the race detector
+	go test -race -count=1 -vet=off ./pkg/controller/healthcheck
 
 .PHONY: lint
 lint: bin/golangci-lint ## Run golangci-lint and go vet; takes PACKAGES too
