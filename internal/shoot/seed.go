@@ -38,14 +38,18 @@ func (s *Shoot) GivenNodeCIDR() (netip.Prefix, error) {
 	return cidr, nil
 }
 
-// NodeCIDR returns the node CIDR from the Shoot, else from the Infrastructure's status.
+// NodeCIDR returns the node CIDR from the Shoot, else from the Infrastructure's status. It fails for a shoot that has
+// been edited away from where that network is.
 func (s *Shoot) NodeCIDR(ctx context.Context, seed client.Reader) (netip.Prefix, error) {
+	infrastructure := &extensionsv1alpha1.Infrastructure{}
+	if err := seed.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: s.Name}, infrastructure); client.IgnoreNotFound(err) != nil {
+		return netip.Prefix{}, fmt.Errorf("reading the Infrastructure: %w", err)
+	}
+	if err := s.CheckPlacement(infrastructure); err != nil {
+		return netip.Prefix{}, err
+	}
 	if cidr, err := s.GivenNodeCIDR(); err != nil || cidr.IsValid() {
 		return cidr, err
-	}
-	infrastructure := &extensionsv1alpha1.Infrastructure{}
-	if err := seed.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: s.Name}, infrastructure); err != nil {
-		return netip.Prefix{}, fmt.Errorf("reading the node CIDR from the Infrastructure: %w", err)
 	}
 	cidr, err := netip.ParsePrefix(ptr.Deref(infrastructure.Status.NodesCIDR, ""))
 	if err != nil {

@@ -70,7 +70,11 @@ func expectDaemonSet(daemonSet *appsv1.DaemonSet, objects []client.Object) {
 	))
 	// Gardener looks for this label in kube-system only.
 	const critical = "node.gardener.cloud/critical-component"
-	Expect(daemonSet.Labels[critical] == "true").To(Equal(daemonSet.Namespace == metav1.NamespaceSystem))
+	if daemonSet.Namespace == metav1.NamespaceSystem {
+		Expect(daemonSet.Labels).To(HaveKeyWithValue(critical, "true"))
+	} else {
+		Expect(daemonSet.Labels).NotTo(HaveKey(critical))
+	}
 	Expect(daemonSet.Spec.Template.Labels[critical]).To(Equal(daemonSet.Labels[critical]))
 	expectPod(daemonSet.Namespace, daemonSet.Spec.Template.Spec, objects)
 }

@@ -38,6 +38,11 @@ func (s *testShoot) defaultClasses(ctx context.Context) []string {
 	return names
 }
 
+func (s *testShoot) apiServerRules(ctx context.Context) []firewallv1.EgressRule {
+	GinkgoHelper()
+	return read[firewallv1.ClusterwideNetworkPolicy](ctx, s.Client, client.ObjectKey{Namespace: "firewall", Name: "allow-to-apiserver"}).Spec.Egress
+}
+
 func (s *testShoot) expectEvent(ctx context.Context, reason string) {
 	GinkgoHelper()
 	Eventually(ctx, func(ctx context.Context) []corev1.Event {
@@ -83,19 +88,26 @@ var _ = Describe("A Cilium shoot with Duros", Ordered, func() {
 		s.expectQuietReconcile(ctx)
 	})
 
-	It("has one default after its default class has left Duros' spec", func(ctx SpecContext) {
+	It("never keeps a second default", func(ctx SpecContext) {
 		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) {
 			config.FeatureGates.DurosStorageEncryption, config.CustomDefaultStorageClass = new(true), &metalv1alpha1.CustomDefaultStorageClass{ClassName: "sealed"}
 		})
 		Eventually(ctx, s.defaultClasses).Should(ConsistOf("sealed"))
 
+		By("withdrawing that class without naming another")
+		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) { config.FeatureGates.DurosStorageEncryption = nil })
+		Expect(s.defaultClasses(ctx)).To(BeEmpty())
+		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) { config.CustomDefaultStorageClass = nil })
+		Eventually(ctx, s.defaultClasses).Should(ConsistOf("gold"))
+
+		By("moving the default to csi-lvm")
 		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) {
 			config.FeatureGates, config.CustomDefaultStorageClass = metalv1alpha1.ControlPlaneFeatures{}, nil
 			config.CsiLvm = &metalv1alpha1.CsiLvmConfig{DevicePattern: "/dev/sd[b-d]"}
 		})
 		Eventually(ctx, s.defaultClasses).Should(ConsistOf("csi-lvm"))
 		Expect(read[appsv1.Deployment](ctx, s.Client, client.ObjectKey{Namespace: "csi-lvm", Name: "csi-lvm-controller"}).Spec.Template.Spec.Containers[0].Env).To(ContainElements(
-			corev1.EnvVar{Name: "CSI_LVM_DEVICE_PATTERN", Value: "/dev/sd[b-d]"}, corev1.EnvVar{Name: "CSI_LVM_PULL_POLICY", Value: "Always"}))
+			corev1.EnvVar{Name: "CSI_LVM_DEVICE_PATTERN", Value: "/dev/sd[b-d]"}, corev1.EnvVar{Name: "CSI_LVM_PULL_POLICY", Value: "IfNotPresent"}))
 	})
 
 	It("is told when its default class is none of ours", func(ctx SpecContext) {
@@ -139,10 +151,20 @@ var _ = Describe("A Cilium shoot with Duros", Ordered, func() {
 
 		record.ResourceVersion, record.Spec.RecordType, record.Spec.Values = "", extensionsv1alpha1.DNSRecordTypeCNAME, []string{"balancer.example.com"}
 		Expect(landscape.Seed.Create(ctx, record)).To(Succeed())
-		Eventually(ctx, func(ctx context.Context) []firewallv1.EgressRule {
-			return read[firewallv1.ClusterwideNetworkPolicy](ctx, s.Client, client.ObjectKey{Namespace: "firewall", Name: "allow-to-apiserver"}).Spec.Egress
-		}).Should(ConsistOf(And(HaveField("To", BeEmpty()), HaveField("ToFQDNs", ConsistOf(HaveField("MatchName", record.Spec.Name))))))
+		Eventually(ctx, s.apiServerRules).Should(ConsistOf(And(HaveField("To", BeEmpty()), HaveField("ToFQDNs", ConsistOf(HaveField("MatchName", record.Spec.Name))))))
 		Expect(landscape.Seed.Delete(ctx, record)).To(Succeed())
+	})
+
+	It("needs no DNSRecord if its DNS is unmanaged", func(ctx SpecContext) {
+		dns := s.Object().Spec.DNS
+		s.Update(func(shoot *gardencorev1beta1.Shoot) {
+			//nolint:staticcheck // Gardener has no other way to say "unmanaged".
+			shoot.Spec.DNS = &gardencorev1beta1.DNS{Domain: new("own.example.com"), Providers: []gardencorev1beta1.DNSProvider{{Type: new("unmanaged")}}}
+		})
+		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
+		s.requestControlPlane(ctx)
+		Eventually(ctx, s.apiServerRules).Should(ConsistOf(HaveField("ToFQDNs", ConsistOf(HaveField("MatchName", "api.own.example.com")))))
+		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.DNS = dns })
 	})
 
 	It("scales its control plane down for hibernation without metal-api or a DNSRecord, and keeps its choices", func(ctx SpecContext) {
@@ -166,8 +188,16 @@ var _ = Describe("A Cilium shoot with Duros", Ordered, func() {
 			ContainElement(corev1.EnvVar{Name: "METAL_DEFAULT_EXTERNAL_NETWORK_ID", Value: internet}))
 	})
 
-	It("wakes the firewall's manager for its deletion, and leaves nothing", func(ctx SpecContext) {
-		Expect(s.Delete(ctx)).To(Succeed())
+	It("is woken for its deletion in its own project, although that was edited, and leaves nothing", func(ctx SpecContext) {
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID = "elsewhere" })
+		deleted := inBackground(ctx, s.Delete)
+		Eventually(ctx, func(ctx context.Context) *appsv1.Deployment {
+			return inSeed[appsv1.Deployment](ctx, s, "cloud-controller-manager")
+		}).Should(And(
+			HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(1))),
+			HaveField("Spec.Template.Spec.Containers", ConsistOf(HaveField("Env", ContainElement(corev1.EnvVar{Name: "METAL_PROJECT_ID", Value: s.project})))),
+		))
+		Expect(deleted()).To(Succeed())
 		s.expectNothingLeft()
 	})
 })

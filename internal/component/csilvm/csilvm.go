@@ -42,7 +42,7 @@ const (
 type Values struct {
 	ControllerImage  string
 	ProvisionerImage string
-	PullPolicy       corev1.PullPolicy
+	Pull             workload.Pull
 	DevicePattern    string
 }
 
@@ -97,9 +97,10 @@ func Objects(values Values) []client.Object {
 }
 
 func controller(values Values) *appsv1.Deployment {
-	// The controller takes any value but IfNotPresent for Always.
+	// The controller takes any value but IfNotPresent for Always. It gives its helper pods no pull secret, so where one
+	// is needed they use the image that the reviver has pulled.
 	helperPullPolicy := corev1.PullIfNotPresent
-	if values.PullPolicy == corev1.PullAlways {
+	if values.Pull.Policy == corev1.PullAlways && !values.Pull.NeedsSecret() {
 		helperPullPolicy = corev1.PullAlways
 	}
 	return workload.System{

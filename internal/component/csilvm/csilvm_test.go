@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
@@ -35,8 +37,16 @@ var _ = Describe("csi-lvm", func() {
 			`{"metadata": {"name": "csi-lvm"}, "provisioner": "metal-stack.io/csi-lvm", "reclaimPolicy": "Delete", "volumeBindingMode": "WaitForFirstConsumer"}`))
 	})
 
-	It("does not make its helper pods pull when the operator says never", func() {
-		controller := fixture.Named[*appsv1.Deployment](csilvm.Objects(csilvm.Values{PullPolicy: corev1.PullNever}), "csi-lvm-controller")
-		Expect(controller.Spec.Template.Spec.Containers[0].Env).To(ContainElement(corev1.EnvVar{Name: "CSI_LVM_PULL_POLICY", Value: "IfNotPresent"}))
-	})
+	DescribeTable("has its helper pods pull", func(policy, encodedSecret, expected string) {
+		pull, err := workload.PullFrom(&configv1alpha1.ControllerConfiguration{
+			ImagePullPolicy: policy, ImagePullSecret: &configv1alpha1.ImagePullSecret{EncodedDockerConfigJSON: encodedSecret},
+		})
+		Expect(err).NotTo(HaveOccurred())
+		controller := fixture.Named[*appsv1.Deployment](csilvm.Objects(csilvm.Values{Pull: pull}), "csi-lvm-controller")
+		Expect(controller.Spec.Template.Spec.Containers[0].Env).To(ContainElement(corev1.EnvVar{Name: "CSI_LVM_PULL_POLICY", Value: expected}))
+	},
+		Entry("always on request", "Always", "", "Always"),
+		Entry("not always when the operator says never", "Never", "", "IfNotPresent"),
+		Entry("not always from a registry that they cannot sign in to", "Always", "e30=", "IfNotPresent"),
+	)
 })

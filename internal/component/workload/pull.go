@@ -36,6 +36,11 @@ func PullFrom(config *configv1alpha1.ControllerConfiguration) (pull Pull, err er
 	return pull, nil
 }
 
+// NeedsSecret reports whether the operator has given registry credentials.
+func (p Pull) NeedsSecret() bool {
+	return len(p.dockerConfig) > 0
+}
+
 // ApplyTo configures every workload among the objects, and adds the pull secret to each namespace that has one.
 func (p Pull) ApplyTo(objects []client.Object) []client.Object {
 	namespaces := sets.New[string]()
@@ -48,7 +53,7 @@ func (p Pull) ApplyTo(objects []client.Object) []client.Object {
 			namespaces.Insert(object.GetNamespace())
 		}
 	}
-	if len(p.dockerConfig) == 0 {
+	if !p.NeedsSecret() {
 		return objects
 	}
 	for _, namespace := range sets.List(namespaces) {
@@ -64,7 +69,7 @@ func (p Pull) ApplyTo(objects []client.Object) []client.Object {
 // ReferToSecret makes a pod use the pull secret of its namespace exactly if there is one.
 func (p Pull) ReferToSecret(pod *corev1.PodSpec) {
 	ours := corev1.LocalObjectReference{Name: pullSecretName}
-	if len(p.dockerConfig) == 0 {
+	if !p.NeedsSecret() {
 		pod.ImagePullSecrets = slices.DeleteFunc(pod.ImagePullSecrets, func(reference corev1.LocalObjectReference) bool { return reference == ours })
 	} else if !slices.Contains(pod.ImagePullSecrets, ours) {
 		pod.ImagePullSecrets = append(pod.ImagePullSecrets, ours)

@@ -2,14 +2,23 @@ package controlplane
 
 import (
 	"context"
+	"fmt"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane"
+	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 )
 
@@ -31,7 +40,7 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, controlPlane 
 	requeue, err := a.reconcile(ctx, log, controlPlane, cluster)
 	if errorcode.IsConfiguration(err) && cluster.Shoot != nil && cluster.Shoot.DeletionTimestamp != nil {
 		log.Info("Leaving the control plane as it is for the shoot's deletion", "reason", err.Error())
-		return false, nil
+		return false, a.wakeUp(ctx, controlPlane.Namespace)
 	}
 	return requeue, err
 }
@@ -46,10 +55,38 @@ func (a *actuator) reconcile(ctx context.Context, log logr.Logger, controlPlane 
 	if err != nil {
 		return false, err
 	}
+	formerDefaults, err := a.beginDefaultChange(ctx, controlPlane, f)
+	if err != nil {
+		return false, err
+	}
 	requeue, err := a.Actuator.Reconcile(context.WithValue(ctx, factsKey{}, f), log, controlPlane, cluster)
 	if err != nil {
 		return false, err
 	}
 	a.reportStorage(controlPlane, f)
-	return requeue, a.demoteAbandonedClasses(ctx, f)
+	return requeue, a.finishDefaultChange(ctx, controlPlane, formerDefaults)
+}
+
+// wakeUp starts what a hibernated shoot needs for its deletion, without rendering it anew. The resource manager is told
+// to look away, or it would scale the Deployments down again. It still removes them in the end.
+func (a *actuator) wakeUp(ctx context.Context, namespace string) error {
+	for _, name := range []string{cloudcontroller.Name, firewallmanager.Name} {
+		deployment := &appsv1.Deployment{}
+		if err := a.seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, deployment); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+		if ptr.Deref(deployment.Spec.Replicas, 1) > 0 {
+			continue
+		}
+		resource := &resourcesv1alpha1.ManagedResource{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: genericactuator.ControlPlaneSeedChartResourceName}}
+		patch := client.MergeFrom(resource.DeepCopy())
+		metav1.SetMetaDataAnnotation(&resource.ObjectMeta, resourcesv1alpha1.Ignore, "true")
+		if err := a.seed.Patch(ctx, resource, patch); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("pausing ManagedResource %s: %w", resource.Name, err)
+		}
+		if err := kubernetesutils.ScaleDeployment(ctx, a.seed, client.ObjectKeyFromObject(deployment), 1); err != nil {
+			return fmt.Errorf("waking %s: %w", name, err)
+		}
+	}
+	return nil
 }

@@ -38,8 +38,8 @@ type facts struct {
 
 	classes     storage.Classes
 	durosSystem configv1alpha1.DurosPartitionConfiguration
-	// hadDuros is whether the shoot had Duros storage before this reconcile.
-	hadDuros      bool
+	// liveDuros is nil if the shoot had no Duros storage before this reconcile.
+	liveDuros     *durosv1.Duros
 	devicePattern string
 	// keepsLocalVolumes holds while volumes remain after csi-lvm was disabled.
 	keepsLocalVolumes bool
@@ -76,18 +76,16 @@ func (a *actuator) gatherFacts(ctx context.Context, controlPlane *extensionsv1al
 }
 
 // gatherNetworkChoices settles what depends on the firewall's networks: the default external one, and Duros.
-func (a *actuator) gatherNetworkChoices(ctx context.Context, f *facts, controlPlane *extensionsv1alpha1.ControlPlane) error {
+func (a *actuator) gatherNetworkChoices(ctx context.Context, f *facts, controlPlane *extensionsv1alpha1.ControlPlane) (err error) {
 	s, durosConfig := f.shoot, a.options.Config.Storage.Duros
 	system, offered := durosConfig.PartitionConfig[s.Cluster.PartitionID]
 	offered = offered && durosConfig.Enabled
 
-	err := a.seed.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: duros.ResourceName}, &durosv1.Duros{})
-	if client.IgnoreNotFound(err) != nil {
+	if f.liveDuros, err = a.liveDuros(ctx, s.Namespace); err != nil {
 		return err
 	}
-	f.hadDuros = err == nil
 
-	reachable := f.hadDuros
+	reachable := f.liveDuros != nil
 	if f.windingDown {
 		deployed := &appsv1.Deployment{}
 		err = client.IgnoreNotFound(a.seed.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: cloudcontroller.Name}, deployed))

@@ -46,15 +46,14 @@ func (a *actuator) apiServerHosts(ctx context.Context, f *facts, cluster *extens
 			hosts = append(hosts, record.Spec.Values...)
 		}
 	}
-	switch {
-	// Gardener removes the records of a hibernated shoot.
-	case len(hosts) > 0, f.windingDown:
-		return hosts, nil
-	case extensionscontroller.IsUnmanagedDNSProvider(cluster) && f.shoot.Domain != "":
-		return []string{v1beta1helper.GetAPIServerDomain(f.shoot.Domain)}, nil
-	default:
+	if v1beta1helper.ShootUsesUnmanagedDNS(cluster.Shoot) && f.shoot.Domain != "" {
+		hosts = append(hosts, v1beta1helper.GetAPIServerDomain(f.shoot.Domain))
+	}
+	// Gardener removes the records of a hibernated shoot, which has no nodes that could miss the policies.
+	if len(hosts) == 0 && !f.windingDown {
 		return nil, fmt.Errorf("waiting for DNSRecord %s-%s, which tells the firewall where the shoot's API server is", f.shoot.Name, v1beta1constants.DNSRecordExternalName)
 	}
+	return hosts, nil
 }
 
 // currentSSHKey returns the newest of gardenlet's key pairs; a rotation leaves the previous one beside it.

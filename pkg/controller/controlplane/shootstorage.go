@@ -4,22 +4,17 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
 	"github.com/gardener/gardener/extensions/pkg/util"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
-	"github.com/gardener/gardener/pkg/utils/retry"
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
 )
 
 const annotationProvisionedBy = "pv.kubernetes.io/provisioned-by"
@@ -59,51 +54,6 @@ func (a *actuator) keepsLocalVolumes(ctx context.Context, f *facts) (bool, error
 	return slices.ContainsFunc(volumes.Items, func(volume metav1.PartialObjectMetadata) bool {
 		return volume.Annotations[annotationProvisionedBy] == csilvm.Provisioner
 	}), nil
-}
-
-// demoteAbandonedClasses keeps the shoot from having two defaults. duros-controller leaves a class as it is once that
-// is no longer in its spec.
-func (a *actuator) demoteAbandonedClasses(ctx context.Context, f *facts) error {
-	_, partitionHasDuros := a.options.Config.Storage.Duros.PartitionConfig[f.shoot.Cluster.PartitionID]
-	if f.windingDown || f.classes.Default == "" || (!f.hadDuros && !partitionHasDuros) {
-		return nil
-	}
-	shootClient, err := a.shootClient(ctx, f.shoot.Namespace)
-	if err != nil {
-		return err
-	}
-	classes := &storagev1.StorageClassList{}
-	if err := shootClient.List(ctx, classes); err != nil {
-		return fmt.Errorf("listing the shoot's StorageClasses: %w", err)
-	}
-	for _, class := range classes.Items {
-		if class.Provisioner != durosv1.CSIDriver || class.Annotations[csilvm.AnnotationDefaultClass] != "true" || f.classes.Has(class.Name) {
-			continue
-		}
-		if err := a.waitUntilAbandoned(ctx, f.shoot.Namespace, class.Name); err != nil {
-			return err
-		}
-		patch := client.MergeFrom(class.DeepCopy())
-		delete(class.Annotations, csilvm.AnnotationDefaultClass)
-		if err := shootClient.Patch(ctx, &class, patch); err != nil {
-			return fmt.Errorf("taking the default from StorageClass %s: %w", class.Name, err)
-		}
-	}
-	return nil
-}
-
-// waitUntilAbandoned returns when duros-controller would no longer restore the class.
-func (a *actuator) waitUntilAbandoned(ctx context.Context, namespace, className string) error {
-	return retry.UntilTimeout(ctx, 500*time.Millisecond, time.Minute, func(ctx context.Context) (bool, error) {
-		resource := &durosv1.Duros{}
-		if err := a.seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: duros.ResourceName}, resource); client.IgnoreNotFound(err) != nil {
-			return retry.MinorError(err)
-		}
-		if slices.ContainsFunc(resource.Spec.StorageClasses, func(class durosv1.StorageClass) bool { return class.Name == className }) {
-			return retry.MinorError(fmt.Errorf("waiting for StorageClass %s to leave the Duros resource", className))
-		}
-		return retry.Ok()
-	})
 }
 
 // reportStorage tells of outcomes that are no error, but may not be what the shoot's owner meant.

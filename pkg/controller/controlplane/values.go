@@ -162,7 +162,7 @@ func (p *valuesProvider) GetStorageClassesChartValues(ctx context.Context, _ *ex
 		objects = csilvm.Objects(csilvm.Values{
 			ControllerImage:  f.images[images.CSILVMController],
 			ProvisionerImage: f.images[images.CSILVMProvisioner],
-			PullPolicy:       p.pull.Policy,
+			Pull:             p.pull,
 			DevicePattern:    f.devicePattern,
 		})
 	}

@@ -27,7 +27,7 @@ func durosCheck(seed client.Reader) seedCheck {
 		if problems := durosProblems(resource.Status); len(problems) > 0 {
 			return unhealthy("Duros %s: %s", resource.Name, strings.Join(problems, "; "))
 		}
-		return healthy()
+		return checkDeployment(ctx, seed, client.ObjectKey{Namespace: namespace, Name: duros.Name})
 	}
 }
 

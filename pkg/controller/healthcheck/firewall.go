@@ -14,6 +14,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 )
 
+const takeOverTime = 10 * time.Minute
+
 func firewallCheck(seed client.Reader) seedCheck {
 	return func(ctx context.Context, namespace string) (*result, error) {
 		deployment := &firewallv2.FirewallDeployment{}
@@ -32,8 +34,8 @@ func firewallCheck(seed client.Reader) seedCheck {
 // the one that serves.
 func judgeFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []firewallv2.Firewall) (*result, error) {
 	var (
-		serving  int
-		problems []string
+		serving, takingOver int
+		problems            []string
 	)
 	for _, fw := range firewalls {
 		switch {
@@ -41,13 +43,22 @@ func judgeFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []firew
 		case firewallv2.EvaluateFirewallStatus(&fw, 0, 0).Result == firewallv2.FirewallStatusReady:
 			serving++
 		default:
-			problems = append(problems, "; Firewall "+fw.Name+": "+failingCondition(fw.Status.Conditions))
+			kind, explanation := failingCondition(fw.Status.Conditions)
+			problems = append(problems, "; Firewall "+fw.Name+": "+explanation)
+			// At the end of a roll the new firewall forwards already, while it shortens its route.
+			if kind == firewallv2.FirewallDistanceConfigured {
+				takingOver++
+			}
 		}
 	}
 
 	target := deployment.Status.TargetReplicas
-	if target == 0 || serving < target {
-		return unhealthy("FirewallDeployment %s has %d of %d firewalls ready%s", deployment.Name, serving, target, strings.Join(problems, ""))
+	summary := fmt.Sprintf("FirewallDeployment %s has %d of %d firewalls ready%s", deployment.Name, serving, target, strings.Join(problems, ""))
+	if target == 0 || serving+takingOver < target {
+		return unhealthy("%s", summary)
+	}
+	if serving < target {
+		return &result{Status: gardencorev1beta1.ConditionProgressing, Detail: summary, ProgressingThreshold: new(takeOverTime)}, nil
 	}
 	if progress := deployment.Status.Conditions.Get(firewallv2.FirewallDeploymentProgressing); progress != nil &&
 		progress.Status == firewallv2.ConditionFalse && deployment.Status.ReadyReplicas < target {
@@ -62,17 +73,17 @@ func judgeFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []firew
 }
 
 // failingCondition names the earliest step of a firewall's life that does not hold.
-func failingCondition(conditions firewallv2.Conditions) string {
+func failingCondition(conditions firewallv2.Conditions) (failing firewallv2.ConditionType, explanation string) {
 	for _, kind := range []firewallv2.ConditionType{
 		firewallv2.FirewallCreated, firewallv2.FirewallReady, firewallv2.FirewallControllerConnected,
 		firewallv2.FirewallControllerSeedConnected, firewallv2.FirewallDistanceConfigured, firewallv2.FirewallProvisioned,
 	} {
 		switch condition := conditions.Get(kind); {
 		case condition == nil:
-			return fmt.Sprintf("condition %s is not reported", kind)
+			return kind, fmt.Sprintf("condition %s is not reported", kind)
 		case condition.Status != firewallv2.ConditionTrue:
-			return fmt.Sprintf("condition %s is %s (%s)", kind, condition.Status, strings.TrimSuffix(condition.Message, "."))
+			return kind, fmt.Sprintf("condition %s is %s (%s)", kind, condition.Status, strings.TrimSuffix(condition.Message, "."))
 		}
 	}
-	return "it is not ready"
+	return "", "it is not ready"
 }

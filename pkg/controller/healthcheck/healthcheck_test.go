@@ -70,7 +70,7 @@ var _ = Describe("A shoot's health", func() {
 	})
 
 	It("names a firewall's failing condition", func(ctx SpecContext) {
-		for _, failing := range []string{"Created", "Ready", "Connected", "SeedConnected", "Distance"} {
+		for _, failing := range []string{"Created", "Ready", "Connected", "SeedConnected"} {
 			setStatus(ctx, seed, &firewallv2.Firewall{ObjectMeta: s.meta("old")}, firewallStatus(failing))
 			s.expect(ctx, system, isFalse, `0 of 1 firewalls ready; Firewall old: condition `+failing+` is False \(its own explanation\)`)
 		}
@@ -90,7 +90,12 @@ var _ = Describe("A shoot's health", func() {
 		setStatus(ctx, seed, firewallDeployment(), deploymentStatus(1, 0, ""))
 		s.expect(ctx, system, isTrue, "")
 
+		By("handing over")
+		replacement := &firewallv2.Firewall{ObjectMeta: s.meta("new")}
+		setStatus(ctx, seed, replacement, firewallStatus("Distance"))
 		Expect(seed.Delete(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")})).To(Succeed())
+		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "Firewall new: condition Distance")
+		setStatus(ctx, seed, replacement, firewallStatus("Connected"))
 		s.expect(ctx, system, isFalse, "Firewall new: condition Connected")
 	})
 
@@ -118,6 +123,8 @@ var _ = Describe("A shoot's health", func() {
 		create(ctx, seed, resource, "")
 		s.expect(ctx, system, isFalse, "shoot-default-storage: duros-controller has not reconciled it yet")
 		report(time.Minute, "null", "Running")
+		s.expect(ctx, system, isFalse, "duros-controller does not exist")
+		createDeployment(ctx, seed, s.meta("duros-controller"))
 		s.expect(ctx, system, isTrue, "")
 		report(time.Hour, "null", "Running")
 		s.expect(ctx, system, isFalse, "has not reconciled it since")

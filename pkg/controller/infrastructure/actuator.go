@@ -56,7 +56,7 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 	if err != nil {
 		return err
 	}
-	if err := a.recordPlacement(ctx, infrastructure, s.Cluster); err != nil {
+	if err := a.recordPlacement(ctx, infrastructure, s); err != nil {
 		return err
 	}
 	nodeCIDR, err := op.ensureNodeNetwork(ctx, infrastructure.Status.NodesCIDR)
