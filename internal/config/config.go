@@ -3,7 +3,6 @@ package config
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
@@ -12,13 +11,7 @@ import (
 
 // Load reads and checks the file's one ControllerConfiguration.
 func Load(path string) (*configv1alpha1.ControllerConfiguration, error) {
-	file, err := os.Open(path) //nolint:gosec // the operator names the file
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close() //nolint:errcheck // only read
-
-	documents, err := manifest.Parse(path, file)
+	documents, err := manifest.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

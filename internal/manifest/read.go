@@ -22,7 +22,7 @@ func Read(paths ...string) ([]Document, error) {
 			return nil, err
 		}
 		for _, file := range files {
-			found, err := readFile(file)
+			found, err := ReadFile(file)
 			if err != nil {
 				return nil, err
 			}
@@ -61,7 +61,8 @@ func isManifestName(name string) bool {
 	return !strings.HasPrefix(name, ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
 }
 
-func readFile(path string) ([]Document, error) {
+// ReadFile returns the objects in one file.
+func ReadFile(path string) ([]Document, error) {
 	file, err := os.Open(path) // #nosec G304 -- Reading the files that the user names is the purpose.
 	if err != nil {
 		return nil, err

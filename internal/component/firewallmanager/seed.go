@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
@@ -112,7 +113,7 @@ func args(values Values) []string {
 		"-cluster-id=" + s.Cluster.ID,
 		"-metal-api-url=" + workload.Literal(s.Installation.Endpoint),
 		"-seed-api-url=" + workload.Literal(values.SeedAPIURL),
-		"-shoot-api-url=https://api." + workload.Literal(s.Domain),
+		"-shoot-api-url=https://" + workload.Literal(v1beta1helper.GetAPIServerDomain(s.Domain)),
 		"-internal-shoot-api-url=https://" + v1beta1constants.DeploymentNameKubeAPIServer,
 		"-shoot-kubeconfig-secret-name=" + values.GenericKubeconfigSecret,
 		"-shoot-token-secret-name=" + gardenerutils.SecretNamePrefixShootAccess + Name,

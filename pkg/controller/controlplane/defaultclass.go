@@ -24,15 +24,6 @@ import (
 // duros-controller leaves a class as it is once that is no longer in its spec.
 const annotationFormerDefaults = metalv1alpha1.GroupName + "/former-default-storage-classes"
 
-// liveDuros returns the shoot's Duros resource, or nil if it has none.
-func (a *actuator) liveDuros(ctx context.Context, namespace string) (*durosv1.Duros, error) {
-	resource := &durosv1.Duros{}
-	if err := a.seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: duros.ResourceName}, resource); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return resource, nil
-}
-
 func defaultsOf(resource *durosv1.Duros) (names []string) {
 	if resource == nil {
 		return nil
@@ -61,7 +52,7 @@ func (a *actuator) finishDefaultChange(ctx context.Context, controlPlane *extens
 		return nil
 	}
 	if err := retry.UntilTimeout(ctx, 500*time.Millisecond, time.Minute, func(ctx context.Context) (bool, error) {
-		resource, err := a.liveDuros(ctx, controlPlane.Namespace)
+		resource, err := duros.Get(ctx, a.seed, controlPlane.Namespace)
 		if err != nil {
 			return retry.MinorError(err)
 		}

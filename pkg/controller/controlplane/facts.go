@@ -81,7 +81,7 @@ func (a *actuator) gatherNetworkChoices(ctx context.Context, f *facts, controlPl
 	system, offered := durosConfig.PartitionConfig[s.Cluster.PartitionID]
 	offered = offered && durosConfig.Enabled
 
-	if f.liveDuros, err = a.liveDuros(ctx, s.Namespace); err != nil {
+	if f.liveDuros, err = duros.Get(ctx, a.seed, s.Namespace); err != nil {
 		return err
 	}
 

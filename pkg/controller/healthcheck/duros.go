@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
@@ -18,11 +17,12 @@ const durosReportMaxAge = 30 * time.Minute
 // durosCheck passes a shoot without Duros.
 func durosCheck(seed client.Reader) seedCheck {
 	return func(ctx context.Context, namespace string) (*result, error) {
-		resource := &durosv1.Duros{}
-		if err := seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: duros.ResourceName}, resource); apierrors.IsNotFound(err) {
+		resource, err := duros.Get(ctx, seed, namespace)
+		if err != nil {
+			return nil, err
+		}
+		if resource == nil {
 			return healthy()
-		} else if err != nil {
-			return nil, fmt.Errorf("reading the Duros resource: %w", err)
 		}
 		if problems := durosProblems(resource.Status); len(problems) > 0 {
 			return unhealthy("Duros %s: %s", resource.Name, strings.Join(problems, "; "))
