@@ -5,12 +5,9 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
-	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -29,15 +26,11 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/gardenlet"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
-const (
-	seedName           = "seed"
-	defaultStepTimeout = 3 * time.Minute
-)
+const seedName = "seed"
 
 type (
 	// Manifests is a Shoot with its CloudProfile, its credentials and the provider's configuration.
@@ -78,8 +71,9 @@ type Sandbox struct {
 	Provider       seed.Provider
 	LogDir         string
 
-	seed    *seed.Seed
-	cleanup steps.Cleanup
+	workspace *workspace
+	seed      *seed.Seed
+	cleanup   steps.Cleanup
 	// shoots stops the control planes of the shoots, after the pods in the seed that talk to them.
 	shoots steps.Cleanup
 	// stocking keeps two calls of Stock from both finding the same thing missing.
@@ -98,24 +92,12 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 }
 
 func (s *Sandbox) start(ctx context.Context, options Options) error {
-	if options.Dir == "" {
-		return errors.New("the sandbox needs a folder")
-	}
-	dir, err := filepath.Abs(options.Dir)
+	w, err := openWorkspace(ctx, options.Dir, options.Progress, options.StepTimeout, &s.cleanup)
 	if err != nil {
 		return err
 	}
-	s.LogDir = LogDir(dir)
-	log, err := s.openLog()
-	if err != nil {
-		return err
-	}
+	s.workspace, s.LogDir = w, LogDir(w.dir)
 	scheme, err := newScheme()
-	if err != nil {
-		return err
-	}
-	runner := steps.NewRunner(cmp.Or(options.Progress, io.Discard), cmp.Or(options.StepTimeout, defaultStepTimeout))
-	paths, err := programs.Ensure(ctx, runner)
 	if err != nil {
 		return err
 	}
@@ -128,13 +110,13 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 
 	if s.seed, err = seed.Start(ctx, seed.Options{
 		Name:     seedName,
-		Dir:      filepath.Join(dir, seedName),
+		Dir:      filepath.Join(w.dir, seedName),
 		LogDir:   filepath.Join(s.LogDir, seedName),
-		Programs: paths,
+		Programs: w.programs,
 		Scheme:   scheme,
 		Provider: seed.ProviderOptions{Config: options.Config, Args: options.ProviderArgs, Env: options.ProviderEnv},
-		Steps:    runner,
-		Log:      log,
+		Steps:    w.steps,
+		Log:      w.log,
 	}); err != nil {
 		return err
 	}
@@ -176,24 +158,6 @@ func (s *Sandbox) NewShoot(ctx context.Context, m *Manifests) (*Shoot, error) {
 // bodies. Its leader election and heartbeat are among them; the machine driver has another ServiceAccount and is not.
 func (s *Sandbox) ProviderRequests() ([]auditv1.Event, error) {
 	return s.seed.AuditedRequests()
-}
-
-// LogDir returns where a sandbox with the given Options.Dir keeps its logs.
-func LogDir(dir string) string {
-	return filepath.Join(dir, "logs")
-}
-
-// openLog opens the log of the sandbox's own stand-ins.
-func (s *Sandbox) openLog() (*slog.Logger, error) {
-	if err := os.MkdirAll(s.LogDir, 0o700); err != nil {
-		return nil, err
-	}
-	file, err := os.Create(filepath.Join(s.LogDir, "sandbox.log"))
-	if err != nil {
-		return nil, err
-	}
-	s.cleanup.Add(func() { _ = file.Close() }) // Writes are not buffered.
-	return slog.New(slog.NewTextHandler(file, nil)), nil
 }
 
 // newScheme knows the kinds of seed and shoots alike.

@@ -28,7 +28,7 @@ const (
 	tokensFile            = "tokens.csv"
 )
 
-func (c *Cluster) startAPIServer(etcdURL string) error {
+func (c *Cluster) startAPIServer() error {
 	port, err := c.reservePort()
 	if err != nil {
 		return err
@@ -54,9 +54,13 @@ func (c *Cluster) startAPIServer(etcdURL string) error {
 	if err != nil {
 		return err
 	}
+	frontProxyFlags, err := c.frontProxyFlags()
+	if err != nil {
+		return err
+	}
 
-	return c.run(programs.KubeAPIServer, append(slices.Concat(auditFlags, podSecurityFlags),
-		"--etcd-servers="+etcdURL,
+	return c.run(programs.KubeAPIServer, append(slices.Concat(auditFlags, podSecurityFlags, frontProxyFlags),
+		"--etcd-servers="+c.etcdURL,
 		"--bind-address="+process.Loopback,
 		"--secure-port="+strconv.Itoa(port.Number),
 		"--advertise-address="+process.Loopback,

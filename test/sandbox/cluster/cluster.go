@@ -39,6 +39,8 @@ type Options struct {
 	AuditedUser string
 	// RestrictPods enforces the Pod Security level "restricted" in every namespace that sets no other.
 	RestrictPods bool
+	// Aggregates prepares the API server for StartAggregatedServer.
+	Aggregates bool
 }
 
 // Cluster is a running control plane.
@@ -55,6 +57,7 @@ type Cluster struct {
 	Version string
 
 	options   Options
+	etcdURL   string
 	processes []*process.Process
 	cleanup   steps.Cleanup
 }
@@ -78,11 +81,11 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := os.MkdirAll(c.options.Dir, 0o700); err != nil {
 		return err
 	}
-	etcdURL, err := c.startEtcd(ctx)
-	if err != nil {
+	var err error
+	if c.etcdURL, err = c.startEtcd(ctx); err != nil {
 		return err
 	}
-	if err := c.startAPIServer(etcdURL); err != nil {
+	if err := c.startAPIServer(); err != nil {
 		return err
 	}
 	if err := c.waitForAPIServer(ctx); err != nil {
@@ -96,7 +99,7 @@ func (c *Cluster) waitForAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.waitFor(ctx, "kube-apiserver", func(ctx context.Context) error {
+	if err := c.WaitFor(ctx, "kube-apiserver", func(ctx context.Context) error {
 		return api.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 	}); err != nil {
 		return err
@@ -131,8 +134,8 @@ func (c *Cluster) connect(ctx context.Context) error {
 	return nil
 }
 
-// waitFor waits for check, and gives up as soon as one of the cluster's processes has ended.
-func (c *Cluster) waitFor(ctx context.Context, what string, check func(context.Context) error) error {
+// WaitFor waits for check, and gives up as soon as one of the cluster's processes has ended.
+func (c *Cluster) WaitFor(ctx context.Context, what string, check func(context.Context) error) error {
 	return steps.WaitFor(ctx, what, func(ctx context.Context) error {
 		for _, p := range c.processes {
 			if err := p.Err(); err != nil {
@@ -144,9 +147,14 @@ func (c *Cluster) waitFor(ctx context.Context, what string, check func(context.C
 }
 
 func (c *Cluster) run(program programs.Program, args ...string) error {
+	return c.runWithEnv(program, nil, args)
+}
+
+func (c *Cluster) runWithEnv(program programs.Program, env, args []string) error {
 	p, err := process.Start(process.Spec{
 		Executable: c.options.Programs[program],
 		Args:       args,
+		Env:        env,
 		Dir:        c.options.Dir,
 		LogFile:    filepath.Join(c.options.LogDir, fmt.Sprintf("%s.log", program)),
 	})

@@ -41,7 +41,7 @@ func (c *Cluster) StartControllers(ctx context.Context) error {
 	); err != nil {
 		return err
 	}
-	return c.waitFor(ctx, "kube-controller-manager", func(ctx context.Context) error {
+	return c.WaitFor(ctx, "kube-controller-manager", func(ctx context.Context) error {
 		return c.Client.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: RootCAConfigMap}, &corev1.ConfigMap{})
 	})
 }

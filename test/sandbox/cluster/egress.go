@@ -36,9 +36,7 @@ func (c *Cluster) startEgress() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		server := &http.Server{Handler: connectProxy{resolve}, ReadHeaderTimeout: time.Minute}
-		go func() { _ = server.Serve(listener) }() // It returns when it is closed.
-		c.cleanup.Add(func() { _ = server.Close() })
+		c.serveProxy(listener, resolve)
 
 		config.EgressSelections = append(config.EgressSelections, apiserverv1beta1.EgressSelection{
 			Name: name,
@@ -55,6 +53,12 @@ func (c *Cluster) startEgress() (string, error) {
 	}
 	file := c.path("egress.yaml")
 	return file, os.WriteFile(file, content, 0o600)
+}
+
+func (c *Cluster) serveProxy(listener net.Listener, resolve Resolver) {
+	server := &http.Server{Handler: connectProxy{resolve}, ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }() // It returns when it is closed.
+	c.cleanup.Add(func() { _ = server.Close() })
 }
 
 // connectProxy serves HTTP CONNECT to the addresses that its Resolver knows, and to no others.

@@ -37,7 +37,7 @@ func (c *Cluster) startEtcd(ctx context.Context) (url string, err error) {
 	}
 
 	// An API server that finds the port closed backs off for longer than etcd takes to open it.
-	return clientURL, c.waitFor(ctx, "etcd", func(ctx context.Context) error {
+	return clientURL, c.WaitFor(ctx, "etcd", func(ctx context.Context) error {
 		connection, err := new(net.Dialer).DialContext(ctx, "tcp", clients.Address())
 		if err != nil {
 			return err

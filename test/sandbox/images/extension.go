@@ -1,6 +1,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,11 +26,22 @@ func (c *Catalog) extension(_ context.Context, launch *pods.Launch) error {
 	switch role := launch.Args[0]; role {
 	case "provider":
 		return moveManager(launch)
+	case "admission":
+		return moveAdmission(launch)
 	case "machine-controller":
 		return moveMachineController(launch, machineDriverPort)
 	default:
 		return fmt.Errorf("the sandbox does not know the subcommand %q", role)
 	}
+}
+
+// moveAdmission also replaces the in-cluster access to the runtime cluster, which admission has beside the garden's.
+func moveAdmission(launch *pods.Launch) error {
+	if err := moveManager(launch); err != nil {
+		return err
+	}
+	launch.Env["SOURCE_KUBECONFIG"] = cmp.Or(launch.Env["SOURCE_KUBECONFIG"], launch.Env["KUBECONFIG"])
+	return nil
 }
 
 // moveManager rewrites the flags of Gardener's extension library.

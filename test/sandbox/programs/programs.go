@@ -24,6 +24,7 @@ const (
 	Etcd                      Program = "etcd"
 	KubeAPIServer             Program = "kube-apiserver"
 	KubeControllerManager     Program = "kube-controller-manager"
+	GardenerAPIServer         Program = "gardener-apiserver"
 	ResourceManager           Program = "gardener-resource-manager"
 	MachineControllerManager  Program = "machine-controller-manager"
 	FirewallControllerManager Program = "firewall-controller-manager"
@@ -86,6 +87,7 @@ func (p provider) ensure(ctx context.Context) (Paths, error) {
 	}
 
 	packages := []string{
+		"github.com/gardener/gardener/cmd/gardener-apiserver",
 		"github.com/gardener/gardener/cmd/gardener-resource-manager",
 		"github.com/gardener/machine-controller-manager/cmd/machine-controller-manager",
 		"github.com/metal-stack/firewall-controller-manager",
