@@ -27,7 +27,7 @@ func newCommand() *cobra.Command {
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetVersionTemplate("gardener-extension {{.Version}}\n")
-	for _, role := range []*cobra.Command{newProviderCommand(), newMachineControllerCommand()} {
+	for _, role := range []*cobra.Command{newProviderCommand(), newAdmissionCommand(), newMachineControllerCommand()} {
 		role.Version = root.Version
 		root.AddCommand(role)
 	}

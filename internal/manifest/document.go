@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kubernetesjson "sigs.k8s.io/json"
 )
 
 // maxProblems is how many problems of one object an error lists.
@@ -30,6 +29,10 @@ type Document struct {
 	Namespace string
 	// JSON is the whole object.
 	JSON []byte
+	// Problems are a missing apiVersion or kind, and fields that are given twice. Only Scan returns such a document.
+	Problems []Problem
+	// Foreign marks what does not look like a Kubernetes object at all, such as a chart's values.
+	Foreign bool
 }
 
 // String says where and what the object is, as in "shoot.yaml:3: Shoot garden-dev/web".
@@ -45,19 +48,11 @@ func (d Document) String() string {
 // errors, and so are values of the wrong type: `version: 24.10` is not quietly read as "24.1".
 // Embedded objects, such as a providerConfig, stay raw and unchecked.
 func (d Document) Decode(into runtime.Object) error {
-	strictErrors, err := kubernetesjson.UnmarshalStrict(d.JSON, into)
-	if err != nil {
-		return d.errorFor(locateProblems(d.JSON, into, err))
-	}
-	var problems []string
-	for _, strictError := range strictErrors {
-		problems = append(problems, strictError.Error())
-	}
-	return d.errorFor(problems)
+	return d.errorFor(Inspect(d.JSON, into))
 }
 
 // errorFor returns an error with a line for each problem, or nil if there is none.
-func (d Document) errorFor(problems []string) error {
+func (d Document) errorFor(problems []Problem) error {
 	var errs []error
 	for _, problem := range problems[:min(len(problems), maxProblems)] {
 		errs = append(errs, fmt.Errorf("%s: %s", d, problem))
@@ -70,8 +65,13 @@ func (d Document) errorFor(problems []string) error {
 
 // DecodeLeniently fills into from JSON and passes over unknown fields. An error names each field whose value does not fit.
 func DecodeLeniently(data []byte, into runtime.Object) error {
-	if problems := decodeKnownFields(data, into); len(problems) > 0 {
-		return errors.New(strings.Join(problems[:min(len(problems), maxProblems)], "; "))
+	problems := decodeKnownFields(data, into)
+	if len(problems) == 0 {
+		return nil
 	}
-	return nil
+	var texts []string
+	for _, problem := range problems[:min(len(problems), maxProblems)] {
+		texts = append(texts, problem.String())
+	}
+	return errors.New(strings.Join(texts, "; "))
 }

@@ -22,6 +22,17 @@ const maxSize = 16 << 20
 // A field that is given twice is already an error here: often it is a forgotten "---", which would
 // hide one object behind another.
 func Parse(source string, r io.Reader) ([]Document, error) {
+	documents, err := Scan(source, r)
+	for _, document := range documents {
+		if len(document.Problems) > 0 {
+			return nil, document.errorFor(document.Problems)
+		}
+	}
+	return documents, err
+}
+
+// Scan is Parse for callers that report every problem. It fails only if the stream cannot be read as documents.
+func Scan(source string, r io.Reader) ([]Document, error) {
 	content, err := io.ReadAll(io.LimitReader(r, maxSize+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
@@ -74,34 +85,30 @@ func (p *parser) add(node *yaml.Node, inList bool) error {
 	if node.ShortTag() == nullTag {
 		return nil
 	}
-	document, err := p.identify(node)
-	if err != nil {
+	items := valueOf(node, "items")
+	if kind := valueOf(node, "kind"); kind == nil || (kind.Value != "List" && (!strings.HasSuffix(kind.Value, "List") || items == nil)) {
+		document, err := p.identify(node)
+		p.documents = append(p.documents, document)
 		return err
 	}
 
-	kind, items := document.GroupVersionKind.Kind, valueOf(node, "items")
-	if kind == "List" || (strings.HasSuffix(kind, "List") && items != nil) {
-		if inList {
-			return fmt.Errorf("%s: a list cannot hold another list", document)
-		}
-		if err := p.addItems(document, items); err != nil {
-			return err
-		}
-	} else {
-		p.documents = append(p.documents, document)
+	// The items are identified one by one, so the list's own fields are read without them.
+	entries := &yaml.Node{}
+	if items != nil {
+		*entries, items.Content = *items, nil
 	}
-
-	if err := checkUniqueFields(node, nil); err != nil {
-		return fmt.Errorf("%s: %w", document, err)
-	}
-	return nil
-}
-
-func (p *parser) addItems(list Document, items *yaml.Node) error {
-	if items == nil || (items.Kind != yaml.SequenceNode && items.ShortTag() != nullTag) {
+	list, err := p.identify(node)
+	switch {
+	case err != nil:
+		return err
+	case inList:
+		return fmt.Errorf("%s: a list cannot hold another list", list)
+	case items == nil || (items.Kind != yaml.SequenceNode && items.ShortTag() != nullTag):
 		return fmt.Errorf("%s: items: must be a list of objects", list)
+	case len(list.Problems) > 0:
+		p.documents = append(p.documents, list)
 	}
-	for _, item := range items.Content {
+	for _, item := range entries.Content {
 		if err := p.add(item, true); err != nil {
 			return err
 		}
@@ -113,11 +120,12 @@ func (p *parser) addItems(list Document, items *yaml.Node) error {
 func (p *parser) identify(node *yaml.Node) (Document, error) {
 	document := Document{Source: p.source, Index: len(p.documents), Line: node.Line}
 	if node.Kind != yaml.MappingNode {
-		return Document{}, fmt.Errorf("%s: expected a Kubernetes object with apiVersion and kind", document)
+		document.Foreign, document.Problems = true, []Problem{{Message: "expected a Kubernetes object with apiVersion and kind"}}
+		return document, nil
 	}
 	var err error
 	if document.JSON, err = toJSON(node); err != nil {
-		return Document{}, fmt.Errorf("%s: %w", document, err)
+		return document, fmt.Errorf("%s: %w", document, err)
 	}
 
 	var header struct {
@@ -128,18 +136,18 @@ func (p *parser) identify(node *yaml.Node) (Document, error) {
 			Namespace string `json:"namespace"`
 		} `json:"metadata"`
 	}
-	problems := decodeKnownFields(document.JSON, &header)
+	document.Problems = decodeKnownFields(document.JSON, &header)
 	document.GroupVersionKind = schema.FromAPIVersionAndKind(header.APIVersion, header.Kind)
 	document.Name, document.Namespace = header.Metadata.Name, header.Metadata.Namespace
-	if len(problems) > 0 {
-		return Document{}, document.errorFor(problems)
+	if len(document.Problems) == 0 {
+		if header.Kind == "" {
+			document.Problems = append(document.Problems, Problem{Field: "kind", Message: "is required"})
+		}
+		if document.GroupVersionKind.Version == "" {
+			document.Problems = append(document.Problems, Problem{Field: "apiVersion", Message: "is required, as group/version or v1"})
+		}
+		document.Foreign = header.Kind == "" && valueOf(node, "metadata") == nil && valueOf(node, "spec") == nil
 	}
-
-	if header.Kind == "" {
-		problems = append(problems, "kind: is required")
-	}
-	if document.GroupVersionKind.Version == "" {
-		problems = append(problems, "apiVersion: is required, as group/version or v1")
-	}
-	return document, document.errorFor(problems)
+	document.Problems = append(document.Problems, duplicateFields(node, nil, nil)...)
+	return document, nil
 }

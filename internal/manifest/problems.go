@@ -5,97 +5,75 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kubernetesjson "sigs.k8s.io/json"
 )
 
+// Problem is something wrong with how an object is written.
+type Problem struct {
+	// Field is empty if the problem is with the object as a whole.
+	Field   string
+	Message string
+	// Lost says that the field's value did not reach the decoded object.
+	Lost bool
+}
+
+const unknownField = "unknown field"
+
+// String gives the field and the message.
+func (p Problem) String() string {
+	switch {
+	case p.Field == "":
+		return p.Message
+	case p.Message == unknownField:
+		return fmt.Sprintf("%s %q", p.Message, p.Field)
+	default:
+		return p.Field + ": " + p.Message
+	}
+}
+
+// Inspect fills into with every value of the JSON that fits, and returns the misfits and the unknown and duplicate
+// fields. Embedded objects, such as a providerConfig, stay raw and unchecked.
+func Inspect(data []byte, into runtime.Object) []Problem {
+	var problems []Problem
+	strictErrors, err := kubernetesjson.UnmarshalStrict(data, into)
+	if err != nil {
+		data, problems = withoutMisfits(data, into, err)
+		reflect.ValueOf(into).Elem().SetZero()
+		if strictErrors, err = kubernetesjson.UnmarshalStrict(data, into); err != nil {
+			return append(problems, Problem{Message: explain(err), Lost: true})
+		}
+	}
+	for _, strictError := range strictErrors {
+		problem := Problem{Message: strictError.Error()}
+		if located, ok := errors.AsType[kubernetesjson.FieldError](strictError); ok {
+			problem.Field = located.FieldPath()
+			problem.Message, _, _ = strings.Cut(problem.Message, ` "`)
+		}
+		problems = append(problems, problem)
+	}
+	return problems
+}
+
 // decodeKnownFields decodes the fields that into has, and returns what is wrong with them.
-func decodeKnownFields[T any](data []byte, into T) []string {
+func decodeKnownFields[T any](data []byte, into T) []Problem {
 	if err := kubernetesjson.UnmarshalCaseSensitivePreserveInts(data, into); err != nil {
-		return locateProblems(data, into, err)
+		_, problems := withoutMisfits(data, into, err)
+		return problems
 	}
 	return nil
 }
 
-// locateProblems turns the error from decoding data into target into problems with exact paths.
-// The decoder leaves list indexes and map keys out of its paths, and gives none at all for a bad
-// quantity, duration or base64 text. So each part of data is decoded alone, to see which ones fail.
-func locateProblems[T any](data []byte, target T, err error) []string {
-	targetType := reflect.TypeOf(target)
-	if targetType == nil || targetType.Kind() != reflect.Pointer {
-		return []string{err.Error()}
+func problemAt(path *field.Path, message string) Problem {
+	if path == nil {
+		return Problem{Message: message}
 	}
-	l := locator{targetType: targetType.Elem()}
-	l.search(part{value: data}, err)
-	return l.problems
-}
-
-// part is one value of a JSON document.
-type part struct {
-	path  *field.Path
-	value json.RawMessage
-	// before and after enclose value in its ancestors, without their other fields and items.
-	before, after string
-}
-
-// split returns the fields or items of p, and what remains of p without them.
-func (p part) split() (children []part, empty json.RawMessage) {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(p.value, &fields) == nil {
-		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			key, _ := json.Marshal(name) // A string always has a JSON form.
-			children = append(children, part{p.path.Child(name), fields[name], p.before + "{" + string(key) + ":", "}" + p.after})
-		}
-		return children, json.RawMessage("{}")
-	}
-	var items []json.RawMessage
-	if json.Unmarshal(p.value, &items) == nil {
-		for i, item := range items {
-			children = append(children, part{p.path.Index(i), item, p.before + "[", "]" + p.after})
-		}
-		return children, json.RawMessage("[]")
-	}
-	return nil, p.value
-}
-
-type locator struct {
-	targetType reflect.Type
-	problems   []string
-}
-
-// search records the innermost parts of p that fail, given that p fails with err.
-func (l *locator) search(p part, err error) {
-	known := len(l.problems)
-	if children, empty := p.split(); l.decodeAt(p, empty) == nil {
-		for _, child := range children {
-			if len(l.problems) > maxProblems {
-				break
-			}
-			if err := l.decodeAt(child, child.value); err != nil {
-				l.search(child, err)
-			}
-		}
-	}
-
-	switch {
-	case len(l.problems) > known:
-	case p.path == nil:
-		l.problems = append(l.problems, explain(err))
-	default:
-		l.problems = append(l.problems, fmt.Sprintf("%s: %s", p.path, explain(err)))
-	}
-}
-
-// decodeAt decodes a document that holds nothing but value, in the place of p.
-func (l *locator) decodeAt(p part, value json.RawMessage) error {
-	document := p.before + string(value) + p.after
-	return kubernetesjson.UnmarshalCaseSensitivePreserveInts([]byte(document), reflect.New(l.targetType).Interface())
+	return Problem{Field: path.String(), Message: message}
 }
 
 // explain words a decoding error in the terms of a manifest and not of Go.

@@ -6,6 +6,8 @@ package manifest
 
 import (
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +19,7 @@ import (
 func Read(paths ...string) ([]Document, error) {
 	var documents []Document
 	for _, path := range paths {
-		files, err := filesAt(path)
+		files, err := filesAt(path, false)
 		if err != nil {
 			return nil, err
 		}
@@ -32,24 +34,33 @@ func Read(paths ...string) ([]Document, error) {
 	return documents, nil
 }
 
-func filesAt(path string) ([]string, error) {
+// Files returns the file at path, or the manifests in the folder at path and in all folders below it that are not hidden.
+func Files(path string) ([]string, error) {
+	return filesAt(path, true)
+}
+
+func filesAt(path string, withSubfolders bool) ([]string, error) {
 	if !isFolder(path) {
 		return []string{path}, nil
 	}
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return nil, err
-	}
 	var files []string
-	for _, entry := range entries {
-		if file := filepath.Join(path, entry.Name()); isManifestName(entry.Name()) && !isFolder(file) {
+	// With the separator, a link to a folder is followed too.
+	root := path + string(filepath.Separator)
+	err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || file == root:
+			return err
+		case entry.IsDir() && (!withSubfolders || strings.HasPrefix(entry.Name(), ".")):
+			return fs.SkipDir
+		case isManifestName(entry.Name()) && !isFolder(file):
 			files = append(files, file)
 		}
+		return nil
+	})
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s: the folder has no *.yaml, *.yml or *.json file", path)
 	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("%s: the folder has no *.yaml, *.yml or *.json file", path)
-	}
-	return files, nil
+	return files, err
 }
 
 func isFolder(path string) bool {
@@ -58,15 +69,24 @@ func isFolder(path string) bool {
 }
 
 func isManifestName(name string) bool {
-	return !strings.HasPrefix(name, ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
+	return !strings.HasPrefix(name, ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
 // ReadFile returns the objects in one file.
 func ReadFile(path string) ([]Document, error) {
+	return readFile(path, Parse)
+}
+
+// ScanFile is Scan for a file.
+func ScanFile(path string) ([]Document, error) {
+	return readFile(path, Scan)
+}
+
+func readFile(path string, read func(string, io.Reader) ([]Document, error)) ([]Document, error) {
 	file, err := os.Open(path) // #nosec G304 -- Reading the files that the user names is the purpose.
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return Parse(path, file)
+	return read(path, file)
 }

@@ -90,35 +90,31 @@ func toJSON(node *yaml.Node) ([]byte, error) {
 	return text, nil
 }
 
-// checkUniqueFields finds a field that is given twice. Unlike the library's strict mode, it knows
-// the field's path, and it lets a field override one that << merged in.
-func checkUniqueFields(node *yaml.Node, path *field.Path) error {
+// duplicateFields adds the fields that are given twice to found. Unlike the library's strict mode, it knows
+// a field's path, and it lets a field override one that << merged in.
+func duplicateFields(node *yaml.Node, path *field.Path, found []Problem) []Problem {
 	if node.Kind == yaml.SequenceNode {
 		for i, item := range node.Content {
-			if err := checkUniqueFields(item, path.Index(i)); err != nil {
-				return err
-			}
+			found = duplicateFields(item, path.Index(i), found)
 		}
-		return nil
+		return found
 	}
 
 	lines := map[string]int{}
-	for i := 0; i < len(node.Content); i += 2 {
+	for i := 0; i < len(node.Content) && len(found) < maxMisfits; i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		if first, seen := lines[key.Value]; seen && key.Value != mergeKey {
-			return fmt.Errorf("%s: duplicate field, on lines %d and %d", path.Child(key.Value), first, key.Line)
+			found = append(found, problemAt(path.Child(key.Value), fmt.Sprintf("duplicate field, on lines %d and %d", first, key.Line)))
 		}
 		lines[key.Value] = key.Line
-		if err := checkUniqueFields(value, path.Child(key.Value)); err != nil {
-			return err
-		}
+		found = duplicateFields(value, path.Child(key.Value), found)
 	}
-	return nil
+	return found
 }
 
 // valueOf returns the value of a mapping's field, or nil.
 func valueOf(mapping *yaml.Node, name string) *yaml.Node {
-	for i := 0; i < len(mapping.Content); i += 2 {
+	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
 		if mapping.Content[i].Value == name {
 			return mapping.Content[i+1]
 		}

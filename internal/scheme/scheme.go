@@ -3,8 +3,10 @@ package scheme
 
 import (
 	druidcorev1alpha1 "github.com/gardener/etcd-druid/api/core/v1alpha1"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
@@ -18,9 +20,9 @@ import (
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 )
 
-// New returns a scheme of the caller's own.
+// New returns a scheme for seeds and shoots that is the caller's own.
 func New() *runtime.Scheme {
-	builder := runtime.NewSchemeBuilder(
+	return build(
 		kubernetesscheme.AddToScheme,
 		apiextensionsv1.AddToScheme,
 		extensionsv1alpha1.AddToScheme,
@@ -33,6 +35,15 @@ func New() *runtime.Scheme {
 		firewallv1.AddToScheme,
 		durosv1.AddToScheme,
 	)
+}
+
+// NewForGarden is New for the garden.
+func NewForGarden() *runtime.Scheme {
+	return build(kubernetesscheme.AddToScheme, gardencorev1beta1.AddToScheme, securityv1alpha1.AddToScheme)
+}
+
+func build(groups ...func(*runtime.Scheme) error) *runtime.Scheme {
+	builder := runtime.NewSchemeBuilder(groups...)
 	scheme := runtime.NewScheme()
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme

@@ -12,7 +12,7 @@ import (
 
 // IsForbidden reports whether the firewall confines the shoot to the partition's allowed networks.
 func (s *Shoot) IsForbidden() bool {
-	return accessType(s.ControlPlane) == metalv1alpha1.NetworkAccessForbidden
+	return AccessType(s.ControlPlane) == metalv1alpha1.NetworkAccessForbidden
 }
 
 // Isolation returns the partition's network isolation for an isolated shoot, and nil for a baseline shoot.
@@ -28,7 +28,7 @@ func (s *Shoot) CheckIsolation() error {
 	switch isolation := s.Isolation(); {
 	case isIsolated(s.ControlPlane) && isolation == nil:
 		return errorcode.Configurationf("%s.networkAccessType is %q, but the CloudProfile has no networkIsolation for partition %q",
-			ControlPlaneConfigPath, accessType(s.ControlPlane), s.Cluster.PartitionID)
+			ControlPlaneConfigPath, AccessType(s.ControlPlane), s.Cluster.PartitionID)
 	case s.IsForbidden() && len(isolation.AllowedNetworks.Egress) == 0:
 		return errorcode.Configurationf("%s.networkAccessType is forbidden, but the CloudProfile has no networkIsolation.allowedNetworks.egress for partition %q",
 			ControlPlaneConfigPath, s.Cluster.PartitionID)
@@ -50,11 +50,12 @@ func IsolationOf(cluster *extensionscontroller.Cluster) (*metalv1alpha1.NetworkI
 	return resolved.Isolation(), nil
 }
 
-func accessType(config metalv1alpha1.ControlPlaneConfig) metalv1alpha1.NetworkAccessType {
+// AccessType returns the networkAccessType, which is baseline unless the configuration says otherwise.
+func AccessType(config metalv1alpha1.ControlPlaneConfig) metalv1alpha1.NetworkAccessType {
 	return cmp.Or(ptr.Deref(config.NetworkAccessType, ""), metalv1alpha1.NetworkAccessBaseline)
 }
 
 // isIsolated also holds for an unknown access type: stored shoots have typos here, and must not be opened by them.
 func isIsolated(config metalv1alpha1.ControlPlaneConfig) bool {
-	return accessType(config) != metalv1alpha1.NetworkAccessBaseline
+	return AccessType(config) != metalv1alpha1.NetworkAccessBaseline
 }

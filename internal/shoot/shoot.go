@@ -111,10 +111,7 @@ func findInstallation(profile *gardencorev1beta1.CloudProfile, partitionID strin
 		return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf("CloudProfile %s: spec.providerConfig: %w", profile.Name, err)
 	}
 
-	holders := slices.DeleteFunc(slices.Sorted(maps.Keys(config.MetalControlPlanes)), func(name string) bool {
-		_, holds := config.MetalControlPlanes[name].Partitions[partitionID]
-		return !holds
-	})
+	holders := Holders(config, partitionID)
 	if len(holders) == 0 {
 		return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf(
 			"%s.partitionID: no entry of metalControlPlanes in CloudProfile %s holds partition %q", InfrastructureConfigPath, profile.Name, partitionID)
@@ -128,6 +125,14 @@ func findInstallation(profile *gardencorev1beta1.CloudProfile, partitionID strin
 		}
 	}
 	return installation, nil
+}
+
+// Holders returns the sorted names of the metal control planes that list a partition. The first one serves it.
+func Holders(config metalv1alpha1.CloudProfileConfig, partitionID string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(config.MetalControlPlanes)), func(name string) bool {
+		_, holds := config.MetalControlPlanes[name].Partitions[partitionID]
+		return !holds
+	})
 }
 
 // UsesCilium reports whether Cilium, and not MetalLB, announces the shoot's load balancers.

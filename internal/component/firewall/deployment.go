@@ -37,7 +37,7 @@ func Deployment(values Values, live *firewallv2.FirewallDeployment) (*firewallv2
 	if err := s.CheckIsolation(); err != nil {
 		return nil, err
 	}
-	controller, err := ControllerVersion(s.Firewall.ControllerVersion, s.Installation.FirewallControllerVersions)
+	controller, err := ControllerVersion(s.Firewall.ControllerVersion, withRunning(s.Installation.FirewallControllerVersions, live))
 	if err != nil {
 		return nil, err
 	}

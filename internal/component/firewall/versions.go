@@ -1,6 +1,7 @@
 package firewall
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -37,6 +38,20 @@ func ControllerVersion(wanted string, offered []metalv1alpha1.FirewallController
 	return metalv1alpha1.FirewallControllerVersion{}, errorcode.Configurationf("%s: %q is not among the CloudProfile's firewallControllerVersions %q", path, wanted, names)
 }
 
+// withRunning adds the release that the firewall has, so that a shoot which names a retired one can still be reconciled.
+func withRunning(offered []metalv1alpha1.FirewallControllerVersion, live *firewallv2.FirewallDeployment) []metalv1alpha1.FirewallControllerVersion {
+	if live == nil {
+		return offered
+	}
+	spec := live.Spec.Template.Spec
+	if slices.ContainsFunc(offered, func(release metalv1alpha1.FirewallControllerVersion) bool {
+		return release.Version == spec.ControllerVersion
+	}) {
+		return offered
+	}
+	return append(slices.Clone(offered), metalv1alpha1.FirewallControllerVersion{Version: spec.ControllerVersion, URL: spec.ControllerURL})
+}
+
 func highestSupported(offered []metalv1alpha1.FirewallControllerVersion) (best metalv1alpha1.FirewallControllerVersion, found bool) {
 	var highest *semver.Version
 	for _, release := range offered {
@@ -66,6 +81,21 @@ func Image(config metalv1alpha1.Firewall, live *firewallv2.FirewallDeployment) s
 		return config.Image
 	}
 	return live.Spec.Template.Spec.Image
+}
+
+// DefaultImage returns the highest version of the alphabetically first operating system, or nothing if no ID has a version.
+func DefaultImage(offered []string) (id string) {
+	var (
+		firstOS string
+		highest *semver.Version
+	)
+	for _, candidate := range offered {
+		os, version := splitImage(candidate)
+		if version != nil && (highest == nil || os < firstOS || (os == firstOS && version.GreaterThan(highest))) {
+			id, firstOS, highest = candidate, os, version
+		}
+	}
+	return id
 }
 
 func isSameOrLaterPatch(image, base string) bool {

@@ -101,10 +101,14 @@ func (p Pool) providerSpec() machineclass.ProviderSpec {
 	return spec
 }
 
-// tags lets the fixed tags win over the pool's labels: with another shoot's ID, orphan collection would free that
-// shoot's machines.
-func (p Pool) tags() []string {
-	values := utils.MergeStringMaps(p.Labels, map[string]string{
+// IsFixedTag reports whether every machine has a tag of ours with this key.
+func IsFixedTag(key string) bool {
+	_, fixed := Pool{Shoot: &shoot.Shoot{}, Worker: &extensionsv1alpha1.Worker{}}.fixedTags()[key]
+	return fixed
+}
+
+func (p Pool) fixedTags() map[string]string {
+	return map[string]string{
 		tag.ClusterID:                  p.Shoot.Cluster.ID,
 		tag.ClusterName:                p.Worker.Namespace,
 		tag.ClusterProject:             p.Shoot.Cluster.ProjectID,
@@ -113,7 +117,13 @@ func (p Pool) tags() []string {
 		corev1.LabelInstanceTypeStable: p.MachineType,
 		corev1.LabelTopologyRegion:     p.Worker.Spec.Region,
 		corev1.LabelTopologyZone:       p.Shoot.Cluster.PartitionID,
-	})
+	}
+}
+
+// tags lets the fixed tags win over the pool's labels: with another shoot's ID, orphan collection would free that
+// shoot's machines.
+func (p Pool) tags() []string {
+	values := utils.MergeStringMaps(p.Labels, p.fixedTags())
 	var tags []string
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		tags = append(tags, tag.New(key, values[key]))

@@ -1,0 +1,41 @@
+package admission
+
+import (
+	"context"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+type mutator struct {
+	garden   garden
+	defaults *defaults.Settings
+}
+
+// Mutate implements extensionswebhook.Mutator.
+func (m *mutator) Mutate(ctx context.Context, object, oldObject client.Object) error {
+	switch object := object.(type) {
+	case *gardencorev1beta1.Shoot:
+		stored, _ := oldObject.(*gardencorev1beta1.Shoot)
+		return m.mutateShoot(ctx, object, stored)
+	case *gardencorev1beta1.NamespacedCloudProfile:
+		return rules.ApplyAdditions(object)
+	default:
+		return nil
+	}
+}
+
+func (m *mutator) mutateShoot(ctx context.Context, shoot, stored *gardencorev1beta1.Shoot) error {
+	if shoot.Spec.Provider.Type != metalv1alpha1.ProviderType || defaults.IsSettled(shoot, stored) {
+		return nil
+	}
+	profile, err := m.garden.profileOf(ctx, shoot)
+	if err != nil {
+		return err
+	}
+	return reply(ctx, rules.Report{Warnings: m.defaults.Apply(shoot, stored, profile)})
+}

@@ -1,0 +1,49 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+)
+
+// maxErrors keeps the reply to a hopeless object readable.
+const maxErrors = 200
+
+// reportingHandler adds what the library's handler cannot say: warnings, and errors by field, which kubectl prints
+// one to a line.
+type reportingHandler struct {
+	next admission.Handler
+}
+
+type reportKey struct{}
+
+// Handle implements admission.Handler.
+func (h reportingHandler) Handle(ctx context.Context, request admission.Request) admission.Response {
+	report := &rules.Report{}
+	response := h.next.Handle(context.WithValue(ctx, reportKey{}, report), request)
+	for _, warning := range report.Warnings {
+		response.Warnings = append(response.Warnings, warning.String())
+	}
+	if len(report.Errors) > 0 {
+		kind := schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind}
+		response.Result = &apierrors.NewInvalid(kind, request.Name, report.Errors).ErrStatus
+	}
+	return response
+}
+
+// reply hands a report to the reportingHandler, and returns the error that makes the library's handler refuse.
+func reply(ctx context.Context, report rules.Report) error {
+	if surplus := len(report.Errors) - maxErrors; surplus > 0 {
+		report.Errors = append(report.Errors[:maxErrors], field.Invalid(field.NewPath("spec"), field.OmitValueType{}, fmt.Sprintf("has %d more errors", surplus)))
+	}
+	if pending, ok := ctx.Value(reportKey{}).(*rules.Report); ok {
+		*pending = report
+	}
+	return report.Errors.ToAggregate()
+}

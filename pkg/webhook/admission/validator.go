@@ -1,0 +1,117 @@
+package admission
+
+import (
+	"context"
+
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+type validator struct {
+	garden garden
+	policy rules.Policy
+}
+
+// Validate implements extensionswebhook.Validator.
+func (v *validator) Validate(ctx context.Context, object, oldObject client.Object) error {
+	report, err := v.check(ctx, object, oldObject)
+	if err != nil {
+		return err
+	}
+	return reply(ctx, report)
+}
+
+// check passes on a nil stored object for a creation.
+func (v *validator) check(ctx context.Context, object, oldObject client.Object) (rules.Report, error) {
+	switch object := object.(type) {
+	case *gardencorev1beta1.Shoot:
+		stored, _ := oldObject.(*gardencorev1beta1.Shoot)
+		return v.checkShoot(ctx, object, stored)
+	case *gardencorev1beta1.CloudProfile:
+		stored, _ := oldObject.(*gardencorev1beta1.CloudProfile)
+		return v.checkCloudProfile(ctx, object, stored)
+	case *gardencorev1beta1.NamespacedCloudProfile:
+		stored, _ := oldObject.(*gardencorev1beta1.NamespacedCloudProfile)
+		return v.checkNamespacedCloudProfile(ctx, object, stored)
+	case *corev1.Secret:
+		stored, _ := oldObject.(*corev1.Secret)
+		return rules.CheckSecret(object, stored), nil
+	case *gardencorev1beta1.SecretBinding: //nolint:staticcheck // Gardens still have them.
+		stored, isUpdate := oldObject.(*gardencorev1beta1.SecretBinding) //nolint:staticcheck // As above.
+		if v1beta1helper.SecretBindingHasType(object, metalv1alpha1.ProviderType) && (!isUpdate || !equality.Semantic.DeepEqual(object.Provider, stored.Provider)) {
+			return v.checkReference(ctx, rules.SecretBindingReference(object))
+		}
+	case *securityv1alpha1.CredentialsBinding:
+		// Gardener lets neither its provider nor its reference change.
+		if object.Provider.Type == metalv1alpha1.ProviderType && oldObject == nil {
+			reference, report := rules.CredentialsBindingReference(object)
+			if len(report.Errors) > 0 {
+				return report, nil
+			}
+			return v.checkReference(ctx, reference)
+		}
+	}
+	return rules.Report{}, nil
+}
+
+func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1beta1.Shoot) (report rules.Report, err error) {
+	if shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
+		return report, nil
+	}
+	current := rules.Shoot{Shoot: shoot}
+	// No profile, not even a missing one, has a say in a deletion or in an edit of the metadata.
+	if stored != nil && (shoot.DeletionTimestamp != nil || equality.Semantic.DeepEqual(shoot.Spec, stored.Spec)) {
+		return v.policy.CheckShoot(current, &rules.Shoot{Shoot: stored}), nil
+	}
+	if current.Profile, err = v.garden.profileOf(ctx, shoot); err != nil {
+		return report, err
+	}
+	if stored == nil {
+		return v.policy.CheckShoot(current, nil), nil
+	}
+
+	// A shoot that moves to another profile must find there what its old profile gave it.
+	old := rules.Shoot{Shoot: stored, Profile: current.Profile}
+	if !equality.Semantic.DeepEqual(shoot.Spec.CloudProfile, stored.Spec.CloudProfile) {
+		if old.Profile, err = v.garden.profileOf(ctx, stored); client.IgnoreNotFound(err) != nil {
+			return report, err
+		}
+	}
+	return v.policy.CheckShoot(current, &old), nil
+}
+
+func (v *validator) checkCloudProfile(ctx context.Context, profile, stored *gardencorev1beta1.CloudProfile) (rules.Report, error) {
+	if profile.Spec.Type != metalv1alpha1.ProviderType {
+		return rules.Report{}, nil
+	}
+	report := rules.CheckCloudProfile(profile, stored)
+	if stored == nil {
+		return report, nil
+	}
+	removals, err := rules.CheckRemovedPartitions(profile, stored, func() ([]gardencorev1beta1.Shoot, error) { return v.garden.shootsOf(ctx, profile.Name) })
+	report.Merge(removals)
+	return report, err
+}
+
+func (v *validator) checkNamespacedCloudProfile(ctx context.Context, profile, stored *gardencorev1beta1.NamespacedCloudProfile) (rules.Report, error) {
+	if stored != nil && equality.Semantic.DeepEqual(profile.Spec.ProviderConfig, stored.Spec.ProviderConfig) {
+		return rules.Report{}, nil
+	}
+	parent, err := v.garden.parentOf(ctx, profile)
+	if err != nil || parent.Spec.Type != metalv1alpha1.ProviderType {
+		return rules.Report{}, err
+	}
+	return rules.CheckNamespacedCloudProfile(profile, stored, parent), nil
+}
+
+func (v *validator) checkReference(ctx context.Context, reference rules.Reference) (rules.Report, error) {
+	secret, err := v.garden.secret(ctx, reference.Secret)
+	return reference.Check(secret), err
+}
