@@ -4,11 +4,14 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"sync"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/garden"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/gardenlet"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
@@ -37,8 +40,11 @@ type Garden struct {
 	Kubeconfig       string
 	AdmissionLogFile string
 
-	garden  *garden.Garden
-	cleanup steps.Cleanup
+	garden   *garden.Garden
+	progress io.Writer
+	// follower is nil without a seed.
+	follower *gardenlet.Follower
+	cleanup  steps.Cleanup
 }
 
 // StartGarden starts a garden without a seed, whose Shoots are never scheduled. The context limits only the start.
@@ -62,15 +68,76 @@ func StartGarden(ctx context.Context, options GardenOptions) (*Garden, error) {
 	return g, nil
 }
 
+// AddGarden starts a garden whose admission runs in the sandbox's seed, and whose Shoots are created there. A sandbox
+// takes one garden, and stops it with itself.
+func (s *Sandbox) AddGarden(ctx context.Context) (*Garden, error) {
+	g := &Garden{}
+	if err := s.connect(ctx, g, func(ctx context.Context) error { return g.start(ctx, s.workspace) }); err != nil {
+		g.Stop()
+		return nil, err
+	}
+	return g, nil
+}
+
+// connect makes the seed a garden's runtime cluster and its only seed, once start has returned.
+func (s *Sandbox) connect(ctx context.Context, g *Garden, start func(context.Context) error) error {
+	s.cleanup.Add(g.Stop)
+	if err := s.workspace.steps.Run(ctx,
+		steps.Step{Name: startGardenStep, Do: start},
+		steps.Step{Name: startAdmissionStep, Do: func(ctx context.Context) error {
+			// The Seed goes first, so that gardener-apiserver knows it by the time of the first Shoot.
+			if err := g.garden.AddSeed(ctx, s.seed.Object()); err != nil {
+				return err
+			}
+			return g.deployAdmission(ctx, garden.Runtime{Cluster: s.seed.Cluster, Kubelet: s.seed.Kubelet}, garden.AdmissionOptions{})
+		}},
+	); err != nil {
+		return err
+	}
+	g.follower = gardenlet.Follow(gardenlet.FollowerOptions{Garden: g.garden, Seed: s.seed, Metal: s.Metal, Stock: s.Stock, Shoots: &s.shoots})
+	g.cleanup.Add(g.follower.Stop)
+	return nil
+}
+
 // Stop ends the garden's processes and returns when they are gone. It may be called again.
 func (g *Garden) Stop() {
 	g.cleanup.Run()
 }
 
 // EnsureProject creates a namespace garden-<project> and its Project, and returns when gardener-apiserver knows them.
-// Gardener allows a project's name ten characters.
 func (g *Garden) EnsureProject(ctx context.Context, namespace string) error {
 	return g.garden.EnsureProject(ctx, namespace)
+}
+
+// Apply creates users' objects in order, with the projects and extension types that they need, and fills each with the
+// garden's reply. It prints the garden's warnings as progress, and stops at the first refusal.
+func (g *Garden) Apply(ctx context.Context, objects ...client.Object) error {
+	return g.garden.Apply(ctx, g.progress, objects...)
+}
+
+// InSeed returns the seed's side of a Shoot, to look at and not to drive. It is nil while the seed holds nothing of it.
+func (g *Garden) InSeed(shoot *gardencorev1beta1.Shoot) *Shoot {
+	if g.follower == nil {
+		return nil
+	}
+	return g.follower.Shoot(shoot.UID)
+}
+
+// Await returns when the operation for the Shoot's generation has succeeded, or a Shoot in deletion is gone. It fails
+// at the operation's first error, and leaves the latest state in shoot.
+func (g *Garden) Await(ctx context.Context, shoot *gardencorev1beta1.Shoot) error {
+	return g.garden.Await(ctx, shoot)
+}
+
+// startInBackground returns the function that waits for the result.
+func (g *Garden) startInBackground(ctx context.Context, w *workspace) (wait func() error) {
+	wait = sync.OnceValue(func() error {
+		ctx, cancel := context.WithTimeout(ctx, w.stepTimeout)
+		defer cancel()
+		return g.start(ctx, w)
+	})
+	go func() { _ = wait() }()
+	return wait
 }
 
 func (g *Garden) start(ctx context.Context, w *workspace) (err error) {
@@ -83,6 +150,7 @@ func (g *Garden) start(ctx context.Context, w *workspace) (err error) {
 		return err
 	}
 	g.cleanup.Add(g.garden.Stop)
+	g.progress = w.steps
 	g.Client, g.Config, g.Kubeconfig = g.garden.Client, g.garden.Config, g.garden.Kubeconfig
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package sandbox runs a small Gardener landscape as local processes: a seed with our provider, a simulated
-// metal-api, and any number of shoots. docs/sandbox.md says what in it is real.
+// metal-api, any number of shoots, and a garden on request. docs/sandbox.md says what in it is real.
 //
 // A program that uses it should give controller-runtime a logger, which otherwise prints a warning.
 package sandbox
@@ -35,13 +35,20 @@ const seedName = "seed"
 type (
 	// Manifests is a Shoot with its CloudProfile, its credentials and the provider's configuration.
 	Manifests = manifests.Manifests
+	// Files is what users' files hold for a garden.
+	Files = manifests.Files
 	// Shoot drives one shoot through gardenlet's flows.
 	Shoot = gardenlet.Shoot
 )
 
-// LoadManifests reads the manifests of one shoot from files and folders.
+// LoadManifests reads the manifests of one shoot from files and folders, for NewShoot.
 func LoadManifests(paths ...string) (*Manifests, error) {
 	return manifests.Load(paths...)
+}
+
+// ReadFiles reads the files and folders of one shoot for Garden.Apply.
+func ReadFiles(paths ...string) (*Files, error) {
+	return manifests.ReadFiles(paths...)
 }
 
 // Options configures a sandbox. Only Dir is required.
@@ -53,6 +60,10 @@ type Options struct {
 	// ProviderArgs and ProviderEnv are added to the provider's container.
 	ProviderArgs []string
 	ProviderEnv  map[string]string
+	// Garden starts a garden beside the seed, as AddGarden does.
+	Garden bool
+	// OnStocked is called after each successful Stock, also the garden's, and before the shoot allocates anything.
+	OnStocked func(*metalsim.Simulator)
 	// Metal configures the simulator.
 	Metal metalsim.Options
 	// Progress receives each step with its time.
@@ -70,9 +81,12 @@ type Sandbox struct {
 	Metal          *metalsim.Simulator
 	Provider       seed.Provider
 	LogDir         string
+	// Garden is nil without Options.Garden.
+	Garden *Garden
 
 	workspace *workspace
 	seed      *seed.Seed
+	onStocked func(*metalsim.Simulator)
 	cleanup   steps.Cleanup
 	// shoots stops the control planes of the shoots, after the pods in the seed that talk to them.
 	shoots steps.Cleanup
@@ -83,7 +97,7 @@ type Sandbox struct {
 // Start builds the programs if necessary, and returns when the provider is ready. The context limits only the start.
 // On an error nothing is left running.
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
-	s := &Sandbox{}
+	s := &Sandbox{onStocked: options.OnStocked}
 	if err := s.start(ctx, options); err != nil {
 		s.Stop()
 		return nil, err
@@ -97,6 +111,24 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 		return err
 	}
 	s.workspace, s.LogDir = w, LogDir(w.dir)
+	if !options.Garden {
+		return s.startSeed(ctx, options)
+	}
+
+	// The garden's control plane does not need the seed, so the two start side by side.
+	g := &Garden{}
+	started := g.startInBackground(ctx, w)
+	if err := s.startSeed(ctx, options); err != nil {
+		_ = started() // The seed's failure is the one to tell.
+		g.Stop()
+		return err
+	}
+	s.Garden = g
+	return s.connect(ctx, g, func(context.Context) error { return started() })
+}
+
+func (s *Sandbox) startSeed(ctx context.Context, options Options) error {
+	w := s.workspace
 	scheme, err := newScheme()
 	if err != nil {
 		return err
@@ -140,11 +172,17 @@ func (s *Sandbox) Stock(m *Manifests) error {
 	}
 	s.stocking.Lock()
 	defer s.stocking.Unlock()
-	return hardware.Stock(s.Metal, m)
+	if err := hardware.Stock(s.Metal, m); err != nil {
+		return err
+	}
+	if s.onStocked != nil {
+		s.onStocked(s.Metal)
+	}
+	return nil
 }
 
 // NewShoot prepares a shoot's namespace, Cluster resource and secrets, and starts nothing. It works on a copy of the
-// manifests, in which it fills the gaps and points every metal-api endpoint at the simulator.
+// manifests, in which it fills the gaps and points every metal-api endpoint at the simulator. No garden sees them.
 func (s *Sandbox) NewShoot(ctx context.Context, m *Manifests) (*Shoot, error) {
 	shoot, err := gardenlet.NewShoot(ctx, s.seed, s.Metal, m)
 	if err != nil {

@@ -57,3 +57,26 @@ func (g *Garden) labelBoundSecrets(ctx context.Context) error {
 	}
 	return errors.Join(errs...)
 }
+
+// CredentialsOf returns the Secret that a Shoot's binding leads to.
+func (g *Garden) CredentialsOf(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*corev1.Secret, error) {
+	bindings, err := g.bindings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range bindings {
+		if b.serves(shoot) {
+			secret := &corev1.Secret{}
+			return secret, g.Client.Get(ctx, b.secret, secret)
+		}
+	}
+	return nil, errors.New("the Shoot has no binding that leads to a Secret")
+}
+
+func (b binding) serves(shoot *gardencorev1beta1.Shoot) bool {
+	name := shoot.Spec.SecretBindingName //nolint:staticcheck // Users still have SecretBindings.
+	if _, current := b.Object.(*securityv1alpha1.CredentialsBinding); current {
+		name = shoot.Spec.CredentialsBindingName
+	}
+	return name != nil && *name == b.GetName() && shoot.Namespace == b.GetNamespace()
+}

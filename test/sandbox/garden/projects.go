@@ -14,14 +14,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
 )
 
 // EnsureProject creates the Project of a namespace garden-<project>, and returns when Shoots can be created in it.
-// Gardener allows a project's name ten characters.
 func (g *Garden) EnsureProject(ctx context.Context, namespace string) error {
 	project := &gardencorev1beta1.Project{
-		ObjectMeta: metav1.ObjectMeta{Name: strings.TrimPrefix(namespace, gardenerutils.ProjectNamespacePrefix)},
+		ObjectMeta: metav1.ObjectMeta{Name: manifests.ProjectName(namespace)},
 		Spec:       gardencorev1beta1.ProjectSpec{Namespace: &namespace},
 	}
 	if err := seed.Create(ctx, g.Client, project); err != nil {

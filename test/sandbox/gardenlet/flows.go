@@ -2,6 +2,7 @@ package gardenlet
 
 import (
 	"context"
+	"fmt"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 
@@ -60,9 +61,16 @@ func (s *Shoot) run(ctx context.Context, operation gardencorev1beta1.LastOperati
 		Name: "Update the Cluster resource and the secrets",
 		Do:   func(ctx context.Context) error { return s.prepare(ctx, operation) },
 	}
-	err := s.seed.Options.Steps.Run(ctx, append([]steps.Step{prepare}, flow...)...)
-	if err != nil {
-		return s.explain(ctx, err)
+	flow = append([]steps.Step{prepare}, flow...)
+	for i, step := range flow {
+		if s.onStep != nil {
+			if err := s.onStep(ctx, step.Name, int32(100*i/len(flow))); err != nil {
+				return fmt.Errorf("reporting to the garden: %w", err)
+			}
+		}
+		if err := s.seed.Options.Steps.Run(ctx, step); err != nil {
+			return s.explain(ctx, err)
+		}
 	}
 	return nil
 }

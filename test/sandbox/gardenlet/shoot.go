@@ -42,6 +42,9 @@ type Shoot struct {
 	mutex     sync.Mutex
 	manifests *manifests.Manifests
 
+	// onStep, if set, hears of each step of a flow before it runs, with the percentage of the steps that are done.
+	onStep func(ctx context.Context, name string, progress int32) error
+
 	// What one step of a flow leaves for a later one.
 	secrets              secretsmanager.Interface
 	infrastructureStatus *runtime.RawExtension
@@ -55,6 +58,18 @@ type Shoot struct {
 
 // NewShoot prepares a shoot's namespace, Cluster resource and secrets, from a completed copy of the manifests.
 func NewShoot(ctx context.Context, seed *seed.Seed, metal *metalsim.Simulator, m *manifests.Manifests) (*Shoot, error) {
+	s, err := claim(ctx, seed, metal, m)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.prepare(ctx, s.reconcileOperation()); err != nil {
+		return nil, fmt.Errorf("preparing %s: %w", s.Namespace, err)
+	}
+	return s, nil
+}
+
+// claim creates the shoot's namespace, and nothing in it.
+func claim(ctx context.Context, seed *seed.Seed, metal *metalsim.Simulator, m *manifests.Manifests) (*Shoot, error) {
 	// The deployers panic without gardenlet's feature gates. Registering them again changes nothing.
 	gardenletfeatures.RegisterFeatureGates()
 
@@ -62,26 +77,26 @@ func NewShoot(ctx context.Context, seed *seed.Seed, metal *metalsim.Simulator, m
 	if err := m.Complete(); err != nil {
 		return nil, err
 	}
-	namespace := gardenerutils.ComputeTechnicalID(m.ProjectName(), m.Shoot)
 	m.Shoot.Generation = 1
 	m.Shoot.Spec.SeedName = &seed.Options.Name
-	m.Shoot.Status = gardencorev1beta1.ShootStatus{
-		UID:             m.Shoot.UID,
-		TechnicalID:     namespace,
-		SeedName:        &seed.Options.Name,
-		ClusterIdentity: new(fmt.Sprintf("%s-%s-sandbox", namespace, m.Shoot.UID)),
-		Gardener:        gardencorev1beta1.Gardener{Name: "sandbox", Version: seed.GardenerVersion},
-	}
+	m.Shoot.Status = gardencorev1beta1.ShootStatus{}
+	identify(&m.Shoot.Status, m.Shoot, seed)
 
 	// Creating fails for a name that is taken, where prepare would adopt the other shoot's resources.
+	namespace := m.Shoot.Status.TechnicalID
 	if err := seed.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}); err != nil {
 		return nil, fmt.Errorf("creating the shoot's namespace: %w", err)
 	}
-	s := &Shoot{Name: m.Shoot.Name, Namespace: namespace, seed: seed, metal: metal, manifests: m}
-	if err := s.prepare(ctx, s.reconcileOperation()); err != nil {
-		return nil, fmt.Errorf("preparing %s: %w", namespace, err)
-	}
-	return s, nil
+	return &Shoot{Name: m.Shoot.Name, Namespace: namespace, seed: seed, metal: metal, manifests: m}, nil
+}
+
+// identify writes the part of a Shoot's status that says which shoot it is, and where.
+func identify(status *gardencorev1beta1.ShootStatus, shoot *gardencorev1beta1.Shoot, seed *seed.Seed) {
+	status.UID = shoot.UID
+	status.TechnicalID = gardenerutils.ComputeTechnicalID(manifests.ProjectName(shoot.Namespace), shoot)
+	status.SeedName = &seed.Options.Name
+	status.ClusterIdentity = new(fmt.Sprintf("%s-%s-sandbox", status.TechnicalID, shoot.UID))
+	status.Gardener = gardencorev1beta1.Gardener{Name: "sandbox", Version: seed.GardenerVersion}
 }
 
 // Object returns a copy of the Shoot resource, with its defaults, its UID and what the flows have written into it.

@@ -9,6 +9,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	"github.com/gardener/gardener/pkg/utils"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -26,6 +27,9 @@ const (
 	defaultFirewallImage = "firewall-ubuntu-3.0"
 )
 
+// maxProjectNameLength is Gardener's limit. A project's namespace may be longer.
+const maxProjectNameLength = 10
+
 // Complete fills in what a garden would have by the time a gardenlet sees the Shoot. It changes nothing that is set.
 func (m *Manifests) Complete() error {
 	mergeStringData(m.Secret)
@@ -39,9 +43,13 @@ func (m *Manifests) Complete() error {
 	return m.completeFirewall()
 }
 
-// ProjectName returns the Gardener project that the Shoot's namespace stands for.
-func (m *Manifests) ProjectName() string {
-	return strings.TrimPrefix(m.Shoot.Namespace, gardenerutils.ProjectNamespacePrefix)
+// ProjectName returns the Gardener project that a namespace stands for.
+func ProjectName(namespace string) string {
+	name := strings.TrimPrefix(namespace, gardenerutils.ProjectNamespacePrefix)
+	if len(name) > maxProjectNameLength {
+		return utils.ComputeSHA256Hex([]byte(name))[:maxProjectNameLength]
+	}
+	return name
 }
 
 func (m *Manifests) completeIdentity() {
@@ -53,10 +61,9 @@ func (m *Manifests) completeIdentity() {
 	if shoot.CreationTimestamp.IsZero() {
 		shoot.CreationTimestamp = metav1.Now()
 	}
-	shoot.Spec.CloudProfile = &gardencorev1beta1.CloudProfileReference{
-		Kind: v1beta1constants.CloudProfileReferenceKindCloudProfile,
-		Name: m.CloudProfile.Name,
-	}
+	fill(&shoot.Spec.CloudProfile, gardencorev1beta1.CloudProfileReference{})
+	shoot.Spec.CloudProfile.Kind = cmp.Or(shoot.Spec.CloudProfile.Kind, v1beta1constants.CloudProfileReferenceKindCloudProfile)
+	shoot.Spec.CloudProfile.Name = m.CloudProfile.Name
 	if shoot.Spec.Region == "" && len(m.CloudProfile.Spec.Regions) > 0 {
 		shoot.Spec.Region = m.CloudProfile.Spec.Regions[0].Name
 	}
@@ -65,7 +72,7 @@ func (m *Manifests) completeIdentity() {
 		fill(&shoot.Spec.CredentialsBindingName, metalv1alpha1.ProviderType)
 	}
 	fill(&shoot.Spec.DNS, gardencorev1beta1.DNS{})
-	fill(&shoot.Spec.DNS.Domain, fmt.Sprintf("%s.%s.%s", shoot.Name, m.ProjectName(), defaultDomainSuffix))
+	fill(&shoot.Spec.DNS.Domain, fmt.Sprintf("%s.%s.%s", shoot.Name, ProjectName(shoot.Namespace), defaultDomainSuffix))
 }
 
 func completeNetworking(shoot *gardencorev1beta1.Shoot) {

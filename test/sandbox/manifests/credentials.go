@@ -14,13 +14,13 @@ import (
 // credentials returns the Secret that the Shoot's binding names; without the binding, the one Secret that holds
 // credentials for metal-api; and without that, a made-up key.
 func (docs documents) credentials(shoot *gardencorev1beta1.Shoot) (*corev1.Secret, error) {
-	boundName, err := docs.boundSecretName(shoot)
+	bound, err := docs.boundSecret(shoot)
 	if err != nil {
 		return nil, err
 	}
 	secrets := docs.ofKind(corev1.SchemeGroupVersion.WithKind("Secret"))
-	candidates := secrets.named(boundName)
-	if boundName == "" {
+	candidates := secrets.named(bound.Name)
+	if bound.Name == "" {
 		if candidates, err = secrets.withCredentials(); err != nil {
 			return nil, err
 		}
@@ -37,24 +37,24 @@ func (docs documents) credentials(shoot *gardencorev1beta1.Shoot) (*corev1.Secre
 	return secret, nil
 }
 
-// boundSecretName is empty if the files lack the Shoot's binding.
-func (docs documents) boundSecretName(shoot *gardencorev1beta1.Shoot) (string, error) {
+// boundSecret is empty if the files lack the Shoot's binding.
+func (docs documents) boundSecret(shoot *gardencorev1beta1.Shoot) (corev1.SecretReference, error) {
 	bindings := docs.ofKind(securityv1alpha1.SchemeGroupVersion.WithKind("CredentialsBinding")).
 		named(ptr.Deref(shoot.Spec.CredentialsBindingName, ""))
 	if len(bindings) > 0 {
 		binding := &securityv1alpha1.CredentialsBinding{}
 		err := bindings.decodeOnly(binding, "CredentialsBindings of that name")
-		return binding.CredentialsRef.Name, err
+		return corev1.SecretReference{Namespace: binding.CredentialsRef.Namespace, Name: binding.CredentialsRef.Name}, err
 	}
 
 	//nolint:staticcheck // Users' files still have SecretBindings.
 	bindingName, binding := shoot.Spec.SecretBindingName, &gardencorev1beta1.SecretBinding{}
 	bindings = docs.ofKind(gardencorev1beta1.SchemeGroupVersion.WithKind("SecretBinding")).named(ptr.Deref(bindingName, ""))
 	if len(bindings) == 0 {
-		return "", nil
+		return corev1.SecretReference{}, nil
 	}
 	err := bindings.decodeOnly(binding, "SecretBindings of that name")
-	return binding.SecretRef.Name, err
+	return binding.SecretRef, err
 }
 
 func (docs documents) withCredentials() (documents, error) {

@@ -110,7 +110,7 @@ func (docs documents) cloudProfile(shoot *gardencorev1beta1.Shoot) (*gardencorev
 	name := ptr.Deref(shoot.Spec.CloudProfileName, "") //nolint:staticcheck // Users' files still have it.
 	if reference := shoot.Spec.CloudProfile; reference != nil {
 		if reference.Kind == v1beta1constants.CloudProfileReferenceKindNamespacedCloudProfile {
-			return nil, fmt.Errorf("the Shoot uses NamespacedCloudProfile %q, and the sandbox takes only a CloudProfile", reference.Name)
+			return nil, fmt.Errorf("the Shoot uses NamespacedCloudProfile %q, which only a garden can merge with its parent", reference.Name)
 		}
 		name = reference.Name
 	}

@@ -1,5 +1,5 @@
-// Package manifests stands in for the garden: it picks a Shoot and what belongs to it from users' files, and fills in
-// what a garden would.
+// Package manifests picks a Shoot and what belongs to it from users' files: as Files for a garden, or as Manifests for
+// tests that go without one, and for which it fills in what a garden would.
 package manifests
 
 import (

@@ -1,6 +1,7 @@
 package seed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,8 +36,13 @@ type Provider struct {
 	LogFile                       string
 }
 
+// ProviderConfig returns a copy of the provider's configuration.
+func (s *Seed) ProviderConfig() *configv1alpha1.ControllerConfiguration {
+	return cmp.Or(s.Options.Provider.Config.DeepCopy(), &configv1alpha1.ControllerConfiguration{})
+}
+
 func (s *Seed) deployProvider(ctx context.Context) error {
-	objects, err := providerObjects(s.Options.Provider, s.GardenerVersion)
+	objects, err := providerObjects(s.Options.Provider, s.ProviderConfig(), s.GardenerVersion)
 	if err != nil {
 		return err
 	}

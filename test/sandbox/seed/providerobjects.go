@@ -1,7 +1,6 @@
 package seed
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,8 +29,8 @@ const (
 )
 
 // providerObjects installs the provider as a Deployment, like every other program in the seed. It is a cluster admin.
-func providerObjects(options ProviderOptions, gardenerVersion string) ([]client.Object, error) {
-	config, err := providerConfigFile(options.Config)
+func providerObjects(options ProviderOptions, config *configv1alpha1.ControllerConfiguration, gardenerVersion string) ([]client.Object, error) {
+	configFile, err := providerConfigFile(config)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +48,7 @@ func providerObjects(options ProviderOptions, gardenerVersion string) ([]client.
 			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
 			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: providerNamespace, Name: providerName}},
 		},
-		&corev1.Secret{ObjectMeta: meta, Data: map[string][]byte{providerConfigKey: config}},
+		&corev1.Secret{ObjectMeta: meta, Data: map[string][]byte{providerConfigKey: configFile}},
 		&corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: labels, Ports: []corev1.ServicePort{
 			{Name: "webhook", Port: providerWebhookPort},
 			{Name: "metrics", Port: providerMetricsPort},
@@ -100,7 +99,6 @@ func providerContainer(options ProviderOptions, gardenerVersion string) corev1.C
 }
 
 func providerConfigFile(config *configv1alpha1.ControllerConfiguration) ([]byte, error) {
-	config = cmp.Or(config.DeepCopy(), &configv1alpha1.ControllerConfiguration{})
 	config.SetGroupVersionKind(configv1alpha1.SchemeGroupVersion.WithKind("ControllerConfiguration"))
 	if config.ClientConnection != nil {
 		config.ClientConnection.Kubeconfig = "" // It could lead to a real seed.

@@ -6,8 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"sync"
 	"time"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
@@ -21,7 +27,9 @@ type options struct {
 // landscape is a sandbox with one shoot that is up.
 type landscape struct {
 	*sandbox.Sandbox
-	shoot *sandbox.Shoot
+	// object is the Shoot in the garden, and shoot its side in the seed.
+	object *gardencorev1beta1.Shoot
+	shoot  *sandbox.Shoot
 	// before is what metal-api held before the shoot was created.
 	before  inventory
 	started time.Time
@@ -32,7 +40,7 @@ type landscape struct {
 type scenario func(context.Context, *landscape) error
 
 func run(ctx context.Context, out io.Writer, options options, paths []string, then scenario) error {
-	manifests, err := sandbox.LoadManifests(paths...)
+	files, err := sandbox.ReadFiles(paths...)
 	if err != nil {
 		return err
 	}
@@ -41,7 +49,7 @@ func run(ctx context.Context, out io.Writer, options options, paths []string, th
 		return err
 	}
 
-	err = runLandscape(ctx, out, options, manifests, then)
+	err = runLandscape(ctx, out, options, files, then)
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("%w\n\nThe logs are in %s", err, sandbox.LogDir(options.dir))
 	}
@@ -64,14 +72,17 @@ func prepareDir(dir string) (string, error) {
 	return dir, os.MkdirAll(dir, 0o700)
 }
 
-func runLandscape(ctx context.Context, out io.Writer, options options, manifests *sandbox.Manifests, then scenario) error {
-	l := &landscape{out: out, started: time.Now()}
+func runLandscape(ctx context.Context, out io.Writer, options options, files *sandbox.Files, then scenario) error {
+	l := &landscape{out: out, started: time.Now(), object: files.Shoot}
 
-	l.say("Starting a seed and a simulated metal-api")
+	l.say("Starting a garden, a seed and a simulated metal-api")
+	var first sync.Once
 	var err error
 	if l.Sandbox, err = sandbox.Start(ctx, sandbox.Options{
 		Dir:         options.dir,
-		Config:      manifests.ControllerConfiguration,
+		Config:      files.ControllerConfiguration,
+		Garden:      true,
+		OnStocked:   func(metal *metalsim.Simulator) { first.Do(func() { l.before = takeInventory(metal) }) },
 		Progress:    out,
 		StepTimeout: options.stepTimeout,
 	}); err != nil {
@@ -79,20 +90,15 @@ func runLandscape(ctx context.Context, out io.Writer, options options, manifests
 	}
 	defer l.Stop()
 
-	if err := l.Stock(manifests); err != nil {
-		return fmt.Errorf("stocking the simulator: %w", err)
-	}
-	l.before = takeInventory(l.Metal)
-
-	l.say("\nCreating shoot %s", manifests.Shoot.Name)
-	if l.shoot, err = l.NewShoot(ctx, manifests); err != nil {
+	l.say("\nApplying the files to the garden")
+	if err := l.Garden.Apply(ctx, files.Objects()...); err != nil {
 		return err
 	}
-	if err := l.shoot.Reconcile(ctx); err != nil {
+	if err := l.Garden.Await(ctx, l.object); err != nil {
 		return err
 	}
-	if err := l.shoot.WaitForConditions(ctx); err != nil {
-		return err
+	if l.shoot = l.Garden.InSeed(l.object); l.shoot == nil {
+		return errors.New("the Shoot was deleted before it was up")
 	}
 	if err := l.show(ctx); err != nil {
 		return err
@@ -103,12 +109,25 @@ func runLandscape(ctx context.Context, out io.Writer, options options, manifests
 func stayUp(ctx context.Context, l *landscape) error {
 	l.say("\nUp after %s.\n", l.elapsed())
 	printTable(l.out, [][]string{
+		{"Garden", "export KUBECONFIG=" + l.Garden.Kubeconfig},
 		{"Seed", "export KUBECONFIG=" + l.SeedKubeconfig},
 		{"Shoot", "export KUBECONFIG=" + l.shoot.Kubeconfig},
-		{"Its namespace", l.shoot.Namespace},
+		{"Its namespace in the seed", l.shoot.Namespace},
 		{"metal-api", l.Metal.URL()},
 		{"Provider metrics", "http://" + l.Provider.MetricsAddress + "/metrics"},
 		{"Logs", l.LogDir},
+	})
+
+	shoot := fmt.Sprintf("-n %s shoot %s", l.object.Namespace, l.object.Name)
+	l.say("\nTry these with the garden's KUBECONFIG, in another terminal. Each operation shows its steps here.\n")
+	printTable(l.out, [][]string{
+		{"Follow the shoots", "kubectl get shoots -A --watch"},
+		{"Change this one", "kubectl edit " + shoot},
+		{"Apply an edited file, or a new one", "kubectl apply -f FILE"},
+		{"Look into this one", "kubectl --kubeconfig " + l.shoot.Kubeconfig + " get nodes"},
+		{"Or into any other", "kubectl --kubeconfig " + filepath.Join(filepath.Dir(l.SeedKubeconfig), "shoot--PROJECT--NAME", "kubeconfig") + " get nodes"},
+		{"Confirm its deletion", "kubectl annotate " + shoot + " " + v1beta1constants.ConfirmationDeletion + "=true"},
+		{"Delete it", "kubectl delete " + shoot},
 	})
 	l.say("\nPress Ctrl-C to stop.")
 	<-ctx.Done()

@@ -37,13 +37,9 @@ func (l *landscape) show(ctx context.Context) error {
 	}
 	printTable(l.out, rows)
 
-	conditions, err := l.shoot.Conditions(ctx)
-	if err != nil {
-		return err
-	}
 	l.say("\nHealth")
 	rows = [][]string{{"CONDITION", "STATUS", "MESSAGE"}}
-	for _, condition := range conditions {
+	for _, condition := range l.object.Status.Conditions {
 		rows = append(rows, []string{string(condition.Type), string(condition.Status), condition.Message})
 	}
 	printTable(l.out, rows)

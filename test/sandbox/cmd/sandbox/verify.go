@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,8 +14,13 @@ import (
 )
 
 func deleteAndVerify(ctx context.Context, l *landscape) error {
-	l.say("\nDeleting shoot %s", l.shoot.Name)
-	if err := l.shoot.Delete(ctx); err != nil {
+	if err := gardenerutils.ConfirmDeletion(ctx, l.Garden.Client, l.object); err != nil {
+		return err
+	}
+	if err := l.Garden.Client.Delete(ctx, l.object); err != nil {
+		return err
+	}
+	if err := l.Garden.Await(ctx, l.object); err != nil {
 		return err
 	}
 
@@ -24,7 +30,7 @@ func deleteAndVerify(ctx context.Context, l *landscape) error {
 	if err := errors.Join(compareInventories(l.before, after), l.checkSeedIsClean(ctx)); err != nil {
 		return err
 	}
-	l.say("\nNothing of the shoot is left: metal-api holds what it held before, and the seed is clean. Took %s.", l.elapsed())
+	l.say("\nNothing of the shoot is left: metal-api holds what it held before, and garden and seed are clean. Took %s.", l.elapsed())
 	return nil
 }
 

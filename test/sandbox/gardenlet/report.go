@@ -1,0 +1,141 @@
+package gardenlet
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func lastOperation(
+	operation gardencorev1beta1.LastOperationType, state gardencorev1beta1.LastOperationState, progress int32, description string,
+) *gardencorev1beta1.LastOperation {
+	return &gardencorev1beta1.LastOperation{Type: operation, State: state, Progress: progress, Description: description, LastUpdateTime: metav1.Now()}
+}
+
+func (a *attendant) reportSuccess(ctx context.Context, operation gardencorev1beta1.LastOperationType, description string) error {
+	return a.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
+		status.LastOperation = lastOperation(operation, gardencorev1beta1.LastOperationStateSucceeded, 100, description)
+		status.LastErrors = nil
+	})
+}
+
+// reportFailure also plans the retry, unless the error has a code that Gardener does not retry.
+func (a *attendant) reportFailure(ctx context.Context, operation gardencorev1beta1.LastOperationType, failure error) error {
+	lastError := gardencorev1beta1.LastError{Description: failure.Error(), Codes: v1beta1helper.ExtractErrorCodes(failure), LastUpdateTime: new(metav1.Now())}
+	state, next := gardencorev1beta1.LastOperationStateFailed, "Edit the Shoot, or annotate it with gardener.cloud/operation=retry."
+	if !v1beta1helper.HasNonRetryableErrorCode(lastError) {
+		state, next = gardencorev1beta1.LastOperationStateError, "The next attempt is in "+retryDelay.String()+"."
+		a.retryAt = time.Now().Add(retryDelay)
+	}
+	a.say("  %s\n  %s", failure, next)
+
+	return a.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
+		var progress int32
+		if status.LastOperation != nil {
+			progress = status.LastOperation.Progress
+		}
+		status.LastOperation = lastOperation(operation, state, progress, failure.Error()+"\n"+next)
+		status.LastErrors = []gardencorev1beta1.LastError{lastError}
+	})
+}
+
+// report changes the Shoot's status, and brings the health conditions and the status label up to date with it.
+func (a *attendant) report(ctx context.Context, change func(*gardencorev1beta1.ShootStatus)) error {
+	object, err := a.read(ctx, a.Garden.Client)
+	if err != nil {
+		return err
+	}
+	status := object.Status.DeepCopy()
+	change(status)
+	status.ObservedGeneration = a.generation
+	if shoot := a.shoot.Load(); shoot != nil {
+		// Until the ControlPlane and the Worker exist, and once they are gone, there are no conditions to read.
+		conditions, _ := shoot.Conditions(ctx)
+		status.Conditions = worstOfEachType(conditions)
+	}
+
+	// The label goes first, so that whoever waits for the status finds both.
+	health := string(gardenerutils.ComputeShootStatus(status.LastOperation, status.LastErrors, status.Conditions...))
+	var labelErr error
+	if object.Labels[v1beta1constants.ShootStatus] != health {
+		_, labelErr = a.edit(ctx, func(object *gardencorev1beta1.Shoot) {
+			metav1.SetMetaDataLabel(&object.ObjectMeta, v1beta1constants.ShootStatus, health)
+		})
+	}
+	if equality.Semantic.DeepEqual(*status, object.Status) {
+		return labelErr
+	}
+	patch := client.MergeFrom(object.DeepCopy())
+	object.Status = *status
+	return errors.Join(labelErr, a.Garden.Client.Status().Patch(ctx, object, patch))
+}
+
+// worstOfEachType merges the conditions that both the ControlPlane and the Worker report.
+func worstOfEachType(conditions []gardencorev1beta1.Condition) []gardencorev1beta1.Condition {
+	var merged []gardencorev1beta1.Condition
+	for _, condition := range conditions {
+		i := slices.IndexFunc(merged, func(other gardencorev1beta1.Condition) bool { return other.Type == condition.Type })
+		if i < 0 {
+			merged = append(merged, condition)
+		} else if merged[i].Status == gardencorev1beta1.ConditionTrue {
+			merged[i] = condition
+		}
+	}
+	return merged
+}
+
+// reportNodeNetwork writes the network that the provider has allocated into the Shoot's spec.
+func (a *attendant) reportNodeNetwork(ctx context.Context, shoot *Shoot) error {
+	nodes := shoot.Object().Spec.Networking.Nodes
+	var before int64
+	object, err := a.edit(ctx, func(object *gardencorev1beta1.Shoot) {
+		before = object.Generation
+		if object.Spec.Networking.Nodes == nil && object.DeletionTimestamp == nil {
+			object.Spec.Networking.Nodes = nodes
+		}
+	})
+	// The running flow knows of this edit, so it calls for no other.
+	if err == nil && before == a.generation {
+		a.generation = object.Generation
+	}
+	return err
+}
+
+// edit changes the Shoot in the garden, and returns the result. It writes nothing if nothing changes.
+func (a *attendant) edit(ctx context.Context, change func(*gardencorev1beta1.Shoot)) (object *gardencorev1beta1.Shoot, err error) {
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		if object, err = a.read(ctx, a.Garden.Client); err != nil {
+			return err
+		}
+		before := object.DeepCopy()
+		change(object)
+		if equality.Semantic.DeepEqual(before, object) {
+			return nil
+		}
+		return a.Garden.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	})
+	return object, err
+}
+
+// read does not take a new Shoot of the same name for its own.
+func (a *attendant) read(ctx context.Context, reader client.Reader) (*gardencorev1beta1.Shoot, error) {
+	object := &gardencorev1beta1.Shoot{}
+	if err := reader.Get(ctx, a.key, object); err != nil {
+		return nil, err
+	}
+	if object.UID != a.uid {
+		return nil, apierrors.NewNotFound(gardencorev1beta1.Resource("shoots"), a.key.Name)
+	}
+	return object, nil
+}
