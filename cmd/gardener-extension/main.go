@@ -2,6 +2,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -10,11 +11,29 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
 )
 
+// exitError ends the program with a code of its own. Without a cause, the command has said all there is.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e exitError) Error() string {
+	return fmt.Sprint(e.cause)
+}
+
 func main() {
-	if err := newCommand().Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "Error:", err)
-		os.Exit(1)
+	err := newCommand().Execute()
+	if err == nil {
+		return
 	}
+	exit, ok := errors.AsType[exitError](err)
+	if !ok {
+		exit = exitError{code: 1, cause: err}
+	}
+	if exit.cause != nil {
+		fmt.Fprintln(os.Stderr, "Error:", exit.cause)
+	}
+	os.Exit(exit.code)
 }
 
 func newCommand() *cobra.Command {
@@ -27,7 +46,7 @@ func newCommand() *cobra.Command {
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetVersionTemplate("gardener-extension {{.Version}}\n")
-	for _, role := range []*cobra.Command{newProviderCommand(), newAdmissionCommand(), newMachineControllerCommand()} {
+	for _, role := range []*cobra.Command{newProviderCommand(), newAdmissionCommand(), newMachineControllerCommand(), newValidateCommand()} {
 		role.Version = root.Version
 		root.AddCommand(role)
 	}

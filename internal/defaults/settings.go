@@ -61,8 +61,11 @@ func FromEnvironment(environment []string) (*Settings, error) {
 	if netip.MustParsePrefix(s.podsCIDR).Overlaps(netip.MustParsePrefix(s.servicesCIDR)) {
 		o.errs = append(o.errs, fmt.Errorf("%[1]sPODSCIDR %[2]s overlaps %[1]sSERVICESCIDR %[3]s", variablePrefix, s.podsCIDR, s.servicesCIDR))
 	}
+	if len(o.errs) > 0 {
+		return nil, errors.Join(o.errs...)
+	}
 	s.Unknown = slices.Sorted(maps.Keys(o.values))
-	return s, errors.Join(o.errs...)
+	return s, nil
 }
 
 // overrides holds the variables that have not been read yet.

@@ -58,6 +58,17 @@ var _ = Describe("The FirewallDeployment", func() {
 		Expect(render(live)).To(Equal(live))
 	})
 
+	It("keeps a named controller version that the profile has retired, but does not start with one", func() {
+		values.Shoot.Firewall.ControllerVersion = "v2.5.0"
+		live := render(nil)
+		values.Shoot.Installation.FirewallControllerVersions[0].Version = "v2.6.0"
+		Expect(render(live)).To(Equal(live))
+		Expect(firewall.Deployment(values, nil)).Error().To(fixture.BeAConfigurationProblem("controllerVersion"))
+
+		values.Shoot.Firewall.ControllerVersion = "auto"
+		Expect(render(live).Spec.Template.Spec.ControllerVersion).To(Equal("v2.6.0"))
+	})
+
 	It("attaches each network once", func() {
 		values.Shoot.Firewall.Networks = []string{"internet", "nodes", "internet"}
 		Expect(render(nil).Spec.Template.Spec.Networks).To(Equal([]string{"internet", "nodes"}))

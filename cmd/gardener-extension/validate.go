@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
+)
+
+func newValidateCommand() *cobra.Command {
+	var (
+		options validate.Options
+		format  string
+	)
+	command := &cobra.Command{
+		Use:   "validate PATH...",
+		Short: "Check manifests as the garden would, without a cluster",
+		Long: `Check Shoots, CloudProfiles, credentials and the ControllerConfiguration with admission's defaults and rules.
+
+A PATH is a YAML or JSON file, a folder with its subfolders, or - for standard input. Give a Shoot's profile too.
+DEFAULTER_* variables apply as they do in admission.
+
+It exits with 0 if all is valid, 1 on findings, and 2 if an input cannot be read or there is nothing to check.`,
+		Example: `  gardener-extension validate cloudprofile.yaml shoots/
+  kubectl get cloudprofiles,shoots -A -o yaml | gardener-extension validate -o json -`,
+		RunE: func(command *cobra.Command, paths []string) (err error) {
+			if len(paths) == 0 {
+				return unusable(errors.New("name the files or folders to check, or - for standard input"))
+			}
+			if format != "text" && format != "json" {
+				return unusable(fmt.Errorf("--output must be text or json, not %q", format))
+			}
+			if options.Defaults, err = defaults.FromEnvironment(os.Environ()); err != nil {
+				return unusable(err)
+			}
+			options.Paths, options.Stdin = paths, command.InOrStdin()
+			return printResult(command, validate.Run(options), format)
+		},
+	}
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return unusable(err) })
+	command.Flags().StringVarP(&format, "output", "o", "text", "The format of the result: text or json.")
+	options.Policy.AddFlags(command.Flags())
+	return command
+}
+
+func printResult(command *cobra.Command, result validate.Result, format string) error {
+	write := result.WriteText
+	if format == "json" {
+		write = result.WriteJSON
+	}
+	if err := write(command.OutOrStdout()); err != nil {
+		return unusable(err)
+	}
+	for _, message := range result.Errors {
+		command.PrintErrln("Error:", message)
+	}
+	if code := result.ExitCode(); code != validate.ExitValid {
+		return exitError{code: code}
+	}
+	return nil
+}
+
+// unusable keeps a pipeline from taking a wrong call for a finding.
+func unusable(err error) error {
+	return exitError{code: validate.ExitUnusable, cause: err}
+}

@@ -1,0 +1,123 @@
+package validate
+
+import (
+	"strings"
+
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/validation"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// check writes the object's report, and says whether the object is ours to judge.
+func (i *index) check(o *object, options Options) (ours bool) {
+	switch typed := o.typed.(type) {
+	case *gardencorev1beta1.Shoot:
+		ours = i.checkShoot(o, typed, options)
+	case *gardencorev1beta1.CloudProfile:
+		if ours = o.isOfOurType(typed.Spec.Type); ours {
+			o.checkType(field.NewPath("spec", "type"), &typed.Spec.Type)
+			o.report.Merge(rules.CheckCloudProfile(typed, nil))
+			o.addGardeners(gardenersVerdictOnProfile(typed))
+		}
+	case *gardencorev1beta1.NamespacedCloudProfile:
+		ours = i.checkNamespacedCloudProfile(o, typed)
+	case *gardencorev1beta1.SecretBinding: //nolint:staticcheck // Users' files still have them.
+		if ours = v1beta1helper.SecretBindingHasType(typed, metalv1alpha1.ProviderType); ours {
+			i.checkReference(o, rules.SecretBindingReference(typed))
+		}
+	case *securityv1alpha1.CredentialsBinding:
+		if ours = o.isOfOurType(typed.Provider.Type); ours {
+			o.checkType(field.NewPath("provider", "type"), &typed.Provider.Type)
+			reference, report := rules.CredentialsBindingReference(typed)
+			if o.report.Merge(report); len(report.Errors) == 0 {
+				i.checkReference(o, reference)
+			}
+		}
+	case *corev1.Secret:
+		if ours = holdsCredentials(typed); ours && len(o.lost()) == 0 {
+			o.report.Merge(asWritten(rules.CheckSecret(typed, nil), typed))
+		}
+	case *configv1alpha1.ControllerConfiguration:
+		ours = true
+		o.report.Add(validation.ValidateControllerConfiguration(typed)...)
+	}
+	if !ours {
+		o.passOver()
+	}
+	return ours
+}
+
+// checkType also corrects the type, so that the other checks see the object as it was meant.
+func (o *object) checkType(path *field.Path, providerType *string) {
+	if *providerType != metalv1alpha1.ProviderType {
+		o.report.Add(field.NotSupported(path, *providerType, []string{metalv1alpha1.ProviderType}))
+		*providerType = metalv1alpha1.ProviderType
+	}
+}
+
+func (i *index) checkNamespacedCloudProfile(o *object, profile *gardencorev1beta1.NamespacedCloudProfile) (ours bool) {
+	parent, err := i.parentOf(profile)
+	switch {
+	case err == nil && !o.isOfOurType(parent.Spec.Type):
+		return false
+	case err != nil && profile.Spec.ProviderConfig != nil && !o.hasOurConfig():
+		return false
+	case err != nil:
+		o.report.Warn(field.NewPath("spec", "parent"), notCheckedAgainstIt(err.Error()))
+	}
+	o.report.Merge(rules.CheckNamespacedCloudProfile(profile, nil, parent))
+	o.addGardeners(gardenersVerdictOnNamespacedProfile(profile))
+	return true
+}
+
+// checkReference does not demand the Secret, which is rarely kept beside the manifests.
+func (i *index) checkReference(o *object, reference rules.Reference) {
+	switch found := i.find("Secret", reference.Secret.Namespace, reference.Secret.Name); {
+	case reference.Secret.Name == "":
+		o.report.Add(field.Required(reference.Path.Child("name"), ""))
+	case found == nil:
+		o.report.Warn(reference.Path, notCheckedAgainstIt("Secret "+reference.Secret.String()+" is not among the inputs"))
+	case !holdsCredentials(found.typed.(*corev1.Secret)):
+		// Any other Secret has a verdict of its own.
+		o.report.Merge(reference.Check(found.typed.(*corev1.Secret)))
+	}
+}
+
+// holdsCredentials goes by Gardener's label, or by one of our keys in any case of letters.
+func holdsCredentials(secret *corev1.Secret) bool {
+	for key := range secret.Data {
+		if strings.EqualFold(key, metalv1alpha1.SecretKeyHMAC) || strings.EqualFold(key, metalv1alpha1.SecretKeyToken) {
+			return true
+		}
+	}
+	return secret.Labels[v1beta1constants.LabelShootProviderPrefix+metalv1alpha1.ProviderType] == "true"
+}
+
+// asWritten gives the paths of a Secret that has its values in stringData.
+func asWritten(report rules.Report, secret *corev1.Secret) rules.Report {
+	rewrite := func(path *string) {
+		key := strings.TrimSuffix(strings.TrimPrefix(*path, "data["), "]")
+		if _, given := secret.StringData[key]; given {
+			*path = field.NewPath("stringData").Key(key).String()
+		}
+	}
+	for _, err := range report.Errors {
+		rewrite(&err.Field)
+	}
+	for i := range report.Warnings {
+		rewrite(&report.Warnings[i].Field)
+	}
+	return report
+}
+
+func notCheckedAgainstIt(reason string) string {
+	return reason + ", so the rules that need it were left out"
+}

@@ -1,0 +1,98 @@
+package validate
+
+import (
+	"bytes"
+	"fmt"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	"github.com/gardener/gardener/pkg/controllermanager/controller/namespacedcloudprofile"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+)
+
+// index finds the objects to which others refer.
+type index struct {
+	objects map[key]*object
+	// profiles holds each profile that a Shoot has asked for, and nil for one that cannot be used.
+	profiles map[*object]*rules.Profile
+}
+
+type key struct {
+	kind, namespace, name string
+}
+
+// newIndex lets the last of several definitions count, as applying the files would.
+func newIndex(objects []*object) *index {
+	i := &index{objects: map[key]*object{}, profiles: map[*object]*rules.Profile{}}
+	for _, o := range objects {
+		if o.typed == nil || o.Name == "" {
+			continue
+		}
+		k := key{o.GroupVersionKind.Kind, o.Namespace, o.Name}
+		if k.kind == v1beta1constants.CloudProfileReferenceKindCloudProfile {
+			k.namespace = ""
+		}
+		if earlier := i.objects[k]; earlier != nil && !bytes.Equal(earlier.JSON, o.JSON) {
+			o.report.Warn(field.NewPath("metadata", "name"), fmt.Sprintf("replaces the object at %s:%d; references lead to this one", earlier.Source, earlier.Line))
+		}
+		i.objects[k] = o
+	}
+	return i
+}
+
+// find also accepts an object that leaves its namespace to kubectl.
+func (i *index) find(kind, namespace, name string) *object {
+	if o := i.objects[key{kind, namespace, name}]; o != nil {
+		return o
+	}
+	return i.objects[key{kind, "", name}]
+}
+
+// profile returns a profile as shoots see it, or why it cannot.
+func (i *index) profile(reference gardencorev1beta1.CloudProfileReference, namespace string) (*rules.Profile, error) {
+	o := i.find(reference.Kind, namespace, reference.Name)
+	if o == nil {
+		return nil, fmt.Errorf("%s %q is not among the inputs", reference.Kind, reference.Name)
+	}
+	profile, resolved := i.profiles[o]
+	if !resolved {
+		profile = i.resolve(o)
+		i.profiles[o] = profile
+	}
+	if profile == nil {
+		return nil, fmt.Errorf("%s %q has values of the wrong type, or lacks its parent", reference.Kind, reference.Name)
+	}
+	return profile, nil
+}
+
+// resolve gives up on a profile with lost values, which would make its shoots look wrong.
+func (i *index) resolve(o *object) *rules.Profile {
+	if len(o.lost()) > 0 {
+		return nil
+	}
+	switch profile := o.typed.DeepCopyObject().(type) {
+	case *gardencorev1beta1.CloudProfile:
+		gardencorev1beta1.SetObjectDefaults_CloudProfile(profile)
+		return rules.NewProfile(profile.Spec)
+	case *gardencorev1beta1.NamespacedCloudProfile:
+		gardencorev1beta1.SetObjectDefaults_NamespacedCloudProfile(profile)
+		// Without the parent, an exported profile still has the merged result in its status.
+		if parent, err := i.parentOf(profile); err == nil {
+			if guard(func() {
+				namespacedcloudprofile.MergeCloudProfiles(profile, &gardencorev1beta1.CloudProfile{Spec: *parent.Spec.DeepCopy()})
+			}) != nil {
+				return nil
+			}
+		}
+		if profile.Status.CloudProfileSpec.Type != "" && rules.ApplyAdditions(profile) == nil {
+			return rules.NewProfile(profile.Status.CloudProfileSpec)
+		}
+	}
+	return nil
+}
+
+func (i *index) parentOf(profile *gardencorev1beta1.NamespacedCloudProfile) (*rules.Profile, error) {
+	return i.profile(gardencorev1beta1.CloudProfileReference{Kind: v1beta1constants.CloudProfileReferenceKindCloudProfile, Name: profile.Spec.Parent.Name}, "")
+}

@@ -1,0 +1,84 @@
+package validate_test
+
+import (
+	"encoding/json"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+)
+
+// The rules that a garden has too are in the table of the admission suite, which runs them through both.
+var _ = Describe("Without a garden", func() {
+	It("checks a Shoot without its profile as far as possible, and says so", func() {
+		sparse := shoot.With(fixture.Firewall+"/image", fixture.Firewall+"/size", fixture.Pool+"/machine/image", "/spec/networking", "/metadata/namespace", `/spec/kubernetes/version = "1.34"`)
+		result := check(sparse)
+		Expect(result.ExitCode()).To(Equal(validate.ExitValid))
+		Expect(result.Warnings).To(ConsistOf(HaveField("Message", ContainSubstring(`CloudProfile "metal" is not among the inputs`))))
+
+		Expect(fields(check(sparse.With(fixture.Firewall+"/networks = []", fixture.Pool+"/minimum = 9")).Findings)).To(ConsistOf(
+			"spec.provider.infrastructureConfig.firewall.networks", "spec.provider.workers[0].maximum"))
+	})
+
+	It("does not blame shoots for a profile that it could not decode", func() {
+		result := check(profile.With("/spec/machineImages/0/versions/0/version = 12.0"), shoot)
+		Expect(result.Findings).To(ConsistOf(HaveField("Kind", "CloudProfile")))
+		Expect(fields(result.Warnings)).To(ConsistOf("spec.cloudProfile"))
+	})
+
+	It("takes the later of two different profiles of one name, and says so", func() {
+		Expect(check(profile, profile, shoot).Warnings).To(BeEmpty())
+		result := check(profile, profile.With(fixture.Installation+"/firewallImages = [other-1.0]"), shoot)
+		Expect(fields(result.Warnings)).To(ConsistOf("metadata.name"))
+		Expect(fields(result.Findings)).To(ConsistOf("spec.provider.infrastructureConfig.firewall.image"))
+	})
+
+	It("only warns of an expired version, which a running shoot may keep", func() {
+		result := check(profile.With("/spec/kubernetes/versions/1/expirationDate = 2020-01-01T00:00:00Z", "/spec/kubernetes/versions/1/classification = deprecated"), shoot)
+		Expect(result.Findings).To(BeEmpty())
+		Expect(fields(result.Warnings)).To(ConsistOf("spec.kubernetes.version"))
+	})
+
+	It("accepts the fields that a garden may have behind a feature gate", func() {
+		Expect(check(shoot.With(fixture.Pool + "/updateStrategy = AutoInPlaceUpdate")).Findings).To(BeEmpty())
+	})
+
+	It("refuses a negative mask before Gardener computes with it", func() {
+		Expect(fields(check(profile, shoot.With("/spec/kubernetes/kubeControllerManager/nodeCIDRMaskSize = -2000000000")).Findings)).To(
+			ConsistOf("spec.kubernetes.kubeControllerManager.nodeCIDRMaskSize"))
+	})
+
+	It("checks the ControllerConfiguration", func() {
+		Expect(check(config).ExitCode()).To(Equal(validate.ExitValid))
+		Expect(fields(check(config.With("/firewallInternalPrefixes = [x]", "/unknown = 1", "/machineImages/0/version = 24.4")).Findings)).To(
+			ConsistOf("firewallInternalPrefixes[0]", "unknown", "machineImages[0].version"))
+	})
+
+	It("only warns of a binding whose Secret is kept elsewhere", func() {
+		result := check(binding)
+		Expect(result.ExitCode()).To(Equal(validate.ExitValid))
+		Expect(fields(result.Warnings)).To(ConsistOf("credentialsRef"))
+	})
+
+	DescribeTable("names a Secret's key as it is written, and never its value:", func(edit, field string) {
+		result := check(secret.With("/stringData", edit), binding)
+		Expect(fields(result.Findings)).To(ConsistOf(field))
+		Expect(json.Marshal(result)).NotTo(ContainSubstring("31337"))
+	},
+		Entry("a token", "/stringData/metalAPIKey = s31337", "stringData[metalAPIKey]"),
+		Entry("a key in the wrong case", "/stringData/metalAPIHmac = s31337", "data[metalAPIHMac]"),
+		Entry("a number", "/stringData/metalAPIHMac = 31337", "stringData.metalAPIHMac"),
+		Entry("plain text in data", "/data/metalAPIHMac = s-31337", "data.metalAPIHMac"),
+		Entry("none of our keys", "/stringData/password = s31337", "credentialsRef"),
+	)
+
+	It("bounds what it says about one hopeless object", func() {
+		list := func(item string, count int) string { return "[" + strings.Repeat(item+",", count) + "]" }
+		Expect(check(profile, shoot.With(fixture.Firewall+"/networks = "+list("''", 5000))).Findings).To(HaveLen(201))
+		Expect(check(profile, shoot.With(fixture.Firewall+"/networks = "+list("1", 5000))).Findings).To(HaveLen(101))
+		Expect(check(profile, shoot.With(fixture.Firewall+"/networks = "+list("1", 50000))).Findings).To(ConsistOf(HaveField("Message", ContainSubstring("Too long"))))
+	})
+})

@@ -1,0 +1,127 @@
+package validate
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// The command's exit codes.
+const (
+	ExitValid    = 0
+	ExitFindings = 1
+	ExitUnusable = 2
+)
+
+// maxFindings is how many findings of one object are listed.
+const maxFindings = 200
+
+// Result is the verdict on all inputs. Its JSON is what `-o json` prints.
+type Result struct {
+	// Checked and PassedOver count the objects.
+	Checked    int `json:"checked"`
+	PassedOver int `json:"passedOver"`
+	// Findings are what a garden would refuse.
+	Findings []Finding `json:"findings"`
+	Warnings []Finding `json:"warnings"`
+	// Errors say which inputs could not be read.
+	Errors []string `json:"errors"`
+}
+
+// Finding is a remark on one field.
+type Finding struct {
+	File string `json:"file"`
+	// Line is where the object starts.
+	Line      int    `json:"line"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Field     string `json:"field"`
+	Message   string `json:"message"`
+}
+
+func (r *Result) add(o *object) {
+	at := func(field, message string) Finding {
+		return Finding{File: o.Source, Line: o.Line, Kind: o.GroupVersionKind.Kind, Namespace: o.Namespace, Name: o.Name, Field: field, Message: message}
+	}
+	if o.Foreign && o.typed == nil {
+		r.Warnings = append(r.Warnings, at("", "passed over: this is no Kubernetes object, as it has no kind"))
+		return
+	}
+
+	report := o.lost().Silence(o.report)
+	var findings []Finding
+	for _, problem := range o.problems() {
+		findings = append(findings, at(problem.Field, problem.Message))
+	}
+	for _, err := range report.Errors[:min(len(report.Errors), maxFindings)] {
+		findings = append(findings, at(err.Field, err.ErrorBody()))
+	}
+	if surplus := len(report.Errors) - maxFindings; surplus > 0 {
+		findings = append(findings, at("", fmt.Sprintf("has %d more findings", surplus)))
+	}
+	r.Findings = append(r.Findings, findings...)
+	for _, warning := range report.Warnings {
+		r.Warnings = append(r.Warnings, at(warning.Field, warning.Message))
+	}
+}
+
+// ExitCode puts an unreadable input before the findings, since these are then incomplete.
+func (r Result) ExitCode() int {
+	switch {
+	case len(r.Errors) > 0:
+		return ExitUnusable
+	case len(r.Findings) > 0:
+		return ExitFindings
+	default:
+		return ExitValid
+	}
+}
+
+// WriteJSON prints the whole result as one JSON object.
+func (r Result) WriteJSON(out io.Writer) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
+}
+
+// WriteText prints a line for each warning and finding, and a summary. It leaves the Errors to the caller.
+func (r Result) WriteText(out io.Writer) error {
+	buffered := bufio.NewWriter(out) // Flush reports the first failed write.
+	for _, warning := range r.Warnings {
+		_, _ = fmt.Fprintln(buffered, warning.line("warning"))
+	}
+	for _, finding := range r.Findings {
+		_, _ = fmt.Fprintln(buffered, finding.line("error"))
+	}
+	_, _ = fmt.Fprintf(buffered, "%s checked, %d passed over: %s, %s\n",
+		count(r.Checked, "object"), r.PassedOver, count(len(r.Findings), "finding"), count(len(r.Warnings), "warning"))
+	return buffered.Flush()
+}
+
+func (f Finding) line(severity string) string {
+	text := fmt.Sprintf("%s:%d: %s", f.File, f.Line, severity)
+	for _, part := range []string{strings.TrimSpace(f.Kind + " " + path.Join(f.Namespace, f.Name)), f.Field, f.Message} {
+		// A name from the file must not start a line of its own in a pipeline's log, nor steer a terminal.
+		if strings.ContainsFunc(part, unicode.IsControl) {
+			part = strconv.Quote(part)
+		}
+		if part != "" {
+			text += ": " + part
+		}
+	}
+	return text
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,98 @@
+package validate
+
+import (
+	"slices"
+
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// checkShoot takes a Shoot through the garden's stages: Gardener's defaults, ours, Gardener's rules and ours.
+func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Options) (ours bool) {
+	var (
+		profile *rules.Profile
+		spec    *gardencorev1beta1.CloudProfileSpec
+	)
+	if reference := gardenerutils.BuildV1beta1CloudProfileReference(shoot); reference != nil {
+		var err error
+		if profile, err = i.profile(*reference, shoot.Namespace); err != nil {
+			o.report.Warn(field.NewPath("spec", "cloudProfile"), notCheckedAgainstIt(err.Error()))
+		} else {
+			spec = &profile.Spec
+		}
+	}
+	if !o.isOfOurType(shoot.Spec.Provider.Type) && (spec == nil || spec.Type != metalv1alpha1.ProviderType) {
+		return false
+	}
+	o.checkType(field.NewPath("spec", "provider", "type"), &shoot.Spec.Provider.Type)
+
+	defaults.LikeGardener(shoot, spec)
+	// An exported Shoot has had its defaults.
+	if shoot.CreationTimestamp.IsZero() {
+		o.report.Warnings = append(o.report.Warnings, options.Defaults.Apply(shoot, nil, profile)...)
+	}
+	o.report.Merge(options.Policy.CheckShoot(rules.Shoot{Shoot: shoot, Profile: profile}, nil))
+	if spec != nil {
+		checkAgainstProfile(&o.report, shoot, spec)
+	}
+	o.addGardeners(gardenersVerdictOnShoot(shoot))
+	return true
+}
+
+// checkAgainstProfile covers the commonest of the mistakes that gardener-apiserver finds with the profile's help.
+func checkAgainstProfile(report *rules.Report, shoot *gardencorev1beta1.Shoot, profile *gardencorev1beta1.CloudProfileSpec) {
+	path := field.NewPath("spec")
+	if profile.Type != metalv1alpha1.ProviderType {
+		report.Add(field.Invalid(path.Child("cloudProfile"), profile.Type, "the profile is not of type metal"))
+	}
+	var regions, machineTypes []string
+	for _, region := range profile.Regions {
+		regions = append(regions, region.Name)
+	}
+	for _, machineType := range profile.MachineTypes {
+		machineTypes = append(machineTypes, machineType.Name)
+	}
+	report.Choose(path.Child("region"), shoot.Spec.Region, regions, "the profile's regions")
+	checkKubernetesVersion(report, path.Child("kubernetes", "version"), shoot.Spec.Kubernetes.Version, profile)
+
+	for i, pool := range shoot.Spec.Provider.Workers {
+		path := path.Child("provider", "workers").Index(i)
+		if report.Choose(path.Child("machine", "type"), pool.Machine.Type, machineTypes, "the profile's machineTypes") &&
+			!ptr.Deref(v1beta1helper.FindMachineTypeByName(profile.MachineTypes, pool.Machine.Type).Usable, true) {
+			report.Warn(path.Child("machine", "type"), "is not usable; "+onlyIfInUse)
+		}
+		if pool.Kubernetes != nil && pool.Kubernetes.Version != nil {
+			checkKubernetesVersion(report, path.Child("kubernetes", "version"), *pool.Kubernetes.Version, profile)
+		}
+		image := pool.Machine.Image
+		if version, found := v1beta1helper.FindMachineImageVersion(profile.MachineImages, image.Name, ptr.Deref(image.Version, "")); found {
+			warnIfInactive(report, path.Child("machine", "image", "version"), version.ExpirableVersion)
+		}
+	}
+}
+
+// onlyIfInUse explains a warning: a file does not tell whether its shoot is running already.
+const onlyIfInUse = "Gardener accepts it only where it is in use already"
+
+func checkKubernetesVersion(report *rules.Report, path *field.Path, wanted string, profile *gardencorev1beta1.CloudProfileSpec) {
+	var versions []string
+	for _, version := range profile.Kubernetes.Versions {
+		versions = append(versions, version.Version)
+	}
+	if report.Choose(path, wanted, versions, "the profile's Kubernetes versions") {
+		warnIfInactive(report, path, profile.Kubernetes.Versions[slices.Index(versions, wanted)])
+	}
+}
+
+func warnIfInactive(report *rules.Report, path *field.Path, version gardencorev1beta1.ExpirableVersion) {
+	if !v1beta1helper.VersionIsActive(version) {
+		report.Warn(path, version.Version+" has expired or is not available yet; "+onlyIfInUse)
+	}
+}

@@ -1,0 +1,47 @@
+package validate_test
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+)
+
+var (
+	profile = fixture.Example("cloudprofile.yaml", "CloudProfile")
+	// shoot has no reason for a warning.
+	shoot   = fixture.Example("shoot.yaml", "Shoot").With("/spec/kubernetes/kubelet/maxPods = 110")
+	secret  = fixture.Example("credentials.yaml", "Secret")
+	binding = fixture.Example("credentials.yaml", "CredentialsBinding")
+	config  = fixture.Example("controller-config.yaml", "ControllerConfiguration")
+)
+
+func TestValidate(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Validate")
+}
+
+func run(stdin string, paths ...string) validate.Result {
+	settings, err := defaults.FromEnvironment(nil)
+	utilruntime.Must(err)
+	return validate.Run(validate.Options{Paths: paths, Stdin: strings.NewReader(stdin), Defaults: settings, Policy: rules.Policy{RequireTenant: true}})
+}
+
+func check(manifests ...fixture.Manifest) validate.Result {
+	return run(fixture.Stream(manifests...), "-")
+}
+
+func fields(findings []validate.Finding) []string {
+	var paths []string
+	for _, finding := range findings {
+		paths = append(paths, finding.Field)
+	}
+	return paths
+}
