@@ -89,7 +89,7 @@ func (a *attendant) operate(ctx context.Context, object *gardencorev1beta1.Shoot
 	if operation == gardencorev1beta1.LastOperationTypeDelete {
 		err = a.delete(ctx)
 	} else if outcome, err = a.reconcile(ctx, operation); err == nil {
-		a.say("  %s", outcome)
+		a.say("  %s: %s", a.key.Name, outcome)
 		err = a.reportSuccess(ctx, operation, outcome)
 	}
 	if err == nil || ctx.Err() != nil {
@@ -134,7 +134,7 @@ func (a *attendant) reconcile(ctx context.Context, operation gardencorev1beta1.L
 }
 
 func (a *attendant) delete(ctx context.Context) error {
-	const operation = gardencorev1beta1.LastOperationTypeDelete
+	const operation, deleted = gardencorev1beta1.LastOperationTypeDelete, "The shoot is deleted."
 	object, _, err := a.begin(ctx, operation)
 	if err != nil {
 		return err
@@ -155,9 +155,10 @@ func (a *attendant) delete(ctx context.Context) error {
 		a.shoot.Store(nil)
 	}
 	// gardener-apiserver keeps the finalizer until the status shows this.
-	if err := a.reportSuccess(ctx, operation, "The shoot is deleted."); err != nil {
+	if err := a.reportSuccess(ctx, operation, deleted); err != nil {
 		return err
 	}
+	a.say("  %s: %s", a.key.Name, deleted)
 	_, err = a.edit(ctx, func(object *gardencorev1beta1.Shoot) {
 		controllerutil.RemoveFinalizer(object, gardencorev1beta1.GardenerName)
 	})

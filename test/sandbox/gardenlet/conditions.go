@@ -31,7 +31,7 @@ func (s *Shoot) WaitForConditions(ctx context.Context) error {
 			Do:   func(ctx context.Context) error { return s.waitForCondition(ctx, kind) },
 		})
 	}
-	return s.seed.Options.Steps.Run(ctx, flow...)
+	return s.runSteps(ctx, flow...)
 }
 
 func (s *Shoot) waitForCondition(ctx context.Context, kind gardencorev1beta1.ConditionType) error {

@@ -68,11 +68,19 @@ func (s *Shoot) run(ctx context.Context, operation gardencorev1beta1.LastOperati
 				return fmt.Errorf("reporting to the garden: %w", err)
 			}
 		}
-		if err := s.seed.Options.Steps.Run(ctx, step); err != nil {
+		if err := s.runSteps(ctx, step); err != nil {
 			return s.explain(ctx, err)
 		}
 	}
 	return nil
+}
+
+// runSteps prints the shoot's name with each step, since the flows of several shoots can run at once.
+func (s *Shoot) runSteps(ctx context.Context, flow ...steps.Step) error {
+	for i := range flow {
+		flow[i].Subject = s.Name
+	}
+	return s.seed.Options.Steps.Run(ctx, flow...)
 }
 
 // reconcileOperation is Create until a whole flow has succeeded.

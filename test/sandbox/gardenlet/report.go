@@ -38,7 +38,7 @@ func (a *attendant) reportFailure(ctx context.Context, operation gardencorev1bet
 		state, next = gardencorev1beta1.LastOperationStateError, "The next attempt is in "+retryDelay.String()+"."
 		a.retryAt = time.Now().Add(retryDelay)
 	}
-	a.say("  %s\n  %s", failure, next)
+	a.say("  %s: The operation has ended with the state %s: %s", a.key.Name, state, failure)
 
 	return a.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
 		var progress int32

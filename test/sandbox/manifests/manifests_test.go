@@ -5,8 +5,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
@@ -79,6 +82,51 @@ var _ = Describe("Loading manifests", func() {
 	It("asks for the CloudProfile", func() {
 		_, err := manifests.Load(file(bareShoot))
 		Expect(err).To(MatchError(ContainSubstring("hold no CloudProfile")))
+	})
+})
+
+var _ = Describe("Reading files for a garden", func() {
+	read := func(paths ...string) *manifests.Files {
+		GinkgoHelper()
+		files, err := manifests.ReadFiles(paths...)
+		Expect(err).NotTo(HaveOccurred())
+		return files
+	}
+
+	It("leaves complete files as they are written", func() {
+		files := read(example)
+		Expect(files.Shoot.Spec).To(Equal(load(example).Shoot.Spec))
+		Expect(files.Dependencies).To(HaveExactElements(
+			BeAssignableToTypeOf(&gardencorev1beta1.CloudProfile{}), BeAssignableToTypeOf(&corev1.Secret{}), HaveField("CredentialsRef.Name", "metal"),
+		))
+	})
+
+	It("adds only what a garden cannot default, and drops the seed of another landscape", func() {
+		files := read(profile, file(bareShoot+"  seedName: elsewhere\n"+secret("mine", "metalAPIHMac")))
+		Expect(files.Shoot.Namespace).To(Equal("garden-sandbox"))
+		Expect(files.Shoot.Spec).To(Equal(gardencorev1beta1.ShootSpec{
+			CloudProfile:           &gardencorev1beta1.CloudProfileReference{Name: "metal"},
+			Region:                 "example-region",
+			CredentialsBindingName: new("metal"),
+			Provider:               load(profile, file(bareShoot)).Shoot.Spec.Provider,
+		}))
+		Expect(files.Dependencies).To(ContainElement(And(
+			BeAssignableToTypeOf(&securityv1alpha1.CredentialsBinding{}),
+			HaveField("CredentialsRef", corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Namespace: "garden-sandbox", Name: "mine"}),
+		)))
+	})
+
+	It("makes up the Secret where the binding expects it", func() {
+		files := read(profile, file(bareShoot+`  secretBindingName: old
+---
+{apiVersion: core.gardener.cloud/v1beta1, kind: SecretBinding, metadata: {name: old}, secretRef: {namespace: shared, name: key}}`))
+		Expect(files.Dependencies).To(HaveLen(3))
+		Expect(files.Dependencies[0]).To(And(HaveField("Namespace", "shared"), HaveField("Name", "key"), HaveField("Data", HaveKey("metalAPIHMac"))))
+	})
+
+	It("asks for a NamespacedCloudProfile that the Shoot names", func() {
+		_, err := manifests.ReadFiles(profile, file(bareShoot+"  cloudProfile: {kind: NamespacedCloudProfile, name: mine}"))
+		Expect(err).To(MatchError(ContainSubstring("give it and its parent")))
 	})
 })
 

@@ -10,12 +10,14 @@ import (
 	"time"
 )
 
-const nameWidth = 72
+const nameWidth = 78
 
 // Step is a named piece of work.
 type Step struct {
 	Name string
 	Do   func(context.Context) error
+	// Subject, if set, is printed before the name, and is no part of an error.
+	Subject string
 }
 
 // Runner runs steps and prints each with its time. Several goroutines may share one.
@@ -87,7 +89,11 @@ func (r *Runner) end(step *Step, took time.Duration, err error) {
 
 func (r *Runner) openLine(step *Step) {
 	r.closeLine()
-	_, _ = fmt.Fprintf(r.out, "  %-*s", nameWidth, step.Name)
+	label := step.Name
+	if step.Subject != "" {
+		label = step.Subject + ": " + label
+	}
+	_, _ = fmt.Fprintf(r.out, "  %-*s", nameWidth, label)
 	r.open = step
 }
 
