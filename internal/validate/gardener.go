@@ -14,6 +14,7 @@ import (
 	apiserverfeatures "github.com/gardener/gardener/pkg/apiserver/features"
 	"github.com/gardener/gardener/pkg/features"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
+	cidrvalidation "github.com/gardener/gardener/pkg/utils/validation/cidr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -77,7 +78,11 @@ func gardenersVerdictOnShoot(versioned *gardencorev1beta1.Shoot) func() field.Er
 		if _, err := semver.NewVersion(shoot.Spec.Kubernetes.Version); err != nil {
 			return field.ErrorList{field.Invalid(field.NewPath("spec", "kubernetes", "version"), shoot.Spec.Kubernetes.Version, "must be a version such as 1.34.3")}
 		}
-		return gardencorevalidation.ValidateShoot(shoot)
+		errs := gardencorevalidation.ValidateShoot(shoot)
+		if networking := shoot.Spec.Networking; slices.Contains(networking.IPFamilies, gardencore.IPFamilyIPv4) {
+			errs = append(errs, cidrvalidation.ValidateShootNetworkDisjointedness(field.NewPath("spec", "networking"), networking.Nodes, networking.Pods, networking.Services)...)
+		}
+		return errs
 	}
 }
 

@@ -12,10 +12,10 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 )
 
-// index finds the objects to which others refer.
+// index finds the objects to which others refer. Once built it is only read, and a check changes only its own object.
 type index struct {
 	objects map[key]*object
-	// profiles holds each profile that a Shoot has asked for, and nil for one that cannot be used.
+	// profiles holds each profile, and nil for one that cannot be used.
 	profiles map[*object]*rules.Profile
 }
 
@@ -39,6 +39,14 @@ func newIndex(objects []*object) *index {
 		}
 		i.objects[k] = o
 	}
+	// Parents go first.
+	for _, kind := range []string{v1beta1constants.CloudProfileReferenceKindCloudProfile, v1beta1constants.CloudProfileReferenceKindNamespacedCloudProfile} {
+		for k, o := range i.objects {
+			if k.kind == kind {
+				i.profiles[o] = i.resolve(o)
+			}
+		}
+	}
 	return i
 }
 
@@ -56,11 +64,7 @@ func (i *index) profile(reference gardencorev1beta1.CloudProfileReference, names
 	if o == nil {
 		return nil, fmt.Errorf("%s %q is not among the inputs", reference.Kind, reference.Name)
 	}
-	profile, resolved := i.profiles[o]
-	if !resolved {
-		profile = i.resolve(o)
-		i.profiles[o] = profile
-	}
+	profile := i.profiles[o]
 	if profile == nil {
 		return nil, fmt.Errorf("%s %q has values of the wrong type, or lacks its parent", reference.Kind, reference.Name)
 	}

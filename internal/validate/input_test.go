@@ -74,6 +74,7 @@ var _ = Describe("The input", func() {
 			"spec.regoin", "spec.regoin", "spec.provider.workers[1].machine.image.version", badField),
 		Entry("a mistyped apiVersion", replace("core.gardener.cloud/v1beta1", "core.gardener.cloud/v1"), "apiVersion"),
 		Entry("a kind in lower case", replace("kind: Shoot", "kind: shoot"), "kind"),
+		Entry("a kind that Gardener does not have", replace("kind: Shoot", "kind: Shot"), "kind"),
 		Entry("no kind", replace("kind: Shoot\n", ""), "kind"),
 		Entry("a mistyped provider", replace("type: metal", "type: metall"), "spec.provider.type"),
 		Entry("a Shoot behind a forgotten separator", func(text string) string { return text + "apiVersion: v1\nkind: ConfigMap\n" }, "kind"),

@@ -2,11 +2,13 @@ package validate
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
+	"github.com/gardener/gardener/pkg/client/kubernetes"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -63,10 +65,19 @@ func decode(document manifest.Document) *object {
 		o.GroupVersionKind = known.GroupVersionKind
 		break
 	}
+	if o.typed == nil && isMistyped(given) {
+		o.Problems = append(o.Problems, manifest.Problem{Field: "kind", Message: fmt.Sprintf("%s has no kind %q", given.GroupVersion(), given.Kind)})
+	}
 	if secret, ok := o.typed.(*corev1.Secret); ok {
 		mergeStringData(secret)
 	}
 	return o
+}
+
+// isMistyped looks only at the API groups of our own objects.
+func isMistyped(given schema.GroupVersionKind) bool {
+	ourGroups := []schema.GroupVersion{gardencorev1beta1.SchemeGroupVersion, securityv1alpha1.SchemeGroupVersion, corev1.SchemeGroupVersion}
+	return given.Kind != "" && slices.Contains(ourGroups, given.GroupVersion()) && !kubernetes.GardenScheme.Recognizes(given)
 }
 
 func (k knownKind) isMeantBy(given schema.GroupVersionKind) bool {
@@ -100,7 +111,8 @@ func (o *object) hasOurConfig() bool {
 	return bytes.Contains(o.JSON, []byte(`"apiVersion":"`+metalv1alpha1.GroupName+"/"))
 }
 
-// passOver keeps only the problems behind which one of our objects may hide: no kind, or two after a forgotten "---".
+// passOver keeps only the problems behind which one of our objects may hide: no kind, an unknown one, or two
+// after a forgotten "---".
 func (o *object) passOver() {
 	o.misfits, o.report = nil, rules.Report{}
 	o.Problems = slices.DeleteFunc(o.Problems, func(problem manifest.Problem) bool { return problem.Field != "kind" })

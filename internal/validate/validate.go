@@ -2,11 +2,14 @@
 package validate
 
 import (
+	"context"
 	"io"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
@@ -27,14 +30,14 @@ type Options struct {
 // Run checks all that it can read.
 func Run(options Options) Result {
 	result := Result{Findings: []Finding{}, Warnings: []Finding{}, Errors: []string{}}
-	var objects []*object
-	for _, document := range read(options, &result) {
-		objects = append(objects, decode(document))
-	}
-
+	documents := read(options, &result)
+	objects, ours := make([]*object, len(documents)), make([]bool, len(documents))
+	onAllCores(len(objects), func(i int) { objects[i] = decode(documents[i]) })
 	all := newIndex(objects)
-	for _, o := range objects {
-		if all.check(o, options) {
+	onAllCores(len(objects), func(i int) { ours[i] = all.check(objects[i], options) })
+
+	for i, o := range objects {
+		if ours[i] {
 			result.Checked++
 		} else {
 			result.PassedOver++
@@ -46,6 +49,10 @@ func Run(options Options) Result {
 			"credentials Secret or ControllerConfiguration of type metal")
 	}
 	return result
+}
+
+func onAllCores(count int, work func(i int)) {
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), count, work)
 }
 
 // read takes each file once, however often the paths lead to it.

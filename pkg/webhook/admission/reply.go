@@ -26,7 +26,7 @@ type reportKey struct{}
 // Handle implements admission.Handler.
 func (h reportingHandler) Handle(ctx context.Context, request admission.Request) admission.Response {
 	report := &rules.Report{}
-	response := h.next.Handle(context.WithValue(ctx, reportKey{}, report), request)
+	response := h.next.Handle(admission.NewContextWithRequest(context.WithValue(ctx, reportKey{}, report), request), request)
 	for _, warning := range report.Warnings {
 		response.Warnings = append(response.Warnings, warning.String())
 	}

@@ -6,9 +6,12 @@ import (
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
+	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -41,8 +44,9 @@ func (v *validator) check(ctx context.Context, object, oldObject client.Object) 
 		stored, _ := oldObject.(*gardencorev1beta1.NamespacedCloudProfile)
 		return v.checkNamespacedCloudProfile(ctx, object, stored)
 	case *corev1.Secret:
-		stored, _ := oldObject.(*corev1.Secret)
-		return rules.CheckSecret(object, stored), nil
+		if stored, _ := oldObject.(*corev1.Secret); !isGardenersProbe(ctx, object) {
+			return rules.CheckSecret(object, stored), nil
+		}
 	case *gardencorev1beta1.SecretBinding: //nolint:staticcheck // Gardens still have them.
 		stored, isUpdate := oldObject.(*gardencorev1beta1.SecretBinding) //nolint:staticcheck // As above.
 		if v1beta1helper.SecretBindingHasType(object, metalv1alpha1.ProviderType) && (!isUpdate || !equality.Semantic.DeepEqual(object.Provider, stored.Provider)) {
@@ -59,6 +63,13 @@ func (v *validator) check(ctx context.Context, object, oldObject client.Object) 
 		}
 	}
 	return rules.Report{}, nil
+}
+
+// isGardenersProbe recognizes the copy of a bound Secret that gardener-apiserver creates in a dry run at every write
+// of a binding. Refusing it would block all edits of a stored binding; a new one is judged by checkReference.
+func isGardenersProbe(ctx context.Context, secret *corev1.Secret) bool {
+	request, err := admission.RequestFromContext(ctx)
+	return err == nil && request.Operation == admissionv1.Create && ptr.Deref(request.DryRun, false) && secret.GenerateName != ""
 }
 
 func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1beta1.Shoot) (report rules.Report, err error) {

@@ -1,0 +1,106 @@
+// Package admission_test applies manifests to the real gardener-apiserver, with the extension's binary as its admission.
+package admission_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+)
+
+const (
+	namespace         = "garden-dev"
+	configurationName = "gardener-extension-admission-metal"
+	uncheckedUser     = "earlier-admission"
+)
+
+var (
+	garden *sandbox.Garden
+	binary string
+	// owner passes our webhooks. unchecked does not, and so stores what an earlier admission let through.
+	owner, unchecked *user
+
+	exampleProfile = fixture.Example("cloudprofile.yaml", "CloudProfile")
+	exampleShoot   = fixture.Example("shoot.yaml", "Shoot")
+	exampleSecret  = fixture.Example("credentials.yaml", "Secret")
+	exampleBinding = fixture.Example("credentials.yaml", "CredentialsBinding")
+	// profile has a second partition, without network isolation, and a third in another region.
+	profile = exampleProfile.With(
+		"/spec/regions/0/zones/- = {name: partition-b}", "/spec/regions/0/zones/- = {name: unserved}", "/spec/regions/- = {name: far, zones: [{name: partition-far}]}",
+		"/spec/kubernetes/versions/- = {version: 1.33.5}",
+		fixture.Installation+"/partitions/partition-b = {}", fixture.Installation+"/partitions/partition-far = {}",
+		fixture.Installation+"/firewallImages = [firewall-ubuntu-3.0.20260601, firewall-ubuntu-3.0.20260901, zeta-9.0, unversioned]",
+	)
+)
+
+func TestAdmission(t *testing.T) {
+	logf.SetLogger(logr.Discard())
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(time.Minute)
+	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
+	EnforceDefaultTimeoutsWhenUsingContexts()
+	RunSpecs(t, "Admission")
+}
+
+var _ = BeforeSuite(func(ctx SpecContext) {
+	dir, err := os.MkdirTemp("", "metal-admission-")
+	Expect(err).NotTo(HaveOccurred())
+	garden, err = sandbox.StartGarden(ctx, sandbox.GardenOptions{
+		Dir: dir, Progress: GinkgoWriter, AdmissionEnv: map[string]string{"DEFAULTER_SERVICESCIDR": "10.252.0.0/18"},
+	})
+	Expect(err).NotTo(HaveOccurred(), "the logs are in %s", sandbox.LogDir(dir))
+	DeferCleanup(func() {
+		if garden.Stop(); anySpecFailed {
+			AddReportEntry("The garden's logs", sandbox.LogDir(dir))
+		} else {
+			Expect(os.RemoveAll(dir)).To(Succeed())
+		}
+	})
+	paths, err := programs.Ensure(ctx, GinkgoWriter)
+	Expect(err).NotTo(HaveOccurred())
+	binary = paths[programs.Extension]
+
+	owner, unchecked = newUser(rest.ImpersonationConfig{}), newUser(rest.ImpersonationConfig{UserName: uncheckedUser, Groups: []string{"system:masters"}})
+	Expect(garden.EnsureProject(ctx, namespace)).To(Succeed())
+	for _, m := range []fixture.Manifest{profile, exampleSecret, exampleBinding} {
+		owner.eventuallyCreate(ctx, m)
+	}
+	exemptUncheckedUser(ctx)
+	Eventually(func() error { return owner.try(ctx, exampleShoot).err }).Should(Succeed())
+})
+
+func exemptUncheckedUser(ctx SpecContext) {
+	exemption := `{"op": "add", "path": "/webhooks/N/matchConditions", "value": [{"name": "test", "expression": "request.userInfo.username != '` + uncheckedUser + `'"}]}`
+	patch := func(configuration client.Object, webhooks ...string) {
+		configuration.SetName(configurationName)
+		for _, index := range webhooks {
+			operation := "[" + strings.Replace(exemption, "/N/", "/"+index+"/", 1) + "]"
+			Expect(garden.Client.Patch(ctx, configuration, client.RawPatch(types.JSONPatchType, []byte(operation)))).To(Succeed())
+		}
+	}
+	patch(&admissionregistrationv1.MutatingWebhookConfiguration{}, "0")
+	patch(&admissionregistrationv1.ValidatingWebhookConfiguration{}, "0", "1")
+	Eventually(func(g Gomega) {
+		accepted := unchecked.try(ctx, exampleShoot.With(fixture.Tenant))
+		g.Expect(accepted.err).To(Succeed())
+		g.Expect(accepted.At(maxPods)).To(Equal("null"))
+		g.Expect(unchecked.try(ctx, boundSecret("probe", "{}")).err).To(Succeed())
+	}).Should(Succeed())
+}
+
+var anySpecFailed bool
+
+var _ = ReportAfterEach(func(report SpecReport) { anySpecFailed = anySpecFailed || report.Failed() })
