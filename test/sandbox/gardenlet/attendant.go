@@ -92,8 +92,8 @@ func (a *attendant) operate(ctx context.Context, object *gardencorev1beta1.Shoot
 		a.say("  %s: %s", a.key.Name, outcome)
 		err = a.reportSuccess(ctx, operation, outcome)
 	}
-	if err == nil || ctx.Err() != nil {
-		return nil
+	if err == nil || ctx.Err() != nil { // A flow that the sandbox breaks off has not failed.
+		return err
 	}
 	return a.reportFailure(ctx, operation, err)
 }
