@@ -38,8 +38,7 @@ func recipeFor(program Program) recipe {
 }
 
 // fromPinnedModule provides a program by building it once for each state of its tools module.
-func (p provider) fromPinnedModule(ctx context.Context, program Program) (string, error) {
-	r := recipeFor(program)
+func (p provider) fromPinnedModule(ctx context.Context, r recipe, program Program) (string, error) {
 	moduleDir := filepath.Join(p.root, "hack", "tools", r.toolsDir)
 	version, digest, err := readPin(filepath.Join(moduleDir, "go.mod"), r.module)
 	if err != nil {

@@ -178,6 +178,19 @@ var _ = Describe("Ensure", func() {
 		Expect(cached("etcd")).To(BeEmpty())
 	})
 
+	It("leaves promtool to those who ask, who get the one on the PATH, or else a build", func(ctx SpecContext) {
+		pin("promtool", "github.com/prometheus/prometheus v0.316.0")
+		origins(ctx)
+		Expect(callsWith("promtool")).To(BeEmpty())
+
+		install("go", "exit 1")
+		Expect(programs.Promtool(ctx, progress)).Error().To(MatchError(ContainSubstring("put it on the PATH")))
+		install("go", fakeGo)
+		Expect(programs.Promtool(ctx, progress)).To(WithTransform(outputOf, Equal("go")))
+		install("promtool", "echo path")
+		Expect(programs.Promtool(ctx, progress)).To(WithTransform(outputOf, Equal("path")))
+	})
+
 	DescribeTable("keeps nothing of an interrupted",
 		func(ctx SpecContext, tool, script, origin string) {
 			provideAssets(programs.Etcd)
