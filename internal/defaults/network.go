@@ -44,7 +44,7 @@ func calico(o *overrides) network {
 			{"ipv4.mode", encode(o.choice("CALICOPOOLMODE", "Never", "Always", "CrossSubnet", "Off")), choosesRouting},
 			{"typha.enabled", encode(o.boolean("CALICOTYPHAENABLED", false)), independent},
 		},
-		overlayFields: []string{"overlay.enabled", "vxlan.enabled", "ipip"},
+		overlayFields: []string{"overlay.enabled", "vxlan.enabled", "ipv4.pool", "ipip"},
 		kubeProxy:     o.boolean("CALICOKUBEPROXYENABLED", true),
 	}
 }
@@ -82,9 +82,11 @@ func (n network) complete(config *runtime.RawExtension, valueOf func(networkFiel
 }
 
 func (n network) hasOwnRouting(config document, valueOf func(networkField) json.RawMessage) bool {
+	// An IPIP pool is Calico's own default, and its mode decides.
+	noOverlay := []string{`false`, `"Never"`, `"ipip"`}
 	return slices.ContainsFunc(n.overlayFields, func(path string) bool {
 		value := config.get(strings.Split(path, ".")...)
-		return value != nil && !slices.Contains([]string{`false`, `"Never"`}, string(value))
+		return value != nil && !slices.Contains(noOverlay, string(value))
 	}) || slices.ContainsFunc(n.fields, func(field networkField) bool {
 		value := config.get(strings.Split(field.path, ".")...)
 		return field.role == choosesRouting && value != nil && !bytes.Equal(value, valueOf(field))

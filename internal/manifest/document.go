@@ -29,7 +29,7 @@ type Document struct {
 	Namespace string
 	// JSON is the whole object.
 	JSON []byte
-	// Problems are a missing apiVersion or kind, and fields that are given twice. Only Scan returns such a document.
+	// Problems are a missing apiVersion or kind, custom tags, and fields that are given twice. Only Scan returns such a document.
 	Problems []Problem
 	// Foreign marks what does not look like a Kubernetes object at all, such as a chart's values.
 	Foreign bool

@@ -41,8 +41,12 @@ func Scan(source string, r io.Reader) ([]Document, error) {
 		return nil, fmt.Errorf("%s: the file is larger than %d MiB", source, maxSize>>20)
 	}
 
+	if content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content); err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+
 	p := parser{source: source}
-	decoder := yaml.NewDecoder(transform.NewReader(bytes.NewReader(content), unicode.BOMOverride(transform.Nop)))
+	decoder := yaml.NewDecoder(bytes.NewReader(asYAML(content)))
 	expander := aliasExpander{source: source}
 	for {
 		var document yaml.Node
@@ -86,7 +90,7 @@ func (p *parser) add(node *yaml.Node, inList bool) error {
 		return nil
 	}
 	items := valueOf(node, "items")
-	if kind := valueOf(node, "kind"); kind == nil || (kind.Value != "List" && (!strings.HasSuffix(kind.Value, "List") || items == nil)) {
+	if kind := valueOf(node, "kind"); kind == nil || (kind.Value != "List" && (!strings.HasSuffix(kind.Value, "List") || items == nil || items.Kind != yaml.SequenceNode)) {
 		document, err := p.identify(node)
 		p.documents = append(p.documents, document)
 		return err
@@ -148,6 +152,6 @@ func (p *parser) identify(node *yaml.Node) (Document, error) {
 		}
 		document.Foreign = header.Kind == "" && valueOf(node, "metadata") == nil && valueOf(node, "spec") == nil
 	}
-	document.Problems = append(document.Problems, duplicateFields(node, nil, nil)...)
+	document.Problems = append(document.Problems, flaws(node, nil, nil)...)
 	return document, nil
 }

@@ -86,7 +86,6 @@ var _ = Describe("Parse", func() {
 		Entry("a tab as indentation", "metadata:\n\tname: a",
 			"in.yaml: not valid YAML or JSON: line 2: found character that cannot start any token; look for a tab"),
 		Entry("text that is not UTF-8", a+"data: gr\xf6\xdfer", "in.yaml: not valid YAML or JSON: invalid"),
-		Entry("JSON objects without a separator", itemA+"\n"+itemB, "in.yaml: not valid YAML or JSON:"),
 		Entry("a document that is no object", a+"---\n- x", "in.yaml:6: expected a Kubernetes object"),
 		Entry("a missing kind", "apiVersion: v1", "in.yaml:1: kind: is required"),
 		Entry("a missing apiVersion", "kind: Shoot", "in.yaml:1: Shoot: apiVersion: is required"),

@@ -5,9 +5,9 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,22 +43,35 @@ func filesAt(path string, withSubfolders bool) ([]string, error) {
 	if !isFolder(path) {
 		return []string{path}, nil
 	}
-	var files []string
-	// With the separator, a link to a folder is followed too.
-	root := path + string(filepath.Separator)
-	err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || file == root:
-			return err
-		case entry.IsDir() && (!withSubfolders || strings.HasPrefix(entry.Name(), ".")):
-			return fs.SkipDir
-		case isManifestName(entry.Name()) && !isFolder(file):
-			files = append(files, file)
-		}
-		return nil
-	})
+	files, err := filesIn(path, withSubfolders, map[string]bool{})
 	if err == nil && len(files) == 0 {
 		err = fmt.Errorf("%s: the folder has no *.yaml, *.yml or *.json file", path)
+	}
+	return files, err
+}
+
+// filesIn follows links, and so keeps the real paths of the folders that it has seen.
+func filesIn(folder string, withSubfolders bool, seen map[string]bool) ([]string, error) {
+	absolute, err := filepath.Abs(folder)
+	if err == nil {
+		absolute, err = filepath.EvalSymlinks(absolute)
+	}
+	if err != nil || seen[absolute] {
+		return nil, err
+	}
+	seen[absolute] = true
+
+	entries, err := os.ReadDir(folder)
+	var files []string
+	for _, entry := range entries {
+		switch path := filepath.Join(folder, entry.Name()); {
+		case strings.HasPrefix(entry.Name(), "."):
+		case !isFolder(path) && isManifestName(entry.Name()):
+			files = append(files, path)
+		case isFolder(path) && withSubfolders:
+			below, belowErr := filesIn(path, true, seen)
+			files, err = append(files, below...), errors.Join(err, belowErr)
+		}
 	}
 	return files, err
 }
@@ -69,7 +82,7 @@ func isFolder(path string) bool {
 }
 
 func isManifestName(name string) bool {
-	return !strings.HasPrefix(name, ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
 // ReadFile returns the objects in one file.

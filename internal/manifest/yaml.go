@@ -39,9 +39,6 @@ func (e *aliasExpander) expand(node, alias *yaml.Node) (*yaml.Node, error) {
 			return nil, e.errorAt(alias, fmt.Sprintf("aliases expand to more than %d MiB", maxSize>>20))
 		}
 	}
-	if !strings.HasPrefix(node.Tag, "!!") {
-		return nil, e.errorAt(node, "custom tags are not supported; put quotes around a value that starts with !")
-	}
 
 	expanded := withoutLayout(node)
 	for i, child := range node.Content {
@@ -67,7 +64,7 @@ func withoutLayout(node *yaml.Node) *yaml.Node {
 	bare := &yaml.Node{Kind: node.Kind, Value: node.Value, Line: node.Line}
 	switch {
 	case node.Kind != yaml.ScalarNode:
-		bare.Style = yaml.FlowStyle
+		bare.Style, bare.Tag = yaml.FlowStyle, node.Tag
 	case node.Style != 0:
 		bare.Style, bare.Tag = yaml.DoubleQuotedStyle|node.Style&yaml.TaggedStyle, node.Tag
 	case node.Tag == nullTag:
@@ -90,12 +87,15 @@ func toJSON(node *yaml.Node) ([]byte, error) {
 	return text, nil
 }
 
-// duplicateFields adds the fields that are given twice to found. Unlike the library's strict mode, it knows
+// flaws adds custom tags and the fields that are given twice to found. Unlike the library's strict mode, it knows
 // a field's path, and it lets a field override one that << merged in.
-func duplicateFields(node *yaml.Node, path *field.Path, found []Problem) []Problem {
+func flaws(node *yaml.Node, path *field.Path, found []Problem) []Problem {
+	if node.Tag != "" && !strings.HasPrefix(node.Tag, "!!") && len(found) < maxMisfits {
+		found = append(found, problemAt(path, "custom tags are not supported; put quotes around a value that starts with !"))
+	}
 	if node.Kind == yaml.SequenceNode {
 		for i, item := range node.Content {
-			found = duplicateFields(item, path.Index(i), found)
+			found = flaws(item, path.Index(i), found)
 		}
 		return found
 	}
@@ -107,7 +107,7 @@ func duplicateFields(node *yaml.Node, path *field.Path, found []Problem) []Probl
 			found = append(found, problemAt(path.Child(key.Value), fmt.Sprintf("duplicate field, on lines %d and %d", first, key.Line)))
 		}
 		lines[key.Value] = key.Line
-		found = duplicateFields(value, path.Child(key.Value), found)
+		found = flaws(value, path.Child(key.Value), found)
 	}
 	return found
 }

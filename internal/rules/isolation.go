@@ -80,7 +80,9 @@ func (r *Report) checkMirroredRegistries(path *field.Path, mirrors []metalv1alph
 			r.Add(field.Required(path, "needs at least one registry"))
 		}
 		for j, registry := range mirror.MirrorOf {
-			if address, ok := parseHTTPURL("https://" + registry); !ok || address.Host != registry {
+			if strings.Contains(registry, "@") {
+				r.Add(field.Invalid(path.Index(j), field.OmitValueType{}, "must be a registry's host, without credentials"))
+			} else if address, ok := parseHTTPURL("https://" + registry); !ok || address.Host != registry {
 				r.Add(field.Invalid(path.Index(j), registry, "must be a registry's host, such as quay.io or registry.example.com:5000, without a scheme or a path"))
 			} else if mirrored.Has(strings.ToLower(registry)) {
 				r.Add(field.Invalid(path.Index(j), registry, "has a mirror already, and a node can use only one"))

@@ -13,8 +13,9 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// A project must not lead shoots, and their credentials, to another metal-api, nor loosen their isolation.
-const onlyInParent = "only the parent CloudProfile sets this; a NamespacedCloudProfile may add firewallImages, firewallControllerVersions and firewallTypes"
+// A project must not lead shoots, and their credentials, to another metal-api, nor loosen their isolation, which
+// firewall-controller enforces.
+const onlyInParent = "only the parent CloudProfile sets this; a NamespacedCloudProfile may add firewallImages and firewallTypes"
 
 // CheckNamespacedCloudProfile checks a new NamespacedCloudProfile, or what an update changes in a stored one. Without
 // the parent, the rules that need it are left out.
@@ -33,7 +34,6 @@ func inspectAdditions(profile *gardencorev1beta1.NamespacedCloudProfile, parent 
 	return profileConfig().decode(profile.Spec.ProviderConfig, &config, &config.TypeMeta, func(r *Report) {
 		for _, name := range slices.Sorted(maps.Keys(config.MetalControlPlanes)) {
 			path, added := controlPlanesPath().Key(name), config.MetalControlPlanes[name]
-			r.checkControllerReleases(path.Child("firewallControllerVersions"), added.FirewallControllerVersions)
 			if parent != nil && r.Choose(path, name, slices.Sorted(maps.Keys(parent.config.MetalControlPlanes)), "the parent's metalControlPlanes") {
 				r.checkAdditions(path, added, parent.config.MetalControlPlanes[name])
 			}
@@ -50,8 +50,10 @@ func (r *Report) checkAdditions(path *field.Path, added, base metalv1alpha1.Meta
 		r.Add(field.Forbidden(path.Child("nftablesExporter"), onlyInParent))
 	}
 	for i, release := range added.FirewallControllerVersions {
-		if j := indexOfRelease(base.FirewallControllerVersions, release); j >= 0 && !equality.Semantic.DeepEqual(release, base.FirewallControllerVersions[j]) {
-			r.Add(field.Invalid(path.Child("firewallControllerVersions").Index(i).Child("version"), release.Version, "the parent CloudProfile defines this version differently"))
+		if !slices.ContainsFunc(base.FirewallControllerVersions, func(offered metalv1alpha1.FirewallControllerVersion) bool {
+			return equality.Semantic.DeepEqual(release, offered)
+		}) {
+			r.Add(field.Invalid(path.Child("firewallControllerVersions").Index(i), release.Version, onlyInParent))
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(added.Partitions)) {
@@ -73,11 +75,6 @@ func ApplyAdditions(profile *gardencorev1beta1.NamespacedCloudProfile) error {
 	for name, controlPlane := range merged.MetalControlPlanes {
 		added := additions.MetalControlPlanes[name]
 		controlPlane.FirewallImages = extendOffer(controlPlane.FirewallImages, added.FirewallImages)
-		for _, release := range added.FirewallControllerVersions {
-			if indexOfRelease(controlPlane.FirewallControllerVersions, release) < 0 {
-				controlPlane.FirewallControllerVersions = append(controlPlane.FirewallControllerVersions, release)
-			}
-		}
 		for id, partition := range controlPlane.Partitions {
 			partition.FirewallTypes = extendOffer(partition.FirewallTypes, added.Partitions[id].FirewallTypes)
 			controlPlane.Partitions[id] = partition
@@ -100,8 +97,4 @@ func extendOffer(offered, added []string) []string {
 		}
 	}
 	return offered
-}
-
-func indexOfRelease(releases []metalv1alpha1.FirewallControllerVersion, wanted metalv1alpha1.FirewallControllerVersion) int {
-	return slices.IndexFunc(releases, func(release metalv1alpha1.FirewallControllerVersion) bool { return release.Version == wanted.Version })
 }

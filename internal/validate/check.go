@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"regexp"
 	"strings"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
@@ -9,6 +10,7 @@ import (
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
@@ -30,8 +32,11 @@ func (i *index) check(o *object, options Options) (ours bool) {
 	case *gardencorev1beta1.NamespacedCloudProfile:
 		ours = i.checkNamespacedCloudProfile(o, typed)
 	case *gardencorev1beta1.SecretBinding: //nolint:staticcheck // Users' files still have them.
+		provider := ptr.Deref(typed.Provider, gardencorev1beta1.SecretBindingProvider{}).Type //nolint:staticcheck // As above.
 		if ours = v1beta1helper.SecretBindingHasType(typed, metalv1alpha1.ProviderType); ours {
 			i.checkReference(o, rules.SecretBindingReference(typed))
+		} else if ours = o.isOfOurType(provider); ours {
+			o.checkType(field.NewPath("provider", "type"), &provider)
 		}
 	case *securityv1alpha1.CredentialsBinding:
 		if ours = o.isOfOurType(typed.Provider.Type); ours {
@@ -42,7 +47,7 @@ func (i *index) check(o *object, options Options) (ours bool) {
 			}
 		}
 	case *corev1.Secret:
-		if ours = holdsCredentials(typed); ours && len(o.lost()) == 0 {
+		if ours = o.holdsCredentials(); ours && len(o.lost()) == 0 {
 			o.report.Merge(asWritten(rules.CheckSecret(typed, nil), typed))
 		}
 	case *configv1alpha1.ControllerConfiguration:
@@ -85,20 +90,18 @@ func (i *index) checkReference(o *object, reference rules.Reference) {
 		o.report.Add(field.Required(reference.Path.Child("name"), ""))
 	case found == nil:
 		o.report.Warn(reference.Path, notCheckedAgainstIt("Secret "+reference.Secret.String()+" is not among the inputs"))
-	case !holdsCredentials(found.typed.(*corev1.Secret)):
+	case !found.holdsCredentials():
 		// Any other Secret has a verdict of its own.
 		o.report.Merge(reference.Check(found.typed.(*corev1.Secret)))
 	}
 }
 
-// holdsCredentials goes by Gardener's label, or by one of our keys in any case of letters.
-func holdsCredentials(secret *corev1.Secret) bool {
-	for key := range secret.Data {
-		if strings.EqualFold(key, metalv1alpha1.SecretKeyHMAC) || strings.EqualFold(key, metalv1alpha1.SecretKeyToken) {
-			return true
-		}
-	}
-	return secret.Labels[v1beta1constants.LabelShootProviderPrefix+metalv1alpha1.ProviderType] == "true"
+// credentialsMark is Gardener's label, or one of our keys in any case of letters and at any place in a Secret.
+var credentialsMark = regexp.MustCompile(`(?i)[{,]"(` + metalv1alpha1.SecretKeyHMAC + "|" + metalv1alpha1.SecretKeyToken + "|" +
+	regexp.QuoteMeta(v1beta1constants.LabelShootProviderPrefix+metalv1alpha1.ProviderType) + `)":`)
+
+func (o *object) holdsCredentials() bool {
+	return credentialsMark.Match(o.JSON)
 }
 
 // asWritten gives the paths of a Secret that has its values in stringData.

@@ -15,8 +15,10 @@ import (
 	"github.com/gardener/gardener/pkg/features"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	cidrvalidation "github.com/gardener/gardener/pkg/utils/validation/cidr"
+	"github.com/gardener/gardener/pkg/utils/validation/kubernetesversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -32,10 +34,6 @@ var allowGatedFields = sync.OnceFunc(func() {
 
 // addGardeners adds Gardener's errors on the fields that we have not complained about ourselves.
 func (o *object) addGardeners(verdict func() field.ErrorList) {
-	// With a part missing, Gardener would find fault with the parts that depend on it.
-	if len(o.lost()) > 0 {
-		return
-	}
 	allowGatedFields()
 	var errs field.ErrorList
 	if err := guard(func() { errs = verdict() }); err != nil {
@@ -44,6 +42,12 @@ func (o *object) addGardeners(verdict func() field.ErrorList) {
 	known := map[string]bool{}
 	for _, err := range o.report.Errors {
 		known[err.Field] = true
+	}
+	// What it says about the surroundings of a lost value is likely to follow from the loss.
+	for _, path := range o.lost() {
+		for i := range path {
+			known[path[:i]] = known[path[:i]] || path[i] == '.' || path[i] == '['
+		}
 	}
 	slices.SortStableFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Field, b.Field) })
 	o.report.Add(slices.DeleteFunc(errs, func(err *field.Error) bool { return known[err.Field] })...)
@@ -71,19 +75,34 @@ func gardenersVerdictOnShoot(versioned *gardencorev1beta1.Shoot) func() field.Er
 		if manager := shoot.Spec.Kubernetes.KubeControllerManager; manager != nil && manager.NodeCIDRMaskSize != nil && *manager.NodeCIDRMaskSize < 0 {
 			return field.ErrorList{field.Invalid(field.NewPath("spec", "kubernetes", "kubeControllerManager", "nodeCIDRMaskSize"), *manager.NodeCIDRMaskSize, "must not be negative")}
 		}
-		// Many rules depend on the version, and only a profile can fill in a missing one.
 		if shoot.Spec.Kubernetes.Version == "" {
-			return nil
+			return errorsOfAnyVersion(shoot)
 		}
 		if _, err := semver.NewVersion(shoot.Spec.Kubernetes.Version); err != nil {
 			return field.ErrorList{field.Invalid(field.NewPath("spec", "kubernetes", "version"), shoot.Spec.Kubernetes.Version, "must be a version such as 1.34.3")}
 		}
-		errs := gardencorevalidation.ValidateShoot(shoot)
-		if networking := shoot.Spec.Networking; slices.Contains(networking.IPFamilies, gardencore.IPFamilyIPv4) {
-			errs = append(errs, cidrvalidation.ValidateShootNetworkDisjointedness(field.NewPath("spec", "networking"), networking.Nodes, networking.Pods, networking.Services)...)
-		}
-		return errs
+		return validateShoot(shoot)
 	}
+}
+
+// errorsOfAnyVersion is for a Shoot that leaves its Kubernetes version to a profile which is not at hand.
+func errorsOfAnyVersion(shoot *gardencore.Shoot) field.ErrorList {
+	shoot.Spec.Kubernetes.Version = kubernetesversion.SupportedVersions[0] + ".0"
+	inOldest := validateShoot(shoot)
+	shoot.Spec.Kubernetes.Version = kubernetesversion.SupportedVersions[len(kubernetesversion.SupportedVersions)-1] + ".0"
+	inNewest := sets.New[string]()
+	for _, err := range validateShoot(shoot) {
+		inNewest.Insert(err.Error())
+	}
+	return slices.DeleteFunc(inOldest, func(err *field.Error) bool { return !inNewest.Has(err.Error()) })
+}
+
+func validateShoot(shoot *gardencore.Shoot) field.ErrorList {
+	errs := gardencorevalidation.ValidateShoot(shoot)
+	if networking := shoot.Spec.Networking; slices.Contains(networking.IPFamilies, gardencore.IPFamilyIPv4) {
+		errs = append(errs, cidrvalidation.ValidateShootNetworkDisjointedness(field.NewPath("spec", "networking"), networking.Nodes, networking.Pods, networking.Services)...)
+	}
+	return errs
 }
 
 func gardenersVerdictOnProfile(versioned *gardencorev1beta1.CloudProfile) func() field.ErrorList {

@@ -36,6 +36,9 @@ var _ = Describe("The input", func() {
 		Entry("a List in JSON", func() string {
 			return fmt.Sprintf(`{"apiVersion": "v1", "kind": "List", "items": [%s, %s]}`, profile, bad)
 		}),
+		Entry("JSON objects in a row, with the escapes of any writer", func() string {
+			return string(profile) + "\n\t" + strings.Replace(string(bad), `"example"`, `"\ud83d\ude00 a\/b \\/"`, 1) + `{"kind": "Other"}`
+		}),
 		Entry("among unrelated objects", func() string {
 			return fixture.Stream(profile, bad,
 				fixture.FromYAML("{apiVersion: v1, kind: Secret, metadata: {name: tls}, data: {key: '!'}}"),
@@ -43,7 +46,7 @@ var _ = Describe("The input", func() {
 				fixture.FromYAML("{kind: Kustomization, resources: [a]}"),
 				fixture.FromYAML("{apiVersion: core.gardener.cloud/v1beta1, kind: Shoot, spec: {provider: {type: aws}, nonsense: 1}}"),
 				fixture.FromYAML("{replicaCount: 2}"), fixture.FromYAML("[{op: add}]"),
-			) + "---\napiVersion: v1\nkind: ConfigMap\ndata: {a: b, a: c}"
+			) + "---\napiVersion: v1\nkind: ConfigMap\ndata: {a: b, a: c}\n---\npassword: !vault x\n---\nkind: AllowList\nitems: {a: !reference [b]}"
 		}),
 	)
 
@@ -53,6 +56,11 @@ var _ = Describe("The input", func() {
 			Expect(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700)).To(Succeed())
 			Expect(os.WriteFile(filepath.Join(dir, name), m, 0o600)).To(Succeed())
 		}
+		Expect(os.Symlink(dir, filepath.Join(dir, "a", "loop"))).To(Succeed())
+		linking := GinkgoT().TempDir()
+		Expect(os.Symlink(dir, filepath.Join(linking, "link"))).To(Succeed())
+		Expect(run("", linking).Checked).To(Equal(2))
+
 		result := run("", dir, dir+"/./profile.json")
 		Expect(result.Checked).To(Equal(2))
 		Expect(result.Findings).To(HaveExactElements(validate.Finding{
@@ -70,8 +78,9 @@ var _ = Describe("The input", func() {
 		Entry("a duplicate key", replace("  region:", "  region: x\n  region:"), "spec.region"),
 		Entry("a duplicate key in a provider configuration", replace("projectID:", "projectID: a\n      projectID:"), "spec.provider.infrastructureConfig.projectID"),
 		Entry("a number for a string", replace("24.4.20260901", "24.4"), "spec.provider.workers[1].machine.image.version"),
-		Entry("all of these at once, with the rules", replace("24.4.20260901", "24.4", "  region:", "  regoin: x\n  regoin: x\n  region:", "n1-medium-x86", "tiny"),
-			"spec.regoin", "spec.regoin", "spec.provider.workers[1].machine.image.version", badField),
+		Entry("all of these at once, with the rules", replace("24.4.20260901", "24.4", "  region:", "  regoin: x\n  regoin: x\n  region:", "n1-medium-x86", "tiny", "minimum: 2", "minimum: 20"),
+			"spec.provider.workers[0].maximum", "spec.regoin", "spec.regoin", "spec.provider.workers[1].machine.image.version", badField),
+		Entry("a custom tag", replace("name: default", "name: !env default"), "spec.provider.workers[0].name"),
 		Entry("a mistyped apiVersion", replace("core.gardener.cloud/v1beta1", "core.gardener.cloud/v1"), "apiVersion"),
 		Entry("a kind in lower case", replace("kind: Shoot", "kind: shoot"), "kind"),
 		Entry("a kind that Gardener does not have", replace("kind: Shoot", "kind: Shot"), "kind"),

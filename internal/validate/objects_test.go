@@ -23,6 +23,21 @@ var _ = Describe("Without a garden", func() {
 			"spec.provider.infrastructureConfig.firewall.networks", "spec.provider.workers[0].maximum"))
 	})
 
+	It("finds what is wrong in any Kubernetes version if nothing tells the version", func() {
+		Expect(fields(check(shoot.With("/spec/kubernetes", fixture.Pool+"/minimum = 9", "/spec/credentialsBindingName", "/spec/secretBindingName = metal")).Findings)).To(
+			ConsistOf("spec.provider.workers[0].maximum"))
+	})
+
+	It("defaults an edited export as well", func() {
+		Expect(check(profile, shoot.With("/metadata/creationTimestamp = 2030-01-01T00:00:00Z", fixture.Firewall+"/image")).Findings).To(BeEmpty())
+	})
+
+	It("does not take misplaced credentials, or a binding without a provider, for someone else's", func() {
+		Expect(fields(check(secret.With("/stringData", "/stringdata/metalAPIHMac = x")).Findings)).To(ConsistOf("stringdata", "data[metalAPIHMac]"))
+		Expect(fields(check(binding.With("/provider"), fixture.FromYAML("{apiVersion: core.gardener.cloud/v1beta1, kind: SecretBinding}")).Findings)).To(
+			ConsistOf("provider.type", "provider.type"))
+	})
+
 	It("does not blame shoots for a profile that it could not decode", func() {
 		result := check(profile.With("/spec/machineImages/0/versions/0/version = 12.0"), shoot)
 		Expect(result.Findings).To(ConsistOf(HaveField("Kind", "CloudProfile")))

@@ -34,9 +34,9 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 	o.checkType(field.NewPath("spec", "provider", "type"), &shoot.Spec.Provider.Type)
 
 	defaults.LikeGardener(shoot, spec)
-	// An exported Shoot has had its defaults.
-	if shoot.CreationTimestamp.IsZero() {
-		o.report.Warnings = append(o.report.Warnings, options.Defaults.Apply(shoot, nil, profile)...)
+	// For an exported Shoot, it is too late to act on the warnings.
+	if warnings := options.Defaults.Apply(shoot, nil, profile); shoot.CreationTimestamp.IsZero() {
+		o.report.Warnings = append(o.report.Warnings, warnings...)
 	}
 	o.report.Merge(options.Policy.CheckShoot(rules.Shoot{Shoot: shoot, Profile: profile}, nil))
 	if spec != nil {

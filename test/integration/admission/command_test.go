@@ -32,7 +32,8 @@ var _ = Describe("The admission command", func() {
 	It("lists the allowed values of a choice, and quotes no password", func(ctx SpecContext) {
 		Expect(owner.try(ctx, exampleShoot.With(fixture.Firewall+"/size = x", fixture.ControlPlane+"/networkAccessType = x")).err).To(MatchError(And(
 			ContainSubstring(`firewallTypes: "n1-medium-x86"`), ContainSubstring(`"baseline", "restricted", "forbidden"`))))
-		Expect(owner.try(ctx, renamed(profile).With(fixture.Installation+"/endpoint = https://user:s31337@metal.example.com")).err).To(MatchError(And(
+		Expect(owner.try(ctx, renamed(profile).With(fixture.Installation+"/endpoint = https://user:s31337@metal.example.com",
+			fixture.Isolation+"/registryMirrors/0/mirrorOf/- = user:s31337@quay.io")).err).To(MatchError(And(
 			ContainSubstring("without credentials"), Not(ContainSubstring("s31337")))))
 	})
 

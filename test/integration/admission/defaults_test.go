@@ -61,6 +61,7 @@ var _ = Describe("A new Shoot", func() {
 		Entry("Calico with one field", "calico", "{typha: {enabled: true}, later: [1]}", "{"+calicoType+", backend: none, ipv4: {mode: Never}, typha: {enabled: true}, later: [1]}"),
 		Entry("Calico with another backend", "calico", "{backend: vxlan}", "{"+calicoType+", backend: vxlan, typha: {enabled: false}}"),
 		Entry("Calico with an overlay", "calico", "{overlay: {enabled: true}}", "{"+calicoType+", overlay: {enabled: true}, typha: {enabled: false}}"),
+		Entry("Calico with a VXLAN pool", "calico", "{ipv4: {pool: vxlan}}", "{"+calicoType+", ipv4: {pool: vxlan}, typha: {enabled: false}}"),
 		Entry("Cilium with none", "cilium", "null", "{"+ciliumHosts+", tunnel: disabled, ipv4NativeRoutingCIDREnabled: true, loadBalancingMode: dsr}"),
 		Entry("Cilium with a tunnel", "cilium", "{tunnel: vxlan}", "{"+ciliumHosts+", tunnel: vxlan}"),
 	)

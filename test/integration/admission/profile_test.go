@@ -15,9 +15,8 @@ var (
 	additions = []string{
 		fixture.Installation + "/firewallImages = [firewall-own-1.0]",
 		fixture.Installation + "/partitions/partition-a/firewallTypes = [own]",
-		fixture.Installation + `/firewallControllerVersions = [{version: v3.0.0-own, url: "https://downloads.example.com/own"}]`,
 	}
-	usingAdditions = []string{fixture.Firewall + "/image = firewall-own-1.0", fixture.Firewall + "/size = own", fixture.Firewall + "/controllerVersion = v3.0.0-own"}
+	usingAdditions = []string{fixture.Firewall + "/image = firewall-own-1.0", fixture.Firewall + "/size = own"}
 )
 
 var _ = Describe("An update of a CloudProfile", func() {
@@ -81,25 +80,26 @@ var _ = Describe("A NamespacedCloudProfile", func() {
 		owner.eventuallyCreate(ctx, shoot)
 		expectVerdict(ctx, shoot, nil, child)
 		expectVerdict(ctx, shootOn(child), nil, child)
-		expectVerdict(ctx, exampleShoot.With(usingAdditions...), under(firewall, "image size controllerVersion"), child)
+		expectVerdict(ctx, exampleShoot.With(usingAdditions...), under(firewall, "image size"), child)
 		Expect(validateManifests(ctx, owner.get(ctx, child).accepted(), shoot.With(fixture.Firewall+"/size = x")).Findings).To(ConsistOf(HaveField("Field", firewall+".size")))
 
 		By("keeping a shoot that needs them from moving to the parent")
-		Expect(owner.edit(ctx, shoot, "/spec/cloudProfile = {kind: CloudProfile, name: metal}").refusedFields()).To(ConsistOf(under(firewall, "image size controllerVersion")))
+		Expect(owner.edit(ctx, shoot, "/spec/cloudProfile = {kind: CloudProfile, name: metal}").refusedFields()).To(ConsistOf(under(firewall, "image size")))
 
 		By("taking them back")
 		owner.edit(ctx, child, "/spec/providerConfig").accepted()
-		Eventually(func() []string { return owner.try(ctx, renamed(shoot)).refusedFields() }).Should(HaveLen(3))
+		Eventually(func() []string { return owner.try(ctx, renamed(shoot)).refusedFields() }).Should(HaveLen(2))
 	})
 
-	It("does not get an endpoint or an isolation that an earlier admission let through", func(ctx SpecContext) {
-		child := renamed(namespacedProfile).With(additions...).With(fixture.Installation+"/endpoint = https://other.example.com", fixture.Isolation+" = {}")
+	It("does not get an endpoint, an isolation or a controller that an earlier admission let through", func(ctx SpecContext) {
+		child := renamed(namespacedProfile).With(additions...).With(fixture.Installation+"/endpoint = https://other.example.com", fixture.Isolation+" = {}",
+			fixture.Installation+`/firewallControllerVersions = [{version: v99.0.0, classification: supported, url: "https://other.example.com"}]`)
 		unchecked.eventuallyCreate(ctx, child)
 		merged := func(pointer string) string {
 			return owner.get(ctx, child).At("/status/cloudProfileSpec" + strings.TrimPrefix(pointer, "/spec"))
 		}
 		Eventually(merged).WithArguments(fixture.Installation + "/firewallImages").Should(ContainSubstring("firewall-own-1.0"))
-		for _, pointer := range []string{fixture.Installation + "/endpoint", fixture.Isolation} {
+		for _, pointer := range []string{fixture.Installation + "/endpoint", fixture.Isolation, fixture.Installation + "/firewallControllerVersions"} {
 			Expect(merged(pointer)).To(MatchJSON(profile.At(pointer)))
 		}
 		Expect(owner.edit(ctx, child, fixture.Installation+"/firewallImages/- = firewall-own-2.0").err).To(Succeed())

@@ -169,7 +169,7 @@ var _ = Describe("Admission and validate agree on", func() {
 		verdict("no providerConfig", nil),
 		verdict("additions", nil, additions...),
 		verdict("a copy of its parent's providerConfig", nil, "/spec/providerConfig = "+profile.At("/spec/providerConfig")),
-		verdict("what only the parent may set", under(installation, "endpoint nftablesExporter partitions[partition-a].networkIsolation firewallControllerVersions[0].version"),
+		verdict("what only the parent may set", under(installation, "endpoint nftablesExporter partitions[partition-a].networkIsolation firewallControllerVersions[0]"),
 			fixture.Installation+"/endpoint = https://other.example.com", fixture.Installation+"/nftablesExporter/version = v1", fixture.Isolation+" = {}",
 			fixture.Installation+`/firewallControllerVersions = [{version: v2.5.0, url: "https://other.example.com"}]`),
 		verdict("places that its parent lacks", []string{installations + "[own]", installation + ".partitions[own]", "spec.providerConfig.typo"},
