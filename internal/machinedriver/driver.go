@@ -9,22 +9,25 @@ import (
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/driver"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/codes"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
 
 // Driver implements machine-controller-manager's driver for metal-stack.
 type Driver struct {
 	connector *metal.Connector
+	recorder  events.EventRecorder
 }
 
 var _ driver.Driver = &Driver{}
 
-// New returns a driver.
-func New(connector *metal.Connector) *Driver {
-	return &Driver{connector: connector}
+// New returns a driver that records its allocations as events on the Machines.
+func New(connector *metal.Connector, recorder events.EventRecorder) *Driver {
+	return &Driver{connector: connector, recorder: recorder}
 }
 
 // CreateMachine allocates a machine, unless an earlier attempt did and its reply was lost.
@@ -37,7 +40,9 @@ func (d *Driver) CreateMachine(ctx context.Context, request *driver.CreateMachin
 	if err != nil {
 		return nil, err
 	}
-	if !found {
+	if found {
+		d.recordFound(request.Machine, machine)
+	} else {
 		workerRequest, err := class.workerRequest(request.Machine.Name)
 		if err != nil {
 			return nil, err
@@ -46,6 +51,8 @@ func (d *Driver) CreateMachine(ctx context.Context, request *driver.CreateMachin
 			return nil, failure("allocating a machine of size "+class.spec.Size+" in partition "+class.spec.Partition, err)
 		}
 		klog.FromContext(ctx).Info("Allocated machine", "machine", request.Machine.Name, "id", machine.ID)
+		journal.For(d.recorder, request.Machine).Record(journal.MachineAllocated, machine.ID,
+			"Allocated machine %s of size %s with image %s", machine.ID, class.spec.Size, class.spec.Image)
 	}
 	return &driver.CreateMachineResponse{ProviderID: class.providerID(machine), NodeName: request.Machine.Name}, nil
 }
@@ -68,7 +75,15 @@ func (d *Driver) GetMachineStatus(ctx context.Context, request *driver.GetMachin
 	if !found {
 		return nil, status.Error(codes.NotFound, "no machine is allocated for "+request.Machine.Name)
 	}
+	d.recordFound(request.Machine, machine)
 	return &driver.GetMachineStatusResponse{ProviderID: class.providerID(machine), NodeName: request.Machine.Name}, nil
+}
+
+// recordFound tells of an allocation that the Machine does not know yet, as after a lost reply.
+func (d *Driver) recordFound(object *machinev1alpha1.Machine, machine metal.Machine) {
+	if object.Spec.ProviderID == "" {
+		journal.For(d.recorder, object).Record(journal.MachineFound, machine.ID, "Found machine %s, which an earlier attempt allocated", machine.ID)
+	}
 }
 
 // DeleteMachine frees what is still allocated for the Machine.
@@ -93,6 +108,7 @@ func (d *Driver) DeleteMachine(ctx context.Context, request *driver.DeleteMachin
 		}
 		if freed {
 			klog.FromContext(ctx).Info("Freed machine", "machine", request.Machine.Name, "id", machine.ID)
+			journal.For(d.recorder, request.Machine).Record(journal.MachineFreed, machine.ID, "Freed machine %s", machine.ID)
 		}
 	}
 	return &driver.DeleteMachineResponse{}, nil

@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
@@ -51,7 +52,7 @@ var _ = Describe("The machine driver", func() {
 	)
 	BeforeEach(func() {
 		sim = fixture.StartMetal()
-		subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout))
+		subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout), &events.FakeRecorder{})
 		spec = machineclass.ProviderSpec{
 			Partition: fixture.Partition, Project: fixture.Project, Size: fixture.Size, Image: fixture.Image, Network: fixture.NodeNetwork,
 			Tags: []string{ourTag, "pool=default"},

@@ -30,13 +30,14 @@ const (
 type Connector struct {
 	pool    http.RoundTripper
 	timeout time.Duration
+	metrics metrics
 }
 
 // NewConnector returns a Connector whose clients give up on a call after the timeout.
 func NewConnector(timeout time.Duration) *Connector {
 	pool := http.DefaultTransport.(*http.Transport).Clone()
 	pool.MaxIdleConnsPerHost = idleConnectionsKept
-	return &Connector{pool: pool, timeout: timeout}
+	return &Connector{pool: pool, timeout: timeout, metrics: newMetrics()}
 }
 
 // Client talks to one metal-api with one set of credentials. It is cheap to make.
@@ -63,6 +64,7 @@ func (c *Connector) Connect(endpoint string, secretData map[string][]byte) (*Cli
 		openAPI:    openAPI,
 		pool:       c.pool,
 		timeout:    c.timeout,
+		metrics:    c.metrics,
 		paddedHMAC: credentials.HMAC != strings.TrimSpace(credentials.HMAC),
 	}, strfmt.Default)}, nil
 }

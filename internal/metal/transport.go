@@ -17,16 +17,24 @@ const (
 	maxRedirects  = 5
 )
 
-// transport bounds every call and turns every failure into an *Error.
+// transport bounds and measures every call, and turns every failure into an *Error.
 type transport struct {
 	openAPI    runtime.ContextualTransport
 	pool       http.RoundTripper
 	timeout    time.Duration
+	metrics    metrics
 	paddedHMAC bool
 }
 
 // Submit implements runtime.ClientTransport.
 func (t *transport) Submit(operation *runtime.ClientOperation) (any, error) {
+	start := time.Now()
+	result, err := t.submit(operation)
+	t.metrics.observe(operation.ID, time.Since(start), err)
+	return result, err
+}
+
+func (t *transport) submit(operation *runtime.ClientOperation) (any, error) {
 	ctx, cancel := context.WithTimeout(operation.Context, t.timeout) //nolint:staticcheck // metal-go passes the context only here
 	defer cancel()
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
@@ -25,6 +26,9 @@ func (p *Provider) Run(ctx context.Context) error {
 	p.Logger().Info("Starting provider", "version", version.Get())
 	p.reportIgnoredSettings()
 
+	if err := p.connector.RegisterMetrics(metrics.Registry); err != nil {
+		return fmt.Errorf("registering the metrics: %w", err)
+	}
 	mgr, err := manager.New(p.restConfig(), p.managerOptions())
 	if err != nil {
 		return fmt.Errorf("creating the manager: %w", err)

@@ -39,8 +39,11 @@ type Options struct {
 	Config *extensionsconfigv1alpha1.HealthCheckConfig
 }
 
-// AddToManager adds a health controller for ControlPlanes and one for Workers.
+// AddToManager adds a health controller for ControlPlanes and one for Workers, and the gauge of the firewalls' health.
 func AddToManager(mgr manager.Manager, options Options) error {
+	if err := mgr.Add(newFirewallGauge(mgr)); err != nil {
+		return err
+	}
 	if err := register(mgr, options, checked{
 		kind:      extensionsv1alpha1.ControlPlaneResource,
 		newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.ControlPlane{} },

@@ -14,10 +14,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -26,6 +28,7 @@ import (
 type actuator struct {
 	seed      client.Client
 	connector *metal.Connector
+	recorder  events.EventRecorder
 	// ipLocks keep the shoots of this seed from rewriting one IP's tags at the same time.
 	ipLocks keymutex.KeyMutex
 }
@@ -33,6 +36,7 @@ type actuator struct {
 // operation is one reconcile or deletion of one shoot's resources in metal-api.
 type operation struct {
 	log     logr.Logger
+	journal journal.Journal
 	shoot   *shoot.Shoot
 	api     *metal.Client
 	ipLocks keymutex.KeyMutex
@@ -43,7 +47,7 @@ func (a *actuator) begin(ctx context.Context, log logr.Logger, infrastructure *e
 	if err != nil {
 		return nil, err
 	}
-	return &operation{log: log, shoot: s, api: api, ipLocks: a.ipLocks}, nil
+	return &operation{log: log, journal: journal.For(a.recorder, infrastructure), shoot: s, api: api, ipLocks: a.ipLocks}, nil
 }
 
 // Reconcile ensures the node network and the claims on the egress IPs.

@@ -25,7 +25,12 @@ type Options struct {
 // AddToManager adds the Infrastructure controller.
 func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
 	return infrastructure.Add(mgr, infrastructure.AddArgs{
-		Actuator:                  &actuator{seed: mgr.GetClient(), connector: options.Metal, ipLocks: keymutex.NewHashed(ipLockCount)},
+		Actuator: &actuator{
+			seed:      mgr.GetClient(),
+			connector: options.Metal,
+			recorder:  mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
+			ipLocks:   keymutex.NewHashed(ipLockCount),
+		},
 		ConfigValidator:           &configValidator{seed: mgr.GetClient(), connector: options.Metal},
 		KnownCodes:                metal.KnownCodes(),
 		ControllerOptions:         options.Controller,

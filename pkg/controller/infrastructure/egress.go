@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
@@ -127,5 +128,9 @@ func (o *operation) claim(ctx context.Context, egress egressIP) error {
 		return nil
 	}
 	o.log.Info("Claiming egress IP", "ip", ip.Address)
-	return o.api.SetIPTags(ctx, ip, []string{o.shoot.Cluster.EgressTag()})
+	if err := o.api.SetIPTags(ctx, ip, []string{o.shoot.Cluster.EgressTag()}); err != nil {
+		return err
+	}
+	o.journal.Record(journal.EgressIPClaimed, ip.Address.String(), "Claimed egress IP %s in network %s", ip.Address, ip.NetworkID)
+	return nil
 }

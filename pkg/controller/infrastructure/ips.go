@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
 
@@ -43,14 +44,17 @@ func (o *operation) release(ctx context.Context, address netip.Addr, isReleased 
 	ip.Tags = slices.DeleteFunc(ip.Tags, isReleased)
 	if ip.Ephemeral && !ip.IsUsed() {
 		o.log.Info("Freeing IP", "ip", address)
-		err = o.api.FreeIP(ctx, address)
-	} else {
-		o.log.Info("Removing the shoot's tags from IP", "ip", address)
-		err = o.api.SetIPTags(ctx, ip, ip.Tags)
+		if err := o.api.FreeIP(ctx, address); err != nil {
+			return fmt.Errorf("freeing IP %s: %w", address, err)
+		}
+		o.journal.Record(journal.IPFreed, address.String(), "Freed ephemeral IP %s", address)
+		return nil
 	}
-	if err != nil {
+	o.log.Info("Removing the shoot's tags from IP", "ip", address)
+	if err := o.api.SetIPTags(ctx, ip, ip.Tags); err != nil {
 		return fmt.Errorf("releasing IP %s: %w", address, err)
 	}
+	o.journal.Record(journal.IPReleased, address.String(), "Gave up the use of IP %s, which stays allocated", address)
 	return nil
 }
 

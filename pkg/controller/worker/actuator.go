@@ -14,7 +14,11 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 )
 
 // errNoMigration stops a migration before the destination seed allocates a second firewall and loses track of the first.
@@ -31,7 +35,8 @@ type seedAccess struct {
 type actuator struct {
 	worker.Actuator
 
-	seed seedAccess
+	seed     seedAccess
+	recorder events.EventRecorder
 }
 
 // Delete frees the machines, and then the firewall through which they are drained.
@@ -49,7 +54,17 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1a
 	if err := a.seed.deleteUnusedClassSecrets(ctx, w.Namespace); err != nil {
 		return err
 	}
-	return a.seed.deleteFirewall(ctx, log, w.Namespace)
+	deployment, err := firewall.Get(ctx, a.seed.live, w.Namespace)
+	if err != nil {
+		return err
+	}
+	if err := a.seed.deleteFirewall(ctx, log, w.Namespace); err != nil {
+		return err
+	}
+	if deployment != nil {
+		journal.For(a.recorder, w).Record(journal.FirewallDeleted, deployment.Name, "Deleted FirewallDeployment %s; every firewall of the shoot is freed", deployment.Name)
+	}
+	return nil
 }
 
 // Migrate refuses.

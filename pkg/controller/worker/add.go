@@ -30,13 +30,14 @@ type Options struct {
 // AddToManager adds the Worker controller.
 func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
 	seed := seedAccess{client: mgr.GetClient(), live: mgr.GetAPIReader()}
+	recorder := mgr.GetEventRecorder(metalv1alpha1.ExtensionName)
 	knownCodes := metal.KnownCodes()
 	machines := genericactuator.NewActuator(mgr, nil,
-		&delegateFactory{seed: seed, config: options.Config, connector: options.Metal},
+		&delegateFactory{seed: seed, config: options.Config, connector: options.Metal, recorder: recorder},
 		func(err error) []gardencorev1beta1.ErrorCode { return util.DetermineErrorCodes(err, knownCodes) },
 	)
 	return worker.Add(ctx, mgr, worker.AddArgs{
-		Actuator:                  &actuator{Actuator: machines, seed: seed},
+		Actuator:                  &actuator{Actuator: machines, seed: seed, recorder: recorder},
 		ControllerOptions:         options.Controller,
 		Predicates:                worker.DefaultPredicates(ctx, mgr, options.IgnoreOperationAnnotation),
 		Type:                      metalv1alpha1.ProviderType,

@@ -12,9 +12,11 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
@@ -25,6 +27,7 @@ type delegateFactory struct {
 	seed      seedAccess
 	config    *configv1alpha1.ControllerConfiguration
 	connector *metal.Connector
+	recorder  events.EventRecorder
 }
 
 // delegate holds the facts of one reconcile of a Worker. They are gathered first, so that a mistake in any pool
@@ -34,12 +37,15 @@ type delegate struct {
 	config  *configv1alpha1.ControllerConfiguration
 	worker  *extensionsv1alpha1.Worker
 	cluster *extensionscontroller.Cluster
+	journal journal.Journal
 
 	shoot         *shoot.Shoot
 	nodeNetworkID string
 	pools         []machines.Pool
 	storedImages  []metalv1alpha1.MachineImage
 	usedImages    []metalv1alpha1.MachineImage
+	// liveClasses holds the class of each pool's MachineDeployment, by the pool's name.
+	liveClasses map[string]string
 
 	classesWritten bool
 }
@@ -57,7 +63,10 @@ func (f *delegateFactory) WorkerDelegate(ctx context.Context, w *extensionsv1alp
 	if err := shoot.DecodeStored(w.Status.ProviderStatus, &status); err != nil {
 		return nil, fmt.Errorf("status.providerStatus: %w", err)
 	}
-	d := &delegate{seed: f.seed, config: f.config, worker: w, cluster: cluster, shoot: s, storedImages: status.MachineImages}
+	d := &delegate{
+		seed: f.seed, config: f.config, worker: w, cluster: cluster, journal: journal.For(f.recorder, w),
+		shoot: s, storedImages: status.MachineImages, liveClasses: map[string]string{},
+	}
 	if d.nodeNetworkID, err = f.nodeNetworkID(ctx, s, w); err != nil {
 		return nil, err
 	}
@@ -83,7 +92,12 @@ func (f *delegateFactory) nodeNetworkID(ctx context.Context, s *shoot.Shoot, w *
 }
 
 func (d *delegate) addPool(ctx context.Context, pool extensionsv1alpha1.WorkerPool) error {
-	hash, err := d.hash(ctx, pool)
+	liveClass, err := d.liveClass(ctx, pool)
+	if err != nil {
+		return err
+	}
+	d.liveClasses[pool.Name] = liveClass
+	hash, err := machines.Hash(pool, d.cluster, liveClass)
 	if err != nil {
 		return err
 	}
@@ -107,13 +121,14 @@ func (d *delegate) addPool(ctx context.Context, pool extensionsv1alpha1.WorkerPo
 	return nil
 }
 
-func (d *delegate) hash(ctx context.Context, pool extensionsv1alpha1.WorkerPool) (string, error) {
+// liveClass is empty for a new pool.
+func (d *delegate) liveClass(ctx context.Context, pool extensionsv1alpha1.WorkerPool) (string, error) {
 	live := &machinev1alpha1.MachineDeployment{}
 	key := client.ObjectKey{Namespace: d.worker.Namespace, Name: machines.DeploymentName(d.worker.Namespace, pool.Name)}
 	if err := d.seed.live.Get(ctx, key, live); client.IgnoreNotFound(err) != nil {
 		return "", fmt.Errorf("reading the MachineDeployment: %w", err)
 	}
-	return machines.Hash(pool, d.cluster, live.Spec.Template.Spec.Class.Name)
+	return live.Spec.Template.Spec.Class.Name, nil
 }
 
 // PreReconcileHook writes the firewall, without which no node can join, and then the classes.
@@ -141,6 +156,9 @@ func (d *delegate) DeployMachineClasses(ctx context.Context) error {
 		if err := d.seed.applyClass(ctx, pool); err != nil {
 			return fmt.Errorf("worker pool %s: %w", pool.Name, err)
 		}
+	}
+	for _, pool := range d.pools {
+		d.recordRoll(ctx, pool)
 	}
 	d.classesWritten = true
 	return nil

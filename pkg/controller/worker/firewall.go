@@ -61,6 +61,7 @@ func (d *delegate) reconcileFirewall(ctx context.Context) error {
 		case err != nil:
 			return retry.MinorError(fmt.Errorf("writing the FirewallDeployment: %w", err))
 		}
+		d.recordFirewall(live, wanted)
 		return retry.Ok()
 	})
 }

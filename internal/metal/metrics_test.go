@@ -1,0 +1,83 @@
+package metal_test
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+)
+
+var _ = Describe("The metrics", func() {
+	var (
+		sim      *metalsim.Simulator
+		registry *prometheus.Registry
+	)
+	BeforeEach(func() { sim, registry = fixture.StartMetal(), prometheus.NewRegistry() })
+	measured := func(timeout time.Duration) *metal.Client {
+		GinkgoHelper()
+		connector := metal.NewConnector(timeout)
+		Expect(connector.RegisterMetrics(registry)).To(Succeed())
+		api, err := connector.Connect(sim.URL(), fixture.Credentials())
+		Expect(err).NotTo(HaveOccurred())
+		return api
+	}
+	expectOnly := func(status string) {
+		GinkgoHelper()
+		Expect(fixture.Scrape(registry, "provider_metal_api_requests_total")).To(Equal(map[string]float64{
+			`provider_metal_api_requests_total{operation="findProject",status="` + status + `"}`: 1,
+		}))
+	}
+
+	DescribeTable("give a call the status", func(ctx SpecContext, status string, effect metalsim.Effect) {
+		sim.Inject(metalsim.Fault{Effect: effect})
+		_ = measured(metal.DefaultTimeout).CheckProject(ctx, fixture.Project)
+		expectOnly(status)
+	},
+		Entry(nil, "ok", metalsim.Effect{}),
+		Entry(nil, "not_found", metalsim.Error(http.StatusNotFound, "no such project")),
+		Entry(nil, "denied", metalsim.Error(http.StatusUnauthorized, "wrong key")),
+		Entry(nil, "refused", metalsim.Error(http.StatusUnprocessableEntity, "no machine available")),
+		Entry(nil, "error", metalsim.Error(http.StatusUnprocessableEntity, "the database is down")),
+		Entry(nil, "error", metalsim.RawReply(http.StatusNotFound, "text/html", "<h1>Not Found</h1>")),
+		Entry(nil, "error", metalsim.RawReply(http.StatusOK, "application/json", "")),
+		Entry(nil, "no_reply", metalsim.LoseReply()),
+	)
+
+	It("time a call that runs into the timeout", func(ctx SpecContext) {
+		sim.Inject(metalsim.Fault{Effect: metalsim.Hang()})
+		Expect(measured(50*time.Millisecond).CheckProject(ctx, fixture.Project)).NotTo(Succeed())
+		expectOnly("no_reply")
+		Expect(fixture.Scrape(registry, "provider_metal_api_request_duration_seconds")).To(
+			HaveKeyWithValue(`provider_metal_api_request_duration_seconds_sum{operation="findProject"}`, BeNumerically(">=", 0.05)))
+	})
+
+	It("do not blame metal-api for a call that we gave up", func(ctx SpecContext) {
+		cancelled, cancel := context.WithCancel(ctx)
+		cancel()
+		Expect(measured(metal.DefaultTimeout).CheckProject(cancelled, fixture.Project)).NotTo(Succeed())
+		expectOnly("canceled")
+	})
+
+	It("add up for two connectors in one registry", func(ctx SpecContext) {
+		for range 2 {
+			Expect(measured(metal.DefaultTimeout).CheckProject(ctx, fixture.Project)).To(Succeed())
+		}
+		Expect(fixture.Scrape(registry, "provider_metal_api_requests_total")).To(ConsistOf(2.0))
+	})
+
+	DescribeTable("name nothing but the operation and the status for", func(ctx SpecContext, do call) {
+		_ = do(ctx, measured(metal.DefaultTimeout))
+		series := fixture.Scrape(registry, "provider_metal_api_requests_total")
+		Expect(series).NotTo(BeEmpty())
+		for name := range series {
+			Expect(name).To(MatchRegexp(`\{operation="(find|allocate|free|update)[A-Z][A-Za-z]+",status="[a-z_]+"\}$`))
+		}
+	}, everyCall())
+})

@@ -1,0 +1,147 @@
+package healthcheck_test
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/yaml"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+)
+
+const (
+	alertsFile     = "../../../charts/gardener-extension-provider-metal/files/alerts.yaml"
+	alertTestsFile = "testdata/alerts_test.yaml"
+)
+
+func (s *testShoot) setWorkerOperation(ctx context.Context, kind, state string) {
+	GinkgoHelper()
+	setStatus(ctx, seed, &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")}, `{"lastOperation": {"type": "`+kind+`", "state": "`+state+`",
+		"description": "", "progress": 1, "lastUpdateTime": "2026-01-01T00:00:00Z"}}`)
+}
+
+// gauge returns the shoot's series, if it has one.
+func (s *testShoot) gauge() map[string]float64 {
+	return fixture.Scrape(metrics.Registry, `provider_metal_firewall_healthy{shoot_namespace="`+s.namespace+`"}`)
+}
+
+var _ = Describe("The firewall's gauge", func() {
+	var s *testShoot
+	BeforeEach(func(ctx SpecContext) {
+		s = newShoot(ctx, firstShoot, "calico")
+		s.setWorkerOperation(ctx, "Create", "Succeeded")
+		Eventually(s.gauge).Should(ConsistOf(1.0))
+	})
+
+	It("is 0 only while no firewall forwards", func(ctx SpecContext) {
+		fw := &firewallv2.Firewall{ObjectMeta: s.meta("old")}
+		setStatus(ctx, seed, fw, firewallStatus("Connected"))
+		Eventually(s.gauge).Should(ConsistOf(0.0))
+		setStatus(ctx, seed, fw, firewallStatus("Distance"))
+		Eventually(s.gauge).Should(ConsistOf(1.0))
+	})
+
+	It("leaves out a shoot that is being created, but not one whose reconcile fails", func(ctx SpecContext) {
+		s.setWorkerOperation(ctx, "Create", "Error")
+		Eventually(s.gauge).Should(BeEmpty())
+		s.setWorkerOperation(ctx, "Reconcile", "Error")
+		Eventually(s.gauge).Should(HaveLen(1))
+	})
+
+	DescribeTable("leaves out a shoot that", func(ctx SpecContext, shoot string) {
+		cluster := &extensionsv1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}
+		Expect(seed.Patch(ctx, cluster, mergePatch(`{"spec": {"shoot": `+shoot+`}}`))).To(Succeed())
+		Eventually(s.gauge).Should(BeEmpty())
+	},
+		Entry("hibernates", `{"spec": {"hibernation": {"enabled": true}}}`),
+		Entry("is still waking", `{"status": {"hibernated": true}}`),
+	)
+
+	It("leaves out a shoot from the start of its deletion", func(ctx SpecContext) {
+		worker := &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")}
+		Expect(seed.Patch(ctx, worker, mergePatch(`{"metadata": {"finalizers": ["example.com/hold"]}}`))).To(Succeed())
+		Expect(seed.Delete(ctx, worker)).To(Succeed())
+		Eventually(s.gauge).Should(BeEmpty())
+	})
+})
+
+var _ = Describe("The alert rules", func() {
+	DescribeTable("pass promtool's", func(ctx SpecContext, command, file string) {
+		promtool, err := programs.Promtool(ctx, GinkgoWriter)
+		Expect(err).NotTo(HaveOccurred())
+		output, err := exec.CommandContext(ctx, promtool, command, "rules", file).CombinedOutput()
+		Expect(err).NotTo(HaveOccurred(), string(output))
+	},
+		Entry("check", "check", alertsFile),
+		Entry("tests", "test", alertTestsFile),
+	)
+
+	It("use only names and values that the provider exposes, and so do their tests", func(ctx SpecContext) {
+		s := newShoot(ctx, firstShoot, "calico")
+		s.setWorkerOperation(ctx, "Create", "Succeeded")
+		Eventually(s.gauge).Should(HaveLen(1))
+		callMetalAPI(ctx)
+		exposed := slices.Collect(maps.Keys(fixture.Scrape(metrics.Registry, "provider_metal_")))
+
+		words := regexp.MustCompile(`\b[a-zA-Z_]\w*`)
+		known := append(words.FindAllString(strings.Join(exposed, " "), -1), "by", "increase", "max", "max_over_time", "sum")
+		var rules monitoringv1.PrometheusRuleSpec
+		Expect(yaml.UnmarshalStrict([]byte(readFile(alertsFile)), &rules)).To(Succeed())
+		for _, group := range rules.Groups {
+			for _, rule := range group.Rules {
+				Expect(words.FindAllString(rule.Expr.String(), -1)).To(HaveEach(BeElementOf(known)), rule.Alert)
+			}
+		}
+
+		inputs := regexp.MustCompile(`- series: (.*)`).FindAllStringSubmatch(readFile(alertTestsFile), -1)
+		Expect(inputs).NotTo(BeEmpty())
+		for _, input := range inputs {
+			Expect(exposed).To(ContainElement(regexp.MustCompile(`"shoot--.*"`).ReplaceAllString(input[1], `"`+s.namespace+`"`)))
+		}
+	})
+})
+
+// callMetalAPI ends one call in each way that the rules care about.
+func callMetalAPI(ctx context.Context) {
+	GinkgoHelper()
+	sim, connector := fixture.StartMetal(), metal.NewConnector(metal.DefaultTimeout)
+	Expect(connector.RegisterMetrics(metrics.Registry)).To(Succeed())
+	api, err := connector.Connect(sim.URL(), fixture.Credentials())
+	Expect(err).NotTo(HaveOccurred())
+	for _, effect := range []metalsim.Effect{
+		metalsim.LoseReply(),
+		metalsim.Error(http.StatusInternalServerError, "the database is down"),
+		metalsim.Error(http.StatusUnauthorized, "wrong key"),
+		metalsim.Error(http.StatusUnprocessableEntity, "no machine available"),
+	} {
+		sim.Inject(metalsim.Fault{Times: 1, Effect: effect})
+		Expect(api.CheckProject(ctx, fixture.Project)).NotTo(Succeed())
+	}
+	Expect(api.CheckProject(ctx, fixture.Project)).To(Succeed())
+	cancelled, cancel := context.WithCancel(ctx)
+	cancel()
+	Expect(api.CheckProject(cancelled, fixture.Project)).NotTo(Succeed())
+}
+
+func readFile(path string) string {
+	GinkgoHelper()
+	content, err := os.ReadFile(path)
+	Expect(err).NotTo(HaveOccurred())
+	return string(content)
+}

@@ -1,0 +1,96 @@
+package healthcheck
+
+import (
+	"context"
+	"time"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// collectTimeout keeps a cache that has not synced from failing the whole scrape.
+const collectTimeout = 5 * time.Second
+
+// firewallGauge judges the firewalls in the cache at every scrape. It remembers nothing, so no series outlives its shoot.
+type firewallGauge struct {
+	seed client.Reader
+	log  logr.Logger
+	desc *prometheus.Desc
+}
+
+func newFirewallGauge(mgr manager.Manager) *firewallGauge {
+	return &firewallGauge{
+		seed: mgr.GetClient(),
+		log:  mgr.GetLogger().WithName("firewall-gauge"),
+		// Prometheus sets the label "namespace" to that of the provider's pod.
+		desc: prometheus.NewDesc("provider_metal_firewall_healthy", "1 while a firewall serves the shoot, otherwise 0.", []string{"shoot_namespace"}, nil),
+	}
+}
+
+// Start publishes the gauge for as long as this replica leads.
+func (g *firewallGauge) Start(ctx context.Context) error {
+	if err := metrics.Registry.Register(g); err != nil {
+		// The registry belongs to the process, and another leader in it is no reason to stop.
+		g.log.Error(err, "Not publishing the firewalls' health")
+		return nil
+	}
+	<-ctx.Done()
+	metrics.Registry.Unregister(g)
+	return nil
+}
+
+// Describe implements prometheus.Collector.
+func (g *firewallGauge) Describe(descs chan<- *prometheus.Desc) { descs <- g.desc }
+
+// Collect leaves out what it cannot read. An invalid metric would take all others with it.
+func (g *firewallGauge) Collect(samples chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), collectTimeout)
+	defer cancel()
+
+	workers := &extensionsv1alpha1.WorkerList{}
+	if err := g.seed.List(ctx, workers); err != nil {
+		g.log.Error(err, "Could not list the Workers")
+		return
+	}
+	seen := map[string]bool{}
+	for _, w := range workers.Items {
+		if !hasFirewall(&w) || seen[w.Namespace] {
+			continue
+		}
+		seen[w.Namespace] = true
+		switch verdict, err := g.judge(ctx, w.Namespace); {
+		case err != nil:
+			g.log.Error(err, "Could not judge the firewall", "namespace", w.Namespace)
+		case verdict == nil:
+		case verdict.Status == gardencorev1beta1.ConditionFalse:
+			samples <- prometheus.MustNewConstMetric(g.desc, prometheus.GaugeValue, 0, w.Namespace)
+		default:
+			samples <- prometheus.MustNewConstMetric(g.desc, prometheus.GaugeValue, 1, w.Namespace)
+		}
+	}
+}
+
+// hasFirewall holds from the end of a Worker's creation to the start of its deletion.
+func hasFirewall(w *extensionsv1alpha1.Worker) bool {
+	last := w.Status.LastOperation
+	created := last != nil && (last.Type != gardencorev1beta1.LastOperationTypeCreate || last.State == gardencorev1beta1.LastOperationStateSucceeded)
+	return w.Spec.Type == metalv1alpha1.ProviderType && created && w.DeletionTimestamp == nil
+}
+
+// judge has no verdict on a shoot that sleeps or is still waking, since its firewall cannot reach it.
+func (g *firewallGauge) judge(ctx context.Context, namespace string) (*result, error) {
+	shoot, err := extensionscontroller.GetShoot(ctx, g.seed, namespace)
+	if err != nil || shoot == nil || v1beta1helper.HibernationIsEnabled(shoot) || shoot.Status.IsHibernated {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return firewallCheck(g.seed)(ctx, namespace)
+}

@@ -1,0 +1,59 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
+)
+
+// recordFirewall tells of a write that makes the manager allocate a machine. It applies all others to the running one.
+func (d *delegate) recordFirewall(before, after *firewallv2.FirewallDeployment) {
+	now := after.Spec.Template.Spec
+	if before == nil {
+		d.journal.Record(journal.FirewallRequested, after.Name, "Requested a firewall of size %s with image %s in the networks %s", now.Size, now.Image, networkSet(now))
+		return
+	}
+	old := before.Spec.Template.Spec
+	changes := slices.Concat(change("size", old.Size, now.Size), change("image", old.Image, now.Image), change("networks", networkSet(old), networkSet(now)))
+	if len(changes) > 0 {
+		d.journal.Record(journal.FirewallRolling, after.Name, "Rolling the firewall: %s", strings.Join(changes, ", "))
+	}
+}
+
+// networkSet ignores order and repetition, as the manager does.
+func networkSet(spec firewallv2.FirewallSpec) string {
+	return fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(spec.Networks))))
+}
+
+// recordRoll tells of a pool whose MachineDeployment is about to get another class.
+func (d *delegate) recordRoll(ctx context.Context, pool machines.Pool) {
+	oldClass := d.liveClasses[pool.Name]
+	if oldClass == "" || oldClass == pool.ClassName() {
+		return
+	}
+	changes := change("class", oldClass, pool.ClassName())
+	// An old class that cannot be read costs only the details.
+	class, old := &machinev1alpha1.MachineClass{}, machineclass.ProviderSpec{}
+	if d.seed.live.Get(ctx, client.ObjectKey{Namespace: d.worker.Namespace, Name: oldClass}, class) == nil && json.Unmarshal(class.ProviderSpec.Raw, &old) == nil {
+		changes = slices.Concat(change("size", old.Size, pool.MachineType), change("image", old.Image, pool.Image), changes)
+	}
+	d.journal.Record(journal.PoolRolling, pool.Name, "Rolling pool %s: %s", pool.Name, strings.Join(changes, ", "))
+}
+
+// change is empty if nothing changed.
+func change(what, from, to string) []string {
+	if from == to {
+		return nil
+	}
+	return []string{what + " from " + from + " to " + to}
+}
