@@ -39,10 +39,12 @@ type Vector struct {
 	names     []Name
 	merged    imagevector.ImageVector
 	overrides imagevector.ImageVector
+	ownImage  string
 }
 
-// Load returns the built-in vector, overridden by the file at the path unless that is empty.
-func Load(overridePath string) (Vector, error) {
+// Load returns the built-in vector, overridden by the file at the path unless that is empty. ownImage, unless
+// empty, is the reference of the running image, with its mirror and its digest. Only an override goes before it.
+func Load(ownImage, overridePath string) (Vector, error) {
 	defaults, _, err := imagevector.Read(builtIn)
 	if err != nil {
 		return Vector{}, fmt.Errorf("reading the built-in image vector: %w", err)
@@ -62,7 +64,7 @@ func Load(overridePath string) (Vector, error) {
 			return Vector{}, fmt.Errorf("reading the image vector overwrite %s: %w", overridePath, err)
 		}
 	}
-	return Vector{names: names, merged: imagevector.MergeImageVectors(defaults, overrides), overrides: overrides}, nil
+	return Vector{names: names, merged: imagevector.MergeImageVectors(defaults, overrides), overrides: overrides, ownImage: ownImage}, nil
 }
 
 // For returns the images for a shoot of the given Kubernetes version.
@@ -74,6 +76,9 @@ func (v Vector) For(kubernetesVersion string) (Set, error) {
 			return nil, err
 		}
 		set[name] = image.String()
+	}
+	if v.ownImage != "" && !v.IsOverridden(Extension) {
+		set[Extension] = v.ownImage
 	}
 	return set, nil
 }

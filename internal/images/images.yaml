@@ -1,6 +1,6 @@
 # Operators override these entries by name, so the names are interface.
 images:
-- name: gardener-extension-provider-metal # the tag is the running binary's version
+- name: gardener-extension-provider-metal # only without --image; the tag is the binary's version
   repository: ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal
 - name: machine-controller-manager-provider-metal # used only if an override names it
   repository: ghcr.io/metal-stack/machine-controller-manager-provider-metal

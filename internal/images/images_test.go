@@ -14,15 +14,26 @@ import (
 func load(overrides string) (images.Vector, error) {
 	path := filepath.Join(GinkgoT().TempDir(), "images.yaml")
 	Expect(os.WriteFile(path, []byte(overrides), 0o600)).To(Succeed())
-	return images.Load(path)
+	return images.Load("mirror.example.com/own@sha256:1", path)
 }
 
 var _ = Describe("The image vector", func() {
 	It("tags the extension's own image with its version", func() {
-		vector, err := images.Load("")
+		vector, err := images.Load("", "")
 		Expect(err).NotTo(HaveOccurred())
 		Expect(vector.For("1.34.3")).To(HaveKeyWithValue(images.Extension, HaveSuffix("/gardener-extension-provider-metal:"+version.Get())))
 		Expect(vector.IsOverridden(images.StockMachineDriver)).To(BeFalse())
+	})
+
+	It("prefers the running image's reference to that, and an override to both", func() {
+		for overrides, reference := range map[string]string{
+			"images: []": "mirror.example.com/own@sha256:1",
+			"images: [{name: gardener-extension-provider-metal, repository: example.com/driver, tag: v1}]": "example.com/driver:v1",
+		} {
+			vector, err := load(overrides)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(vector.For("1.34.3")).To(HaveKeyWithValue(images.Extension, reference))
+		}
 	})
 
 	DescribeTable("takes an override with", func(override, reference string) {

@@ -29,6 +29,7 @@ const defaultConcurrency = 5
 // Provider is the provider role. Call AddFlags, Complete and Run, in that order.
 type Provider struct {
 	configFile  string
+	ownImage    string
 	rest        controllercmd.RESTOptions
 	manager     controllercmd.ManagerOptions
 	general     controllercmd.GeneralOptions
@@ -89,6 +90,7 @@ func New() *Provider {
 // AddFlags adds the role's flags.
 func (p *Provider) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&p.configFile, "config-file", "", "Path of the ControllerConfiguration file (required).")
+	flags.StringVar(&p.ownImage, "image", "", "The reference of this image, which the machine driver runs too.")
 	p.options.AddFlags(flags)
 }
 
@@ -100,7 +102,7 @@ func (p *Provider) Complete() (err error) {
 	if p.config, err = config.Load(p.configFile); err != nil {
 		return err
 	}
-	if p.images, err = images.Load(os.Getenv(imagevector.OverrideEnv)); err != nil {
+	if p.images, err = images.Load(p.ownImage, os.Getenv(imagevector.OverrideEnv)); err != nil {
 		return err
 	}
 	if p.pull, err = workload.PullFrom(p.config); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/gardener/gardener/pkg/component"
 	"github.com/gardener/gardener/pkg/component/crddeployer"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -67,7 +68,7 @@ func (p *Provider) managerOptions() manager.Options {
 	options := role.ManagerOptions(&p.manager, scheme.New())
 	options.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{
 		// A seed holds far more of these than we ever read.
-		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Pod{},
+		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Pod{}, &coordinationv1.Lease{},
 		// The generic Worker actuator must see the classes that we wrote a moment ago.
 		&machinev1alpha1.MachineClass{},
 	}}

@@ -68,7 +68,7 @@ var (
 
 	gardenScheme, seedScheme = scheme.NewForGarden(), scheme.New()
 	options                  = admissionwebhook.Options{Defaults: must(defaults.FromEnvironment(nil)), Policy: rules.Policy{RequireTenant: true}}
-	imageVector              = must(images.Load(""))
+	imageVector              = must(images.Load("", ""))
 )
 
 func must[T any](value T, err error) T {

@@ -1,0 +1,124 @@
+# The provider grants no roles itself: gardener-resource-manager applies them from its ManagedResources.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "name" . }}
+  {{- include "metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "name" . }}
+  labels:
+    {{- include "labels" . | nindent 4 }}
+rules:
+- apiGroups: [extensions.gardener.cloud]
+  resources: [clusters, dnsrecords]
+  verbs: [get, list, watch]
+- apiGroups: [extensions.gardener.cloud]
+  resources: [controlplanes, infrastructures, workers]
+  verbs: [get, list, watch, patch, update]
+- apiGroups: [extensions.gardener.cloud]
+  resources: [controlplanes/status, infrastructures/status, workers/status]
+  verbs: [patch, update]
+- apiGroups: [resources.gardener.cloud]
+  resources: [managedresources]
+  verbs: [get, list, watch, create, patch, update, delete]
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, list, create, patch, update, delete, deletecollection]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [seed-api-server]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get, list, watch]
+# Gardener's Worker actuator restarts a machine-controller-manager that is stuck.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, delete]
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: [get, list, watch]
+- apiGroups: [apps]
+  resources: [deployments/scale]
+  verbs: [patch]
+- apiGroups: [machine.sapcloud.io]
+  resources: [machineclasses, machinedeployments]
+  verbs: [get, list, watch, create, patch, delete, deletecollection]
+- apiGroups: [machine.sapcloud.io]
+  resources: [machinesets]
+  verbs: [get, list, watch]
+- apiGroups: [machine.sapcloud.io]
+  resources: [machines]
+  verbs: [get, list, watch, patch]
+- apiGroups: [firewall.metal-stack.io]
+  resources: [firewalldeployments]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [firewall.metal-stack.io]
+  resources: [firewalls, firewallsets]
+  verbs: [get, list, watch, deletecollection]
+- apiGroups: [storage.metal-stack.io]
+  resources: [duros]
+  verbs: [get, list, watch]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create, patch]
+# Kubernetes cannot limit a creation to names.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [create]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames:
+  - duros.storage.metal-stack.io
+  - firewalldeployments.firewall.metal-stack.io
+  - firewallmonitors.firewall.metal-stack.io
+  - firewalls.firewall.metal-stack.io
+  - firewallsets.firewall.metal-stack.io
+  verbs: [get, patch]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  verbs: [get, list, watch, create]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [{{ include "name" . }}]
+  verbs: [patch]
+# Each shoot's firewall-controller-manager has a pair of these, which no namespace takes with it.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  verbs: [delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "name" . }}
+  labels:
+    {{- include "labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ include "name" . }}}
+subjects:
+- {kind: ServiceAccount, name: {{ include "name" . }}, namespace: {{ .Release.Namespace | quote }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "name" . }}
+  {{- include "metadata" . | nindent 2 }}
+rules:
+# For the leader election, with its events, and the heartbeat.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, create, patch, update]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "name" . }}
+  {{- include "metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "name" . }}}
+subjects:
+- {kind: ServiceAccount, name: {{ include "name" . }}, namespace: {{ .Release.Namespace | quote }}}

@@ -1,0 +1,60 @@
+# A null or an empty value counts as unset, and a key that is not listed here is ignored.
+
+image:
+  repository: ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal
+  # The chart's version if empty. It may be a digest, or end in one.
+  tag: ""
+  pullPolicy: IfNotPresent
+
+# In a seed, Gardener raises this to two.
+replicaCount: 1
+# Requests of 20m CPU and 128Mi memory if empty.
+resources: {}
+vpa:
+  enabled: true
+  updatePolicy:
+    updateMode: Recreate
+
+controllers:
+  controlplane:
+    concurrentSyncs: 5
+  healthcheck:
+    concurrentSyncs: 5
+  infrastructure:
+    concurrentSyncs: 5
+  worker:
+    concurrentSyncs: 5
+  heartbeat:
+    renewIntervalSeconds: 30
+  ignoreOperationAnnotation: false
+disableControllers: []
+disableWebhooks: []
+
+logLevel: info
+logFormat: json
+
+# An image vector, as text, whose entries replace the built-in ones.
+imageVectorOverwrite: ""
+
+# For metrics, webhooks and health.
+usablePorts: [8080, 443, 8081]
+# These three take the place of an entry above. Each is a number or a template.
+metricsPort: ""
+healthPort: ""
+webhookConfig:
+  serverPort: ""
+  servicePort: 443
+
+metrics:
+  enableScraping: true
+  enableAlerts: true
+
+# The fields of the ControllerConfiguration. Its imagePullSecret also pulls the image above.
+config:
+  networkPolicies:
+    # Opens the way to the seed's ingress controller. Unless ingressController has a namespace and a podSelector, that
+    # is app.kubernetes.io/name=ingress-nginx in the namespace ingress-nginx.
+    enabled: false
+
+# gardenlet fills this in.
+gardener: {}

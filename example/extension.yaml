@@ -1,0 +1,34 @@
+# Generated. Apply it to the cluster in which gardener-operator runs, once the image and the charts are in your registry.
+apiVersion: operator.gardener.cloud/v1alpha1
+kind: Extension
+metadata:
+  name: provider-metal
+  annotations:
+    security.gardener.cloud/pod-security-enforce: restricted
+spec:
+  resources:
+    - {kind: ControlPlane, type: metal}
+    - {kind: Infrastructure, type: metal}
+    - {kind: Worker, type: metal}
+  deployment:
+    admission:
+      runtimeCluster:
+        helm:
+          ociRepository:
+            ref: "ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal/charts/admission-metal-runtime:0.0.0-dev"
+      virtualCluster:
+        helm:
+          ociRepository:
+            ref: "ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal/charts/admission-metal-application:0.0.0-dev"
+      values:
+        image:
+          repository: "ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal"
+          tag: "v0.0.0-dev"
+    extension:
+      helm:
+        ociRepository:
+          ref: "ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal/charts/gardener-extension-provider-metal:0.0.0-dev"
+      values:
+        image:
+          repository: "ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal"
+          tag: "v0.0.0-dev"
