@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
@@ -74,7 +75,22 @@ func startSandbox(ctx context.Context, options sandbox.Options) *sandbox.Sandbox
 			Expect(os.RemoveAll(dir)).To(Succeed())
 		}
 	})
+	DeferCleanup(expectNothingForbidden, started)
 	return started
+}
+
+// expectNothingForbidden holds the chart's roles to all that the provider has asked for, also where it takes a refusal
+// in silence, as with an event.
+func expectNothingForbidden(in *sandbox.Sandbox) {
+	requests, err := in.ProviderRequests()
+	Expect(err).NotTo(HaveOccurred())
+	forbidden := sets.New[string]()
+	for _, request := range requests {
+		if request.Annotations["authorization.k8s.io/decision"] == "forbid" {
+			forbidden.Insert(request.Verb + " " + request.RequestURI)
+		}
+	}
+	Expect(sets.List(forbidden)).To(BeEmpty())
 }
 
 var anySpecFailed bool

@@ -110,8 +110,8 @@ var _ = Describe("The running provider", func() {
 
 var _ = Describe("An operator", func() {
 	It("gets the stock driver by naming its image, and the defaults for all else", func(ctx SpecContext) {
-		overwrite := writeFile("images.yaml", "images:\n- {name: "+sidecarName+", repository: mirror.example.com/stock}")
-		s := newShoot(ctx, startSandbox(ctx, sandbox.Options{ProviderEnv: map[string]string{"IMAGEVECTOR_OVERWRITE": overwrite}}), example())
+		values := `imageVectorOverwrite: "images:\n- {name: ` + sidecarName + `, repository: mirror.example.com/stock}"`
+		s := newShoot(ctx, startSandbox(ctx, sandbox.Options{ProviderValues: values}), example())
 		sidecar := s.sidecar(ctx)
 		Expect(sidecar.Image).To(Equal("mirror.example.com/stock:v0.1.28"))
 		Expect(sidecar.Args).To(And(HaveEach(HavePrefix("--")), ContainElement("--machine-health-timeout=10080m")))
@@ -120,7 +120,7 @@ var _ = Describe("An operator", func() {
 	})
 
 	It("disables both webhooks with controlplane, and a controller by its name", func(ctx SpecContext) {
-		own := startSandbox(ctx, sandbox.Options{ProviderArgs: []string{"--disable-webhooks=controlplane,shoot", "--disable-controllers=worker,healthcheck"}})
+		own := startSandbox(ctx, sandbox.Options{ProviderValues: "{disableWebhooks: [controlplane, shoot], disableControllers: [worker, healthcheck]}"})
 		Eventually(ctx, func(ctx context.Context) string { return get(ctx, own.Provider.MetricsAddress, "/metrics") }).Should(ContainSubstring(`controller="infrastructure"`))
 		Expect(get(ctx, own.Provider.MetricsAddress, "/metrics")).NotTo(Or(ContainSubstring(`controller="worker"`), ContainSubstring(`webhook="/controlplane`)))
 		for _, config := range list(ctx, own.Seed, &admissionregistrationv1.MutatingWebhookConfigurationList{}).Items {

@@ -18,7 +18,7 @@ import (
 const (
 	gardenName         = "garden"
 	startGardenStep    = "Start the garden's etcd, kube-apiserver and gardener-apiserver"
-	startAdmissionStep = "Start gardener-extension admission"
+	startAdmissionStep = "Start gardener-extension admission from its charts"
 )
 
 // GardenOptions configures a garden that has no seed. Only Dir is required.
@@ -27,9 +27,10 @@ type GardenOptions struct {
 	Dir string
 	// Progress receives each step with its time.
 	Progress io.Writer
-	// AdmissionArgs and AdmissionEnv are added to admission's container.
-	AdmissionArgs []string
-	AdmissionEnv  map[string]string
+	// AdmissionValues are values for admission's charts, as YAML.
+	AdmissionValues string
+	// WithoutOperator installs admission as in a garden that is not virtual: behind a Service, with its pod's own account.
+	WithoutOperator bool
 }
 
 // Garden is a running garden with our admission. Its methods are safe for concurrent use.
@@ -53,11 +54,12 @@ func StartGarden(ctx context.Context, options GardenOptions) (*Garden, error) {
 	g := &Garden{}
 	w, err := openWorkspace(ctx, options.Dir, options.Progress, 0, &g.cleanup)
 	if err == nil {
-		admission := garden.AdmissionOptions{Args: options.AdmissionArgs, Env: options.AdmissionEnv}
 		err = w.steps.Run(ctx,
 			steps.Step{Name: startGardenStep, Do: func(ctx context.Context) error { return g.start(ctx, w) }},
 			steps.Step{Name: startAdmissionStep, Do: func(ctx context.Context) error {
-				return g.deployAdmission(ctx, g.garden.RunOwnPods(), admission)
+				runtime := g.garden.RunOwnPods()
+				runtime.WithoutOperator = options.WithoutOperator
+				return g.deployAdmission(ctx, runtime, options.AdmissionValues)
 			}},
 		)
 	}
@@ -89,7 +91,7 @@ func (s *Sandbox) connect(ctx context.Context, g *Garden, start func(context.Con
 			if err := g.garden.AddSeed(ctx, s.seed.Object()); err != nil {
 				return err
 			}
-			return g.deployAdmission(ctx, garden.Runtime{Cluster: s.seed.Cluster, Kubelet: s.seed.Kubelet}, garden.AdmissionOptions{})
+			return g.deployAdmission(ctx, garden.Runtime{Cluster: s.seed.Cluster, Kubelet: s.seed.Kubelet}, "")
 		}},
 	); err != nil {
 		return err
@@ -155,8 +157,8 @@ func (g *Garden) start(ctx context.Context, w *workspace) (err error) {
 	return nil
 }
 
-func (g *Garden) deployAdmission(ctx context.Context, runtime garden.Runtime, options garden.AdmissionOptions) error {
-	err := g.garden.DeployAdmission(ctx, runtime, options)
+func (g *Garden) deployAdmission(ctx context.Context, runtime garden.Runtime, values string) error {
+	err := g.garden.DeployAdmission(ctx, runtime, values)
 	g.AdmissionLogFile = g.garden.AdmissionLogFile
 	return err
 }

@@ -5,6 +5,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -26,6 +27,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/gardenlet"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
@@ -55,11 +57,11 @@ func ReadFiles(paths ...string) (*Files, error) {
 type Options struct {
 	// Dir receives the state, and the logs in its folder "logs". It must be new or empty, and stays after Stop.
 	Dir string
-	// Config is the provider's configuration file.
-	Config *configv1alpha1.ControllerConfiguration
-	// ProviderArgs and ProviderEnv are added to the provider's container.
-	ProviderArgs []string
-	ProviderEnv  map[string]string
+	// Config is the provider's configuration, and ProviderValues are further values for its chart, as YAML.
+	Config         *configv1alpha1.ControllerConfiguration
+	ProviderValues string
+	// Registration and Binary are files to run in place of example/controller-registration.yaml and the checkout's build.
+	Registration, Binary string
 	// Garden starts a garden beside the seed, as AddGarden does.
 	Garden bool
 	// OnStocked is called after each successful Stock, also the garden's, and before the shoot allocates anything.
@@ -111,6 +113,7 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 		return err
 	}
 	s.workspace, s.LogDir = w, LogDir(w.dir)
+	w.programs[programs.Extension] = cmp.Or(options.Binary, w.programs[programs.Extension])
 	if !options.Garden {
 		return s.startSeed(ctx, options)
 	}
@@ -146,7 +149,7 @@ func (s *Sandbox) startSeed(ctx context.Context, options Options) error {
 		LogDir:   filepath.Join(s.LogDir, seedName),
 		Programs: w.programs,
 		Scheme:   scheme,
-		Provider: seed.ProviderOptions{Config: options.Config, Args: options.ProviderArgs, Env: options.ProviderEnv},
+		Provider: seed.ProviderOptions{Registration: options.Registration, Config: options.Config, Values: options.ProviderValues},
 		Steps:    w.steps,
 		Log:      w.log,
 	}); err != nil {
@@ -190,6 +193,21 @@ func (s *Sandbox) NewShoot(ctx context.Context, m *Manifests) (*Shoot, error) {
 	}
 	s.shoots.Add(shoot.Stop)
 	return shoot, nil
+}
+
+// UpdateProvider renders the provider's chart with other values, and returns when its Pods are ready. It renews
+// Provider, so nothing else may use the sandbox meanwhile.
+func (s *Sandbox) UpdateProvider(ctx context.Context, values string) error {
+	options := s.seed.Options.Provider
+	options.Values = values
+	err := s.workspace.steps.Run(ctx, steps.Step{Name: "Update the provider", Do: func(ctx context.Context) error { return s.seed.InstallProvider(ctx, options) }})
+	s.Provider = s.seed.Provider
+	return err
+}
+
+// Crash kills the processes of a Pod in the seed, and keeps them down.
+func (s *Sandbox) Crash(pod client.ObjectKey) error {
+	return s.seed.Kubelet.Crash(pod)
 }
 
 // ProviderRequests returns every request that the provider has sent to the seed's API server, oldest first and without

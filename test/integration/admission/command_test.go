@@ -43,8 +43,8 @@ var _ = Describe("The admission command", func() {
 		Expect(stderr).To(ContainSubstring(`DEFAULTER_CILIUMMTU: "big" must be a whole number`))
 	})
 
-	It("lets the operator waive the tenant, which stays immutable once set", func(ctx SpecContext) {
-		lenient, err := sandbox.StartGarden(ctx, sandbox.GardenOptions{Dir: GinkgoT().TempDir(), AdmissionArgs: []string{"--require-tenant-annotation=false"}})
+	It("runs in a garden that is not virtual too, and can waive the tenant, which stays immutable once set", func(ctx SpecContext) {
+		lenient, err := sandbox.StartGarden(ctx, sandbox.GardenOptions{Dir: GinkgoT().TempDir(), AdmissionValues: "requireTenantAnnotation: false", WithoutOperator: true})
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(lenient.Stop)
 		Expect(lenient.EnsureProject(ctx, namespace)).To(Succeed())

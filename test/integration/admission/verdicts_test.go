@@ -216,11 +216,16 @@ var _ = Describe("Admission and validate agree on", func() {
 		for _, document := range documents {
 			// The others are for the provider and for gardener-operator.
 			if garden.Client.Scheme().Recognizes(document.GroupVersionKind) {
-				Expect(owner.try(ctx, renamed(document.JSON)).err).To(Succeed(), document.String())
+				// One registration may serve a kind, and the garden has this very one.
+				if document.GroupVersionKind.Kind == "ControllerRegistration" {
+					Expect(owner.replace(ctx, document.JSON).err).To(Succeed())
+				} else {
+					Expect(owner.try(ctx, renamed(document.JSON)).err).To(Succeed(), document.String())
+				}
 				kinds = append(kinds, document.GroupVersionKind.Kind)
 			}
 		}
-		Expect(kinds).To(ContainElements("CloudProfile", "Secret", "CredentialsBinding", "Shoot", "Shoot", "Shoot"))
+		Expect(kinds).To(ContainElements("CloudProfile", "Secret", "CredentialsBinding", "ControllerDeployment", "ControllerRegistration", "Shoot", "Shoot", "Shoot"))
 	})
 })
 

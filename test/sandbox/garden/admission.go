@@ -7,15 +7,12 @@ import (
 	"strings"
 	"time"
 
-	webhookcmd "github.com/gardener/gardener/extensions/pkg/webhook/cmd"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -24,31 +21,22 @@ import (
 )
 
 const (
+	admissionName = "gardener-extension-admission-metal"
 	// tokenValidity outlasts any sandbox, since nothing renews the token.
 	tokenValidity = 365 * 24 * time.Hour
 	removeTimeout = 5 * time.Second
 )
 
-// AdmissionOptions configures admission.
-type AdmissionOptions struct {
-	// Args follow the sandbox's own flags, and so override them.
-	Args []string
-	Env  map[string]string
-}
-
-// DeployAdmission runs our admission as gardener-operator would, and returns when both API servers call it.
-func (g *Garden) DeployAdmission(ctx context.Context, runtime Runtime, options AdmissionOptions) error {
+// DeployAdmission runs our admission as gardener-operator would, with further values for its charts as YAML, and
+// returns when both API servers call it.
+func (g *Garden) DeployAdmission(ctx context.Context, runtime Runtime, values string) error {
 	g.runtime.Store(runtime.Kubelet)
 	g.AdmissionLogFile = runtime.Kubelet.LogFile(runtimeNamespace, admissionName)
 
-	if err := seed.Create(ctx, g.Client, admissionGardenObjects()...); err != nil {
-		return err
-	}
-	kubeconfig, err := g.admissionKubeconfig(ctx)
+	objects, err := g.admissionObjects(ctx, runtime, values)
 	if err != nil {
 		return err
 	}
-	objects := admissionRuntimeObjects(options, kubeconfig)
 	if runtime.Cluster != g.Cluster { // It may outlive the garden.
 		g.cleanup.Add(func() { g.remove(runtime.Cluster.Client, objects) })
 	}
@@ -59,29 +47,12 @@ func (g *Garden) DeployAdmission(ctx context.Context, runtime Runtime, options A
 		return err
 	}
 
-	if _, some := pods.Args(options.Args).Get(webhookcmd.DisableFlag); some {
-		return nil // There may be no webhook to wait for.
-	}
 	return g.WaitFor(ctx, "admission to register its webhooks", func(ctx context.Context) error {
 		if err := g.checkWebhooks(ctx); err != nil {
 			return fmt.Errorf("%w (log: %s)", err, g.AdmissionLogFile)
 		}
 		return nil
 	})
-}
-
-// admissionKubeconfig has the rights of admission's ServiceAccount in the garden.
-func (g *Garden) admissionKubeconfig(ctx context.Context) ([]byte, error) {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenValidity.Seconds()))}}
-	if err := g.Client.SubResource("token").Create(ctx, admissionGardenAccount(), request); err != nil {
-		return nil, err
-	}
-	config, err := clientcmd.LoadFromFile(g.Kubeconfig)
-	if err != nil {
-		return nil, err
-	}
-	config.AuthInfos[name].Token = request.Status.Token
-	return clientcmd.Write(*config)
 }
 
 func (g *Garden) remove(runtime client.Client, objects []client.Object) {

@@ -2,7 +2,6 @@ package garden
 
 import (
 	"context"
-	"fmt"
 	"net"
 
 	gardencorev1 "github.com/gardener/gardener/pkg/apis/core/v1"
@@ -44,12 +43,12 @@ func (g *Garden) startAPIServer() error {
 	return err
 }
 
-func (g *Garden) resolveAPIServer(_ context.Context, hostPort string) (string, error) {
+func (g *Garden) resolveService(ctx context.Context, hostPort string) (string, error) {
 	host, _, err := net.SplitHostPort(hostPort)
 	if address := g.apiServer.Load(); err == nil && host == apiServerHost && address != nil {
 		return *address, nil
 	}
-	return "", fmt.Errorf("%s is no Service in the garden", hostPort)
+	return g.resolveWebhook(ctx, hostPort)
 }
 
 // registerAPIs returns when kube-apiserver passes the requests for each of Gardener's APIs on.

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/charts"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
 )
 
@@ -21,12 +21,11 @@ const (
 
 // registerExtensions names the types that a landscape on metal-stack has. gardener-apiserver refuses all others.
 func (g *Garden) registerExtensions(ctx context.Context) error {
-	return seed.Create(ctx, g.Client,
-		registration("provider-metal",
-			resources(extensionsv1alpha1.InfrastructureResource, metalv1alpha1.ProviderType),
-			resources(extensionsv1alpha1.ControlPlaneResource, metalv1alpha1.ProviderType),
-			resources(extensionsv1alpha1.WorkerResource, metalv1alpha1.ProviderType),
-		),
+	ours, err := charts.ReadRegistration("")
+	if err != nil {
+		return err
+	}
+	return seed.Create(ctx, g.Client, &ours.Deployment, &ours.Registration,
 		registration(otherExtensions,
 			resources(extensionsv1alpha1.NetworkResource, "calico", "cilium"),
 			resources(extensionsv1alpha1.OperatingSystemConfigResource, "debian", "ubuntu", "nvidia"),

@@ -55,6 +55,8 @@ type Garden struct {
 type Runtime struct {
 	Cluster *cluster.Cluster
 	Kubelet *pods.Kubelet
+	// WithoutOperator installs the charts as Helm would in a garden that is its own runtime cluster.
+	WithoutOperator bool
 }
 
 // Start returns when Gardener's API is served. DeployAdmission completes the garden.
@@ -118,7 +120,7 @@ func (g *Garden) startCluster(ctx context.Context) error {
 		CA:             ca,
 		DNSNames:       []string{apiServerHost},
 		ServiceCIDR:    serviceCIDR,
-		ResolveService: g.resolveAPIServer,
+		ResolveService: g.resolveService,
 		ResolveURL:     g.resolveWebhook,
 		Aggregates:     true,
 	}); err != nil {

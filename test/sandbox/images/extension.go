@@ -40,7 +40,9 @@ func moveAdmission(launch *pods.Launch) error {
 	if err := moveManager(launch); err != nil {
 		return err
 	}
-	launch.Env["SOURCE_KUBECONFIG"] = cmp.Or(launch.Env["SOURCE_KUBECONFIG"], launch.Env["KUBECONFIG"])
+	if launch.Env["SOURCE_CLUSTER"] != "" {
+		launch.Env["SOURCE_KUBECONFIG"] = cmp.Or(launch.Env["SOURCE_KUBECONFIG"], launch.Env["KUBECONFIG"])
+	}
 	return nil
 }
 

@@ -147,6 +147,13 @@ func (c *container) start(ctx context.Context) error {
 	return err
 }
 
+func (c *container) kill() {
+	if c.process != nil {
+		c.process.Kill()
+	}
+	c.process, c.ready = nil, false
+}
+
 func (c *container) stop() {
 	if c.process != nil {
 		c.process.Stop(stopGrace)

@@ -37,6 +37,7 @@ type worker struct {
 	reported corev1.PodStatus
 	// serving is whether Services lead to this Pod.
 	serving atomic.Bool
+	crashed atomic.Bool
 
 	cancel context.CancelFunc
 	done   chan struct{}
@@ -97,6 +98,13 @@ func (w *worker) run(ctx, kubeletCtx context.Context) {
 func (w *worker) sync(ctx context.Context) error {
 	if err := w.bind(ctx); err != nil {
 		return err
+	}
+	if w.crashed.Load() {
+		w.serving.Store(false)
+		for _, c := range w.containers {
+			c.kill()
+		}
+		return w.report(ctx, errors.New("crashed"))
 	}
 	var problems []string
 	for _, c := range w.containers {

@@ -87,9 +87,14 @@ func (p *Process) Stop(grace time.Duration) {
 	select {
 	case <-p.exited:
 	case <-time.After(grace):
-		_ = p.cmd.Process.Kill()
-		<-p.exited
+		p.Kill()
 	}
+}
+
+// Kill ends the process without a warning, and returns when it is gone.
+func (p *Process) Kill() {
+	_ = p.cmd.Process.Kill()
+	<-p.exited
 }
 
 func openLog(path string) (*os.File, int64, error) {

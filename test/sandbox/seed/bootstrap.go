@@ -73,6 +73,7 @@ func (s *Seed) installCRDs(ctx context.Context) error {
 		"autoscaling.k8s.io_verticalpodautoscalers",
 		"monitoring.coreos.com_servicemonitors",
 		"monitoring.coreos.com_prometheusrules",
+		"monitoring.coreos.com_scrapeconfigs",
 	} {
 		matches, err := filepath.Glob(filepath.Join(module, "example", "seed-crds", "10-crd-"+pattern+".yaml"))
 		if err != nil || len(matches) == 0 {

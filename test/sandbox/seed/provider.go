@@ -5,74 +5,136 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
-	"strconv"
+	"strings"
 
 	webhookcmd "github.com/gardener/gardener/extensions/pkg/webhook/cmd"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
+	"github.com/gardener/gardener/pkg/utils/managedresources"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/charts"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
+const (
+	providerName      = "gardener-extension-provider-metal"
+	providerNamespace = "extension-provider-metal"
+)
+
 // ProviderOptions configures the provider.
 type ProviderOptions struct {
-	// Config is its configuration file. Nil is an empty one.
+	// Registration is the file with the chart. Empty means the example.
+	Registration string
+	// Config becomes the chart's value config. Nil is an empty one.
 	Config *configv1alpha1.ControllerConfiguration
-	// Args follow the sandbox's own flags, and so override them.
-	Args []string
-	Env  map[string]string
+	// Values are further values for the chart, as YAML.
+	Values string
 }
 
 // Provider says where the running provider is.
 type Provider struct {
 	// Namespace holds its Deployment, its leader election Lease and its heartbeat.
 	Namespace string
-	// HealthAddress and MetricsAddress are host:port. They hold for as long as its first Pod exists.
+	LogFile   string
+	// Replica is the first of Replicas.
+	Replica
+	Replicas []Replica
+}
+
+// Replica is one Pod of the provider.
+type Replica struct {
+	Pod client.ObjectKey
+	// HealthAddress and MetricsAddress are host:port. They hold for as long as the Pod exists.
 	HealthAddress, MetricsAddress string
-	LogFile                       string
 }
 
-// ProviderConfig returns a copy of the provider's configuration.
+// ProviderConfig returns the provider's configuration, which may be empty.
 func (s *Seed) ProviderConfig() *configv1alpha1.ControllerConfiguration {
-	return cmp.Or(s.Options.Provider.Config.DeepCopy(), &configv1alpha1.ControllerConfiguration{})
+	return cmp.Or(s.Options.Provider.Config, &configv1alpha1.ControllerConfiguration{})
 }
 
-func (s *Seed) deployProvider(ctx context.Context) error {
-	objects, err := providerObjects(s.Options.Provider, s.ProviderConfig(), s.GardenerVersion)
+// InstallProvider installs or updates the provider as gardenlet does, through a ManagedResource, and returns when all
+// its Pods are ready.
+func (s *Seed) InstallProvider(ctx context.Context, options ProviderOptions) error {
+	registration, err := charts.ReadRegistration(options.Registration)
 	if err != nil {
 		return err
 	}
-	if err := Create(ctx, s.Client, objects...); err != nil {
+	config, err := ConfigValues(options.Config)
+	if err != nil {
 		return err
 	}
-	if err := pods.WaitForDeployment(ctx, s.Client, client.ObjectKey{Namespace: providerNamespace, Name: providerName}); err != nil {
+	gardener, err := s.gardenletValues()
+	if err != nil {
+		return err
+	}
+	rendered, err := registration.Installation(providerNamespace, s.Version, config, options.Values, gardener).Render()
+	if err != nil {
+		return err
+	}
+
+	if err := Create(ctx, s.Client, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: providerNamespace, Labels: map[string]string{
+		v1beta1constants.GardenRole:          v1beta1constants.GardenRoleExtension,
+		"pod-security.kubernetes.io/enforce": registration.Registration.Annotations[v1beta1constants.AnnotationPodSecurityEnforce],
+	}}}); err != nil {
+		return err
+	}
+	key := client.ObjectKey{Namespace: v1beta1constants.GardenNamespace, Name: registration.Registration.Name}
+	if err := managedresources.CreateForSeed(ctx, s.Client, key.Namespace, key.Name, false, rendered.AsSecretData()); err != nil {
+		return err
+	}
+	if err := steps.WaitFor(ctx, "the provider's chart to be applied", func(ctx context.Context) error {
+		resource := &resourcesv1alpha1.ManagedResource{}
+		if err := s.Client.Get(ctx, key, resource); err != nil {
+			return err
+		}
+		return health.CheckManagedResourceApplied(resource)
+	}); err != nil {
+		return err
+	}
+	return s.waitForProvider(ctx)
+}
+
+func (s *Seed) waitForProvider(ctx context.Context) error {
+	key, deployment, running := client.ObjectKey{Namespace: providerNamespace, Name: providerName}, &appsv1.Deployment{}, &corev1.PodList{}
+	if err := pods.WaitForDeployment(ctx, s.Client, key); err != nil {
+		return err
+	}
+	if err := errors.Join(s.Client.Get(ctx, key, deployment), s.Client.List(ctx, running, client.InNamespace(providerNamespace))); err != nil {
 		return err
 	}
 
 	s.Provider = Provider{Namespace: providerNamespace, LogFile: s.Kubelet.LogFile(providerNamespace, providerName)}
-	if s.Provider.HealthAddress, err = s.providerAddress(ctx, providerHealthPort); err != nil {
-		return err
+	for _, pod := range running.Items {
+		replica := Replica{Pod: client.ObjectKeyFromObject(&pod)}
+		var healthErr, metricsErr error
+		replica.HealthAddress, healthErr = s.Kubelet.PodAddress(replica.Pod, "health")
+		replica.MetricsAddress, metricsErr = s.Kubelet.PodAddress(replica.Pod, "metrics")
+		if err := errors.Join(healthErr, metricsErr); err != nil {
+			return err
+		}
+		s.Provider.Replicas = append(s.Provider.Replicas, replica)
+		s.Provider.Replica = s.Provider.Replicas[0]
 	}
-	if s.Provider.MetricsAddress, err = s.providerAddress(ctx, providerMetricsPort); err != nil {
-		return err
+	// With some disabled, there may be none to wait for.
+	if slices.ContainsFunc(deployment.Spec.Template.Spec.Containers[0].Args, func(arg string) bool { return strings.HasPrefix(arg, "--"+webhookcmd.DisableFlag) }) {
+		return nil
 	}
 	return s.waitForProviderWebhooks(ctx)
-}
-
-func (s *Seed) providerAddress(ctx context.Context, port int) (string, error) {
-	return s.Kubelet.Resolve(ctx, net.JoinHostPort(providerName+"."+providerNamespace, strconv.Itoa(port)))
 }
 
 // waitForProviderWebhooks keeps the first shoot from slipping past them: the provider registers them only once it is
 // the leader, which can be after it is ready.
 func (s *Seed) waitForProviderWebhooks(ctx context.Context) error {
-	if _, some := pods.Args(s.Options.Provider.Args).Get(webhookcmd.DisableFlag); some {
-		return nil // There may be no webhook to wait for.
-	}
 	return steps.WaitFor(ctx, "the provider to register its webhooks", func(ctx context.Context) error {
 		config := &admissionregistrationv1.MutatingWebhookConfiguration{}
 		if err := s.Client.Get(ctx, client.ObjectKey{Name: providerName}, config); err != nil {

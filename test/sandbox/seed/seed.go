@@ -65,7 +65,7 @@ func Start(ctx context.Context, options Options) (*Seed, error) {
 		steps.Step{Name: "Start the seed's etcd and kube-apiserver", Do: s.startCluster},
 		steps.Step{Name: "Install Gardener's CRDs and start kube-controller-manager", Do: s.bootstrap},
 		steps.Step{Name: "Start the seed's gardener-resource-manager", Do: s.deployResourceManager},
-		steps.Step{Name: "Start gardener-extension provider", Do: s.deployProvider},
+		steps.Step{Name: "Start gardener-extension provider from its chart", Do: func(ctx context.Context) error { return s.InstallProvider(ctx, options.Provider) }},
 	); err != nil {
 		s.Stop()
 		return nil, err

@@ -1,0 +1,47 @@
+package charts
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	gardencorev1 "github.com/gardener/gardener/pkg/apis/core/v1"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+)
+
+// Registration is the content of a controller-registration.yaml.
+type Registration struct {
+	Deployment   gardencorev1.ControllerDeployment
+	Registration gardencorev1beta1.ControllerRegistration
+}
+
+// ReadRegistration reads the file at path, or the example if that is empty.
+func ReadRegistration(path string) (*Registration, error) {
+	if path == "" {
+		root, err := programs.RepositoryRoot()
+		if err != nil {
+			return nil, err
+		}
+		path = filepath.Join(root, "example", "controller-registration.yaml")
+	}
+	documents, err := manifest.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if len(documents) != 2 {
+		return nil, fmt.Errorf("%s must hold a ControllerDeployment and then a ControllerRegistration", path)
+	}
+	r := &Registration{}
+	return r, errors.Join(documents[0].Decode(&r.Deployment), documents[1].Decode(&r.Registration))
+}
+
+// Installation returns the embedded chart with the ControllerDeployment's values, and further ones over them.
+func (r *Registration) Installation(namespace, kubernetesVersion string, values ...string) Installation {
+	return Installation{
+		Archive: r.Deployment.Helm.RawChart, Release: r.Registration.Name, Namespace: namespace, KubernetesVersion: kubernetesVersion,
+		Values: append([]string{string(r.Deployment.Helm.Values.Raw)}, values...),
+	}
+}

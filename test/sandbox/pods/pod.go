@@ -1,0 +1,42 @@
+package pods
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// PodAddress returns the loopback address behind a named port of a Pod.
+func (k *Kubelet) PodAddress(pod client.ObjectKey, port string) (string, error) {
+	w, err := k.workerOf(pod)
+	if err != nil {
+		return "", err
+	}
+	for _, c := range w.containers {
+		if address, ok := c.address(intstr.FromString(port)); ok {
+			return address, nil
+		}
+	}
+	return "", fmt.Errorf("no process of pod %s serves port %s", pod, port)
+}
+
+// Crash kills a Pod's processes and keeps them down, as the loss of its node would. The Pod stays, unready.
+func (k *Kubelet) Crash(pod client.ObjectKey) error {
+	w, err := k.workerOf(pod)
+	if err == nil {
+		w.crashed.Store(true)
+	}
+	return err
+}
+
+func (k *Kubelet) workerOf(pod client.ObjectKey) (*worker, error) {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	for _, w := range k.workers {
+		if client.ObjectKeyFromObject(w.Pod) == pod {
+			return w, nil
+		}
+	}
+	return nil, fmt.Errorf("pod %s does not run", pod)
+}
