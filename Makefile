@@ -1,15 +1,20 @@
 MODULE := github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal
 
-VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-PACKAGES ?= ./...
-FILES    ?= example
+VERSION          ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-dev)
+IMAGE_REPOSITORY ?= ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal
+CHART_REPOSITORY ?= $(IMAGE_REPOSITORY)/charts
+PLATFORMS        ?= linux/amd64 linux/arm64
+PACKAGES         ?= ./...
+FILES            ?= example
+
+STAMP = -X $(MODULE)/internal/version.version=$(VERSION)
 
 # A regular expression reaches the script through the environment, untouched by make and the shell.
 override FOCUS := $(value FOCUS)
 export FOCUS
 
-# Only test-race passes a flag such as -race or -trimpath: each new set of compiler flags rebuilds all
-# dependencies, which takes minutes.
+# Each new set of compiler flags rebuilds all dependencies, which takes minutes. So everything is built as a
+# release is, static and without -trimpath, and only test-race differs.
 
 .DEFAULT_GOAL := help
 
@@ -27,7 +32,25 @@ sandbox: bin/sandbox ## Create the same shoot and keep it until Ctrl-C; takes FI
 
 .PHONY: build
 build: first-build-notice ## Build bin/gardener-extension; VERSION=v1.2.3 sets its version
-	go build -ldflags '-X $(MODULE)/internal/version.version=$(VERSION)' -o bin/gardener-extension ./cmd/gardener-extension
+	go build -ldflags '$(STAMP)' -o bin/gardener-extension ./cmd/gardener-extension
+
+# The charts go first, so that a bad variable fails before the long builds; the second run adds their checksums.
+RELEASE = go run ./hack/release -version '$(VERSION)' -image-repository '$(IMAGE_REPOSITORY)' -chart-repository '$(CHART_REPOSITORY)'
+
+.PHONY: dist
+dist: ## Put binaries, charts, manifests and checksums into dist/; takes VERSION, IMAGE_REPOSITORY and PLATFORMS
+	rm -rf dist && mkdir dist
+	$(RELEASE)
+	set -e; for platform in $(PLATFORMS); do \
+	  CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -ldflags '-s -w $(STAMP)' \
+	    -o "dist/gardener-extension-$${platform%/*}-$${platform#*/}" ./cmd/gardener-extension; \
+	done
+	$(RELEASE)
+
+.PHONY: image
+image: ## Build the image with Docker; takes the same variables, and PUSH=true
+	docker buildx build --platform '$(shell echo $(PLATFORMS) | tr ' ' ,)' --build-arg 'VERSION=$(VERSION)' \
+	  --tag '$(IMAGE_REPOSITORY):$(subst +,_,$(VERSION))' $(if $(filter true,$(PUSH)),--push) .
 
 .PHONY: test
 test: first-build-notice ## Run the unit and integration tests; FOCUS=regex or PACKAGES=./internal/... for some
