@@ -1,4 +1,4 @@
-# A null or an empty value counts as unset, and a key that is not listed here is ignored.
+# A null counts as unset, as does "" in place of text. A key that is not listed here is ignored.
 
 image:
   repository: ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal
@@ -38,7 +38,7 @@ imageVectorOverwrite: ""
 
 # For metrics, webhooks and health.
 usablePorts: [8080, 443, 8081]
-# These three take the place of an entry above. Each is a number or a template.
+# These three take the place of an entry above. Each is a number, or a template where Gardener lets one through.
 metricsPort: ""
 healthPort: ""
 webhookConfig:

@@ -121,6 +121,18 @@ var _ = DescribeTableSubtree("The workload", func(chart bundle.Chart, name strin
 		Entry("with a digest in its repository", "{repository: 'example.com/x@sha256:1'}", "example.com/x@sha256:1"),
 	)
 
+	It("takes an empty quantity for none, and not for zero", func() {
+		Expect(container(render(chart, `resources: {requests: {cpu: 1, memory: ""}, limits: {memory: null}}`)).Resources).To(And(
+			HaveField("Requests", And(HaveLen(1), HaveKey(corev1.ResourceCPU))), HaveField("Limits", BeEmpty())))
+	})
+
+	DescribeTable("does not render if it could not start:", func(values, message string) {
+		Expect(installation(chart, values).Render()).Error().To(MatchError(ContainSubstring(message)))
+	},
+		Entry("two tags", "image: {repository: 'example.com:5000/x:v1'}", "put that into image.tag"),
+		Entry("one port twice", "webhookConfig: {serverPort: 8080}", "must differ"),
+	)
+
 	It("can be scaled to zero", func() {
 		Expect(deployment(render(chart, "replicaCount: 0")).Spec.Replicas).To(HaveValue(BeZero()))
 	})

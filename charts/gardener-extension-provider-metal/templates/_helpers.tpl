@@ -18,6 +18,7 @@ labels:
 {{- $tag := (.Values.image).tag | default (.Chart.AppVersion | replace "+" "_") }}
 {{- $repository := required "image.repository is required" (.Values.image).repository }}
 {{- if contains "@" $repository }}{{ $repository }}
+{{- else if contains ":" (base $repository) }}{{ fail "image.repository must not end in a tag; put that into image.tag" }}
 {{- else }}{{ $repository }}{{ ternary "@" ":" (hasPrefix "sha256:" $tag) }}{{ $tag }}{{ end }}
 {{- end }}
 
@@ -40,3 +41,20 @@ labels:
 
 {{/* Keeps Kubernetes from reading $(NAME) in an argument or a variable. */}}
 {{- define "literal" }}{{ . | replace "$" "$$" | quote }}{{ end }}
+
+{{/* Drops empty quantities, which Kubernetes would read as zero. */}}
+{{- define "resources" }}
+{{- $resources := dict }}
+{{- range $kind, $quantities := pick (.Values.resources | default dict) "requests" "limits" }}
+  {{- range $name, $quantity := $quantities }}
+    {{- if $quantity }}{{ $_ := merge $resources (dict $kind (dict $name $quantity)) }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- $resources | default (dict "requests" (dict "cpu" "20m" "memory" "128Mi")) | toJson }}
+{{- end }}
+
+{{- define "lowestPort" }}
+{{- $ports := list (include "metricsPort" .) (include "webhookPort" .) (include "healthPort" .) }}
+{{- if ne (len (uniq $ports)) 3 }}{{ fail "metricsPort, webhookConfig.serverPort and healthPort must differ" }}{{ end }}
+{{- min (index $ports 0) (index $ports 1) (index $ports 2) }}
+{{- end }}

@@ -11,7 +11,8 @@ spec:
   honorTimestamps: false
   metricsPath: /federate
   params:
-    match[]: ['{__name__=~"provider_metal_.+"}']
+    # An idle provider has only "up", and Gardener takes a scrape without any sample for a fault.
+    match[]: ['{__name__=~"provider_metal_.+"}', 'up{job="provider-metal"}']
   staticConfigs:
   - targets: ["prometheus-seed.garden.svc:80"]
 ---

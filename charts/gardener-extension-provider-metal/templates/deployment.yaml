@@ -45,7 +45,7 @@ spec:
         runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
-        {{- $lowest := min (include "metricsPort" .) (include "webhookPort" .) (include "healthPort" .) }}
+        {{- $lowest := include "lowestPort" . | int }}
         {{- if lt $lowest 1024 }}
         # Lets a user other than root listen there. Kubernetes counts this setting as safe.
         sysctls:
@@ -115,8 +115,7 @@ spec:
         readinessProbe:
           httpGet: {path: /readyz, port: health}
           periodSeconds: 5
-        resources:
-          {{- .Values.resources | default (dict "requests" (dict "cpu" "20m" "memory" "128Mi")) | toYaml | nindent 10 }}
+        resources: {{ include "resources" . }}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

@@ -69,6 +69,8 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 			Expect(os.RemoveAll(dir)).To(Succeed())
 		}
 	})
+	// The library passes over some refusals by the charts' roles, and only logs them.
+	DeferCleanup(func() { Expect(os.ReadFile(garden.AdmissionLogFile)).NotTo(ContainSubstring("is forbidden: User")) })
 	paths, err := programs.Ensure(ctx, GinkgoWriter)
 	Expect(err).NotTo(HaveOccurred())
 	binary = paths[programs.Extension]

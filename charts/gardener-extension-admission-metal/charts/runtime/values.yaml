@@ -1,4 +1,4 @@
-# A null or an empty value counts as unset, and a key that is not listed here is ignored.
+# A null counts as unset, as does "" in place of text. A key that is not listed here is ignored.
 
 image:
   repository: ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal

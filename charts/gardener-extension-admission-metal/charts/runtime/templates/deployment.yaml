@@ -20,6 +20,7 @@ spec:
         {{- if include "unlessOff" (.Values.metrics).enableScraping }}
         prometheus.io/scrape: "true"
         prometheus.io/name: admission-metal
+        prometheus.io/scheme: http
         prometheus.io/port: {{ include "metricsPort" . | quote }}
         {{- end }}
       labels:
@@ -41,7 +42,7 @@ spec:
         runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
-        {{- $lowest := min (include "metricsPort" .) (include "webhookPort" .) (include "healthPort" .) }}
+        {{- $lowest := include "lowestPort" . | int }}
         {{- if lt $lowest 1024 }}
         # Lets a user other than root listen there. Kubernetes counts this setting as safe.
         sysctls:
@@ -106,8 +107,7 @@ spec:
         readinessProbe:
           httpGet: {path: /readyz, port: health}
           periodSeconds: 5
-        resources:
-          {{- .Values.resources | default (dict "requests" (dict "cpu" "20m" "memory" "64Mi")) | toYaml | nindent 10 }}
+        resources: {{ include "resources" . }}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
