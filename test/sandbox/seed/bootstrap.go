@@ -93,7 +93,8 @@ func (s *Seed) installCRDs(ctx context.Context) error {
 	}
 	return steps.WaitFor(ctx, "the CRDs to be served", func(context.Context) error {
 		for _, crd := range options.CRDs {
-			if _, err := s.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}); err != nil {
+			// Unless it is named, the mapper does not look for a further version of a group that it knows.
+			if _, err := s.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Versions[0].Name); err != nil {
 				return err
 			}
 		}
