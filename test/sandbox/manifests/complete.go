@@ -3,10 +3,8 @@ package manifests
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/gardener/gardener/pkg/utils"
@@ -14,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -36,10 +36,10 @@ func (m *Manifests) Complete() error {
 	gardencorev1beta1.SetObjectDefaults_CloudProfile(m.CloudProfile)
 	m.completeIdentity()
 	completeNetworking(m.Shoot)
-	if err := m.completeVersions(); err != nil {
-		return err
+	defaults.LikeGardener(m.Shoot, &m.CloudProfile.Spec)
+	if version := m.Shoot.Spec.Kubernetes.Version; strings.Count(version, ".") < 2 {
+		return fmt.Errorf("the Shoot's spec.kubernetes.version: the CloudProfile offers no version %s that is supported", version)
 	}
-	gardencorev1beta1.SetObjectDefaults_Shoot(m.Shoot)
 	return m.completeFirewall()
 }
 
@@ -102,30 +102,9 @@ func (m *Manifests) completeFirewall() error {
 		sizes = append(sizes, pool.Machine.Type)
 	}
 	return m.EditInfrastructureConfig(func(config *metalv1alpha1.InfrastructureConfig) {
-		config.Firewall.Image = cmp.Or(config.Firewall.Image, preferredFirewallImage(images))
+		config.Firewall.Image = cmp.Or(config.Firewall.Image, firewall.DefaultImage(images), defaultFirewallImage)
 		config.Firewall.Size = cmp.Or(config.Firewall.Size, cmp.Or(sizes...))
 	})
-}
-
-// preferredFirewallImage returns the highest version of the alphabetically first operating system.
-func preferredFirewallImage(ids []string) string {
-	type image struct {
-		id, system string
-		version    *semver.Version
-	}
-	var images []image
-	for _, id := range ids {
-		dash := strings.LastIndex(id, "-")
-		if version, err := semver.NewVersion(id[dash+1:]); err == nil && dash > 0 {
-			images = append(images, image{id: id, system: id[:dash], version: version})
-		}
-	}
-	if len(images) == 0 {
-		return defaultFirewallImage
-	}
-	return slices.MinFunc(images, func(a, b image) int {
-		return cmp.Or(strings.Compare(a.system, b.system), b.version.Compare(a.version))
-	}).id
 }
 
 // fill sets an optional field that is unset.
