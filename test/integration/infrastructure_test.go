@@ -75,7 +75,7 @@ var _ = Describe("The node network", func() {
 			HaveField("Partitionid", partition),
 			HaveField("Labels", Equal(map[string]string{clusterIDKey: s.id()})),
 		)))
-		cidr, status := s.networks()[0].Prefixes[0], s.infrastructure(ctx).Status
+		id, cidr, status := *s.networks()[0].ID, s.networks()[0].Prefixes[0], s.infrastructure(ctx).Status
 		Expect(status.NodesCIDR).To(HaveValue(Equal(cidr)))
 		Expect(status.Networking).To(Equal(&extensionsv1alpha1.InfrastructureStatusNetworking{
 			Nodes: []string{cidr}, Pods: []string{"10.240.0.0/13"}, Services: []string{"10.248.0.0/18"},
@@ -90,6 +90,8 @@ var _ = Describe("The node network", func() {
 
 		Expect(s.DeleteInfrastructure(ctx)).To(Succeed())
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateNetwork, metalsim.FreeNetwork))
+		s.expectEvents(ctx, "Infrastructure", event("NodeNetworkAllocated", id, cidr), event("NodeNetworkFreed", id))
+		Expect(get(ctx, landscape.Provider.MetricsAddress, "/metrics")).To(ContainSubstring(`provider_metal_api_requests_total{operation="allocateNetwork",status="ok"}`))
 		s.expectNothingLeft()
 	})
 
@@ -97,6 +99,7 @@ var _ = Describe("The node network", func() {
 		inject(metalsim.AllocateNetwork, 1, metalsim.LoseReply())
 		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
 		Expect(s.networks()).To(HaveLen(1))
+		s.expectEvents(ctx, "Infrastructure", event("NodeNetworkFound", *s.networks()[0].ID))
 	})
 
 	It("is freed although the reply to that is lost", func(ctx SpecContext) {
@@ -137,6 +140,7 @@ var _ = Describe("The node network", func() {
 		Expect(s.DeleteInfrastructure(ctx)).To(Succeed())
 		Expect(s.networks()).To(Equal(own))
 		Expect(changes(landscape.Metal)).To(BeEmpty())
+		Expect(s.events(ctx, "Infrastructure")).To(BeEmpty())
 	})
 
 	It("gives its IPv4 prefix as the node CIDR if it is dual-stack", func(ctx SpecContext) {

@@ -55,6 +55,9 @@ var _ = Describe("An egress IP", func() {
 
 		Expect(s.DeleteInfrastructure(ctx)).To(Succeed())
 		Expect(s.ips()).To(Equal(map[string][]string{dropped: {}, noted: {"cost-centre=7"}, kept: {}}))
+		s.expectEvents(ctx, "Infrastructure", event("NodeNetworkAllocated"), event("NodeNetworkFreed"),
+			event("EgressIPClaimed", dropped), event("EgressIPClaimed", noted), event("EgressIPClaimed", kept),
+			event("IPReleased", dropped), event("IPReleased", noted), event("IPReleased", kept))
 	})
 
 	It("is refused unless it is static, unused, and in the project and network", func(ctx SpecContext) {
@@ -107,9 +110,9 @@ var _ = Describe("A deleted shoot's IPs", func() {
 	})
 
 	It("are freed if they are ephemeral and nobody else uses them", func(ctx SpecContext) {
-		s.allocateIP("ephemeral", s.serviceTag("one"))
-		s.allocateIP("ephemeral", s.serviceTag("tcp"), s.serviceTag("udp"))
-		s.allocateIP("ephemeral", s.clusterTag(), "note=x")
+		one := s.allocateIP("ephemeral", s.serviceTag("one"))
+		twice := s.allocateIP("ephemeral", s.serviceTag("tcp"), s.serviceTag("udp"))
+		noted := s.allocateIP("ephemeral", s.clusterTag(), "note=x")
 		remaining := map[string][]string{
 			s.allocateIP("ephemeral", s.serviceTag("shared"), neighbourService):             {neighbourService},
 			s.allocateIP("ephemeral", s.serviceTag("bound"), "machine.metal-stack.io/id=m"): {"machine.metal-stack.io/id=m"},
@@ -126,6 +129,8 @@ var _ = Describe("A deleted shoot's IPs", func() {
 		Expect(landscape.Metal.Count(metalsim.UpdateIP)).To(Equal(len(remaining)), "no other IP may be rewritten")
 		maps.Copy(remaining, untouched)
 		Expect(s.ips()).To(Equal(remaining))
+		s.expectEvents(ctx, "Infrastructure", event("NodeNetworkAllocated"), event("NodeNetworkFreed"),
+			event("IPFreed", one), event("IPFreed", twice), event("IPFreed", noted), event("IPReleased"), event("IPReleased"), event("IPReleased"))
 	})
 
 	It("are judged by their tags of now, not by the listing", func(ctx SpecContext) {

@@ -80,6 +80,9 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 			HaveField("Allocation.SSHPubKeys", Equal(s.firewallSpec(ctx).SSHPublicKeys)),
 		)))
 		Eventually(ctx, s.infrastructure).Should(HaveField("Status.EgressCIDRs", Not(BeEmpty())))
+
+		s.expectEvents(ctx, "Worker", event("FirewallRequested", s.firewallSpec(ctx).Size, s.firewallSpec(ctx).Image, internet))
+		Eventually(ctx, s.events).WithArguments("Machine").Should(ContainElements(event("MachineFound"), event("MachineAllocated"), event("MachineAllocated")))
 	})
 
 	It("has the established names and hash, node templates, and a record of its images", func(ctx SpecContext) {
@@ -219,6 +222,7 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
 		Expect(slices.DeleteFunc(s.tenancies(), func(id string) bool { return slices.Contains(before, id) })).To(HaveLen(1))
 		Expect(s.className(ctx, "large")).NotTo(Equal(oldClass))
+		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("PoolRolling", "pool large: class from "+oldClass+" to "+s.className(ctx, "large")))
 		Eventually(ctx, func(ctx context.Context) []corev1.Secret {
 			return slices.DeleteFunc(list(ctx, landscape.Seed, &corev1.SecretList{}, client.InNamespace(s.Namespace)).Items,
 				func(secret corev1.Secret) bool { return !strings.HasPrefix(secret.Name, s.Namespace+"-large-") })
@@ -238,18 +242,19 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 			Expect(err).NotTo(HaveOccurred())
 			return reply.Payload
 		}
-		allocate(s.clusterTag())
+		surplus := allocate(s.clusterTag())
 		neighbour := allocate(clusterIDKey + "=neighbour")
 
 		// The driver looks for orphans when it starts.
 		Expect(landscape.Seed.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(s.Namespace), client.MatchingLabels{"role": "machine-controller-manager"})).To(Succeed())
 		Eventually(s.tenancies).Should(ConsistOf(append(running, *neighbour.Allocation.Allocationuuid)))
+		Eventually(ctx, s.events).WithArguments("Machine").Should(ContainElement(event("MachineFreed", *surplus.ID)))
 		Expect(s.machines("firewall")).To(HaveLen(1))
 		Expect(landscape.Metal.Client().Machine().FreeMachine(machine.NewFreeMachineParams().WithID(*neighbour.ID), nil)).Error().NotTo(HaveOccurred())
 	})
 
 	It("rolls its firewall for a new image, the new one first", func(ctx SpecContext) {
-		nodes := s.tenancies()
+		nodes, oldImage := s.tenancies(), s.firewallSpec(ctx).Image
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
 			config.Firewall.Image = "firewall-ubuntu-3.0.20260601"
 		})
@@ -258,6 +263,8 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 		Eventually(s.machines).WithArguments("firewall").Should(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(Equal("firewall-ubuntu-3.0.20260601")))))
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
 		Expect(s.tenancies()).To(Equal(nodes))
+		Eventually(ctx, s.events).WithArguments("Worker").Should(ContainElement(
+			"FirewallRolling: Rolling the firewall: image from " + oldImage + " to firewall-ubuntu-3.0.20260601"))
 	})
 
 	It("updates its firewall's image in the maintenance window only, and keeps the update", func(ctx SpecContext) {
@@ -317,9 +324,17 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 		}
 	})
 
+	It("has told of each change once, and of none of its other reconciles", func(ctx SpecContext) {
+		s.expectEvents(ctx, "Infrastructure", event("NodeNetworkAllocated"), event("EgressIPClaimed"))
+		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("PoolRolling"), event("FirewallRolling"))
+		allocated, freed := event("MachineAllocated"), event("MachineFreed")
+		s.expectEvents(ctx, "Machine", event("MachineFound"), allocated, allocated, allocated, allocated, freed, freed)
+	})
+
 	It("goes away, machines first, and leaves only the user's IP", func(ctx SpecContext) {
 		firewallID := *s.machines("firewall")[0].ID
 		s.allocateIP("ephemeral", s.serviceTag("web"))
+		newEvents := s.watchEvents(ctx)
 		Expect(s.Delete(ctx)).To(Succeed())
 
 		var freed []string
@@ -333,6 +348,8 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 		freeIP(egressIP)
 		s.expectNothingLeft()
 		Expect(list(ctx, landscape.Seed, &admissionregistrationv1.MutatingWebhookConfigurationList{}).Items).NotTo(ContainElement(HaveField("Name", HaveSuffix(s.Namespace))))
+		Eventually(newEvents).Should(ContainElements(
+			event("MachineFreed"), event("MachineFreed"), event("MachineFreed"), event("MachineFreed"), event("FirewallDeleted")))
 	})
 })
 
