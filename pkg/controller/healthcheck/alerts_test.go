@@ -85,7 +85,7 @@ var _ = Describe("The alert rules", func() {
 	DescribeTable("pass promtool's", func(ctx SpecContext, command, file string) {
 		promtool, err := programs.Promtool(ctx, GinkgoWriter)
 		Expect(err).NotTo(HaveOccurred())
-		output, err := exec.CommandContext(ctx, promtool, command, "rules", file).CombinedOutput()
+		output, err := exec.CommandContext(ctx, promtool, command, "rules", file).CombinedOutput() // #nosec G204 -- The arguments are the constants below.
 		Expect(err).NotTo(HaveOccurred(), string(output))
 	},
 		Entry("check", "check", alertsFile),
@@ -141,7 +141,7 @@ func callMetalAPI(ctx context.Context) {
 
 func readFile(path string) string {
 	GinkgoHelper()
-	content, err := os.ReadFile(path)
+	content, err := os.ReadFile(path) // #nosec G304 -- The paths are constants.
 	Expect(err).NotTo(HaveOccurred())
 	return string(content)
 }
