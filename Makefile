@@ -15,6 +15,7 @@ export FOCUS
 
 # Each new set of compiler flags rebuilds all dependencies, which takes minutes. So everything is built as a
 # release is, static and without -trimpath, and only test-race differs.
+export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
 
@@ -42,7 +43,7 @@ dist: ## Put binaries, charts, manifests and checksums into dist/; takes VERSION
 	rm -rf dist && mkdir dist
 	$(RELEASE)
 	set -e; for platform in $(PLATFORMS); do \
-	  CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -ldflags '-s -w $(STAMP)' \
+	  GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -ldflags '-s -w $(STAMP)' \
 	    -o "dist/gardener-extension-$${platform%/*}-$${platform#*/}" ./cmd/gardener-extension; \
 	done
 	$(RELEASE)
@@ -59,7 +60,7 @@ test: first-build-notice ## Run the unit and integration tests; FOCUS=regex or P
 # Apart from `make test`, because the race detector needs a C compiler and its own build of all dependencies.
 .PHONY: test-race
 test-race: ## Run the health checks' specs under the race detector
-	go test -race -count=1 -vet=off ./pkg/controller/healthcheck
+	CGO_ENABLED=1 go test -race -count=1 -vet=off ./pkg/controller/healthcheck
 
 .PHONY: lint
 lint: bin/golangci-lint ## Run golangci-lint and go vet; takes PACKAGES too

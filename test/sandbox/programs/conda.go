@@ -10,27 +10,20 @@ import (
 	"time"
 )
 
-// condaRetryAfter keeps a failed install from slowing down every start of the sandbox.
-const condaRetryAfter = 24 * time.Hour
+const (
+	condaPackage = "kubernetes-server"
+	condaVersion = "1.34.3"
+	// condaRetryAfter keeps a failed install from slowing down every start of the sandbox.
+	condaRetryAfter = 24 * time.Hour
+)
 
-// condaPackage is a package of conda-forge.
-type condaPackage struct {
-	name, version string
-	// programs are those that an install must hold. They must not depend on where it lies.
-	programs []Program
-}
-
-func kubernetesServer() condaPackage {
-	return condaPackage{name: "kubernetes-server", version: "1.34.3", programs: []Program{KubeAPIServer, KubeControllerManager}}
-}
-
-// fromConda provides a program from conda-forge. A failed install is not an error, as
+// fromConda provides a Kubernetes program from conda-forge. A failed install is not an error, as
 // the next source can still provide the program.
-func (p provider) fromConda(ctx context.Context, pkg condaPackage, program Program) (path string, found bool, err error) {
+func (p provider) fromConda(ctx context.Context, program Program) (path string, found bool, err error) {
 	if !onPath("micromamba") {
 		return "", false, nil
 	}
-	dir := filepath.Join(p.cache, fmt.Sprintf("conda-%s-%s-%s", pkg.name, pkg.version, runtime.GOARCH))
+	dir := filepath.Join(p.cache, fmt.Sprintf("conda-%s-%s-%s", condaPackage, condaVersion, runtime.GOARCH))
 	prefix, failureLog := filepath.Join(dir, "prefix"), filepath.Join(dir, "failure.log")
 	path = filepath.Join(prefix, "bin", string(program))
 	settled := func() bool { return isExecutable(path) || isRecent(failureLog, condaRetryAfter) }
@@ -42,33 +35,34 @@ func (p provider) fromConda(ctx context.Context, pkg condaPackage, program Progr
 		if settled() {
 			return nil
 		}
-		err := p.installFromConda(ctx, pkg, scratch, prefix)
+		err := p.installFromConda(ctx, scratch, prefix)
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		p.say("conda-forge did not provide %s %s, so %s is built from source instead.", pkg.name, pkg.version, program)
+		p.say("conda-forge did not provide %s %s, so Kubernetes is built from source instead.", condaPackage, condaVersion)
 		p.say("  The cause is in %s. Remove that file to try again before tomorrow.", failureLog)
 		return os.WriteFile(failureLog, []byte(err.Error()+"\n"), 0o600)
 	})
 	return path, err == nil && isExecutable(path), err
 }
 
-func (p provider) installFromConda(ctx context.Context, pkg condaPackage, scratch, prefix string) error {
-	p.say("Installing %s %s from conda-forge. This happens once and downloads up to 100 MB.", pkg.name, pkg.version)
+func (p provider) installFromConda(ctx context.Context, scratch, prefix string) error {
+	p.say("Installing %s %s from conda-forge. This happens once and downloads about 100 MB.", condaPackage, condaVersion)
 	staged := filepath.Join(scratch, "prefix")
 	create := command(ctx, "micromamba", "create", "--yes", "--prefix", staged,
-		"--override-channels", "--channel", "conda-forge", pkg.name+"=="+pkg.version)
-	if err := p.run(ctx, "installing "+pkg.name, create); err != nil {
+		"--override-channels", "--channel", "conda-forge", condaPackage+"=="+condaVersion)
+	if err := p.run(ctx, "installing "+condaPackage, create); err != nil {
 		return err
 	}
-	for _, program := range pkg.programs {
+	for _, program := range []Program{KubeAPIServer, KubeControllerManager} {
 		if !isExecutable(filepath.Join(staged, "bin", string(program))) {
-			return fmt.Errorf("%s has no %s", pkg.name, program)
+			return fmt.Errorf("%s has no %s", condaPackage, program)
 		}
 	}
 	if err := os.RemoveAll(prefix); err != nil {
 		return err
 	}
+	// The programs do not depend on where their prefix lies.
 	return os.Rename(staged, prefix)
 }
 

@@ -108,7 +108,7 @@ func (p provider) fromFirstSource(ctx context.Context, program Program) (string,
 	}
 	// conda-forge's etcd is too old for the watch progress requests of kube-apiserver.
 	if program != Etcd {
-		if path, found, err := p.fromConda(ctx, kubernetesServer(), program); found || err != nil {
+		if path, found, err := p.fromConda(ctx, program); found || err != nil {
 			return path, err
 		}
 	}

@@ -4,6 +4,7 @@ rule_files:
 
 tests:
 - name: an outage fires after a while, and ends
+  interval: 1m
   input_series:
   - series: provider_metal_api_requests_total{operation="findProject",status="ok"}
     values: 0+10x30 300x39 300+10x30
@@ -21,6 +22,7 @@ tests:
   - {alertname: MetalAPIFailing, eval_time: 90m}
 
 - name: one shoot's slowest retries without a reply keep it firing
+  interval: 1m
   input_series:
   - series: provider_metal_api_requests_total{operation="findProject",status="no_reply"}
     values: 1x16 2x16 3x16 4x16
@@ -29,6 +31,7 @@ tests:
   - {alertname: MetalAPIFailing, eval_time: 50m, exp_alerts: *apiFailing}
 
 - name: occasional errors and the users' own problems do not fire
+  interval: 1m
   input_series:
   - series: provider_metal_api_requests_total{operation="findProject",status="error"}
     values: 0+1x60
@@ -40,6 +43,7 @@ tests:
   - {alertname: MetalAPIFailing, eval_time: 60m}
 
 - name: an idle seed does not fire
+  interval: 1m
   input_series:
   - series: provider_metal_api_requests_total{operation="findProject",status="error"}
     values: 7x60
@@ -47,6 +51,7 @@ tests:
   - {alertname: MetalAPIFailing, eval_time: 60m}
 
 - name: a firewall that stays down fires once, through a change of the leader, until its shoot is gone
+  interval: 1m
   input_series:
   - series: provider_metal_firewall_healthy{shoot_namespace="shoot--dev--web",pod="first"}
     values: 1x4 0x5 stale
@@ -66,6 +71,7 @@ tests:
   - {alertname: MetalFirewallUnhealthy, eval_time: 27m}
 
 - name: a firewall's reboot does not fire
+  interval: 1m
   input_series:
   - series: provider_metal_firewall_healthy{shoot_namespace="shoot--dev--web",pod="first"}
     values: 1x4 0x7 1x20
