@@ -93,7 +93,7 @@ var _ = Describe("Admission and validate agree on", func() {
 		verdict("bad egress IPs", under(firewall, "egressRules[0].ips egressRules[1].ips[0] egressRules[1].ips[1]"),
 			fixture.Firewall+`/egressRules = [{networkID: internet}, {networkID: internet, ips: [192.0.2.0/24, "2001:db8::1"]}]`),
 		verdict("a timeout that has always passed", under(firewall, "firewallCreateTimeout"), fixture.Firewall+"/firewallCreateTimeout = -1m"),
-		verdict("an unknown networkAccessType", under(controlPlane, "networkAccessType"), fixture.ControlPlane+"/networkAccessType = forbiden"),
+		verdict("an unknown networkAccessType", under(controlPlane, "networkAccessType"), fixture.ControlPlane+"/networkAccessType = closed"),
 		verdict("isolation where there is none", under(controlPlane, "networkAccessType"),
 			fixture.Infrastructure+"/partitionID = partition-b", fixture.ControlPlane+"/networkAccessType = forbidden"),
 		verdict("an external network that is not attached, and an unknown gate", under(controlPlane+".cloudControllerManager", "defaultExternalNetwork featureGates.Nonsense"),
