@@ -37,7 +37,8 @@ func goCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
 func goBuild(ctx context.Context, dir, scratch string, args ...string) *exec.Cmd {
 	// Without a VCS stamp, a commit alone is no reason to link again.
 	cmd := goCommand(ctx, dir, append([]string{"build", "-buildvcs=false"}, args...)...)
-	cmd.Env = append(cmd.Env, "GOTMPDIR="+scratch)
+	// As in the Makefile. Under the race detector, which needs cgo, every program would otherwise be compiled anew.
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+scratch, "CGO_ENABLED=0")
 	return cmd
 }
 
