@@ -28,6 +28,9 @@ const (
 	MachineFound         Reason = "MachineFound"
 	MachineFreed         Reason = "MachineFreed"
 	FirewallRequested    Reason = "FirewallRequested"
+	FirewallAdopted      Reason = "FirewallAdopted"
+	FirewallReleased     Reason = "FirewallReleased"
+	FirewallRestarted    Reason = "FirewallRestarted"
 	FirewallRolling      Reason = "FirewallRolling"
 	FirewallDeleted      Reason = "FirewallDeleted"
 	PoolRolling          Reason = "PoolRolling"
@@ -39,6 +42,10 @@ func (r Reason) action() string {
 		return "Free"
 	case FirewallRolling, PoolRolling:
 		return "Roll"
+	case FirewallAdopted, FirewallReleased:
+		return "HandOver"
+	case FirewallRestarted:
+		return "Restart"
 	default:
 		return "Allocate"
 	}

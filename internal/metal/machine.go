@@ -9,7 +9,13 @@ import (
 	"github.com/go-openapi/strfmt"
 	"github.com/metal-stack/metal-go/api/client/machine"
 	"github.com/metal-stack/metal-go/api/models"
+	metalnet "github.com/metal-stack/metal-lib/pkg/net"
 	"k8s.io/utils/ptr"
+)
+
+const (
+	roleWorker   = models.V1MachineAllocationRoleMachine
+	roleFirewall = models.V1MachineAllocationRoleFirewall
 )
 
 // Machine is a server in metal-api. Its ID names the hardware and passes on to the next owner.
@@ -19,14 +25,20 @@ type Machine struct {
 	// Name is the name of the current allocation, and empty on a free machine.
 	Name      string
 	Allocated time.Time
+	Size      string
+	// Image is the ID that was installed, with its patch level.
+	Image string
+	// Networks leaves out the underlay, which metal-api adds by itself. NodeNetwork is the primary one among them.
+	Networks    []string
+	NodeNetwork string
 
 	projectID string
 	role      string
 	tags      []string
 }
 
-func (m Machine) isWorkerOf(cluster Cluster) bool {
-	return m.projectID == cluster.ProjectID && m.role == models.V1MachineAllocationRoleMachine && slices.Contains(m.tags, cluster.Tag())
+func (m Machine) serves(cluster Cluster, role string) bool {
+	return m.projectID == cluster.ProjectID && m.role == role && slices.Contains(m.tags, cluster.Tag())
 }
 
 // WorkerRequest describes the worker machine to allocate.
@@ -44,7 +56,7 @@ type WorkerRequest struct {
 
 // Workers returns the cluster's worker machines, oldest first. Firewalls are not among them.
 func (c *Client) Workers(ctx context.Context, cluster Cluster) ([]Machine, error) {
-	return c.findWorkers(ctx, cluster, "")
+	return c.findTagged(ctx, cluster, roleWorker, "")
 }
 
 // WorkersNamed returns the cluster's worker machines that have the name, oldest first. Names are not unique.
@@ -52,7 +64,21 @@ func (c *Client) WorkersNamed(ctx context.Context, cluster Cluster, name string)
 	if err := needs("machine name", name); err != nil {
 		return nil, err
 	}
-	return c.findWorkers(ctx, cluster, name)
+	return c.findTagged(ctx, cluster, roleWorker, name)
+}
+
+// Firewalls returns the cluster's firewalls, oldest first.
+func (c *Client) Firewalls(ctx context.Context, cluster Cluster) ([]Machine, error) {
+	return c.findTagged(ctx, cluster, roleFirewall, "")
+}
+
+// FirewallsOfNetwork returns the firewalls that serve a node network, whatever their tags say.
+func (c *Client) FirewallsOfNetwork(ctx context.Context, cluster Cluster, networkID string) ([]Machine, error) {
+	if err := cmp.Or(cluster.validate(), needs("network ID", networkID)); err != nil {
+		return nil, err
+	}
+	machines, err := c.findMachines(ctx, &models.V1MachineFindRequest{AllocationProject: cluster.ProjectID, AllocationRole: roleFirewall, NetworkIds: []string{networkID}})
+	return slices.DeleteFunc(machines, func(m Machine) bool { return m.role != roleFirewall || m.NodeNetwork != networkID }), err
 }
 
 // AllocateWorker allocates a worker machine. Every call allocates another, so search first.
@@ -97,29 +123,33 @@ func (c *Client) FreeWorker(ctx context.Context, cluster Cluster, id, name strin
 		return false, ignoreNotFound(err)
 	}
 	current, err := convertMachine(reply.Payload)
-	if err != nil || !current.isWorkerOf(cluster) || current.Name != name {
+	if err != nil || !current.serves(cluster, roleWorker) || current.Name != name {
 		return false, err
 	}
 	_, err = c.api.Machine.FreeMachine(machine.NewFreeMachineParams().WithContext(ctx).WithID(id), nil)
 	return err == nil, err
 }
 
-func (c *Client) findWorkers(ctx context.Context, cluster Cluster, name string) ([]Machine, error) {
+func (c *Client) findTagged(ctx context.Context, cluster Cluster, role, name string) ([]Machine, error) {
 	if err := cluster.validate(); err != nil {
 		return nil, err
 	}
-	reply, err := c.api.Machine.FindMachines(machine.NewFindMachinesParams().WithContext(ctx).WithBody(&models.V1MachineFindRequest{
+	machines, err := c.findMachines(ctx, &models.V1MachineFindRequest{
 		AllocationProject: cluster.ProjectID,
-		AllocationRole:    models.V1MachineAllocationRoleMachine,
+		AllocationRole:    role,
 		AllocationName:    name,
 		Tags:              []string{cluster.Tag()},
-	}), nil)
+	})
+	// metal-api ignores filters that it does not know, and what this returns may get freed.
+	return slices.DeleteFunc(machines, func(m Machine) bool { return !m.serves(cluster, role) || (name != "" && m.Name != name) }), err
+}
+
+func (c *Client) findMachines(ctx context.Context, filter *models.V1MachineFindRequest) ([]Machine, error) {
+	reply, err := c.api.Machine.FindMachines(machine.NewFindMachinesParams().WithContext(ctx).WithBody(filter), nil)
 	if err != nil {
 		return nil, err
 	}
 	machines, err := convertAll(reply.Payload, convertMachine)
-	// metal-api ignores filters that it does not know, and orphan collection frees what this returns.
-	machines = slices.DeleteFunc(machines, func(m Machine) bool { return !m.isWorkerOf(cluster) || (name != "" && m.Name != name) })
 	slices.SortFunc(machines, func(a, b Machine) int { return cmp.Or(a.Allocated.Compare(b.Allocated), cmp.Compare(a.ID, b.ID)) })
 	return machines, err
 }
@@ -132,11 +162,31 @@ func convertMachine(model *models.V1MachineResponse) (Machine, error) {
 	if model.Partition != nil {
 		converted.PartitionID = ptr.Deref(model.Partition.ID, "")
 	}
+	if model.Size != nil {
+		converted.Size = ptr.Deref(model.Size.ID, "")
+	}
 	if allocation := model.Allocation; allocation != nil {
 		converted.Name = ptr.Deref(allocation.Name, "")
 		converted.Allocated = time.Time(ptr.Deref(allocation.Created, strfmt.DateTime{}))
 		converted.projectID = ptr.Deref(allocation.Project, "")
 		converted.role = ptr.Deref(allocation.Role, "")
+		if allocation.Image != nil {
+			converted.Image = ptr.Deref(allocation.Image.ID, "")
+		}
+		for _, network := range allocation.Networks {
+			converted.attach(ptr.Deref(network, models.V1MachineNetwork{}))
+		}
 	}
 	return converted, nil
+}
+
+func (m *Machine) attach(network models.V1MachineNetwork) {
+	id := ptr.Deref(network.Networkid, "")
+	switch ptr.Deref(network.Networktype, "") {
+	case metalnet.Underlay:
+		return
+	case metalnet.PrivatePrimaryUnshared, metalnet.PrivatePrimaryShared:
+		m.NodeNetwork = id
+	}
+	m.Networks = append(m.Networks, id)
 }

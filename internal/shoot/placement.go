@@ -1,6 +1,7 @@
 package shoot
 
 import (
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -33,4 +34,17 @@ func (s *Shoot) CheckPlacement(infrastructure *extensionsv1alpha1.Infrastructure
 		return errorcode.Configurationf("%s: projectID and partitionID cannot change; set them back to %q and %q", InfrastructureConfigPath, project, partition)
 	}
 	return nil
+}
+
+// AsAllocated returns the shoot for its deletion, during which it can no longer be edited. It is nil if its
+// configuration never let anything be allocated.
+func AsAllocated(cluster *extensionscontroller.Cluster, infrastructure *extensionsv1alpha1.Infrastructure) (*Shoot, error) {
+	if project, partition, recorded := RecordedPlacement(infrastructure); recorded {
+		return At(cluster, project, partition)
+	}
+	s, err := ForInfrastructure(cluster, infrastructure)
+	if errorcode.IsConfiguration(err) && infrastructure.Status.NodesCIDR == nil {
+		return nil, nil
+	}
+	return s, err
 }

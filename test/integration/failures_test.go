@@ -8,8 +8,6 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
@@ -68,31 +66,4 @@ var _ = Describe("A shoot that never comes up", func() {
 		expectDepleted(ctx, "size sold-out in partition partition-a")
 		expectCleanDeletion(ctx)
 	})
-})
-
-var _ = Describe("A Worker", func() {
-	DescribeTable("allocates nothing, rather than a second firewall, when it is to", func(ctx SpecContext, operation string) {
-		s := newShoot(ctx, landscape, example())
-		worker := &extensionsv1alpha1.Worker{
-			ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Annotations: map[string]string{
-				"gardener.cloud/operation": operation, "confirmation.gardener.cloud/deletion": "true",
-			}},
-			Spec: extensionsv1alpha1.WorkerSpec{
-				DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: "metal"},
-				Region:      "region",
-				SecretRef:   corev1.SecretReference{Namespace: s.Namespace, Name: "cloudprovider"},
-				Pools:       []extensionsv1alpha1.WorkerPool{},
-			},
-		}
-		Expect(landscape.Seed.Create(ctx, worker)).To(Succeed())
-		DeferCleanup(func(ctx SpecContext) {
-			Expect(landscape.Seed.Patch(ctx, worker, mergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
-			Expect(landscape.Seed.Delete(ctx, worker)).To(Succeed())
-		})
-		Eventually(ctx, lastError[extensionsv1alpha1.Worker](s)).Should(And(Not(BeNil()), HaveField("Description", ContainSubstring("cannot move a shoot's firewall"))))
-		s.expectNothingLeft()
-	},
-		Entry("migrate", "migrate"),
-		Entry("restore", "restore"),
-	)
 })

@@ -44,10 +44,7 @@ func Deployment(values Values, live *firewallv2.FirewallDeployment) (*firewallv2
 
 	deployment := live.DeepCopy()
 	if deployment == nil {
-		deployment = &firewallv2.FirewallDeployment{ObjectMeta: metav1.ObjectMeta{Name: DeploymentName, Namespace: s.Namespace}}
-		// Both are immutable.
-		deployment.Spec.Selector = map[string]string{tag.ClusterID: s.Cluster.ID}
-		deployment.Spec.Template.Labels = map[string]string{tag.ClusterID: s.Cluster.ID}
+		deployment = newDeployment(s)
 	}
 	metav1.SetMetaDataLabel(&deployment.ObjectMeta, firewallmanager.LabelShootNamespace, s.Namespace)
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, annotationShootImage, s.Firewall.Image)
@@ -66,6 +63,16 @@ func Deployment(values Values, live *firewallv2.FirewallDeployment) (*firewallv2
 	setRules(spec, s.Firewall)
 	setIsolation(spec, s)
 	return deployment, nil
+}
+
+func newDeployment(s *shoot.Shoot) *firewallv2.FirewallDeployment {
+	deployment := &firewallv2.FirewallDeployment{ObjectMeta: metav1.ObjectMeta{
+		Name: DeploymentName, Namespace: s.Namespace, Labels: map[string]string{firewallmanager.LabelShootNamespace: s.Namespace},
+	}}
+	// Both are immutable.
+	deployment.Spec.Selector = map[string]string{tag.ClusterID: s.Cluster.ID}
+	deployment.Spec.Template.Labels = map[string]string{tag.ClusterID: s.Cluster.ID}
+	return deployment
 }
 
 // networks lists each network once, since metal-api refuses a repeated one.

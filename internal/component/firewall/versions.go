@@ -44,7 +44,7 @@ func withRunning(offered []metalv1alpha1.FirewallControllerVersion, live *firewa
 		return offered
 	}
 	spec := live.Spec.Template.Spec
-	if slices.ContainsFunc(offered, func(release metalv1alpha1.FirewallControllerVersion) bool {
+	if spec.ControllerVersion == "" || slices.ContainsFunc(offered, func(release metalv1alpha1.FirewallControllerVersion) bool {
 		return release.Version == spec.ControllerVersion
 	}) {
 		return offered

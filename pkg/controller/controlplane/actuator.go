@@ -20,6 +20,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
 // actuator gathers the facts once for all of the generic actuator's charts.
@@ -34,12 +35,12 @@ type actuator struct {
 // factsKey carries the facts through the generic actuator, which hands its values provider nothing else of ours.
 type factsKey struct{}
 
-// Reconcile tolerates a mistake in the configuration of a shoot that is being deleted. Gardener reconciles the
-// ControlPlane first, and by then the Shoot can no longer be edited.
+// Reconcile tolerates a mistake in the configuration of a shoot that is being deleted or migrated. Both begin with a
+// reconcile of the ControlPlane, and by then the Shoot can no longer be edited.
 func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) (bool, error) {
 	requeue, err := a.reconcile(ctx, log, controlPlane, cluster)
-	if errorcode.IsConfiguration(err) && cluster.Shoot != nil && cluster.Shoot.DeletionTimestamp != nil {
-		log.Info("Leaving the control plane as it is for the shoot's deletion", "reason", err.Error())
+	if errorcode.IsConfiguration(err) && shoot.IsLeaving(cluster) {
+		log.Info("Leaving the control plane as it is for the shoot's deletion or migration", "reason", err.Error())
 		return false, a.wakeUp(ctx, controlPlane.Namespace)
 	}
 	return requeue, err
@@ -67,7 +68,7 @@ func (a *actuator) reconcile(ctx context.Context, log logr.Logger, controlPlane 
 	return requeue, a.finishDefaultChange(ctx, controlPlane, formerDefaults)
 }
 
-// wakeUp starts what a hibernated shoot needs for its deletion, without rendering it anew. The resource manager is told
+// wakeUp starts what a hibernated shoot needs in order to leave, without rendering it anew. The resource manager is told
 // to look away, or it would scale the Deployments down again. It still removes them in the end.
 func (a *actuator) wakeUp(ctx context.Context, namespace string) error {
 	for _, name := range []string{cloudcontroller.Name, firewallmanager.Name} {

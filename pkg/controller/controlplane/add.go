@@ -37,8 +37,8 @@ type Options struct {
 	WebhookServerNamespace string
 }
 
-// AddToManager adds the ControlPlane controller.
-func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
+// NewActuator returns what AddToManager's controller does, for callers that drive it themselves.
+func NewActuator(mgr manager.Manager, options Options) (controlplane.Actuator, error) {
 	objects := objectChart{scheme: mgr.GetScheme()}
 	// The charts carry objects built in Go, so nothing needs Helm.
 	noRenderer := extensionscontroller.ChartRendererFactoryFunc(func(string) (chartrenderer.Interface, error) { return nil, nil })
@@ -49,11 +49,17 @@ func AddToManager(ctx context.Context, mgr manager.Manager, options Options) err
 		&valuesProvider{pull: options.Pull, networkPolicies: options.Config.NetworkPolicies},
 		noRenderer, nil, "", options.ShootWebhookConfig, options.WebhookServerNamespace,
 	)
+	return &actuator{Actuator: generic, seed: mgr.GetClient(), events: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), options: options}, err
+}
+
+// AddToManager adds the ControlPlane controller.
+func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
+	actuator, err := NewActuator(mgr, options)
 	if err != nil {
 		return err
 	}
 	return controlplane.Add(mgr, controlplane.AddArgs{
-		Actuator:                  &actuator{Actuator: generic, seed: mgr.GetClient(), events: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), options: options},
+		Actuator:                  actuator,
 		ControllerOptions:         options.Controller,
 		Predicates:                controlplane.DefaultPredicates(ctx, mgr, options.IgnoreOperationAnnotation),
 		Type:                      metalv1alpha1.ProviderType,

@@ -25,7 +25,7 @@ import (
 // written, so that a mistake changes nothing.
 type facts struct {
 	shoot *shoot.Shoot
-	// windingDown holds for a shoot that hibernates or is being deleted. Neither metal-api nor the shoot's own API
+	// windingDown holds for a shoot that hibernates or leaves the seed. Neither metal-api nor the shoot's own API
 	// server may hold that up, so what they would decide stays as it is deployed.
 	windingDown bool
 
@@ -50,7 +50,7 @@ func (a *actuator) gatherFacts(ctx context.Context, controlPlane *extensionsv1al
 	if err != nil {
 		return nil, err
 	}
-	f := &facts{shoot: s, windingDown: cluster.Shoot.DeletionTimestamp != nil || extensionscontroller.IsHibernationEnabled(cluster)}
+	f := &facts{shoot: s, windingDown: shoot.IsLeaving(cluster) || extensionscontroller.IsHibernationEnabled(cluster)}
 	if f.images, err = a.options.Images.For(cluster.Shoot.Spec.Kubernetes.Version); err != nil {
 		return nil, err
 	}

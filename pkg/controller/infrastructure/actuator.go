@@ -8,11 +8,8 @@ import (
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	"github.com/go-logr/logr"
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/keymutex"
@@ -52,6 +49,10 @@ func (a *actuator) begin(ctx context.Context, log logr.Logger, infrastructure *e
 
 // Reconcile ensures the node network and the claims on the egress IPs.
 func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
+	if waitsForWakeUp(cluster, infrastructure) {
+		log.Info("Leaving the Infrastructure as it is until the shoot wakes up")
+		return nil
+	}
 	s, err := shootToReconcile(cluster, infrastructure)
 	if err != nil {
 		return err
@@ -80,6 +81,12 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 	return nil
 }
 
+// waitsForWakeUp keeps metal-api from holding up a hibernation, and an egress IP claimed for as long as the firewall
+// uses it. Gardener reconciles the Infrastructure at every wake-up.
+func waitsForWakeUp(cluster *extensionscontroller.Cluster, infrastructure *extensionsv1alpha1.Infrastructure) bool {
+	return cluster.Shoot != nil && extensionscontroller.IsHibernationEnabled(cluster) && infrastructure.Status.NodesCIDR != nil
+}
+
 // Restore finds the network by the CIDR in the Shoot, and writes the status anew.
 func (a *actuator) Restore(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
 	return a.Reconcile(ctx, log, infrastructure, cluster)
@@ -87,7 +94,7 @@ func (a *actuator) Restore(ctx context.Context, log logr.Logger, infrastructure 
 
 // Delete releases what carries the shoot's ID. It needs no status, which a failed creation does not leave.
 func (a *actuator) Delete(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
-	s, err := shootToDelete(cluster, infrastructure)
+	s, err := shoot.AsAllocated(cluster, infrastructure)
 	if err != nil {
 		return err
 	}
@@ -96,7 +103,7 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, infrastructure *
 			return err
 		}
 	}
-	return a.deleteFirewallWebhooks(ctx, infrastructure.Namespace)
+	return firewallmanager.DeleteWebhooks(ctx, a.seed, infrastructure.Namespace)
 }
 
 func (a *actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot) error {
@@ -111,13 +118,14 @@ func (a *actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructu
 }
 
 // ForceDelete releases nothing in metal-api: it is the way out when metal-api cannot be used.
-func (a *actuator) ForceDelete(ctx context.Context, _ logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, _ *extensionscontroller.Cluster) error {
-	return a.deleteFirewallWebhooks(ctx, infrastructure.Namespace)
+func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
+	a.reportRemains(log, infrastructure, cluster)
+	return firewallmanager.DeleteWebhooks(ctx, a.seed, infrastructure.Namespace)
 }
 
 // Migrate releases nothing: the shoot lives on in another seed.
-func (a *actuator) Migrate(context.Context, logr.Logger, *extensionsv1alpha1.Infrastructure, *extensionscontroller.Cluster) error {
-	return nil
+func (a *actuator) Migrate(ctx context.Context, _ logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, _ *extensionscontroller.Cluster) error {
+	return firewallmanager.DeleteWebhooks(ctx, a.seed, infrastructure.Namespace)
 }
 
 // updateStatus patches our own fields. egressCIDRs and state belong to others.
@@ -148,13 +156,4 @@ func listOf(cidr *string) []string {
 		return nil
 	}
 	return []string{*cidr}
-}
-
-// deleteFirewallWebhooks removes configurations that no ManagedResource owns. They do not go with the namespace.
-func (a *actuator) deleteFirewallWebhooks(ctx context.Context, namespace string) error {
-	meta := metav1.ObjectMeta{Name: firewallmanager.WebhookConfigurationName(namespace)}
-	return kubernetesutils.DeleteObjects(ctx, a.seed,
-		&admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: meta},
-		&admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: meta},
-	)
 }

@@ -22,16 +22,26 @@ type Options struct {
 	Metal                     *metal.Connector
 }
 
+// NewActuator returns what AddToManager's controller does, for callers that drive it themselves.
+func NewActuator(mgr manager.Manager, options Options) infrastructure.Actuator {
+	return &actuator{
+		seed:      mgr.GetClient(),
+		connector: options.Metal,
+		recorder:  mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
+		ipLocks:   keymutex.NewHashed(ipLockCount),
+	}
+}
+
+// NewConfigValidator returns the check that precedes each reconcile and restore.
+func NewConfigValidator(mgr manager.Manager, options Options) infrastructure.ConfigValidator {
+	return &configValidator{seed: mgr.GetClient(), connector: options.Metal}
+}
+
 // AddToManager adds the Infrastructure controller.
 func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
 	return infrastructure.Add(mgr, infrastructure.AddArgs{
-		Actuator: &actuator{
-			seed:      mgr.GetClient(),
-			connector: options.Metal,
-			recorder:  mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
-			ipLocks:   keymutex.NewHashed(ipLockCount),
-		},
-		ConfigValidator:           &configValidator{seed: mgr.GetClient(), connector: options.Metal},
+		Actuator:                  NewActuator(mgr, options),
+		ConfigValidator:           NewConfigValidator(mgr, options),
 		KnownCodes:                metal.KnownCodes(),
 		ControllerOptions:         options.Controller,
 		Predicates:                infrastructure.DefaultPredicates(ctx, mgr, options.IgnoreOperationAnnotation),

@@ -38,7 +38,7 @@ func (v *configValidator) Validate(ctx context.Context, infrastructure *extensio
 
 func (v *configValidator) validate(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure) (field.ErrorList, error) {
 	cluster, err := extensionscontroller.GetCluster(ctx, v.seed, infrastructure.Namespace)
-	if err != nil {
+	if err != nil || waitsForWakeUp(cluster, infrastructure) {
 		return nil, err
 	}
 	s, err := shootToReconcile(cluster, infrastructure)
@@ -52,6 +52,11 @@ func (v *configValidator) validate(ctx context.Context, infrastructure *extensio
 	live, err := firewall.Get(ctx, v.seed, s.Namespace)
 	if err != nil {
 		return nil, err
+	}
+	if live == nil {
+		// A restored shoot keeps its image too. Of a damaged state, what can be read will do.
+		state, _ := firewall.ReadState(infrastructure)
+		live = firewall.Predecessor(s, state, nil)
 	}
 
 	c := &check{shoot: s, api: api, liveFirewall: live}

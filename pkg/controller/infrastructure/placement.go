@@ -8,7 +8,6 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
@@ -31,17 +30,4 @@ func shootToReconcile(cluster *extensionscontroller.Cluster, infrastructure *ext
 		return nil, err
 	}
 	return s, s.CheckPlacement(infrastructure)
-}
-
-// shootToDelete returns the shoot as it was allocated, since it can no longer be edited. It is nil if its configuration
-// never let anything be allocated.
-func shootToDelete(cluster *extensionscontroller.Cluster, infrastructure *extensionsv1alpha1.Infrastructure) (*shoot.Shoot, error) {
-	if project, partition, recorded := shoot.RecordedPlacement(infrastructure); recorded {
-		return shoot.At(cluster, project, partition)
-	}
-	s, err := shoot.ForInfrastructure(cluster, infrastructure)
-	if errorcode.IsConfiguration(err) && infrastructure.Status.NodesCIDR == nil {
-		return nil, nil
-	}
-	return s, err
 }

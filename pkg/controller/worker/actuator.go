@@ -2,10 +2,8 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker"
@@ -14,15 +12,10 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 )
-
-// errNoMigration stops a migration before the destination seed allocates a second firewall and loses track of the first.
-var errNoMigration = errors.New("this version cannot move a shoot's firewall to another seed; nothing was freed or allocated")
 
 // seedAccess is the seed's API server.
 type seedAccess struct {
@@ -31,12 +24,19 @@ type seedAccess struct {
 	live client.Reader
 }
 
-// actuator adds the end of the firewall's life to Gardener's handling of machines.
+// infrastructure returns the shoot's Infrastructure, which holds the firewalls' state.
+func (s seedAccess) infrastructure(ctx context.Context, cluster *extensionscontroller.Cluster) (*extensionsv1alpha1.Infrastructure, error) {
+	infrastructure := &extensionsv1alpha1.Infrastructure{}
+	if err := s.live.Get(ctx, client.ObjectKey{Namespace: cluster.ObjectMeta.Name, Name: cluster.Shoot.Name}, infrastructure); err != nil {
+		return nil, fmt.Errorf("reading the Infrastructure: %w", err)
+	}
+	return infrastructure, nil
+}
+
+// actuator adds the firewall to Gardener's handling of machines.
 type actuator struct {
 	worker.Actuator
-
-	seed     seedAccess
-	recorder events.EventRecorder
+	*delegateFactory
 }
 
 // Delete frees the machines, and then the firewall through which they are drained.
@@ -54,27 +54,15 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1a
 	if err := a.seed.deleteUnusedClassSecrets(ctx, w.Namespace); err != nil {
 		return err
 	}
-	deployment, err := firewall.Get(ctx, a.seed.live, w.Namespace)
-	if err != nil {
-		return err
-	}
-	if err := a.seed.deleteFirewall(ctx, log, w.Namespace); err != nil {
-		return err
-	}
-	if deployment != nil {
-		journal.For(a.recorder, w).Record(journal.FirewallDeleted, deployment.Name, "Deleted FirewallDeployment %s; every firewall of the shoot is freed", deployment.Name)
-	}
-	return nil
+	return a.freeFirewalls(ctx, w, cluster)
 }
 
-// Migrate refuses.
-func (a *actuator) Migrate(context.Context, logr.Logger, *extensionsv1alpha1.Worker, *extensionscontroller.Cluster) error {
-	return errNoMigration
-}
-
-// Restore refuses.
-func (a *actuator) Restore(context.Context, logr.Logger, *extensionsv1alpha1.Worker, *extensionscontroller.Cluster) error {
-	return errNoMigration
+// ForceDelete removes the firewall objects, whose manager would wait for metal-api. It frees nothing.
+func (a *actuator) ForceDelete(ctx context.Context, _ logr.Logger, w *extensionsv1alpha1.Worker, _ *extensionscontroller.Cluster) error {
+	return a.seed.releaseFirewalls(ctx, w.Namespace, func(ctx context.Context, _ *firewallObjects) error {
+		// The manager is being removed as well, and its webhooks would refuse every change.
+		return firewallmanager.DeleteWebhooks(ctx, a.seed.client, w.Namespace)
+	})
 }
 
 // hasMachineObjects reports whether machine-controller-manager still has anything to clean up.
@@ -96,7 +84,5 @@ func (a *actuator) hasMachineObjects(ctx context.Context, w *extensionsv1alpha1.
 	if err := a.seed.live.Get(ctx, client.ObjectKey{Namespace: w.Spec.SecretRef.Namespace, Name: w.Spec.SecretRef.Name}, credentials); client.IgnoreNotFound(err) != nil {
 		return false, fmt.Errorf("reading the credentials secret: %w", err)
 	}
-	return slices.ContainsFunc(credentials.Finalizers, func(finalizer string) bool {
-		return strings.HasPrefix(finalizer, machinev1alpha1.GroupName+"/")
-	}), nil
+	return slices.ContainsFunc(credentials.Finalizers, isMachineFinalizer), nil
 }

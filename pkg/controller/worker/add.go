@@ -27,17 +27,24 @@ type Options struct {
 	Metal                     *metal.Connector
 }
 
+// NewActuator returns what AddToManager's controller does, for callers that drive it themselves.
+func NewActuator(mgr manager.Manager, options Options) worker.Actuator {
+	delegates := &delegateFactory{
+		seed:      seedAccess{client: mgr.GetClient(), live: mgr.GetAPIReader()},
+		config:    options.Config,
+		connector: options.Metal,
+		recorder:  mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
+	}
+	knownCodes := metal.KnownCodes()
+	return &actuator{delegateFactory: delegates, Actuator: genericactuator.NewActuator(mgr, nil, delegates,
+		func(err error) []gardencorev1beta1.ErrorCode { return util.DetermineErrorCodes(err, knownCodes) },
+	)}
+}
+
 // AddToManager adds the Worker controller.
 func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
-	seed := seedAccess{client: mgr.GetClient(), live: mgr.GetAPIReader()}
-	recorder := mgr.GetEventRecorder(metalv1alpha1.ExtensionName)
-	knownCodes := metal.KnownCodes()
-	machines := genericactuator.NewActuator(mgr, nil,
-		&delegateFactory{seed: seed, config: options.Config, connector: options.Metal, recorder: recorder},
-		func(err error) []gardencorev1beta1.ErrorCode { return util.DetermineErrorCodes(err, knownCodes) },
-	)
 	return worker.Add(ctx, mgr, worker.AddArgs{
-		Actuator:                  &actuator{Actuator: machines, seed: seed, recorder: recorder},
+		Actuator:                  NewActuator(mgr, options),
 		ControllerOptions:         options.Controller,
 		Predicates:                worker.DefaultPredicates(ctx, mgr, options.IgnoreOperationAnnotation),
 		Type:                      metalv1alpha1.ProviderType,

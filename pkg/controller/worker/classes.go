@@ -2,8 +2,10 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/gardener/gardener/pkg/controllerutils"
@@ -14,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
 )
 
 // labelLegacyPurpose is the only label on the class secrets of existing shoots. Gardener no longer looks for it.
@@ -50,18 +53,15 @@ func (s seedAccess) applyClass(ctx context.Context, pool machines.Pool) error {
 // deleteUnusedClassSecrets removes the secrets with the legacy label that no class references. Each holds user data
 // and a copy of the credentials.
 func (s seedAccess) deleteUnusedClassSecrets(ctx context.Context, namespace string) error {
-	secrets := &corev1.SecretList{}
-	if err := s.live.List(ctx, secrets, client.InNamespace(namespace), client.MatchingLabels{labelLegacyPurpose: v1beta1constants.GardenPurposeMachineClass}); err != nil {
-		return fmt.Errorf("listing the class secrets: %w", err)
-	}
-	if len(secrets.Items) == 0 {
-		return nil
+	secrets, err := s.legacyClassSecrets(ctx, namespace)
+	if len(secrets) == 0 {
+		return err
 	}
 	classes := &machinev1alpha1.MachineClassList{}
 	if err := s.live.List(ctx, classes, client.InNamespace(namespace)); err != nil {
 		return fmt.Errorf("listing the MachineClasses: %w", err)
 	}
-	for _, secret := range secrets.Items {
+	for _, secret := range secrets {
 		if slices.ContainsFunc(classes.Items, func(class machinev1alpha1.MachineClass) bool {
 			return class.SecretRef != nil && class.SecretRef.Name == secret.Name
 		}) {
@@ -72,4 +72,45 @@ func (s seedAccess) deleteUnusedClassSecrets(ctx context.Context, namespace stri
 		}
 	}
 	return nil
+}
+
+// releaseLegacyClassSecrets does for them what Gardener does for the others in a migration. With
+// machine-controller-manager gone, its finalizer would keep the namespace for ever.
+func (s seedAccess) releaseLegacyClassSecrets(ctx context.Context, namespace string) error {
+	secrets, err := s.legacyClassSecrets(ctx, namespace)
+	for _, secret := range secrets {
+		if held := slices.DeleteFunc(slices.Clone(secret.Finalizers), func(finalizer string) bool { return !isMachineFinalizer(finalizer) }); len(held) > 0 {
+			if err := controllerutils.RemoveFinalizers(ctx, s.client, &secret, held...); err != nil {
+				return fmt.Errorf("releasing the class secret %s: %w", secret.Name, err)
+			}
+		}
+	}
+	return err
+}
+
+func (s seedAccess) legacyClassSecrets(ctx context.Context, namespace string) ([]corev1.Secret, error) {
+	secrets := &corev1.SecretList{}
+	if err := s.live.List(ctx, secrets, client.InNamespace(namespace), client.MatchingLabels{labelLegacyPurpose: v1beta1constants.GardenPurposeMachineClass}); err != nil {
+		return nil, fmt.Errorf("listing the class secrets: %w", err)
+	}
+	return secrets.Items, nil
+}
+
+func isMachineFinalizer(finalizer string) bool {
+	return strings.HasPrefix(finalizer, machinev1alpha1.GroupName+"/")
+}
+
+// deployedNodeNetwork returns the node network's ID from the classes, or nothing if there are none.
+func (s seedAccess) deployedNodeNetwork(ctx context.Context, namespace string) (string, error) {
+	classes := &machinev1alpha1.MachineClassList{}
+	if err := s.live.List(ctx, classes, client.InNamespace(namespace)); err != nil {
+		return "", fmt.Errorf("listing the MachineClasses: %w", err)
+	}
+	for _, class := range classes.Items {
+		var spec machineclass.ProviderSpec
+		if json.Unmarshal(class.ProviderSpec.Raw, &spec) == nil && spec.Network != "" {
+			return spec.Network, nil
+		}
+	}
+	return "", nil
 }

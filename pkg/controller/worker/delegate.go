@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/controller/worker"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/gardener/gardener/pkg/utils/gardener/shootstate"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
@@ -40,12 +42,15 @@ type delegate struct {
 	journal journal.Journal
 
 	shoot         *shoot.Shoot
+	api           *metal.Client
 	nodeNetworkID string
 	pools         []machines.Pool
 	storedImages  []metalv1alpha1.MachineImage
 	usedImages    []metalv1alpha1.MachineImage
 	// liveClasses holds the class of each pool's MachineDeployment, by the pool's name.
 	liveClasses map[string]string
+	// storedMachines is what a restore brings, and otherwise empty.
+	storedMachines *shootstate.MachineState
 
 	classesWritten bool
 }
@@ -55,6 +60,10 @@ func (f *delegateFactory) WorkerDelegate(ctx context.Context, w *extensionsv1alp
 	if w.DeletionTimestamp != nil {
 		return &deletionDelegate{seed: f.seed, namespace: w.Namespace, cluster: cluster}, nil
 	}
+	return f.newDelegate(ctx, w, cluster)
+}
+
+func (f *delegateFactory) newDelegate(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (*delegate, error) {
 	s, err := shoot.FromCluster(cluster)
 	if err != nil {
 		return nil, err
@@ -67,7 +76,13 @@ func (f *delegateFactory) WorkerDelegate(ctx context.Context, w *extensionsv1alp
 		seed: f.seed, config: f.config, worker: w, cluster: cluster, journal: journal.For(f.recorder, w),
 		shoot: s, storedImages: status.MachineImages, liveClasses: map[string]string{},
 	}
-	if d.nodeNetworkID, err = f.nodeNetworkID(ctx, s, w); err != nil {
+	if d.storedMachines, err = storedMachines(w); err != nil {
+		return nil, err
+	}
+	if d.api, err = s.Connect(ctx, f.seed.client, f.connector, w.Spec.SecretRef); err != nil {
+		return nil, err
+	}
+	if d.nodeNetworkID, err = d.findNodeNetwork(ctx); err != nil {
 		return nil, err
 	}
 	for _, pool := range w.Spec.Pools {
@@ -78,16 +93,18 @@ func (f *delegateFactory) WorkerDelegate(ctx context.Context, w *extensionsv1alp
 	return d, nil
 }
 
-func (f *delegateFactory) nodeNetworkID(ctx context.Context, s *shoot.Shoot, w *extensionsv1alpha1.Worker) (string, error) {
-	cidr, err := s.NodeCIDR(ctx, f.seed.client)
+func (d *delegate) findNodeNetwork(ctx context.Context) (string, error) {
+	cidr, err := d.shoot.NodeCIDR(ctx, d.seed.client)
 	if err != nil {
 		return "", err
 	}
-	api, err := s.Connect(ctx, f.seed.client, f.connector, w.Spec.SecretRef)
-	if err != nil {
-		return "", err
+	// An outage of metal-api must not hold up a hibernation.
+	if extensionscontroller.IsHibernationEnabled(d.cluster) {
+		if id, err := d.seed.deployedNodeNetwork(ctx, d.worker.Namespace); id != "" || err != nil {
+			return id, err
+		}
 	}
-	network, err := api.NodeNetwork(ctx, s.Cluster, cidr)
+	network, err := d.api.NodeNetwork(ctx, d.shoot.Cluster, cidr)
 	return network.ID, err
 }
 
@@ -128,19 +145,13 @@ func (d *delegate) liveClass(ctx context.Context, pool extensionsv1alpha1.Worker
 	if err := d.seed.live.Get(ctx, key, live); client.IgnoreNotFound(err) != nil {
 		return "", fmt.Errorf("reading the MachineDeployment: %w", err)
 	}
-	return live.Spec.Template.Spec.Class.Name, nil
+	return cmp.Or(live.Spec.Template.Spec.Class.Name, storedClass(d.storedMachines.MachineDeployments[key.Name])), nil
 }
 
 // PreReconcileHook writes the firewall, without which no node can join, and then the classes.
 func (d *delegate) PreReconcileHook(ctx context.Context) error {
-	// The firewall stays allocated during hibernation, and its manager is on the way down. Changes wait for the wake-up.
-	if !extensionscontroller.IsHibernationEnabled(d.cluster) {
-		if err := d.reconcileFirewall(ctx); err != nil {
-			return err
-		}
-		if err := d.seed.waitForFirewallMachine(ctx, d.shoot.Namespace); err != nil {
-			return err
-		}
+	if err := d.reconcileFirewall(ctx); err != nil {
+		return err
 	}
 	// For a class that it finds new, the generic actuator waits until it sees two MachineSets. A quick roll, such as
 	// that of an empty pool, is over before then, and the wait would run into its timeout.

@@ -16,13 +16,9 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
 )
 
-// recordFirewall tells of a write that makes the manager allocate a machine. It applies all others to the running one.
-func (d *delegate) recordFirewall(before, after *firewallv2.FirewallDeployment) {
+// recordFirewallChange tells of a write that makes the manager allocate a machine. It applies all others to the running one.
+func (d *delegate) recordFirewallChange(before, after *firewallv2.FirewallDeployment) {
 	now := after.Spec.Template.Spec
-	if before == nil {
-		d.journal.Record(journal.FirewallRequested, after.Name, "Requested a firewall of size %s with image %s in the networks %s", now.Size, now.Image, networkSet(now))
-		return
-	}
 	old := before.Spec.Template.Spec
 	changes := slices.Concat(change("size", old.Size, now.Size), change("image", old.Image, now.Image), change("networks", networkSet(old), networkSet(now)))
 	if len(changes) > 0 {

@@ -1,21 +1,24 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/util"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	"github.com/gardener/gardener/pkg/utils/retry"
-	"github.com/go-logr/logr"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -29,41 +32,91 @@ import (
 const (
 	firewallPollInterval = time.Second
 	firewallTimeout      = 3 * time.Minute
+	// installationTimeout leaves the machines time within the 20 minutes of a reconcile.
+	installationTimeout = 12 * time.Minute
 )
 
-// reconcileFirewall writes the FirewallDeployment if it differs. It retries, because every write passes the manager's
-// webhooks, and the first one fails until the tokens that it asks for are issued.
+// reconcileFirewall returns when nodes can count on a firewall.
 func (d *delegate) reconcileFirewall(ctx context.Context) error {
-	if err := d.requireHMAC(ctx); err != nil {
-		return err
+	// The firewall stays allocated during hibernation, and its manager is on the way down. Changes wait for the wake-up.
+	if extensionscontroller.IsHibernationEnabled(d.cluster) {
+		return nil
 	}
-	values := firewall.Values{
+	for _, step := range []func(context.Context) error{
+		d.requireHMAC, d.applyFirewall, d.waitForFirewallMachine, d.replaceAdoptedFirewalls, d.restartFirewallControllers,
+	} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// untilDone repeats a step until it succeeds or finds a mistake in the configuration. Every write of a firewall object
+// passes the manager's webhooks, and races with its controllers.
+func untilDone(ctx context.Context, timeout time.Duration, step func(context.Context) error) error {
+	return retry.UntilTimeout(ctx, firewallPollInterval, timeout, func(ctx context.Context) (bool, error) {
+		switch err := step(ctx); {
+		case err == nil:
+			return retry.Ok()
+		// An error with a code is for the user to see, and Gardener knows whether to retry it.
+		case len(v1beta1helper.ExtractErrorCodes(err)) > 0:
+			return retry.SevereError(err)
+		default:
+			return retry.MinorError(err)
+		}
+	})
+}
+
+// applyFirewall writes the FirewallDeployment if it differs. The first write fails until the tokens that the manager
+// asks for are issued.
+func (d *delegate) applyFirewall(ctx context.Context) error {
+	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+		live, err := firewall.Get(ctx, d.seed.live, d.shoot.Namespace)
+		switch {
+		case err != nil:
+			return err
+		case live == nil || isHeld(live):
+			return d.createFirewall(ctx)
+		case live.DeletionTimestamp != nil:
+			return errors.New("the FirewallDeployment is being deleted")
+		}
+		wanted, err := d.wantedFirewall(live)
+		if err != nil || equality.Semantic.DeepEqual(live, wanted) {
+			return err
+		}
+		if err := d.seed.checkFirewallManager(ctx, d.shoot.Namespace); err != nil {
+			return err
+		}
+		logFirewall(ctx, wanted)
+		// The lock keeps us from undoing an image update that the manager made since our read.
+		if err := d.seed.client.Patch(ctx, wanted, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{})); err != nil {
+			return explainRefusal("the FirewallDeployment", err)
+		}
+		d.recordFirewallChange(live, wanted)
+		return nil
+	})
+}
+
+func (d *delegate) wantedFirewall(live *firewallv2.FirewallDeployment) (*firewallv2.FirewallDeployment, error) {
+	return firewall.Deployment(firewall.Values{
 		Shoot:            d.shoot,
 		NodeNetworkID:    d.nodeNetworkID,
 		SSHPublicKey:     string(d.worker.Spec.SSHPublicKey),
 		InternalPrefixes: d.config.FirewallInternalPrefixes,
+	}, live)
+}
+
+func logFirewall(ctx context.Context, deployment *firewallv2.FirewallDeployment) {
+	spec := deployment.Spec.Template.Spec
+	logf.FromContext(ctx).Info("Writing FirewallDeployment", "size", spec.Size, "image", spec.Image, "networks", spec.Networks)
+}
+
+func explainRefusal(what string, err error) error {
+	if apierrors.IsInvalid(err) {
+		return errorcode.Configurationf("the firewall's configuration was refused: %w", err)
 	}
-	return retry.UntilTimeout(ctx, firewallPollInterval, firewallTimeout, func(ctx context.Context) (bool, error) {
-		live, err := firewall.Get(ctx, d.seed.live, d.shoot.Namespace)
-		if err != nil {
-			return retry.MinorError(err)
-		}
-		if live != nil && live.DeletionTimestamp != nil {
-			return retry.MinorError(errors.New("the FirewallDeployment is being deleted"))
-		}
-		wanted, err := firewall.Deployment(values, live)
-		if err != nil {
-			return retry.SevereError(err)
-		}
-		switch err := d.seed.writeFirewall(ctx, live, wanted); {
-		case apierrors.IsInvalid(err):
-			return retry.SevereError(errorcode.Configurationf("the firewall's configuration was refused: %w", err))
-		case err != nil:
-			return retry.MinorError(fmt.Errorf("writing the FirewallDeployment: %w", err))
-		}
-		d.recordFirewall(live, wanted)
-		return retry.Ok()
-	})
+	return fmt.Errorf("writing %s: %w", what, err)
 }
 
 // requireHMAC explains why the manager would never start, before any machine is allocated.
@@ -80,20 +133,8 @@ func (d *delegate) requireHMAC(ctx context.Context) error {
 	return err
 }
 
-func (s seedAccess) writeFirewall(ctx context.Context, live, wanted *firewallv2.FirewallDeployment) error {
-	if equality.Semantic.DeepEqual(live, wanted) {
-		return nil
-	}
-	if err := s.checkFirewallManager(ctx, wanted.Namespace); err != nil {
-		return err
-	}
-	spec := wanted.Spec.Template.Spec
-	logf.FromContext(ctx).Info("Writing FirewallDeployment", "size", spec.Size, "image", spec.Image, "networks", spec.Networks)
-	if live == nil {
-		return s.client.Create(ctx, wanted)
-	}
-	// The lock keeps us from undoing an image update that the manager made since our read.
-	return s.client.Patch(ctx, wanted, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}))
+func (s seedAccess) waitForFirewallManager(ctx context.Context, namespace string) error {
+	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error { return s.checkFirewallManager(ctx, namespace) })
 }
 
 // checkFirewallManager fails until the manager defaults what we write. A deployment created without that would never
@@ -115,55 +156,40 @@ func (s seedAccess) checkFirewallManager(ctx context.Context, namespace string) 
 
 // waitForFirewallMachine holds the workers back while the shoot has no firewall at all. They could not join, and would
 // be freed and allocated again at every creation timeout.
-func (s seedAccess) waitForFirewallMachine(ctx context.Context, namespace string) error {
-	return retry.UntilTimeout(ctx, firewallPollInterval, firewallTimeout, func(ctx context.Context) (bool, error) {
-		firewalls := &firewallv2.FirewallList{}
-		if err := s.client.List(ctx, firewalls, client.InNamespace(namespace)); err != nil {
-			return retry.MinorError(err)
+func (d *delegate) waitForFirewallMachine(ctx context.Context) error {
+	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+		firewalls, err := listFirewalls(ctx, d.seed.client, d.shoot.Namespace)
+		if err != nil || slices.ContainsFunc(firewalls, func(fw firewallv2.Firewall) bool { return hasMachine(fw) || firewall.IsAdopted(fw) }) {
+			return err
 		}
-		var refusal error
-		for _, fw := range firewalls.Items {
-			created := fw.Status.Conditions.Get(firewallv2.FirewallCreated)
-			switch {
-			case fw.Status.MachineStatus != nil, created != nil && created.Status == firewallv2.ConditionTrue:
-				return retry.Ok()
-			case created != nil && created.Status == firewallv2.ConditionFalse:
-				refusal = fmt.Errorf("no machine of size %s for the firewall in partition %s: %s", fw.Spec.Size, fw.Spec.Partition, created.Message)
-			}
-		}
-		if refusal != nil {
-			return retry.SevereError(util.DetermineError(refusal, metal.KnownCodes()))
-		}
-		return retry.MinorError(fmt.Errorf("waiting for %s to allocate the firewall", firewallmanager.Name))
+		return cmp.Or(refusedAllocation(firewalls), fmt.Errorf("waiting for %s to allocate the firewall", firewallmanager.Name))
 	})
 }
 
-// deleteFirewall returns once every firewall is freed, since the manager is removed next.
-func (s seedAccess) deleteFirewall(ctx context.Context, log logr.Logger, namespace string) error {
-	log.Info("Deleting FirewallDeployment")
-	deployment := &firewallv2.FirewallDeployment{ObjectMeta: metav1.ObjectMeta{Name: firewall.DeploymentName, Namespace: namespace}}
-	if err := kubernetesutils.DeleteObject(ctx, s.client, deployment); err != nil {
-		return fmt.Errorf("deleting the FirewallDeployment: %w", err)
+func listFirewalls(ctx context.Context, seed client.Reader, namespace string) ([]firewallv2.Firewall, error) {
+	firewalls := &firewallv2.FirewallList{}
+	if err := seed.List(ctx, firewalls, client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("listing the Firewalls: %w", err)
 	}
-	return retry.UntilTimeout(ctx, firewallPollInterval, firewallTimeout, func(ctx context.Context) (bool, error) {
-		if live, err := firewall.Get(ctx, s.live, namespace); err != nil {
-			return retry.MinorError(err)
-		} else if live != nil {
-			return retry.MinorError(fmt.Errorf("waiting for %s to free the firewall", firewallmanager.Name))
+	return firewalls.Items, nil
+}
+
+func hasMachine(fw firewallv2.Firewall) bool {
+	created := fw.Status.Conditions.Get(firewallv2.FirewallCreated)
+	return fw.Status.MachineStatus != nil || (created != nil && created.Status == firewallv2.ConditionTrue)
+}
+
+// refusedAllocation passes on why metal-api gave one of the Firewalls no machine, if it has said so.
+func refusedAllocation(firewalls []firewallv2.Firewall) error {
+	for _, fw := range firewalls {
+		if created := fw.Status.Conditions.Get(firewallv2.FirewallCreated); !hasMachine(fw) && created != nil && created.Status == firewallv2.ConditionFalse {
+			refusal := fmt.Errorf("no machine of size %s for the firewall in partition %s: %s", fw.Spec.Size, fw.Spec.Partition, created.Message)
+			codes := util.DetermineErrorCodes(refusal, metal.KnownCodes())
+			if len(codes) == 0 {
+				codes = append(codes, gardencorev1beta1.ErrorRetryableInfraDependencies)
+			}
+			return v1beta1helper.NewErrorWithCodes(refusal, codes...)
 		}
-		// Sets and Firewalls without an owner outlive the deployment, and would keep their machines.
-		sets, firewalls := &firewallv2.FirewallSetList{}, &firewallv2.FirewallList{}
-		if err := errors.Join(
-			s.client.DeleteAllOf(ctx, &firewallv2.FirewallSet{}, client.InNamespace(namespace)),
-			s.client.DeleteAllOf(ctx, &firewallv2.Firewall{}, client.InNamespace(namespace)),
-			s.live.List(ctx, sets, client.InNamespace(namespace)),
-			s.live.List(ctx, firewalls, client.InNamespace(namespace)),
-		); err != nil {
-			return retry.MinorError(err)
-		}
-		if len(sets.Items)+len(firewalls.Items) > 0 {
-			return retry.MinorError(fmt.Errorf("waiting for %s to remove %d FirewallSet(s) and %d Firewall(s)", firewallmanager.Name, len(sets.Items), len(firewalls.Items)))
-		}
-		return retry.Ok()
-	})
+	}
+	return nil
 }

@@ -1,0 +1,162 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/utils"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+)
+
+// createFirewall writes a shoot's first FirewallDeployment in this seed. It adopts the firewalls that already run
+// beforehand: a set that finds no Firewall allocates one.
+func (d *delegate) createFirewall(ctx context.Context) error {
+	running, state, err := d.findFirewalls(ctx)
+	if err != nil {
+		return err
+	}
+	wanted, err := d.wantedFirewall(firewall.Predecessor(d.shoot, state, running))
+	if err != nil {
+		return err
+	}
+	if err := d.seed.waitForFirewallManager(ctx, d.shoot.Namespace); err != nil {
+		return err
+	}
+	if err := d.seed.releaseStrays(ctx, d.shoot.Namespace); err != nil {
+		return err
+	}
+	for _, machine := range running {
+		if err := d.seed.adopt(ctx, d.journal, machine, firewall.Adopted(machine, wanted)); err != nil {
+			return err
+		}
+	}
+
+	logFirewall(ctx, wanted)
+	if err := d.seed.client.Create(ctx, wanted); err != nil {
+		return explainRefusal("the FirewallDeployment", err)
+	}
+	if spec := wanted.Spec.Template.Spec; len(running) == 0 {
+		d.journal.Record(journal.FirewallRequested, wanted.Name, "Requested a firewall of size %s with image %s in the networks %s", spec.Size, spec.Image, networkSet(spec))
+	}
+	return nil
+}
+
+// findFirewalls lets metal-api decide what runs. A stored Firewall whose machine is gone would get a new one.
+func (d *delegate) findFirewalls(ctx context.Context) ([]metal.Machine, firewall.State, error) {
+	infrastructure, err := d.seed.infrastructure(ctx, d.cluster)
+	if err != nil {
+		return nil, nil, err
+	}
+	state, err := firewall.ReadState(infrastructure)
+	if err != nil {
+		logf.FromContext(ctx).Error(err, "Passing over a part of the Infrastructure's state")
+	}
+	running, err := d.api.Firewalls(ctx, d.shoot.Cluster)
+	if err != nil {
+		return nil, nil, fmt.Errorf("searching for the shoot's firewall: %w", err)
+	}
+	if len(running) > 0 || extensionscontroller.IsCreationInProcess(d.cluster) {
+		return running, state, nil
+	}
+
+	untagged, err := d.api.FirewallsOfNetwork(ctx, d.shoot.Cluster, d.nodeNetworkID)
+	if err != nil {
+		return nil, nil, fmt.Errorf("searching for the node network's firewall: %w", err)
+	}
+	if len(untagged) > 0 {
+		return nil, nil, errorcode.Errorf(gardencorev1beta1.ErrorInfraDependencies,
+			"firewall %s (machine %s) serves the node network but lacks the tag %s, so it is not adopted and no other is allocated; tag it or free it, and retry",
+			untagged[0].Name, untagged[0].ID, d.shoot.Cluster.Tag())
+	}
+	return nil, state, nil
+}
+
+// adopt returns when the manager has taken up the Firewall. From then on a set will see it, and deleting it frees the machine.
+func (s seedAccess) adopt(ctx context.Context, events journal.Journal, machine metal.Machine, wanted *firewallv2.Firewall) error {
+	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+		fw := &firewallv2.Firewall{}
+		err := s.live.Get(ctx, client.ObjectKeyFromObject(wanted), fw)
+		switch {
+		case apierrors.IsNotFound(err):
+			if err := s.client.Create(ctx, wanted.DeepCopy()); err != nil {
+				return explainRefusal("Firewall "+wanted.Name, err)
+			}
+			events.Record(journal.FirewallAdopted, wanted.Name, "Adopted the running firewall %s, machine %s", machine.Name, machine.ID)
+		case err != nil:
+			return err
+		case fw.DeletionTimestamp != nil:
+			return errorcode.Errorf(gardencorev1beta1.ErrorRetryableInfraDependencies, "waiting for %s to free firewall %s", firewallmanager.Name, fw.Name)
+		case !firewall.IsAdopted(*fw):
+			patch := client.MergeFrom(fw.DeepCopy())
+			fw.Labels = utils.MergeStringMaps(fw.Labels, wanted.Labels)
+			firewall.MarkAdopted(fw)
+			if err := s.client.Patch(ctx, fw, patch); err != nil {
+				return explainRefusal("Firewall "+fw.Name, err)
+			}
+		}
+		if !controllerutil.ContainsFinalizer(fw, firewallv2.FinalizerName) {
+			return fmt.Errorf("waiting for %s to take up Firewall %s", firewallmanager.Name, wanted.Name)
+		}
+		return nil
+	})
+}
+
+// replaceAdoptedFirewalls returns when a firewall that reports to this seed is ready. An adopted one never is, and has
+// dropped the shoot's rules. machine-controller-manager would give up on the nodes behind it, and wipe them.
+func (d *delegate) replaceAdoptedFirewalls(ctx context.Context) error {
+	return untilDone(ctx, installationTimeout, func(ctx context.Context) error {
+		firewalls, err := listFirewalls(ctx, d.seed.live, d.shoot.Namespace)
+		if err != nil || !slices.ContainsFunc(firewalls, firewall.IsAdopted) {
+			return err
+		}
+		progress := "it is not requested yet"
+		for _, fw := range firewalls {
+			switch status := firewallv2.EvaluateFirewallStatus(&fw, 0, 0); {
+			case fw.DeletionTimestamp != nil:
+			case firewall.IsAdopted(fw):
+				if err := d.rollSetOf(ctx, fw); err != nil {
+					return err
+				}
+			case status.Result == firewallv2.FirewallStatusReady:
+				return nil
+			default:
+				progress = "Firewall " + fw.Name + ": " + status.Reason
+			}
+		}
+		return cmp.Or(refusedAllocation(firewalls), fmt.Errorf("waiting for the firewall that replaces the adopted one: %s", progress))
+	})
+}
+
+// rollSetOf can be repeated: only the latest set rolls, and its successor owns no adopted Firewall.
+func (d *delegate) rollSetOf(ctx context.Context, fw firewallv2.Firewall) error {
+	owner := metav1.GetControllerOf(&fw)
+	if owner == nil {
+		return fmt.Errorf("waiting for a FirewallSet to adopt Firewall %s", fw.Name)
+	}
+	set := &firewallv2.FirewallSet{}
+	if err := d.seed.live.Get(ctx, client.ObjectKey{Namespace: fw.Namespace, Name: owner.Name}, set); err != nil || firewallv2.IsAnnotationTrue(set, firewallv2.RollSetAnnotation) {
+		return err
+	}
+	patch := client.MergeFrom(set.DeepCopy())
+	metav1.SetMetaDataAnnotation(&set.ObjectMeta, firewallv2.RollSetAnnotation, "true")
+	if err := d.seed.client.Patch(ctx, set, patch); err != nil {
+		return fmt.Errorf("rolling FirewallSet %s: %w", set.Name, err)
+	}
+	d.journal.Record(journal.FirewallRolling, set.Name, "Rolling the firewall: the adopted %s cannot report to this seed", fw.Name)
+	return nil
+}

@@ -1,0 +1,98 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+)
+
+// freeFirewalls returns once every firewall is freed, since the manager is removed next.
+func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+	events := journal.For(a.recorder, w)
+	if err := a.seed.releaseStrays(ctx, w.Namespace); err != nil {
+		return err
+	}
+	deployment, err := firewall.Get(ctx, a.seed.live, w.Namespace)
+	if err != nil {
+		return err
+	}
+	if err := a.seed.deleteFirewallObjects(ctx, w.Namespace); err != nil {
+		return err
+	}
+	if deployment != nil {
+		events.Record(journal.FirewallDeleted, deployment.Name, "Deleted FirewallDeployment %s and freed its firewalls", deployment.Name)
+	}
+
+	// A shoot that was restored in its sleep has a firewall without any object. The manager frees that too, since only
+	// it removes the monitor from the shoot.
+	s, remaining, err := a.remainingFirewalls(ctx, w, cluster)
+	if len(remaining) == 0 {
+		return err
+	}
+	if err := a.seed.waitForFirewallManager(ctx, w.Namespace); err != nil {
+		return err
+	}
+	for _, machine := range remaining {
+		fw, err := firewall.Doomed(machine, s)
+		if err != nil {
+			return err
+		}
+		if err := a.seed.adopt(ctx, events, machine, fw); err != nil {
+			return err
+		}
+	}
+	return a.seed.deleteFirewallObjects(ctx, w.Namespace)
+}
+
+func (a *actuator) remainingFirewalls(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (*shoot.Shoot, []metal.Machine, error) {
+	infrastructure, err := a.seed.infrastructure(ctx, cluster)
+	if err != nil {
+		return nil, nil, client.IgnoreNotFound(err)
+	}
+	s, err := shoot.AsAllocated(cluster, infrastructure)
+	if s == nil {
+		return nil, nil, err
+	}
+	api, err := s.Connect(ctx, a.seed.client, a.connector, w.Spec.SecretRef)
+	if err != nil {
+		return nil, nil, err
+	}
+	remaining, err := api.Firewalls(ctx, s.Cluster)
+	if err != nil {
+		return nil, nil, fmt.Errorf("searching for the shoot's firewalls: %w", err)
+	}
+	return s, remaining, nil
+}
+
+func (s seedAccess) deleteFirewallObjects(ctx context.Context, namespace string) error {
+	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+		objects, err := s.firewallObjects(ctx, namespace)
+		switch {
+		case err != nil || objects.isEmpty():
+			return err
+		case objects.deployment == nil:
+			// Sets and Firewalls without an owner outlive the deployment, and would keep their machines.
+			err = errors.Join(
+				s.client.DeleteAllOf(ctx, &firewallv2.FirewallSet{}, client.InNamespace(namespace)),
+				s.client.DeleteAllOf(ctx, &firewallv2.Firewall{}, client.InNamespace(namespace)),
+			)
+		case objects.deployment.DeletionTimestamp == nil:
+			logf.FromContext(ctx).Info("Deleting FirewallDeployment")
+			err = s.client.Delete(ctx, objects.deployment)
+		}
+		return cmp.Or(err, fmt.Errorf("waiting for %s to free the firewall: %d FirewallSet(s) and %d Firewall(s) remain", firewallmanager.Name, len(objects.sets), len(objects.firewalls)))
+	})
+}

@@ -1,0 +1,118 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// finalizerHold keeps a deleted deployment or set until its Firewalls are gone. A manager with a stale cache can adopt
+// an orphan again, and the garbage collector would then delete it for its missing owner, which frees the machine.
+const finalizerHold = metalv1alpha1.GroupName + "/release-firewalls"
+
+// firewallObjects are those of one shoot.
+type firewallObjects struct {
+	// deployment may be nil.
+	deployment *firewallv2.FirewallDeployment
+	sets       []firewallv2.FirewallSet
+	firewalls  []firewallv2.Firewall
+}
+
+func (s seedAccess) firewallObjects(ctx context.Context, namespace string) (objects *firewallObjects, err error) {
+	objects = &firewallObjects{}
+	if objects.deployment, err = firewall.Get(ctx, s.live, namespace); err != nil {
+		return nil, err
+	}
+	sets := &firewallv2.FirewallSetList{}
+	if err := s.live.List(ctx, sets, client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("listing the FirewallSets: %w", err)
+	}
+	objects.sets = sets.Items
+	objects.firewalls, err = listFirewalls(ctx, s.live, namespace)
+	return objects, err
+}
+
+// owners lists the deployment first.
+func (o *firewallObjects) owners() (owners []client.Object) {
+	if o.deployment != nil {
+		owners = append(owners, o.deployment)
+	}
+	for i := range o.sets {
+		owners = append(owners, &o.sets[i])
+	}
+	return owners
+}
+
+func (o *firewallObjects) isEmpty() bool {
+	return len(o.owners())+len(o.firewalls) == 0
+}
+
+func isHeld(owner client.Object) bool {
+	return controllerutil.ContainsFinalizer(owner, finalizerHold)
+}
+
+// releaseFirewalls removes the firewall objects and leaves the machines allocated, while the manager runs.
+// prepare sees each reading of the objects before any of them is touched.
+func (s seedAccess) releaseFirewalls(ctx context.Context, namespace string, prepare func(context.Context, *firewallObjects) error) error {
+	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+		// The manager may have added one meanwhile, so each step is followed by a new look.
+		for {
+			objects, err := s.firewallObjects(ctx, namespace)
+			if err != nil || objects.isEmpty() {
+				return err
+			}
+			if err := prepare(ctx, objects); err != nil {
+				return err
+			}
+			if err := s.releaseNext(ctx, objects); err != nil {
+				return fmt.Errorf("releasing the firewall objects: %w", err)
+			}
+		}
+	})
+}
+
+// releaseNext works from the top down, since each owner would replace what it misses, and then lets the owners go.
+func (s seedAccess) releaseNext(ctx context.Context, objects *firewallObjects) error {
+	owners := objects.owners()
+	if i := slices.IndexFunc(owners, func(owner client.Object) bool { return owner.GetDeletionTimestamp() == nil }); i >= 0 {
+		return s.deleteUnmanaged(ctx, owners[i], finalizerHold)
+	}
+	if len(objects.firewalls) > 0 {
+		return s.deleteUnmanaged(ctx, &objects.firewalls[0])
+	}
+	return s.deleteUnmanaged(ctx, owners[len(owners)-1])
+}
+
+// deleteUnmanaged replaces an object's finalizers and deletes it, unless the manager has put its own back in between.
+// No finalizer can be added after that.
+func (s seedAccess) deleteUnmanaged(ctx context.Context, object client.Object, hold ...string) error {
+	deleted := object.GetDeletionTimestamp() != nil
+	patch := client.MergeFromWithOptions(object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+	object.SetFinalizers(hold)
+	if err := s.client.Patch(ctx, object, patch); err != nil || deleted {
+		return client.IgnoreNotFound(err)
+	}
+	propagation := metav1.DeletePropagationBackground
+	if len(hold) > 0 {
+		propagation = metav1.DeletePropagationOrphan
+	}
+	return client.IgnoreNotFound(s.client.Delete(ctx, object, client.PropagationPolicy(propagation), client.Preconditions{ResourceVersion: new(object.GetResourceVersion())}))
+}
+
+// releaseStrays clears away an unfinished release, and sets that have lost their deployment. No new set could adopt
+// their Firewalls.
+func (s seedAccess) releaseStrays(ctx context.Context, namespace string) error {
+	objects, err := s.firewallObjects(ctx, namespace)
+	if err != nil || len(objects.owners()) == 0 || (objects.deployment != nil && !isHeld(objects.deployment)) {
+		return err
+	}
+	return s.releaseFirewalls(ctx, namespace, func(context.Context, *firewallObjects) error { return nil })
+}
