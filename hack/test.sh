@@ -15,21 +15,25 @@ for suite in $suites; do
   esac
 done
 
-# Go's test cache cannot see the programs that a suite starts, hence -count=1. Ginkgo's time limit
-# comes before Go's, because only Ginkgo lets a suite stop those programs. `make lint` runs vet.
-flags=(-count=1 -vet=off -timeout=130m -ginkgo.timeout=120m -ginkgo.fail-on-pending -ginkgo.silence-skips)
-[[ -t 1 ]] || flags+=(-ginkgo.no-color)
-[[ -z ${FOCUS:-} ]] || flags+=(-v "-ginkgo.focus=$FOCUS")
+# Ginkgo's time limit comes before Go's, because only Ginkgo lets a suite stop the programs that it starts.
+flags=(timeout=120m fail-on-pending silence-skips)
+[[ -t 1 ]] || flags+=(no-color)
+[[ -z ${FOCUS:-} ]] || flags+=("focus=$FOCUS")
 
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 trap 'exit 130' INT
 failed=()
 
-# run NAME ARGUMENT... runs go test, and notes NAME if it fails.
+# run NAME COMMAND... notes NAME if the command fails.
 run() {
   # tee outlives a Ctrl-C, so that the suite can still write while it cleans up.
-  go test "${@:2}" "${flags[@]}" 2>&1 | tee -ai "$log" || failed+=("$1")
+  "${@:2}" 2>&1 | tee -ai "$log" || failed+=("$1")
+}
+
+# Go's test cache cannot see the programs that a suite starts, hence -count=1. `make lint` runs vet.
+go_test() {
+  go test "$@" -count=1 -vet=off -timeout=130m "${flags[@]/#/-ginkgo.}"
 }
 
 dependencies=$(go list -test -deps "$@")
@@ -40,12 +44,17 @@ fi
 
 if ((${#unit[@]})); then
   echo "== Unit tests"
-  run "unit tests" "${unit[@]}"
+  run "unit tests" go_test "${unit[@]}" ${FOCUS:+-v}
 fi
 # One at a time, because go test holds back the output of packages that run side by side.
 for suite in ${integration[@]+"${integration[@]}"}; do
   echo "== ${suite#"$module"/}"
-  run "${suite#"$module"/}" "$suite" -v -ginkgo.v
+  if [[ $suite == "$module/test/integration" ]]; then
+    # Its specs mostly wait. Each process has a seed of its own.
+    run test/integration go tool ginkgo run -v --vet=off "--procs=${PROCS:-3}" "${flags[@]/#/--}" ./test/integration
+  else
+    run "${suite#"$module"/}" go_test "$suite" -v -ginkgo.v
+  fi
 done
 
 if ((${#failed[@]})); then

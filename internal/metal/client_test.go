@@ -66,8 +66,12 @@ func everyCall() []TableEntry {
 		"SetIPTags": func(ctx context.Context, c *metal.Client) error {
 			return c.SetIPTags(ctx, metal.IP{Address: address}, nil)
 		},
-		"FreeIP":       func(ctx context.Context, c *metal.Client) error { return c.FreeIP(ctx, address) },
-		"Workers":      func(ctx context.Context, c *metal.Client) error { return errorOf(c.Workers(ctx, cluster)) },
+		"FreeIP":    func(ctx context.Context, c *metal.Client) error { return c.FreeIP(ctx, address) },
+		"Workers":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.Workers(ctx, cluster)) },
+		"Firewalls": func(ctx context.Context, c *metal.Client) error { return errorOf(c.Firewalls(ctx, cluster)) },
+		"FirewallsOfNetwork": func(ctx context.Context, c *metal.Client) error {
+			return errorOf(c.FirewallsOfNetwork(ctx, cluster, "n"))
+		},
 		"WorkersNamed": func(ctx context.Context, c *metal.Client) error { return errorOf(c.WorkersNamed(ctx, cluster, "w")) },
 		"AllocateWorker": func(ctx context.Context, c *metal.Client) error {
 			return errorOf(c.AllocateWorker(ctx, cluster, workerRequest("w")))

@@ -115,13 +115,13 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 	s.workspace, s.LogDir = w, LogDir(w.dir)
 	w.programs[programs.Extension] = cmp.Or(options.Binary, w.programs[programs.Extension])
 	if !options.Garden {
-		return s.startSeed(ctx, options)
+		return s.startMetalAndSeed(ctx, options)
 	}
 
 	// The garden's control plane does not need the seed, so the two start side by side.
 	g := &Garden{}
 	started := g.startInBackground(ctx, w)
-	if err := s.startSeed(ctx, options); err != nil {
+	if err := s.startMetalAndSeed(ctx, options); err != nil {
 		_ = started() // The seed's failure is the one to tell.
 		g.Stop()
 		return err
@@ -130,26 +130,29 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 	return s.connect(ctx, g, func(context.Context) error { return started() })
 }
 
-func (s *Sandbox) startSeed(ctx context.Context, options Options) error {
-	w := s.workspace
-	scheme, err := newScheme()
-	if err != nil {
-		return err
-	}
-
+func (s *Sandbox) startMetalAndSeed(ctx context.Context, options Options) error {
+	var err error
 	if s.Metal, err = metalsim.Start(options.Metal); err != nil {
 		return err
 	}
 	s.cleanup.Add(s.Metal.Close)
 	s.cleanup.Add(s.shoots.Run)
+	return s.startSeed(ctx, seedName, seed.ProviderOptions{Registration: options.Registration, Config: options.Config, Values: options.ProviderValues})
+}
 
+func (s *Sandbox) startSeed(ctx context.Context, name string, provider seed.ProviderOptions) error {
+	w := s.workspace
+	scheme, err := newScheme()
+	if err != nil {
+		return err
+	}
 	if s.seed, err = seed.Start(ctx, seed.Options{
-		Name:     seedName,
-		Dir:      filepath.Join(w.dir, seedName),
-		LogDir:   filepath.Join(s.LogDir, seedName),
+		Name:     name,
+		Dir:      filepath.Join(w.dir, name),
+		LogDir:   filepath.Join(s.LogDir, name),
 		Programs: w.programs,
 		Scheme:   scheme,
-		Provider: seed.ProviderOptions{Registration: options.Registration, Config: options.Config, Values: options.ProviderValues},
+		Provider: provider,
 		Steps:    w.steps,
 		Log:      w.log,
 	}); err != nil {

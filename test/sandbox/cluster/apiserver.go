@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"crypto/rand"
 	"fmt"
 	"net"
 	"os"
@@ -29,17 +28,10 @@ const (
 )
 
 func (c *Cluster) startAPIServer() error {
-	port, err := c.reservePort()
-	if err != nil {
+	if err := c.writeCertificates(); err != nil {
 		return err
 	}
-	c.Address = port.Address()
-
-	adminToken := rand.Text()
-	if err := c.writeCredentials(adminToken); err != nil {
-		return err
-	}
-	if err := c.writeKubeconfig(adminToken); err != nil {
+	if err := c.writeKubeconfig(); err != nil {
 		return err
 	}
 	egressFile, err := c.startEgress()
@@ -62,7 +54,7 @@ func (c *Cluster) startAPIServer() error {
 	return c.run(programs.KubeAPIServer, append(slices.Concat(auditFlags, podSecurityFlags, frontProxyFlags),
 		"--etcd-servers="+c.etcdURL,
 		"--bind-address="+process.Loopback,
-		"--secure-port="+strconv.Itoa(port.Number),
+		"--secure-port="+strconv.Itoa(c.port.Number),
 		"--advertise-address="+process.Loopback,
 		// Endpoints may not name a loopback address.
 		"--endpoint-reconciler-type=none",
@@ -83,7 +75,7 @@ func (c *Cluster) startAPIServer() error {
 	)...)
 }
 
-func (c *Cluster) writeCredentials(adminToken string) error {
+func (c *Cluster) writeCertificates() error {
 	server, err := (&secretsutils.CertificateSecretConfig{
 		Name:        "kube-apiserver",
 		CommonName:  "kube-apiserver",
@@ -95,18 +87,29 @@ func (c *Cluster) writeCredentials(adminToken string) error {
 	if err != nil {
 		return err
 	}
+	return c.writeFiles(map[string][]byte{caFile: c.caBundle(), certificateFile: server.CertificatePEM, keyFile: server.PrivateKeyPEM})
+}
+
+func (c *Cluster) caBundle() []byte {
+	if c.options.CABundle != nil {
+		return c.options.CABundle
+	}
+	return c.options.CA.CertificatePEM
+}
+
+func (c *Cluster) writeKeys() error {
 	serviceAccountKey, err := keyutil.MakeEllipticPrivateKeyPEM()
 	if err != nil {
 		return err
 	}
-
-	for name, content := range map[string][]byte{
-		caFile:                c.options.CA.CertificatePEM,
-		certificateFile:       server.CertificatePEM,
-		keyFile:               server.PrivateKeyPEM,
+	return c.writeFiles(map[string][]byte{
 		serviceAccountKeyFile: serviceAccountKey,
-		tokensFile:            fmt.Appendf(nil, "%s,admin,admin,%s\n", adminToken, user.SystemPrivilegedGroup),
-	} {
+		tokensFile:            fmt.Appendf(nil, "%s,admin,admin,%s\n", c.adminToken, user.SystemPrivilegedGroup),
+	})
+}
+
+func (c *Cluster) writeFiles(files map[string][]byte) error {
+	for name, content := range files {
 		if err := os.WriteFile(c.path(name), content, 0o600); err != nil {
 			return err
 		}
@@ -114,11 +117,11 @@ func (c *Cluster) writeCredentials(adminToken string) error {
 	return nil
 }
 
-func (c *Cluster) writeKubeconfig(adminToken string) error {
-	name, server, ca := c.options.Name, "https://"+c.Address, c.options.CA.CertificatePEM
+func (c *Cluster) writeKubeconfig() error {
+	name, server, ca := c.options.Name, "https://"+c.Address, c.caBundle()
 	c.Config = &rest.Config{
 		Host:            server,
-		BearerToken:     adminToken,
+		BearerToken:     c.adminToken,
 		TLSClientConfig: rest.TLSClientConfig{CAData: ca},
 		QPS:             -1,
 		WarningHandler:  rest.NoWarnings{},
@@ -126,7 +129,7 @@ func (c *Cluster) writeKubeconfig(adminToken string) error {
 	c.Kubeconfig = c.path("kubeconfig")
 	return clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: ca}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: adminToken}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: c.adminToken}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
 	}, c.Kubeconfig)

@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,6 +32,8 @@ type Options struct {
 	// CA signs the API server's certificate, which is valid for loopback and for DNSNames.
 	CA       *secretsutils.Certificate
 	DNSNames []string
+	// CABundle is what clients trust. It defaults to CA's certificate.
+	CABundle []byte
 	// ServiceCIDR is the range of the cluster IPs.
 	ServiceCIDR string
 	// ResolveService finds the webhooks that are given as a Service, and ResolveURL those given as a URL.
@@ -56,10 +59,13 @@ type Cluster struct {
 	// Version is the API server's version, such as v1.34.3.
 	Version string
 
-	options   Options
-	etcdURL   string
-	processes []*process.Process
-	cleanup   steps.Cleanup
+	options    Options
+	etcdURL    string
+	port       *process.Port
+	adminToken string
+	processes  []*process.Process
+	// cleanup is undone by Suspend, and storage only by Stop.
+	cleanup, storage steps.Cleanup
 }
 
 // Start starts etcd and the API server, and returns when they are ready. StartControllers completes the cluster.
@@ -75,6 +81,19 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 // Stop ends every process of the cluster.
 func (c *Cluster) Stop() {
 	c.cleanup.Run()
+	c.storage.Run()
+}
+
+// Suspend ends every process but etcd. The API server keeps its address and its keys for Resume.
+func (c *Cluster) Suspend() {
+	c.cleanup.Run()
+	c.processes = c.processes[:1]
+}
+
+// Resume is Start for a suspended cluster, whose options may change. It renews Config, Client and Cache.
+func (c *Cluster) Resume(ctx context.Context, options Options) error {
+	c.options = options
+	return c.serve(ctx)
 }
 
 func (c *Cluster) start(ctx context.Context) error {
@@ -85,6 +104,19 @@ func (c *Cluster) start(ctx context.Context) error {
 	if c.etcdURL, err = c.startEtcd(ctx); err != nil {
 		return err
 	}
+	if c.port, err = c.reservePort(); err != nil {
+		return err
+	}
+	c.Address, c.adminToken = c.port.Address(), rand.Text()
+	if err := c.writeKeys(); err != nil {
+		return err
+	}
+	// What has been started so far outlives a Suspend.
+	c.cleanup.MoveTo(&c.storage)
+	return c.serve(ctx)
+}
+
+func (c *Cluster) serve(ctx context.Context) error {
 	if err := c.startAPIServer(); err != nil {
 		return err
 	}

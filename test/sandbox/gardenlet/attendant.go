@@ -26,9 +26,6 @@ const (
 	careInterval = 2 * time.Second
 )
 
-var errHibernation = v1beta1helper.NewErrorWithCodes(
-	errors.New("the sandbox does not hibernate shoots; turn spec.hibernation.enabled off"), gardencorev1beta1.ErrorConfigurationProblem)
-
 // attendant runs the operations of one Shoot in the garden, one after the other.
 type attendant struct {
 	FollowerOptions
@@ -104,8 +101,6 @@ func (a *attendant) reconcile(ctx context.Context, operation gardencorev1beta1.L
 	switch {
 	case err != nil:
 		return "", err
-	case v1beta1helper.HibernationIsEnabled(object):
-		return "", errHibernation
 	case v1beta1helper.IsWorkerless(object):
 		return "A workerless shoot asks nothing of the provider, so the sandbox starts nothing for it." + requests.ignored(), nil
 	}
@@ -127,6 +122,9 @@ func (a *attendant) reconcile(ctx context.Context, operation gardencorev1beta1.L
 	if err := shoot.Reconcile(ctx); err != nil {
 		return "", err
 	}
+	if shoot.Object().Status.IsHibernated {
+		return "The shoot is hibernated." + requests.ignored(), nil
+	}
 	if err := shoot.WaitForConditions(ctx); err != nil {
 		return "", err
 	}
@@ -140,7 +138,6 @@ func (a *attendant) delete(ctx context.Context) error {
 		return err
 	}
 	if a.shoot.Load() != nil {
-		object.Spec.Hibernation = nil // The shoot has stayed awake.
 		m, err := a.gather(ctx, object)
 		if err != nil {
 			return err

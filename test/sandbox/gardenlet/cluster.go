@@ -21,7 +21,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/addons"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
@@ -47,16 +46,7 @@ func (s *Shoot) loadBalancerIP() string {
 }
 
 func (s *Shoot) startCluster(ctx context.Context) error {
-	if s.cluster == nil {
-		if err := s.startProcesses(ctx); err != nil {
-			s.Stop()
-			return err
-		}
-	}
-	if err := seed.Create(ctx, s.seed.Client, s.apiServerPlaceholder()); err != nil {
-		return err
-	}
-	if err := s.bootstrapCluster(ctx); err != nil {
+	if err := s.wakeAPIServer(ctx); err != nil {
 		return err
 	}
 	record := s.externalDNSRecord()
@@ -66,61 +56,97 @@ func (s *Shoot) startCluster(ctx context.Context) error {
 	return record.Wait(ctx)
 }
 
-func (s *Shoot) startProcesses(ctx context.Context) error {
-	caSecret, _ := s.secrets.Get(v1beta1constants.SecretNameCACluster, secretsmanager.Current) // prepare has generated it.
-	ca, err := secretsutils.LoadCertificate(caSecret.Name, caSecret.Data[secretsutils.DataKeyPrivateKeyCA], caSecret.Data[secretsutils.DataKeyCertificateCA])
+// wakeAPIServer also restarts one whose certificate has to change.
+func (s *Shoot) wakeAPIServer(ctx context.Context) error {
+	// The old CA signs until its rotation is being completed. prepare has generated the current one.
+	signer, rotating := s.secrets.Get(v1beta1constants.SecretNameCACluster, secretsmanager.Old)
+	if !rotating {
+		signer, _ = s.secrets.Get(v1beta1constants.SecretNameCACluster, secretsmanager.Current)
+	}
+	if s.signer != signer.Name {
+		s.awake.Run()
+		if err := s.startProcesses(ctx, signer); err != nil {
+			s.awake.Run()
+			return err
+		}
+	}
+	if err := s.scaleAPIServer(ctx, 1); err != nil {
+		return err
+	}
+	return s.bootstrapCluster(ctx)
+}
+
+func (s *Shoot) startProcesses(ctx context.Context, signer *corev1.Secret) error {
+	ca, err := secretsutils.LoadCertificate(signer.Name, signer.Data[secretsutils.DataKeyPrivateKeyCA], signer.Data[secretsutils.DataKeyCertificateCA])
 	if err != nil {
 		return err
 	}
-
-	options, log := s.seed.Options, s.seed.Options.Log.With("shoot", s.Namespace)
-	dir := filepath.Join(options.Dir, s.Namespace)
-	kubelet := pods.NewKubelet(pods.Options{Dir: filepath.Join(dir, "pods"), Log: log})
-	c, err := cluster.Start(ctx, cluster.Options{
+	if s.dir == "" {
+		s.dir = filepath.Join(s.seed.Options.Dir, s.Namespace)
+	}
+	log := s.seed.Options.Log.With("shoot", s.Namespace)
+	kubelet := pods.NewKubelet(pods.Options{Dir: filepath.Join(s.dir, "pods"), Log: log})
+	if err := s.startOrResume(ctx, cluster.Options{
 		Name:           s.Namespace,
-		Dir:            dir,
-		LogDir:         filepath.Join(options.LogDir, s.Namespace),
-		Programs:       options.Programs,
-		Scheme:         options.Scheme,
+		Dir:            s.dir,
+		LogDir:         filepath.Join(s.seed.Options.LogDir, s.Namespace),
+		Programs:       s.seed.Options.Programs,
+		Scheme:         s.seed.Options.Scheme,
 		CA:             ca,
+		CABundle:       s.caBundle(),
 		DNSNames:       []string{s.apiServerHost()},
 		ServiceCIDR:    *s.manifests.Shoot.Spec.Networking.Services,
 		RestrictPods:   true,
 		ResolveService: kubelet.Resolve,
 		// A shoot's API server runs in the seed, and so finds a webhook's URL among the seed's Services.
 		ResolveURL: s.seed.Kubelet.Resolve,
-	})
-	if err != nil {
+	}); err != nil {
 		return err
 	}
-	s.cleanup.Add(c.Stop)
+	c := s.cluster
 	if err := c.StartControllers(ctx); err != nil {
 		return err
 	}
 
-	s.cleanup.Add(kubelet.Start(c))
-	s.cleanup.Add(s.seed.Kubelet.AddHostService(s.key(v1beta1constants.DeploymentNameKubeAPIServer), c.Address))
-	s.cleanup.Add(hardware.Start(hardware.Options{
-		Metal:          s.metal,
-		ClusterID:      string(s.manifests.Shoot.UID),
-		Shoot:          c.Client,
-		KubeletVersion: s.kubeletVersion,
-		Hosts:          map[string]string{s.seed.Host: s.seed.Address, s.apiServerHost(): c.Address},
-		Log:            log,
-	}))
-	s.cleanup.Add(addons.Start(addons.Options{Seed: s.seed.Cluster, Shoot: c, Namespace: s.Namespace, Log: log}))
-	s.cluster, s.Client, s.Kubeconfig = c, c.Client, c.Kubeconfig
+	s.awake.Add(kubelet.Start(c))
+	s.awake.Add(s.seed.Kubelet.AddHostService(s.key(v1beta1constants.DeploymentNameKubeAPIServer), c.Address))
+	s.awake.Add(addons.Start(addons.Options{Seed: s.seed.Cluster, Shoot: c, Namespace: s.Namespace, Log: log}))
+	s.awake.Add(func() {
+		s.signer = ""
+		s.connectMachines(nil)
+	})
+	s.Client, s.Kubeconfig, s.signer = c.Client, c.Kubeconfig, signer.Name
+	s.connectMachines(c.Client)
 	return nil
 }
 
-func (s *Shoot) kubeletVersion(poolName string) string {
-	spec := s.Object().Spec
-	for _, pool := range spec.Provider.Workers {
-		if pool.Name == poolName && pool.Kubernetes != nil && pool.Kubernetes.Version != nil {
-			return *pool.Kubernetes.Version
-		}
+// startOrResume keeps the shoot's etcd from its first start on, which stands in for the backup of a migration too.
+func (s *Shoot) startOrResume(ctx context.Context, options cluster.Options) error {
+	if s.cluster != nil {
+		s.awake.Add(s.cluster.Suspend)
+		return s.cluster.Resume(ctx, options)
 	}
-	return spec.Kubernetes.Version
+	c, err := cluster.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	s.cluster = c
+	s.awake.Add(c.Suspend)
+	s.cleanup.Add(c.Stop)
+	s.cleanup.Add(s.startMachines())
+	return nil
+}
+
+func (s *Shoot) scaleAPIServer(ctx context.Context, replicas int32) error {
+	placeholder := s.apiServerPlaceholder()
+	_, err := controllerutils.GetAndCreateOrMergePatch(ctx, s.seed.Client, placeholder, func() error {
+		if placeholder.Spec.Selector == nil {
+			placeholder.Spec = s.apiServerPlaceholder().Spec
+		}
+		placeholder.Spec.Replicas = &replicas
+		return nil
+	})
+	return err
 }
 
 // apiServerPlaceholder is the Deployment from which extensions learn whether the API server is up. It runs nothing.
@@ -173,6 +199,15 @@ func (s *Shoot) externalDNSRecord() component.DeployWaiter {
 }
 
 func (s *Shoot) stopCluster(ctx context.Context) error {
+	if err := s.removeAPIServer(ctx); err != nil {
+		return err
+	}
+	s.Stop()
+	s.cluster = nil
+	return nil
+}
+
+func (s *Shoot) removeAPIServer(ctx context.Context) error {
 	if err := kubernetesutils.DeleteObjects(ctx, s.seed.Client,
 		&appsv1.Deployment{ObjectMeta: s.meta(v1beta1constants.DeploymentNameGardenerResourceManager)},
 		s.apiServerPlaceholder(),
@@ -182,7 +217,6 @@ func (s *Shoot) stopCluster(ctx context.Context) error {
 	if err := s.waitUntilNone(ctx, "pods", &corev1.PodList{}); err != nil {
 		return err
 	}
-	s.Stop()
-	s.cluster = nil
+	s.awake.Run()
 	return nil
 }

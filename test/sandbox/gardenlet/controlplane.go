@@ -19,6 +19,7 @@ func (s *Shoot) controlPlane() extension {
 		kind:   extensionsv1alpha1.ControlPlaneResource,
 		object: &extensionsv1alpha1.ControlPlane{ObjectMeta: s.meta(s.Name)},
 		client: s.seed.Client,
+		state:  s.restoredState(),
 		deployer: controlplane.New(s.seed.Logr(), s.seed.Client, &controlplane.Values{
 			Namespace:                    s.Namespace,
 			Name:                         s.Name,

@@ -27,16 +27,19 @@ func (s *Shoot) isGone(ctx context.Context) (bool, error) {
 	return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
 }
 
+func fromGardener() client.MatchingLabels {
+	return client.MatchingLabels{managedresources.LabelKeyOrigin: managedresources.LabelValueGardener}
+}
+
 func (s *Shoot) deleteGardenerResources(ctx context.Context) error {
-	fromGardener := client.MatchingLabels{managedresources.LabelKeyOrigin: managedresources.LabelValueGardener}
 	if err := errors.Join(
 		machinecontrollermanager.New(s.seed.Client, s.Namespace, s.secrets, machinecontrollermanager.Values{}).Destroy(ctx),
 		s.operatingSystemConfigDeployer(&operatingsystemconfig.Values{Namespace: s.Namespace}).Destroy(ctx),
-		s.seed.Client.DeleteAllOf(ctx, &resourcesv1alpha1.ManagedResource{}, client.InNamespace(s.Namespace), fromGardener),
+		s.seed.Client.DeleteAllOf(ctx, &resourcesv1alpha1.ManagedResource{}, client.InNamespace(s.Namespace), fromGardener()),
 	); err != nil {
 		return err
 	}
-	return s.waitUntilNone(ctx, "Gardener's ManagedResources", &resourcesv1alpha1.ManagedResourceList{}, fromGardener)
+	return s.waitUntilNone(ctx, "Gardener's ManagedResources", &resourcesv1alpha1.ManagedResourceList{}, fromGardener())
 }
 
 // deleteNamespace waits for the namespace to go, which shows that no finalizer is left in it.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -27,15 +28,17 @@ const deployerTimeout = time.Hour
 type extension struct {
 	kind     string
 	object   extensionsv1alpha1.Object
-	deployer component.DeployWaiter
+	deployer component.DeployMigrateWaiter
 	client   client.Client
+	// state turns a reconcile into a restore.
+	state *gardencorev1beta1.ShootState
 }
 
 func (e extension) reconcile(ctx context.Context) error {
 	if err := e.letStatusAge(ctx); err != nil {
 		return err
 	}
-	if err := e.deployer.Deploy(ctx); err != nil {
+	if err := e.request(ctx); err != nil {
 		return err
 	}
 	if err := steps.WaitFor(ctx, "the "+e.kind+" to succeed", func(ctx context.Context) error {
@@ -54,6 +57,29 @@ func (e extension) reconcile(ctx context.Context) error {
 	}
 	// It returns at once now, having read the status into the deployer.
 	return e.deployer.Wait(ctx)
+}
+
+func (e extension) request(ctx context.Context) error {
+	if e.state != nil {
+		return e.deployer.Restore(ctx, e.state)
+	}
+	return e.deployer.Deploy(ctx)
+}
+
+func (e extension) migrate(ctx context.Context) error {
+	if err := e.deployer.Migrate(ctx); err != nil {
+		return err
+	}
+	return steps.WaitFor(ctx, "the "+e.kind+" to be migrated", func(ctx context.Context) error {
+		if err := e.get(ctx); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		// The request is taken off last. A provider that still saw it would go on migrating what is deleted next.
+		if _, requested := e.object.GetAnnotations()[v1beta1constants.GardenerOperation]; requested || !extensionscontroller.IsMigrated(e.object) {
+			return pending(e.object)
+		}
+		return nil
+	})
 }
 
 func (e extension) delete(ctx context.Context) error {
@@ -105,7 +131,9 @@ func finalError(object extensionsv1alpha1.Object) error {
 	if lastError == nil || operation == nil || operation.State != gardencorev1beta1.LastOperationStateError {
 		return nil
 	}
-	_, unanswered := annotations[v1beta1constants.GardenerOperation]
+	// A request to restore stays until it has succeeded.
+	request, unanswered := annotations[v1beta1constants.GardenerOperation]
+	unanswered = unanswered && request != v1beta1constants.GardenerOperationRestore
 	if object.GetDeletionTimestamp() != nil {
 		unanswered = operation.Type != gardencorev1beta1.LastOperationTypeDelete
 	}

@@ -3,38 +3,68 @@ package gardenlet
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
-// Reconcile creates the shoot or brings it up to date, and returns when its nodes and its firewall are ready.
+// Reconcile creates the shoot, brings it up to date, hibernates it, wakes it up, or restores it after MoveTo. It returns
+// when the nodes and the firewall are ready, or when no pod of a hibernated shoot is left.
 //
 // An error that an extension reports with a code that Gardener does not retry ends the flow at once, and
 // v1beta1helper.ExtractErrorCodes finds the codes in it. After any failure the flow can be run again.
 func (s *Shoot) Reconcile(ctx context.Context) error {
-	if err := s.run(ctx, s.reconcileOperation(),
-		steps.Step{Name: "Infrastructure: node network and egress IPs", Do: s.reconcileInfrastructureIfDue},
-		steps.Step{Name: "Start the shoot's etcd, kube-apiserver and kube-controller-manager", Do: s.startCluster},
-		steps.Step{Name: "Start the shoot's gardener-resource-manager", Do: s.deployResourceManager},
+	hibernates := v1beta1helper.HibernationIsEnabled(s.manifests.Shoot)
+	flow := []steps.Step{{Name: "Infrastructure: node network and egress IPs", Do: s.reconcileInfrastructureIfDue}}
+	if !s.staysAsleep() {
+		flow = append(flow,
+			steps.Step{Name: "Start the shoot's etcd, kube-apiserver and kube-controller-manager", Do: s.startCluster},
+			steps.Step{Name: "Start the shoot's gardener-resource-manager", Do: s.deployResourceManager},
+		)
+	}
+	flow = append(flow,
 		steps.Step{Name: "ControlPlane: metal-ccm and firewall-controller-manager", Do: s.reconcileControlPlane},
 		steps.Step{Name: "OperatingSystemConfigs: user data", Do: s.reconcileOperatingSystemConfigs},
 		steps.Step{Name: "Start machine-controller-manager with our driver", Do: s.deployMachineControllerManager},
 		steps.Step{Name: "Worker: firewall and machines", Do: s.reconcileWorker},
-		steps.Step{Name: "Wait until firewall, nodes and workloads are healthy", Do: s.waitUntilHealthy},
-	); err != nil {
+	)
+	last := steps.Step{Name: "Wait until firewall, nodes and workloads are healthy", Do: s.waitUntilHealthy}
+	if hibernates {
+		last = steps.Step{Name: "Hibernate the shoot's control plane", Do: s.hibernateControlPlane}
+	}
+	if err := s.run(ctx, s.reconcileOperation(), append(flow, last)...); err != nil {
+		return err
+	}
+
+	// Only a flow with the API server has asked for all secrets that are still needed.
+	if !hibernates {
+		if err := s.secrets.Cleanup(ctx); err != nil {
+			return err
+		}
+	}
+	if err := s.amend(ctx, func(shoot *gardencorev1beta1.Shoot) {
+		shoot.Status.IsHibernated = hibernates
+		finishRotationPhase(shoot)
+	}); err != nil {
 		return err
 	}
 	return s.recordSuccess(ctx)
 }
 
-// Delete deletes the shoot, however far it got, and returns when its namespace is gone.
+// Delete deletes the shoot, however far it got, and returns when its namespace is gone. With the annotation
+// confirmation.gardener.cloud/force-deletion it does so by force.
 func (s *Shoot) Delete(ctx context.Context) error {
 	if gone, err := s.isGone(ctx); gone || err != nil {
 		return err
 	}
-	return s.run(ctx, gardencorev1beta1.LastOperationTypeDelete,
+	if v1beta1helper.ShootNeedsForceDeletion(s.manifests.Shoot) {
+		return s.forceDelete(ctx)
+	}
+	return s.run(ctx, gardencorev1beta1.LastOperationTypeDelete, s.wakingFirst(
 		steps.Step{Name: "Tell the ControlPlane of the deletion", Do: s.reconcileControlPlaneForDeletion},
 		steps.Step{Name: "Delete the Worker: machines, then the firewall", Do: s.deleteWorker},
 		steps.Step{Name: "Delete machine-controller-manager and Gardener's shoot resources", Do: s.deleteGardenerResources},
@@ -42,7 +72,14 @@ func (s *Shoot) Delete(ctx context.Context) error {
 		steps.Step{Name: "Stop the shoot's control plane", Do: s.stopCluster},
 		steps.Step{Name: "Delete the Infrastructure", Do: s.deleteInfrastructure},
 		steps.Step{Name: "Delete the shoot's namespace in the seed", Do: s.deleteNamespace},
-	)
+	)...)
+}
+
+func (s *Shoot) wakingFirst(flow ...steps.Step) []steps.Step {
+	if !s.manifests.Shoot.Status.IsHibernated {
+		return flow
+	}
+	return slices.Insert(flow, 0, steps.Step{Name: "Wake the shoot's kube-apiserver and gardener-resource-manager", Do: s.wakeToLeave})
 }
 
 // ReconcileInfrastructure requests a reconcile of the Infrastructure alone, as Gardener's maintenance does. It needs
@@ -83,11 +120,7 @@ func (s *Shoot) runSteps(ctx context.Context, flow ...steps.Step) error {
 	return s.seed.Options.Steps.Run(ctx, flow...)
 }
 
-// reconcileOperation is Create until a whole flow has succeeded.
+// reconcileOperation is Create or Restore until a whole flow of that type has succeeded.
 func (s *Shoot) reconcileOperation() gardencorev1beta1.LastOperationType {
-	last := s.manifests.Shoot.Status.LastOperation
-	if last == nil || (last.Type == gardencorev1beta1.LastOperationTypeCreate && last.State != gardencorev1beta1.LastOperationStateSucceeded) {
-		return gardencorev1beta1.LastOperationTypeCreate
-	}
-	return gardencorev1beta1.LastOperationTypeReconcile
+	return v1beta1helper.ComputeOperationType(metav1.ObjectMeta{}, s.manifests.Shoot.Status.LastOperation)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/component/extensions/infrastructure"
@@ -25,14 +26,15 @@ func (s *Shoot) infrastructure(requested bool) (extension, infrastructure.Interf
 		AnnotateOperation: requested,
 	}, steps.Interval, deployerTimeout, deployerTimeout)
 	object := &extensionsv1alpha1.Infrastructure{ObjectMeta: s.meta(s.Name)}
-	return extension{kind: extensionsv1alpha1.InfrastructureResource, object: object, deployer: deployer, client: s.seed.Client}, deployer
+	return extension{kind: extensionsv1alpha1.InfrastructureResource, object: object, deployer: deployer, client: s.seed.Client, state: s.restoredState()}, deployer
 }
 
 func (s *Shoot) reconcileInfrastructure(ctx context.Context) error {
 	return s.deployInfrastructure(ctx, true)
 }
 
-// reconcileInfrastructureIfDue leaves a successful Infrastructure alone unless its spec changes, as Gardener does.
+// reconcileInfrastructureIfDue leaves a successful Infrastructure alone unless its spec changes or the shoot wakes up, as
+// Gardener does.
 func (s *Shoot) reconcileInfrastructureIfDue(ctx context.Context) error {
 	spec := s.manifests.Shoot.Spec
 	wanted, err := json.Marshal(extensionsv1alpha1.InfrastructureSpec{
@@ -43,7 +45,8 @@ func (s *Shoot) reconcileInfrastructureIfDue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.deployInfrastructure(ctx, !bytes.Equal(wanted, s.infrastructureSpec)); err != nil {
+	wakesUp := s.manifests.Shoot.Status.IsHibernated && !v1beta1helper.HibernationIsEnabled(s.manifests.Shoot)
+	if err := s.deployInfrastructure(ctx, wakesUp || !bytes.Equal(wanted, s.infrastructureSpec)); err != nil {
 		return err
 	}
 	s.infrastructureSpec = wanted

@@ -50,6 +50,11 @@ func (s *Shoot) prepare(ctx context.Context, operation gardencorev1beta1.LastOpe
 	if err := s.deployCloudProviderSecret(ctx); err != nil {
 		return err
 	}
+	if operation == gardencorev1beta1.LastOperationTypeRestore {
+		if err := s.restoreSecrets(ctx); err != nil {
+			return err
+		}
+	}
 	return s.generateSecrets(ctx)
 }
 
@@ -102,7 +107,7 @@ func (s *Shoot) deployCloudProviderSecret(ctx context.Context) error {
 }
 
 func (s *Shoot) generateSecrets(ctx context.Context) (err error) {
-	if s.secrets, err = s.seed.NewSecretsManager(ctx, s.Namespace); err != nil {
+	if s.secrets, err = s.seed.NewSecretsManager(ctx, s.Namespace, rotationTimes(s.manifests.Shoot)); err != nil {
 		return err
 	}
 	if err := s.generateCA(ctx, v1beta1constants.SecretNameCACluster, "kubernetes"); err != nil {
@@ -125,8 +130,11 @@ func (s *Shoot) generateSecrets(ctx context.Context) (err error) {
 }
 
 func (s *Shoot) generateCA(ctx context.Context, name, commonName string) error {
-	_, err := s.secrets.Generate(ctx, &secretsutils.CertificateSecretConfig{Name: name, CommonName: commonName, CertType: secretsutils.CACert},
-		secretsmanager.Persist(), secretsmanager.Rotate(secretsmanager.KeepOld))
+	options := []secretsmanager.GenerateOption{secretsmanager.Persist(), secretsmanager.Rotate(secretsmanager.KeepOld)}
+	if v1beta1helper.GetShootCARotationPhase(s.manifests.Shoot.Status.Credentials) == gardencorev1beta1.RotationCompleting {
+		options = append(options, secretsmanager.IgnoreOldSecrets())
+	}
+	_, err := s.secrets.Generate(ctx, &secretsutils.CertificateSecretConfig{Name: name, CommonName: commonName, CertType: secretsutils.CACert}, options...)
 	return err
 }
 

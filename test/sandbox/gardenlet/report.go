@@ -62,7 +62,7 @@ func (a *attendant) report(ctx context.Context, change func(*gardencorev1beta1.S
 	if shoot := a.shoot.Load(); shoot != nil {
 		// Until the ControlPlane and the Worker exist, and once they are gone, there are no conditions to read.
 		conditions, _ := shoot.Conditions(ctx)
-		status.Conditions = worstOfEachType(conditions)
+		status.Conditions, status.IsHibernated = worstOfEachType(conditions), shoot.Object().Status.IsHibernated
 	}
 
 	// The label goes first, so that whoever waits for the status finds both.

@@ -31,7 +31,7 @@ type Shoot struct {
 	Name string
 	// Namespace is its namespace in the seed, and the name of its Cluster resource.
 	Namespace string
-	// Client and the file Kubeconfig reach its API server, from the first Reconcile until Delete.
+	// Client and the file Kubeconfig reach its API server, while that runs. A flow that starts it anew renews Client.
 	Client     client.Client
 	Kubeconfig string
 
@@ -52,8 +52,21 @@ type Shoot struct {
 	infrastructureSpec     []byte
 	operatingSystemConfigs operatingsystemconfig.Interface
 
+	// State is what Migrate has saved for the next seed.
+	State *gardencorev1beta1.ShootState
+	// saving holds while State is that of the running migration.
+	saving bool
+
+	// cluster and the machines outlive hibernation and migration. Only cleanup ends them.
 	cluster *cluster.Cluster
+	dir     string
 	cleanup steps.Cleanup
+	// awake undoes what runs only beside the API server, and signer is the CA of that server's certificate.
+	awake  steps.Cleanup
+	signer string
+	// hosts and nodeClient are what the machines reach. They are under the mutex.
+	hosts      map[string]string
+	nodeClient client.Client
 }
 
 // NewShoot prepares a shoot's namespace, Cluster resource and secrets, from a completed copy of the manifests.
@@ -87,7 +100,7 @@ func claim(ctx context.Context, seed *seed.Seed, metal *metalsim.Simulator, m *m
 	if err := seed.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}); err != nil {
 		return nil, fmt.Errorf("creating the shoot's namespace: %w", err)
 	}
-	return &Shoot{Name: m.Shoot.Name, Namespace: namespace, seed: seed, metal: metal, manifests: m}, nil
+	return &Shoot{Name: m.Shoot.Name, Namespace: namespace, seed: seed, metal: metal, manifests: m, hosts: map[string]string{}}, nil
 }
 
 // identify writes the part of a Shoot's status that says which shoot it is, and where.
@@ -126,6 +139,7 @@ func (s *Shoot) UpdateManifests(edit func(*manifests.Manifests)) {
 
 // Stop ends the shoot's API server and machines, and deletes nothing.
 func (s *Shoot) Stop() {
+	s.awake.Run()
 	s.cleanup.Run()
 }
 

@@ -3,6 +3,7 @@ package gardenlet
 import (
 	"context"
 	"net"
+	"slices"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/gardener/gardener/imagevector"
@@ -14,7 +15,9 @@ import (
 	"github.com/gardener/gardener/pkg/component/extensions/worker"
 	"github.com/gardener/gardener/pkg/component/nodemanagement/machinecontrollermanager"
 	imagevectorutils "github.com/gardener/gardener/pkg/utils/imagevector"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	netutils "k8s.io/utils/net"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
@@ -62,10 +65,11 @@ func (s *Shoot) operatingSystemConfigValues() (*operatingsystemconfig.Values, er
 	}
 
 	values := &operatingsystemconfig.Values{
-		Namespace:         s.Namespace,
-		KubernetesVersion: version,
-		Workers:           shoot.Spec.Provider.Workers,
-		InitValues:        operatingsystemconfig.InitValues{APIServerURL: "https://" + s.apiServerHost()},
+		Namespace:                 s.Namespace,
+		KubernetesVersion:         version,
+		Workers:                   shoot.Spec.Provider.Workers,
+		CredentialsRotationStatus: rotationOf(shoot),
+		InitValues:                operatingsystemconfig.InitValues{APIServerURL: "https://" + s.apiServerHost()},
 		OriginalValues: operatingsystemconfig.OriginalValues{
 			CABundle:               string(s.caBundle()),
 			ClusterDNSAddresses:    []string{clusterDNS.String()},
@@ -109,11 +113,27 @@ func (s *Shoot) deployMachineControllerManager(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	values := machinecontrollermanager.Values{Image: image.String(), Replicas: 1}
-	if err := machinecontrollermanager.New(s.seed.Client, s.Namespace, s.secrets, values).Deploy(ctx); err != nil {
+	replicas, err := s.machineControllerManagerReplicas(ctx)
+	if err != nil {
+		return err
+	}
+	values := machinecontrollermanager.Values{Image: image.String(), Replicas: replicas}
+	if err := machinecontrollermanager.New(s.seed.Client, s.Namespace, s.secrets, values).Deploy(ctx); err != nil || replicas == 0 {
 		return err
 	}
 	return pods.WaitForDeployment(ctx, s.seed.Client, s.key(v1beta1constants.DeploymentNameMachineControllerManager))
+}
+
+// machineControllerManagerReplicas leaves the start to the Worker in a restore: without their Machines, orphan
+// collection would free the nodes.
+func (s *Shoot) machineControllerManagerReplicas(ctx context.Context) (int32, error) {
+	deployments := &machinev1alpha1.MachineDeploymentList{}
+	err := s.seed.Client.List(ctx, deployments, client.InNamespace(s.Namespace))
+	hasMachines := slices.ContainsFunc(deployments.Items, func(deployment machinev1alpha1.MachineDeployment) bool { return deployment.Status.Replicas > 0 })
+	if s.manifests.Shoot.DeletionTimestamp == nil && !hasMachines && (s.staysAsleep() || s.restoredState() != nil) {
+		return 0, err
+	}
+	return 1, err
 }
 
 func (s *Shoot) worker(values *worker.Values) extension {
@@ -122,6 +142,7 @@ func (s *Shoot) worker(values *worker.Values) extension {
 		kind:     extensionsv1alpha1.WorkerResource,
 		object:   &extensionsv1alpha1.Worker{ObjectMeta: s.meta(s.Name)},
 		client:   s.seed.Client,
+		state:    s.restoredState(),
 		deployer: worker.New(s.seed.Logr(), s.seed.Client, values, steps.Interval, deployerTimeout, deployerTimeout),
 	}
 }
@@ -151,5 +172,11 @@ func (s *Shoot) reconcileWorker(ctx context.Context) error {
 }
 
 func (s *Shoot) deleteWorker(ctx context.Context) error {
-	return s.worker(&worker.Values{}).delete(ctx)
+	resource := s.worker(&worker.Values{})
+	if s.manifests.Shoot.Status.IsHibernated && resource.get(ctx) == nil {
+		if err := s.deployMachineControllerManager(ctx); err != nil {
+			return err
+		}
+	}
+	return resource.delete(ctx)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
@@ -12,6 +14,7 @@ import (
 	"github.com/metal-stack/firewall-controller-manager/api/v2/helper"
 	"github.com/metal-stack/metal-go/api/models"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -22,32 +25,39 @@ import (
 const (
 	seedKubeconfigPath = "/etc/firewall-controller/.seed-kubeconfig"
 	reportInterval     = 2 * time.Second
+	retryInterval      = 300 * time.Millisecond
 )
 
 // firewallController takes firewall-controller's way to its monitor: the seed's address and token come from the user
 // data, the shoot's from the Firewall's status. Wrong URLs, certificates or rights keep it from reporting.
 type firewallController struct {
 	machine *models.V1MachineResponse
-	hosts   map[string]string
+	resolve func(host string) string
 
 	seed      client.Client
 	namespace string
-	// The shoot's address and CA are read once. Only the token is read again.
+	// The shoot's address and CA are read only at start. Only the token is read again.
 	shootCluster *clientcmdv1.Cluster
 	shootToken   string
 	shoot        client.Client
 
-	reported time.Time
-}
-
-func (f *firewallController) hasReported() bool {
-	return !f.reported.IsZero()
+	// forwards holds from the first report until the seed no longer knows the firewall, which then drops its rules.
+	forwards bool
+	next     time.Time
+	lastErr  error
 }
 
 func (f *firewallController) sync(ctx context.Context) error {
-	if time.Since(f.reported) < reportInterval {
-		return nil
+	if time.Now().After(f.next) {
+		f.lastErr, f.next = f.report(ctx), time.Now().Add(retryInterval)
+		if f.lastErr == nil {
+			f.next = time.Now().Add(reportInterval)
+		}
 	}
+	return f.lastErr
+}
+
+func (f *firewallController) report(ctx context.Context) error {
 	if f.seed == nil {
 		if err := f.connectToSeed(); err != nil {
 			return fmt.Errorf("connecting to the seed: %w", err)
@@ -55,6 +65,7 @@ func (f *firewallController) sync(ctx context.Context) error {
 	}
 	firewall := &firewallv2.Firewall{}
 	if err := f.seed.Get(ctx, client.ObjectKey{Namespace: f.namespace, Name: *f.machine.Allocation.Hostname}, firewall); err != nil {
+		f.forwards = f.forwards && !apierrors.IsNotFound(err)
 		return err
 	}
 	if err := f.connectToShoot(ctx, firewall.Status.ShootAccess); err != nil {
@@ -65,6 +76,8 @@ func (f *firewallController) sync(ctx context.Context) error {
 	if err := f.shoot.Get(ctx, client.ObjectKey{Namespace: firewallv2.FirewallShootNamespace, Name: firewall.Name}, monitor); err != nil {
 		return err
 	}
+	restart := slices.Contains(strings.Split(monitor.Annotations[firewallv2.FirewallRestartSystemdServicesAnnotation], ","), "firewall-controller")
+	delete(monitor.Annotations, firewallv2.FirewallRestartSystemdServicesAnnotation)
 	now := metav1.Now()
 	monitor.ControllerStatus = &firewallv2.ControllerStatus{
 		Message:           "reported by the sandbox",
@@ -75,7 +88,10 @@ func (f *firewallController) sync(ctx context.Context) error {
 	if err := f.shoot.Update(ctx, monitor); err != nil {
 		return err
 	}
-	f.reported = now.Time
+	f.forwards = true
+	if restart {
+		f.shootCluster, f.shoot = nil, nil
+	}
 	return nil
 }
 
@@ -130,8 +146,8 @@ func (f *firewallController) newClient(server string, ca []byte, token string) (
 	if err != nil {
 		return nil, err
 	}
-	address, ok := f.hosts[parsed.Hostname()]
-	if !ok {
+	address := f.resolve(parsed.Hostname())
+	if address == "" {
 		return nil, fmt.Errorf("%s is not an address under which a firewall reaches an API server", server)
 	}
 	return client.New(&rest.Config{

@@ -23,13 +23,13 @@ type Options struct {
 	Metal *metalsim.Simulator
 	// ClusterID is the Shoot's UID, which its machines carry as a tag.
 	ClusterID string
-	// Shoot is where Nodes register.
-	Shoot client.Client
+	// Shoot returns where Nodes register, or nil while that API server is down.
+	Shoot func() client.Client
 	// KubeletVersion returns the Kubernetes version of a pool.
 	KubeletVersion func(pool string) string
-	// Hosts maps the DNS names that a firewall can resolve to loopback addresses with a port.
-	Hosts map[string]string
-	Log   *slog.Logger
+	// Resolve returns the loopback address and port behind a DNS name, or nothing if a firewall cannot resolve it.
+	Resolve func(host string) string
+	Log     *slog.Logger
 }
 
 // rack is the state of one shoot's machines, by allocation: a machine's own ID passes to its next owner.
@@ -62,13 +62,13 @@ func (r *rack) sync(ctx context.Context) error {
 	for _, machine := range firewalls {
 		allocation := *machine.Allocation.Allocationuuid
 		if r.firewalls[allocation] == nil {
-			r.firewalls[allocation] = &firewallController{machine: machine, hosts: r.Hosts}
+			r.firewalls[allocation] = &firewallController{machine: machine, resolve: r.Resolve}
 		}
 		controller := r.firewalls[allocation]
 		if err := controller.sync(ctx); err != nil {
 			errs = append(errs, fmt.Errorf("firewall %s: %w", *machine.Allocation.Name, err))
 		}
-		if controller.hasReported() {
+		if controller.forwards {
 			forwarded[*primaryNetwork(machine).Networkid] = true
 		}
 	}

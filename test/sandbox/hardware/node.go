@@ -2,6 +2,7 @@ package hardware
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -19,9 +20,13 @@ func (r *rack) join(ctx context.Context, machine *models.V1MachineResponse) erro
 	if machine.Allocation.UserData == "" {
 		return fmt.Errorf("machine %s has no user data, so no kubelet starts on it", *machine.Allocation.Name)
 	}
+	shoot := r.Shoot()
+	if shoot == nil {
+		return errors.New("the shoot's API server is down")
+	}
 	node := nodeFor(machine)
 	node.Status.NodeInfo.KubeletVersion = "v" + r.KubeletVersion(node.Labels[v1beta1constants.LabelWorkerPool])
-	return client.IgnoreAlreadyExists(r.Shoot.Create(ctx, node))
+	return client.IgnoreAlreadyExists(shoot.Create(ctx, node))
 }
 
 func nodeFor(machine *models.V1MachineResponse) *corev1.Node {

@@ -87,7 +87,7 @@ func checkShoot(shoot *gardencorev1beta1.Shoot) error {
 	case shoot.Spec.Provider.InfrastructureConfig == nil:
 		return errors.New("spec.provider.infrastructureConfig is missing")
 	case v1beta1helper.HibernationIsEnabled(shoot):
-		return errors.New("spec.hibernation.enabled is set, and the sandbox does not hibernate shoots")
+		return errors.New("spec.hibernation.enabled is set, so there would be no nodes to show; hibernate the shoot once it is up")
 	default:
 		return nil
 	}

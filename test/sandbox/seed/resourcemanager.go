@@ -24,10 +24,11 @@ func (s *Seed) Logr() logr.Logger {
 	return logr.FromSlogHandler(s.Options.Log.Handler())
 }
 
-// NewSecretsManager returns gardenlet's secrets manager for a namespace.
-func (s *Seed) NewSecretsManager(ctx context.Context, namespace string) (secretsmanager.Interface, error) {
+// NewSecretsManager returns gardenlet's secrets manager for a namespace. It renews the named secrets that are older
+// than their rotation.
+func (s *Seed) NewSecretsManager(ctx context.Context, namespace string, rotations map[string]time.Time) (secretsmanager.Interface, error) {
 	return secretsmanager.New(ctx, s.Logr(), clock.RealClock{}, s.Client, v1beta1constants.SecretManagerIdentityGardenlet,
-		secretsmanager.WithNamespaces(namespace))
+		secretsmanager.WithNamespaces(namespace), secretsmanager.WithSecretNamesToTimes(rotations))
 }
 
 // ResourceManagerValues returns the values that the seed's and the shoots' gardener-resource-managers have in common.
@@ -51,7 +52,7 @@ func (s *Seed) ResourceManagerValues() (resourcemanager.Values, error) {
 }
 
 func (s *Seed) deployResourceManager(ctx context.Context) error {
-	secrets, err := s.NewSecretsManager(ctx, v1beta1constants.GardenNamespace)
+	secrets, err := s.NewSecretsManager(ctx, v1beta1constants.GardenNamespace, nil)
 	if err != nil {
 		return err
 	}

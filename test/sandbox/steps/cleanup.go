@@ -27,3 +27,13 @@ func (c *Cleanup) Run() {
 	}
 	c.undo = nil
 }
+
+// MoveTo leaves everything noted so far to another Cleanup.
+func (c *Cleanup) MoveTo(other *Cleanup) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, undo := range c.undo {
+		other.Add(undo)
+	}
+	c.undo = nil
+}

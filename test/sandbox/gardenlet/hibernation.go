@@ -1,0 +1,43 @@
+package gardenlet
+
+import (
+	"context"
+	"errors"
+
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// staysAsleep reports whether a reconcile runs without the shoot's API server from start to end.
+func (s *Shoot) staysAsleep() bool {
+	shoot := s.manifests.Shoot
+	return v1beta1helper.HibernationIsEnabled(shoot) && (shoot.Status.IsHibernated || s.cluster == nil)
+}
+
+// hibernateControlPlane returns when the provider has followed, which gardenlet does not wait for.
+func (s *Shoot) hibernateControlPlane(ctx context.Context) error {
+	if err := errors.Join(
+		client.IgnoreNotFound(kubernetesutils.ScaleDeployment(ctx, s.seed.Client, s.key(v1beta1constants.DeploymentNameGardenerResourceManager), 0)),
+		s.scaleAPIServer(ctx, 0),
+		s.externalDNSRecord().Destroy(ctx),
+	); err != nil {
+		return err
+	}
+	s.awake.Run()
+	return s.waitUntilNone(ctx, "pods", &corev1.PodList{})
+}
+
+// wakeToLeave starts no more of a hibernated shoot than gardenlet does for its deletion or migration.
+func (s *Shoot) wakeToLeave(ctx context.Context) error {
+	apiServer := s.apiServerPlaceholder()
+	if err := s.seed.Client.Get(ctx, client.ObjectKeyFromObject(apiServer), apiServer); err != nil || !s.manifests.Shoot.Status.IsHibernated {
+		return client.IgnoreNotFound(err)
+	}
+	if err := s.wakeAPIServer(ctx); err != nil {
+		return err
+	}
+	return s.deployResourceManager(ctx)
+}

@@ -1,0 +1,22 @@
+package sandbox
+
+import (
+	"context"
+)
+
+// AddSeed starts another seed with the same provider and the same metal-api, as a destination for migrations. It stops
+// with this sandbox at the latest.
+func (s *Sandbox) AddSeed(ctx context.Context, name string) (*Sandbox, error) {
+	other := &Sandbox{Metal: s.Metal, LogDir: s.LogDir, workspace: s.workspace, onStocked: s.onStocked}
+	other.cleanup.Add(other.shoots.Run)
+	s.cleanup.Add(other.Stop)
+	if err := other.startSeed(ctx, name, s.seed.Options.Provider); err != nil {
+		return nil, err
+	}
+	return other, nil
+}
+
+// Receive makes this the seed of a shoot whose Migrate has succeeded. Its next Reconcile restores it here.
+func (s *Sandbox) Receive(shoot *Shoot) {
+	shoot.MoveTo(s.seed)
+}
