@@ -57,6 +57,11 @@ image: ## Build the image with Docker; takes the same variables, and PUSH=true
 test: first-build-notice ## Run the unit and integration tests; FOCUS=regex or PACKAGES=./internal/... for some
 	@exec hack/test.sh $(PACKAGES)
 
+.PHONY: chaos
+chaos: first-build-notice ## Run shoots' lives under random faults; DURATION=20m (at most 90m) and SEED=n
+	@seed=$${SEED:-$$(date +%s)}; echo "Chaos with SEED=$$seed"; \
+	  CHAOS_SEED=$$seed CHAOS_DURATION=$${DURATION:-20m} FOCUS='Chaos neither' PROCS=1 exec hack/test.sh ./test/integration
+
 # Apart from `make test`, because the race detector needs a C compiler and its own build of all dependencies.
 .PHONY: test-race
 test-race: ## Run the health checks' specs under the race detector

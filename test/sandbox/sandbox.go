@@ -213,6 +213,11 @@ func (s *Sandbox) Crash(pod client.ObjectKey) error {
 	return s.seed.Kubelet.Crash(pod)
 }
 
+// Kill kills the processes of a Pod in the seed, which then start again.
+func (s *Sandbox) Kill(pod client.ObjectKey) error {
+	return s.seed.Kubelet.Kill(pod)
+}
+
 // ProviderRequests returns every request that the provider has sent to the seed's API server, oldest first and without
 // bodies. Its leader election and heartbeat are among them; the machine driver has another ServiceAccount and is not.
 func (s *Sandbox) ProviderRequests() ([]auditv1.Event, error) {

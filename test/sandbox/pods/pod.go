@@ -30,6 +30,15 @@ func (k *Kubelet) Crash(pod client.ObjectKey) error {
 	return err
 }
 
+// Kill kills a Pod's processes, which then start again.
+func (k *Kubelet) Kill(pod client.ObjectKey) error {
+	w, err := k.workerOf(pod)
+	if err == nil {
+		w.killed.Store(true)
+	}
+	return err
+}
+
 func (k *Kubelet) workerOf(pod client.ObjectKey) (*worker, error) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()

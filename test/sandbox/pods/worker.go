@@ -37,7 +37,8 @@ type worker struct {
 	reported corev1.PodStatus
 	// serving is whether Services lead to this Pod.
 	serving atomic.Bool
-	crashed atomic.Bool
+	// crashed keeps the processes down. killed ends them once.
+	crashed, killed atomic.Bool
 
 	cancel context.CancelFunc
 	done   chan struct{}
@@ -99,7 +100,7 @@ func (w *worker) sync(ctx context.Context) error {
 	if err := w.bind(ctx); err != nil {
 		return err
 	}
-	if w.crashed.Load() {
+	if w.killed.Swap(false) || w.crashed.Load() {
 		w.serving.Store(false)
 		for _, c := range w.containers {
 			c.kill()
