@@ -179,7 +179,7 @@ var _ = Describe("A shoot that moves to another seed", Ordered, func() {
 
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
-		Expect(inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name).Status.LastOperation.Type).To(Equal(gardencorev1beta1.LastOperationTypeRestore))
+		Expect(s.Object().Status.LastOperation.Type).To(Equal(gardencorev1beta1.LastOperationTypeRestore))
 		Expect(changes(landscape.Metal)).To(BeEmpty())
 		s.expectQuietReconcile(ctx)
 		s.expectEvents(ctx, "Worker", event("FirewallAdopted", firstFirewall), event("FirewallRolling", firstFirewall))
