@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -61,7 +62,7 @@ type chaosRun struct {
 	lifecycles, retries int
 }
 
-// survive repeats a flow under faults until it succeeds, as gardenlet would.
+// survive repeats a flow under faults until it succeeds. Like gardenlet, it gives up on an error whose code says so.
 func (r *chaosRun) survive(ctx context.Context, what string, flow func(context.Context) error) {
 	GinkgoHelper()
 	By(what)
@@ -70,7 +71,11 @@ func (r *chaosRun) survive(ctx context.Context, what string, flow func(context.C
 	r.retries--
 	Eventually(ctx, func(ctx context.Context) error {
 		r.retries++
-		return flow(ctx)
+		err := flow(ctx)
+		if v1beta1helper.HasNonRetryableErrorCode(gardencorev1beta1.LastError{Codes: v1beta1helper.ExtractErrorCodes(err)}) {
+			return StopTrying("a passing fault would fail the Shoot").Wrap(err)
+		}
+		return err
 	}).WithTimeout(operationLimit).WithPolling(time.Second).Should(Succeed())
 }
 
@@ -135,8 +140,8 @@ func (r *chaosRun) live(ctx context.Context) {
 
 func (r *chaosRun) String() string {
 	summary := fmt.Sprintf("seed %d: %d whole lifecycle(s), %d retried flow(s)", r.seed, r.lifecycles, r.retries)
-	for _, kind := range r.repertoire() {
-		summary += fmt.Sprintf(", %d %s", r.counts[kind.name], kind.name)
+	for _, counter := range slices.Sorted(maps.Keys(r.counts)) {
+		summary += fmt.Sprintf(", %d %s", r.counts[counter], counter)
 	}
 	return summary
 }
@@ -160,7 +165,7 @@ var _ = Describe("Chaos", func() {
 			run.live(ctx)
 		}
 
-		Expect(run.counts).To(HaveLen(len(run.repertoire())))
+		Expect(slices.Collect(maps.Keys(run.counts))).To(ConsistOf(refusedCalls, htmlReplies, hungCalls, lostReplies, providerKills, driverKills))
 		Expect(run.neighbour.Delete(ctx)).To(Succeed())
 		run.neighbour.expectNothingLeft()
 	})

@@ -48,15 +48,20 @@ func (s *testShoot) expectForceDeletion(ctx context.Context) {
 	Expect(os.ReadFile(s.sandbox.Provider.LogFile)).To(ContainSubstring("the node network with " + s.clusterTag()))
 }
 
+func (s *testShoot) crashFirewallManager(ctx context.Context) {
+	GinkgoHelper()
+	managers := list(ctx, s.sandbox.Seed, &corev1.PodList{}, client.InNamespace(s.Namespace), client.MatchingLabels{"app": "firewall-controller-manager"})
+	Expect(s.sandbox.Crash(client.ObjectKeyFromObject(&managers.Items[0]))).To(Succeed())
+	Eventually(ctx, func(ctx context.Context) int32 {
+		return inSeed[appsv1.Deployment](ctx, s, "firewall-controller-manager").Status.ReadyReplicas
+	}).Should(BeZero())
+}
+
 var _ = Describe("A shoot whose deletion is stuck", func() {
 	It("is deleted by force, with half-deleted firewall objects and a dead manager", func(ctx SpecContext) {
 		s := newShoot(ctx, landscape, example("forbidden"))
 		Expect(s.Reconcile(ctx)).To(Succeed())
-		managers := list(ctx, landscape.Seed, &corev1.PodList{}, client.InNamespace(s.Namespace), client.MatchingLabels{"app": "firewall-controller-manager"})
-		Expect(landscape.Crash(client.ObjectKeyFromObject(&managers.Items[0]))).To(Succeed())
-		Eventually(ctx, func(ctx context.Context) int32 {
-			return inSeed[appsv1.Deployment](ctx, s, "firewall-controller-manager").Status.ReadyReplicas
-		}).Should(BeZero())
+		s.crashFirewallManager(ctx)
 		Expect(landscape.Seed.Delete(ctx, inSeed[firewallv2.FirewallDeployment](ctx, s, "shoot-firewall"))).To(Succeed())
 		Expect(landscape.Seed.DeleteAllOf(ctx, &firewallv2.Firewall{}, client.InNamespace(s.Namespace))).To(Succeed())
 

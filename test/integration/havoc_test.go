@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"net/http"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,81 +15,101 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
+// What havoc counts: the calls that a fault has really met, and the processes that were really killed.
+const (
+	refusedCalls  = "calls refused in outages"
+	htmlReplies   = "HTML 502s"
+	hungCalls     = "hung calls"
+	lostReplies   = "lost replies"
+	providerKills = "kills of the provider"
+	driverKills   = "kills of the machine driver"
+)
+
 // havoc disturbs a landscape at random. Its seed decides the faults, their order and their lengths, but not which
 // call each of them meets.
 type havoc struct {
 	seed uint64
-	// rounds gives each operation its own sequence, however long the earlier ones took.
-	rounds uint64
-	metal  *metalsim.Simulator
-	seeds  []*sandbox.Sandbox
-	// counts holds how often each fault was caused.
+	// streams gives each operation its own sequences, however long the earlier ones took.
+	streams uint64
+	metal   *metalsim.Simulator
+	seeds   []*sandbox.Sandbox
+
+	mutex  sync.Mutex
 	counts map[string]int
 }
 
-// mischief is one kind of fault. It reports whether it found a target, and returns when it is over.
-type mischief struct {
-	name  string
-	cause func(context.Context, *rand.Rand) bool
-}
+// mischief causes one fault, and returns when that is over.
+type mischief func(context.Context, *rand.Rand)
 
-func (h *havoc) repertoire() []mischief {
-	allocations := []metalsim.Operation{metalsim.AllocateNetwork, metalsim.AllocateMachine, metalsim.AllocateFirewall, metalsim.UpdateIP,
-		metalsim.FreeMachine, metalsim.FreeIP, metalsim.FreeNetwork}
-	var lostReplies []metalsim.Fault
-	for _, operation := range allocations {
-		lostReplies = append(lostReplies, metalsim.Fault{Operation: operation, Times: 1, Effect: metalsim.LoseReply()})
-	}
-	return []mischief{
-		{"metal-api outages", h.lasting(metalsim.Fault{Effect: metalsim.Error(http.StatusUnprocessableEntity, "the database is down")})},
-		{"spells of HTML 502s", h.lasting(metalsim.Fault{Effect: metalsim.RawReply(http.StatusBadGateway, "text/html", "<h1>Bad Gateway</h1>")})},
-		{"hangs", h.lasting(metalsim.Fault{Times: 1, Effect: metalsim.Hang()})},
-		{"spells of lost replies", h.lasting(lostReplies...)},
-		{"kills of the provider", h.killing(client.MatchingLabels{"app.kubernetes.io/name": "gardener-extension-provider-metal"})},
-		{"kills of the machine driver", h.killing(client.MatchingLabels{"role": "machine-controller-manager"})},
-	}
-}
-
-// start causes one fault after the other until the returned function is called. It goes through all kinds before it
-// repeats one, so that a short run has each.
+// start causes faults until the returned function is called.
 func (h *havoc) start() (stop func()) {
-	h.rounds++
-	random, repertoire := rand.New(rand.NewPCG(h.seed, h.rounds)), h.repertoire()
+	var running steps.Cleanup
+	// Changes are few, so the first of each kind always loses its reply.
+	for _, operation := range []metalsim.Operation{
+		metalsim.AllocateNetwork, metalsim.AllocateMachine, metalsim.AllocateFirewall, metalsim.UpdateIP, metalsim.FreeMachine, metalsim.FreeIP, metalsim.FreeNetwork,
+	} {
+		running.Add(h.metal.Inject(metalsim.Fault{Operation: operation, Times: 1, Effect: metalsim.LoseReply(), OnStrike: func() { h.count(lostReplies) }}))
+	}
+	running.Add(h.repeat(10*time.Second,
+		h.spell(refusedCalls, metalsim.Fault{Effect: metalsim.Error(http.StatusUnprocessableEntity, "the database is down")}),
+		h.spell(htmlReplies, metalsim.Fault{Effect: metalsim.RawReply(http.StatusBadGateway, "text/html", "<h1>Bad Gateway</h1>")}),
+		h.spell(hungCalls, metalsim.Fault{Times: 1, Effect: metalsim.Hang()}),
+	))
+	running.Add(h.repeat(time.Minute,
+		h.killing(providerKills, client.MatchingLabels{"app.kubernetes.io/name": "gardener-extension-provider-metal"}),
+		h.killing(driverKills, client.MatchingLabels{"role": "machine-controller-manager"}),
+	))
+	return running.Run
+}
+
+// repeat goes through the whole repertoire before it repeats a part, so that a short run has each.
+func (h *havoc) repeat(longestPause time.Duration, repertoire ...mischief) (stop func()) {
+	h.streams++
+	random := rand.New(rand.NewPCG(h.seed, h.streams))
 	return steps.Background(func(ctx context.Context) {
 		for {
 			for _, i := range random.Perm(len(repertoire)) {
-				if !pause(ctx, random, 8*time.Second) {
+				if !pause(ctx, random, longestPause) {
 					return
 				}
-				if repertoire[i].cause(ctx, random) {
-					h.counts[repertoire[i].name]++
-				}
+				repertoire[i](ctx, random)
 			}
 		}
 	})
 }
 
-func (h *havoc) lasting(faults ...metalsim.Fault) func(context.Context, *rand.Rand) bool {
-	return func(ctx context.Context, random *rand.Rand) bool {
-		for _, fault := range faults {
-			defer h.metal.Inject(fault)()
+// spell begins with the first call that meets the fault.
+func (h *havoc) spell(counter string, fault metalsim.Fault) mischief {
+	return func(ctx context.Context, random *rand.Rand) {
+		waiting, begin := context.WithCancel(ctx)
+		fault.OnStrike = func() {
+			h.count(counter)
+			begin()
 		}
-		pause(ctx, random, 10*time.Second)
-		return true
+		defer h.metal.Inject(fault)()
+		<-waiting.Done()
+		pause(ctx, random, 6*time.Second)
 	}
 }
 
-func (h *havoc) killing(labels client.MatchingLabels) func(context.Context, *rand.Rand) bool {
-	return func(ctx context.Context, _ *rand.Rand) (killed bool) {
+func (h *havoc) killing(counter string, labels client.MatchingLabels) mischief {
+	return func(ctx context.Context, _ *rand.Rand) {
 		for _, seed := range h.seeds {
 			pods := &corev1.PodList{}
 			_ = seed.Seed.List(ctx, pods, labels) // It fails only when the operation ends.
 			for _, pod := range pods.Items {
-				killed = seed.Kill(client.ObjectKeyFromObject(&pod)) == nil || killed
+				if seed.Kill(client.ObjectKeyFromObject(&pod)) == nil {
+					h.count(counter)
+				}
 			}
 		}
-		return killed
 	}
+}
+
+func (h *havoc) count(counter string) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.counts[counter]++
 }
 
 // pause waits for at least a second, and reports whether the context has lasted.

@@ -48,6 +48,16 @@ func (s *testShoot) migrateTo(ctx context.Context, destination *sandbox.Sandbox)
 	s.sandbox = destination
 }
 
+// migrateWorker does that one step of a migration.
+func (s *testShoot) migrateWorker(ctx context.Context) {
+	GinkgoHelper()
+	worker := func(ctx context.Context) *extensionsv1alpha1.Worker {
+		return inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name)
+	}
+	Expect(s.sandbox.Seed.Patch(ctx, worker(ctx), mergePatch(`{"metadata": {"annotations": {"gardener.cloud/operation": "migrate"}}}`))).To(Succeed())
+	Eventually(ctx, worker).WithTimeout(6 * time.Minute).Should(HaveField("Annotations", Not(HaveKey("gardener.cloud/operation"))))
+}
+
 func (s *testShoot) storedFirewalls(ctx context.Context) firewall.State {
 	GinkgoHelper()
 	state, err := firewall.ReadState(s.infrastructure(ctx))
@@ -124,12 +134,8 @@ var _ = Describe("A shoot that moves to another seed", Ordered, func() {
 		landscape.Metal.ResetCalls()
 		defer s.goadFirewallManager(ctx)()
 
-		Expect(landscape.Seed.Patch(ctx, inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name),
-			mergePatch(`{"metadata": {"annotations": {"gardener.cloud/operation": "migrate"}}}`))).To(Succeed())
+		s.migrateWorker(ctx)
 
-		Eventually(ctx, func(ctx context.Context) []string {
-			return inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name).Finalizers
-		}).Should(BeEmpty())
 		Expect(s.storedFirewalls(ctx)).To(ConsistOf(And(HaveField("Name", firstFirewall), HaveField("Spec.Userdata", ""))))
 		Expect(s.firewalls(ctx)).To(BeEmpty())
 		Expect(changes(landscape.Metal)).To(BeEmpty())
@@ -196,11 +202,15 @@ var _ = Describe("A shoot that moves to another seed", Ordered, func() {
 				machine.NewUpdateMachineParams().WithBody(&models.V1MachineUpdateRequest{ID: live.ID, Tags: tags}), nil)).Error().NotTo(HaveOccurred())
 		}
 
-		It("allocates nothing beside a firewall that has lost its tag", func(ctx SpecContext) {
+		It("leaves although the firewall's manager is dead", func(ctx SpecContext) {
+			s.crashFirewallManager(ctx)
 			s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
 				config.Firewall.Image = "firewall-ubuntu-3.0.20260601"
 			})
 			s.migrateTo(ctx, landscape)
+		})
+
+		It("allocates nothing beside a firewall that has lost its tag", func(ctx SpecContext) {
 			saved, live = s.State.DeepCopy(), s.machines("firewall")[0]
 			s.State.Spec.Extensions = nil
 			s.State.Spec.Gardener = slices.DeleteFunc(s.State.Spec.Gardener, func(data gardencorev1beta1.GardenerResourceData) bool { return data.Type == "machine-state" })
@@ -231,66 +241,5 @@ var _ = Describe("A shoot that moves to another seed", Ordered, func() {
 			freeIP(egressIP)
 			s.expectNothingLeft()
 		})
-	})
-})
-
-var _ = Describe("A shoot that moves in its sleep", Ordered, func() {
-	var (
-		s     *testShoot
-		other *sandbox.Sandbox
-	)
-	moveAsleep := func(ctx context.Context, destination *sandbox.Sandbox) {
-		GinkgoHelper()
-		name := *s.machines("firewall")[0].Allocation.Name
-		s.migrateTo(ctx, destination)
-		writes := s.firewallWrites()
-		Expect(s.Reconcile(ctx)).To(Succeed())
-		Expect(s.storedFirewalls(ctx)).To(ConsistOf(HaveField("Name", name)))
-		Expect(s.firewallWrites()).To(Equal(writes))
-		Expect(changes(landscape.Metal)).To(BeEmpty())
-	}
-
-	BeforeAll(func(ctx SpecContext) {
-		other, s = addSeed(ctx), newShoot(ctx, landscape, example("forbidden"))
-		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers[0].Minimum = 0 })
-		Expect(s.Reconcile(ctx)).To(Succeed())
-	})
-
-	It("hibernates while metal-api is down, since it has no node to free", func(ctx SpecContext) {
-		outage()
-		s.hibernate(true)
-		Expect(s.Reconcile(ctx)).To(Succeed())
-	})
-
-	It("wakes the firewall's manager to leave, and only keeps the state on arrival", func(ctx SpecContext) {
-		moveAsleep(ctx, other)
-	})
-
-	It("keeps that state through a second move", func(ctx SpecContext) {
-		moveAsleep(ctx, landscape)
-	})
-
-	It("adopts its firewall at the wake-up, and replaces it before it allocates a node", func(ctx SpecContext) {
-		s.hibernate(false)
-		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers[0].Minimum = 1 })
-
-		Expect(s.Reconcile(ctx)).To(Succeed())
-
-		s.expectReadyNodes(ctx, 1)
-		Expect(changes(landscape.Metal)).To(And(
-			ConsistOf(metalsim.AllocateFirewall, metalsim.FreeMachine, metalsim.AllocateMachine),
-			HaveExactElements(metalsim.AllocateFirewall, Not(BeZero()), Not(BeZero()))))
-		s.expectFirewallToReport(ctx)
-	})
-
-	It("frees a firewall that has no object when it is deleted before it wakes up", func(ctx SpecContext) {
-		s.hibernate(true)
-		Expect(s.Reconcile(ctx)).To(Succeed())
-		moveAsleep(ctx, other)
-
-		Expect(s.Delete(ctx)).To(Succeed())
-
-		s.expectNothingLeft()
-		s.expectNothingInSeed(ctx)
 	})
 })

@@ -16,6 +16,8 @@ type Fault struct {
 	Skip int
 	// Effect is what happens to a disturbed call.
 	Effect Effect
+	// OnStrike, if set, hears of each disturbed call. It must not use the simulator.
+	OnStrike func()
 }
 
 // Effect is what a Fault does to a call: Error, RawReply, Hang, LoseReply or Before. The zero value does nothing.
@@ -105,6 +107,9 @@ func (f *faults) take(operation Operation) Effect {
 			f.remove(fault)
 		} else if fault.Times > 1 {
 			fault.Times--
+		}
+		if fault.OnStrike != nil {
+			fault.OnStrike()
 		}
 		return fault.Effect
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -116,34 +117,48 @@ func (s seedAccess) adopt(ctx context.Context, events journal.Journal, machine m
 	})
 }
 
-// replaceAdoptedFirewalls returns when a firewall that reports to this seed is ready. An adopted one never is, and has
-// dropped the shoot's rules. machine-controller-manager would give up on the nodes behind it, and wipe them.
+// replaceAdoptedFirewalls returns when they are gone. They never turn ready and have dropped the shoot's rules, yet they
+// keep the shortest route until they are freed.
 func (d *delegate) replaceAdoptedFirewalls(ctx context.Context) error {
 	return untilDone(ctx, installationTimeout, func(ctx context.Context) error {
 		firewalls, err := listFirewalls(ctx, d.seed.live, d.shoot.Namespace)
 		if err != nil || !slices.ContainsFunc(firewalls, firewall.IsAdopted) {
 			return err
 		}
-		progress := "it is not requested yet"
+		var adopted []string
 		for _, fw := range firewalls {
-			switch status := firewallv2.EvaluateFirewallStatus(&fw, 0, 0); {
-			case fw.DeletionTimestamp != nil:
-			case firewall.IsAdopted(fw):
-				if err := d.rollSetOf(ctx, fw); err != nil {
-					return err
-				}
-			case status.Result == firewallv2.FirewallStatusReady:
-				return nil
-			default:
-				progress = "Firewall " + fw.Name + ": " + status.Reason
+			if !firewall.IsAdopted(fw) {
+				continue
+			}
+			adopted = append(adopted, fw.Name)
+			if err := d.rollSetOf(ctx, fw); err != nil {
+				return err
 			}
 		}
-		return cmp.Or(refusedAllocation(firewalls), fmt.Errorf("waiting for the firewall that replaces the adopted one: %s", progress))
+		return cmp.Or(checkOneIsReady(firewalls), fmt.Errorf("waiting for %s to free the adopted firewall %s", firewallmanager.Name, strings.Join(adopted, ", ")))
 	})
+}
+
+// checkOneIsReady passes over adopted firewalls.
+func checkOneIsReady(firewalls []firewallv2.Firewall) error {
+	progress := "it is not requested yet"
+	for _, fw := range firewalls {
+		switch status := firewallv2.EvaluateFirewallStatus(&fw, 0, 0); {
+		case fw.DeletionTimestamp != nil, firewall.IsAdopted(fw):
+		case status.Result == firewallv2.FirewallStatusReady:
+			return nil
+		default:
+			progress = "Firewall " + fw.Name + ": " + status.Reason
+		}
+	}
+	return cmp.Or(refusedAllocation(firewalls), fmt.Errorf("waiting for the new firewall: %s", progress))
 }
 
 // rollSetOf can be repeated: only the latest set rolls, and its successor owns no adopted Firewall.
 func (d *delegate) rollSetOf(ctx context.Context, fw firewallv2.Firewall) error {
+	if fw.DeletionTimestamp != nil {
+		return nil
+	}
 	owner := metav1.GetControllerOf(&fw)
 	if owner == nil {
 		return fmt.Errorf("waiting for a FirewallSet to adopt Firewall %s", fw.Name)

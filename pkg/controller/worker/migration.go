@@ -3,6 +3,8 @@ package worker
 import (
 	"context"
 	"fmt"
+	"sync"
+	"time"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -20,14 +22,25 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 )
 
+// wakeUpTimeout is how long a migration waits for the firewall's manager before it goes on without it.
+const wakeUpTimeout = 2 * time.Minute
+
 // Migrate stores the Firewalls and takes their objects away. Gardener does the same for the machines.
-func (a *actuator) Migrate(ctx context.Context, _ logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+func (a *actuator) Migrate(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
 	var stored firewall.State
+	awaitManager := sync.OnceValue(func() error {
+		err := untilDone(ctx, wakeUpTimeout, func(ctx context.Context) error { return a.seed.wakeFirewallManager(ctx, cluster) })
+		if err != nil {
+			log.Error(err, "Migrating without the webhooks of the firewall's manager")
+		}
+		return err
+	})
 	if err := a.seed.releaseFirewalls(ctx, w.Namespace, func(ctx context.Context, objects *firewallObjects) (err error) {
-		if stored, err = a.seed.storeFirewalls(ctx, cluster, objects); err != nil {
+		if stored, err = a.seed.storeFirewalls(ctx, cluster, objects); err != nil || awaitManager() == nil {
 			return err
 		}
-		return a.seed.wakeFirewallManager(ctx, cluster)
+		// A manager that cannot run may be the very reason to leave this seed.
+		return firewallmanager.DeleteWebhooks(ctx, a.seed.client, w.Namespace)
 	}); err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func (s *Shoot) Delete(ctx context.Context) error {
 }
 
 func (s *Shoot) wakingFirst(flow ...steps.Step) []steps.Step {
-	if !s.manifests.Shoot.Status.IsHibernated {
+	if shoot := s.manifests.Shoot; !shoot.Status.IsHibernated && !v1beta1helper.HibernationIsEnabled(shoot) {
 		return flow
 	}
 	return slices.Insert(flow, 0, steps.Step{Name: "Wake the shoot's kube-apiserver and gardener-resource-manager", Do: s.wakeToLeave})

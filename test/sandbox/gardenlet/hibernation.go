@@ -33,7 +33,7 @@ func (s *Shoot) hibernateControlPlane(ctx context.Context) error {
 // wakeToLeave starts no more of a hibernated shoot than gardenlet does for its deletion or migration.
 func (s *Shoot) wakeToLeave(ctx context.Context) error {
 	apiServer := s.apiServerPlaceholder()
-	if err := s.seed.Client.Get(ctx, client.ObjectKeyFromObject(apiServer), apiServer); err != nil || !s.manifests.Shoot.Status.IsHibernated {
+	if err := s.seed.Client.Get(ctx, client.ObjectKeyFromObject(apiServer), apiServer); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	if err := s.wakeAPIServer(ctx); err != nil {

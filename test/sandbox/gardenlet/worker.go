@@ -124,13 +124,14 @@ func (s *Shoot) deployMachineControllerManager(ctx context.Context) error {
 	return pods.WaitForDeployment(ctx, s.seed.Client, s.key(v1beta1constants.DeploymentNameMachineControllerManager))
 }
 
-// machineControllerManagerReplicas leaves the start to the Worker in a restore: without their Machines, orphan
-// collection would free the nodes.
+// machineControllerManagerReplicas is zero for a shoot that stays asleep, and leaves the start to the Worker in a
+// restore, unless the shoot is also falling asleep or waking up.
 func (s *Shoot) machineControllerManagerReplicas(ctx context.Context) (int32, error) {
-	deployments := &machinev1alpha1.MachineDeploymentList{}
+	shoot, deployments := s.manifests.Shoot, &machinev1alpha1.MachineDeploymentList{}
 	err := s.seed.Client.List(ctx, deployments, client.InNamespace(s.Namespace))
 	hasMachines := slices.ContainsFunc(deployments.Items, func(deployment machinev1alpha1.MachineDeployment) bool { return deployment.Status.Replicas > 0 })
-	if s.manifests.Shoot.DeletionTimestamp == nil && !hasMachines && (s.staysAsleep() || s.restoredState() != nil) {
+	waitsForRestore := s.restoredState() != nil && v1beta1helper.HibernationIsEnabled(shoot) == shoot.Status.IsHibernated
+	if shoot.DeletionTimestamp == nil && !hasMachines && (s.staysAsleep() || waitsForRestore) {
 		return 0, err
 	}
 	return 1, err

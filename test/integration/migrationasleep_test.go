@@ -1,0 +1,77 @@
+package integration_test
+
+import (
+	"context"
+	"os"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
+)
+
+var _ = Describe("A shoot that moves in its sleep", Ordered, func() {
+	var (
+		s     *testShoot
+		other *sandbox.Sandbox
+	)
+	moveAsleep := func(ctx context.Context, destination *sandbox.Sandbox, leavingAs string) {
+		GinkgoHelper()
+		name := *s.machines("firewall")[0].Allocation.Name
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID = leavingAs })
+		s.migrateTo(ctx, destination)
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID = s.project })
+		writes := s.firewallWrites()
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		Expect(s.storedFirewalls(ctx)).To(ConsistOf(HaveField("Name", name)))
+		Expect(s.firewallWrites()).To(Equal(writes))
+		Expect(changes(landscape.Metal)).To(BeEmpty())
+	}
+
+	BeforeAll(func(ctx SpecContext) {
+		other, s = addSeed(ctx), newShoot(ctx, landscape, example("forbidden"))
+		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers[0].Minimum = 0 })
+		Expect(s.Reconcile(ctx)).To(Succeed())
+	})
+
+	It("hibernates while metal-api is down, since it has no node to free", func(ctx SpecContext) {
+		outage()
+		s.hibernate(true)
+		Expect(s.Reconcile(ctx)).To(Succeed())
+	})
+
+	It("wakes the firewall's manager to leave, and only keeps the state on arrival", func(ctx SpecContext) {
+		moveAsleep(ctx, other, s.project)
+		Expect(os.ReadFile(landscape.Provider.LogFile)).NotTo(MatchRegexp("Migrating without.*" + s.Namespace))
+	})
+
+	It("keeps that state through a second move", func(ctx SpecContext) {
+		moveAsleep(ctx, landscape, s.project)
+	})
+
+	It("adopts its firewall at the wake-up, and replaces it before it allocates a node", func(ctx SpecContext) {
+		s.hibernate(false)
+		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers[0].Minimum = 1 })
+
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		s.expectReadyNodes(ctx, 1)
+		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine, metalsim.AllocateMachine))
+		s.expectFirewallToReport(ctx)
+	})
+
+	It("frees a firewall that has no object when it is deleted before it wakes up", func(ctx SpecContext) {
+		s.hibernate(true)
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		moveAsleep(ctx, other, "a-mistake")
+		Expect(os.ReadFile(landscape.Provider.LogFile)).NotTo(MatchRegexp("Migrating without.*" + s.Namespace))
+
+		Expect(s.Delete(ctx)).To(Succeed())
+
+		s.expectNothingLeft()
+		s.expectNothingInSeed(ctx)
+	})
+})
