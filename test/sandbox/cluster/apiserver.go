@@ -71,6 +71,7 @@ func (c *Cluster) startAPIServer() error {
 		"--allow-privileged",
 		// No node lifecycle controller runs that would lift the taint from a new Node.
 		"--disable-admission-plugins=TaintNodesByCondition",
+		"--watch-cache="+strconv.FormatBool(!c.options.NoWatchCache),
 		"--profiling=false",
 	)...)
 }

@@ -44,6 +44,10 @@ type Options struct {
 	RestrictPods bool
 	// Aggregates prepares the API server for StartAggregatedServer.
 	Aggregates bool
+	// NoWatchCache serves lists from etcd. From the cache, each one that follows a write can take 100 ms.
+	NoWatchCache bool
+	// Env is the environment of etcd and the Kubernetes programs.
+	Env []string
 }
 
 // Cluster is a running control plane.
@@ -179,7 +183,7 @@ func (c *Cluster) WaitFor(ctx context.Context, what string, check func(context.C
 }
 
 func (c *Cluster) run(program programs.Program, args ...string) error {
-	return c.runWithEnv(program, nil, args)
+	return c.runWithEnv(program, c.options.Env, args)
 }
 
 func (c *Cluster) runWithEnv(program programs.Program, env, args []string) error {
