@@ -1,0 +1,122 @@
+package faults_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+)
+
+type target string
+
+const (
+	toMetal target = "metal-api"
+	toSeed  target = "seed"
+	// toGardener is the write with which Gardener's reconciler records a success. Without it, it calls the actuator again.
+	toGardener target = "reconciler"
+)
+
+// call names a request in a way that is the same in every run.
+type call struct {
+	target  target
+	request string
+	changes bool
+	// nth tells equal requests of one step apart.
+	nth int
+}
+
+func (c call) String() string {
+	return fmt.Sprintf("%s %s #%d", c.target, c.request, c.nth)
+}
+
+type effect string
+
+const (
+	// refused is an error that changes nothing. The retry follows at once.
+	refused effect = "error"
+	// replyLost makes the change and drops the reply. The retry waits until the other controllers have acted on it.
+	replyLost effect = "lost reply"
+	// overtaken lets the other controllers finish their work between the product's read and its write.
+	overtaken effect = "overtaken"
+)
+
+func (c call) effects() []effect {
+	switch {
+	case c.target == toSeed && strings.Contains(c.request, firewallv2.GroupVersion.Group):
+		return []effect{refused, replyLost, overtaken}
+	case c.changes:
+		return []effect{refused, replyLost}
+	default:
+		return []effect{refused}
+	}
+}
+
+// fault is one case.
+type fault struct {
+	step   stepName
+	call   call
+	effect effect
+}
+
+func (f fault) String() string {
+	return fmt.Sprintf("%s: %s: %s", f.step, f.call, f.effect)
+}
+
+// plan holds the faults of one life of a shoot.
+type plan map[stepName]fault
+
+// enumerate returns every case of a clean run, in an order that does not depend on how parallel calls interleaved.
+func enumerate(calls map[stepName][]call) []fault {
+	var faults []fault
+	for _, step := range lifecycle() {
+		for _, c := range sortedCalls(calls[step.name]) {
+			for _, effect := range c.effects() {
+				faults = append(faults, fault{step: step.name, call: c, effect: effect})
+			}
+		}
+	}
+	return faults
+}
+
+func sortedCalls(calls []call) []call {
+	return slices.SortedFunc(slices.Values(calls), func(a, b call) int { return strings.Compare(a.String(), b.String()) })
+}
+
+// distribute gives each life one fault per step. A life per case would take ten times as long, and show no more: each
+// step must end exactly as in the clean run before the next one begins.
+func distribute(faults []fault) []plan {
+	var plans []plan
+	used := map[stepName]int{}
+	for _, f := range faults {
+		if used[f.step] == len(plans) {
+			plans = append(plans, plan{})
+		}
+		plans[used[f.step]][f.step] = f
+		used[f.step]++
+	}
+	return plans
+}
+
+// summary counts the cases by operation and target.
+func summary(faults []fault) string {
+	counts := map[operation]map[target]int{}
+	for _, f := range faults {
+		if counts[f.step.operation] == nil {
+			counts[f.step.operation] = map[target]int{}
+		}
+		counts[f.step.operation][f.call.target]++
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%-9s %9s %5s %10s %6s\n", "operation", toMetal, toSeed, toGardener, "cases")
+	for _, op := range operations() {
+		var sum int
+		for count := range maps.Values(counts[op]) {
+			sum += count
+		}
+		fmt.Fprintf(&text, "%-9s %9d %5d %10d %6d\n", op, counts[op][toMetal], counts[op][toSeed], counts[op][toGardener], sum)
+	}
+	fmt.Fprintf(&text, "%-9s %33d", "all", len(faults))
+	return text.String()
+}

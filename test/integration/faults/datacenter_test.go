@@ -1,0 +1,133 @@
+package faults_test
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"github.com/metal-stack/metal-go/api/client/firewall"
+	"github.com/metal-stack/metal-go/api/client/ip"
+	"github.com/metal-stack/metal-go/api/client/machine"
+	"github.com/metal-stack/metal-go/api/client/network"
+	"github.com/metal-stack/metal-go/api/models"
+	"github.com/metal-stack/metal-lib/pkg/tag"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
+)
+
+// The IPs that the shoot's owner and metal-ccm have allocated.
+const (
+	keptEgressIP    = "kept-egress"
+	oldEgressIP     = "old-egress"
+	newEgressIP     = "new-egress"
+	ownServiceIP    = "own-service"
+	staticServiceIP = "static-service"
+	sharedServiceIP = "shared-service"
+)
+
+const neighbourID = "neighbour"
+
+// datacenter is a metal-api with one shoot's needs, and a neighbour in the same project and partition.
+type datacenter struct {
+	*metalsim.Simulator
+	cluster, neighbour metal.Cluster
+	// addresses holds the IPs above.
+	addresses map[string]string
+}
+
+func startDatacenter(m *manifests.Manifests) (*datacenter, error) {
+	config, err := m.InfrastructureConfig()
+	if err != nil {
+		return nil, err
+	}
+	// The background jobs run once per turn, and never by the clock.
+	simulator, err := metalsim.Start(metalsim.Options{Seed: 1, IPReleaseDelay: 24 * time.Hour, ProvisioningTime: 24 * time.Hour})
+	if err != nil {
+		return nil, err
+	}
+	d := &datacenter{
+		Simulator: simulator,
+		cluster:   metal.Cluster{ID: string(m.Shoot.UID), ProjectID: config.ProjectID, PartitionID: config.PartitionID},
+		neighbour: metal.Cluster{ID: neighbourID, ProjectID: config.ProjectID, PartitionID: config.PartitionID},
+		addresses: map[string]string{},
+	}
+	// The second stock is the neighbour's, and leaves a surplus allocation a machine to take.
+	if err := errors.Join(hardware.Stock(simulator, m), hardware.Stock(simulator, m), d.addIPs(), d.addNeighbour(m, config.Firewall.Size)); err != nil {
+		d.Close()
+		return nil, err
+	}
+	d.FinishJobs()
+	return d, nil
+}
+
+func serviceTag(cluster metal.Cluster, service string) string {
+	return tag.New(tag.ClusterServiceFQN, cluster.ID+"/default/"+service)
+}
+
+func (d *datacenter) addIPs() error {
+	add := func(name, ipType string, tags ...string) error {
+		reply, err := d.Client().IP().AllocateIP(ip.NewAllocateIPParams().WithBody(&models.V1IPAllocateRequest{
+			Name: name, Projectid: &d.cluster.ProjectID, Networkid: new(fixture.Internet), Type: &ipType, Tags: tags,
+		}), nil)
+		if err == nil {
+			d.addresses[name] = *reply.Payload.Ipaddress
+		}
+		return err
+	}
+	const static, ephemeral = models.V1IPBaseTypeStatic, models.V1IPBaseTypeEphemeral
+	return errors.Join(
+		add(keptEgressIP, static),
+		add(oldEgressIP, static),
+		add(newEgressIP, static),
+		add(ownServiceIP, ephemeral, serviceTag(d.cluster, "tcp"), serviceTag(d.cluster, "udp")),
+		add(staticServiceIP, static, serviceTag(d.cluster, "mail")),
+		add(sharedServiceIP, ephemeral, serviceTag(d.cluster, "web"), serviceTag(d.neighbour, "web")),
+		add("neighbour-egress", static, d.neighbour.EgressTag()),
+		add("neighbour-service", ephemeral, serviceTag(d.neighbour, "tcp")),
+	)
+}
+
+// addNeighbour gives it the names of the shoot's own network, first worker and first firewall, which metal-api allows.
+func (d *datacenter) addNeighbour(m *manifests.Manifests, firewallSize string) error {
+	c, namespace, pool := d.neighbour, m.Shoot.Status.TechnicalID, m.Shoot.Spec.Provider.Workers[0]
+	reply, err := d.Client().Network().AllocateNetwork(network.NewAllocateNetworkParams().WithBody(&models.V1NetworkAllocateRequest{
+		Name: m.Shoot.Name, Projectid: c.ProjectID, Partitionid: c.PartitionID, Labels: map[string]string{tag.ClusterID: c.ID},
+	}), nil)
+	if err != nil {
+		return err
+	}
+	nodes := *reply.Payload.ID
+	_, err = d.Client().Machine().AllocateMachine(machine.NewAllocateMachineParams().WithBody(&models.V1MachineAllocateRequest{
+		Name: namespace + "-" + pool.Name + "-1", Projectid: &c.ProjectID, Partitionid: &c.PartitionID, Sizeid: &pool.Machine.Type,
+		Imageid: new(fixture.Image), Networks: attach(nodes), Tags: []string{c.Tag()},
+	}), nil)
+	return errors.Join(err, d.allocateFirewall(namespace+"-firewall-1", firewallv2.FirewallSpec{
+		Project: c.ProjectID, Partition: c.PartitionID, Size: firewallSize, Image: fixture.FirewallImage, Networks: []string{fixture.Internet, nodes},
+	}, c.Tag()))
+}
+
+func (d *datacenter) allocateFirewall(name string, spec firewallv2.FirewallSpec, clusterTag string) error {
+	_, err := d.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams().WithBody(&models.V1FirewallCreateRequest{
+		Name: name, Hostname: name, Projectid: &spec.Project, Partitionid: &spec.Partition, Sizeid: &spec.Size, Imageid: &spec.Image,
+		Networks: attach(spec.Networks...), SSHPubKeys: spec.SSHPublicKeys, UserData: spec.Userdata, Tags: []string{clusterTag},
+	}), nil)
+	return err
+}
+
+func attach(ids ...string) (networks []*models.V1MachineAllocationNetwork) {
+	for _, id := range ids {
+		networks = append(networks, &models.V1MachineAllocationNetwork{Networkid: &id, Autoacquire: new(true)})
+	}
+	return networks
+}
+
+func (d *datacenter) ownMachines(role string) []*models.V1MachineResponse {
+	return where(d.Machines(), func(m *models.V1MachineResponse) bool {
+		return *m.Allocation.Role == role && slices.Contains(m.Tags, d.cluster.Tag())
+	})
+}

@@ -1,0 +1,56 @@
+package faults_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+)
+
+// collectFirewallGarbage stands in for Kubernetes' garbage collector, where a wrong deletion frees a machine. It reads
+// the objects anew if what was seen earlier in the turn gives it work.
+func collectFirewallGarbage(ctx context.Context, c client.Client, seen firewallObjects) error {
+	objects := seen.flat()
+	if !slices.ContainsFunc(objects, func(object client.Object) bool { return orphansDependents(object) || lostOwner(object, objects) }) {
+		return nil
+	}
+	all, err := listFirewallObjects(ctx, c)
+	if err != nil {
+		return err
+	}
+	objects = all.flat()
+	return errors.Join(
+		each(where(objects, orphansDependents), func(owner client.Object) error {
+			return errors.Join(each(ownedBy(owner, objects), func(dependent client.Object) error {
+				dependent.SetOwnerReferences(nil)
+				return c.Update(ctx, dependent)
+			}), release(ctx, c, owner, metav1.FinalizerOrphanDependents))
+		}),
+		deleteAll(ctx, c, where(objects, func(object client.Object) bool { return lostOwner(object, objects) })),
+	)
+}
+
+func orphansDependents(object client.Object) bool {
+	return isDeleted(object) && controllerutil.ContainsFinalizer(object, metav1.FinalizerOrphanDependents)
+}
+
+func lostOwner(object client.Object, all []client.Object) bool {
+	return metav1.GetControllerOf(object) != nil && !slices.ContainsFunc(all, func(owner client.Object) bool { return metav1.IsControlledBy(object, owner) })
+}
+
+// flat lists owners before their dependents.
+func (o firewallObjects) flat() (objects []client.Object) {
+	for _, deployment := range o.deployments {
+		objects = append(objects, deployment)
+	}
+	for _, set := range o.sets {
+		objects = append(objects, set)
+	}
+	for _, fw := range o.firewalls {
+		objects = append(objects, fw)
+	}
+	return objects
+}

@@ -1,0 +1,157 @@
+package faults_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"github.com/gardener/gardener/pkg/resourcemanager/controller/garbagecollector/references"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+)
+
+// objects returns what the provider writes into the shoot's namespace, and what follows from it.
+func (l *life) objects(ctx context.Context) (all []client.Object, err error) {
+	err = each([]client.ObjectList{
+		&extensionsv1alpha1.InfrastructureList{}, &extensionsv1alpha1.WorkerList{}, &resourcesv1alpha1.ManagedResourceList{}, &corev1.SecretList{},
+		&machinev1alpha1.MachineClassList{}, &machinev1alpha1.MachineDeploymentList{}, &machinev1alpha1.MachineSetList{}, &machinev1alpha1.MachineList{},
+		&firewallv2.FirewallDeploymentList{}, &firewallv2.FirewallSetList{}, &firewallv2.FirewallList{},
+	}, func(kind client.ObjectList) error {
+		objects, err := list[client.Object](ctx, l.home.client, kind)
+		all = append(all, objects...)
+		return err
+	})
+	return all, err
+}
+
+// describeSeed has a line for each object, without what differs between two clean runs.
+func (l *life) describeSeed(ctx context.Context) (lines []string, err error) {
+	objects, err := l.objects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = each(objects, func(object client.Object) error {
+		if isGarbage(object, objects) {
+			return nil
+		}
+		content, err := essence(object)
+		lines = append(lines, l.anonymous(fmt.Sprintf("%T %s deleted=%t finalizers=%s %s", object, object.GetName(), isDeleted(object), object.GetFinalizers(), content)))
+		return err
+	})
+	return lines, err
+}
+
+// isGarbage holds for the secrets that gardener-resource-manager removes within the hour.
+func isGarbage(object client.Object, all []client.Object) bool {
+	return object.GetLabels()[references.LabelKeyGarbageCollectable] != "" && !slices.ContainsFunc(all, func(other client.Object) bool {
+		resource, ok := other.(*resourcesv1alpha1.ManagedResource)
+		return ok && slices.Contains(resource.Spec.SecretRefs, corev1.LocalObjectReference{Name: object.GetName()})
+	})
+}
+
+func essence(object client.Object) ([]byte, error) {
+	switch o := object.(type) {
+	case *extensionsv1alpha1.Infrastructure:
+		state, err := firewall.ReadState(o)
+		status := o.Status.DeepCopy()
+		status.State = nil
+		content, marshalErr := json.Marshal(status)
+		return fmt.Appendf(content, " %s stored=%s", o.Annotations, namesIn(state)), errors.Join(err, marshalErr)
+	case *extensionsv1alpha1.Worker:
+		return json.Marshal(extensionsv1alpha1.WorkerStatus{
+			DefaultStatus: extensionsv1alpha1.DefaultStatus{ProviderStatus: o.Status.ProviderStatus}, MachineDeployments: o.Status.MachineDeployments,
+		})
+	case *resourcesv1alpha1.ManagedResource:
+		return json.Marshal(o.Spec)
+	case *corev1.Secret:
+		return json.Marshal(slices.Sorted(maps.Keys(o.Data)))
+	case *machinev1alpha1.MachineClass:
+		return o.ProviderSpec.Raw, nil
+	case *machinev1alpha1.MachineDeployment:
+		return json.Marshal(o.Spec)
+	case *machinev1alpha1.Machine:
+		return json.Marshal(o.Spec)
+	case *firewallv2.FirewallDeployment:
+		return json.Marshal(o.Spec)
+	case *firewallv2.Firewall:
+		content, err := json.Marshal(o.Spec)
+		return fmt.Appendf(content, " ready=%t", isReady(o)), err
+	default:
+		return nil, nil
+	}
+}
+
+func namesIn(state firewall.State) (names []string) {
+	for _, fw := range state {
+		names = append(names, fw.Name)
+	}
+	return names
+}
+
+// checkStoredState follows each step and each write of the Infrastructure. From the moment that a running firewall
+// has no object, or has been stored, it must be in the state.
+func (l *life) checkStoredState(ctx context.Context) {
+	infrastructure := &extensionsv1alpha1.Infrastructure{}
+	if err := l.home.client.Get(ctx, client.ObjectKey{Name: l.Shoot.Name}, infrastructure); err != nil {
+		l.report(err)
+		return
+	}
+	state, err := firewall.ReadState(infrastructure)
+	l.report(err)
+	for _, fw := range l.metal.ownMachines(metalsim.FeatureFirewall) {
+		name := *fw.Allocation.Name
+		switch {
+		case slices.Contains(namesIn(state), name):
+			l.stored.Insert(name)
+		case l.stored.Has(name):
+			l.report(fmt.Errorf("the running firewall %s has dropped out of the stored state", name))
+		default:
+			if err := l.home.client.Get(ctx, client.ObjectKey{Name: name}, &firewallv2.Firewall{}); err != nil {
+				l.report(fmt.Errorf("the running firewall %s is not in the stored state: %w", name, err))
+			}
+		}
+	}
+}
+
+// expectSeedVacated passes gardenlet's own objects, and the secrets that go with the namespace.
+func (l *life) expectSeedVacated(ctx context.Context) error {
+	objects, err := l.objects(ctx)
+	if err != nil {
+		return err
+	}
+	var left []string
+	for _, object := range objects {
+		finalizers := slices.DeleteFunc(object.GetFinalizers(), func(finalizer string) bool { return finalizer == finalizerReconciler })
+		switch o := object.(type) {
+		case *extensionsv1alpha1.Infrastructure, *extensionsv1alpha1.Worker:
+			if len(finalizers) == 0 {
+				continue
+			}
+		case *corev1.Secret:
+			if len(finalizers) == 0 && o.Data[machineclass.SecretKeyEndpoint] == nil {
+				continue
+			}
+		}
+		left = append(left, fmt.Sprintf("%T %s %s", object, object.GetName(), finalizers))
+	}
+	for _, webhooks := range []client.Object{&admissionregistrationv1.MutatingWebhookConfiguration{}, &admissionregistrationv1.ValidatingWebhookConfiguration{}} {
+		if err := l.home.client.Get(ctx, client.ObjectKey{Name: firewallmanager.WebhookConfigurationName(l.namespace)}, webhooks); !apierrors.IsNotFound(err) {
+			left = append(left, fmt.Sprintf("%T: %v", webhooks, err))
+		}
+	}
+	return differences("the seed still holds objects of the shoot", nil, left)
+}
