@@ -7,6 +7,7 @@ import (
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/go-logr/logr"
@@ -47,9 +48,14 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1a
 		return err
 	}
 	if hasMachines {
-		if err := a.Actuator.Delete(ctx, log, w, cluster); err != nil {
-			return err
-		}
+		err = a.Actuator.Delete(ctx, log, w, cluster)
+	} else {
+		// An earlier attempt may have ended between the classes and their secrets.
+		err = a.seed.client.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(w.Namespace),
+			client.MatchingLabels{v1beta1constants.GardenerPurpose: v1beta1constants.GardenPurposeMachineClass})
+	}
+	if err != nil {
+		return err
 	}
 	if err := a.seed.deleteUnusedClassSecrets(ctx, w.Namespace); err != nil {
 		return err
