@@ -84,8 +84,8 @@ func sortedCalls(calls []call) []call {
 	return slices.SortedFunc(slices.Values(calls), func(a, b call) int { return strings.Compare(a.String(), b.String()) })
 }
 
-// distribute gives each life one fault per step. A life per case would take ten times as long, and show no more: each
-// step must end exactly as in the clean run before the next one begins.
+// distribute gives each life one fault per step. A life per case would take seven times as long, and show no more:
+// each step must end as in the clean run before the next one begins.
 func distribute(faults []fault) []plan {
 	var plans []plan
 	used := map[stepName]int{}

@@ -126,8 +126,16 @@ func attach(ids ...string) (networks []*models.V1MachineAllocationNetwork) {
 	return networks
 }
 
-func (d *datacenter) ownMachines(role string) []*models.V1MachineResponse {
+func (d *datacenter) ownWorkers() []*models.V1MachineResponse {
 	return where(d.Machines(), func(m *models.V1MachineResponse) bool {
-		return *m.Allocation.Role == role && slices.Contains(m.Tags, d.cluster.Tag())
+		return *m.Allocation.Role == models.V1MachineAllocationRoleMachine && d.isOwn(m)
 	})
+}
+
+func (d *datacenter) ownFirewalls() []*models.V1MachineResponse {
+	return where(d.Firewalls(), d.isOwn)
+}
+
+func (d *datacenter) isOwn(m *models.V1MachineResponse) bool {
+	return slices.Contains(m.Tags, d.cluster.Tag())
 }

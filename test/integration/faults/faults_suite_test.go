@@ -2,6 +2,7 @@
 package faults_test
 
 import (
+	"runtime/debug"
 	"testing"
 
 	"github.com/gardener/gardener/pkg/utils/retry"
@@ -13,9 +14,13 @@ import (
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
+// gcPercent trades memory for the CPU, which bounds this suite.
+const gcPercent = 400
+
 func TestFaults(t *testing.T) {
 	logf.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
+	debug.SetGCPercent(gcPercent)
 	secretsutils.GenerateKey = secretsutils.FakeGenerateKey
 	retry.Until, retry.UntilTimeout = pollByTurns, pollByTurnsWithTimeout
 

@@ -21,8 +21,9 @@ const concurrentLives = 16
 var _ = Describe("A shoot's life with one failed call", Ordered, ContinueOnFailure, func() {
 	var (
 		clean, cleanAgain map[stepName]outcome
-		faults            []fault
-		verdicts          map[fault]error
+		// faults are those of all that FAULTS selects.
+		all, faults []fault
+		verdicts    map[fault]error
 	)
 
 	BeforeAll(func(ctx SpecContext) {
@@ -38,13 +39,8 @@ var _ = Describe("A shoot's life with one failed call", Ordered, ContinueOnFailu
 			calls[step.name] = clean[step.name].calls
 		}
 
-		selection, err := regexp.Compile(os.Getenv("FAULTS"))
-		Expect(err).NotTo(HaveOccurred())
-		faults = where(enumerate(calls), func(f fault) bool { return selection.MatchString(f.String()) })
-		Expect(faults).NotTo(BeEmpty(), "no case matches FAULTS")
-		for _, f := range faults {
-			GinkgoWriter.Println(f)
-		}
+		all = enumerate(calls)
+		faults = selectCases(all, os.Getenv("FAULTS"))
 
 		By("failing each call")
 		plans := distribute(faults)
@@ -66,6 +62,7 @@ var _ = Describe("A shoot's life with one failed call", Ordered, ContinueOnFailu
 
 	for _, op := range operations() {
 		It(fmt.Sprintf("converges, and leaks and loses nothing, in %s", op), func() {
+			Expect(where(all, func(f fault) bool { return f.step.operation == op && f.call.target == toSeed })).NotTo(BeEmpty(), "the recording is empty")
 			var failures []string
 			for _, f := range faults {
 				if err, judged := verdicts[f]; f.step.operation == op && (err != nil || !judged) {
@@ -78,6 +75,22 @@ var _ = Describe("A shoot's life with one failed call", Ordered, ContinueOnFailu
 		})
 	}
 })
+
+// selectCases keeps and lists the cases that match a regular expression, if there is one.
+func selectCases(all []fault, pattern string) []fault {
+	GinkgoHelper()
+	if pattern == "" {
+		return all
+	}
+	selection, err := regexp.Compile(pattern)
+	Expect(err).NotTo(HaveOccurred())
+	selected := where(all, func(f fault) bool { return selection.MatchString(f.String()) })
+	Expect(selected).NotTo(BeEmpty(), "no case matches FAULTS")
+	for _, f := range selected {
+		GinkgoWriter.Println(f)
+	}
+	return selected
+}
 
 func startLandscape(ctx context.Context) *landscape {
 	GinkgoHelper()

@@ -22,7 +22,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
 // firewallManager stands in for firewall-controller-manager, and for the firewalls that report to it.
@@ -75,7 +74,7 @@ func (m *firewallManager) act(ctx context.Context) error {
 }
 
 func (m *firewallManager) reconcileFirewall(ctx context.Context, fw *firewallv2.Firewall) error {
-	machines := where(m.metal.ownMachines(metalsim.FeatureFirewall), func(found *models.V1MachineResponse) bool { return *found.Allocation.Name == fw.Name })
+	machines := where(m.metal.ownFirewalls(), func(found *models.V1MachineResponse) bool { return *found.Allocation.Name == fw.Name })
 	if isDeleted(fw) {
 		if !controllerutil.ContainsFinalizer(fw, firewallv2.FinalizerName) {
 			return nil

@@ -32,6 +32,7 @@ type life struct {
 	metal     *datacenter
 	home      *home
 	tap       tap
+	reads     *readCache
 	// state is what gardenlet carries to the destination.
 	state *gardencorev1beta1.ShootState
 
@@ -156,7 +157,8 @@ func (l *life) report(err error) {
 
 // moveInto starts the shoot's controllers in a seed.
 func (l *life) moveInto(s *seed) error {
-	direct, _, err := s.connect(l.countWrites)
+	l.reads = &readCache{replies: map[string]map[string]cachedReply{}}
+	direct, _, err := s.connect(l.passUntapped)
 	if err != nil {
 		return err
 	}

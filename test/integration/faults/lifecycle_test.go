@@ -36,14 +36,14 @@ type changes map[metalsim.Operation]int
 type step struct {
 	name stepName
 	// before and after are gardenlet's part, which no fault strikes.
-	before, after []func(*life, context.Context) error
+	before, after tasks
 	work          func(*life, context.Context) error
 	// changes are all that the step may allocate and free, however often it is tried, and leaves is what remains.
 	changes changes
 	leaves  holdings
 }
 
-type tasks = []func(*life, context.Context) error
+type tasks []func(*life, context.Context) error
 
 // lifecycle is a shoot's life in gardenlet's order.
 func lifecycle() []step {

@@ -56,8 +56,8 @@ func (d *datacenter) describeNeighbour() []string {
 func (d *datacenter) holdings() holdings {
 	held := holdings{
 		Networks:  len(where(d.PrivateNetworks(), func(network *models.V1NetworkResponse) bool { return network.Labels[tag.ClusterID] != neighbourID })),
-		Workers:   len(d.ownMachines(metalsim.FeatureMachine)),
-		Firewalls: len(d.ownMachines(metalsim.FeatureFirewall)),
+		Workers:   len(d.ownWorkers()),
+		Firewalls: len(d.ownFirewalls()),
 	}
 	for _, ip := range d.IPs() {
 		if slices.Contains(ip.Tags, d.cluster.EgressTag()) {
@@ -80,7 +80,7 @@ func (d *datacenter) changes() changes {
 }
 
 func (d *datacenter) workerAllocations() (allocations []string) {
-	for _, machine := range d.ownMachines(metalsim.FeatureMachine) {
+	for _, machine := range d.ownWorkers() {
 		allocations = append(allocations, *machine.Allocation.Name+" "+*machine.Allocation.Allocationuuid)
 	}
 	return allocations
@@ -99,7 +99,7 @@ func (l *life) checkMetal(s step, workersBefore []string) {
 	if s.changes[metalsim.AllocateMachine] == 0 && s.leaves.Workers > 0 {
 		l.report(differences("the workers have changed", workersBefore, l.metal.workerAllocations()))
 	}
-	for _, fw := range l.metal.ownMachines(metalsim.FeatureFirewall) {
+	for _, fw := range l.metal.ownFirewalls() {
 		if s.changes[metalsim.AllocateFirewall] > 0 && fw.Allocation.UserData != l.home.seed.name {
 			l.report(fmt.Errorf("firewall %s does not report to the seed %s", *fw.Allocation.Name, l.home.seed.name))
 		}

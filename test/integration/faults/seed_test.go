@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -39,7 +40,8 @@ func startSeed(ctx context.Context, name string, paths programs.Paths) *seed {
 	dir, err := os.MkdirTemp("", "metal-faults-")
 	Expect(err).NotTo(HaveOccurred())
 	started, err := cluster.Start(ctx, cluster.Options{
-		Name: name, Dir: dir, LogDir: dir, Programs: paths, Scheme: scheme.New(), CA: ca, ServiceCIDR: "100.64.0.0/16", NoWatchCache: true,
+		Name: name, Dir: dir, LogDir: dir, Programs: paths, Scheme: scheme.New(), CA: ca, ServiceCIDR: "100.64.0.0/16",
+		NoWatchCache: true, Env: []string{fmt.Sprint("GOGC=", gcPercent)},
 	})
 	Expect(err).NotTo(HaveOccurred(), "the logs are in %s", dir)
 	DeferCleanup(os.RemoveAll, dir)

@@ -21,7 +21,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
 // objects returns what the provider writes into the shoot's namespace, and what follows from it.
@@ -102,8 +101,8 @@ func namesIn(state firewall.State) (names []string) {
 	return names
 }
 
-// checkStoredState follows each step and each write of the Infrastructure. From the moment that a running firewall
-// has no object, or has been stored, it must be in the state.
+// checkStoredState follows each step and each write of the Infrastructure. A running firewall must be in the state
+// once it has no object, and must never leave it.
 func (l *life) checkStoredState(ctx context.Context) {
 	infrastructure := &extensionsv1alpha1.Infrastructure{}
 	if err := l.home.client.Get(ctx, client.ObjectKey{Name: l.Shoot.Name}, infrastructure); err != nil {
@@ -112,7 +111,7 @@ func (l *life) checkStoredState(ctx context.Context) {
 	}
 	state, err := firewall.ReadState(infrastructure)
 	l.report(err)
-	for _, fw := range l.metal.ownMachines(metalsim.FeatureFirewall) {
+	for _, fw := range l.metal.ownFirewalls() {
 		name := *fw.Allocation.Name
 		switch {
 		case slices.Contains(namesIn(state), name):

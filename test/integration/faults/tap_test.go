@@ -83,8 +83,8 @@ func (l *life) tapSeed(request *http.Request, next http.RoundTripper) (*http.Res
 	if effect == overtaken {
 		l.settle(request.Context())
 	}
-	response, err := next.RoundTrip(request)
-	if strings.Contains(name, "/infrastructures/") {
+	response, err := l.reads.write(request, next)
+	if resourceOf(request) == "infrastructures" {
 		l.checkStoredState(request.Context())
 	}
 	return deliver(effect, response, err)

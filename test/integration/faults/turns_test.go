@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-// maxTurns takes the place of every timeout. The longest wait of a clean run is a third of it.
+// maxTurns takes the place of every timeout.
 const maxTurns = 30
 
 type lifeKey struct{}
@@ -75,11 +75,13 @@ func (l *life) turn(ctx context.Context) (busy bool) {
 	return l.writes.Load() != before
 }
 
-func (l *life) countWrites(request *http.Request, next http.RoundTripper) (*http.Response, error) {
-	if request.Method != http.MethodGet {
-		l.writes.Add(1)
+// passUntapped stands between a seed and everyone but the product.
+func (l *life) passUntapped(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+	if request.Method == http.MethodGet {
+		return l.reads.read(request, next)
 	}
-	return next.RoundTrip(request)
+	l.writes.Add(1)
+	return l.reads.write(request, next)
 }
 
 // standIn is one of the other controllers of a seed.
