@@ -38,7 +38,8 @@ const (
 	refused effect = "error"
 	// replyLost makes the change and drops the reply. The retry waits until the other controllers have acted on it.
 	replyLost effect = "lost reply"
-	// overtaken lets the other controllers finish their work between the product's read and its write.
+	// overtaken lets the other controllers finish their work between the product's read and its write, and again before
+	// the product can take that write back.
 	overtaken effect = "overtaken"
 )
 

@@ -82,6 +82,7 @@ func (l *life) tapSeed(request *http.Request, next http.RoundTripper) (*http.Res
 	}
 	if effect == overtaken {
 		l.settle(request.Context())
+		defer l.settle(request.Context())
 	}
 	response, err := l.reads.write(request, next)
 	if resourceOf(request) == "infrastructures" {
