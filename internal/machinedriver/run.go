@@ -10,6 +10,7 @@ import (
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/app/options"
 	"github.com/prometheus/client_golang/prometheus"
 	eventsv1client "k8s.io/client-go/kubernetes/typed/events/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/events"
 
@@ -27,23 +28,30 @@ func Run(server *options.MCServer) error {
 	if err := connector.RegisterMetrics(prometheus.DefaultRegisterer); err != nil {
 		return fmt.Errorf("registering the metrics: %w", err)
 	}
-	recorder, err := startRecorder(server)
+	config, err := controlConfig(server)
 	if err != nil {
 		return fmt.Errorf("connecting to the cluster that holds the Machines: %w", err)
+	}
+	if err := addNodeTemplates(context.Background(), config, server.Namespace); err != nil {
+		return fmt.Errorf("adding node templates to the MachineClasses: %w", err)
+	}
+	recorder, err := startRecorder(config)
+	if err != nil {
+		return fmt.Errorf("starting to record events: %w", err)
 	}
 	return app.Run(server, New(connector, recorder))
 }
 
-// startRecorder reads the flags as the machine controller does, which keeps its own recorder from drivers.
-func startRecorder(server *options.MCServer) (events.EventRecorder, error) {
+// controlConfig reads the flags as the machine controller does, which keeps its own clients from drivers.
+func controlConfig(server *options.MCServer) (*rest.Config, error) {
 	kubeconfig := cmp.Or(server.ControlKubeconfig, server.TargetKubeconfig)
 	if kubeconfig == "inClusterConfig" {
 		kubeconfig = ""
 	}
-	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-	if err != nil {
-		return nil, err
-	}
+	return clientcmd.BuildConfigFromFlags("", kubeconfig)
+}
+
+func startRecorder(config *rest.Config) (events.EventRecorder, error) {
 	sink, err := eventsv1client.NewForConfig(config)
 	if err != nil {
 		return nil, err

@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"net/netip"
 
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -56,4 +60,26 @@ func (s *Shoot) NodeCIDR(ctx context.Context, seed client.Reader) (netip.Prefix,
 		return netip.Prefix{}, fmt.Errorf("the Infrastructure has no node CIDR yet: %w", err)
 	}
 	return cidr, nil
+}
+
+// APIServerHosts returns the addresses behind the API server's DNS records. Behind a CNAME they can change at any time,
+// so it then returns the names that clients look up, and the firewall follows those.
+func (s *Shoot) APIServerHosts(ctx context.Context, seed client.Reader, cluster *extensionscontroller.Cluster) ([]string, error) {
+	var hosts []string
+	for _, kind := range []string{v1beta1constants.DNSRecordExternalName, v1beta1constants.DNSRecordInternalName} {
+		record := &extensionsv1alpha1.DNSRecord{}
+		switch err := seed.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: s.Name + "-" + kind}, record); {
+		case apierrors.IsNotFound(err):
+		case err != nil:
+			return nil, fmt.Errorf("reading the API server's DNSRecord: %w", err)
+		case record.Spec.RecordType == extensionsv1alpha1.DNSRecordTypeCNAME:
+			hosts = append(hosts, record.Spec.Name)
+		default:
+			hosts = append(hosts, record.Spec.Values...)
+		}
+	}
+	if v1beta1helper.ShootUsesUnmanagedDNS(cluster.Shoot) && s.Domain != "" {
+		hosts = append(hosts, v1beta1helper.GetAPIServerDomain(s.Domain))
+	}
+	return hosts, nil
 }

@@ -13,7 +13,6 @@ import (
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/metal-stack/metal-lib/pkg/tag"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -30,6 +29,8 @@ type Pool struct {
 	Worker *extensionsv1alpha1.Worker
 	// Hash ends the class's name. A change of it replaces the pool's machines.
 	Hash string
+	// LiveTemplate is that of the pool's MachineDeployment before this reconcile, and empty for a new pool.
+	LiveTemplate machinev1alpha1.MachineTemplateSpec
 	// Image is the image's ID in metal-api.
 	Image         string
 	NodeNetworkID string
@@ -44,6 +45,11 @@ func DeploymentName(namespace, pool string) string {
 // ClassName returns the name of the pool's MachineClass and of its secret.
 func (p Pool) ClassName() string {
 	return DeploymentName(p.Worker.Namespace, p.Name) + "-" + p.Hash
+}
+
+// LiveClass returns the class that the pool has so far, if any.
+func (p Pool) LiveClass() string {
+	return p.LiveTemplate.Spec.Class.Name
 }
 
 // ClassSecret returns the class's secret. It has no copy of the credentials, which could only go stale.
@@ -131,21 +137,13 @@ func (p Pool) tags() []string {
 	return tags
 }
 
-// nodeTemplate lets cluster-autoscaler grow the pool from zero. It is left out rather than left incomplete, which
-// would make machine-controller-manager refuse the whole class.
+// nodeTemplate lets cluster-autoscaler grow the pool from zero, if Gardener knows its capacity.
 func (p Pool) nodeTemplate() *machinev1alpha1.NodeTemplate {
-	template := p.NodeTemplate
-	if template == nil || template.Capacity.Cpu().IsZero() || template.Capacity.Memory().IsZero() || p.Worker.Spec.Region == "" {
-		return nil
+	template := p.providerSpec().NodeTemplate()
+	template.Architecture = p.Architecture
+	if known := p.NodeTemplate; known != nil {
+		maps.Copy(template.Capacity, known.Capacity)
+		template.VirtualCapacity = known.VirtualCapacity
 	}
-	capacity := corev1.ResourceList{"gpu": resource.MustParse("0")}
-	maps.Copy(capacity, template.Capacity)
-	return &machinev1alpha1.NodeTemplate{
-		Capacity:        capacity,
-		VirtualCapacity: template.VirtualCapacity,
-		InstanceType:    p.MachineType,
-		Region:          p.Worker.Spec.Region,
-		Zone:            p.Shoot.Cluster.PartitionID,
-		Architecture:    p.Architecture,
-	}
+	return template
 }

@@ -23,7 +23,7 @@ func Hash(pool extensionsv1alpha1.WorkerPool, cluster *extensionscontroller.Clus
 
 	annotation := metalv1alpha1.AnnotationUseWorkerHashPrefix + pool.Name
 	stated, isStated := cluster.Shoot.Annotations[annotation]
-	switch live := hashOf(liveClass); {
+	switch live := HashOf(liveClass); {
 	case live != "" && isStated && stated != live:
 		return "", errorcode.Configurationf("annotation %s is %q, but pool %s runs with hash %q; correct or remove the annotation", annotation, stated, pool.Name, live)
 	case live != "":
@@ -37,6 +37,7 @@ func Hash(pool extensionsv1alpha1.WorkerPool, cluster *extensionscontroller.Clus
 	}
 }
 
-func hashOf(className string) string {
+// HashOf returns the hash in the name of a class.
+func HashOf(className string) string {
 	return className[strings.LastIndex(className, "-")+1:]
 }

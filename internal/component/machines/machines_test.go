@@ -95,17 +95,14 @@ var _ = Describe("A pool", func() {
 		))
 	})
 
-	It("has a node template that is complete or absent", func() {
-		Expect(class().NodeTemplate).To(BeNil())
+	It("has a complete node template, also without a known capacity", func() {
+		capacity := func(cpu string) OmegaMatcher {
+			return HaveField("Capacity", BeComparableTo(corev1.ResourceList{"cpu": resource.MustParse(cpu), "gpu": resource.MustParse("0"), "memory": resource.MustParse("0")}))
+		}
+		Expect(class().NodeTemplate).To(And(capacity("0"), HaveField("InstanceType", "c1"), HaveField("Region", "region"), HaveField("Zone", "partition-a")))
 
 		pool.NodeTemplate = &extensionsv1alpha1.NodeTemplate{Capacity: corev1.ResourceList{"cpu": resource.MustParse("8")}}
-		Expect(class().NodeTemplate).To(BeNil())
-
-		pool.NodeTemplate.Capacity["memory"] = resource.MustParse("64Gi")
-		Expect(class().NodeTemplate).To(And(
-			HaveField("Capacity", And(HaveLen(3), HaveKey(corev1.ResourceName("gpu")))),
-			HaveField("InstanceType", "c1"), HaveField("Region", "region"), HaveField("Zone", "partition-a"),
-		))
+		Expect(class().NodeTemplate).To(capacity("8"))
 	})
 
 	It("has one deployment with its bounds undivided, whatever its zones", func() {
@@ -123,6 +120,19 @@ var _ = Describe("A pool", func() {
 	},
 		Entry(nil, gardencorev1beta1.AutoInPlaceUpdate, machinev1alpha1.OrchestrationTypeAuto),
 		Entry(nil, gardencorev1beta1.ManualInPlaceUpdate, machinev1alpha1.OrchestrationTypeManual),
+	)
+
+	DescribeTable("that asks for in-place updates has the strategy", func(liveLabels map[string]string, sameClass bool, strategy string) {
+		pool.UpdateStrategy = new(gardencorev1beta1.AutoInPlaceUpdate)
+		pool.LiveTemplate.Labels, pool.LiveTemplate.Spec.Class.Name = liveLabels, pool.ClassName()
+		if !sameClass {
+			pool.Hash = "other"
+		}
+		Expect(pool.Deployment().Strategy.Type).To(BeEquivalentTo(strategy))
+	},
+		Entry("with which it was taken over, while its class stays", nil, true, "RollingUpdate"),
+		Entry("that it asks for once its class changes", nil, false, "InPlaceUpdate"),
+		Entry("that it asks for from then on", map[string]string{"worker.gardener.cloud/name": "web"}, true, "InPlaceUpdate"),
 	)
 
 	Describe("hash", func() {

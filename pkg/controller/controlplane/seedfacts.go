@@ -10,13 +10,10 @@ import (
 	"strings"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
-	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
@@ -30,24 +27,10 @@ type sshKey struct {
 	publicKey  string
 }
 
-// apiServerHosts returns the addresses behind the API server's DNS records. Behind a CNAME they can change at any time,
-// so it then returns the names that clients look up, and the firewall follows those.
 func (a *actuator) apiServerHosts(ctx context.Context, f *facts, cluster *extensionscontroller.Cluster) ([]string, error) {
-	var hosts []string
-	for _, kind := range []string{v1beta1constants.DNSRecordExternalName, v1beta1constants.DNSRecordInternalName} {
-		record := &extensionsv1alpha1.DNSRecord{}
-		switch err := a.seed.Get(ctx, client.ObjectKey{Namespace: f.shoot.Namespace, Name: f.shoot.Name + "-" + kind}, record); {
-		case apierrors.IsNotFound(err):
-		case err != nil:
-			return nil, fmt.Errorf("reading the API server's DNSRecord: %w", err)
-		case record.Spec.RecordType == extensionsv1alpha1.DNSRecordTypeCNAME:
-			hosts = append(hosts, record.Spec.Name)
-		default:
-			hosts = append(hosts, record.Spec.Values...)
-		}
-	}
-	if v1beta1helper.ShootUsesUnmanagedDNS(cluster.Shoot) && f.shoot.Domain != "" {
-		hosts = append(hosts, v1beta1helper.GetAPIServerDomain(f.shoot.Domain))
+	hosts, err := f.shoot.APIServerHosts(ctx, a.seed, cluster)
+	if err != nil {
+		return nil, err
 	}
 	// Gardener removes the records of a hibernated shoot, which has no nodes that could miss the policies.
 	if len(hosts) == 0 && !f.windingDown {

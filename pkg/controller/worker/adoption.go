@@ -52,7 +52,7 @@ func (d *delegate) createFirewall(ctx context.Context) error {
 		return explainRefusal("the FirewallDeployment", err)
 	}
 	if spec := wanted.Spec.Template.Spec; len(running) == 0 {
-		d.journal.Record(journal.FirewallRequested, wanted.Name, "Requested a firewall of size %s with image %s in the networks %s", spec.Size, spec.Image, networkSet(spec))
+		d.journal.Record(journal.FirewallRequested, wanted.Name, "Requested a firewall of size %s with image %s in the networks %s", spec.Size, spec.Image, firewall.NetworkSet(spec))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -47,8 +46,6 @@ type delegate struct {
 	pools         []machines.Pool
 	storedImages  []metalv1alpha1.MachineImage
 	usedImages    []metalv1alpha1.MachineImage
-	// liveClasses holds the class of each pool's MachineDeployment, by the pool's name.
-	liveClasses map[string]string
 	// storedMachines is what a restore brings, and otherwise empty.
 	storedMachines *shootstate.MachineState
 
@@ -74,7 +71,7 @@ func (f *delegateFactory) newDelegate(ctx context.Context, w *extensionsv1alpha1
 	}
 	d := &delegate{
 		seed: f.seed, config: f.config, worker: w, cluster: cluster, journal: journal.For(f.recorder, w),
-		shoot: s, storedImages: status.MachineImages, liveClasses: map[string]string{},
+		shoot: s, storedImages: status.MachineImages,
 	}
 	if d.storedMachines, err = storedMachines(w); err != nil {
 		return nil, err
@@ -109,12 +106,11 @@ func (d *delegate) findNodeNetwork(ctx context.Context) (string, error) {
 }
 
 func (d *delegate) addPool(ctx context.Context, pool extensionsv1alpha1.WorkerPool) error {
-	liveClass, err := d.liveClass(ctx, pool)
+	live, err := d.liveTemplate(ctx, pool)
 	if err != nil {
 		return err
 	}
-	d.liveClasses[pool.Name] = liveClass
-	hash, err := machines.Hash(pool, d.cluster, liveClass)
+	hash, err := machines.Hash(pool, d.cluster, live.Spec.Class.Name)
 	if err != nil {
 		return err
 	}
@@ -131,6 +127,7 @@ func (d *delegate) addPool(ctx context.Context, pool extensionsv1alpha1.WorkerPo
 		Shoot:         d.shoot,
 		Worker:        d.worker,
 		Hash:          hash,
+		LiveTemplate:  live,
 		Image:         image.Image,
 		NodeNetworkID: d.nodeNetworkID,
 		UserData:      userData,
@@ -138,14 +135,17 @@ func (d *delegate) addPool(ctx context.Context, pool extensionsv1alpha1.WorkerPo
 	return nil
 }
 
-// liveClass is empty for a new pool.
-func (d *delegate) liveClass(ctx context.Context, pool extensionsv1alpha1.WorkerPool) (string, error) {
+// liveTemplate is empty for a new pool.
+func (d *delegate) liveTemplate(ctx context.Context, pool extensionsv1alpha1.WorkerPool) (machinev1alpha1.MachineTemplateSpec, error) {
 	live := &machinev1alpha1.MachineDeployment{}
 	key := client.ObjectKey{Namespace: d.worker.Namespace, Name: machines.DeploymentName(d.worker.Namespace, pool.Name)}
 	if err := d.seed.live.Get(ctx, key, live); client.IgnoreNotFound(err) != nil {
-		return "", fmt.Errorf("reading the MachineDeployment: %w", err)
+		return live.Spec.Template, fmt.Errorf("reading the MachineDeployment: %w", err)
 	}
-	return cmp.Or(live.Spec.Template.Spec.Class.Name, storedClass(d.storedMachines.MachineDeployments[key.Name])), nil
+	if live.Spec.Template.Spec.Class.Name == "" {
+		return storedTemplate(d.storedMachines.MachineDeployments[key.Name]), nil
+	}
+	return live.Spec.Template, nil
 }
 
 // PreReconcileHook writes the firewall, without which no node can join, and then the classes.

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
@@ -18,22 +18,14 @@ import (
 
 // recordFirewallChange tells of a write that makes the manager allocate a machine. It applies all others to the running one.
 func (d *delegate) recordFirewallChange(before, after *firewallv2.FirewallDeployment) {
-	now := after.Spec.Template.Spec
-	old := before.Spec.Template.Spec
-	changes := slices.Concat(change("size", old.Size, now.Size), change("image", old.Image, now.Image), change("networks", networkSet(old), networkSet(now)))
-	if len(changes) > 0 {
+	if changes := firewall.RollingChanges(before.Spec.Template.Spec, after.Spec.Template.Spec); len(changes) > 0 {
 		d.journal.Record(journal.FirewallRolling, after.Name, "Rolling the firewall: %s", strings.Join(changes, ", "))
 	}
 }
 
-// networkSet ignores order and repetition, as the manager does.
-func networkSet(spec firewallv2.FirewallSpec) string {
-	return fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(spec.Networks))))
-}
-
 // recordRoll tells of a pool whose MachineDeployment is about to get another class.
 func (d *delegate) recordRoll(ctx context.Context, pool machines.Pool) {
-	oldClass := d.liveClasses[pool.Name]
+	oldClass := pool.LiveClass()
 	if oldClass == "" || oldClass == pool.ClassName() {
 		return
 	}

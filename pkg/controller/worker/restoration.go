@@ -117,17 +117,17 @@ func storedMachines(w *extensionsv1alpha1.Worker) (*shootstate.MachineState, err
 	return state, nil
 }
 
-// storedClass is the class that a MachineDeployment had in the old seed. Without it a pinned pool would lose its hash.
-func storedClass(deployment *shootstate.MachineDeploymentState) string {
+// storedTemplate is the template that a MachineDeployment had in the old seed. Without it a pinned pool would lose its hash.
+func storedTemplate(deployment *shootstate.MachineDeploymentState) machinev1alpha1.MachineTemplateSpec {
 	if deployment == nil || len(deployment.MachineSets) == 0 {
-		return ""
+		return machinev1alpha1.MachineTemplateSpec{}
 	}
 	revision := func(set machinev1alpha1.MachineSet) int {
 		number, _ := strconv.Atoi(set.Annotations[annotationRevision]) // None counts as the oldest.
 		return number
 	}
 	latest := slices.MaxFunc(deployment.MachineSets, func(a, b machinev1alpha1.MachineSet) int { return cmp.Compare(revision(a), revision(b)) })
-	return latest.Spec.Template.Spec.Class.Name
+	return latest.Spec.Template
 }
 
 // checkWorkersAreKnown stops a restore that has lost the machines' state. Orphan collection would wipe every node.
