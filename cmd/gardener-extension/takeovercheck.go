@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/config"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/takeover"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
+)
+
+type takeoverCheck struct {
+	kubeconfig, context, configFile, format string
+	timeout                                 time.Duration
+}
+
+func newTakeoverCheckCommand() *cobra.Command {
+	var check takeoverCheck
+	command := &cobra.Command{
+		Use:   "takeover-check --kubeconfig SEED",
+		Short: "Say what taking over a seed's shoots would roll, delete or fail on",
+		Long: `Compare each shoot of a seed with what this extension would make of it, before it replaces metal-stack's own.
+It only reads, and reads no Secret. It prints the annotations that would keep a pool from rolling.
+
+It exits with 0 if nothing would roll, be deleted or fail, 1 on findings, and 2 if the seed cannot be read or has
+nothing to check.`,
+		Example: `  gardener-extension takeover-check --kubeconfig seed.yaml --config-file config.yaml
+  gardener-extension takeover-check --kubeconfig seed.yaml -o json | jq -r '.shoots[].command // empty'`,
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return unusable(fmt.Errorf("unexpected argument %q; name the seed with --kubeconfig", args[0]))
+			}
+			found, err := check.run(command.Context(), command.OutOrStdout())
+			switch {
+			case err != nil:
+				return unusable(err)
+			case found:
+				return exitError{code: validate.ExitFindings}
+			}
+			return nil
+		},
+	}
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return unusable(err) })
+	flags := command.Flags()
+	flags.StringVar(&check.kubeconfig, "kubeconfig", "", "The seed's kubeconfig file. Required.")
+	flags.StringVar(&check.context, "context", "", "The context in that file, instead of its current one.")
+	flags.StringVar(&check.configFile, "config-file", "", "The ControllerConfiguration that the provider will get. Adds checks of images and Duros.")
+	flags.DurationVar(&check.timeout, "request-timeout", 30*time.Second, "How long to wait for each answer of the seed.")
+	flags.StringVarP(&check.format, "output", "o", "text", "The format of the result: text or json.")
+	return command
+}
+
+func (c takeoverCheck) run(ctx context.Context, out io.Writer) (found bool, err error) {
+	if c.kubeconfig == "" {
+		return false, errors.New("--kubeconfig is required")
+	}
+	if c.format != "text" && c.format != "json" {
+		return false, fmt.Errorf("--output must be text or json, not %q", c.format)
+	}
+	var configuration *configv1alpha1.ControllerConfiguration
+	if c.configFile != "" {
+		if configuration, err = config.Load(c.configFile); err != nil {
+			return false, err
+		}
+	}
+
+	// Without a logger, controller-runtime prints a stack trace after 30 seconds.
+	logf.SetLogger(logr.Discard())
+	seed, err := takeover.Connect(c.kubeconfig, c.context, c.timeout)
+	if err != nil {
+		return false, err
+	}
+	result, err := takeover.Check(ctx, seed, configuration)
+	if err != nil {
+		return false, err
+	}
+	if c.format == "json" {
+		return result.HasFindings(), result.WriteJSON(out)
+	}
+	return result.HasFindings(), result.WriteText(out)
+}

@@ -1,0 +1,139 @@
+package takeover
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Effect is what a takeover would do.
+type Effect string
+
+// The effects of findings.
+const (
+	// Rolls replaces machines or the firewall.
+	Rolls Effect = "rolls"
+	// Deletes frees machines or removes objects, and nothing takes their place.
+	Deletes Effect = "deletes"
+	// Fails ends a reconcile with an error.
+	Fails Effect = "fails"
+)
+
+// Result is the verdict on a seed. Its JSON is what `-o json` prints.
+type Result struct {
+	// Findings concern the seed as a whole.
+	Findings []Finding `json:"findings"`
+	Shoots   []Shoot   `json:"shoots"`
+	// PassedOver counts other providers' shoots and those without workers.
+	PassedOver int `json:"passedOver"`
+}
+
+// Shoot is the verdict on one shoot.
+type Shoot struct {
+	// Namespace is in the seed, and ShootNamespace in the garden.
+	Namespace      string    `json:"namespace"`
+	ShootNamespace string    `json:"shootNamespace"`
+	Name           string    `json:"name"`
+	Pools          []Pool    `json:"pools"`
+	Findings       []Finding `json:"findings"`
+	Warnings       []Finding `json:"warnings"`
+	// Annotations on the Shoot would prevent a finding. Command sets them in the garden.
+	Annotations map[string]string `json:"annotations,omitempty"`
+	Command     string            `json:"command,omitempty"`
+}
+
+// Pool compares the class that runs with the one that we would write. Either is empty if there is none.
+type Pool struct {
+	Name      string `json:"name"`
+	Machines  int32  `json:"machines"`
+	LiveClass string `json:"liveClass"`
+	Class     string `json:"class"`
+}
+
+// Finding is a remark on one part of a shoot or of the seed. A warning has no effect.
+type Finding struct {
+	Effect  Effect `json:"effect,omitempty"`
+	Subject string `json:"subject"`
+	Message string `json:"message"`
+}
+
+func newShoot(namespace string) *Shoot {
+	return &Shoot{Namespace: namespace, Pools: []Pool{}, Findings: []Finding{}, Warnings: []Finding{}}
+}
+
+var plainWord = regexp.MustCompile(`^[\w./=-]+$`)
+
+// annotateCommand is empty without annotations, and for names that a shell would interpret. Gardener allows none such.
+func annotateCommand(s *Shoot) string {
+	words := []string{"kubectl", "annotate", "--overwrite", "--namespace", s.ShootNamespace, "shoot", s.Name}
+	for _, key := range slices.Sorted(maps.Keys(s.Annotations)) {
+		words = append(words, key+"="+s.Annotations[key])
+	}
+	if len(s.Annotations) == 0 || slices.ContainsFunc(words, func(word string) bool { return !plainWord.MatchString(word) }) {
+		return ""
+	}
+	return strings.Join(words, " ")
+}
+
+// HasFindings reports whether anything would roll, be deleted or fail.
+func (r Result) HasFindings() bool {
+	return len(r.Findings) > 0 || slices.ContainsFunc(r.Shoots, func(s Shoot) bool { return len(s.Findings) > 0 })
+}
+
+// WriteJSON prints the whole result as one JSON object.
+func (r Result) WriteJSON(out io.Writer) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
+}
+
+// WriteText prints a line for each finding and warning, the commands in one block, and a summary.
+func (r Result) WriteText(out io.Writer) error {
+	buffered := bufio.NewWriter(out) // Flush reports the first failed write.
+	for _, finding := range r.Findings {
+		_, _ = fmt.Fprintln(buffered, finding.line("seed"))
+	}
+	var commands []string
+	findings, warnings := len(r.Findings), 0
+	for _, s := range r.Shoots {
+		for _, finding := range slices.Concat(s.Findings, s.Warnings) {
+			_, _ = fmt.Fprintln(buffered, finding.line(s.Namespace))
+		}
+		if s.Command != "" {
+			commands = append(commands, s.Command)
+		}
+		findings, warnings = findings+len(s.Findings), warnings+len(s.Warnings)
+	}
+	if len(commands) > 0 {
+		_, _ = fmt.Fprintf(buffered, "\n# Run these against the garden. The seed learns of them with each shoot's next reconcile; then check again.\n%s\n\n",
+			strings.Join(commands, "\n"))
+	}
+	_, _ = fmt.Fprintf(buffered, "%s checked, %d passed over: %s, %s\n",
+		count(len(r.Shoots), "shoot"), r.PassedOver, count(findings, "finding"), count(warnings, "warning"))
+	return buffered.Flush()
+}
+
+func (f Finding) line(place string) string {
+	text := f.Subject + ": " + f.Message
+	// What a shoot's owner wrote must not start a line of its own among commands that get pasted.
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		text = strconv.Quote(text)
+	}
+	return fmt.Sprintf("%s: %s: %s", place, cmp.Or(f.Effect, "warning"), text)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

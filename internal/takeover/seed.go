@@ -1,0 +1,153 @@
+package takeover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/role"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// Connect returns a reader for the seed in a kubeconfig file, and never falls back to another cluster. An empty
+// context is the file's current one.
+func Connect(kubeconfig, contextName string, timeout time.Duration) (client.Reader, error) {
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}
+	file, err := rules.Load()
+	if err != nil {
+		// For a repeated name, client-go goes on to print the entries, with their credentials.
+		message, _, _ := strings.Cut(err.Error(), " in list: ")
+		return nil, errors.New("--kubeconfig: " + message)
+	}
+	config, err := clientcmd.NewNonInteractiveClientConfig(*file, contextName, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		err = errors.New("it names no cluster; is it a kubeconfig, and does it have a current context?")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--kubeconfig %s: %w", kubeconfig, err)
+	}
+	config.Timeout, config.WarningHandler = timeout, rest.NoWarnings{}
+	return client.New(role.WithRateLimits(config), client.Options{Scheme: scheme.New()})
+}
+
+// namespace holds the objects of one shoot. The extension resources are nil unless they exist with the type metal.
+type namespace struct {
+	infrastructure *extensionsv1alpha1.Infrastructure
+	controlPlane   *extensionsv1alpha1.ControlPlane
+	worker         *extensionsv1alpha1.Worker
+
+	machineDeployments []*machinev1alpha1.MachineDeployment
+	classes            []*machinev1alpha1.MachineClass
+	firewallDeployment *firewallv2.FirewallDeployment
+	firewalls          int
+	// inShoot is what the ControlPlane has put into the shoot.
+	inShoot []resourcesv1alpha1.ObjectReference
+}
+
+func (n *namespace) hasMetalResources() bool {
+	return n.infrastructure != nil || n.controlPlane != nil || n.worker != nil
+}
+
+// readNamespaces lists each kind once for the whole seed. Of the Clusters, which are large, it takes only the names.
+func readNamespaces(ctx context.Context, seed client.Reader) (map[string]*namespace, error) {
+	const (
+		noSeed  = "is this a seed's kubeconfig?"
+		noMetal = "has metal-stack's extension ever run in this seed?"
+	)
+	clusters := &metav1.PartialObjectMetadataList{}
+	clusters.SetGroupVersionKind(extensionsv1alpha1.SchemeGroupVersion.WithKind("ClusterList"))
+	namespaces := namespaces{}
+	for _, kind := range []struct {
+		name, ifMissing string
+		list            client.ObjectList
+		fields          client.MatchingFields
+	}{
+		{name: "Clusters", ifMissing: noSeed, list: clusters},
+		{name: "Infrastructures", ifMissing: noSeed, list: &extensionsv1alpha1.InfrastructureList{}},
+		{name: "ControlPlanes", ifMissing: noSeed, list: &extensionsv1alpha1.ControlPlaneList{}},
+		{name: "Workers", ifMissing: noSeed, list: &extensionsv1alpha1.WorkerList{}},
+		{name: "MachineDeployments", ifMissing: noSeed, list: &machinev1alpha1.MachineDeploymentList{}},
+		{name: "MachineClasses", ifMissing: noSeed, list: &machinev1alpha1.MachineClassList{}},
+		{
+			name: "ManagedResources", ifMissing: noSeed, list: &resourcesv1alpha1.ManagedResourceList{},
+			fields: client.MatchingFields{"metadata.name": genericactuator.ControlPlaneShootChartResourceName},
+		},
+		{
+			name: "FirewallDeployments", ifMissing: noMetal, list: &firewallv2.FirewallDeploymentList{},
+			fields: client.MatchingFields{"metadata.name": firewall.DeploymentName},
+		},
+		{name: "Firewalls", ifMissing: noMetal, list: &firewallv2.FirewallList{}},
+	} {
+		if err := seed.List(ctx, kind.list, kind.fields); meta.IsNoMatchError(err) {
+			return nil, fmt.Errorf("the cluster has no CRD for %s; %s", kind.name, kind.ifMissing)
+		} else if err != nil {
+			return nil, fmt.Errorf("listing the seed's %s: %w", kind.name, err)
+		}
+		if err := meta.EachListItem(kind.list, namespaces.add); err != nil {
+			return nil, err
+		}
+	}
+	return namespaces, nil
+}
+
+type namespaces map[string]*namespace
+
+func (all namespaces) of(name string) *namespace {
+	if all[name] == nil {
+		all[name] = &namespace{}
+	}
+	return all[name]
+}
+
+func (all namespaces) add(item runtime.Object) error {
+	if extension, ok := item.(extensionsv1alpha1.Object); ok && extension.GetExtensionSpec().GetExtensionType() != metalv1alpha1.ProviderType {
+		return nil
+	}
+	switch object := item.(type) {
+	case *metav1.PartialObjectMetadata:
+		all.of(object.Name)
+	case *extensionsv1alpha1.Infrastructure:
+		all.of(object.Namespace).infrastructure = object
+	case *extensionsv1alpha1.ControlPlane:
+		all.of(object.Namespace).controlPlane = object
+	case *extensionsv1alpha1.Worker:
+		all.of(object.Namespace).worker = object
+	case client.Object:
+		// The kinds above come first, and these alone make no shoot.
+		if n := all[object.GetNamespace()]; n != nil {
+			n.add(object)
+		}
+	}
+	return nil
+}
+
+func (n *namespace) add(item client.Object) {
+	switch object := item.(type) {
+	case *machinev1alpha1.MachineDeployment:
+		n.machineDeployments = append(n.machineDeployments, object)
+	case *machinev1alpha1.MachineClass:
+		n.classes = append(n.classes, object)
+	case *resourcesv1alpha1.ManagedResource:
+		n.inShoot = object.Status.Resources
+	case *firewallv2.FirewallDeployment:
+		n.firewallDeployment = object
+	case *firewallv2.Firewall:
+		n.firewalls++
+	}
+}

@@ -1,0 +1,89 @@
+// Package takeover predicts what our first reconcile would do to the shoots that metal-stack's own extension runs in a
+// seed. It asks the controllers' own functions, reads no Secret, and needs no metal-api.
+package takeover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
+	"golang.org/x/sync/errgroup"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
+)
+
+// parallelShoots hides the latency of a distant seed.
+const parallelShoots = 8
+
+// Check examines every shoot of type metal. The configuration may be nil. It fails if the seed cannot be read in full,
+// since a verdict on a part could pass for one on the whole.
+func Check(ctx context.Context, seed client.Reader, config *configv1alpha1.ControllerConfiguration) (Result, error) {
+	namespaces, err := readNamespaces(ctx, seed)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Shoots: []Shoot{}}
+	if result.Findings, err = checkSeedCRDs(ctx, seed); err != nil {
+		return Result{}, err
+	}
+
+	names := slices.Sorted(maps.Keys(namespaces))
+	verdicts := make([]*Shoot, len(names))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelShoots)
+	for i, name := range names {
+		group.Go(func() (err error) {
+			c := &check{seed: &watchedReader{Reader: seed}, config: config, namespace: namespaces[name], verdict: newShoot(name)}
+			if verdicts[i], err = c.run(ctx); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return Result{}, err
+	}
+
+	for _, verdict := range verdicts {
+		if verdict == nil {
+			result.PassedOver++
+		} else {
+			result.Shoots = append(result.Shoots, *verdict)
+		}
+	}
+	if len(result.Shoots) == 0 && len(result.Findings) == 0 {
+		return Result{}, errors.New("this seed has no shoot of type metal with workers; is it the right one?")
+	}
+	return result, nil
+}
+
+// checkSeedCRDs looks for CRDs that came with a chart. Ours has none, so they would be deleted for leaving it.
+func checkSeedCRDs(ctx context.Context, seed client.Reader) ([]Finding, error) {
+	findings := []Finding{}
+	for _, manifest := range crds.Seed() {
+		ours, err := kubernetesutils.DecodeCRD(manifest)
+		if err != nil {
+			return nil, err
+		}
+		live := &metav1.PartialObjectMetadata{}
+		live.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+		if err := seed.Get(ctx, client.ObjectKey{Name: ours.Name}, live); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("reading CRD %s: %w", ours.Name, err)
+		}
+		if origin, managed := live.Annotations[resourcesv1alpha1.OriginAnnotation]; managed {
+			findings = append(findings, Finding{Effect: Deletes, Subject: "CRD " + ours.Name, Message: fmt.Sprintf(
+				"it came with ManagedResource %s. If that is the old extension's chart, the swap deletes the CRD with all its resources. "+
+					"Release it there with the annotation %s=%s, then remove the CRD's annotation %s",
+				origin, resourcesv1alpha1.Mode, resourcesv1alpha1.ModeIgnore, resourcesv1alpha1.OriginAnnotation)})
+		}
+	}
+	return findings, nil
+}
