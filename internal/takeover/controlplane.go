@@ -42,8 +42,13 @@ func (c *check) checkControlPlane(ctx context.Context) {
 	case c.fail("ControlPlane", err):
 	case len(policies.APIServerHosts) > 0:
 		c.fail("ControlPlane", firewallpolicy.Check(policies))
-	case !extensionscontroller.IsHibernationEnabled(c.cluster):
-		c.warn("ControlPlane", "the API server has no DNSRecord; we would wait for it")
+	default:
+		if !extensionscontroller.IsHibernationEnabled(c.cluster) {
+			c.warn("ControlPlane", "the API server has no DNSRecord; we would wait for it")
+		}
+		// A name passes whatever it resolves to, which leaves the other policies to be checked.
+		policies.APIServerHosts = []string{"api.invalid"}
+		c.fail("ControlPlane", firewallpolicy.Check(policies))
 	}
 }
 
@@ -63,11 +68,12 @@ func (c *check) checkShootCRDs(s *shoot.Shoot) {
 
 // checkDuros returns the endpoints of the storage that the shoot keeps. Only the configuration can tell.
 func (c *check) checkDuros(ctx context.Context, s *shoot.Shoot) []string {
-	if c.config == nil {
-		return nil
-	}
 	live, err := duros.Get(ctx, c.seed, s.Namespace)
 	if c.fail("Duros", err) || live == nil {
+		return nil
+	}
+	if c.config == nil {
+		c.warn("Duros", "without --config-file, it is not checked that the shoot keeps its storage and may reach it")
 		return nil
 	}
 	offer := c.config.Storage.Duros

@@ -11,6 +11,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
+	versionutils "github.com/gardener/gardener/pkg/utils/version"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,6 +20,8 @@ import (
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
+
+const oldestGardener = "1.155"
 
 // check is the examination of one shoot. Its steps note what they find, and fail only if the seed gives no answer.
 type check struct {
@@ -89,6 +92,7 @@ func (c *check) examine(ctx context.Context) {
 		c.find(Rolls, "Shoot", "its control plane is moving between seeds, and our restore replaces the firewall; let the migration finish first")
 		return
 	}
+	c.checkGardener()
 	c.checkProgress()
 
 	s, err := shoot.FromCluster(c.cluster)
@@ -109,6 +113,14 @@ func isMigrating(object *gardencorev1beta1.Shoot) bool {
 		(v1beta1helper.ShootHasOperationType(last, gardencorev1beta1.LastOperationTypeRestore) && last.State != gardencorev1beta1.LastOperationStateSucceeded)
 }
 
+// checkGardener looks at the gardenlet that reconciled the shoot last. An upgrade can change the pools' hashes by itself.
+func (c *check) checkGardener() {
+	version := c.cluster.Shoot.Status.Gardener.Version
+	if older, err := versionutils.CompareVersions(version, "<", oldestGardener); err == nil && older {
+		c.find(Fails, "Shoot", "Gardener %s reconciled it last, and we need %s; upgrade Gardener, and reconcile the shoot", version, oldestGardener)
+	}
+}
+
 // checkProgress tells of unfinished work, which a new extension takes up as soon as it starts.
 func (c *check) checkProgress() {
 	unfinished := func(kind string, exists bool, object extensionsv1alpha1.Object) {
@@ -118,6 +130,10 @@ func (c *check) checkProgress() {
 		case health.CheckExtensionObject(object) != nil:
 			c.warn(kind, "its last operation has not succeeded, so we would reconcile it at once; a difference may be an edit that is still to be applied")
 		}
+	}
+	if object := c.cluster.Shoot; object.Generation != object.Status.ObservedGeneration ||
+		(object.Status.LastOperation != nil && object.Status.LastOperation.State != gardencorev1beta1.LastOperationStateSucceeded) {
+		c.warn("Shoot", "Gardener has not finished with it; an edit that has not reached the Worker yet may roll a pool, under either extension")
 	}
 	unfinished("Infrastructure", c.infrastructure != nil, c.infrastructure)
 	unfinished("ControlPlane", c.controlPlane != nil, c.controlPlane)

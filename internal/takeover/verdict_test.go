@@ -76,6 +76,7 @@ var _ = Describe("A shoot", func() {
 		Entry("with other node labels and template annotations", with("MachineDeployment",
 			"/spec/template/metadata/annotations = {restartedAt: monday}", "/spec/template/spec/nodeTemplate/metadata/labels = {a: b}")),
 		Entry("with a retired field", with("Cluster", inShoot+fixture.Firewall+"/retired = true")),
+		Entry("on a current Gardener", with("Cluster", inShoot+"/status/gardener/version = v1.155.0-dev")),
 		Entry("after a finished migration", lastOperation("Restore", "Succeeded")),
 	)
 
@@ -117,6 +118,9 @@ var _ = Describe("A shoot", func() {
 		Entry("no node CIDR", with("Infrastructure", "/status/nodesCIDR"), takeover.Fails, "node network", "no node CIDR"),
 		Entry("no domain", with("Cluster", inShoot+"/spec/dns"), takeover.Fails, "ControlPlane", "spec.dns.domain"),
 		Entry("an API server outside its allowed networks", with("DNSRecord", "/spec/values = [203.0.113.1]"), takeover.Fails, "ControlPlane", "203.0.113.1"),
+		Entry("a time server outside its allowed networks, also when hibernated", all(hibernated(), with("Cluster", "/spec/cloudProfile"+fixture.Isolation+"/ntpServers = [203.0.113.1]")),
+			takeover.Fails, "ControlPlane", "allow-to-ntp"),
+		Entry("an older Gardener", with("Cluster", inShoot+"/status/gardener/version = v1.136.7"), takeover.Fails, "Shoot", "upgrade Gardener"),
 		Entry("a CRD that we lack", with("ManagedResource", "/status/resources/0/name = addresspools.metallb.io"), takeover.Deletes, "CRD addresspools.metallb.io", "all its resources"),
 		Entry("no Cluster", without("Cluster"), takeover.Fails, "Cluster", "missing"),
 		Entry("a Cluster that does not decode", with("Cluster", inShoot+"/spec/region = []", inShoot+"/metadata/annotations/secret = "+token), takeover.Fails, "Cluster", "region"),
@@ -132,6 +136,8 @@ var _ = Describe("A shoot", func() {
 		Entry("before its firewall exists", without("FirewallDeployment", "MachineDeployment", "MachineClass"), "firewall", "allocate one"),
 		Entry("with a new pool", without("MachineDeployment"), "pool default", "allocate 2 machines"),
 		Entry("during a roll", with("MachineDeployment", "/status = {replicas: 3, updatedReplicas: 1}"), "pool default", "roll is under way"),
+		Entry("when Gardener's flow has failed before the Worker", lastOperation("Reconcile", "Error"), "Shoot", "has not reached the Worker"),
+		Entry("with an edit that Gardener has not begun", with("Cluster", inShoot+"/metadata/generation = 2"), "Shoot", "has not reached the Worker"),
 		Entry("after a failed operation", with("Worker", "/status/lastOperation/state = Error"), "Worker", "at once"),
 		Entry("while it is being deleted, whatever its pools", all(withEarlierHash, with("Cluster", inShoot+`/metadata/deletionTimestamp = "2026-01-01T00:00:00Z"`)), "Shoot", "being deleted"),
 		Entry("with a state that does not decode", with("Infrastructure", "/status/state/firewalls = ['spec: "+token+"']"), "Infrastructure", `firewalls\[0\]`),
@@ -151,6 +157,7 @@ var _ = Describe("A shoot", func() {
 		}
 
 		It("must keep its Duros, within its allowed networks", func(ctx SpecContext) {
+			Expect(judge(ctx, nil, withDuros).Warnings).To(ConsistOf(saying("", "Duros", "--config-file")))
 			Expect(judge(ctx, offering("198.51.100.10:4420"), withDuros).Findings).To(BeEmpty())
 			Expect(judge(ctx, offering("203.0.113.1:4420"), withDuros).Findings).To(ConsistOf(saying(takeover.Fails, "ControlPlane", "allow-to-storage")))
 			Expect(judge(ctx, &configv1alpha1.ControllerConfiguration{}, withDuros).Findings).To(ConsistOf(saying(takeover.Deletes, "Duros", "no class")))

@@ -22,6 +22,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,29 +35,32 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
-// newIncumbentShoot starts a seed in which the incumbent runs one shoot. Of its pools, "legacy" has a hash that
-// Gardener can no longer compute.
-func newIncumbentShoot(ctx context.Context) (*testShoot, *incumbent.Extension) {
+// incumbentManifests has the pools "default", "in-place" and the further ones.
+func incumbentManifests(pools ...string) *sandbox.Manifests {
 	m := example("forbidden")
 	Expect(m.EditInfrastructureConfig(attachStorage)).To(Succeed())
-	for _, name := range []string{"legacy", "in-place"} {
+	for _, name := range append([]string{"in-place"}, pools...) {
 		pool := m.Shoot.Spec.Provider.Workers[0].DeepCopy()
 		pool.Name = name
 		m.Shoot.Spec.Provider.Workers = append(m.Shoot.Spec.Provider.Workers, *pool)
 	}
-	m.Shoot.Spec.Provider.Workers[2].UpdateStrategy = new(gardencorev1beta1.AutoInPlaceUpdate)
+	m.Shoot.Spec.Provider.Workers[1].UpdateStrategy = new(gardencorev1beta1.AutoInPlaceUpdate)
 	m.ControllerConfiguration.Storage.Duros = configv1alpha1.DurosConfiguration{Enabled: true, PartitionConfig: map[string]configv1alpha1.DurosPartitionConfiguration{partition: {
 		Endpoints: []string{"198.51.100.10:4420"}, APIEndpoint: "storage.example.com:443", AdminKey: "duros-key", AdminToken: "duros-token",
 		StorageClasses: []configv1alpha1.DurosStorageClass{{Name: "gold", ReplicaCount: 3}},
 	}}}
+	return m
+}
 
-	s := newShoot(ctx, startSandbox(ctx, sandbox.Options{Config: m.ControllerConfiguration, ProviderValues: incumbent.Disabled}), m)
+// newIncumbentShoot lets the incumbent create a shoot. A pool "legacy" gets a hash that Gardener can no longer compute.
+func newIncumbentShoot(ctx context.Context, in *sandbox.Sandbox, m *sandbox.Manifests) (*testShoot, *incumbent.Extension) {
+	s := newShoot(ctx, in, m)
 	old := &incumbent.Extension{Facts: incumbent.Facts{Project: s.project}, Sandbox: s.sandbox, Shoot: s.Shoot, EarlierHashes: map[string]string{"legacy": "1a2b3"}}
 	old.Create(ctx)
 	return s, old
 }
 
-// takeoverCheck runs the command on a seed with this one shoot, and expects the exit code to fit the findings.
+// takeoverCheck runs the command on a seed whose other shoots have no findings, and expects the exit code to fit.
 func (s *testShoot) takeoverCheck(ctx context.Context) takeover.Shoot {
 	GinkgoHelper()
 	paths, err := programs.Ensure(ctx, GinkgoWriter)
@@ -69,9 +73,11 @@ func (s *testShoot) takeoverCheck(ctx context.Context) takeover.Shoot {
 
 	var result takeover.Result
 	Expect(json.Unmarshal(output, &result)).To(Succeed())
-	Expect(result).To(And(HaveField("Findings", BeEmpty()), HaveField("Shoots", HaveLen(1))))
-	Expect(command.ProcessState.ExitCode()).To(Equal(min(len(result.Shoots[0].Findings), 1)))
-	return result.Shoots[0]
+	Expect(result.Findings).To(BeEmpty())
+	var verdict takeover.Shoot
+	Expect(result.Shoots).To(ContainElement(HaveField("Namespace", s.Namespace), &verdict))
+	Expect(command.ProcessState.ExitCode()).To(Equal(min(len(verdict.Findings), 1)))
+	return verdict
 }
 
 func rolling(subject string) OmegaMatcher {
@@ -119,7 +125,7 @@ func (s *testShoot) podTemplates(ctx context.Context) map[string]string {
 }
 
 func (s *testShoot) certificates(ctx context.Context) map[string]string {
-	return describeAll(ctx, s.sandbox.Seed, client.MatchingLabels{"manager-identity": "provider-metal-controlplane"}, func(object client.Object) string {
+	return describeAll(ctx, s.sandbox.Seed, &client.ListOptions{Namespace: s.Namespace, LabelSelector: labels.Set{"manager-identity": "provider-metal-controlplane"}.AsSelector()}, func(object client.Object) string {
 		return fmt.Sprint(object.(*corev1.Secret).Data)
 	}, &corev1.SecretList{})
 }
@@ -152,15 +158,18 @@ func changed(before, after map[string]string) (keys []string) {
 
 var _ = Describe("A shoot of the incumbent", Ordered, func() {
 	var (
-		s   *testShoot
-		old *incumbent.Extension
+		s, unpinned        *testShoot
+		old, oldOfUnpinned *incumbent.Extension
 
 		allocations, inTheSeed, inTheShoot, certificates, templates map[string]string
 		infrastructure                                              *extensionsv1alpha1.Infrastructure
 		firewall                                                    firewallv2.FirewallSpec
 	)
 	BeforeAll(func(ctx SpecContext) {
-		s, old = newIncumbentShoot(ctx)
+		m := incumbentManifests("legacy")
+		seed := startSandbox(ctx, sandbox.Options{Config: m.ControllerConfiguration, ProviderValues: incumbent.Disabled})
+		unpinned, oldOfUnpinned = newIncumbentShoot(ctx, seed, incumbentManifests())
+		s, old = newIncumbentShoot(ctx, seed, m)
 		Eventually(ctx, s.infrastructure).Should(HaveField("Status.EgressCIDRs", Not(BeEmpty())))
 		allocations, certificates, templates = s.allocations(), s.certificates(ctx), s.podTemplates(ctx)
 		inTheSeed, inTheShoot = s.identities(ctx)
@@ -171,7 +180,7 @@ var _ = Describe("A shoot of the incumbent", Ordered, func() {
 
 	It("passes takeover-check once it has the annotations that the check prints", func(ctx SpecContext) {
 		verdict := s.takeoverCheck(ctx)
-		Expect(verdict).To(And(HaveField("Findings", ConsistOf(rolling("pool legacy"))), HaveField("Warnings", BeEmpty())))
+		Expect(verdict).To(And(HaveField("Findings", ConsistOf(rolling("pool legacy"))), HaveField("Warnings", ConsistOf(HaveField("Subject", "Duros")))))
 
 		annotations, isCommand := strings.CutPrefix(verdict.Command, "kubectl annotate --overwrite --namespace garden-dev shoot "+s.Name+" ")
 		Expect(isCommand).To(BeTrue(), verdict.Command)
@@ -187,13 +196,27 @@ var _ = Describe("A shoot of the incumbent", Ordered, func() {
 
 	It("is taken over without a change in metal-api", func(ctx SpecContext) {
 		Expect(s.sandbox.UpdateProvider(ctx, "")).To(Succeed())
-		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
 		old.RestartMachineDriver(ctx)
 		Expect(s.Reconcile(ctx)).To(Succeed())
+		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
 		Expect(s.WaitForConditions(ctx)).To(Succeed())
 
 		Expect(changes(s.sandbox.Metal)).To(BeEmpty())
 		Expect(s.allocations()).To(Equal(allocations))
+	})
+
+	It("needs no pin where the hashes are Gardener's", func(ctx SpecContext) {
+		before := unpinned.allocations()
+		Expect(before).To(HaveLen(3))
+		Expect(unpinned.takeoverCheck(ctx).Findings).To(BeEmpty())
+		oldOfUnpinned.RestartMachineDriver(ctx)
+		Expect(unpinned.Reconcile(ctx)).To(Succeed())
+		Expect(unpinned.ReconcileInfrastructure(ctx)).To(Succeed())
+
+		Expect(changes(s.sandbox.Metal)).To(BeEmpty())
+		Expect(unpinned.allocations()).To(Equal(before))
+		Expect(unpinned.Delete(ctx)).To(Succeed())
+		unpinned.expectNothingLeft()
 	})
 
 	It("keeps its machine objects, workloads and CRDs, and the CRDs' resources", func(ctx SpecContext) {

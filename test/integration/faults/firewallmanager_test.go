@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"github.com/metal-stack/metal-go/api/client/machine"
 	"github.com/metal-stack/metal-go/api/models"
@@ -89,6 +90,7 @@ func (m *firewallManager) reconcileFirewall(ctx context.Context, fw *firewallv2.
 	}
 
 	before := fw.Status.DeepCopy()
+	fw.Status.ShootAccess = &firewallv2.ShootAccess{GenericKubeconfigSecretName: v1beta1constants.SecretNameGenericTokenKubeconfig}
 	setConditions(fw, true, firewallv2.FirewallCreated)
 	if len(machines) == 0 {
 		fw.Status.Phase = firewallv2.FirewallPhaseCreating

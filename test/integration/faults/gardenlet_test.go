@@ -27,7 +27,8 @@ import (
 )
 
 const (
-	userDataSecret = "user-data"
+	userDataSecret     = "user-data"
+	labelLegacyPurpose = "garden.sapcloud.io/purpose"
 	// finalizerReconciler stands for the one with which Gardener's reconciler keeps a deleted Worker.
 	finalizerReconciler = "extensions.gardener.cloud/worker"
 )
@@ -55,6 +56,32 @@ func (l *life) beginUpdate(ctx context.Context) error {
 		l.editFirewall("firewall-ubuntu-3.0.20260601", keptEgressIP, newEgressIP),
 		l.begin(ctx, gardencorev1beta1.LastOperationTypeReconcile),
 	)
+}
+
+// beginCARotation is as much of one as the Worker looks at.
+func (l *life) beginCARotation(ctx context.Context) error {
+	l.Shoot.Status.Credentials = &gardencorev1beta1.ShootCredentials{Rotation: &gardencorev1beta1.ShootCredentialsRotation{
+		CertificateAuthorities: &gardencorev1beta1.CARotation{Phase: gardencorev1beta1.RotationPreparing},
+	}}
+	return l.syncCluster(ctx)
+}
+
+func (l *life) endCARotation(ctx context.Context) error {
+	l.Shoot.Status.Credentials = nil
+	return l.syncCluster(ctx)
+}
+
+// leakClassSecret and holdClassSecret leave what a shoot that was taken over can have.
+func (l *life) leakClassSecret(ctx context.Context) error {
+	return l.home.client.Create(ctx, legacyClassSecret("leaked"))
+}
+
+func (l *life) holdClassSecret(ctx context.Context) error {
+	return l.home.client.Create(ctx, legacyClassSecret("held", machineFinalizer))
+}
+
+func legacyClassSecret(name string, finalizers ...string) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{labelLegacyPurpose: "machineclass"}, Finalizers: finalizers}}
 }
 
 func (l *life) beginMigration(ctx context.Context) error {
@@ -233,6 +260,9 @@ func (l *life) dropMachineObjects(ctx context.Context) error {
 	}, func(kind client.ObjectList) error {
 		objects, err := list[client.Object](ctx, l.home.client, kind)
 		return errors.Join(err, each(objects, func(object client.Object) error {
+			if object.GetLabels()[labelLegacyPurpose] != "" {
+				return nil
+			}
 			if err := release(ctx, l.home.client, object, machineFinalizer); err != nil {
 				return err
 			}

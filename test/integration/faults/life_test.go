@@ -182,12 +182,13 @@ func (l *life) newName(prefix string) string {
 var (
 	uuidPattern     = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	checksumPattern = regexp.MustCompile(`-[0-9a-f]{8}(-[0-9a-f]{5})?\b`)
+	loopbackPattern = regexp.MustCompile(`127\.0\.0\.1:\d+`)
 	addressPattern  = regexp.MustCompile(`\b\d+\.\d+\.\d+\.\d+\b`)
 )
 
 // anonymous removes from a text what differs between lives.
 func (l *life) anonymous(text string) string {
-	text = strings.ReplaceAll(text, l.namespace, "{namespace}")
+	text = loopbackPattern.ReplaceAllString(strings.ReplaceAll(text, l.namespace, "{namespace}"), "{endpoint}")
 	text = checksumPattern.ReplaceAllString(uuidPattern.ReplaceAllString(text, "{id}"), "")
 	return addressPattern.ReplaceAllStringFunc(text, func(address string) string {
 		for name, known := range l.metal.addresses {

@@ -72,10 +72,11 @@ func lifecycle() []step {
 		{name: stepName{update, infrastructure}, before: tasks{(*life).beginUpdate, (*life).deployInfrastructure},
 			work: (*life).reconcileInfrastructure, leaves: updating},
 		{name: stepName{update, controlPlane}, before: tasks{(*life).deployControlPlane}, work: (*life).reconcileControlPlane, leaves: updating},
-		{name: stepName{update, worker}, before: tasks{(*life).deployWorker}, work: (*life).reconcileWorker,
+		{name: stepName{update, worker}, before: tasks{(*life).leakClassSecret, (*life).beginCARotation, (*life).deployWorker},
+			work: (*life).reconcileWorker, after: tasks{(*life).endCARotation},
 			changes: changes{metalsim.AllocateFirewall: 1, metalsim.AllocateMachine: 2, metalsim.FreeMachine: 2}, leaves: updated},
 
-		{name: stepName{migration, worker}, before: tasks{(*life).beginMigration}, work: (*life).migrateWorker,
+		{name: stepName{migration, worker}, before: tasks{(*life).beginMigration, (*life).holdClassSecret}, work: (*life).migrateWorker,
 			after: tasks{(*life).persistState, (*life).dropMachineObjects}, leaves: updated},
 		{name: stepName{migration, controlPlane}, work: (*life).migrateControlPlane, leaves: updated},
 		{name: stepName{migration, infrastructure}, work: (*life).migrateInfrastructure, after: tasks{(*life).expectSeedVacated}, leaves: updated},

@@ -7,12 +7,15 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/resourcemanager/controller/garbagecollector/references"
+	"github.com/gardener/gardener/pkg/utils/managedresources"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -21,6 +24,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
 // objects returns what the provider writes into the shoot's namespace, and what follows from it.
@@ -48,10 +52,23 @@ func (l *life) describeSeed(ctx context.Context) (lines []string, err error) {
 			return nil
 		}
 		content, err := essence(object)
+		if object.GetName() == genericactuator.ControlPlaneSeedChartResourceName && err == nil {
+			content, err = l.appendWorkloads(ctx, content)
+		}
 		lines = append(lines, l.anonymous(fmt.Sprintf("%T %s deleted=%t finalizers=%s %s", object, object.GetName(), isDeleted(object), object.GetFinalizers(), content)))
 		return err
 	})
 	return lines, err
+}
+
+// appendWorkloads adds what the control plane's programs are told, which rests on metal-api's answers and the credentials.
+func (l *life) appendWorkloads(ctx context.Context, content []byte) ([]byte, error) {
+	objects, err := managedresources.GetObjects(ctx, l.home.client, l.namespace, genericactuator.ControlPlaneSeedChartResourceName)
+	for _, deployment := range fixture.All[*appsv1.Deployment](objects) {
+		pod := deployment.Spec.Template
+		content = fmt.Appendf(content, " %s %s %s %s", deployment.Name, pod.Annotations["checksum/secret-cloudprovider"], pod.Spec.Containers[0].Args, fixture.Raw(pod.Spec.Containers[0].Env).Raw)
+	}
+	return content, err
 }
 
 // isGarbage holds for the secrets that gardener-resource-manager removes within the hour.

@@ -19,6 +19,7 @@ var _ = Describe("A booting machine", func() {
 	})
 
 	It("resolves no name that the sandbox does not serve", func() {
-		Expect((&firewallController{}).newClient("https://kube-apiserver", nil, "")).Error().To(MatchError(ContainSubstring("is not an address")))
+		unresolved := &firewallController{resolve: func(string) string { return "" }}
+		Expect(unresolved.newClient("https://kube-apiserver", nil, "")).Error().To(MatchError(ContainSubstring("is not an address")))
 	})
 })
