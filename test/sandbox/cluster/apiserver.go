@@ -73,6 +73,7 @@ func (c *Cluster) startAPIServer() error {
 		"--disable-admission-plugins=TaintNodesByCondition",
 		"--watch-cache="+strconv.FormatBool(!c.options.NoWatchCache),
 		"--profiling=false",
+		"--enable-priority-and-fairness=false",
 	)...)
 }
 

@@ -190,7 +190,7 @@ func (c *Cluster) runWithEnv(program programs.Program, env, args []string) error
 	p, err := process.Start(process.Spec{
 		Executable: c.options.Programs[program],
 		Args:       args,
-		Env:        env,
+		Env:        append([]string{"GOGC=200"}, env...), // The tests are shorter of CPU than of memory.
 		Dir:        c.options.Dir,
 		LogFile:    filepath.Join(c.options.LogDir, fmt.Sprintf("%s.log", program)),
 	})

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Interval is how often the sandbox looks again.
-const Interval = 100 * time.Millisecond
+// Interval is how often the sandbox looks again. A shorter one takes more from two cores than it saves in waiting.
+const Interval = 250 * time.Millisecond
 
 type finalError struct{ error }
 
