@@ -156,7 +156,8 @@ var _ = Describe("Chaos", func() {
 		run := &chaosRun{havoc: havoc{seed: seed, metal: landscape.Metal, seeds: []*sandbox.Sandbox{landscape, addSeed(ctx)}, counts: map[string]int{}}}
 		defer func() { AddReportEntry("Chaos", run.String()) }()
 		run.neighbour = newShoot(ctx, landscape, example("forbidden"))
-		run.neighbour.setEgressIPs(run.neighbour.allocateIP("static"))
+		egressIP := run.neighbour.allocateIP("static")
+		run.neighbour.setEgressIPs(egressIP)
 		run.neighbour.allocateIP("ephemeral", run.neighbour.serviceTag("web"))
 		Expect(run.neighbour.Reconcile(ctx)).To(Succeed())
 		run.neighbours = run.neighbour.holdingsOf(run.neighbour.id())
@@ -167,6 +168,7 @@ var _ = Describe("Chaos", func() {
 
 		Expect(slices.Collect(maps.Keys(run.counts))).To(ConsistOf(refusedCalls, htmlReplies, hungCalls, lostReplies, providerKills, driverKills))
 		Expect(run.neighbour.Delete(ctx)).To(Succeed())
+		freeIP(egressIP)
 		run.neighbour.expectNothingLeft()
 	})
 })
