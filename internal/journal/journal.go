@@ -33,7 +33,9 @@ const (
 	FirewallRestarted    Reason = "FirewallRestarted"
 	FirewallRolling      Reason = "FirewallRolling"
 	FirewallDeleted      Reason = "FirewallDeleted"
+	FirewallStrategyKept Reason = "FirewallStrategyKept"
 	PoolRolling          Reason = "PoolRolling"
+	PoolUpdatingInPlace  Reason = "PoolUpdatingInPlace"
 )
 
 func (r Reason) action() string {
@@ -42,6 +44,8 @@ func (r Reason) action() string {
 		return "Free"
 	case FirewallRolling, PoolRolling:
 		return "Roll"
+	case FirewallStrategyKept, PoolUpdatingInPlace:
+		return "Update"
 	case FirewallAdopted, FirewallReleased:
 		return "HandOver"
 	case FirewallRestarted:

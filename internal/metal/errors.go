@@ -79,8 +79,13 @@ func Is(err error, kind Kind) bool {
 	return ok && failure.Kind == kind
 }
 
-// KnownCodes recognises failed calls that have been reduced to text: ours from a ConfigValidator or a Machine's status,
+// Mentions recognises failed calls that have been reduced to text: ours from a ConfigValidator or a Machine's status,
 // and those of the firewall's manager and the stock machine driver.
+func Mentions(text string, kind Kind) bool {
+	return kind == kindInForeignText(text) || strings.Contains(text, string(kind))
+}
+
+// KnownCodes is Mentions in the form that Gardener's library takes.
 func KnownCodes() map[gardencorev1beta1.ErrorCode]func(string) bool {
 	kindsOfCode := map[gardencorev1beta1.ErrorCode][]Kind{}
 	for kind, code := range codeOfKind {
@@ -89,8 +94,7 @@ func KnownCodes() map[gardencorev1beta1.ErrorCode]func(string) bool {
 	known := map[gardencorev1beta1.ErrorCode]func(string) bool{}
 	for code, kinds := range kindsOfCode {
 		known[code] = func(text string) bool {
-			foreign := kindInForeignText(text)
-			return slices.ContainsFunc(kinds, func(kind Kind) bool { return kind == foreign || strings.Contains(text, string(kind)) })
+			return slices.ContainsFunc(kinds, func(kind Kind) bool { return Mentions(text, kind) })
 		}
 	}
 	return known

@@ -33,6 +33,7 @@ func (s *shootFacts) checkInfrastructure(r *Report) {
 		r.checkControllerVersion(path.Child("controllerVersion"), config.Firewall.ControllerVersion, s.offer.FirewallControllerVersions)
 	}
 	r.checkFirewallNetworks(path, config.Firewall)
+	r.Add(firewall.CheckScale(path, config.Firewall)...)
 	r.checkTimeout(path.Child("firewallHealthTimeout"), config.Firewall.FirewallHealthTimeout)
 	r.checkTimeout(path.Child("firewallCreateTimeout"), config.Firewall.FirewallCreateTimeout)
 }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -24,18 +23,10 @@ var _ = Describe("A shoot that never comes up", func() {
 		s.expectNothingLeft()
 	}
 
-	expectDepleted := func(ctx context.Context, message string) {
-		GinkgoHelper()
-		stalled, cancel := context.WithCancel(ctx)
-		reconciled := inBackground(stalled, s.Reconcile)
-		Eventually(ctx, lastError[extensionsv1alpha1.Worker](s)).Should(report(gardencorev1beta1.ErrorInfraResourcesDepleted, message))
-		cancel()
-		Expect(reconciled()).NotTo(Succeed())
-	}
-
 	It("allocates no worker while there is no machine for its firewall, and can be deleted", func(ctx SpecContext) {
 		inject(metalsim.AllocateFirewall, 0, metalsim.Error(http.StatusUnprocessableEntity, "no machine available"))
-		expectDepleted(ctx, "size n1-medium-x86 for the firewall")
+		inject(metalsim.PartitionCapacity, 0, metalsim.Error(http.StatusUnprocessableEntity, "the database is down"))
+		s.expectDepleted(ctx, "size n1-medium-x86 in partition partition-a: 1 more wanted (1 for the firewall), and metal-api does not say how many are free")
 		Expect(s.machines("machine")).To(BeEmpty())
 		expectCleanDeletion(ctx)
 	})
@@ -56,14 +47,15 @@ var _ = Describe("A shoot that never comes up", func() {
 		expectCleanDeletion(ctx)
 	})
 
-	It("reports that no machine is free, and can be deleted", func(ctx SpecContext) {
-		landscape.Metal.AddSize(metalsim.Size{ID: "sold-out"})
-		s.UpdateManifests(func(m *sandbox.Manifests) {
-			soldOut := m.CloudProfile.Spec.MachineTypes[0].DeepCopy()
-			soldOut.Name, m.Shoot.Spec.Provider.Workers[0].Machine.Type = "sold-out", "sold-out"
-			m.CloudProfile.Spec.MachineTypes = append(m.CloudProfile.Spec.MachineTypes, *soldOut)
+	It("says how many servers a pool lacks, and can be deleted", func(ctx SpecContext) {
+		size := s.addSize(2)
+		landscape.Metal.AddSizeReservation(metalsim.SizeReservation{PartitionID: partition, SizeID: size, ProjectID: "another", Amount: 1})
+		s.Update(func(shoot *gardencorev1beta1.Shoot) {
+			pool := &shoot.Spec.Provider.Workers[0]
+			pool.Machine.Type, pool.Minimum, pool.Maximum = size, 3, 3
 		})
-		expectDepleted(ctx, "size sold-out in partition partition-a")
+		s.expectDepleted(ctx, "not enough servers of size "+size+" in partition partition-a: 2 more wanted (2 for pool default), 0 free (1 more reserved for other projects)")
+		Expect(s.machines("machine")).To(HaveLen(1))
 		expectCleanDeletion(ctx)
 	})
 })

@@ -12,8 +12,10 @@ import (
 	"golang.org/x/crypto/ssh"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -31,11 +33,14 @@ type Values struct {
 }
 
 // Deployment returns the wanted FirewallDeployment. It starts from the live one, if there is one, and so keeps what
-// others own: the user data with its tokens, the strategy, the interval and the debugging switches.
+// others own: the user data with its tokens, the interval and the debugging switches.
 func Deployment(values Values, live *firewallv2.FirewallDeployment) (*firewallv2.FirewallDeployment, error) {
 	s := values.Shoot
 	if err := s.CheckIsolation(); err != nil {
 		return nil, err
+	}
+	if errs := CheckScale(field.NewPath(shoot.InfrastructureConfigPath, "firewall"), s.Firewall); len(errs) > 0 {
+		return nil, errorcode.Configurationf("%w", errs.ToAggregate())
 	}
 	controller, err := ControllerVersion(s.Firewall.ControllerVersion, withRunning(s.Installation.FirewallControllerVersions, live))
 	if err != nil {
@@ -48,7 +53,8 @@ func Deployment(values Values, live *firewallv2.FirewallDeployment) (*firewallv2
 	}
 	metav1.SetMetaDataLabel(&deployment.ObjectMeta, firewallmanager.LabelShootNamespace, s.Namespace)
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, annotationShootImage, s.Firewall.Image)
-	deployment.Spec.Replicas = 1
+	deployment.Spec.Replicas = Replicas(s.Firewall)
+	setStrategy(deployment, s.Firewall.UpdateStrategy)
 	deployment.Spec.AutoUpdate.MachineImage = s.Firewall.AutoUpdateMachineImage
 
 	spec := &deployment.Spec.Template.Spec

@@ -7,16 +7,25 @@ import (
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 )
 
-// RollingChanges names the differences for which the manager replaces a firewall. It applies all others to the running one.
+// Difference is in a field that the Shoot and the Firewall call by the same name.
+type Difference struct {
+	Field, From, To string
+}
+
+// RollingDifferences returns those for which the manager replaces a firewall. It applies all others to the running one.
+func RollingDifferences(before, after firewallv2.FirewallSpec) []Difference {
+	return slices.DeleteFunc([]Difference{
+		{"size", before.Size, after.Size},
+		{"image", before.Image, after.Image},
+		{"networks", NetworkSet(before), NetworkSet(after)},
+	}, func(difference Difference) bool { return difference.From == difference.To })
+}
+
+// RollingChanges puts RollingDifferences into words.
 func RollingChanges(before, after firewallv2.FirewallSpec) (changes []string) {
-	compare := func(what, from, to string) {
-		if from != to {
-			changes = append(changes, what+" from "+from+" to "+to)
-		}
+	for _, difference := range RollingDifferences(before, after) {
+		changes = append(changes, difference.Field+" from "+difference.From+" to "+difference.To)
 	}
-	compare("size", before.Size, after.Size)
-	compare("image", before.Image, after.Image)
-	compare("networks", NetworkSet(before), NetworkSet(after))
 	return changes
 }
 

@@ -52,6 +52,11 @@ func withRunning(offered []metalv1alpha1.FirewallControllerVersion, live *firewa
 	return append(slices.Clone(offered), metalv1alpha1.FirewallControllerVersion{Version: spec.ControllerVersion, URL: spec.ControllerURL})
 }
 
+// AssumeRunning does the same without a deployment at hand, for a shoot whose firewall is known to run.
+func AssumeRunning(s *shoot.Shoot) {
+	s.Installation.FirewallControllerVersions = append(s.Installation.FirewallControllerVersions, metalv1alpha1.FirewallControllerVersion{Version: s.Firewall.ControllerVersion})
+}
+
 func highestSupported(offered []metalv1alpha1.FirewallControllerVersion) (best metalv1alpha1.FirewallControllerVersion, found bool) {
 	var highest *semver.Version
 	for _, release := range offered {

@@ -14,7 +14,13 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 )
 
-const takeOverTime = 10 * time.Minute
+const (
+	takeOverTime = 10 * time.Minute
+	// standbyTime is how long a standby may be missing, as while it is being installed.
+	standbyTime = 20 * time.Minute
+	// whileTrafficFlows keeps a condition from turning into a failure.
+	whileTrafficFlows = time.Duration(math.MaxInt64)
+)
 
 func firewallCheck(seed client.Reader) seedCheck {
 	return func(ctx context.Context, namespace string) (*result, error) {
@@ -52,24 +58,37 @@ func judgeFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []firew
 		}
 	}
 
-	target := deployment.Status.TargetReplicas
-	summary := fmt.Sprintf("FirewallDeployment %s has %d of %d firewalls ready%s", deployment.Name, serving, target, strings.Join(problems, ""))
-	if target == 0 || serving+takingOver < target {
+	// A converged deployment gets its strategy with the next reconcile, before anything can roll.
+	deferred := firewall.DeferredStrategy(deployment) != "" && !firewall.HasConverged(deployment)
+	if deferred {
+		problems = append(problems, "; "+firewall.DeferredStrategy(deployment))
+	}
+	target, details := deployment.Status.TargetReplicas, strings.Join(problems, "")
+	summary := fmt.Sprintf("FirewallDeployment %s has %d of %d firewalls ready%s", deployment.Name, serving, target, details)
+	switch forwarding := serving + takingOver; {
+	case target > 0 && forwarding == 0 && firewall.Recreates(deployment):
+		return unhealthy("%s; with the strategy Recreate, the shoot is offline during each roll", summary)
+	case target == 0 || forwarding == 0:
 		return unhealthy("%s", summary)
-	}
-	if serving < target {
-		return &result{Status: gardencorev1beta1.ConditionProgressing, Detail: summary, ProgressingThreshold: new(takeOverTime)}, nil
-	}
-	if progress := deployment.Status.Conditions.Get(firewallv2.FirewallDeploymentProgressing); progress != nil &&
-		progress.Status == firewallv2.ConditionFalse && deployment.Status.ReadyReplicas < target {
-		return &result{
-			Status: gardencorev1beta1.ConditionProgressing,
-			Detail: fmt.Sprintf("The roll of FirewallDeployment %s is stuck while the old firewall serves%s", deployment.Name, strings.Join(problems, "")),
-			// It does not turn into a failure for as long as traffic flows.
-			ProgressingThreshold: new(time.Duration(math.MaxInt64)),
-		}, nil
+	case isStuck(deployment) && serving > deployment.Status.ReadyReplicas:
+		return progressing(whileTrafficFlows, fmt.Sprintf("The roll of FirewallDeployment %s is stuck while the old firewall serves%s", deployment.Name, details))
+	case forwarding < target:
+		return progressing(standbyTime, summary)
+	case serving < target:
+		return progressing(takeOverTime, summary)
+	case deferred:
+		return progressing(whileTrafficFlows, summary)
 	}
 	return healthy()
+}
+
+func isStuck(deployment *firewallv2.FirewallDeployment) bool {
+	progress := deployment.Status.Conditions.Get(firewallv2.FirewallDeploymentProgressing)
+	return progress != nil && progress.Status == firewallv2.ConditionFalse && !firewall.HasConverged(deployment)
+}
+
+func progressing(threshold time.Duration, detail string) (*result, error) {
+	return &result{Status: gardencorev1beta1.ConditionProgressing, Detail: detail, ProgressingThreshold: &threshold}, nil
 }
 
 // failingCondition names the earliest step of a firewall's life that does not hold.

@@ -14,6 +14,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 )
@@ -97,6 +99,27 @@ var _ = Describe("A shoot's health", func() {
 		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "Firewall new: condition Distance")
 		setStatus(ctx, seed, replacement, firewallStatus("Connected"))
 		s.expect(ctx, system, isFalse, "Firewall new: condition Connected")
+	})
+
+	It("counts a missing standby as a failure only after a while", func(ctx SpecContext) {
+		s.createFirewall(ctx, "standby", "Ready")
+		setStatus(ctx, seed, firewallDeployment(), deploymentStatus(2, 1, ""))
+		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "1 of 2 firewalls ready; Firewall standby: condition Ready")
+		setStatus(ctx, seed, &firewallv2.Firewall{ObjectMeta: s.meta("standby")}, firewallStatus(""))
+		s.expect(ctx, system, isTrue, "")
+	})
+
+	It("says why the update strategy is not the Shoot's, and that Recreate takes the shoot offline", func(ctx SpecContext) {
+		edit := func(patch string) {
+			Expect(seed.Patch(ctx, firewallDeployment(), client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
+		}
+		edit(`{"metadata": {"annotations": {"metal.provider.extensions.gardener.cloud/shoot-firewall-strategy": "Recreate"}}, "spec": {"strategy": "RollingUpdate"}}`)
+		setStatus(ctx, seed, firewallDeployment(), deploymentStatus(1, 0, ""))
+		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, `updateStrategy Recreate waits .*\(0 of 1 are\), and RollingUpdate holds`)
+
+		edit(`{"spec": {"strategy": "Recreate"}}`)
+		Expect(seed.Delete(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")})).To(Succeed())
+		s.expect(ctx, system, isFalse, "0 of 1 firewalls ready; with the strategy Recreate, the shoot is offline")
 	})
 
 	It("reads MetalLB's report", func(ctx SpecContext) {

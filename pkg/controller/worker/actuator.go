@@ -40,6 +40,11 @@ type actuator struct {
 	*delegateFactory
 }
 
+// Reconcile adds the numbers to a failure for want of servers.
+func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+	return a.explainShortage(ctx, w, cluster, a.Actuator.Reconcile(ctx, log, w, cluster))
+}
+
 // Delete frees the machines, and then the firewall through which they are drained.
 func (a *actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
 	// Gardener's deletion waits for machine-controller-manager to take up a class, in vain if there never was one.

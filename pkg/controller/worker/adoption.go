@@ -51,6 +51,7 @@ func (d *delegate) createFirewall(ctx context.Context) error {
 	if err := d.seed.client.Create(ctx, wanted); err != nil {
 		return explainRefusal("the FirewallDeployment", err)
 	}
+	d.firewall = wanted
 	if spec := wanted.Spec.Template.Spec; len(running) == 0 {
 		d.journal.Record(journal.FirewallRequested, wanted.Name, "Requested a firewall of size %s with image %s in the networks %s", spec.Size, spec.Image, firewall.NetworkSet(spec))
 	}

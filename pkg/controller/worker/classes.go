@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -100,17 +101,28 @@ func isMachineFinalizer(finalizer string) bool {
 	return strings.HasPrefix(finalizer, machinev1alpha1.GroupName+"/")
 }
 
-// deployedNodeNetwork returns the node network's ID from the classes, or nothing if there are none.
-func (s seedAccess) deployedNodeNetwork(ctx context.Context, namespace string) (string, error) {
+// classSpecs returns the providerSpec of each class that has a readable one, by the class's name.
+func (s seedAccess) classSpecs(ctx context.Context, namespace string) (map[string]machineclass.ProviderSpec, error) {
 	classes := &machinev1alpha1.MachineClassList{}
 	if err := s.live.List(ctx, classes, client.InNamespace(namespace)); err != nil {
-		return "", fmt.Errorf("listing the MachineClasses: %w", err)
+		return nil, fmt.Errorf("listing the MachineClasses: %w", err)
 	}
+	specs := map[string]machineclass.ProviderSpec{}
 	for _, class := range classes.Items {
-		var spec machineclass.ProviderSpec
-		if json.Unmarshal(class.ProviderSpec.Raw, &spec) == nil && spec.Network != "" {
-			return spec.Network, nil
+		if spec := (machineclass.ProviderSpec{}); json.Unmarshal(class.ProviderSpec.Raw, &spec) == nil {
+			specs[class.Name] = spec
 		}
 	}
-	return "", nil
+	return specs, nil
+}
+
+// deployedNodeNetwork returns the node network's ID from the classes, or nothing if there are none.
+func (s seedAccess) deployedNodeNetwork(ctx context.Context, namespace string) (string, error) {
+	specs, err := s.classSpecs(ctx, namespace)
+	for _, name := range slices.Sorted(maps.Keys(specs)) {
+		if id := specs[name].Network; id != "" {
+			return id, nil
+		}
+	}
+	return "", err
 }

@@ -12,6 +12,7 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/gardener/shootstate"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -49,6 +50,8 @@ type delegate struct {
 	// storedMachines is what a restore brings, and otherwise empty.
 	storedMachines *shootstate.MachineState
 
+	// firewall is the FirewallDeployment as this reconcile has left it, and nil during hibernation.
+	firewall       *firewallv2.FirewallDeployment
 	classesWritten bool
 }
 
@@ -198,9 +201,12 @@ func (d *delegate) UpdateMachineImagesStatus(ctx context.Context) error {
 	return d.seed.client.Status().Patch(ctx, d.worker, patch)
 }
 
-// PostReconcileHook removes class secrets that Gardener's own clean-up does not see.
+// PostReconcileHook removes class secrets that Gardener's own clean-up does not see, and reports a firewall without a server.
 func (d *delegate) PostReconcileHook(ctx context.Context) error {
-	return d.seed.deleteUnusedClassSecrets(ctx, d.worker.Namespace)
+	if err := d.seed.deleteUnusedClassSecrets(ctx, d.worker.Namespace); err != nil {
+		return err
+	}
+	return d.settleFirewall(ctx)
 }
 
 // PreDeleteHook is deletionDelegate's.

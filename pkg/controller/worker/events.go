@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,10 +17,15 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
 )
 
-// recordFirewallChange tells of a write that makes the manager allocate a machine. It applies all others to the running one.
+// recordFirewallChange tells of a write that makes the manager replace a machine, or that leaves the strategy as it was.
 func (d *delegate) recordFirewallChange(before, after *firewallv2.FirewallDeployment) {
 	if changes := firewall.RollingChanges(before.Spec.Template.Spec, after.Spec.Template.Spec); len(changes) > 0 {
 		d.journal.Record(journal.FirewallRolling, after.Name, "Rolling the firewall: %s", strings.Join(changes, ", "))
+	}
+	if reason := firewall.DeferredStrategy(after); reason != "" {
+		d.journal.Record(journal.FirewallStrategyKept, after.Name, "%s", reason)
+	} else if d.shoot.Firewall.UpdateStrategy == "" && firewall.Recreates(after) {
+		d.journal.Record(journal.FirewallStrategyKept, after.Name+"/unset", "firewall.updateStrategy is not set, so the firewall keeps Recreate")
 	}
 }
 
@@ -34,6 +40,10 @@ func (d *delegate) recordRoll(ctx context.Context, pool machines.Pool) {
 	class, old := &machinev1alpha1.MachineClass{}, machineclass.ProviderSpec{}
 	if d.seed.live.Get(ctx, client.ObjectKey{Namespace: d.worker.Namespace, Name: oldClass}, class) == nil && json.Unmarshal(class.ProviderSpec.Raw, &old) == nil {
 		changes = slices.Concat(change("size", old.Size, pool.MachineType), change("image", old.Image, pool.Image), changes)
+	}
+	if v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) {
+		d.journal.Record(journal.PoolUpdatingInPlace, pool.Name, "Updating pool %s in place: %s", pool.Name, strings.Join(changes, ", "))
+		return
 	}
 	d.journal.Record(journal.PoolRolling, pool.Name, "Rolling pool %s: %s", pool.Name, strings.Join(changes, ", "))
 }

@@ -1,17 +1,13 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
-	"github.com/gardener/gardener/extensions/pkg/util"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	"github.com/gardener/gardener/pkg/utils/retry"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
@@ -43,13 +39,26 @@ func (d *delegate) reconcileFirewall(ctx context.Context) error {
 		return nil
 	}
 	for _, step := range []func(context.Context) error{
-		d.requireHMAC, d.applyFirewall, d.waitForFirewallMachine, d.replaceAdoptedFirewalls, d.restartFirewallControllers,
+		d.requireHMAC, d.applyFirewall, d.waitForFirstFirewall, d.replaceAdoptedFirewalls, d.restartFirewallControllers,
 	} {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// settleFirewall follows the machines, which a firewall that lacks a spare server must not hold up.
+func (d *delegate) settleFirewall(ctx context.Context) error {
+	if extensionscontroller.IsHibernationEnabled(d.cluster) {
+		return nil
+	}
+	if firewall.DeferredStrategy(d.firewall) != "" {
+		if err := d.applyFirewall(ctx); err != nil {
+			return err
+		}
+	}
+	return d.waitForFirewallMachines(ctx, d.firewall.Spec.Replicas, d.isCurrent)
 }
 
 // untilDone repeats a step until it succeeds or finds a mistake in the configuration. Every write of a firewall object
@@ -82,7 +91,7 @@ func (d *delegate) applyFirewall(ctx context.Context) error {
 			return errors.New("the FirewallDeployment is being deleted")
 		}
 		wanted, err := d.wantedFirewall(live)
-		if err != nil || equality.Semantic.DeepEqual(live, wanted) {
+		if d.firewall = wanted; err != nil || equality.Semantic.DeepEqual(live, wanted) {
 			return err
 		}
 		if err := d.seed.checkFirewallManager(ctx, d.shoot.Namespace); err != nil {
@@ -150,46 +159,6 @@ func (s seedAccess) checkFirewallManager(ctx context.Context, namespace string) 
 	key := client.ObjectKey{Name: firewallmanager.WebhookConfigurationName(namespace)}
 	if err := s.live.Get(ctx, key, &admissionregistrationv1.MutatingWebhookConfiguration{}); err != nil {
 		return fmt.Errorf("waiting for the webhooks of %s: %w", firewallmanager.Name, err)
-	}
-	return nil
-}
-
-// waitForFirewallMachine holds the workers back while the shoot has no firewall at all. They could not join, and would
-// be freed and allocated again at every creation timeout.
-func (d *delegate) waitForFirewallMachine(ctx context.Context) error {
-	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
-		firewalls, err := listFirewalls(ctx, d.seed.client, d.shoot.Namespace)
-		if err != nil || slices.ContainsFunc(firewalls, func(fw firewallv2.Firewall) bool { return hasMachine(fw) || firewall.IsAdopted(fw) }) {
-			return err
-		}
-		return cmp.Or(refusedAllocation(firewalls), fmt.Errorf("waiting for %s to allocate the firewall", firewallmanager.Name))
-	})
-}
-
-func listFirewalls(ctx context.Context, seed client.Reader, namespace string) ([]firewallv2.Firewall, error) {
-	firewalls := &firewallv2.FirewallList{}
-	if err := seed.List(ctx, firewalls, client.InNamespace(namespace)); err != nil {
-		return nil, fmt.Errorf("listing the Firewalls: %w", err)
-	}
-	return firewalls.Items, nil
-}
-
-func hasMachine(fw firewallv2.Firewall) bool {
-	created := fw.Status.Conditions.Get(firewallv2.FirewallCreated)
-	return fw.Status.MachineStatus != nil || (created != nil && created.Status == firewallv2.ConditionTrue)
-}
-
-// refusedAllocation passes on why metal-api gave one of the Firewalls no machine, if it has said so.
-func refusedAllocation(firewalls []firewallv2.Firewall) error {
-	for _, fw := range firewalls {
-		if created := fw.Status.Conditions.Get(firewallv2.FirewallCreated); !hasMachine(fw) && created != nil && created.Status == firewallv2.ConditionFalse {
-			refusal := fmt.Errorf("no machine of size %s for the firewall in partition %s: %s", fw.Spec.Size, fw.Spec.Partition, created.Message)
-			codes := util.DetermineErrorCodes(refusal, metal.KnownCodes())
-			if len(codes) == 0 {
-				codes = append(codes, gardencorev1beta1.ErrorRetryableInfraDependencies)
-			}
-			return v1beta1helper.NewErrorWithCodes(refusal, codes...)
-		}
 	}
 	return nil
 }

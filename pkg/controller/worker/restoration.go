@@ -33,6 +33,10 @@ const annotationRevision = "deployment.kubernetes.io/revision"
 // Restore brings the firewall back before the machines. machine-controller-manager takes a restored Machine for a new
 // one, and wipes it if its node is not ready within the creation timeout.
 func (a *actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+	return a.explainShortage(ctx, w, cluster, a.restore(ctx, log, w, cluster))
+}
+
+func (a *actuator) restore(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
 	d, err := a.newDelegate(ctx, w, cluster)
 	if err != nil {
 		return err
@@ -54,7 +58,7 @@ func (a *actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1
 			return fmt.Errorf("starting machine-controller-manager: %w", err)
 		}
 	}
-	return a.Reconcile(ctx, log, w, cluster)
+	return a.Actuator.Reconcile(ctx, log, w, cluster)
 }
 
 func (d *delegate) machineManager() client.ObjectKey {

@@ -6,14 +6,15 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
 )
 
-// firewallMachines allows for a roll, during which the old and the new firewall run side by side.
-const firewallMachines = 2
+// machinesPerFirewall allows for a roll, during which the old and the new firewall run side by side.
+const machinesPerFirewall = 2
 
 // Stock gives the simulator all that a completed shoot expects to find in metal-api. Each call adds enough free
 // machines for that shoot at its largest.
@@ -76,7 +77,7 @@ func stockMachines(metal *metalsim.Simulator, m *manifests.Manifests, infrastruc
 	}
 
 	firewall := infrastructure.Firewall
-	if err := add(firewall.Size, metalsim.Image{ID: firewall.Image, Features: []string{metalsim.FeatureFirewall}}, firewallMachines); err != nil {
+	if err := add(firewall.Size, metalsim.Image{ID: firewall.Image, Features: []string{metalsim.FeatureFirewall}}, machinesPerFirewall*int(ptr.Deref(firewall.Replicas, 1))); err != nil {
 		return fmt.Errorf("firewall: %w", err)
 	}
 	for _, pool := range m.Shoot.Spec.Provider.Workers {

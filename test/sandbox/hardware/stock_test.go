@@ -27,7 +27,7 @@ var _ = Describe("Stocking the simulator", func() {
 
 	It("provides machines for full pools and a roll of everything, and allocates nothing", func() {
 		Expect(Stock(metal, m)).To(Succeed())
-		Expect(metal.FreeMachines()).To(HaveLen((3 + 1) + (2 + 1) + firewallMachines))
+		Expect(metal.FreeMachines()).To(HaveLen((3 + 1) + (2 + 1) + machinesPerFirewall))
 		Expect(metal.PrivateNetworks()).To(BeEmpty())
 		Expect(metal.IPs()).To(BeEmpty())
 	})

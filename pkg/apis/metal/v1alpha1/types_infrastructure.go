@@ -5,6 +5,16 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // FirewallControllerVersionAuto selects the highest supported release of firewall-controller.
 const FirewallControllerVersionAuto = "auto"
 
+// FirewallUpdateStrategy says how firewalls are replaced.
+type FirewallUpdateStrategy string
+
+const (
+	// FirewallRollingUpdate frees the old firewalls when the new ones are ready. It needs a spare server for each.
+	FirewallRollingUpdate FirewallUpdateStrategy = "RollingUpdate"
+	// FirewallRecreate frees the old firewalls first. The shoot is offline until a new one is ready.
+	FirewallRecreate FirewallUpdateStrategy = "Recreate"
+)
+
 // InfrastructureConfig is the infrastructureConfig of a Shoot.
 //
 // +kubebuilder:object:root=true
@@ -27,6 +37,10 @@ type Firewall struct {
 	Image string `json:"image"`
 	// Networks are the IDs of the networks to attach besides the node network. Adding or removing one replaces the firewall.
 	Networks []string `json:"networks"`
+	// Replicas is the number of firewalls, from 1 to 4. One carries the traffic, and the others stand by. Unset means 1.
+	Replicas *int32 `json:"replicas,omitempty"`
+	// UpdateStrategy says how the firewalls are replaced. Unset keeps the one in force, which at first is RollingUpdate.
+	UpdateStrategy FirewallUpdateStrategy `json:"updateStrategy,omitempty"`
 	// RateLimits bound the traffic that arrives from networks.
 	RateLimits []RateLimit `json:"rateLimits,omitempty"`
 	// EgressRules choose the source addresses of outgoing traffic.

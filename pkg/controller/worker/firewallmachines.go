@@ -1,0 +1,79 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gardener/gardener/extensions/pkg/util"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+)
+
+// waitForFirstFirewall holds the workers back while the shoot has no firewall that stays. They could not join, and would
+// be freed and allocated again at every creation timeout.
+func (d *delegate) waitForFirstFirewall(ctx context.Context) error {
+	return d.waitForFirewallMachines(ctx, 1, func(fw firewallv2.Firewall) bool {
+		return firewall.IsAdopted(fw) || d.isCurrent(fw) || (hasMachine(fw) && !firewall.Recreates(d.firewall))
+	})
+}
+
+// isCurrent holds for a Firewall that has a machine of the wanted kind.
+func (d *delegate) isCurrent(fw firewallv2.Firewall) bool {
+	return hasMachine(fw) && fw.DeletionTimestamp == nil && len(firewall.RollingChanges(fw.Spec, d.firewall.Spec.Template.Spec)) == 0
+}
+
+// waitForFirewallMachines waits for allocations, and not for the installations that follow.
+func (d *delegate) waitForFirewallMachines(ctx context.Context, wanted int, counts func(firewallv2.Firewall) bool) error {
+	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+		firewalls, err := listFirewalls(ctx, d.seed.client, d.shoot.Namespace)
+		if err != nil || len(slices.DeleteFunc(slices.Clone(firewalls), func(fw firewallv2.Firewall) bool { return !counts(fw) })) >= wanted {
+			return err
+		}
+		return cmp.Or(refusedAllocation(firewalls), fmt.Errorf("waiting for %s to allocate the firewall", firewallmanager.Name))
+	})
+}
+
+func listFirewalls(ctx context.Context, seed client.Reader, namespace string) ([]firewallv2.Firewall, error) {
+	firewalls := &firewallv2.FirewallList{}
+	if err := seed.List(ctx, firewalls, client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("listing the Firewalls: %w", err)
+	}
+	return firewalls.Items, nil
+}
+
+func hasMachine(fw firewallv2.Firewall) bool {
+	created := fw.Status.Conditions.Get(firewallv2.FirewallCreated)
+	return fw.Status.MachineStatus != nil || (created != nil && created.Status == firewallv2.ConditionTrue)
+}
+
+// refusalOf returns why metal-api gave a Firewall no machine, if it has said so.
+func refusalOf(fw firewallv2.Firewall) string {
+	created := fw.Status.Conditions.Get(firewallv2.FirewallCreated)
+	if hasMachine(fw) || fw.DeletionTimestamp != nil || created == nil || created.Status != firewallv2.ConditionFalse {
+		return ""
+	}
+	return created.Message
+}
+
+// refusedAllocation passes on the first refusal, with its code.
+func refusedAllocation(firewalls []firewallv2.Firewall) error {
+	for _, fw := range firewalls {
+		if message := refusalOf(fw); message != "" {
+			refusal := fmt.Errorf("no machine of size %s for the firewall in partition %s: %s", fw.Spec.Size, fw.Spec.Partition, message)
+			codes := util.DetermineErrorCodes(refusal, metal.KnownCodes())
+			if len(codes) == 0 {
+				codes = append(codes, gardencorev1beta1.ErrorRetryableInfraDependencies)
+			}
+			return v1beta1helper.NewErrorWithCodes(refusal, codes...)
+		}
+	}
+	return nil
+}
