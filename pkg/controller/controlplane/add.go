@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	components "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
@@ -44,9 +45,9 @@ func NewActuator(mgr manager.Manager, options Options) (controlplane.Actuator, e
 	noRenderer := extensionscontroller.ChartRendererFactoryFunc(func(string) (chartrenderer.Interface, error) { return nil, nil })
 
 	generic, err := genericactuator.NewActuator(mgr, metalv1alpha1.ExtensionName,
-		secretConfigs, shootAccessSecrets,
+		components.SecretConfigs, components.ShootAccessSecrets,
 		nil, objects, objects, nil, objects,
-		&valuesProvider{pull: options.Pull, networkPolicies: options.Config.NetworkPolicies},
+		&valuesProvider{},
 		noRenderer, nil, "", options.ShootWebhookConfig, options.WebhookServerNamespace,
 	)
 	return &actuator{Actuator: generic, seed: mgr.GetClient(), events: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), options: options}, err

@@ -39,11 +39,11 @@ func defaultsOf(resource *durosv1.Duros) (names []string) {
 // beginDefaultChange takes the mark off the former defaults before another class gets it. It notes them first, since
 // the next step erases what tells them from a user's own class.
 func (a *actuator) beginDefaultChange(ctx context.Context, controlPlane *extensionsv1alpha1.ControlPlane, f *facts) (former []string, err error) {
-	former = sets.List(sets.New(defaultsOf(f.liveDuros)...).Insert(strings.Fields(controlPlane.Annotations[annotationFormerDefaults])...).Delete(f.classes.Default))
+	former = sets.List(sets.New(defaultsOf(f.liveDuros)...).Insert(strings.Fields(controlPlane.Annotations[annotationFormerDefaults])...).Delete(f.Classes.Default))
 	if err := a.noteFormerDefaults(ctx, controlPlane, former); err != nil || f.windingDown {
 		return nil, err
 	}
-	return former, a.unmark(ctx, f.shoot.Namespace, former)
+	return former, a.unmark(ctx, f.Shoot.Namespace, former)
 }
 
 // finishDefaultChange does so again, once duros-controller has no more reason to put the mark back.

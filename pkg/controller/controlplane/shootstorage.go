@@ -30,11 +30,11 @@ func (a *actuator) shootClient(ctx context.Context, namespace string) (client.Cl
 // keepsLocalVolumes reports whether csi-lvm must stay although it is disabled. Without it, its volumes would be empty
 // after the next reboot.
 func (a *actuator) keepsLocalVolumes(ctx context.Context, f *facts) (bool, error) {
-	if f.classes.Local {
+	if f.Classes.Local {
 		return false, nil
 	}
 	resource := &resourcesv1alpha1.ManagedResource{}
-	if err := a.seed.Get(ctx, client.ObjectKey{Namespace: f.shoot.Namespace, Name: genericactuator.StorageClassesChartResourceName}, resource); err != nil {
+	if err := a.seed.Get(ctx, client.ObjectKey{Namespace: f.Shoot.Namespace, Name: genericactuator.StorageClassesChartResourceName}, resource); err != nil {
 		return false, client.IgnoreNotFound(err)
 	}
 	deployed := slices.ContainsFunc(resource.Status.Resources, func(object resourcesv1alpha1.ObjectReference) bool { return object.Name == csilvm.ReviverName })
@@ -42,7 +42,7 @@ func (a *actuator) keepsLocalVolumes(ctx context.Context, f *facts) (bool, error
 		return deployed, nil
 	}
 
-	shootClient, err := a.shootClient(ctx, f.shoot.Namespace)
+	shootClient, err := a.shootClient(ctx, f.Shoot.Namespace)
 	if err != nil {
 		return false, err
 	}
@@ -58,11 +58,11 @@ func (a *actuator) keepsLocalVolumes(ctx context.Context, f *facts) (bool, error
 
 // reportStorage tells of outcomes that are no error, but may not be what the shoot's owner meant.
 func (a *actuator) reportStorage(controlPlane *extensionsv1alpha1.ControlPlane, f *facts) {
-	if custom := f.shoot.ControlPlane.CustomDefaultStorageClass; custom != nil && custom.ClassName != "" && f.classes.Default == "" {
+	if custom := f.Shoot.ControlPlane.CustomDefaultStorageClass; custom != nil && custom.ClassName != "" && f.Classes.Default == "" {
 		a.events.Eventf(controlPlane, nil, corev1.EventTypeWarning, "UnknownDefaultStorageClass", "Reconcile",
 			"customDefaultStorageClass.className %.253q is not a class that the provider deploys, so none of those is the default", custom.ClassName)
 	}
-	if f.keepsLocalVolumes {
+	if f.KeepsLocalVolumes {
 		a.events.Eventf(controlPlane, nil, corev1.EventTypeWarning, "LocalVolumesRemain", "Reconcile",
 			"csi-lvm is disabled, but keeps running until its last PersistentVolume is deleted")
 	}

@@ -25,9 +25,9 @@ const (
 	metalLBWebhookCertificate = "metallb-webhook-cert"
 )
 
-// secretConfigs must stay as they are. The secrets manager replaces a secret whose settings change, and deletes one
+// SecretConfigs must stay as they are. The secrets manager replaces a secret whose settings change, and deletes one
 // that leaves this list.
-func secretConfigs(namespace string) []extensionssecretsmanager.SecretConfigWithOptions {
+func SecretConfigs(namespace string) []extensionssecretsmanager.SecretConfigWithOptions {
 	return []extensionssecretsmanager.SecretConfigWithOptions{
 		authority(caControlPlane),
 		signedBy(caControlPlane, secretsutils.CertificateSecretConfig{
@@ -81,7 +81,8 @@ func signedBy(ca string, config secretsutils.CertificateSecretConfig) extensions
 	}
 }
 
-func shootAccessSecrets(namespace string) []*gardenerutils.AccessSecret {
+// ShootAccessSecrets are the tokens with which the components in the seed reach the shoot.
+func ShootAccessSecrets(namespace string) []*gardenerutils.AccessSecret {
 	return []*gardenerutils.AccessSecret{
 		gardenerutils.NewShootAccessSecret(cloudcontroller.Name, namespace),
 		gardenerutils.NewShootAccessSecret(firewallmanager.Name, namespace),
@@ -89,12 +90,13 @@ func shootAccessSecrets(namespace string) []*gardenerutils.AccessSecret {
 	}
 }
 
-// generatedSecrets holds the secrets of secretConfigs by name. A CA stands for its bundle.
-type generatedSecrets map[string]*corev1.Secret
+// Secrets holds the secrets of SecretConfigs by name. A CA stands for its bundle.
+type Secrets map[string]*corev1.Secret
 
-func readGeneratedSecrets(reader secretsmanager.Reader, namespace string) (generatedSecrets, error) {
-	secrets := generatedSecrets{}
-	for _, config := range secretConfigs(namespace) {
+// ReadSecrets takes them from the secrets manager.
+func ReadSecrets(reader secretsmanager.Reader, namespace string) (Secrets, error) {
+	secrets := Secrets{}
+	for _, config := range SecretConfigs(namespace) {
 		name := config.Config.GetName()
 		secret, ok := reader.Get(name)
 		if !ok {
@@ -105,6 +107,6 @@ func readGeneratedSecrets(reader secretsmanager.Reader, namespace string) (gener
 	return secrets, nil
 }
 
-func (g generatedSecrets) caBundle(ca string) []byte {
+func (g Secrets) caBundle(ca string) []byte {
 	return g[ca].Data[secretsutils.DataKeyCertificateBundle]
 }

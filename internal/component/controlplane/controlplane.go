@@ -1,0 +1,171 @@
+// Package controlplane assigns the components to a ControlPlane's three ManagedResources. No object may ever move to
+// another: it would be deleted for leaving the first, a CRD with all its resources.
+package controlplane
+
+import (
+	"errors"
+	"net/netip"
+	"slices"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	networkingv1 "k8s.io/api/networking/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/droptailer"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallpolicy"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/metallb"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/nodeinit"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/storage"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
+)
+
+// Values are all that the components depend on, apart from the generated secrets.
+type Values struct {
+	Shoot           *shoot.Shoot
+	Images          images.Set
+	Pull            workload.Pull
+	NetworkPolicies *configv1alpha1.NetworkPolicies
+
+	NodeCIDR               netip.Prefix
+	SSHKey                 SSHKey
+	SeedAPIURL             string
+	DefaultExternalNetwork string
+	APIServerHosts         []string
+
+	Classes       storage.Classes
+	DurosSystem   configv1alpha1.DurosPartitionConfiguration
+	DevicePattern string
+	// KeepsLocalVolumes holds while volumes remain after csi-lvm was disabled.
+	KeepsLocalVolumes bool
+}
+
+// SSHKey is empty when SSH access is off.
+type SSHKey struct {
+	SecretName, PublicKey string
+}
+
+// SeedObjects returns the objects for the seed.
+func (v Values) SeedObjects(cluster *extensionscontroller.Cluster, secrets Secrets, checksums map[string]string, scaledDown bool) ([]client.Object, error) {
+	kubeconfig := extensionscontroller.GenericTokenKubeconfigSecretNameFromCluster(cluster)
+	// Both stay up for as long as the shoot's API server does.
+	replicas := int32(extensionscontroller.GetControlPlaneReplicas(cluster, scaledDown, 1)) //nolint:gosec // 0 or 1
+
+	cloudController, cloudControllerErr := cloudcontroller.SeedObjects(cloudcontroller.Values{
+		Shoot:                   v.Shoot,
+		Image:                   v.Images[images.CloudController],
+		Replicas:                replicas,
+		DefaultExternalNetwork:  v.DefaultExternalNetwork,
+		SSHPublicKey:            v.SSHKey.PublicKey,
+		GenericKubeconfigSecret: kubeconfig,
+		ServerSecret:            secrets[cloudcontroller.ServerSecretName].Name,
+		ServerChecksum:          checksums[cloudcontroller.ServerSecretName],
+		CredentialsChecksum:     checksums[v1beta1constants.SecretNameCloudProvider],
+	})
+	firewallManager, firewallManagerErr := firewallmanager.SeedObjects(firewallmanager.Values{
+		Shoot:                   v.Shoot,
+		Image:                   v.Images[images.FirewallManager],
+		Replicas:                replicas,
+		SeedAPIURL:              v.SeedAPIURL,
+		SSHKeySecret:            v.SSHKey.SecretName,
+		GenericKubeconfigSecret: kubeconfig,
+		ServerSecret:            secrets[firewallmanager.Name].Name,
+		CABundle:                secrets.caBundle(caControlPlane),
+		CredentialsChecksum:     checksums[v1beta1constants.SecretNameCloudProvider],
+	})
+	durosController, durosErr := v.durosSeedObjects(cluster, kubeconfig)
+	if err := errors.Join(cloudControllerErr, firewallManagerErr, durosErr); err != nil {
+		return nil, err
+	}
+	return v.Pull.ApplyTo(slices.Concat(cloudController, firewallManager, durosController, v.ingressControllerPolicy())), nil
+}
+
+func (v Values) durosSeedObjects(cluster *extensionscontroller.Cluster, kubeconfig string) ([]client.Object, error) {
+	if len(v.Classes.Duros) == 0 {
+		return nil, nil
+	}
+	return duros.SeedObjects(duros.Values{
+		Shoot:                   v.Shoot,
+		Image:                   v.Images[images.DurosController],
+		Replicas:                int32(extensionscontroller.GetReplicas(cluster, 1)), //nolint:gosec // 0 or 1
+		System:                  v.DurosSystem,
+		Classes:                 v.Classes.Duros,
+		GenericKubeconfigSecret: kubeconfig,
+	})
+}
+
+// ingressControllerPolicy lets the control plane reach a metal-api behind the seed's own ingress. That traffic never
+// leaves the seed, so the policies for outside networks do not cover it.
+func (v Values) ingressControllerPolicy() []client.Object {
+	if v.NetworkPolicies == nil || v.NetworkPolicies.IngressController == nil {
+		return nil
+	}
+	controller := v.NetworkPolicies.IngressController
+	return []client.Object{workload.EgressPolicy("allow-to-ingress-controller", v.Shoot.Namespace, nil,
+		networkingv1.NetworkPolicyEgressRule{To: workload.PodsIn(controller.Namespace, controller.PodSelector), Ports: workload.TCP(80, 443)})}
+}
+
+// Policies returns what the firewall's policies depend on.
+func (v Values) Policies() firewallpolicy.Values {
+	policies := firewallpolicy.Values{Shoot: v.Shoot, APIServerHosts: v.APIServerHosts}
+	if len(v.Classes.Duros) > 0 {
+		policies.StorageEndpoints = v.DurosSystem.Endpoints
+	}
+	return policies
+}
+
+// ShootObjects returns the objects for the shoot, apart from csi-lvm.
+func (v Values) ShootObjects(secrets Secrets) []client.Object {
+	objects := slices.Concat(
+		cloudcontroller.ShootObjects(v.Shoot),
+		[]client.Object{cloudcontroller.NodeCIDRConfigMap(v.NodeCIDR)},
+		firewallmanager.ShootObjects(),
+		workload.Objects(firewallpolicy.Policies(v.Policies())),
+		droptailer.Objects(droptailer.Values{
+			Image:             v.Images[images.Droptailer],
+			ServerCertificate: secrets[droptailer.ServerSecretName].Data,
+			ClientCertificate: secrets[droptailer.ClientSecretName].Data,
+		}),
+		// Also without Duros: existing shoots have them, and other drivers' snapshots would go with them.
+		workload.Objects(crds.Snapshots()),
+	)
+	if len(v.Classes.Duros) > 0 {
+		objects = append(objects, duros.ShootObjects(v.Classes.Duros)...)
+	}
+	if !v.Shoot.UsesCilium() {
+		objects = slices.Concat(objects, nodeinit.Objects(v.Images[images.NodeInit]), metallb.Objects(metallb.Values{
+			ControllerImage:    v.Images[images.MetalLBController],
+			SpeakerImage:       v.Images[images.MetalLBSpeaker],
+			HealthImage:        v.Images[images.MetalLBHealth],
+			NodeCIDR:           v.NodeCIDR,
+			WebhookCertificate: secrets[metalLBWebhookCertificate].Data,
+			CABundle:           secrets.caBundle(caMetalLB),
+		}))
+	}
+	return v.Pull.ApplyTo(objects)
+}
+
+// StorageObjects returns csi-lvm for the shoot.
+func (v Values) StorageObjects() []client.Object {
+	var objects []client.Object
+	if v.Classes.Local || v.KeepsLocalVolumes {
+		objects = csilvm.Objects(csilvm.Values{
+			ControllerImage:  v.Images[images.CSILVMController],
+			ProvisionerImage: v.Images[images.CSILVMProvisioner],
+			Pull:             v.Pull,
+			DevicePattern:    v.DevicePattern,
+		})
+	}
+	if v.Classes.Local {
+		objects = append(objects, csilvm.StorageClass(v.Classes.Default == csilvm.ClassName))
+	}
+	return v.Pull.ApplyTo(objects)
+}
