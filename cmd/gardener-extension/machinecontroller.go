@@ -11,9 +11,10 @@ import (
 func newMachineControllerCommand() *cobra.Command {
 	server := options.NewMCServer()
 	command := &cobra.Command{
-		Use:   machinedriver.CommandName,
-		Short: "Run the machine driver beside a shoot's machine-controller-manager",
-		Args:  cobra.NoArgs,
+		Use:     machinedriver.CommandName,
+		Short:   "Run the machine driver beside a shoot's machine-controller-manager",
+		Example: "  gardener-extension machine-controller --control-kubeconfig inClusterConfig --target-kubeconfig shoot.yaml --namespace shoot--dev--demo",
+		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			logs.InitLogs()
 			defer logs.FlushLogs()

@@ -27,7 +27,7 @@ func CheckCloudProfile(profile, stored *gardencorev1beta1.CloudProfile) Report {
 		return report
 	}
 	oldConfig, excused := inspectCloudProfile(stored)
-	report = report.since(excused)
+	report = report.Since(excused)
 
 	// A partition is followed by its ID, whichever control plane holds it now.
 	holders, oldHolders := partitionsOf(config), partitionsOf(oldConfig)

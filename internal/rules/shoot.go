@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"slices"
 
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	"github.com/metal-stack/metal-lib/pkg/tag"
 	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
@@ -30,6 +33,15 @@ type Shoot struct {
 	Profile *Profile
 }
 
+// Cluster returns the Shoot and its profile as a seed would get them.
+func (s Shoot) Cluster() *extensionscontroller.Cluster {
+	cluster := &extensionscontroller.Cluster{Shoot: s.Shoot}
+	if reference := gardenerutils.BuildV1beta1CloudProfileReference(s.Shoot); s.Profile != nil && reference != nil {
+		cluster.CloudProfile = &gardencorev1beta1.CloudProfile{ObjectMeta: metav1.ObjectMeta{Name: reference.Name}, Spec: s.Profile.Spec}
+	}
+	return cluster
+}
+
 // CheckShoot checks a new Shoot, or what an update changes in a stored one.
 func (p Policy) CheckShoot(object Shoot, stored *Shoot) Report {
 	if stored != nil && object.DeletionTimestamp != nil {
@@ -40,7 +52,7 @@ func (p Policy) CheckShoot(object Shoot, stored *Shoot) Report {
 	if stored != nil {
 		var excused Report
 		old, excused = p.inspect(*stored)
-		report = report.since(excused)
+		report = report.Since(excused)
 		report.checkImmutables(current, old)
 	}
 
@@ -50,7 +62,7 @@ func (p Policy) CheckShoot(object Shoot, stored *Shoot) Report {
 		// Only the pool of the same name excuses anything: a new one must not start with a retired image.
 		if stored != nil {
 			if j := slices.IndexFunc(stored.Spec.Provider.Workers, func(other gardencorev1beta1.Worker) bool { return other.Name == pool.Name }); j >= 0 {
-				found = found.since(old.checkPool(stored.Spec.Provider.Workers[j], path))
+				found = found.Since(old.checkPool(stored.Spec.Provider.Workers[j], path))
 			}
 		}
 		report.Merge(found)

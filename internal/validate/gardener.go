@@ -85,6 +85,22 @@ func gardenersVerdictOnShoot(versioned *gardencorev1beta1.Shoot) func() field.Er
 	}
 }
 
+// gardenersVerdictOnEdit covers what decides the fate of machines. Elsewhere a file may leave out what a garden keeps.
+func gardenersVerdictOnEdit(versioned, versionedOld *gardencorev1beta1.Shoot) func() field.ErrorList {
+	return func() field.ErrorList {
+		shoot, old := &gardencore.Shoot{}, &gardencore.Shoot{}
+		utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versioned.DeepCopy(), shoot, nil))
+		utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versionedOld.DeepCopy(), old, nil))
+		completeShoot(shoot)
+		completeShoot(old)
+		return slices.DeleteFunc(gardencorevalidation.ValidateShootUpdate(shoot, old), func(err *field.Error) bool {
+			return !slices.ContainsFunc([]string{"spec.provider.workers", "spec.kubernetes.version", "spec.systemComponents.nodeLocalDNS"}, func(prefix string) bool {
+				return strings.HasPrefix(err.Field, prefix)
+			})
+		})
+	}
+}
+
 // errorsOfAnyVersion is for a Shoot that leaves its Kubernetes version to a profile which is not at hand.
 func errorsOfAnyVersion(shoot *gardencore.Shoot) field.ErrorList {
 	shoot.Spec.Kubernetes.Version = kubernetesversion.SupportedVersions[0] + ".0"

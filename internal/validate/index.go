@@ -14,9 +14,12 @@ import (
 
 // index finds the objects to which others refer. Once built it is only read, and a check changes only its own object.
 type index struct {
+	all     []*object
 	objects map[key]*object
 	// profiles holds each profile, and nil for one that cannot be used.
 	profiles map[*object]*rules.Profile
+	// other is the other side of an edit, which lends its profiles. stored is the same if that is the old side.
+	other, stored *index
 }
 
 type key struct {
@@ -25,7 +28,7 @@ type key struct {
 
 // newIndex lets the last of several definitions count, as applying the files would.
 func newIndex(objects []*object) *index {
-	i := &index{objects: map[key]*object{}, profiles: map[*object]*rules.Profile{}}
+	i := &index{all: objects, objects: map[key]*object{}, profiles: map[*object]*rules.Profile{}}
 	for _, o := range objects {
 		if o.typed == nil || o.Name == "" {
 			continue
@@ -61,6 +64,10 @@ func (i *index) find(kind, namespace, name string) *object {
 // profile returns a profile as shoots see it, or why it cannot.
 func (i *index) profile(reference gardencorev1beta1.CloudProfileReference, namespace string) (*rules.Profile, error) {
 	o := i.find(reference.Kind, namespace, reference.Name)
+	if o == nil && i.other != nil {
+		i = i.other
+		o = i.find(reference.Kind, namespace, reference.Name)
+	}
 	if o == nil {
 		return nil, fmt.Errorf("%s %q is not among the inputs", reference.Kind, reference.Name)
 	}

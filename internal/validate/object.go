@@ -27,6 +27,9 @@ type object struct {
 	// misfits are the problems of decoding it. They count only if the object turns out to be ours.
 	misfits []manifest.Problem
 	report  rules.Report
+	// shoot is set once a Shoot of ours has been checked, and predecessor if it is an edit of another.
+	shoot       *rules.Shoot
+	predecessor *object
 }
 
 type knownKind struct {

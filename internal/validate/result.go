@@ -45,29 +45,30 @@ type Finding struct {
 	Message   string `json:"message"`
 }
 
+func (o *object) finding(field, message string) Finding {
+	return Finding{File: o.Source, Line: o.Line, Kind: o.GroupVersionKind.Kind, Namespace: o.Namespace, Name: o.Name, Field: field, Message: message}
+}
+
 func (r *Result) add(o *object) {
-	at := func(field, message string) Finding {
-		return Finding{File: o.Source, Line: o.Line, Kind: o.GroupVersionKind.Kind, Namespace: o.Namespace, Name: o.Name, Field: field, Message: message}
-	}
 	if o.Foreign && o.typed == nil {
-		r.Warnings = append(r.Warnings, at("", "passed over: this is no Kubernetes object, as it has no kind"))
+		r.Warnings = append(r.Warnings, o.finding("", "passed over: this is no Kubernetes object, as it has no kind"))
 		return
 	}
 
 	report := o.lost().Silence(o.report)
 	var findings []Finding
 	for _, problem := range o.problems() {
-		findings = append(findings, at(problem.Field, problem.Message))
+		findings = append(findings, o.finding(problem.Field, problem.Message))
 	}
 	for _, err := range report.Errors[:min(len(report.Errors), maxFindings)] {
-		findings = append(findings, at(err.Field, err.ErrorBody()))
+		findings = append(findings, o.finding(err.Field, err.ErrorBody()))
 	}
 	if surplus := len(report.Errors) - maxFindings; surplus > 0 {
-		findings = append(findings, at("", fmt.Sprintf("has %d more findings", surplus)))
+		findings = append(findings, o.finding("", fmt.Sprintf("has %d more findings", surplus)))
 	}
 	r.Findings = append(r.Findings, findings...)
 	for _, warning := range report.Warnings {
-		r.Warnings = append(r.Warnings, at(warning.Field, warning.Message))
+		r.Warnings = append(r.Warnings, o.finding(warning.Field, warning.Message))
 	}
 }
 
@@ -95,26 +96,31 @@ func (r Result) WriteJSON(out io.Writer) error {
 func (r Result) WriteText(out io.Writer) error {
 	buffered := bufio.NewWriter(out) // Flush reports the first failed write.
 	for _, warning := range r.Warnings {
-		_, _ = fmt.Fprintln(buffered, warning.line("warning"))
+		_, _ = fmt.Fprintln(buffered, warning.Text("warning"))
 	}
 	for _, finding := range r.Findings {
-		_, _ = fmt.Fprintln(buffered, finding.line("error"))
+		_, _ = fmt.Fprintln(buffered, finding.Text("error"))
 	}
 	_, _ = fmt.Fprintf(buffered, "%s checked, %d passed over: %s, %s\n",
 		count(r.Checked, "object"), r.PassedOver, count(len(r.Findings), "finding"), count(len(r.Warnings), "warning"))
 	return buffered.Flush()
 }
 
-func (f Finding) line(severity string) string {
+// Text is the finding as one line.
+func (f Finding) Text(severity string) string {
 	text := fmt.Sprintf("%s:%d: %s", f.File, f.Line, severity)
 	for _, part := range []string{strings.TrimSpace(f.Kind + " " + path.Join(f.Namespace, f.Name)), f.Field, f.Message} {
-		// A name from the file must not start a line of its own in a pipeline's log, nor steer a terminal.
-		if strings.ContainsFunc(part, unicode.IsControl) {
-			part = strconv.Quote(part)
-		}
 		if part != "" {
-			text += ": " + part
+			text += ": " + Printable(part)
 		}
+	}
+	return text
+}
+
+// Printable keeps text from a file from starting a line of its own in a pipeline's log, or steering a terminal.
+func Printable(text string) string {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return strconv.Quote(text)
 	}
 	return text
 }

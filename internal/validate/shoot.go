@@ -33,21 +33,36 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 	}
 	o.checkType(field.NewPath("spec", "provider", "type"), &shoot.Spec.Provider.Type)
 
+	var (
+		old    *rules.Shoot
+		stored *gardencorev1beta1.Shoot
+	)
+	if o.predecessor = i.stored.predecessorOf(o); o.predecessor != nil {
+		old, stored = o.predecessor.shoot, o.predecessor.shoot.Shoot
+		inherit(shoot, stored)
+	}
 	defaults.LikeGardener(shoot, spec)
 	// For an exported Shoot, it is too late to act on the warnings.
-	if warnings := options.Defaults.Apply(shoot, nil, profile); shoot.CreationTimestamp.IsZero() {
+	if warnings := options.Defaults.Apply(shoot, stored, profile); shoot.CreationTimestamp.IsZero() {
 		o.report.Warnings = append(o.report.Warnings, warnings...)
 	}
-	o.report.Merge(options.Policy.CheckShoot(rules.Shoot{Shoot: shoot, Profile: profile}, nil))
+	o.shoot = &rules.Shoot{Shoot: shoot, Profile: profile}
+	o.report.Merge(options.Policy.CheckShoot(*o.shoot, old))
 	if spec != nil {
-		checkAgainstProfile(&o.report, shoot, spec)
+		o.report.Merge(checkAgainstProfile(shoot, spec).Since(checkAgainstProfile(stored, spec)))
 	}
 	o.addGardeners(gardenersVerdictOnShoot(shoot))
+	if stored != nil && len(o.report.Errors) == 0 {
+		o.addGardeners(gardenersVerdictOnEdit(shoot, stored))
+	}
 	return true
 }
 
 // checkAgainstProfile covers the commonest of the mistakes that gardener-apiserver finds with the profile's help.
-func checkAgainstProfile(report *rules.Report, shoot *gardencorev1beta1.Shoot, profile *gardencorev1beta1.CloudProfileSpec) {
+func checkAgainstProfile(shoot *gardencorev1beta1.Shoot, profile *gardencorev1beta1.CloudProfileSpec) (report rules.Report) {
+	if shoot == nil {
+		return report
+	}
 	path := field.NewPath("spec")
 	if profile.Type != metalv1alpha1.ProviderType {
 		report.Add(field.Invalid(path.Child("cloudProfile"), profile.Type, "the profile is not of type metal"))
@@ -60,7 +75,7 @@ func checkAgainstProfile(report *rules.Report, shoot *gardencorev1beta1.Shoot, p
 		machineTypes = append(machineTypes, machineType.Name)
 	}
 	report.Choose(path.Child("region"), shoot.Spec.Region, regions, "the profile's regions")
-	checkKubernetesVersion(report, path.Child("kubernetes", "version"), shoot.Spec.Kubernetes.Version, profile)
+	checkKubernetesVersion(&report, path.Child("kubernetes", "version"), shoot.Spec.Kubernetes.Version, profile)
 
 	for i, pool := range shoot.Spec.Provider.Workers {
 		path := path.Child("provider", "workers").Index(i)
@@ -69,13 +84,17 @@ func checkAgainstProfile(report *rules.Report, shoot *gardencorev1beta1.Shoot, p
 			report.Warn(path.Child("machine", "type"), "is not usable; "+onlyIfInUse)
 		}
 		if pool.Kubernetes != nil && pool.Kubernetes.Version != nil {
-			checkKubernetesVersion(report, path.Child("kubernetes", "version"), *pool.Kubernetes.Version, profile)
+			checkKubernetesVersion(&report, path.Child("kubernetes", "version"), *pool.Kubernetes.Version, profile)
 		}
-		image := pool.Machine.Image
+		image := ptr.Deref(pool.Machine.Image, gardencorev1beta1.ShootMachineImage{})
 		if version, found := v1beta1helper.FindMachineImageVersion(profile.MachineImages, image.Name, ptr.Deref(image.Version, "")); found {
-			warnIfInactive(report, path.Child("machine", "image", "version"), version.ExpirableVersion)
+			warnIfInactive(&report, path.Child("machine", "image", "version"), version.ExpirableVersion)
+			if v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) && !ptr.Deref(version.InPlaceUpdates, gardencorev1beta1.InPlaceUpdates{}).Supported {
+				report.Add(field.Invalid(path.Child("machine", "image", "version"), version.Version, "the profile does not mark it with inPlaceUpdates.supported, which the pool's updateStrategy needs"))
+			}
 		}
 	}
+	return report
 }
 
 // onlyIfInUse explains a warning: a file does not tell whether its shoot is running already.

@@ -1,4 +1,4 @@
-// Package validate gives admission's verdicts on files, without a cluster. It judges every object as a new one.
+// Package validate gives admission's verdicts on files, without a cluster. Run judges every object as a new one.
 package validate
 
 import (
@@ -29,15 +29,21 @@ type Options struct {
 
 // Run checks all that it can read.
 func Run(options Options) Result {
-	result := Result{Findings: []Finding{}, Warnings: []Finding{}, Errors: []string{}}
-	documents := read(options, &result)
-	objects, ours := make([]*object, len(documents)), make([]bool, len(documents))
-	onAllCores(len(objects), func(i int) { objects[i] = decode(documents[i]) })
-	all := newIndex(objects)
-	onAllCores(len(objects), func(i int) { ours[i] = all.check(objects[i], options) })
+	result := newResult()
+	read(options.Paths, options.Stdin, &result).checkAll(options, &result)
+	return result
+}
 
-	for i, o := range objects {
-		if ours[i] {
+func newResult() Result {
+	return Result{Findings: []Finding{}, Warnings: []Finding{}, Errors: []string{}}
+}
+
+func (i *index) checkAll(options Options, result *Result) {
+	ours := make([]bool, len(i.all))
+	onAllCores(len(i.all), func(n int) { ours[n] = i.check(i.all[n], options) })
+
+	for n, o := range i.all {
+		if ours[n] {
 			result.Checked++
 		} else {
 			result.PassedOver++
@@ -48,7 +54,6 @@ func Run(options Options) Result {
 		result.Errors = append(result.Errors, "nothing to check: the input holds no Shoot, CloudProfile, NamespacedCloudProfile, binding, "+
 			"credentials Secret or ControllerConfiguration of type metal")
 	}
-	return result
 }
 
 func onAllCores(count int, work func(i int)) {
@@ -56,18 +61,18 @@ func onAllCores(count int, work func(i int)) {
 }
 
 // read takes each file once, however often the paths lead to it.
-func read(options Options, result *Result) []manifest.Document {
+func read(paths []string, stdin io.Reader, result *Result) *index {
 	var documents []manifest.Document
 	keep := func(found []manifest.Document, err error) {
 		if documents = append(documents, found...); err != nil {
 			result.Errors = append(result.Errors, err.Error())
 		}
 	}
-	if slices.Contains(options.Paths, standardInput) {
-		keep(manifest.Scan("<stdin>", options.Stdin))
+	if slices.Contains(paths, standardInput) {
+		keep(manifest.Scan("<stdin>", stdin))
 	}
 	seen := sets.New[string]()
-	for _, path := range options.Paths {
+	for _, path := range paths {
 		if path == standardInput {
 			continue
 		}
@@ -80,5 +85,7 @@ func read(options Options, result *Result) []manifest.Document {
 			}
 		}
 	}
-	return documents
+	objects := make([]*object, len(documents))
+	onAllCores(len(objects), func(i int) { objects[i] = decode(documents[i]) })
+	return newIndex(objects)
 }

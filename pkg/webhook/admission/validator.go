@@ -79,7 +79,7 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 	current := rules.Shoot{Shoot: shoot}
 	// No profile, not even a missing one, has a say in a deletion or in an edit of the metadata.
 	if stored != nil && (shoot.DeletionTimestamp != nil || equality.Semantic.DeepEqual(shoot.Spec, stored.Spec)) {
-		return v.policy.CheckShoot(current, &rules.Shoot{Shoot: stored}), nil
+		return v.checkUpdate(current, rules.Shoot{Shoot: stored}), nil
 	}
 	if current.Profile, err = v.garden.profileOf(ctx, shoot); err != nil {
 		return report, err
@@ -95,7 +95,7 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 			return report, err
 		}
 	}
-	return v.policy.CheckShoot(current, &old), nil
+	return v.checkUpdate(current, old), nil
 }
 
 func (v *validator) checkCloudProfile(ctx context.Context, profile, stored *gardencorev1beta1.CloudProfile) (rules.Report, error) {

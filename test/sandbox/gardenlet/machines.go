@@ -1,6 +1,10 @@
 package gardenlet
 
 import (
+	"slices"
+
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
@@ -12,6 +16,7 @@ func (s *Shoot) startMachines() (stop func()) {
 		Metal:          s.metal,
 		ClusterID:      string(s.manifests.Shoot.UID),
 		KubeletVersion: s.kubeletVersion,
+		UpdatesInPlace: s.updatesInPlace,
 		Log:            s.seed.Options.Log.With("shoot", s.Namespace),
 		Shoot: func() client.Client {
 			s.mutex.Lock()
@@ -41,4 +46,12 @@ func (s *Shoot) kubeletVersion(poolName string) string {
 		}
 	}
 	return spec.Kubernetes.Version
+}
+
+func (s *Shoot) updatesInPlace(poolName string) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.ContainsFunc(s.manifests.Shoot.Spec.Provider.Workers, func(pool gardencorev1beta1.Worker) bool {
+		return pool.Name == poolName && v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy)
+	})
 }

@@ -27,6 +27,8 @@ type Options struct {
 	Shoot func() client.Client
 	// KubeletVersion returns the Kubernetes version of a pool.
 	KubeletVersion func(pool string) string
+	// UpdatesInPlace tells the pools whose nodes wait for such updates.
+	UpdatesInPlace func(pool string) bool
 	// Resolve returns the loopback address and port behind a DNS name, or nothing if a firewall cannot resolve it.
 	Resolve func(host string) string
 	Log     *slog.Logger
@@ -74,8 +76,12 @@ func (r *rack) sync(ctx context.Context) error {
 	}
 
 	for _, machine := range workers {
-		// A kubelet reaches its API server only through a working firewall.
-		if allocation := *machine.Allocation.Allocationuuid; !r.joined[allocation] && forwarded[*primaryNetwork(machine).Networkid] {
+		switch allocation := *machine.Allocation.Allocationuuid; {
+		case !forwarded[*primaryNetwork(machine).Networkid]:
+			// A node reaches its API server only through a working firewall.
+		case r.joined[allocation]:
+			errs = append(errs, r.updateInPlace(ctx, machine))
+		default:
 			err := r.join(ctx, machine)
 			r.joined[allocation], errs = err == nil, append(errs, err)
 		}

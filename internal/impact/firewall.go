@@ -1,0 +1,127 @@
+package impact
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+func predictFirewall(before, after *extensionscontroller.Cluster) (Change, error) {
+	s, err := shoot.FromCluster(after)
+	if err != nil {
+		return Change{}, err
+	}
+	change := newChange("", s.Firewall.Size)
+	if before == nil {
+		change.Effect, change.Added, change.Spare = Create, exactly(firewall.Replicas(s.Firewall)), exactly(firewall.Replicas(s.Firewall))
+		return change, nil
+	}
+	old, err := shoot.FromCluster(before)
+	if err != nil {
+		return Change{}, fmt.Errorf("the old Shoot: %w", err)
+	}
+	firewall.AssumeRunning(old)
+	live, err := deploymentOf(old, nil)
+	if err != nil {
+		return Change{}, fmt.Errorf("the old Shoot: %w", err)
+	}
+	wanted, err := deploymentOf(s, live)
+	if err != nil {
+		return Change{}, err
+	}
+
+	path := field.NewPath(shoot.InfrastructureConfigPath, "firewall")
+	rolling := rollCauses(path, live.Spec.Template.Spec, wanted.Spec.Template.Spec)
+	if from, to := before.Shoot.Spec.SeedName, after.Shoot.Spec.SeedName; from != nil && to != nil {
+		rolling = append(rolling, changedFields(field.NewPath("spec", "seedName"), from, to)...)
+	}
+	countFirewalls(&change, live, wanted, len(rolling) > 0)
+	switch {
+	case len(rolling) > 0:
+		change.Effect, change.Causes = Replace, rolling
+		explainFirewallRoll(&change, old.Firewall, s.Firewall, live, wanted)
+	case change.Freed.Max > 0:
+		change.Effect, change.Causes = Free, changedFields(path.Child("replicas"), live.Spec.Replicas, wanted.Spec.Replicas)
+	case !equality.Semantic.DeepEqual(live.Spec, wanted.Spec) || !equality.Semantic.DeepEqual(timeouts(old.Firewall), timeouts(s.Firewall)):
+		change.Effect, change.Causes = Live, liveFirewallCauses(path, old, s)
+	}
+	if change.Effect != None && v1beta1helper.HibernationIsEnabled(after.Shoot) {
+		change.note("this waits for the wake-up")
+	}
+	return change, nil
+}
+
+func deploymentOf(s *shoot.Shoot, live *firewallv2.FirewallDeployment) (*firewallv2.FirewallDeployment, error) {
+	// The node network never changes, and the key only with the access.
+	values := firewall.Values{Shoot: s}
+	if s.SSHAccess {
+		values.SSHPublicKey = "the shoot's key"
+	}
+	deployment, err := firewall.Deployment(values, live)
+	if err == nil {
+		// As the manager defaults it.
+		deployment.Spec.Strategy = cmp.Or(deployment.Spec.Strategy, firewallv2.StrategyRollingUpdate)
+	}
+	return deployment, err
+}
+
+func rollCauses(path *field.Path, live, wanted firewallv2.FirewallSpec) (causes []Cause) {
+	withoutNodeNetwork := func(spec *firewallv2.FirewallSpec) {
+		spec.Networks = slices.DeleteFunc(slices.Clone(spec.Networks), func(id string) bool { return id == "" })
+	}
+	withoutNodeNetwork(&live)
+	withoutNodeNetwork(&wanted)
+	for _, difference := range firewall.RollingDifferences(live, wanted) {
+		causes = append(causes, Cause{Field: path.Child(difference.Field).String(), From: difference.From, To: difference.To})
+	}
+	return causes
+}
+
+func countFirewalls(change *Change, live, wanted *firewallv2.FirewallDeployment, rolls bool) {
+	from, to := live.Spec.Replicas, wanted.Spec.Replicas
+	change.Added, change.Freed = exactly(max(to-from, 0)), exactly(max(from-to, 0))
+	if change.Spare = change.Added; !rolls {
+		return
+	}
+	change.Replaced, change.Offline = exactly(min(from, to)), firewall.Recreates(wanted)
+	if !firewall.Recreates(wanted) || live.Spec.Template.Spec.Size != wanted.Spec.Template.Spec.Size {
+		change.Spare = exactly(to)
+	}
+}
+
+func explainFirewallRoll(change *Change, old, current metalv1alpha1.Firewall, live, wanted *firewallv2.FirewallDeployment) {
+	change.note("its automatically acquired external IPs change; egress IPs stay")
+	if live.Spec.Strategy != wanted.Spec.Strategy {
+		change.note(fmt.Sprintf("if the running firewalls are not all ready, %s holds for this roll", live.Spec.Strategy))
+	}
+	if old.AutoUpdateMachineImage && old.Image != current.Image {
+		change.note("the image is no cause if an automatic update has brought that patch or a later one already")
+	}
+}
+
+// timeouts go to the manager, and not into the deployment.
+func timeouts(config metalv1alpha1.Firewall) []*metav1.Duration {
+	return []*metav1.Duration{config.FirewallHealthTimeout, config.FirewallCreateTimeout}
+}
+
+func liveFirewallCauses(path *field.Path, old, current *shoot.Shoot) []Cause {
+	causes := slices.Concat(
+		changedFields(path, old.Firewall, current.Firewall),
+		changedFields(field.NewPath("spec", "provider", "workersSettings", "sshAccess", "enabled"), old.SSHAccess, current.SSHAccess),
+	)
+	if len(causes) == 0 {
+		return []Cause{{Field: "spec.cloudProfile"}}
+	}
+	return causes
+}

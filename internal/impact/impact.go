@@ -1,0 +1,98 @@
+// Package impact predicts what an edit of a Shoot does to its servers. Admission and the plan command share it, and it
+// asks Gardener's key function and the controllers' own code.
+package impact
+
+import (
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+)
+
+// Effect is what happens to a pool or to the firewall.
+type Effect string
+
+// The effects.
+const (
+	None    Effect = "none"
+	Live    Effect = "live"
+	InPlace Effect = "in-place"
+	Create  Effect = "create"
+	Replace Effect = "replace"
+	Free    Effect = "free"
+)
+
+// Change is the verdict on a pool or on the firewall. Its JSON is part of what `plan -o json` prints.
+type Change struct {
+	// Pool is empty for the firewall.
+	Pool   string `json:"pool,omitempty"`
+	Effect Effect `json:"effect"`
+	// Causes are the fields that lead to the effect.
+	Causes []Cause `json:"causes"`
+	// Size is that of the servers after the edit, or of those that go.
+	Size string `json:"size"`
+	// Replaced and Freed servers lose their disks. Added ones come on top.
+	Replaced Count `json:"replaced"`
+	Freed    Count `json:"freed"`
+	Added    Count `json:"added"`
+	// Spare is how many free servers of the size all that takes.
+	Spare Count `json:"spare"`
+	// Offline holds if the shoot has no firewall for a while.
+	Offline bool     `json:"offline"`
+	Notes   []string `json:"notes"`
+}
+
+// Cause is an edited field. From and To are given for short values only.
+type Cause struct {
+	Field string `json:"field"`
+	From  string `json:"from,omitempty"`
+	To    string `json:"to,omitempty"`
+}
+
+// Count is a range, since a Shoot does not tell how far its pools are scaled.
+type Count struct {
+	Min int `json:"min"`
+	Max int `json:"max"`
+}
+
+func exactly(n int) Count {
+	return Count{Min: n, Max: n}
+}
+
+func (c *Count) include(n int) {
+	c.Min, c.Max = min(c.Min, n), max(c.Max, n)
+}
+
+// Wipes reports whether a server can lose its disks.
+func (c Change) Wipes() bool {
+	return c.Replaced.Max+c.Freed.Max > 0
+}
+
+func (c *Change) note(text string) {
+	c.Notes = append(c.Notes, text)
+}
+
+// Predict returns the verdict on the pools and then on the firewall. Before is nil for a new shoot. Both have been
+// through the garden's defaults, and before is taken to be what runs. If the firewall cannot be judged, the verdict on
+// the pools comes with the error.
+func Predict(before, after *extensionscontroller.Cluster) ([]Change, error) {
+	if v1beta1helper.IsWorkerless(after.Shoot) {
+		return []Change{}, nil
+	}
+	var stored *gardencorev1beta1.Shoot
+	if before != nil {
+		stored = before.Shoot
+	}
+	changes, err := Pools(stored, after.Shoot)
+	if err != nil {
+		return nil, err
+	}
+	change, err := predictFirewall(before, after)
+	if err != nil {
+		return changes, err
+	}
+	return append(changes, change), nil
+}
+
+func newChange(pool, size string) Change {
+	return Change{Pool: pool, Size: size, Effect: None, Causes: []Cause{}, Notes: []string{}}
+}

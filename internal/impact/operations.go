@@ -1,0 +1,46 @@
+package impact
+
+import (
+	"slices"
+	"strings"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	"github.com/gardener/gardener/pkg/utils"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// requests are the operations that an edit asks Gardener for, as far as they concern one pool.
+type requests struct {
+	// rotations change the pool's hash. rollouts replace its machines whatever the hash.
+	rotations, rollouts []Cause
+}
+
+func requestsFor(pool string, before, after *gardencorev1beta1.Shoot) (r requests) {
+	for _, annotation := range []string{v1beta1constants.GardenerOperation, v1beta1constants.GardenerMaintenanceOperation} {
+		for _, operation := range operationsIn(after, annotation) {
+			cause := Cause{Field: annotationPath(annotation), To: operation}
+			name, list, _ := strings.Cut(operation, "=")
+			pools := strings.Split(list, ",")
+			switch {
+			case slices.Contains(operationsIn(before, annotation), operation):
+			case name == v1beta1constants.OperationRolloutWorkers && (list == "*" || slices.Contains(pools, pool)):
+				r.rollouts = append(r.rollouts, cause)
+			case name == v1beta1constants.OperationRotateRolloutWorkers && slices.Contains(pools, pool),
+				name == v1beta1constants.OperationRotateCredentialsStart,
+				name == v1beta1constants.OperationRotateCAStart,
+				name == v1beta1constants.OperationRotateServiceAccountKeyStart:
+				r.rotations = append(r.rotations, cause)
+			}
+		}
+	}
+	return r
+}
+
+func operationsIn(shoot *gardencorev1beta1.Shoot, annotation string) []string {
+	return utils.SplitAndTrimString(shoot.Annotations[annotation], v1beta1constants.GardenerOperationsSeparator)
+}
+
+func annotationPath(key string) string {
+	return field.NewPath("metadata", "annotations").Key(key).String()
+}

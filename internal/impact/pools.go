@@ -1,0 +1,222 @@
+package impact
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// Pools returns the verdict on each pool, the removed ones last. Before is nil for a new shoot.
+func Pools(before, after *gardencorev1beta1.Shoot) (changes []Change, err error) {
+	before = cmp.Or(before, &gardencorev1beta1.Shoot{})
+	remaining := map[string]gardencorev1beta1.Worker{}
+	for _, worker := range before.Spec.Provider.Workers {
+		remaining[worker.Name] = worker
+	}
+	workers := field.NewPath("spec", "provider", "workers")
+	for i, worker := range after.Spec.Provider.Workers {
+		old, exists := remaining[worker.Name]
+		delete(remaining, worker.Name)
+		change := newChange(worker.Name, worker.Machine.Type)
+		if exists {
+			err = poolEdit{path: workers.Index(i), before: before, after: after, old: old, current: worker}.judge(&change)
+		} else {
+			change.Effect, change.Added = Create, exactly(sizeOf(after, worker).Min)
+			change.Spare = change.Added
+		}
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, change)
+	}
+	for _, name := range slices.Sorted(maps.Keys(remaining)) {
+		change := newChange(name, remaining[name].Machine.Type)
+		change.Effect, change.Freed, change.Causes = Free, sizeOf(before, remaining[name]), []Cause{{Field: workers.String(), From: name}}
+		changes = append(changes, change)
+	}
+	return changes, nil
+}
+
+// sizeOf returns how many machines a pool can have.
+func sizeOf(shoot *gardencorev1beta1.Shoot, worker gardencorev1beta1.Worker) Count {
+	if v1beta1helper.HibernationIsEnabled(shoot) {
+		return Count{}
+	}
+	return Count{Min: int(worker.Minimum), Max: int(worker.Maximum)}
+}
+
+// poolEdit is a pool that is there before and after.
+type poolEdit struct {
+	path          *field.Path
+	before, after *gardencorev1beta1.Shoot
+	old, current  gardencorev1beta1.Worker
+}
+
+func (e poolEdit) judge(change *Change) error {
+	causes, err := e.updateCauses(change)
+	if err != nil {
+		return err
+	}
+	updates := len(causes) > 0
+	keepsMachines := e.count(change, updates)
+	if !keepsMachines && updates {
+		change.note("it has no machines to update; later ones get the new settings")
+	}
+	if change.Freed.Max > 0 {
+		causes = append(causes, e.shrinkCauses()...)
+	}
+
+	switch {
+	case change.Replaced.Max > 0:
+		change.Effect = Replace
+	case updates && keepsMachines:
+		change.Effect = InPlace
+	case change.Freed.Max > 0:
+		change.Effect = Free
+	default:
+		if causes = uniqueCauses(causes, e.liveCauses()); len(causes) > 0 {
+			change.Effect = Live
+		}
+	}
+	change.Causes = append(change.Causes, causes...)
+	if updates && keepsMachines {
+		e.explainInPlace(change)
+	}
+	return nil
+}
+
+// updateCauses returns what gives the pool a new MachineSet.
+func (e poolEdit) updateCauses(change *Change) ([]Cause, error) {
+	before, after := inputsOf(e.before, e.old), inputsOf(e.after, e.current)
+	// Only Gardener writes the status.
+	after.credentials = before.credentials
+	computed, err := before.hash(nil, "")
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := after.hash(nil, "")
+	if err != nil {
+		return nil, err
+	}
+	// While a shoot is pinned, only an annotation tells which hash runs.
+	live := computed
+	if isPinned(e.before) {
+		live = e.before.Annotations[metalv1alpha1.AnnotationUseWorkerHashPrefix+e.old.Name]
+	}
+	requested, edits := requestsFor(e.old.Name, e.before, e.after), hashCauses(e.path, before, after)
+	causes := slices.Concat(edits, requested.rotations)
+
+	unpinned := Cause{Field: annotationPath(metalv1alpha1.AnnotationKeepWorkerHash), From: "set"}
+	switch {
+	case isPinned(e.after):
+		if _, err := after.hash(e.after.Annotations, live); err != nil {
+			return nil, err
+		}
+		if causes = nil; len(edits)+len(requested.rotations) > 0 {
+			change.note("the annotation " + metalv1alpha1.AnnotationKeepWorkerHash + " holds the update back; only later machines get it")
+		}
+	case !isPinned(e.before):
+	case live == "":
+		causes = append(causes, unpinned)
+		change.note("a Shoot does not tell the hash that was pinned; the machines stay if it is " + wanted)
+	case live == wanted:
+		causes = requested.rotations
+	default:
+		causes = append(causes, unpinned)
+	}
+	return append(causes, requested.rollouts...), nil
+}
+
+func isPinned(shoot *gardencorev1beta1.Shoot) bool {
+	return metav1.HasAnnotation(shoot.ObjectMeta, metalv1alpha1.AnnotationKeepWorkerHash)
+}
+
+// count covers the smallest and the largest size that the pool can have now.
+func (e poolEdit) count(change *Change, updates bool) (keepsMachines bool) {
+	now, allowed := sizeOf(e.before, e.old), sizeOf(e.after, e.current)
+	for i, running := range []int{now.Min, now.Max} {
+		wanted := min(max(running, allowed.Min), allowed.Max)
+		kept := min(running, wanted)
+		replaced, spare := 0, wanted-kept
+		if updates && kept > 0 {
+			replaced, spare = e.roll(running, wanted)
+		}
+		if i == 0 {
+			change.Replaced, change.Freed, change.Added, change.Spare = exactly(replaced), exactly(running-kept), exactly(wanted-kept), exactly(spare)
+		}
+		change.Replaced.include(replaced)
+		change.Freed.include(running - kept)
+		change.Added.include(wanted - kept)
+		change.Spare.include(spare)
+		keepsMachines = keepsMachines || kept > 0
+	}
+	return keepsMachines
+}
+
+// roll follows machine-controller-manager, which starts an in-place update too by adding the surge.
+func (e poolEdit) roll(running, wanted int) (replaced, spare int) {
+	// Gardener has refused a surge that does not parse.
+	surge, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(e.current.MaxSurge, intstr.FromInt32(0)), wanted, true)
+	replaced, spare = min(running, wanted), min(max(wanted+surge-running, 0), wanted)
+	switch {
+	case v1beta1helper.IsUpdateStrategyManualInPlace(e.current.UpdateStrategy):
+		return 0, max(wanted-running, 0)
+	case v1beta1helper.IsUpdateStrategyInPlace(e.current.UpdateStrategy):
+		return min(replaced, surge), spare
+	case e.old.Machine.Type != e.current.Machine.Type:
+		// The freed servers are of no use to it.
+		return replaced, wanted
+	}
+	return replaced, spare
+}
+
+func (e poolEdit) explainInPlace(change *Change) {
+	switch strategy := e.current.UpdateStrategy; {
+	case v1beta1helper.IsUpdateStrategyManualInPlace(strategy):
+		change.note("each node waits for the label " + machinev1alpha1.LabelKeyNodeSelectedForUpdate + "=true")
+	case v1beta1helper.IsUpdateStrategyInPlace(strategy) && change.Replaced.Max > 0:
+		change.note("maxSurge replaces that many, and the others update in place; with maxSurge 0, all do")
+	}
+}
+
+func (e poolEdit) shrinkCauses() []Cause {
+	if v1beta1helper.HibernationIsEnabled(e.after) {
+		return hibernationCauses(e.before, e.after)
+	}
+	return changedFields(e.path.Child("maximum"), e.old.Maximum, e.current.Maximum)
+}
+
+func hibernationCauses(before, after *gardencorev1beta1.Shoot) []Cause {
+	return changedFields(field.NewPath("spec", "hibernation", "enabled"), v1beta1helper.HibernationIsEnabled(before), v1beta1helper.HibernationIsEnabled(after))
+}
+
+// liveCauses returns the other edits that reach the pool's nodes or its MachineDeployment.
+func (e poolEdit) liveCauses() []Cause {
+	spec, before, after := field.NewPath("spec"), inputsOf(e.before, e.old), inputsOf(e.after, e.current)
+	causes := slices.Concat(
+		changedFields(e.path, e.old, e.current),
+		changedFields(spec.Child("provider", "workersSettings"), e.before.Spec.Provider.WorkersSettings, e.after.Spec.Provider.WorkersSettings),
+		changedFields(nodeLocalDNSPath(), before.nodeLocalDNS, after.nodeLocalDNS),
+		hibernationCauses(e.before, e.after),
+	)
+	if ownSettings(e.current).Version == nil {
+		causes = append(causes, changedFields(spec.Child("kubernetes", "version"), before.version, after.version)...)
+	}
+	if ownSettings(e.current).Kubelet == nil {
+		causes = append(causes, changedFields(spec.Child("kubernetes", "kubelet"), before.kubelet, after.kubelet)...)
+	}
+	return causes
+}
+
+func uniqueCauses(first, more []Cause) []Cause {
+	return append(first, slices.DeleteFunc(more, func(cause Cause) bool { return slices.Contains(first, cause) })...)
+}

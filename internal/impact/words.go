@@ -1,0 +1,78 @@
+package impact
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Subject names the pool or the firewall.
+func (c Change) Subject() string {
+	if c.Pool == "" {
+		return "firewall"
+	}
+	return "pool " + c.Pool
+}
+
+// Verdict puts all but the causes and the notes into words.
+func (c Change) Verdict() string {
+	var parts []string
+	say := func(applies bool, text string) {
+		if applies {
+			parts = append(parts, text)
+		}
+	}
+	say(c.Effect == None, "changes nothing")
+	say(c.Effect == Live, "applies live")
+	say(c.Effect == InPlace, "updates in place")
+	say(c.Effect == Create && c.Added.Max == 0, "starts without machines")
+	say(c.Effect == Free && !c.Wipes(), "goes, and has no machines")
+	say(c.Replaced.Max > 0, "REPLACES "+c.Replaced.of("machine")+c.wiping(c.Replaced))
+	say(c.Freed.Max > 0, "FREES "+c.Freed.of("machine")+c.wiping(c.Freed))
+	say(c.Offline, "takes the shoot OFFLINE")
+	if c.Added == c.Spare {
+		say(c.Added.Max > 0, "allocates "+c.Added.of("server")+" of size "+c.Size)
+	} else {
+		say(c.Added.Max > 0, "adds "+c.Added.of("machine"))
+		say(c.Spare.Max > 0, "needs "+c.Spare.of("spare server")+" of size "+c.Size)
+	}
+	say(c.Replaced.Max > 0 && c.Spare.Max == 0, "needs no spare server")
+	return strings.Join(parts, "; ")
+}
+
+func (c Change) wiping(machines Count) string {
+	switch {
+	case c.Pool == "":
+		return ""
+	case machines.Max == 1:
+		return " and wipes its disks"
+	default:
+		return " and wipes their disks"
+	}
+}
+
+func (c Count) of(noun string) string {
+	if c.Max != 1 {
+		noun += "s"
+	}
+	return c.String() + " " + noun
+}
+
+func (c Count) String() string {
+	switch c.Min {
+	case c.Max:
+		return strconv.Itoa(c.Max)
+	case 0:
+		return fmt.Sprintf("up to %d", c.Max)
+	default:
+		return fmt.Sprintf("%d to %d", c.Min, c.Max)
+	}
+}
+
+func (c Cause) String() string {
+	if c.From == "" && c.To == "" {
+		return c.Field
+	}
+	return fmt.Sprintf("%s: %s -> %s", c.Field, cmp.Or(c.From, "(unset)"), cmp.Or(c.To, "(unset)"))
+}

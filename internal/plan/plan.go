@@ -1,0 +1,150 @@
+// Package plan says, without a cluster, what a Shoot will get or what an edit will do to it.
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"runtime"
+	"slices"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/impact"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
+)
+
+// Plan covers all Shoots of the input. Its JSON is what `-o json` prints.
+type Plan struct {
+	// Wipes holds if any server can lose its disks.
+	Wipes    bool               `json:"wipes"`
+	Shoots   []Shoot            `json:"shoots"`
+	Warnings []validate.Finding `json:"warnings"`
+}
+
+// Shoot is the plan for one shoot.
+type Shoot struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// New holds unless it is an edit.
+	New       bool   `json:"new"`
+	Partition string `json:"partition"`
+	// Changes has the pools and then the firewall, and is empty for a shoot without workers.
+	Changes []impact.Change `json:"changes"`
+	// The rest is the shoot after the edit.
+	Servers    []Servers   `json:"servers"`
+	Networks   []Network   `json:"networks"`
+	Components []Component `json:"components"`
+
+	objects *objects
+}
+
+// Servers is how many of a size the shoot has at its smallest and at its largest, rolls aside.
+type Servers struct {
+	Size  string       `json:"size"`
+	Count impact.Count `json:"count"`
+	// For names the pools and the firewall.
+	For []string `json:"for"`
+}
+
+// Network is one that the shoot is attached to, or uses inside.
+type Network struct {
+	// Role is "nodes", "firewall", "pods" or "services".
+	Role string `json:"role"`
+	// Name is a prefix or an ID, and empty for a node network that is still to be allocated.
+	Name string `json:"name"`
+}
+
+// Component is a workload that the provider deploys.
+type Component struct {
+	// Cluster is "seed" or "shoot".
+	Cluster string `json:"cluster"`
+	// Name has the namespace in front in the shoot.
+	Name string `json:"name"`
+	// Condition is set for one that only metal-api could confirm.
+	Condition string `json:"condition,omitempty"`
+}
+
+// Make plans all Shoots, or none.
+func Make(inputs validate.Inputs, warnings []validate.Finding) (Plan, error) {
+	if len(inputs.Shoots) == 0 {
+		return Plan{}, errors.New("nothing to plan: the input holds no Shoot of type metal")
+	}
+	offline, err := newOffline(inputs.Configuration)
+	if err != nil {
+		return Plan{}, err
+	}
+	plan, errs := Plan{Shoots: make([]Shoot, len(inputs.Shoots)), Warnings: warnings}, make([]error, len(inputs.Shoots))
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(inputs.Shoots), func(i int) {
+		if plan.Shoots[i], errs[i] = planShoot(inputs.Shoots[i], offline); errs[i] != nil {
+			errs[i] = fmt.Errorf("%s: %w", plan.Shoots[i].title(), errs[i])
+		}
+	})
+	if err := errors.Join(errs...); err != nil {
+		return Plan{}, err
+	}
+	plan.Wipes = slices.ContainsFunc(plan.Shoots, func(s Shoot) bool { return slices.ContainsFunc(s.Changes, impact.Change.Wipes) })
+	return plan, nil
+}
+
+func planShoot(input validate.Shoot, offline offline) (plan Shoot, err error) {
+	plan = Shoot{
+		Namespace: input.Namespace, Name: cmp.Or(input.Name, input.GenerateName), New: input.Old == nil,
+		Changes: []impact.Change{}, Servers: []Servers{}, Networks: []Network{}, Components: []Component{},
+	}
+	if v1beta1helper.IsWorkerless(input.Shoot.Shoot) {
+		return plan, nil
+	}
+	if input.Profile == nil || (input.Old != nil && input.Old.Profile == nil) {
+		return plan, errors.New("its profile is not among the inputs, or cannot be used; give the CloudProfile too")
+	}
+	var before *extensionscontroller.Cluster
+	if input.Old != nil {
+		before = input.Old.Cluster()
+	}
+	if plan.Changes, err = impact.Predict(before, input.Cluster()); err != nil {
+		return plan, err
+	}
+	if plan.objects, err = offline.prepare(input.Cluster()); err != nil {
+		return plan, err
+	}
+	s := plan.objects.values.Shoot
+	plan.Partition, plan.Servers, plan.Networks = s.Cluster.PartitionID, serversOf(input.Shoot.Shoot, s), networksOf(s)
+	plan.Components, err = plan.objects.components()
+	return plan, err
+}
+
+func serversOf(object *gardencorev1beta1.Shoot, s *shoot.Shoot) (servers []Servers) {
+	add := func(size, user string, least, most int) {
+		i := slices.IndexFunc(servers, func(known Servers) bool { return known.Size == size })
+		if i < 0 {
+			i, servers = len(servers), append(servers, Servers{Size: size})
+		}
+		servers[i].Count.Min, servers[i].Count.Max, servers[i].For = servers[i].Count.Min+least, servers[i].Count.Max+most, append(servers[i].For, user)
+	}
+	for _, pool := range object.Spec.Provider.Workers {
+		add(pool.Machine.Type, "pool "+pool.Name, int(pool.Minimum), int(pool.Maximum))
+	}
+	add(s.Firewall.Size, "firewall", firewall.Replicas(s.Firewall), firewall.Replicas(s.Firewall))
+	return servers
+}
+
+func networksOf(s *shoot.Shoot) []Network {
+	networks := []Network{{Role: "nodes", Name: ptr.Deref(s.Networking.Nodes, "")}}
+	for _, id := range s.Firewall.Networks {
+		networks = append(networks, Network{Role: "firewall", Name: id})
+	}
+	return append(networks, Network{Role: "pods", Name: ptr.Deref(s.Networking.Pods, "")}, Network{Role: "services", Name: ptr.Deref(s.Networking.Services, "")})
+}
+
+func (s Shoot) title() string {
+	return "Shoot " + path.Join(s.Namespace, s.Name)
+}

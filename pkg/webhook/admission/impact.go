@@ -1,0 +1,32 @@
+package admission
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/impact"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+)
+
+// checkUpdate adds plan's verdict to an accepted update, for all that would lose its disks.
+func (v *validator) checkUpdate(current, old rules.Shoot) rules.Report {
+	report := v.policy.CheckShoot(current, &old)
+	if len(report.Errors) > 0 || current.DeletionTimestamp != nil {
+		return report
+	}
+	// What cannot be judged refuses nothing. Without a profile, that is the firewall, which annotations do not roll.
+	changes, _ := impact.Predict(old.Cluster(), current.Cluster())
+	for _, change := range changes {
+		if change.Wipes() {
+			var fields []string
+			for _, cause := range change.Causes {
+				fields = append(fields, cause.Field)
+			}
+			report.Warnings = append(report.Warnings, rules.Warning{
+				Field:   change.Subject(),
+				Message: strings.Join(slices.Concat([]string{change.Verdict(), "caused by " + strings.Join(fields, ", ")}, change.Notes), "; "),
+			})
+		}
+	}
+	return report
+}

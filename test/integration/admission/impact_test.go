@@ -1,0 +1,115 @@
+package admission_test
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/plan"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+)
+
+// planEdit runs the command on what the garden holds and what the user is about to send.
+func planEdit(ctx context.Context, stored, edited fixture.Manifest, beside fixture.Manifest) (result plan.Plan) {
+	GinkgoHelper()
+	file := filepath.Join(GinkgoT().TempDir(), "stored.json")
+	Expect(os.WriteFile(file, stored, 0o600)).To(Succeed())
+	stdout, stderr, exitCode := execute(ctx, fixture.Stream(beside, edited), nil, "plan", "-o", "json", "--fail-on-replace", "--from", file, "-")
+	Expect(exitCode).To(BeElementOf(0, 3), stdout+stderr)
+	Expect(json.Unmarshal([]byte(stdout), &result)).To(Succeed())
+	Expect(result.Wipes).To(Equal(exitCode == 3))
+	return result
+}
+
+var _ = Describe("An edit that wipes servers", Ordered, ContinueOnFailure, func() {
+	inPlaceProfile := renamed(profile).With("/spec/machineImages/0/versions/0/inPlaceUpdates = {supported: true, minVersionForUpdate: 12.0.20260601}")
+	shoot := shootOn(inPlaceProfile).With("/spec/provider/workers/- = {name: kept, minimum: 2, maximum: 2, updateStrategy: AutoInPlaceUpdate, machine: {type: c1-medium-x86}}")
+	BeforeAll(func(ctx SpecContext) {
+		owner.eventuallyCreate(ctx, inPlaceProfile)
+		owner.eventuallyCreate(ctx, shoot)
+	})
+	dryRun := func(ctx context.Context, m fixture.Manifest) outcome {
+		return owner.send(m, func(o *unstructured.Unstructured) error { return owner.client.Update(ctx, o, client.DryRunAll) })
+	}
+
+	DescribeTable("is warned of in a dry run, in plan's words:", func(ctx SpecContext, subjects []string, edits ...string) {
+		stored := owner.get(ctx, shoot).accepted()
+		reply := dryRun(ctx, stored.With(edits...))
+		Expect(reply.err).To(Succeed())
+
+		var (
+			wiped    []string
+			warnings []OmegaMatcher
+		)
+		for _, change := range planEdit(ctx, stored, stored.With(edits...), inPlaceProfile).Shoots[0].Changes {
+			if change.Wipes() {
+				wiped = append(wiped, change.Subject())
+				warnings = append(warnings, HavePrefix("%s: %s; caused by %s", change.Subject(), change.Verdict(), change.Causes[0].Field))
+			}
+		}
+		Expect(wiped).To(ConsistOf(subjects))
+		Expect(slices.DeleteFunc(reply.warnings, func(text string) bool { return !strings.Contains(text, "caused by") })).To(ConsistOf(warnings))
+	},
+		Entry("no label", nil, fixture.Pool+"/labels/a = b", fixture.Firewall+"/replicas = 2"),
+		Entry("a minor version, except in place", []string{"pool default", "pool large"}, "/spec/kubernetes/version = 1.35.4"),
+		Entry("a surge in place", []string{"pool default", "pool large", "pool kept"}, "/spec/kubernetes/version = 1.35.4", "/spec/provider/workers/2/maxSurge = 1"),
+		Entry("no minor version under the pin", nil, "/spec/kubernetes/version = 1.35.4", "/metadata/annotations/cluster.metal-stack.io~1keep-worker-hash = ''"),
+		Entry("a removed pool", []string{"pool large"}, "/spec/provider/workers/1"),
+		Entry("hibernation", []string{"pool default", "pool large", "pool kept"}, "/spec/hibernation/enabled = true"),
+		Entry("an annotation alone", []string{"pool large"}, "/metadata/annotations/gardener.cloud~1operation = rollout-workers=large"),
+		Entry("a recreated firewall", []string{"firewall"}, fixture.Firewall+"/networks/- = dmz", fixture.Firewall+"/updateStrategy = Recreate"),
+	)
+
+	It("is warned of once when it is applied", func(ctx SpecContext) {
+		Expect(owner.edit(ctx, shoot, fixture.Pool+"/machine/type = c1-large-x86").warnings).To(ContainElement(
+			"pool default: REPLACES 2 to 3 machines and wipes their disks; needs 2 to 3 spare servers of size c1-large-x86; caused by spec.provider.workers[0].machine.type"))
+		Expect(owner.edit(ctx, shoot, "/metadata/labels/a = b").warnings).NotTo(ContainElement(ContainSubstring("REPLACES")))
+	})
+
+	It("is refused by Gardener and by plan alike if a pool cannot take it in place", func(ctx SpecContext) {
+		stored := owner.get(ctx, shoot).accepted()
+		edited := stored.With("/spec/provider/workers/2/machine/type = c1-large-x86")
+		Expect(dryRun(ctx, edited).refusedFields()).To(ConsistOf("spec.provider.workers[2].machine.type"))
+		file := filepath.Join(GinkgoT().TempDir(), "edited.json")
+		Expect(os.WriteFile(file, edited, 0o600)).To(Succeed())
+		stdout, _, exitCode := execute(ctx, fixture.Stream(stored, inPlaceProfile), nil, "plan", "--from", "-", file)
+		Expect(stdout).To(ContainSubstring("spec.provider.workers[2].machine.type"))
+		Expect(exitCode).To(Equal(1))
+	})
+})
+
+var _ = Describe("The commands", func() {
+	DescribeTable("plan exits with 2", func(ctx SpecContext, message string, args ...string) {
+		stdout, stderr, exitCode := execute(ctx, fixture.Stream(exampleShoot), nil, append([]string{"plan"}, args...)...)
+		Expect(stdout + stderr).To(ContainSubstring(message))
+		Expect(exitCode).To(Equal(2))
+	},
+		Entry("without a path", "name the files"),
+		Entry("without the profile", "give the CloudProfile too", "-"),
+		Entry("for a guard that could never fail", "needs --from", "--fail-on-replace", "-"),
+		Entry("for a missing old file", "missing.yaml: no such file", "--from", "missing.yaml", "-"),
+		Entry("for standard input on both sides", "cannot hold both", "--from", "-", "-"),
+		Entry("for an unknown format", "text, json or yaml", "-o", "xml", "-"),
+	)
+
+	It("all have help with an example", func(ctx SpecContext) {
+		overview, _, _ := execute(ctx, "", nil, "--help")
+		commands := regexp.MustCompile(`(?m)^  ([a-z-]+) {2,}[A-Z]`).FindAllStringSubmatch(overview, -1)
+		Expect(len(commands)).To(BeNumerically(">", 6))
+		for _, command := range commands {
+			if name := command[1]; name != "help" {
+				help, _, _ := execute(ctx, "", nil, name, "--help")
+				Expect(help).To(MatchRegexp(`Examples:\n.*gardener-extension `+name), name)
+			}
+		}
+	})
+})
