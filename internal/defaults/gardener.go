@@ -7,8 +7,11 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencore "github.com/gardener/gardener/pkg/apis/core"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/utils/ptr"
 )
 
@@ -28,31 +31,58 @@ func LikeGardener(shoot *gardencorev1beta1.Shoot, profile *gardencorev1beta1.Clo
 		if pool.Kubernetes != nil && pool.Kubernetes.Version != nil {
 			pool.Kubernetes.Version = new(kubernetesVersion(*pool.Kubernetes.Version))
 		}
-		completeMachine(&pool.Machine, profile)
+		completeMachine(pool, profile)
 	}
 }
 
-func completeMachine(machine *gardencorev1beta1.Machine, profile *gardencorev1beta1.CloudProfileSpec) {
+// ProfileLikeGardener does to a CloudProfile what gardener-apiserver does before it stores one: the API's defaults, and
+// architectures and capabilities filled in from each other.
+func ProfileLikeGardener(profile *gardencorev1beta1.CloudProfile) {
+	gardencorev1beta1.SetObjectDefaults_CloudProfile(profile)
+	var spec gardencore.CloudProfileSpec
+	utilruntime.Must(gardencorev1beta1.Convert_v1beta1_CloudProfileSpec_To_core_CloudProfileSpec(&profile.Spec, &spec, nil))
+	gardenerutils.SyncArchitectureCapabilityFields(spec, gardencore.CloudProfileSpec{})
+	utilruntime.Must(gardencorev1beta1.Convert_core_CloudProfileSpec_To_v1beta1_CloudProfileSpec(&spec, &profile.Spec, nil))
+}
+
+func completeMachine(pool *gardencorev1beta1.Worker, profile *gardencorev1beta1.CloudProfileSpec) {
+	machine := &pool.Machine
+	machineType := v1beta1helper.FindMachineTypeByName(profile.MachineTypes, machine.Type)
 	architecture := ptr.Deref(machine.Architecture, "")
-	if machineType := v1beta1helper.FindMachineTypeByName(profile.MachineTypes, machine.Type); machineType != nil && architecture == "" {
+	if machineType != nil && architecture == "" {
 		architecture = machineType.GetArchitecture(profile.MachineCapabilities)
 	}
 	machine.Architecture = new(cmp.Or(architecture, v1beta1constants.ArchitectureAMD64))
+	machine.Image = cmp.Or(machine.Image, &gardencorev1beta1.ShootMachineImage{})
 
-	image := cmp.Or(machine.Image, &gardencorev1beta1.ShootMachineImage{})
-	machine.Image = image
-	for _, offered := range profile.MachineImages {
-		suitable := slices.DeleteFunc(slices.Clone(offered.Versions), func(version gardencorev1beta1.MachineImageVersion) bool {
-			return !v1beta1helper.ArchitectureSupportedByImageVersion(version, *machine.Architecture, profile.MachineCapabilities)
-		})
-		if offered.Name == image.Name || (image.Name == "" && len(suitable) > 0) {
-			image.Name = offered.Name
-			image.Version = new(resolveVersion(ptr.Deref(image.Version, ""), v1beta1helper.ToExpirableVersions(suitable), func(version gardencorev1beta1.ExpirableVersion) bool {
-				return v1beta1helper.VersionIsActive(version) && !v1beta1helper.VersionIsPreview(version)
-			}))
-			return
-		}
+	hasArchitecture := func(version gardencorev1beta1.MachineImageVersion) bool {
+		return v1beta1helper.ArchitectureSupportedByImageVersion(version, *machine.Architecture, profile.MachineCapabilities)
 	}
+	hasCapabilities := func(version gardencorev1beta1.MachineImageVersion) bool {
+		return machineType == nil || v1beta1helper.AreCapabilitiesSupportedByImageFlavors(machineType.Capabilities, version.CapabilityFlavors, profile.MachineCapabilities)
+	}
+	// Either is enough for Gardener to settle on an image. Without capabilities, that makes it the profile's first.
+	i := slices.IndexFunc(profile.MachineImages, func(offered gardencorev1beta1.MachineImage) bool {
+		if machine.Image.Name != "" {
+			return offered.Name == machine.Image.Name
+		}
+		return slices.ContainsFunc(offered.Versions, hasArchitecture) || slices.ContainsFunc(offered.Versions, hasCapabilities)
+	})
+	if i < 0 {
+		return
+	}
+	offered, wanted := profile.MachineImages[i], ptr.Deref(machine.Image.Version, "")
+	machine.Image.Name, machine.Image.Version = offered.Name, &wanted
+	if _, exact := v1beta1helper.FindMachineImageVersion(profile.MachineImages, offered.Name, wanted); exact {
+		return
+	}
+	suitable := v1beta1helper.ToExpirableVersions(slices.DeleteFunc(slices.Clone(offered.Versions), func(version gardencorev1beta1.MachineImageVersion) bool {
+		updatesInPlace := version.InPlaceUpdates != nil && version.InPlaceUpdates.Supported
+		return !hasArchitecture(version) || !hasCapabilities(version) || (v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) && !updatesInPlace)
+	}))
+	// A deprecated version is taken only for want of a supported one.
+	supported := resolveVersion(wanted, suitable, v1beta1helper.VersionIsSupported)
+	machine.Image.Version = new(resolveVersion(supported, suitable, v1beta1helper.VersionIsDeprecated))
 }
 
 // resolveVersion turns a missing or partial version into the highest eligible one that starts with it.

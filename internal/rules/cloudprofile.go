@@ -78,6 +78,7 @@ func inspectCloudProfile(profile *gardencorev1beta1.CloudProfile) (config metalv
 		if len(config.MetalControlPlanes) == 0 {
 			r.Add(field.Required(controlPlanesPath(), "needs at least one metal-stack installation"))
 		}
+		r.checkImageVariants(profile.Spec.MachineImages)
 		zones, holders := zonesOf(profile.Spec.Regions...), partitionsOf(config)
 		for _, name := range slices.Sorted(maps.Keys(config.MetalControlPlanes)) {
 			controlPlane := config.MetalControlPlanes[name]
@@ -95,6 +96,12 @@ func inspectCloudProfile(profile *gardencorev1beta1.CloudProfile) (config metalv
 		}
 	})
 	return config, report
+}
+
+// CheckEndpoint checks the URL of a metal-api as a CloudProfile's would be. It quotes none that may hold a password.
+func CheckEndpoint(path *field.Path, endpoint string) (report Report) {
+	report.checkEndpoint(path, endpoint)
+	return report
 }
 
 func (r *Report) checkMetalControlPlane(path *field.Path, controlPlane metalv1alpha1.MetalControlPlane) {

@@ -31,7 +31,7 @@ func CheckNamespacedCloudProfile(profile, stored *gardencorev1beta1.NamespacedCl
 
 func inspectAdditions(profile *gardencorev1beta1.NamespacedCloudProfile, parent *Profile) Report {
 	var config metalv1alpha1.CloudProfileConfig
-	return profileConfig().decode(profile.Spec.ProviderConfig, &config, &config.TypeMeta, func(r *Report) {
+	report := profileConfig().decode(profile.Spec.ProviderConfig, &config, &config.TypeMeta, func(r *Report) {
 		for _, name := range slices.Sorted(maps.Keys(config.MetalControlPlanes)) {
 			path, added := controlPlanesPath().Key(name), config.MetalControlPlanes[name]
 			if parent != nil && r.Choose(path, name, slices.Sorted(maps.Keys(parent.config.MetalControlPlanes)), "the parent's metalControlPlanes") {
@@ -39,6 +39,11 @@ func inspectAdditions(profile *gardencorev1beta1.NamespacedCloudProfile, parent 
 			}
 		}
 	})
+	report.checkImageVariants(profile.Spec.MachineImages)
+	if parent != nil {
+		report.checkInheritedCapabilities(profile.Spec, parent.Spec.MachineCapabilities)
+	}
+	return report
 }
 
 // checkAdditions accepts what merely repeats the parent.

@@ -28,6 +28,10 @@ func (s *shootFacts) checkPool(pool gardencorev1beta1.Worker, path *field.Path) 
 			r.Add(field.Invalid(path.Child("zones").Index(i), zone, fmt.Sprintf("must be %q, the partition of all the shoot's machines; or leave the zones out", partition)))
 		}
 	}
+	// Gardener looks at this only for a pool that names its zone.
+	if s.Profile != nil && len(pool.Zones) == 0 && slices.Contains(s.unavailableMachineTypes(), pool.Machine.Type) {
+		r.Warn(path.Child("machine", "type"), fmt.Sprintf("the profile lists %q as unavailable in %q, so the pool may get no machines", pool.Machine.Type, s.infrastructure.PartitionID))
+	}
 	for _, key := range slices.Sorted(maps.Keys(pool.Labels)) {
 		if machines.IsFixedTag(key) {
 			r.Add(field.Invalid(path.Child("labels").Key(key), pool.Labels[key], "a pool's labels become machine tags, and the provider sets this one itself"))
@@ -44,6 +48,17 @@ func (s *shootFacts) checkPool(pool gardencorev1beta1.Worker, path *field.Path) 
 		}
 	}
 	return r
+}
+
+func (s *shootFacts) unavailableMachineTypes() []string {
+	for _, region := range s.Profile.Spec.Regions {
+		for _, zone := range region.Zones {
+			if region.Name == s.Spec.Region && zone.Name == s.infrastructure.PartitionID {
+				return zone.UnavailableMachineTypes
+			}
+		}
+	}
+	return nil
 }
 
 func (r *Report) checkMachineImage(path *field.Path, image *gardencorev1beta1.ShootMachineImage, offered []gardencorev1beta1.MachineImage) {

@@ -9,6 +9,7 @@ import (
 	"github.com/gardener/gardener/pkg/controllermanager/controller/namespacedcloudprofile"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 )
 
@@ -85,7 +86,7 @@ func (i *index) resolve(o *object) *rules.Profile {
 	}
 	switch profile := o.typed.DeepCopyObject().(type) {
 	case *gardencorev1beta1.CloudProfile:
-		gardencorev1beta1.SetObjectDefaults_CloudProfile(profile)
+		defaults.ProfileLikeGardener(profile)
 		return rules.NewProfile(profile.Spec)
 	case *gardencorev1beta1.NamespacedCloudProfile:
 		gardencorev1beta1.SetObjectDefaults_NamespacedCloudProfile(profile)

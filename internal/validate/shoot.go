@@ -86,6 +86,7 @@ func checkAgainstProfile(shoot *gardencorev1beta1.Shoot, profile *gardencorev1be
 		if pool.Kubernetes != nil && pool.Kubernetes.Version != nil {
 			checkKubernetesVersion(&report, path.Child("kubernetes", "version"), *pool.Kubernetes.Version, profile)
 		}
+		report.Merge(rules.CheckMachine(path.Child("machine"), pool.Machine, profile))
 		image := ptr.Deref(pool.Machine.Image, gardencorev1beta1.ShootMachineImage{})
 		if version, found := v1beta1helper.FindMachineImageVersion(profile.MachineImages, image.Name, ptr.Deref(image.Version, "")); found {
 			warnIfInactive(&report, path.Child("machine", "image", "version"), version.ExpirableVersion)
