@@ -46,7 +46,10 @@ func newCommand() *cobra.Command {
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetVersionTemplate("gardener-extension {{.Version}}\n")
-	for _, role := range []*cobra.Command{newProviderCommand(), newAdmissionCommand(), newMachineControllerCommand(), newValidateCommand(), newPlanCommand(), newTakeoverCheckCommand()} {
+	for _, role := range []*cobra.Command{
+		newProviderCommand(), newAdmissionCommand(), newMachineControllerCommand(),
+		newValidateCommand(), newPlanCommand(), newTakeoverCheckCommand(), newCloudProfileCommand(),
+	} {
 		role.Version = root.Version
 		root.AddCommand(role)
 	}

@@ -4,6 +4,7 @@
 package metal
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"strings"
@@ -47,13 +48,18 @@ type Client struct {
 
 // Connect returns a client for the metal-api at the endpoint, using the credentials in a secret's data.
 func (c *Connector) Connect(endpoint string, secretData map[string][]byte) (*Client, error) {
-	address, err := url.Parse(strings.TrimSpace(endpoint))
-	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
-		return nil, errorcode.Configurationf("the metal-api endpoint %q must have the form http(s)://host[:port][/base-path]", endpoint)
-	}
 	credentials, err := ReadCredentials(secretData)
 	if err != nil {
 		return nil, err
+	}
+	return c.ConnectWith(endpoint, credentials)
+}
+
+// ConnectWith is Connect for credentials that come from no secret.
+func (c *Connector) ConnectWith(endpoint string, credentials Credentials) (*Client, error) {
+	address, err := url.Parse(strings.TrimSpace(endpoint))
+	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
+		return nil, errorcode.Configurationf("the metal-api endpoint %q must have the form http(s)://host[:port][/base-path]", endpoint)
 	}
 
 	openAPI := httptransport.New(address.Host, address.Path, []string{address.Scheme})
@@ -73,7 +79,7 @@ func authenticate(credentials Credentials) runtime.ClientAuthInfoWriter {
 	if credentials.HMAC == "" {
 		return httptransport.BearerToken(credentials.Token)
 	}
-	signer := security.NewHMACAuth(hmacAuthType, []byte(credentials.HMAC))
+	signer := security.NewHMACAuth(cmp.Or(credentials.HMACType, hmacAuthType), []byte(credentials.HMAC))
 	return runtime.ClientAuthInfoWriterFunc(func(request runtime.ClientRequest, _ strfmt.Registry) error {
 		signer.AddAuthToClientRequest(request, time.Now())
 		return nil

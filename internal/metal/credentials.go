@@ -9,8 +9,10 @@ import (
 
 // Credentials hold either an HMAC key or a token.
 type Credentials struct {
-	HMAC  string
-	Token string
+	HMAC string
+	// HMACType names the role that the key belongs to. Empty means Metal-Admin.
+	HMACType string
+	Token    string
 }
 
 // ReadCredentials takes the credentials from a secret's data.

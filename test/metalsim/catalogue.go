@@ -17,8 +17,13 @@ func (st *state) findSize(id string) (*models.V1SizeResponse, error) {
 }
 
 func (st *state) sizeModel(size Size) *models.V1SizeResponse {
-	exactly := func(kind string, amount int64) *models.V1SizeConstraint {
-		return &models.V1SizeConstraint{Type: &kind, Min: amount, Max: amount}
+	constraints := size.Constraints
+	if constraints == nil {
+		constraints = []Constraint{
+			{Type: models.V1SizeConstraintTypeCores, Min: int64(size.Cores), Max: int64(size.Cores)},
+			{Type: models.V1SizeConstraintTypeMemory, Min: size.MemoryBytes, Max: size.MemoryBytes},
+			{Type: models.V1SizeConstraintTypeStorage, Min: size.StorageBytes, Max: size.StorageBytes},
+		}
 	}
 	return &models.V1SizeResponse{
 		ID:      &size.ID,
@@ -26,11 +31,9 @@ func (st *state) sizeModel(size Size) *models.V1SizeResponse {
 		Labels:  map[string]string{},
 		Created: st.started,
 		Changed: st.started,
-		Constraints: []*models.V1SizeConstraint{
-			exactly(models.V1SizeConstraintTypeCores, int64(size.Cores)),
-			exactly(models.V1SizeConstraintTypeMemory, size.MemoryBytes),
-			exactly(models.V1SizeConstraintTypeStorage, size.StorageBytes),
-		},
+		Constraints: convert(constraints, func(c Constraint) *models.V1SizeConstraint {
+			return &models.V1SizeConstraint{Type: &c.Type, Identifier: c.Identifier, Min: c.Min, Max: c.Max}
+		}),
 	}
 }
 

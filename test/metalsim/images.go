@@ -12,9 +12,11 @@ import (
 )
 
 type image struct {
-	id, os   string
-	version  *semver.Version
-	features []string
+	id, os         string
+	version        *semver.Version
+	features       []string
+	classification string
+	expires        time.Time
 }
 
 // parseImageID splits at the last hyphen, since the name of the operating system may hold hyphens too.
@@ -73,11 +75,11 @@ func (st *state) imageModel(i image) *models.V1ImageResponse {
 		ID:             &i.id,
 		Name:           i.id,
 		Features:       i.features,
-		Classification: "supported",
+		Classification: i.classification,
 		URL:            "https://images.metalsim.invalid/" + i.id + "/img.tar.lz4",
 		Usedby:         []string{},
 		Created:        st.started,
 		Changed:        st.started,
-		ExpirationDate: new(strfmt.DateTime(time.Time(st.started).AddDate(1, 0, 0))),
+		ExpirationDate: new(strfmt.DateTime(i.expires)),
 	}
 }

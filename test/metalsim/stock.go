@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 )
 
 const (
@@ -32,10 +33,22 @@ type Size struct {
 	MemoryBytes int64
 	// StorageBytes defaults to 960 GiB.
 	StorageBytes int64
+	// Constraints, unless nil, are listed in place of the three exact ones that the fields above make.
+	Constraints []Constraint
 	// UnsupportedImages are the ids of images that a size-image constraint keeps off this size.
 	UnsupportedImages []string
 	// NoDefaultLayout makes allocations fail unless they name a filesystem layout.
 	NoDefaultLayout bool
+}
+
+// Constraint is the range in which a machine's hardware must lie to be of a size.
+type Constraint struct {
+	// Type is cores, memory, storage or gpu.
+	Type string
+	// Identifier narrows the constraint to one model.
+	Identifier string
+	// Min and Max are counts, or bytes.
+	Min, Max int64
 }
 
 // The features of an image.
@@ -50,6 +63,10 @@ type Image struct {
 	ID string
 	// Features say what the image can be allocated as. They default to FeatureMachine.
 	Features []string
+	// Classification defaults to supported.
+	Classification string
+	// Expires defaults to a year after the simulator's start.
+	Expires time.Time
 }
 
 // SizeReservation holds back machines of a size for one project.
@@ -74,7 +91,7 @@ func (s *Simulator) AddSize(size Size) {
 	size.Cores = cmp.Or(size.Cores, 8)
 	size.MemoryBytes = cmp.Or(size.MemoryBytes, 32*gibibyte)
 	size.StorageBytes = cmp.Or(size.StorageBytes, 960*gibibyte)
-	size.UnsupportedImages = slices.Clone(size.UnsupportedImages)
+	size.UnsupportedImages, size.Constraints = slices.Clone(size.UnsupportedImages), slices.Clone(size.Constraints)
 
 	st, unlock := s.lock()
 	defer unlock()
@@ -93,6 +110,7 @@ func (s *Simulator) AddImage(stock Image) error {
 
 	st, unlock := s.lock()
 	defer unlock()
+	added.classification, added.expires = cmp.Or(stock.Classification, "supported"), cmp.Or(stock.Expires, time.Time(st.started).AddDate(1, 0, 0))
 	added.features = slices.Concat(st.images[stock.ID].features, stock.Features)
 	slices.Sort(added.features)
 	added.features = slices.Compact(added.features)

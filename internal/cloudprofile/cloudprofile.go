@@ -1,0 +1,64 @@
+// Package cloudprofile writes a CloudProfile that offers what a metal-api has.
+package cloudprofile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
+)
+
+// Result is a profile, and what its reader should know of how it came about.
+type Result struct {
+	YAML []byte
+	// Notes say what was left out or changed. They come with an error too, which they may explain.
+	Notes []string
+}
+
+// Generate checks the options, and only then asks metal-api. Images that expire before now count as expired.
+func Generate(ctx context.Context, options Options, credentials metal.Credentials, now time.Time) (Result, error) {
+	if err := options.check(); err != nil {
+		return Result{}, err
+	}
+	kubernetes, kubernetesErr := kubernetesVersions(options.KubernetesVersions)
+	controllers, controllersErr := controllerVersions(options.ControllerVersions, options.ControllerURL)
+	if err := errors.Join(kubernetesErr, controllersErr); err != nil {
+		return Result{}, err
+	}
+	client, err := metal.NewConnector(options.Timeout).ConnectWith(options.Endpoint, credentials)
+	if err != nil {
+		return Result{}, err
+	}
+	inventory, err := client.Inventory(ctx)
+	if err != nil {
+		return Result{}, withoutToken(err, credentials.Token)
+	}
+
+	b := &builder{Options: options, inventory: inventory, now: now}
+	text, err := b.build(kubernetes, controllers)
+	if err == nil {
+		err = verify(text)
+	}
+	if err != nil {
+		return Result{Notes: b.notes}, err
+	}
+	return Result{YAML: text, Notes: b.notes}, nil
+}
+
+// verify keeps whatever else metal-api may hold from leading to a profile that a garden would refuse.
+func verify(text []byte) error {
+	verdict := validate.Run(validate.Options{Paths: []string{"-"}, Stdin: bytes.NewReader(text)})
+	problems := verdict.Errors
+	for _, finding := range verdict.Findings {
+		problems = append(problems, finding.Field+": "+finding.Message)
+	}
+	if len(problems) > 0 {
+		return fmt.Errorf("the profile would not be valid: %s", strings.Join(problems, "; "))
+	}
+	return nil
+}
