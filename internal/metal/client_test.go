@@ -67,6 +67,7 @@ func everyCall() []TableEntry {
 			return c.SetIPTags(ctx, metal.IP{Address: address}, nil)
 		},
 		"FreeIP":    func(ctx context.Context, c *metal.Client) error { return c.FreeIP(ctx, address) },
+		"Capacity":  func(ctx context.Context, c *metal.Client) error { return errorOf(c.Capacity(ctx, cluster, "s")) },
 		"Workers":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.Workers(ctx, cluster)) },
 		"Firewalls": func(ctx context.Context, c *metal.Client) error { return errorOf(c.Firewalls(ctx, cluster)) },
 		"FirewallsOfNetwork": func(ctx context.Context, c *metal.Client) error {

@@ -5,7 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -31,6 +33,10 @@ func (s *shootFacts) checkPool(pool gardencorev1beta1.Worker, path *field.Path) 
 	// Gardener looks at this only for a pool that names its zone.
 	if s.Profile != nil && len(pool.Zones) == 0 && slices.Contains(s.unavailableMachineTypes(), pool.Machine.Type) {
 		r.Warn(path.Child("machine", "type"), fmt.Sprintf("the profile lists %q as unavailable in %q, so the pool may get no machines", pool.Machine.Type, s.infrastructure.PartitionID))
+	}
+	surge, _ := intstr.GetScaledValueFromIntOrPercent(pool.MaxSurge, 100, true) // Gardener refuses what does not parse.
+	if surge > 0 && v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) {
+		r.Warn(path.Child("maxSurge"), "each in-place update replaces that many machines and wipes their disks; with 0, all stay")
 	}
 	for _, key := range slices.Sorted(maps.Keys(pool.Labels)) {
 		if machines.IsFixedTag(key) {

@@ -13,7 +13,6 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	gardenertest "github.com/gardener/gardener/pkg/utils/test"
 	"github.com/go-logr/logr"
-	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -58,7 +57,7 @@ var (
 	sites = []site{
 		{fixture.Infrastructure, fixture.FromYAML(`{apiVersion: metal.provider.extensions.gardener.cloud/v1alpha1, kind: InfrastructureConfig,
   partitionID: partition-a, projectID: p, firewall: {size: n1-medium-x86, image: "", networks: [internet], controllerVersion: auto, firewallHealthTimeout: 1m,
-  logAcceptedConnections: true, rateLimits: [{networkID: internet, rateLimit: 1}], egressRules: [{networkID: internet, ips: [192.0.2.1]}]}}`)},
+  replicas: 2, updateStrategy: Recreate, logAcceptedConnections: true, rateLimits: [{networkID: internet, rateLimit: 1}], egressRules: [{networkID: internet, ips: [192.0.2.1]}]}}`)},
 		{fixture.ControlPlane, fixture.FromYAML(`{networkAccessType: forbidden, customDefaultStorageClass: {className: gold}, csiLvm: {devicePattern: /dev/sda},
   cloudControllerManager: {defaultExternalNetwork: internet, featureGates: {AllAlpha: false}}, featureGates: {disableCsiLvm: true}}`)},
 		{networkConfig, fixture.FromYAML(`{backend: none, ipv4: {pool: ipip}, typha: {}, overlay: {enabled: false}}`)},

@@ -69,6 +69,10 @@ var _ = Describe("An edit that wipes servers", Ordered, ContinueOnFailure, func(
 		Entry("a recreated firewall", []string{"firewall"}, fixture.Firewall+"/networks/- = dmz", fixture.Firewall+"/updateStrategy = Recreate"),
 	)
 
+	It("is warned of ahead for an in-place pool with a surge", func(ctx SpecContext) {
+		Expect(owner.try(ctx, renamed(shoot).With("/spec/provider/workers/2/maxSurge = 10%")).warnings).To(ContainElement(HavePrefix("spec.provider.workers[2].maxSurge: each")))
+	})
+
 	It("is warned of once when it is applied", func(ctx SpecContext) {
 		Expect(owner.edit(ctx, shoot, fixture.Pool+"/machine/type = c1-large-x86").warnings).To(ContainElement(
 			"pool default: REPLACES 2 to 3 machines and wipes their disks; needs 2 to 3 spare servers of size c1-large-x86; caused by spec.provider.workers[0].machine.type"))

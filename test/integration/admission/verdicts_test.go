@@ -73,6 +73,7 @@ var _ = Describe("Admission and validate agree on", func() {
 			fixture.ControlPlane+"/cloudControllerManager = {defaultExternalNetwork: internet, featureGates: {AllAlpha: false}}",
 			fixture.ControlPlane+`/customDefaultStorageClass/className = ""`, fixture.ControlPlane+"/networkAccessType = restricted"),
 		verdict("any firewall size where the partition lists none", nil, fixture.Infrastructure+"/partitionID = partition-b", fixture.Firewall+"/size = any"),
+		verdict("four firewalls that are recreated", nil, fixture.Firewall+"/replicas = 4", fixture.Firewall+"/updateStrategy = Recreate"),
 		verdict("Cilium", nil, "/spec/networking/type = cilium"),
 
 		verdict("no tenant", []string{tenant}, fixture.Tenant),
@@ -92,6 +93,8 @@ var _ = Describe("Admission and validate agree on", func() {
 			fixture.Firewall+`/networks/- = ""`, fixture.Firewall+"/rateLimits = [{networkID: x}, {}]", fixture.Firewall+"/egressRules = [{networkID: x, ips: [192.0.2.1]}]"),
 		verdict("bad egress IPs", under(firewall, "egressRules[0].ips egressRules[1].ips[0] egressRules[1].ips[1]"),
 			fixture.Firewall+`/egressRules = [{networkID: internet}, {networkID: internet, ips: [192.0.2.0/24, "2001:db8::1"]}]`),
+		verdict("no firewall, and an unknown strategy", under(firewall, "replicas updateStrategy"), fixture.Firewall+"/replicas = 0", fixture.Firewall+"/updateStrategy = recreate"),
+		verdict("five firewalls", under(firewall, "replicas"), fixture.Firewall+"/replicas = 5"),
 		verdict("a timeout that has always passed", under(firewall, "firewallCreateTimeout"), fixture.Firewall+"/firewallCreateTimeout = -1m"),
 		verdict("an unknown networkAccessType", under(controlPlane, "networkAccessType"), fixture.ControlPlane+"/networkAccessType = closed"),
 		verdict("isolation where there is none", under(controlPlane, "networkAccessType"),

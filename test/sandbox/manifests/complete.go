@@ -33,7 +33,7 @@ const maxProjectNameLength = 10
 // Complete fills in what a garden would have by the time a gardenlet sees the Shoot. It changes nothing that is set.
 func (m *Manifests) Complete() error {
 	mergeStringData(m.Secret)
-	gardencorev1beta1.SetObjectDefaults_CloudProfile(m.CloudProfile)
+	defaults.ProfileLikeGardener(m.CloudProfile)
 	m.completeIdentity()
 	completeNetworking(m.Shoot)
 	defaults.LikeGardener(m.Shoot, &m.CloudProfile.Spec)
