@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,6 +23,8 @@ func (e exitError) Error() string {
 }
 
 func main() {
+	// Gardener hashes the time of a rotation as text, with its zone. On a workstation that must be what it is in a pod.
+	time.Local = time.UTC
 	err := newCommand().Execute()
 	if err == nil {
 		return

@@ -11,6 +11,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
+	"k8s.io/apimachinery/pkg/api/resource"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/utils/ptr"
 )
@@ -19,6 +20,7 @@ import (
 // versions and images that follow from the profile, which may be nil. What the profile cannot resolve stays as it is.
 func LikeGardener(shoot *gardencorev1beta1.Shoot, profile *gardencorev1beta1.CloudProfileSpec) {
 	gardencorev1beta1.SetObjectDefaults_Shoot(shoot)
+	reserveForKubelet(shoot)
 	if profile == nil {
 		return
 	}
@@ -33,6 +35,21 @@ func LikeGardener(shoot *gardencorev1beta1.Shoot, profile *gardencorev1beta1.Clo
 		}
 		completeMachine(pool, profile)
 	}
+}
+
+// reserveForKubelet follows the admission plugin ShootResourceReservation in its default configuration. The
+// reservation is part of the hash of each pool that has no kubelet settings of its own.
+func reserveForKubelet(shoot *gardencorev1beta1.Shoot) {
+	if v1beta1helper.IsWorkerless(shoot) {
+		return
+	}
+	kubernetes := &shoot.Spec.Kubernetes
+	kubernetes.Kubelet = cmp.Or(kubernetes.Kubelet, &gardencorev1beta1.KubeletConfig{})
+	reserved := cmp.Or(kubernetes.Kubelet.KubeReserved, &gardencorev1beta1.KubeletConfigReserved{})
+	reserved.CPU = cmp.Or(reserved.CPU, new(resource.MustParse("80m")))
+	reserved.Memory = cmp.Or(reserved.Memory, new(resource.MustParse("1Gi")))
+	reserved.PID = cmp.Or(reserved.PID, new(resource.MustParse("20k")))
+	kubernetes.Kubelet.KubeReserved = reserved
 }
 
 // ProfileLikeGardener does to a CloudProfile what gardener-apiserver does before it stores one: the API's defaults, and

@@ -56,6 +56,9 @@ func predictFirewall(before, after *extensionscontroller.Cluster) (Change, error
 	case !equality.Semantic.DeepEqual(live.Spec, wanted.Spec) || !equality.Semantic.DeepEqual(timeouts(old.Firewall), timeouts(s.Firewall)):
 		change.Effect, change.Causes = Live, liveFirewallCauses(path, old, s)
 	}
+	if firewall.Recreates(wanted) && s.Firewall.UpdateStrategy == "" {
+		change.note("Recreate stays in force until the Shoot states RollingUpdate, though later plans cannot tell")
+	}
 	if change.Effect != None && v1beta1helper.HibernationIsEnabled(after.Shoot) {
 		change.note("this waits for the wake-up")
 	}

@@ -23,7 +23,8 @@ func requestsFor(pool string, before, after *gardencorev1beta1.Shoot) (r request
 			name, list, _ := strings.Cut(operation, "=")
 			pools := strings.Split(list, ",")
 			switch {
-			case slices.Contains(operationsIn(before, annotation), operation):
+			case !before.CreationTimestamp.IsZero() && slices.Contains(operationsIn(before, annotation), operation):
+				// The garden has it already. From a file, Gardener has taken it since, and each apply asks anew.
 			case name == v1beta1constants.OperationRolloutWorkers && (list == "*" || slices.Contains(pools, pool)):
 				r.rollouts = append(r.rollouts, cause)
 			case name == v1beta1constants.OperationRotateRolloutWorkers && slices.Contains(pools, pool),

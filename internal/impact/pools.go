@@ -2,6 +2,7 @@ package impact
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -74,6 +75,11 @@ func (e poolEdit) judge(change *Change) error {
 	if change.Freed.Max > 0 {
 		causes = append(causes, e.shrinkCauses()...)
 	}
+	if size := sizeOf(e.after, e.current); size.Max > 0 && hibernatesOnSchedule(e.after) && !hibernatesOnSchedule(e.before) {
+		change.Freed = Count{Min: max(change.Freed.Min, size.Min), Max: max(change.Freed.Max, size.Max)}
+		causes = append(causes, Cause{Field: field.NewPath("spec", "hibernation", "schedules").String()})
+		change.note("that happens at each scheduled hibernation")
+	}
 
 	switch {
 	case change.Replaced.Max > 0:
@@ -101,16 +107,16 @@ func (e poolEdit) updateCauses(change *Change) ([]Cause, error) {
 	after.credentials = before.credentials
 	computed, err := before.hash(nil, "")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the old Shoot: %w", err)
 	}
 	wanted, err := after.hash(nil, "")
 	if err != nil {
 		return nil, err
 	}
 	// While a shoot is pinned, only an annotation tells which hash runs.
-	live := computed
+	live, ownHash := computed, metalv1alpha1.AnnotationUseWorkerHashPrefix+e.old.Name
 	if isPinned(e.before) {
-		live = e.before.Annotations[metalv1alpha1.AnnotationUseWorkerHashPrefix+e.old.Name]
+		live = e.before.Annotations[ownHash]
 	}
 	requested, edits := requestsFor(e.old.Name, e.before, e.after), hashCauses(e.path, before, after)
 	causes := slices.Concat(edits, requested.rotations)
@@ -118,8 +124,9 @@ func (e poolEdit) updateCauses(change *Change) ([]Cause, error) {
 	unpinned := Cause{Field: annotationPath(metalv1alpha1.AnnotationKeepWorkerHash), From: "set"}
 	switch {
 	case isPinned(e.after):
-		if _, err := after.hash(e.after.Annotations, live); err != nil {
-			return nil, err
+		// A takeover asks for the annotation just where another hash runs than the Shoot gives.
+		if stated, isStated := e.after.Annotations[ownHash]; isStated && stated != live {
+			change.note(fmt.Sprintf("the Worker fails, and replaces nothing, unless the pool runs with the hash %q", stated))
 		}
 		if causes = nil; len(edits)+len(requested.rotations) > 0 {
 			change.note("the annotation " + metalv1alpha1.AnnotationKeepWorkerHash + " holds the update back; only later machines get it")
@@ -193,6 +200,11 @@ func (e poolEdit) shrinkCauses() []Cause {
 		return hibernationCauses(e.before, e.after)
 	}
 	return changedFields(e.path.Child("maximum"), e.old.Maximum, e.current.Maximum)
+}
+
+func hibernatesOnSchedule(shoot *gardencorev1beta1.Shoot) bool {
+	return shoot.Spec.Hibernation != nil &&
+		slices.ContainsFunc(shoot.Spec.Hibernation.Schedules, func(schedule gardencorev1beta1.HibernationSchedule) bool { return schedule.Start != nil })
 }
 
 func hibernationCauses(before, after *gardencorev1beta1.Shoot) []Cause {

@@ -19,6 +19,8 @@ const (
 	ownHash   = annotate + "cluster.metal-stack.io~1use-worker-hash-default = "
 	pool      = fixture.Pool
 	firewall  = fixture.Firewall
+	exported  = "/metadata/creationTimestamp = '2026-01-01T00:00:00Z'"
+	nightly   = "/spec/hibernation/schedules = [{start: '0 20 * * *', end: '0 6 * * *'}]"
 	asleep    = "/spec/hibernation/enabled = true"
 	localDNS  = "/spec/systemComponents/nodeLocalDNS/enabled = true"
 
@@ -57,7 +59,9 @@ var _ = Describe("An edit", func() {
 		Entry("that is none", nil, nil, "changes nothing"),
 		Entry("that leaves out the image", edits{pool + "/machine/image/version = 12.0.20260601"}, edits{pool + "/machine/image"}, "changes nothing"),
 		Entry("that leaves out the image's version", edits{pool + "/machine/image/version = 12.0.20260601"}, edits{pool + "/machine/image/version"}, "changes nothing"),
-		Entry("that leaves out the Kubernetes version", nil, edits{"/spec/kubernetes/version"}, "changes nothing"),
+		Entry("that leaves out the Kubernetes version, for which Gardener takes the latest", nil, edits{"/spec/kubernetes/version"}, rolls, "spec.kubernetes.version"),
+		Entry("that spells out Gardener's reservation", nil, edits{"/spec/kubernetes/kubelet/kubeReserved = {cpu: 80m, memory: 1Gi, pid: 20k}"}, "changes nothing"),
+		Entry("that hides that reservation behind the pool's kubelet", nil, edits{pool + "/kubernetes/kubelet/maxPods = 50"}, rolls, "kubeReserved.cpu", "kubeReserved.memory", "kubeReserved.pid"),
 		Entry("that spells out a default", nil, edits{pool + "/cri/name = containerd", pool + "/maxSurge = 1"}, "changes nothing"),
 		Entry("to a patch version", edits{version + "1.34.1"}, edits{version + "1.34.3"}, "applies live", "spec.kubernetes.version"),
 		Entry("to a label", nil, edits{pool + "/labels = {example.com/a: b}"}, "applies live", "workers[0].labels[example.com/a]"),
@@ -74,7 +78,7 @@ var _ = Describe("An edit", func() {
 			rolls, "kubelet.cpuManagerPolicy", "kubelet.evictionHard.memoryAvailable", "kubelet.kubeReserved.cpu"),
 		Entry("to an empty object that Gardener hashes", nil, edits{"/spec/kubernetes/kubelet/evictionHard = {}"}, rolls, "workers[0]"),
 		Entry("that hides the shoot's kubelet behind the pool's", edits{"/spec/kubernetes/kubelet/cpuManagerPolicy = static"}, edits{pool + "/kubernetes/kubelet/maxPods = 50"},
-			rolls, "workers[0].kubernetes.kubelet.cpuManagerPolicy"),
+			rolls, "workers[0].kubernetes.kubelet.cpuManagerPolicy", "kubeReserved.cpu", "kubeReserved.memory", "kubeReserved.pid"),
 		Entry("to node-local DNS", nil, edits{localDNS}, "applies live", "nodeLocalDNS.enabled"),
 		Entry("to node-local DNS before 1.34", edits{version + "1.33.5"}, edits{localDNS}, rolls, "nodeLocalDNS.enabled"),
 		Entry("with a surge in percent", edits{pool + "/maxSurge = 50%"}, edits{version + "1.35.4"},
@@ -90,7 +94,8 @@ var _ = Describe("An edit", func() {
 		Entry("that starts a CA rotation", nil, edits{operation + "rotate-ca-start"}, rolls, "[gardener.cloud/operation]"),
 		Entry("that starts one in the maintenance window", nil, edits{annotate + "maintenance.gardener.cloud~1operation = rotate-credentials-start"}, rolls, "[maintenance.gardener.cloud/operation]"),
 		Entry("that starts one without the workers", nil, edits{operation + "rotate-ca-start-without-workers-rollout"}, "changes nothing"),
-		Entry("beside a rotation that was asked for earlier", edits{operation + "rotate-ca-start"}, nil, "changes nothing"),
+		Entry("beside a rotation that the garden has already", edits{operation + "rotate-ca-start", exported}, nil, "changes nothing"),
+		Entry("of a file that asks for a rollout with each apply", edits{operation + "rollout-workers=default"}, nil, rolls, "operation]"),
 		Entry("that asks for a rollout, pinned or not", edits{pin + " = ''"}, edits{operation + "rollout-workers=default"}, rolls, "operation]"),
 
 		Entry("under the pin", nil, edits{pin + " = ''", version + "1.35.4"}, "applies live", "spec.kubernetes.version"),
@@ -98,6 +103,8 @@ var _ = Describe("An edit", func() {
 		Entry("that removes a pin on another hash", edits{pin + " = ''", ownHash + "abcde"}, edits{pin}, rolls, "keep-worker-hash]"),
 
 		Entry("to hibernation", nil, edits{asleep}, "FREES 2 to 3 machines and wipes their disks", "spec.hibernation.enabled"),
+		Entry("to scheduled hibernation", nil, edits{nightly}, "FREES 2 to 3 machines and wipes their disks", "spec.hibernation.schedules"),
+		Entry("to other hours for that", edits{nightly}, edits{"/spec/hibernation/schedules/0/start = '0 21 * * *'"}, "changes nothing"),
 		Entry("in hibernation", edits{asleep}, edits{version + "1.35.4"}, "applies live", "spec.kubernetes.version"),
 		Entry("at the wake-up", edits{asleep}, edits{"/spec/hibernation", version + "1.35.4"}, "applies live; allocates 2 servers of size c1-medium-x86", "version", "hibernation.enabled"),
 	)
@@ -172,8 +179,35 @@ var _ = Describe("An edit", func() {
 		Expect(checked.Findings).To(ConsistOf(HaveField("Field", "metadata.namespace")))
 	})
 
-	It("fails as the Worker would on a pin to a hash that does not run", func() {
-		inputs, _ := load(fixture.Stream(shoot), profile, shoot.With(pin+" = ''", ownHash+"abcde"))
-		Expect(plan.Make(inputs, nil)).Error().To(MatchError(ContainSubstring("runs with hash")))
+	It("takes the pin that takeover-check prints, and still judges the firewall", func() {
+		changes := judge(nil, edits{pin + " = ''", ownHash + "abcde", firewall + "/networks/- = dmz"})
+		expectVerdict(changes[0], "changes nothing", nil)
+		Expect(changes[0].Notes).To(ConsistOf(ContainSubstring(`unless the pool runs with the hash "abcde"`)))
+		expectVerdict(changes[1], rollsOnce, edits{"networks"})
+	})
+
+	It("that drops Recreate is told that it stays", func() {
+		Expect(judge(edits{firewall + "/updateStrategy = Recreate"}, edits{firewall + "/updateStrategy"})[1].Notes).To(ConsistOf(HavePrefix("Recreate stays")))
+	})
+
+	DescribeTable("warns if it has to guess what the old Shoot runs with:", func(before, after edits, fields ...string) {
+		var guessed []string
+		for _, warning := range planOf(fixture.Stream(shoot.With(before...)), profile, shoot.With(after...)).Warnings {
+			Expect(warning).To(And(HaveField("File", HaveSuffix("old.yaml")), HaveField("Message", HavePrefix("is taken to be"))))
+			guessed = append(guessed, warning.Field)
+		}
+		Expect(guessed).To(ConsistOf(fields))
+	},
+		Entry("no Kubernetes version", edits{"/spec/kubernetes/version"}, edits{version + "1.35.4"}, "spec.kubernetes.version"),
+		Entry("not for a patch version", edits{version + "'1.34'"}, nil),
+		Entry("no image", edits{pool + "/machine/image"}, nil, "spec.provider.workers[0].machine.image.version"),
+		Entry("a part of its version", edits{pool + "/machine/image/version = '12'"}, nil, "spec.provider.workers[0].machine.image.version"),
+		Entry("not for an image that stays left out", edits{pool + "/machine/image"}, edits{pool + "/machine/image"}),
+	)
+
+	It("blames the old Shoot for a version that is none", func() {
+		inputs, checked := load(fixture.Stream(shoot.With(version+"banana")), profile, shoot)
+		Expect(checked.Findings).To(BeEmpty())
+		Expect(plan.Make(inputs, nil)).Error().To(MatchError(And(ContainSubstring("the old Shoot"), ContainSubstring("banana"))))
 	})
 })

@@ -3,6 +3,7 @@ package validate
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -51,6 +52,7 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 		shoot := Shoot{Shoot: *o.shoot}
 		if o.predecessor != nil {
 			shoot.Old = o.predecessor.shoot
+			result.Warnings = append(result.Warnings, guesses(o.predecessor, o)...)
 		}
 		inputs.Shoots, edited = append(inputs.Shoots, shoot), edited.Insert(o.predecessor)
 	}
@@ -60,6 +62,32 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 		}
 	}
 	return inputs, result
+}
+
+// guesses warns of the versions that an old Shoot left to the garden. They were resolved against today's profile, and
+// the shoot may run with older ones.
+func guesses(old, current *object) (warnings []Finding) {
+	warn := func(path *field.Path, taken string) {
+		warnings = append(warnings, old.finding(path.String(), "is taken to be "+taken+"; if the shoot runs with another, more is replaced than the plan says, so give the garden's copy"))
+	}
+	if !strings.Contains(old.written.Kubernetes.Version, ".") {
+		warn(field.NewPath("spec", "kubernetes", "version"), old.shoot.Spec.Kubernetes.Version)
+	}
+	imageVersion := func(spec *gardencorev1beta1.ShootSpec, name string) string {
+		for _, pool := range spec.Provider.Workers {
+			if pool.Name == name && pool.Machine.Image != nil {
+				return ptr.Deref(pool.Machine.Image.Version, "")
+			}
+		}
+		return ""
+	}
+	for i, pool := range old.shoot.Spec.Provider.Workers {
+		// An edit that leaves it out too keeps whatever runs.
+		if taken := imageVersion(&old.shoot.Spec, pool.Name); taken != imageVersion(old.written, pool.Name) && imageVersion(current.written, pool.Name) != "" {
+			warn(field.NewPath("spec", "provider", "workers").Index(i).Child("machine", "image", "version"), taken)
+		}
+	}
+	return warnings
 }
 
 // checkAsStored reports only what could not be read: a garden may hold what today's rules refuse.
@@ -112,7 +140,6 @@ func inherit(shoot, stored *gardencorev1beta1.Shoot) {
 		Type: gardencorev1beta1.LastOperationTypeReconcile, State: gardencorev1beta1.LastOperationStateSucceeded,
 	})
 	shoot.Spec.DNS = cmp.Or(shoot.Spec.DNS, stored.Spec.DNS.DeepCopy())
-	shoot.Spec.Kubernetes.Version = cmp.Or(shoot.Spec.Kubernetes.Version, stored.Spec.Kubernetes.Version)
 	if networking := shoot.Spec.Networking; networking != nil && stored.Spec.Networking != nil {
 		networking.Nodes = cmp.Or(networking.Nodes, stored.Spec.Networking.Nodes)
 	}

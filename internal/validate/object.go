@@ -30,6 +30,8 @@ type object struct {
 	// shoot is set once a Shoot of ours has been checked, and predecessor if it is an edit of another.
 	shoot       *rules.Shoot
 	predecessor *object
+	// written is that Shoot's spec before any default.
+	written *gardencorev1beta1.ShootSpec
 }
 
 type knownKind struct {

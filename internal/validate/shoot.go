@@ -3,6 +3,7 @@ package validate
 import (
 	"slices"
 
+	"github.com/Masterminds/semver/v3"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
@@ -37,6 +38,7 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 		old    *rules.Shoot
 		stored *gardencorev1beta1.Shoot
 	)
+	o.written = shoot.Spec.DeepCopy()
 	if o.predecessor = i.stored.predecessorOf(o); o.predecessor != nil {
 		old, stored = o.predecessor.shoot, o.predecessor.shoot.Shoot
 		inherit(shoot, stored)
@@ -52,10 +54,16 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 		o.report.Merge(checkAgainstProfile(shoot, spec).Since(checkAgainstProfile(stored, spec)))
 	}
 	o.addGardeners(gardenersVerdictOnShoot(shoot))
-	if stored != nil && len(o.report.Errors) == 0 {
+	if stored != nil && len(o.report.Errors) == 0 && hasVersion(stored) {
 		o.addGardeners(gardenersVerdictOnEdit(shoot, stored))
 	}
 	return true
+}
+
+// hasVersion holds for all that a garden stores, and Gardener's rules for edits rely on it.
+func hasVersion(shoot *gardencorev1beta1.Shoot) bool {
+	_, err := semver.NewVersion(shoot.Spec.Kubernetes.Version)
+	return err == nil
 }
 
 // checkAgainstProfile covers the commonest of the mistakes that gardener-apiserver finds with the profile's help.

@@ -58,7 +58,7 @@ func judgeFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []firew
 		}
 	}
 
-	// A converged deployment gets its strategy with the next reconcile, before anything can roll.
+	// A converged deployment gets its strategy with the next reconcile of the Worker.
 	deferred := firewall.DeferredStrategy(deployment) != "" && !firewall.HasConverged(deployment)
 	if deferred {
 		problems = append(problems, "; "+firewall.DeferredStrategy(deployment))

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -69,6 +70,23 @@ var _ = Describe("An edit that wipes servers", Ordered, ContinueOnFailure, func(
 		Entry("a recreated firewall", []string{"firewall"}, fixture.Firewall+"/networks/- = dmz", fixture.Firewall+"/updateStrategy = Recreate"),
 	)
 
+	DescribeTable("is planned from the user's file as from what the garden makes of it:", func(ctx SpecContext, edits ...string) {
+		stored := owner.get(ctx, shoot).accepted()
+		file := shoot.With(edits...)
+		defaulted := dryRun(ctx, file.With(
+			"/metadata/resourceVersion = "+stored.At("/metadata/resourceVersion"), "/metadata/annotations = "+stored.At("/metadata/annotations"),
+		)).accepted()
+		wanted := planEdit(ctx, stored, defaulted, inPlaceProfile).Shoots[0].Changes
+		Expect(planEdit(ctx, stored, file, inPlaceProfile).Shoots[0].Changes).To(Equal(wanted))
+		Expect(planEdit(ctx, shoot, file, inPlaceProfile).Shoots[0].Changes).To(Equal(wanted))
+	},
+		Entry("unchanged"),
+		Entry("without a Kubernetes version", "/spec/kubernetes/version"),
+		Entry("without an image", fixture.Pool+"/machine/image"),
+		Entry("with a pool's own kubelet", fixture.Pool+"/kubernetes/kubelet/maxPods = 50"),
+		Entry("with a part of the reservation", "/spec/kubernetes/kubelet/kubeReserved/cpu = 100m"),
+	)
+
 	It("is warned of ahead for an in-place pool with a surge", func(ctx SpecContext) {
 		Expect(owner.try(ctx, renamed(shoot).With("/spec/provider/workers/2/maxSurge = 10%")).warnings).To(ContainElement(HavePrefix("spec.provider.workers[2].maxSurge: each")))
 	})
@@ -100,10 +118,22 @@ var _ = Describe("The commands", func() {
 		Entry("without a path", "name the files"),
 		Entry("without the profile", "give the CloudProfile too", "-"),
 		Entry("for a guard that could never fail", "needs --from", "--fail-on-replace", "-"),
+		Entry("for a guard that finds no old Shoot", "nothing to compare", "--fail-on-replace", "--from", filepath.Join(fixture.Examples(), "cloudprofile.yaml"), "-"),
 		Entry("for a missing old file", "missing.yaml: no such file", "--from", "missing.yaml", "-"),
 		Entry("for standard input on both sides", "cannot hold both", "--from", "-", "-"),
 		Entry("for an unknown format", "text, json or yaml", "-o", "xml", "-"),
 	)
+
+	It("compute the same hashes in every time zone", func(ctx SpecContext) {
+		rotated := exampleShoot.With("/status/credentials/rotation/certificateAuthorities = {phase: Completed, lastInitiationTime: '2026-01-01T00:00:00Z'}")
+		objectsIn := func(zone string) string {
+			stdout, stderr, exitCode := execute(ctx, fixture.Stream(rotated), []string{"TZ=" + zone}, "plan", "-o", "yaml", filepath.Join(fixture.Examples(), "cloudprofile.yaml"), "-")
+			Expect(exitCode).To(BeZero(), stderr)
+			return stdout
+		}
+		Expect(time.LoadLocation("Asia/Tokyo")).Error().NotTo(HaveOccurred())
+		Expect(objectsIn("Asia/Tokyo")).To(Equal(objectsIn("UTC")))
+	})
 
 	It("all have help with an example", func(ctx SpecContext) {
 		overview, _, _ := execute(ctx, "", nil, "--help")
