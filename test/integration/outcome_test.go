@@ -63,7 +63,7 @@ func outcomes(before, after snapshot, calls []metalsim.Call) map[string]outcome 
 		gone, come := old.Difference(current).Len(), current.Difference(old).Len()
 		replaced := min(gone, come)
 		spare, fewest := replay(name, before.servers[name], calls)
-		o := outcome{Replaced: exactly(replaced), Freed: exactly(gone - replaced), Added: exactly(come - replaced), Spare: exactly(spare), Offline: name == theFirewall && fewest == 0}
+		o := outcome{Replaced: exactly(replaced), Freed: exactly(gone - replaced), Added: exactly(come - replaced), Spare: exactly(spare), Offline: name == theFirewall && old.Len() > 0 && fewest == 0}
 		switch {
 		case before.settings[name] == "":
 			o.Effect = impact.Create

@@ -216,7 +216,9 @@ var _ = Describe("A shoot of the incumbent", Ordered, func() {
 		Expect(changes(s.sandbox.Metal)).To(BeEmpty())
 		Expect(unpinned.allocations()).To(Equal(before))
 		Expect(unpinned.Delete(ctx)).To(Succeed())
-		unpinned.expectNothingLeft()
+		Expect(slices.Concat(unpinned.machines("machine"), unpinned.machines("firewall"))).To(BeEmpty())
+		Expect(unpinned.networks()).To(BeEmpty())
+		Eventually(unpinned.ips).Should(Equal(map[string][]string{oldOfUnpinned.EgressIP: {}}))
 	})
 
 	It("keeps its machine objects, workloads and CRDs, and the CRDs' resources", func(ctx SpecContext) {

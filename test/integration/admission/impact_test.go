@@ -142,7 +142,7 @@ var _ = Describe("The commands", func() {
 		for _, command := range commands {
 			if name := command[1]; name != "help" {
 				help, _, _ := execute(ctx, "", nil, name, "--help")
-				Expect(help).To(MatchRegexp(`Examples:\n.*gardener-extension `+name), name)
+				Expect(help).To(MatchRegexp(`Examples:\n(  .*\n)*.*gardener-extension `+name), name)
 			}
 		}
 	})
