@@ -12,7 +12,6 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/component/extensions/operatingsystemconfig"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -74,20 +73,20 @@ func (in hashInputs) workerPool() (extensionsv1alpha1.WorkerPool, error) {
 	}, nil
 }
 
-// hash is what the Worker controller computes under the Shoot's annotations.
-func (in hashInputs) hash(annotations map[string]string, liveHash string) (string, error) {
+// hash is what the Worker controller computes without a pin.
+func (in hashInputs) hash() (string, error) {
 	pool, err := in.workerPool()
 	if err != nil {
 		return "", err
 	}
-	shoot := &gardencorev1beta1.Shoot{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}, Status: gardencorev1beta1.ShootStatus{Credentials: in.credentials}}
-	return machines.Hash(pool, &extensionscontroller.Cluster{Shoot: shoot}, liveHash)
+	shoot := &gardencorev1beta1.Shoot{Status: gardencorev1beta1.ShootStatus{Credentials: in.credentials}}
+	return machines.Hash(pool, &extensionscontroller.Cluster{Shoot: shoot}, "")
 }
 
 // differsFrom is only for inputs that hash has accepted.
 func (in hashInputs) differsFrom(other hashInputs) bool {
-	hash, _ := in.hash(nil, "")
-	otherHash, _ := other.hash(nil, "")
+	hash, _ := in.hash()
+	otherHash, _ := other.hash()
 	return hash != otherHash
 }
 

@@ -105,11 +105,11 @@ func (e poolEdit) updateCauses(change *Change) ([]Cause, error) {
 	before, after := inputsOf(e.before, e.old), inputsOf(e.after, e.current)
 	// Only Gardener writes the status.
 	after.credentials = before.credentials
-	computed, err := before.hash(nil, "")
+	computed, err := before.hash()
 	if err != nil {
 		return nil, fmt.Errorf("the old Shoot: %w", err)
 	}
-	wanted, err := after.hash(nil, "")
+	wanted, err := after.hash()
 	if err != nil {
 		return nil, err
 	}

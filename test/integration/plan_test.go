@@ -66,7 +66,7 @@ func (s *testShoot) expectAsPlanned(ctx context.Context, old *sandbox.Manifests,
 	Expect(s.Reconcile(ctx)).To(Succeed())
 	happened := outcomes(before, s.snapshot(ctx), s.sandbox.Metal.Calls())
 	Expect(happened).To(BeComparableTo(predicted))
-	Expect(exitCode == 3).To(Equal(s.sandbox.Metal.Count(metalsim.FreeMachine) > 0), "exit code %d", exitCode)
+	Expect(exitCode).To(Equal(3 * min(s.sandbox.Metal.Count(metalsim.FreeMachine), 1)))
 	return happened
 }
 
