@@ -11,6 +11,7 @@ import (
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/lru"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
@@ -21,13 +22,18 @@ import (
 type Driver struct {
 	connector *metal.Connector
 	recorder  events.EventRecorder
+	// announced has the names of the latest Machines whose allocation has its event. It decides nothing else.
+	announced *lru.Cache
 }
+
+// announcedKept is more than the machines that a shoot creates at a time.
+const announcedKept = 1000
 
 var _ driver.Driver = &Driver{}
 
 // New returns a driver that records its allocations as events on the Machines.
 func New(connector *metal.Connector, recorder events.EventRecorder) *Driver {
-	return &Driver{connector: connector, recorder: recorder}
+	return &Driver{connector: connector, recorder: recorder, announced: lru.New(announcedKept)}
 }
 
 // CreateMachine allocates a machine, unless an earlier attempt did and its reply was lost.
@@ -50,6 +56,7 @@ func (d *Driver) CreateMachine(ctx context.Context, request *driver.CreateMachin
 		if machine, err = class.api.AllocateWorker(ctx, class.cluster, workerRequest); err != nil {
 			return nil, failure("allocating a machine of size "+class.spec.Size+" in partition "+class.spec.Partition, err)
 		}
+		d.announced.Add(request.Machine.Name, nil)
 		klog.FromContext(ctx).Info("Allocated machine", "machine", request.Machine.Name, "id", machine.ID)
 		journal.For(d.recorder, request.Machine).Record(journal.MachineAllocated, machine.ID,
 			"Allocated machine %s of size %s with image %s", machine.ID, class.spec.Size, class.spec.Image)
@@ -79,9 +86,10 @@ func (d *Driver) GetMachineStatus(ctx context.Context, request *driver.GetMachin
 	return &driver.GetMachineStatusResponse{ProviderID: class.providerID(machine), NodeName: request.Machine.Name}, nil
 }
 
-// recordFound tells of an allocation that the Machine does not know yet, as after a lost reply.
+// recordFound tells of an allocation that the Machine does not know yet, as after a lost reply. The manager also asks
+// again right after a success, with the Machine from its stale cache.
 func (d *Driver) recordFound(object *machinev1alpha1.Machine, machine metal.Machine) {
-	if object.Spec.ProviderID == "" {
+	if _, announced := d.announced.Get(object.Name); !announced && object.Spec.ProviderID == "" {
 		journal.For(d.recorder, object).Record(journal.MachineFound, machine.ID, "Found machine %s, which an earlier attempt allocated", machine.ID)
 	}
 }
