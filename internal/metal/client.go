@@ -32,13 +32,23 @@ type Connector struct {
 	pool    http.RoundTripper
 	timeout time.Duration
 	metrics metrics
+	breaker *breaker
+	shoot   string
 }
 
 // NewConnector returns a Connector whose clients give up on a call after the timeout.
 func NewConnector(timeout time.Duration) *Connector {
 	pool := http.DefaultTransport.(*http.Transport).Clone()
 	pool.MaxIdleConnsPerHost = idleConnectionsKept
-	return &Connector{pool: pool, timeout: timeout, metrics: newMetrics()}
+	pool.TLSHandshakeTimeout = timeout / 3
+	return &Connector{pool: pool, timeout: timeout, metrics: newMetrics(), breaker: &breaker{routes: map[route]*hang{}}}
+}
+
+// For returns the Connector for one of many shoots that a process serves, so that their timeouts are told apart.
+func (c *Connector) For(shoot string) *Connector {
+	own := *c
+	own.shoot = shoot
+	return &own
 }
 
 // Client talks to one metal-api with one set of credentials. It is cheap to make.
@@ -71,6 +81,9 @@ func (c *Connector) ConnectWith(endpoint string, credentials Credentials) (*Clie
 		pool:       c.pool,
 		timeout:    c.timeout,
 		metrics:    c.metrics,
+		breaker:    c.breaker,
+		shoot:      c.shoot,
+		endpoint:   address.Host + address.Path,
 		paddedHMAC: credentials.HMAC != strings.TrimSpace(credentials.HMAC),
 	}, strfmt.Default)}, nil
 }

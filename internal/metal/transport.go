@@ -23,13 +23,21 @@ type transport struct {
 	pool       http.RoundTripper
 	timeout    time.Duration
 	metrics    metrics
+	breaker    *breaker
+	shoot      string
+	endpoint   string
 	paddedHMAC bool
 }
 
 // Submit implements runtime.ClientTransport.
-func (t *transport) Submit(operation *runtime.ClientOperation) (any, error) {
+func (t *transport) Submit(operation *runtime.ClientOperation) (result any, err error) {
+	report := t.breaker.admit(route{endpoint: t.endpoint, operation: operation.ID}, t.shoot)
+	if report == nil {
+		return nil, &Error{Kind: Unavailable, Operation: operation.ID, Message: "not asked, because such calls have timed out and another is still waiting"}
+	}
+	defer func() { report(err) }()
 	start := time.Now()
-	result, err := t.submit(operation)
+	result, err = t.submit(operation)
 	t.metrics.observe(operation.ID, time.Since(start), err)
 	return result, err
 }

@@ -25,7 +25,7 @@ func (s *Shoot) Connect(ctx context.Context, seed client.Reader, connector *meta
 	if err != nil {
 		return nil, fmt.Errorf("reading the credentials secret: %w", err)
 	}
-	return connector.Connect(s.Installation.Endpoint, secret.Data)
+	return connector.For(s.Namespace).Connect(s.Installation.Endpoint, secret.Data)
 }
 
 // GivenNodeCIDR returns spec.networking.nodes, which is not valid while that is unset. Gardener copies our own
