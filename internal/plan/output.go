@@ -111,6 +111,7 @@ func printObject(object client.Object, kinds *runtime.Scheme) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	object = object.DeepCopyObject().(client.Object)
 	object.GetObjectKind().SetGroupVersionKind(kind)
 	if secret, ok := object.(*corev1.Secret); ok {
 		keys := slices.Concat(slices.Collect(maps.Keys(secret.Data)), slices.Collect(maps.Keys(secret.StringData)))

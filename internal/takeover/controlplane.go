@@ -3,7 +3,6 @@ package takeover
 import (
 	"context"
 	"slices"
-	"sync"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -14,14 +13,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallpolicy"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/storage"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-)
-
-// Decoding the CRDs for each shoot would take longer than all the rest.
-var (
-	commonCRDs = sync.OnceValue(func() []*apiextensionsv1.CustomResourceDefinition {
-		return slices.Concat(crds.ShootFirewall(), crds.Snapshots())
-	})
-	metalLBCRDs = sync.OnceValue(crds.MetalLB)
 )
 
 func (c *check) checkControlPlane(ctx context.Context) {
@@ -54,9 +45,9 @@ func (c *check) checkControlPlane(ctx context.Context) {
 
 // checkShootCRDs looks for CRDs that would leave their ManagedResource.
 func (c *check) checkShootCRDs(s *shoot.Shoot) {
-	ours := commonCRDs()
+	ours := slices.Concat(crds.ShootFirewall(), crds.Snapshots())
 	if !s.UsesCilium() {
-		ours = slices.Concat(ours, metalLBCRDs())
+		ours = slices.Concat(ours, crds.MetalLB())
 	}
 	for _, object := range c.inShoot {
 		kept := slices.ContainsFunc(ours, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Name == object.Name })

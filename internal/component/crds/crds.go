@@ -3,11 +3,15 @@ package crds
 
 import (
 	"embed"
+	"encoding/json"
 	"io/fs"
+	"slices"
+	"sync"
 
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 )
 
@@ -24,18 +28,43 @@ func Seed() []string {
 	return manifests("firewall.metal-stack.io_*", "storage.metal-stack.io_duros")
 }
 
-// ShootFirewall returns the CRDs through which a shoot's owner sees and configures the firewall.
-func ShootFirewall() []*apiextensionsv1.CustomResourceDefinition {
-	return decode(manifests("firewall.metal-stack.io_firewallmonitors", "metal-stack.io_clusterwidenetworkpolicies"))
+// The shoots' CRDs are decoded once. All callers share them, so one that needs a change takes a copy.
+var (
+	// ShootFirewall returns those through which a shoot's owner sees and configures the firewall.
+	ShootFirewall = shared(func() []*apiextensionsv1.CustomResourceDefinition {
+		return decode(manifests("firewall.metal-stack.io_firewallmonitors", "metal-stack.io_clusterwidenetworkpolicies"))
+	})
+	// MetalLB returns MetalLB's.
+	MetalLB = shared(func() []*apiextensionsv1.CustomResourceDefinition { return decode(manifests("metallb.io_*")) })
+	// Snapshots returns those for volume snapshots.
+	Snapshots = shared(snapshots)
+)
+
+// documents holds the JSON of each shared CRD by its address, which no copy has.
+var documents sync.Map
+
+// JSON returns the ready-made JSON of a shared CRD, and nil for any other object.
+func JSON(object runtime.Object) []byte {
+	stored, _ := documents.Load(object)
+	document, _ := stored.([]byte)
+	return document
 }
 
-// MetalLB returns MetalLB's CRDs.
-func MetalLB() []*apiextensionsv1.CustomResourceDefinition {
-	return decode(manifests("metallb.io_*"))
+func shared(load func() []*apiextensionsv1.CustomResourceDefinition) func() []*apiextensionsv1.CustomResourceDefinition {
+	once := sync.OnceValue(func() []*apiextensionsv1.CustomResourceDefinition {
+		crds := load()
+		for _, crd := range crds {
+			crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+			document, err := json.Marshal(crd)
+			utilruntime.Must(err)
+			documents.Store(crd, document)
+		}
+		return crds
+	})
+	return func() []*apiextensionsv1.CustomResourceDefinition { return slices.Clone(once()) }
 }
 
-// Snapshots returns the CRDs for volume snapshots.
-func Snapshots() []*apiextensionsv1.CustomResourceDefinition {
+func snapshots() []*apiextensionsv1.CustomResourceDefinition {
 	crds := decode(manifests("snapshot.storage.k8s.io_*"))
 	for _, crd := range crds {
 		// The API server accepts a group under k8s.io only with a pointer to its review.

@@ -162,11 +162,12 @@ func speaker(values Values) *appsv1.DaemonSet {
 // definitions has the controller convert between the two versions of BGPPeer.
 func definitions(caBundle []byte) []*apiextensionsv1.CustomResourceDefinition {
 	definitions := crds.MetalLB()
-	for _, crd := range definitions {
+	for i, crd := range definitions {
 		if crd.Name != "bgppeers."+Group {
 			continue
 		}
-		crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
+		definitions[i] = crd.DeepCopy()
+		definitions[i].Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
 			Strategy: apiextensionsv1.WebhookConverter,
 			Webhook: &apiextensionsv1.WebhookConversion{
 				ConversionReviewVersions: []string{"v1beta1", "v1beta2"},

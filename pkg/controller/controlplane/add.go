@@ -17,6 +17,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/predicates"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -62,7 +63,7 @@ func AddToManager(ctx context.Context, mgr manager.Manager, options Options) err
 	return controlplane.Add(mgr, controlplane.AddArgs{
 		Actuator:                  actuator,
 		ControllerOptions:         options.Controller,
-		Predicates:                controlplane.DefaultPredicates(ctx, mgr, options.IgnoreOperationAnnotation),
+		Predicates:                predicates.Default(ctx, mgr, options.IgnoreOperationAnnotation),
 		Type:                      metalv1alpha1.ProviderType,
 		IgnoreOperationAnnotation: options.IgnoreOperationAnnotation,
 		ExtensionClasses:          options.ExtensionClasses,

@@ -8,11 +8,10 @@ import (
 	"github.com/gardener/gardener/pkg/chartrenderer"
 	"github.com/gardener/gardener/pkg/client/kubernetes"
 	"github.com/gardener/gardener/pkg/utils/imagevector"
-	"github.com/gardener/gardener/pkg/utils/managedresources"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
-	"k8s.io/apimachinery/pkg/runtime/serializer/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/managed"
 )
 
 const objectsKey = "objects"
@@ -34,9 +33,8 @@ func (c objectChart) Render(_ chartrenderer.Interface, _ string, _ imagevector.I
 		// An empty ManagedResource would delete everything that it held.
 		return "", nil, errors.New("the chart values hold no objects")
 	}
-	yaml := json.NewSerializerWithOptions(json.DefaultMetaFactory, c.scheme, c.scheme, json.SerializerOptions{Yaml: true})
-	data, err := managedresources.NewRegistry(c.scheme, serializer.NewCodecFactory(c.scheme), yaml).AddAllAndSerialize(objects...)
-	return resourcesv1alpha1.CompressedDataKey, data[resourcesv1alpha1.CompressedDataKey], err
+	data, err := managed.Encode(c.scheme, objects)
+	return resourcesv1alpha1.CompressedDataKey, data, err
 }
 
 // Apply is never called by the generic actuator.

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/predicates"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -44,7 +45,7 @@ func AddToManager(ctx context.Context, mgr manager.Manager, options Options) err
 		ConfigValidator:           NewConfigValidator(mgr, options),
 		KnownCodes:                metal.KnownCodes(),
 		ControllerOptions:         options.Controller,
-		Predicates:                infrastructure.DefaultPredicates(ctx, mgr, options.IgnoreOperationAnnotation),
+		Predicates:                predicates.Default(ctx, mgr, options.IgnoreOperationAnnotation),
 		Type:                      metalv1alpha1.ProviderType,
 		IgnoreOperationAnnotation: options.IgnoreOperationAnnotation,
 		ExtensionClasses:          options.ExtensionClasses,

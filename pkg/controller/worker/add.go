@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/predicates"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -46,7 +47,7 @@ func AddToManager(ctx context.Context, mgr manager.Manager, options Options) err
 	return worker.Add(ctx, mgr, worker.AddArgs{
 		Actuator:                  NewActuator(mgr, options),
 		ControllerOptions:         options.Controller,
-		Predicates:                worker.DefaultPredicates(ctx, mgr, options.IgnoreOperationAnnotation),
+		Predicates:                predicates.Default(ctx, mgr, options.IgnoreOperationAnnotation),
 		Type:                      metalv1alpha1.ProviderType,
 		IgnoreOperationAnnotation: options.IgnoreOperationAnnotation,
 		ExtensionClasses:          options.ExtensionClasses,

@@ -1,0 +1,70 @@
+// Package managed writes the content of a ManagedResource. Gardener's registry takes each object through YAML three
+// times; JSON is YAML too, and serves the resource manager as well.
+package managed
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/andybalholm/brotli"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
+)
+
+// compressionLevel is a fast one. A change of it rewrites every shoot's ManagedResources once.
+const compressionLevel = 1
+
+// Encode returns the data for the key resourcesv1alpha1.CompressedDataKey. It depends on the order of the objects.
+func Encode(scheme *runtime.Scheme, objects []client.Object) ([]byte, error) {
+	var documents []byte
+	seen := sets.New[string]()
+	for _, object := range objects {
+		name := fmt.Sprintf("%T %s", object, client.ObjectKeyFromObject(object))
+		if seen.Has(name) {
+			return nil, fmt.Errorf("%s is there twice", name)
+		}
+		seen.Insert(name)
+		document, err := serialize(scheme, object)
+		if err != nil {
+			return nil, fmt.Errorf("serializing %s: %w", name, err)
+		}
+		documents = fmt.Appendf(documents, "---\n%s\n", document)
+	}
+	var compressed bytes.Buffer
+	writer := brotli.NewWriterLevel(&compressed, compressionLevel)
+	_, err := writer.Write(documents)
+	err = errors.Join(err, writer.Close())
+	return compressed.Bytes(), err
+}
+
+func serialize(scheme *runtime.Scheme, object client.Object) ([]byte, error) {
+	if document := crds.JSON(object); document != nil {
+		return document, nil
+	}
+	kind, err := apiutil.GVKForObject(object, scheme)
+	if err != nil {
+		return nil, err
+	}
+	object.GetObjectKind().SetGroupVersionKind(kind)
+	document, err := json.Marshal(object)
+	return escapeForYAML(document), err
+}
+
+// escapeForYAML escapes what JSON may hold raw and YAML may not. The resource manager deletes an object that it cannot parse.
+func escapeForYAML(document []byte) (escaped []byte) {
+	for {
+		i := bytes.IndexFunc(document, func(r rune) bool { return (r >= 0x7f && r <= 0x9f) || r == 0xfeff || r == 0xfffe || r == 0xffff })
+		if i < 0 {
+			return append(escaped, document...)
+		}
+		r, size := utf8.DecodeRune(document[i:])
+		escaped, document = fmt.Appendf(escaped, `%s\u%04x`, document[:i], r), document[i+size:]
+	}
+}

@@ -1,0 +1,82 @@
+package managed_test
+
+import (
+	"bytes"
+	"io"
+	"testing"
+	"unicode"
+
+	"github.com/andybalholm/brotli"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/metallb"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/managed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
+)
+
+func TestManaged(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Managed")
+}
+
+// roundTrip reads the objects of one type as the resource manager does.
+func roundTrip[T any](objects ...client.Object) (decoded []T) {
+	GinkgoHelper()
+	data, err := managed.Encode(scheme.New(), objects)
+	Expect(err).NotTo(HaveOccurred())
+	decoder := yaml.NewYAMLOrJSONDecoder(brotli.NewReader(bytes.NewReader(data)), 1024)
+	for {
+		var object T
+		if err := decoder.Decode(&object); err != nil {
+			Expect(err).To(MatchError(io.EOF))
+			return decoded
+		}
+		decoded = append(decoded, object)
+	}
+}
+
+func configMap(name, text string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"text": text}}
+}
+
+var _ = Describe("A ManagedResource's content", func() {
+	It("keeps every character, and text that looks like YAML", func() {
+		var all []rune
+		for r := range rune(unicode.MaxRune) {
+			all = append(all, r)
+		}
+		first, second := configMap("first", string(all)), configMap("second", "\n---\nkind: Secret # {a: b}")
+		// Without the matcher, which would print megabytes.
+		decoded := roundTrip[corev1.ConfigMap](first, second)
+		Expect(decoded).To(HaveLen(2))
+		Expect(bytes.Equal([]byte(decoded[0].Data["text"]), []byte(string(all)))).To(BeTrue())
+		Expect(decoded[1]).To(And(HaveField("Kind", "ConfigMap"), HaveField("Data", second.Data)))
+	})
+
+	It("has each shoot's own CA in the CRD that it shares with others", func() {
+		shoots := map[string][]client.Object{}
+		for _, ca := range []string{"first", "second"} {
+			for _, object := range metallb.Objects(metallb.Values{CABundle: []byte(ca)}) {
+				if _, isCRD := object.(*apiextensionsv1.CustomResourceDefinition); isCRD {
+					shoots[ca] = append(shoots[ca], object)
+				}
+			}
+		}
+		Expect(shoots).To(HaveLen(2))
+		for ca, objects := range shoots {
+			var bgpPeers apiextensionsv1.CustomResourceDefinition
+			Expect(roundTrip[apiextensionsv1.CustomResourceDefinition](objects...)).To(ContainElement(HaveField("Name", "bgppeers.metallb.io"), &bgpPeers))
+			Expect(bgpPeers.Spec.Conversion.Webhook.ClientConfig.CABundle).To(BeEquivalentTo(ca))
+		}
+	})
+
+	It("cannot have an object twice", func() {
+		Expect(managed.Encode(scheme.New(), []client.Object{configMap("a", "1"), configMap("a", "2")})).Error().To(MatchError(ContainSubstring("twice")))
+	})
+})
