@@ -10,7 +10,6 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
 	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
 	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck/general"
-	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck/worker"
 	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -44,11 +43,13 @@ func AddToManager(mgr manager.Manager, options Options) error {
 	if err := mgr.Add(newFirewallGauge(mgr)); err != nil {
 		return err
 	}
+	config := ptr.Deref(options.Config, extensionsconfigv1alpha1.HealthCheckConfig{})
+	shoots := shootAccess{seed: mgr.GetClient(), options: ptr.Deref(config.ShootRESTOptions, extensionsconfigv1alpha1.RESTOptions{})}
 	if err := register(mgr, options, checked{
 		kind:      extensionsv1alpha1.ControlPlaneResource,
 		newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.ControlPlane{} },
 		newList:   func() client.ObjectList { return &extensionsv1alpha1.ControlPlaneList{} },
-		newChecks: func() []healthcheck.ConditionTypeToHealthCheck { return controlPlaneChecks(mgr.GetClient()) },
+		newChecks: func() []healthcheck.ConditionTypeToHealthCheck { return controlPlaneChecks(mgr.GetClient(), shoots) },
 	}); err != nil {
 		return err
 	}
@@ -56,11 +57,11 @@ func AddToManager(mgr manager.Manager, options Options) error {
 		kind:      extensionsv1alpha1.WorkerResource,
 		newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.Worker{} },
 		newList:   func() client.ObjectList { return &extensionsv1alpha1.WorkerList{} },
-		newChecks: workerChecks,
+		newChecks: func() []healthcheck.ConditionTypeToHealthCheck { return workerChecks(shoots) },
 	})
 }
 
-func controlPlaneChecks(seed client.Reader) []healthcheck.ConditionTypeToHealthCheck {
+func controlPlaneChecks(seed client.Reader, shoots shootAccess) []healthcheck.ConditionTypeToHealthCheck {
 	const controlPlane, system = string(gardencorev1beta1.ShootControlPlaneHealthy), string(gardencorev1beta1.ShootSystemComponentsHealthy)
 	return []healthcheck.ConditionTypeToHealthCheck{
 		{ConditionType: controlPlane, HealthCheck: seedDeployment(seed, cloudcontroller.Name)},
@@ -69,14 +70,14 @@ func controlPlaneChecks(seed client.Reader) []healthcheck.ConditionTypeToHealthC
 		{ConditionType: system, HealthCheck: general.CheckManagedResource(genericactuator.StorageClassesChartResourceName)},
 		{ConditionType: system, HealthCheck: firewallCheck(seed)},
 		{ConditionType: system, HealthCheck: durosCheck(seed)},
-		{ConditionType: system, HealthCheck: &metalLBCheck{}, PreCheckFunc: hasMetalLB},
+		{ConditionType: system, HealthCheck: shoots.check(checkMetalLB), PreCheckFunc: hasMetalLB},
 	}
 }
 
-func workerChecks() []healthcheck.ConditionTypeToHealthCheck {
+func workerChecks(shoots shootAccess) []healthcheck.ConditionTypeToHealthCheck {
 	return []healthcheck.ConditionTypeToHealthCheck{{
 		ConditionType: string(gardencorev1beta1.ShootEveryNodeReady),
-		HealthCheck:   &nodesCheck{DefaultHealthChecker: worker.NewNodesChecker()},
+		HealthCheck:   shoots.check(shoots.checkNodes),
 		ErrorCodeCheckFunc: func(err error) []gardencorev1beta1.ErrorCode {
 			return util.DetermineErrorCodes(err, metal.KnownCodes())
 		},
@@ -108,14 +109,12 @@ func register(mgr manager.Manager, options Options, resource checked) error {
 	if err := args.RegisterExtension(resource.newObject, sets.List(conditions), extensionsv1alpha1.SchemeGroupVersion.WithKind(resource.kind), nil); err != nil {
 		return err
 	}
-	shootREST := ptr.Deref(config.ShootRESTOptions, extensionsconfigv1alpha1.RESTOptions{})
 	return healthcheck.Register(mgr, args, actuatorPerRun(func() healthcheck.HealthCheckActuator {
-		return healthcheck.NewActuator(mgr, args.Type, resource.kind, resource.newObject, resource.newChecks(), shootREST, args.ExtensionClasses)
+		return healthcheck.NewActuator(mgr, args.Type, resource.kind, resource.newObject, resource.newChecks(), extensionsconfigv1alpha1.RESTOptions{}, args.ExtensionClasses)
 	}))
 }
 
-// actuatorPerRun gives every run checks of its own. Gardener's actuator stores the shoot's client in its checks, so with
-// shared ones a shoot would be judged by another that is checked at the same time.
+// actuatorPerRun gives every run checks of its own. Gardener's actuator writes into its checks, while other runs use them.
 type actuatorPerRun func() healthcheck.HealthCheckActuator
 
 // ExecuteHealthCheckFunctions implements healthcheck.HealthCheckActuator.

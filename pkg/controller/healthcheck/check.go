@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
 	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
+	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	appsv1 "k8s.io/api/apps/v1"
@@ -43,6 +45,27 @@ func (c seedCheck) Check(ctx context.Context, request types.NamespacedName) (*re
 
 // SetLoggerSuffix has nothing to do: the verdict goes into the condition.
 func (seedCheck) SetLoggerSuffix(_, _ string) {}
+
+// shootCheck looks into the shoot too.
+type shootCheck func(ctx context.Context, namespace string, shoot client.Client) (*result, error)
+
+// shootAccess makes the clients for the shoots' API servers.
+type shootAccess struct {
+	seed    client.Client
+	options extensionsconfigv1alpha1.RESTOptions
+}
+
+// check lends the shoot the seed's knowledge of Kubernetes' own kinds. The client that Gardener's library would inject
+// asks the shoot for that in every run, which costs more than all checks.
+func (a shootAccess) check(check shootCheck) seedCheck {
+	return func(ctx context.Context, namespace string) (*result, error) {
+		_, shoot, err := util.NewClientForShoot(ctx, a.seed, namespace, client.Options{Scheme: a.seed.Scheme(), Mapper: a.seed.RESTMapper()}, a.options)
+		if err != nil {
+			return nil, fmt.Errorf("connecting to the shoot: %w", err)
+		}
+		return check(ctx, namespace, shoot)
+	}
+}
 
 func seedDeployment(seed client.Reader, name string) seedCheck {
 	return func(ctx context.Context, namespace string) (*result, error) {

@@ -6,40 +6,24 @@ import (
 
 	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck/worker"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// nodesCheck adds to Gardener's check, which judges the MachineDeployments only, and passes if there are none.
-type nodesCheck struct {
-	*worker.DefaultHealthChecker
-
-	seed  client.Client
-	shoot client.Client
-}
-
-// InjectSourceClient is called by Gardener's actuator.
-func (c *nodesCheck) InjectSourceClient(seed client.Client) {
-	c.seed = seed
-	c.DefaultHealthChecker.InjectSourceClient(seed)
-}
-
-// InjectTargetClient is called by Gardener's actuator.
-func (c *nodesCheck) InjectTargetClient(shootClient client.Client) {
-	c.shoot = shootClient
-	c.DefaultHealthChecker.InjectTargetClient(shootClient)
-}
-
-// Check names an unready node, which machine-controller-manager is told to keep for a week.
-func (c *nodesCheck) Check(ctx context.Context, request types.NamespacedName) (*result, error) {
+// checkNodes adds to Gardener's check, which judges the MachineDeployments only, and passes if there are none.
+// It names an unready node, which machine-controller-manager is told to keep for a week.
+func (a shootAccess) checkNodes(ctx context.Context, namespace string, shootClient client.Client) (*result, error) {
 	nodes, machines := &corev1.NodeList{}, &machinev1alpha1.MachineList{}
-	if err := c.shoot.List(ctx, nodes); err != nil {
+	if err := shootClient.List(ctx, nodes); err != nil {
 		return nil, fmt.Errorf("listing the nodes: %w", err)
 	}
-	if err := c.seed.List(ctx, machines, client.InNamespace(request.Namespace)); err != nil {
+	if err := a.seed.List(ctx, machines, client.InNamespace(namespace)); err != nil {
 		return nil, fmt.Errorf("listing the Machines: %w", err)
 	}
 	// A node that is still joining or already leaving is no fault.
@@ -54,7 +38,11 @@ func (c *nodesCheck) Check(ctx context.Context, request types.NamespacedName) (*
 		}
 	}
 
-	verdict, err := c.DefaultHealthChecker.Check(ctx, request)
+	gardeners := worker.NewNodesChecker()
+	gardeners.InjectSourceClient(a.seed)
+	gardeners.InjectTargetClient(shootClient)
+	gardeners.SetLoggerSuffix(metalv1alpha1.ProviderType, extensionsv1alpha1.WorkerResource)
+	verdict, err := gardeners.Check(ctx, types.NamespacedName{Namespace: namespace})
 	if err == nil && verdict.Status == gardencorev1beta1.ConditionTrue && len(nodes.Items) == 0 {
 		return unhealthy("The shoot has no nodes")
 	}
