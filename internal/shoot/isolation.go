@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/utils/ptr"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
@@ -36,11 +37,16 @@ func (s *Shoot) CheckIsolation() error {
 	return nil
 }
 
+// AsksForIsolation reports whether the Shoot is other than a baseline shoot.
+func AsksForIsolation(object *gardencorev1beta1.Shoot) (bool, error) {
+	config, err := decodeControlPlaneConfig(object.Spec.Provider.ControlPlaneConfig)
+	return isIsolated(config), err
+}
+
 // IsolationOf is Isolation for callers that need nothing else. A baseline shoot is not resolved, so it cannot fail on
 // a problem elsewhere in its configuration.
 func IsolationOf(cluster *extensionscontroller.Cluster) (*metalv1alpha1.NetworkIsolation, error) {
-	config, err := decodeControlPlaneConfig(cluster.Shoot.Spec.Provider.ControlPlaneConfig)
-	if err != nil || !isIsolated(config) {
+	if isolated, err := AsksForIsolation(cluster.Shoot); err != nil || !isolated {
 		return nil, err
 	}
 	resolved, err := FromCluster(cluster)

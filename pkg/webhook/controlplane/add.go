@@ -7,8 +7,6 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/webhook/controlplane/genericmutator"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	"github.com/gardener/gardener/pkg/component/extensions/operatingsystemconfig/original/components/kubelet"
-	oscutils "github.com/gardener/gardener/pkg/component/extensions/operatingsystemconfig/utils"
 	"github.com/gardener/gardener/pkg/resourcemanager/controller/garbagecollector/references"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -36,11 +34,9 @@ type Options struct {
 
 // New returns the webhook for Deployments, VerticalPodAutoscalers and OperatingSystemConfigs.
 func New(mgr manager.Manager, options Options) (*extensionswebhook.Webhook, error) {
-	files := oscutils.NewFileContentInlineCodec()
-	generic := genericmutator.NewMutator(mgr, &ensurer{options: options},
-		oscutils.NewUnitSerializer(), kubelet.NewConfigCodec(files), files, mgr.GetLogger().WithName(WebhookName))
+	generic := genericmutator.NewMutator(mgr, &ensurer{options: options}, nil, nil, nil, mgr.GetLogger().WithName(WebhookName))
 
-	return controlplane.New(mgr, controlplane.Args{
+	webhook, err := controlplane.New(mgr, controlplane.Args{
 		Kind:     controlplane.KindShoot,
 		Provider: metalv1alpha1.ProviderType,
 		Types: []extensionswebhook.Type{
@@ -48,9 +44,14 @@ func New(mgr manager.Manager, options Options) (*extensionswebhook.Webhook, erro
 			{Obj: &vpaautoscalingv1.VerticalPodAutoscaler{}},
 			{Obj: &extensionsv1alpha1.OperatingSystemConfig{}},
 		},
-		Mutator:        &isolationMutator{next: generic, seed: mgr.GetClient()},
+		Mutator:        generic,
 		ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{v1beta1constants.LabelExtensionProviderMutatedByControlplaneWebhook: "true"}},
 	})
+	if err != nil {
+		return nil, err
+	}
+	webhook.Webhook.Handler = nodeHandler{others: webhook.Webhook.Handler, seed: mgr.GetClient()}
+	return webhook, nil
 }
 
 // NewForResourceManager returns the webhook for the resource manager's ConfigMap.

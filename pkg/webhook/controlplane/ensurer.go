@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/Masterminds/semver/v3"
-	"github.com/coreos/go-systemd/v22/unit"
 	extensionswebhook "github.com/gardener/gardener/extensions/pkg/webhook"
 	gardencontext "github.com/gardener/gardener/extensions/pkg/webhook/context"
 	"github.com/gardener/gardener/extensions/pkg/webhook/controlplane/genericmutator"
@@ -25,15 +23,6 @@ type ensurer struct {
 	genericmutator.NoopEnsurer
 
 	options Options
-}
-
-// EnsureKubeletServiceUnitOptions makes nodes wait for metal-ccm to give them their provider ID and addresses.
-func (e *ensurer) EnsureKubeletServiceUnitOptions(_ context.Context, _ gardencontext.GardenContext, _ *semver.Version, options, _ []*unit.UnitOption) ([]*unit.UnitOption, error) {
-	if start := extensionswebhook.UnitOptionWithSectionAndName(options, "Service", "ExecStart"); start != nil {
-		command := extensionswebhook.EnsureStringWithPrefix(extensionswebhook.DeserializeCommandLine(start.Value), "--cloud-provider=", "external")
-		start.Value = extensionswebhook.SerializeCommandLine(command, 1, " \\\n    ")
-	}
-	return options, nil
 }
 
 // EnsureMachineControllerManagerDeployment adds the machine driver: ours, unless the operator names the stock one's image.

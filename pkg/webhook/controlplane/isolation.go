@@ -3,14 +3,15 @@ package controlplane
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
-	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
-	extensionswebhook "github.com/gardener/gardener/extensions/pkg/webhook"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/gardener/gardener/pkg/extensions"
+	"gomodules.xyz/jsonpatch/v2"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,47 +19,52 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// isolationMutator tells the OS extension about an isolated shoot's mirrors. genericmutator has no hook for an
-// OperatingSystemConfig's providerConfig.
-type isolationMutator struct {
-	next extensionswebhook.Mutator
-	seed client.Reader
-}
-
-// Mutate implements extensionswebhook.Mutator.
-func (m *isolationMutator) Mutate(ctx context.Context, object, oldObject client.Object) error {
-	if err := m.next.Mutate(ctx, object, oldObject); err != nil {
-		return err
-	}
-	osc, ok := object.(*extensionsv1alpha1.OperatingSystemConfig)
-	if !ok || osc.DeletionTimestamp != nil {
-		return nil
-	}
-	cluster, err := extensionscontroller.GetCluster(ctx, m.seed, osc.Namespace)
-	if err != nil {
-		return fmt.Errorf("reading the Cluster: %w", err)
-	}
-	// Gardener still annotates these objects then, and a mistake in the Shoot could no longer be mended.
-	if cluster.Shoot == nil || cluster.Shoot.DeletionTimestamp != nil {
-		return nil
-	}
-	partition, err := shoot.IsolationOf(cluster)
+// isolate tells the OS extension about an isolated shoot's mirrors. The stored object is empty for a new one.
+func isolate(ctx context.Context, seed client.Reader, osc *extensionsv1alpha1.OperatingSystemConfig, stored []byte) ([]jsonpatch.Operation, error) {
+	partition, object, err := isolationOf(ctx, seed, osc.Namespace)
 	if err != nil || partition == nil {
-		return err
+		return nil, err
 	}
-	own, err := poolMirrors(cluster.Shoot, osc.Labels[v1beta1constants.LabelWorkerPool])
+	own, err := poolMirrors(object, osc.Labels[v1beta1constants.LabelWorkerPool])
 	if err != nil {
-		return err
+		return nil, err
+	}
+	old := &extensionsv1alpha1.OperatingSystemConfig{}
+	if len(stored) > 0 {
+		if err := json.Unmarshal(stored, old); err != nil {
+			return nil, fmt.Errorf("the stored object: %w", err)
+		}
 	}
 
 	isolation := &metalv1alpha1.NetworkIsolation{
 		AllowedNetworks: partition.AllowedNetworks,
 		RegistryMirrors: addMirrors(partition.RegistryMirrors, own),
 	}
-	if old, ok := oldObject.(*extensionsv1alpha1.OperatingSystemConfig); ok && hasLegacyFiles(old) {
+	if hasLegacyFiles(old) {
 		isolation.DNSServers, isolation.NTPServers = partition.DNSServers, partition.NTPServers
 	}
-	return setIsolation(osc, isolation)
+	return setIsolation(osc.Spec.ProviderConfig, isolation)
+}
+
+// isolationOf decodes the rest of the Cluster only for an isolated shoot: a CloudProfile can be large.
+func isolationOf(ctx context.Context, seed client.Reader, namespace string) (*metalv1alpha1.NetworkIsolation, *gardencorev1beta1.Shoot, error) {
+	object, err := extensions.GetShoot(ctx, seed, namespace)
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading the Cluster: %w", err)
+	}
+	// Gardener still annotates these objects then, and a mistake in the Shoot could no longer be mended.
+	if object == nil || object.DeletionTimestamp != nil {
+		return nil, nil, nil
+	}
+	if isolated, err := shoot.AsksForIsolation(object); err != nil || !isolated {
+		return nil, nil, err
+	}
+	cluster, err := extensions.GetCluster(ctx, seed, namespace)
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading the Cluster: %w", err)
+	}
+	partition, err := shoot.IsolationOf(cluster)
+	return partition, cluster.Shoot, err
 }
 
 // hasLegacyFiles reports whether the nodes get DNS and NTP through files. Newer machines get them at allocation, but
@@ -101,21 +107,25 @@ func addMirrors(mirrors, more []metalv1alpha1.RegistryMirror) []metalv1alpha1.Re
 }
 
 // setIsolation keeps the providerConfig's other fields, which a newer OS extension may read.
-func setIsolation(osc *extensionsv1alpha1.OperatingSystemConfig, isolation *metalv1alpha1.NetworkIsolation) error {
+func setIsolation(config *runtime.RawExtension, isolation *metalv1alpha1.NetworkIsolation) ([]jsonpatch.Operation, error) {
 	ours, err := json.Marshal(metalv1alpha1.ImageProviderConfig{TypeMeta: metalv1alpha1.TypeMeta("ImageProviderConfig"), NetworkIsolation: isolation})
 	if err != nil {
-		return err
+		return nil, err
+	}
+	before := []byte("{}")
+	if config != nil && len(config.Raw) > 0 {
+		before = config.Raw
 	}
 	var fields map[string]json.RawMessage
-	if config := osc.Spec.ProviderConfig; config != nil && len(config.Raw) > 0 {
-		if err := json.Unmarshal(config.Raw, &fields); err != nil {
-			return fmt.Errorf("spec.providerConfig: %w", err)
-		}
-	}
-	if err := json.Unmarshal(ours, &fields); err != nil {
-		return err
+	if err := errors.Join(json.Unmarshal(before, &fields), json.Unmarshal(ours, &fields)); err != nil {
+		return nil, fmt.Errorf("spec.providerConfig: %w", err)
 	}
 	merged, err := json.Marshal(fields)
-	osc.Spec.ProviderConfig = &runtime.RawExtension{Raw: merged}
-	return err
+	if err != nil {
+		return nil, err
+	}
+	if differences, err := jsonpatch.CreatePatch(before, merged); len(differences) == 0 {
+		return nil, err
+	}
+	return []jsonpatch.Operation{jsonpatch.NewOperation("add", "/spec/providerConfig", fields)}, nil
 }
