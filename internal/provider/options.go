@@ -28,14 +28,15 @@ const defaultConcurrency = 5
 
 // Provider is the provider role. Call AddFlags, Complete and Run, in that order.
 type Provider struct {
-	configFile  string
-	ownImage    string
-	rest        controllercmd.RESTOptions
-	manager     controllercmd.ManagerOptions
-	general     controllercmd.GeneralOptions
-	reconciler  controllercmd.ReconcilerOptions
-	heartbeat   heartbeatcmd.Options
-	concurrency struct {
+	configFile   string
+	ownImage     string
+	pprofAddress string
+	rest         controllercmd.RESTOptions
+	manager      controllercmd.ManagerOptions
+	general      controllercmd.GeneralOptions
+	reconciler   controllercmd.ReconcilerOptions
+	heartbeat    heartbeatcmd.Options
+	concurrency  struct {
 		controlPlane, infrastructure, worker, healthCheck controllercmd.ControllerOptions
 	}
 	controllers *controllercmd.SwitchOptions
@@ -91,6 +92,7 @@ func New() *Provider {
 func (p *Provider) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&p.configFile, "config-file", "", "Path of the ControllerConfiguration file (required).")
 	flags.StringVar(&p.ownImage, "image", "", "The reference of this image, which the machine driver runs too.")
+	flags.StringVar(&p.pprofAddress, "pprof-bind-address", "", "Where to serve Go's profiles, without authentication. Off by default.")
 	p.options.AddFlags(flags)
 }
 

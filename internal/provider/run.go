@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/client/kubernetes"
 	"github.com/gardener/gardener/pkg/component"
 	"github.com/gardener/gardener/pkg/component/crddeployer"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -66,9 +69,11 @@ func (p *Provider) restConfig() *rest.Config {
 
 func (p *Provider) managerOptions() manager.Options {
 	options := role.ManagerOptions(&p.manager, scheme.New())
+	options.PprofBindAddress = p.pprofAddress
+	options.Cache.DefaultTransform = cache.TransformStripManagedFields()
 	options.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{
 		// A seed holds far more of these than we ever read.
-		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Pod{}, &coordinationv1.Lease{},
+		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Pod{}, &coordinationv1.Lease{}, &appsv1.Deployment{}, &resourcesv1alpha1.ManagedResource{},
 		// The generic Worker actuator must see the classes that we wrote a moment ago.
 		&machinev1alpha1.MachineClass{},
 	}}

@@ -294,7 +294,7 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
 	})
 
-	It("has never made the provider cache Secrets or ConfigMaps", func() {
+	It("has never made the provider cache the kinds of which a seed holds many", func() {
 		requests, err := landscape.ProviderRequests()
 		Expect(err).NotTo(HaveOccurred())
 		var watched []string
@@ -303,7 +303,7 @@ var _ = Describe("A baseline shoot", Ordered, func() {
 				watched = append(watched, request.ObjectRef.Resource)
 			}
 		}
-		Expect(watched).To(And(ContainElement("workers"), Not(ContainElement(BeElementOf("secrets", "configmaps")))))
+		Expect(watched).To(And(ContainElement("workers"), Not(ContainElement(BeElementOf("secrets", "configmaps", "pods", "deployments", "managedresources")))))
 	})
 
 	It("has let no secret into the provider's log, an event, a status or a ConfigMap", func(ctx SpecContext) {
