@@ -62,6 +62,11 @@ chaos: first-build-notice ## Run shoots' lives under random faults; DURATION=20m
 	@seed=$${SEED:-$$(date +%s)}; echo "Chaos with SEED=$$seed"; \
 	  CHAOS_SEED=$$seed CHAOS_DURATION=$${DURATION:-20m} FOCUS='Chaos neither' PROCS=1 exec hack/test.sh ./test/integration
 
+.PHONY: bench
+bench: first-build-notice ## Measure the provider on a full seed; SHOOTS=250, and PROFILE=true for pprof files
+	go build -o bin/bench ./test/bench/cmd/bench
+	@exec bin/bench -shoots='$(or $(SHOOTS),250)' -profile='$(or $(PROFILE),false)'
+
 # Apart from `make test`, because the race detector needs a C compiler and its own build of all dependencies.
 .PHONY: test-race
 test-race: ## Run the health checks' specs under the race detector

@@ -106,6 +106,11 @@ func (g *Garden) Stop() {
 	g.cleanup.Run()
 }
 
+// ResolveWebhook finds the address behind the host and port of a webhook's URL.
+func (g *Garden) ResolveWebhook(ctx context.Context, hostPort string) (string, error) {
+	return g.garden.ResolveWebhook(ctx, hostPort)
+}
+
 // EnsureProject creates a namespace garden-<project> and its Project, and returns when gardener-apiserver knows them.
 func (g *Garden) EnsureProject(ctx context.Context, namespace string) error {
 	return g.garden.EnsureProject(ctx, namespace)

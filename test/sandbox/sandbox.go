@@ -142,7 +142,7 @@ func (s *Sandbox) startMetalAndSeed(ctx context.Context, options Options) error 
 
 func (s *Sandbox) startSeed(ctx context.Context, name string, provider seed.ProviderOptions) error {
 	w := s.workspace
-	scheme, err := newScheme()
+	scheme, err := NewScheme()
 	if err != nil {
 		return err
 	}
@@ -224,8 +224,8 @@ func (s *Sandbox) ProviderRequests() ([]auditv1.Event, error) {
 	return s.seed.AuditedRequests()
 }
 
-// newScheme knows the kinds of seed and shoots alike.
-func newScheme() (*runtime.Scheme, error) {
+// NewScheme knows the kinds of seed and shoots alike.
+func NewScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
 	return scheme, errors.Join(
 		kubernetes.AddSeedSchemeToScheme(scheme),

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -16,11 +18,23 @@ import (
 // AuditedRequests returns one event for each request of Options.AuditedUser so far, without bodies. A watch counts
 // from its start, and any other request from a moment after its reply.
 func (c *Cluster) AuditedRequests() ([]auditv1.Event, error) {
-	log, err := os.ReadFile(c.auditLogFile())
+	events, _, err := c.AuditedRequestsFrom(0)
+	return events, err
+}
+
+// AuditedRequestsFrom reads on from where an earlier call has ended.
+func (c *Cluster) AuditedRequestsFrom(offset int64) (events []auditv1.Event, end int64, err error) {
+	file, err := os.Open(c.auditLogFile())
 	if err != nil {
-		return nil, err
+		return nil, offset, err
 	}
-	return parseAuditLog(log)
+	defer func() { _ = file.Close() }()
+	log, err := io.ReadAll(io.NewSectionReader(file, offset, math.MaxInt64-offset))
+	if err != nil {
+		return nil, offset, err
+	}
+	events, err = parseAuditLog(log)
+	return events, offset + int64(bytes.LastIndexByte(log, '\n')+1), err
 }
 
 func parseAuditLog(log []byte) ([]auditv1.Event, error) {
@@ -56,7 +70,7 @@ func (c *Cluster) auditFlags() ([]string, error) {
 		return nil, err
 	}
 	file := c.path("audit-policy.yaml")
-	return []string{"--audit-policy-file=" + file, "--audit-log-path=" + c.auditLogFile()}, os.WriteFile(file, policy, 0o600)
+	return []string{"--audit-policy-file=" + file, "--audit-log-path=" + c.auditLogFile(), "--audit-log-maxsize=10000"}, os.WriteFile(file, policy, 0o600)
 }
 
 func (c *Cluster) auditLogFile() string {

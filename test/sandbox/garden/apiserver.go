@@ -48,7 +48,7 @@ func (g *Garden) resolveService(ctx context.Context, hostPort string) (string, e
 	if address := g.apiServer.Load(); err == nil && host == apiServerHost && address != nil {
 		return *address, nil
 	}
-	return g.resolveWebhook(ctx, hostPort)
+	return g.ResolveWebhook(ctx, hostPort)
 }
 
 // registerAPIs returns when kube-apiserver passes the requests for each of Gardener's APIs on.

@@ -121,7 +121,7 @@ func (g *Garden) startCluster(ctx context.Context) error {
 		DNSNames:       []string{apiServerHost},
 		ServiceCIDR:    serviceCIDR,
 		ResolveService: g.resolveService,
-		ResolveURL:     g.resolveWebhook,
+		ResolveURL:     g.ResolveWebhook,
 		Aggregates:     true,
 	}); err != nil {
 		return err
@@ -130,7 +130,8 @@ func (g *Garden) startCluster(ctx context.Context) error {
 	return nil
 }
 
-func (g *Garden) resolveWebhook(ctx context.Context, hostPort string) (string, error) {
+// ResolveWebhook finds the address behind the host and port of a webhook's URL.
+func (g *Garden) ResolveWebhook(ctx context.Context, hostPort string) (string, error) {
 	kubelet := g.runtime.Load()
 	if kubelet == nil {
 		return "", errors.New("the garden has no runtime cluster yet")

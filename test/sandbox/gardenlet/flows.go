@@ -88,6 +88,11 @@ func (s *Shoot) ReconcileInfrastructure(ctx context.Context) error {
 	return s.run(ctx, s.reconcileOperation(), steps.Step{Name: "Infrastructure: node network and egress IPs", Do: s.reconcileInfrastructure})
 }
 
+// ReconcileOperatingSystemConfigs writes those alone. It needs no API server of the shoot's own.
+func (s *Shoot) ReconcileOperatingSystemConfigs(ctx context.Context) error {
+	return s.run(ctx, s.reconcileOperation(), steps.Step{Name: "OperatingSystemConfigs: user data", Do: s.reconcileOperatingSystemConfigs})
+}
+
 // DeleteInfrastructure deletes the Infrastructure alone.
 func (s *Shoot) DeleteInfrastructure(ctx context.Context) error {
 	return s.run(ctx, gardencorev1beta1.LastOperationTypeDelete, steps.Step{Name: "Delete the Infrastructure", Do: s.deleteInfrastructure})

@@ -69,6 +69,11 @@ func (p *Process) run(started chan<- error) {
 	}
 }
 
+// PID returns the process's ID.
+func (p *Process) PID() int {
+	return p.cmd.Process.Pid
+}
+
 // Err is nil while the process runs. Afterwards it says how it ended, with its last words and its log file.
 func (p *Process) Err() error {
 	select {

@@ -18,8 +18,8 @@ import (
 // answerForOtherExtensions stands in for the operating system extension and the DNS extension.
 func (s *Seed) answerForOtherExtensions(ctx context.Context) error {
 	configs, records := &extensionsv1alpha1.OperatingSystemConfigList{}, &extensionsv1alpha1.DNSRecordList{}
-	// OperatingSystemConfigs are large, and this runs ten times a second.
-	if err := errors.Join(s.Cache.List(ctx, configs, client.UnsafeDisableDeepCopy), s.Cache.List(ctx, records)); err != nil {
+	// OperatingSystemConfigs are large, and this runs several times a second.
+	if err := errors.Join(s.Cache.List(ctx, configs, client.UnsafeDisableDeepCopy), s.Cache.List(ctx, records, client.UnsafeDisableDeepCopy)); err != nil {
 		return err
 	}
 
@@ -31,7 +31,7 @@ func (s *Seed) answerForOtherExtensions(ctx context.Context) error {
 	}
 	for _, record := range records.Items {
 		if awaitsAnswer(&record) {
-			errs = append(errs, s.answer(ctx, &record))
+			errs = append(errs, s.answer(ctx, record.DeepCopy()))
 		}
 	}
 	return errors.Join(errs...)

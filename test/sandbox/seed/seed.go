@@ -62,7 +62,7 @@ func Start(ctx context.Context, options Options) (*Seed, error) {
 	})
 
 	if err := options.Steps.Run(ctx,
-		steps.Step{Name: "Start the seed's etcd and kube-apiserver", Do: s.startCluster},
+		steps.Step{Name: "Start the seed's etcd and kube-apiserver", Do: func(ctx context.Context) error { return s.startCluster(ctx, s.Kubelet.Resolve) }},
 		steps.Step{Name: "Install Gardener's CRDs and start kube-controller-manager", Do: s.bootstrap},
 		steps.Step{Name: "Start the seed's gardener-resource-manager", Do: s.deployResourceManager},
 		steps.Step{Name: "Start gardener-extension provider from its chart", Do: func(ctx context.Context) error { return s.InstallProvider(ctx, options.Provider) }},
@@ -90,7 +90,7 @@ func (s *Seed) Object() *gardencorev1beta1.Seed {
 	}
 }
 
-func (s *Seed) startCluster(ctx context.Context) error {
+func (s *Seed) startCluster(ctx context.Context, resolve cluster.Resolver, env ...string) error {
 	ca, err := (&secretsutils.CertificateSecretConfig{Name: "ca", CommonName: s.Options.Name, CertType: secretsutils.CACert}).GenerateCertificate()
 	if err != nil {
 		return err
@@ -104,9 +104,10 @@ func (s *Seed) startCluster(ctx context.Context) error {
 		CA:             ca,
 		DNSNames:       []string{s.Host},
 		ServiceCIDR:    serviceCIDR,
-		ResolveService: s.Kubelet.Resolve,
-		ResolveURL:     s.Kubelet.Resolve,
+		ResolveService: resolve,
+		ResolveURL:     resolve,
 		AuditedUser:    serviceaccount.MakeUsername(providerNamespace, providerName),
+		Env:            env,
 	})
 	if err != nil {
 		return err

@@ -1,0 +1,47 @@
+package bench
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// String returns the figures as tables.
+func (r Result) String() string {
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	row := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) } // A Builder never fails.
+	perShoot := func(name, format string, total func(Phase) float64) {
+		each := func(phase Phase) string { return fmt.Sprintf(format, total(phase)/float64(r.Shoots)) }
+		row("%s\t%s\t%s\t%s", name, each(r.Reconcile), each(r.Worker), each(r.Health))
+	}
+	milliseconds := func(d time.Duration) float64 { return d.Seconds() * 1000 }
+	latency := func(name string, l Latency) {
+		row("%s, p50 / p99\t%.1f / %.1f ms, for %d kB", name, milliseconds(l.P50), milliseconds(l.P99), l.RequestBytes/1000)
+	}
+
+	row("%d shoots, each with %d other Secrets of %d KiB, and %d other networks in metal-api.", r.Shoots, otherSecrets, otherSecretBytes>>10, otherNetworks)
+	row("Their keys were made beforehand, stand-ins replace their programs, and the rate limit towards the seed is lifted.\n")
+	row("Per shoot, with nothing to change\tInfrastructure and ControlPlane\tWorker\tHealth checks")
+	perShoot("metal-api calls", "%.1f", func(p Phase) float64 { return float64(p.MetalCalls) })
+	perShoot("metal-api bytes", "%.0f", func(p Phase) float64 { return float64(p.MetalBytes) })
+	perShoot("Seed reads", "%.1f", func(p Phase) float64 { return float64(p.Reads()) })
+	perShoot("Seed writes", "%.1f", func(p Phase) float64 { return float64(p.Writes()) })
+	perShoot("CPU", "%.1f ms", func(p Phase) float64 { return milliseconds(p.CPU) })
+	row("")
+	row("Peak resident memory\t%d MiB, of which the binary's file maps %d", r.Memory.Peak>>20, r.Memory.Mapped>>20)
+	row("From the start to ready\t%.1f s, and %.1f s to the end of the first health checks", r.Ready.Seconds(), r.Settled.Seconds())
+	latency("OperatingSystemConfig webhook", r.OperatingSystemConfig)
+	latency("Admission's defaults", r.Defaulting)
+	latency("Admission's checks", r.Validation)
+	row("With metal-api hanging for %d shoots\tthe others are done after %.0f s and %d hung calls", r.Outage.HangingShoots, r.Outage.Wait.Seconds(), r.Outage.HungCalls)
+	row("\nRequests to the seed per shoot\tInfrastructure and ControlPlane\tWorker\tHealth checks")
+	for _, request := range sets.List(sets.KeySet(r.Reconcile.Seed).Union(sets.KeySet(r.Worker.Seed)).Union(sets.KeySet(r.Health.Seed))) {
+		perShoot(request, "%.1f", func(p Phase) float64 { return float64(p.Seed[request]) })
+	}
+	_ = table.Flush()
+	return out.String()
+}
