@@ -21,10 +21,10 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
-// configuration leaves the health checks to the benchmark's request, and lifts the rate limit, which would only stretch
-// each phase.
+// configuration leaves the health checks to the benchmark's request, and triples the rate limit, which stretches each
+// phase. Some limit must stay: at the start, Gardener's library updates the webhook of all shoots at once.
 const configuration = `{apiVersion: metal.provider.extensions.config.gardener.cloud/v1alpha1, kind: ControllerConfiguration,
-  healthCheckConfig: {syncPeriod: 24h}, clientConnection: {qps: 10000, burst: 10000}}`
+  healthCheckConfig: {syncPeriod: 24h}, clientConnection: {qps: 300, burst: 130}}`
 
 // provider is the process under test.
 type provider struct {
