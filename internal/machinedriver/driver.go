@@ -86,10 +86,11 @@ func (d *Driver) GetMachineStatus(ctx context.Context, request *driver.GetMachin
 	return &driver.GetMachineStatusResponse{ProviderID: class.providerID(machine), NodeName: request.Machine.Name}, nil
 }
 
-// recordFound tells of an allocation that the Machine does not know yet, as after a lost reply. The manager also asks
-// again right after a success, with the Machine from its stale cache.
+// recordFound tells of an allocation that the Machine does not know yet, as after a lost reply. The manager asks
+// again with the same Machine when its cache is stale or its update met a conflict.
 func (d *Driver) recordFound(object *machinev1alpha1.Machine, machine metal.Machine) {
 	if _, announced := d.announced.Get(object.Name); !announced && object.Spec.ProviderID == "" {
+		d.announced.Add(object.Name, nil)
 		journal.For(d.recorder, object).Record(journal.MachineFound, machine.ID, "Found machine %s, which an earlier attempt allocated", machine.ID)
 	}
 }

@@ -148,18 +148,21 @@ var _ = Describe("The machine driver", func() {
 			Expect(sim.Count(metalsim.AllocateMachine)).To(Equal(1))
 		})
 
-		DescribeTable("tells of finding its machine", func(ctx SpecContext, effect metalsim.Effect, reason string) {
+		DescribeTable("tells of its machine once, however often the manager asks", func(ctx SpecContext, effect metalsim.Effect, reason string) {
 			recorder := events.NewFakeRecorder(10)
 			subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout), recorder)
 			sim.Inject(metalsim.Fault{Operation: metalsim.AllocateMachine, Times: 1, Effect: effect})
 			_, _ = create(ctx)
 
-			Expect(get(ctx)).Error().NotTo(HaveOccurred())
+			for range 2 {
+				Expect(get(ctx)).Error().NotTo(HaveOccurred())
+				Expect(create(ctx)).Error().NotTo(HaveOccurred())
+			}
 			Expect(recorder.Events).To(Receive(ContainSubstring(reason)))
 			Expect(recorder.Events).NotTo(Receive())
 		},
 			Entry("after a lost reply", metalsim.LoseReply(), "MachineFound"),
-			Entry("not when the manager asks again with a stale Machine", metalsim.Effect{}, "MachineAllocated"),
+			Entry("after a success", metalsim.Effect{}, "MachineAllocated"),
 		)
 
 		It("allocates nothing while it cannot search", func(ctx SpecContext) {
