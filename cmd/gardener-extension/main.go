@@ -50,7 +50,7 @@ func newCommand() *cobra.Command {
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetVersionTemplate("gardener-extension {{.Version}}\n")
 	for _, role := range []*cobra.Command{
-		newProviderCommand(), newAdmissionCommand(), newMachineControllerCommand(),
+		newProviderCommand(), newAdmissionCommand(), newMachineControllerCommand(), newBastionCommand(),
 		newValidateCommand(), newPlanCommand(), newTakeoverCheckCommand(), newCloudProfileCommand(),
 	} {
 		role.Version = root.Version
