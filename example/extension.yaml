@@ -7,6 +7,7 @@ metadata:
     security.gardener.cloud/pod-security-enforce: restricted
 spec:
   resources:
+    - {kind: Bastion, type: metal}
     - {kind: ControlPlane, type: metal}
     - {kind: Infrastructure, type: metal}
     - {kind: Worker, type: metal}

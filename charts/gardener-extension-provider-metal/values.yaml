@@ -16,6 +16,8 @@ vpa:
     updateMode: Recreate
 
 controllers:
+  bastion:
+    concurrentSyncs: 5
   controlplane:
     concurrentSyncs: 5
   healthcheck:

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/andybalholm/brotli"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +21,12 @@ import (
 
 // compressionLevel is a fast one. A change of it rewrites every shoot's ManagedResources once.
 const compressionLevel = 1
+
+// Data returns the data of a ManagedResource's secret.
+func Data(scheme *runtime.Scheme, objects []client.Object) (map[string][]byte, error) {
+	encoded, err := Encode(scheme, objects)
+	return map[string][]byte{resourcesv1alpha1.CompressedDataKey: encoded}, err
+}
 
 // Encode returns the data for the key resourcesv1alpha1.CompressedDataKey. It depends on the order of the objects.
 func Encode(scheme *runtime.Scheme, objects []client.Object) ([]byte, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/go-openapi/strfmt"
 	"github.com/metal-stack/metal-go/api/client"
 	"github.com/metal-stack/security"
+	"k8s.io/utils/keymutex"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 )
@@ -33,6 +34,7 @@ type Connector struct {
 	timeout time.Duration
 	metrics metrics
 	breaker *breaker
+	ipLocks keymutex.KeyMutex
 	shoot   string
 }
 
@@ -41,7 +43,13 @@ func NewConnector(timeout time.Duration) *Connector {
 	pool := http.DefaultTransport.(*http.Transport).Clone()
 	pool.MaxIdleConnsPerHost = idleConnectionsKept
 	pool.TLSHandshakeTimeout = timeout / 3
-	return &Connector{pool: pool, timeout: timeout, metrics: newMetrics(), breaker: &breaker{routes: map[route]*hang{}}}
+	return &Connector{
+		pool:    pool,
+		timeout: timeout,
+		metrics: newMetrics(),
+		breaker: &breaker{routes: map[route]*hang{}},
+		ipLocks: keymutex.NewHashed(ipLockCount),
+	}
 }
 
 // For returns the Connector for one of many shoots that a process serves, so that their timeouts are told apart.
@@ -53,7 +61,8 @@ func (c *Connector) For(shoot string) *Connector {
 
 // Client talks to one metal-api with one set of credentials. It is cheap to make.
 type Client struct {
-	api *client.MetalAPI
+	api     *client.MetalAPI
+	ipLocks keymutex.KeyMutex
 }
 
 // Connect returns a client for the metal-api at the endpoint, using the credentials in a secret's data.
@@ -76,7 +85,7 @@ func (c *Connector) ConnectWith(endpoint string, credentials Credentials) (*Clie
 	// A DEBUG variable in the environment would otherwise log every request with its credentials.
 	openAPI.Debug = false
 	openAPI.DefaultAuthentication = authenticate(credentials)
-	return &Client{api: client.New(&transport{
+	return &Client{ipLocks: c.ipLocks, api: client.New(&transport{
 		openAPI:    openAPI,
 		pool:       c.pool,
 		timeout:    c.timeout,

@@ -24,6 +24,11 @@ func (c Cluster) EgressTag() string {
 	return tag.New(tag.ClusterEgress, c.ID)
 }
 
+// ServiceTag returns the tag with which metal-ccm marks the IP of a Service.
+func (c Cluster) ServiceTag(namespace, name string) string {
+	return tag.New(tag.ClusterServiceFQN, c.ID+"/"+namespace+"/"+name)
+}
+
 // Owns reports whether a tag on an IP marks a use by this cluster.
 func (c Cluster) Owns(ipTag string) bool {
 	id, ok := userOf(ipTag)

@@ -51,10 +51,15 @@ func (c *Client) IP(ctx context.Context, address netip.Addr) (IP, error) {
 
 // EgressIPs returns the IPs that the cluster has claimed.
 func (c *Client) EgressIPs(ctx context.Context, cluster Cluster) ([]IP, error) {
+	return c.TaggedIPs(ctx, cluster, cluster.EgressTag())
+}
+
+// TaggedIPs returns the IPs of the cluster's project that carry the tag.
+func (c *Client) TaggedIPs(ctx context.Context, cluster Cluster, ipTag string) ([]IP, error) {
 	if err := cluster.validate(); err != nil {
 		return nil, err
 	}
-	return c.findIPs(ctx, &models.V1IPFindRequest{Projectid: cluster.ProjectID, Tags: []string{cluster.EgressTag()}})
+	return c.findIPs(ctx, &models.V1IPFindRequest{Projectid: cluster.ProjectID, Tags: []string{ipTag}})
 }
 
 // ClusterIPs returns the IPs that carry any tag of the cluster. It lists the whole project, because metal-api matches

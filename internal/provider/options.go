@@ -37,7 +37,7 @@ type Provider struct {
 	reconciler   controllercmd.ReconcilerOptions
 	heartbeat    heartbeatcmd.Options
 	concurrency  struct {
-		controlPlane, infrastructure, worker, healthCheck controllercmd.ControllerOptions
+		bastion, controlPlane, infrastructure, worker, healthCheck controllercmd.ControllerOptions
 	}
 	controllers *controllercmd.SwitchOptions
 	webhooks    *webhookcmd.AddToManagerOptions
@@ -77,6 +77,7 @@ func New() *Provider {
 
 	p.options.Register(&p.rest, &p.manager, &p.general, &p.reconciler, p.controllers, p.webhooks, controllercmd.PrefixOption("heartbeat-", &p.heartbeat))
 	for prefix, options := range map[string]*controllercmd.ControllerOptions{
+		"bastion-":        &p.concurrency.bastion,
 		"controlplane-":   &p.concurrency.controlPlane,
 		"infrastructure-": &p.concurrency.infrastructure,
 		"worker-":         &p.concurrency.worker,
@@ -91,7 +92,7 @@ func New() *Provider {
 // AddFlags adds the role's flags.
 func (p *Provider) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&p.configFile, "config-file", "", "Path of the ControllerConfiguration file (required).")
-	flags.StringVar(&p.ownImage, "image", "", "The reference of this image, which the machine driver runs too.")
+	flags.StringVar(&p.ownImage, "image", "", "The reference of this image, which runs the roles that the provider deploys.")
 	flags.StringVar(&p.pprofAddress, "pprof-bind-address", "", "Where to serve Go's profiles, without authentication. Off by default.")
 	p.options.AddFlags(flags)
 }

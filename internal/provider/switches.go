@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 
+	extensionsbastion "github.com/gardener/gardener/extensions/pkg/controller/bastion"
 	controllercmd "github.com/gardener/gardener/extensions/pkg/controller/cmd"
 	extensionscontrolplane "github.com/gardener/gardener/extensions/pkg/controller/controlplane"
 	extensionshealthcheck "github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/bastion"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/infrastructure"
@@ -30,6 +32,7 @@ func (p *Provider) controllerSwitches() *controllercmd.SwitchOptions {
 		controllercmd.Switch(extensionsinfrastructure.ControllerName, p.addInfrastructure),
 		controllercmd.Switch(extensionscontrolplane.ControllerName, p.addControlPlane),
 		controllercmd.Switch(extensionsworker.ControllerName, p.addWorker),
+		controllercmd.Switch(extensionsbastion.ControllerName, p.addBastion),
 		controllercmd.Switch(extensionshealthcheck.ControllerName, p.addHealthChecks),
 		controllercmd.Switch(heartbeat.ControllerName, p.addHeartbeat),
 	)
@@ -80,6 +83,18 @@ func (p *Provider) addWorker(ctx context.Context, mgr manager.Manager) error {
 		ExtensionClasses:          p.general.Completed().ExtensionClasses,
 		SelfHostedShootCluster:    p.general.Completed().SelfHostedShootCluster,
 		Config:                    p.config,
+		Metal:                     p.connector,
+	})
+}
+
+func (p *Provider) addBastion(_ context.Context, mgr manager.Manager) error {
+	return bastion.AddToManager(mgr, bastion.Options{
+		Controller:                p.concurrency.bastion.Completed().Options(),
+		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
+		ExtensionClasses:          p.general.Completed().ExtensionClasses,
+		Config:                    p.config.Bastion,
+		Images:                    p.images,
+		Pull:                      p.pull,
 		Metal:                     p.connector,
 	})
 }

@@ -68,6 +68,11 @@ var _ = Describe("A hibernating shoot", Ordered, func() {
 
 	BeforeEach(func() { landscape.Metal.ResetCalls() })
 
+	It("as a forbidden one, gets no Bastion from outside its allowed networks, or without an external network", func(ctx SpecContext) {
+		s.newBastion(ctx, office, "203.0.113.0/24").expectRefused(ctx, "203.0.113.0/24 is outside")
+		s.newBastion(ctx, office).expectRefused(ctx, "no default external network")
+	})
+
 	It("gets through an outage of metal-api as far as the freeing of its nodes, and keeps its firewall", func(ctx SpecContext) {
 		egressIP = s.allocateIP("static")
 		s.setEgressIPs(egressIP)

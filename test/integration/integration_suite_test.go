@@ -43,6 +43,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 		IngressController: &configv1alpha1.IngressController{Namespace: "ingress", PodSelector: map[string]string{"app": "nginx"}},
 	}
 	config.ImagePullPolicy = "Always"
+	config.Bastion.DNS.Enabled = true
 	config.ImagePullSecret = &configv1alpha1.ImagePullSecret{EncodedDockerConfigJSON: base64.StdEncoding.EncodeToString([]byte(dockerConfig))}
 	config.ETCD = configv1alpha1.ETCD{
 		Storage:           configv1alpha1.ETCDStorage{ClassName: new("local"), Capacity: new(resource.MustParse("32Gi"))},

@@ -40,6 +40,13 @@ func example(folder ...string) *sandbox.Manifests {
 	return m
 }
 
+// small leaves one node.
+func small(m *sandbox.Manifests) *sandbox.Manifests {
+	m.Shoot.Spec.Provider.Workers = m.Shoot.Spec.Provider.Workers[:1]
+	m.Shoot.Spec.Provider.Workers[0].Minimum = 1
+	return m
+}
+
 // testShoot is a shoot in a sandbox, with what the specs ask about it.
 type testShoot struct {
 	*sandbox.Shoot

@@ -28,3 +28,5 @@ imagePullSecret: {encodedDockerConfigJSON: }
 networkPolicies:
   enabled: # The chart's own switch, which the provider does not get.
   ingressController: {namespace: , podSelector: }
+bastion:
+  dns: {enabled: }

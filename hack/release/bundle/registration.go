@@ -17,7 +17,7 @@ var (
 
 // kinds are the extension resources for which the provider has controllers.
 func kinds() []string {
-	return []string{"ControlPlane", "Infrastructure", "Worker"}
+	return []string{"Bastion", "ControlPlane", "Infrastructure", "Worker"}
 }
 
 // Manifests returns controller-registration.yaml and extension.yaml, by these names.

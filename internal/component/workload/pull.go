@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -14,12 +15,22 @@ import (
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
-const pullSecretName = "provider-metal-image-pull"
-
 // Pull says how the pods that we deploy get their images.
 type Pull struct {
 	Policy       corev1.PullPolicy
 	dockerConfig []byte
+	// owner tells the secret from those of other ManagedResources in the namespace.
+	owner string
+}
+
+// For returns the settings for a ManagedResource that comes and goes on its own, and so needs its own secret.
+func (p Pull) For(owner string) Pull {
+	p.owner = owner
+	return p
+}
+
+func (p Pull) secretName() string {
+	return cmp.Or(p.owner, "provider-metal") + "-image-pull"
 }
 
 // PullFrom reads the operator's settings.
@@ -58,7 +69,7 @@ func (p Pull) ApplyTo(objects []client.Object) []client.Object {
 	}
 	for _, namespace := range sets.List(namespaces) {
 		objects = append(objects, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: pullSecretName, Namespace: namespace},
+			ObjectMeta: metav1.ObjectMeta{Name: p.secretName(), Namespace: namespace},
 			Type:       corev1.SecretTypeDockerConfigJson,
 			Data:       map[string][]byte{corev1.DockerConfigJsonKey: p.dockerConfig},
 		})
@@ -68,7 +79,7 @@ func (p Pull) ApplyTo(objects []client.Object) []client.Object {
 
 // ReferToSecret makes a pod use the pull secret of its namespace exactly if there is one.
 func (p Pull) ReferToSecret(pod *corev1.PodSpec) {
-	ours := corev1.LocalObjectReference{Name: pullSecretName}
+	ours := corev1.LocalObjectReference{Name: p.secretName()}
 	if !p.NeedsSecret() {
 		pod.ImagePullSecrets = slices.DeleteFunc(pod.ImagePullSecrets, func(reference corev1.LocalObjectReference) bool { return reference == ours })
 	} else if !slices.Contains(pod.ImagePullSecrets, ours) {

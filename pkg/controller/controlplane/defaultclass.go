@@ -17,6 +17,7 @@ import (
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -86,7 +87,7 @@ func (a *actuator) unmark(ctx context.Context, namespace string, classNames []st
 	if len(classNames) == 0 {
 		return nil
 	}
-	shootClient, err := a.shootClient(ctx, namespace)
+	shootClient, err := shoot.NewClient(ctx, a.seed, namespace)
 	if err != nil {
 		return err
 	}

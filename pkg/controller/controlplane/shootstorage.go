@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
-	"github.com/gardener/gardener/extensions/pkg/util"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,17 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
 const annotationProvisionedBy = "pv.kubernetes.io/provisioned-by"
-
-func (a *actuator) shootClient(ctx context.Context, namespace string) (client.Client, error) {
-	_, shootClient, err := util.NewClientForShoot(ctx, a.seed, namespace, client.Options{}, extensionsconfigv1alpha1.RESTOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("connecting to the shoot: %w", err)
-	}
-	return shootClient, nil
-}
 
 // keepsLocalVolumes reports whether csi-lvm must stay although it is disabled. Without it, its volumes would be empty
 // after the next reboot.
@@ -42,7 +33,7 @@ func (a *actuator) keepsLocalVolumes(ctx context.Context, f *facts) (bool, error
 		return deployed, nil
 	}
 
-	shootClient, err := a.shootClient(ctx, f.Shoot.Namespace)
+	shootClient, err := shoot.NewClient(ctx, a.seed, f.Shoot.Namespace)
 	if err != nil {
 		return false, err
 	}

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
-	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
@@ -26,8 +25,6 @@ type actuator struct {
 	seed      client.Client
 	connector *metal.Connector
 	recorder  events.EventRecorder
-	// ipLocks keep the shoots of this seed from rewriting one IP's tags at the same time.
-	ipLocks keymutex.KeyMutex
 }
 
 // operation is one reconcile or deletion of one shoot's resources in metal-api.
@@ -36,7 +33,6 @@ type operation struct {
 	journal journal.Journal
 	shoot   *shoot.Shoot
 	api     *metal.Client
-	ipLocks keymutex.KeyMutex
 }
 
 func (a *actuator) begin(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot) (*operation, error) {
@@ -44,7 +40,7 @@ func (a *actuator) begin(ctx context.Context, log logr.Logger, infrastructure *e
 	if err != nil {
 		return nil, err
 	}
-	return &operation{log: log, journal: journal.For(a.recorder, infrastructure), shoot: s, api: api, ipLocks: a.ipLocks}, nil
+	return &operation{log: log, journal: journal.For(a.recorder, infrastructure), shoot: s, api: api}, nil
 }
 
 // Reconcile ensures the node network and the claims on the egress IPs.

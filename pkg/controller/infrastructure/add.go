@@ -6,7 +6,6 @@ import (
 
 	"github.com/gardener/gardener/extensions/pkg/controller/infrastructure"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -29,7 +28,6 @@ func NewActuator(mgr manager.Manager, options Options) infrastructure.Actuator {
 		seed:      mgr.GetClient(),
 		connector: options.Metal,
 		recorder:  mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
-		ipLocks:   keymutex.NewHashed(ipLockCount),
 	}
 }
 

@@ -116,7 +116,7 @@ func (o *operation) claimAll(ctx context.Context, ips []egressIP) error {
 }
 
 func (o *operation) claim(ctx context.Context, egress egressIP) error {
-	defer o.lock(egress.address)()
+	defer o.api.LockIP(egress.address)()
 
 	ip, problem, err := egress.read(ctx, o.api, o.shoot.Cluster)
 	switch {

@@ -1,4 +1,4 @@
-// Package addons stands in for the programs whose reports the provider's health checks read.
+// Package addons stands in for the programs whose reports the provider reads.
 package addons
 
 import (
@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
@@ -27,6 +28,7 @@ type Options struct {
 	Seed, Shoot *cluster.Cluster
 	// Namespace is the shoot's namespace in the seed.
 	Namespace string
+	Metal     *metalsim.Simulator
 	Log       *slog.Logger
 }
 
@@ -40,7 +42,9 @@ type addons struct {
 func Start(options Options) (stop func()) {
 	a := &addons{Options: options}
 	return steps.Background(func(ctx context.Context) {
-		steps.Loop(ctx, options.Log, func(ctx context.Context) error { return errors.Join(a.metalLBSidecar(ctx), a.durosController(ctx)) })
+		steps.Loop(ctx, options.Log, func(ctx context.Context) error {
+			return errors.Join(a.metalLBSidecar(ctx), a.durosController(ctx), a.loadBalancers(ctx))
+		})
 	})
 }
 

@@ -21,7 +21,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/addons"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
@@ -85,7 +84,10 @@ func (s *Shoot) startProcesses(ctx context.Context, signer *corev1.Secret) error
 		s.dir = filepath.Join(s.seed.Options.Dir, s.Namespace)
 	}
 	log := s.seed.Options.Log.With("shoot", s.Namespace)
-	kubelet := pods.NewKubelet(pods.Options{Dir: filepath.Join(s.dir, "pods"), Log: log})
+	kubelet, err := s.newKubelet(log)
+	if err != nil {
+		return err
+	}
 	if err := s.startOrResume(ctx, cluster.Options{
 		Name:           s.Namespace,
 		Dir:            s.dir,
@@ -110,12 +112,12 @@ func (s *Shoot) startProcesses(ctx context.Context, signer *corev1.Secret) error
 
 	s.awake.Add(kubelet.Start(c))
 	s.awake.Add(s.seed.Kubelet.AddHostService(s.key(v1beta1constants.DeploymentNameKubeAPIServer), c.Address))
-	s.awake.Add(addons.Start(addons.Options{Seed: s.seed.Cluster, Shoot: c, Namespace: s.Namespace, Log: log}))
+	s.awake.Add(addons.Start(addons.Options{Seed: s.seed.Cluster, Shoot: c, Namespace: s.Namespace, Metal: s.metal, Log: log}))
 	s.awake.Add(func() {
 		s.signer = ""
 		s.connectMachines(nil)
 	})
-	s.Client, s.Kubeconfig, s.signer = c.Client, c.Kubeconfig, signer.Name
+	s.Client, s.Config, s.Kubeconfig, s.Kubelet, s.signer = c.Client, c.Config, c.Kubeconfig, kubelet, signer.Name
 	s.connectMachines(c.Client)
 	return nil
 }

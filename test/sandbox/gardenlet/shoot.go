@@ -16,11 +16,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
@@ -31,9 +34,14 @@ type Shoot struct {
 	Name string
 	// Namespace is its namespace in the seed, and the name of its Cluster resource.
 	Namespace string
-	// Client and the file Kubeconfig reach its API server, while that runs. A flow that starts it anew renews Client.
+	// Client, Config and the file Kubeconfig reach its API server, and Kubelet its pods, while that runs. A flow that
+	// starts it anew renews them.
 	Client     client.Client
+	Config     *rest.Config
 	Kubeconfig string
+	Kubelet    *pods.Kubelet
+	// NodeSSH stands for port 22 of its nodes. Nothing listens there unless a test does.
+	NodeSSH *process.Port
 
 	seed  *seed.Seed
 	metal *metalsim.Simulator

@@ -15,6 +15,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
+const ownImage = "gardener-extension-provider-metal"
+
 // Catalog maps images to programs.
 type Catalog struct {
 	paths    programs.Paths
@@ -39,7 +41,7 @@ func (c *Catalog) ProgramFor(image string) pods.Program {
 		return c.machineControllerManager
 	case "firewall-controller-manager":
 		return c.firewallControllerManager
-	case "gardener-extension-provider-metal":
+	case ownImage:
 		return c.extension
 	default:
 		return nil

@@ -26,9 +26,11 @@ type Program func(context.Context, *Launch) error
 
 // Options configures a Kubelet.
 type Options struct {
-	// ProgramFor returns nil for an image that does not run here. If it is itself nil, pods turn ready without a look
-	// at their Secrets and ConfigMaps, since some of those are made by programs that do not run.
+	// ProgramFor returns nil for an image that does not run here.
 	ProgramFor func(image string) Program
+	// TrustStandIns makes pods without a program ready without a look at their Secrets and ConfigMaps, since some of
+	// those are made by programs that do not run.
+	TrustStandIns bool
 	// Dir holds the containers' files, and LogDir one folder of logs per namespace.
 	Dir, LogDir string
 	Log         *slog.Logger

@@ -54,7 +54,7 @@ func newWorker(k *Kubelet, pod wantedPod, cancel context.CancelFunc) *worker {
 		cancel:    cancel,
 		done:      make(chan struct{}),
 	}
-	if k.options.ProgramFor == nil {
+	if k.options.TrustStandIns && !slices.ContainsFunc(pod.Spec.Containers, func(spec corev1.Container) bool { return k.options.ProgramFor(spec.Image) != nil }) {
 		return w
 	}
 	sources := &sources{pod: pod.Pod, reader: k.cluster.Cache, client: k.cluster.Client, tokens: map[string]token{}}

@@ -42,6 +42,7 @@ type Seed struct {
 	*cluster.Cluster
 	Options Options
 	Kubelet *pods.Kubelet
+	Images  *images.Catalog
 	// Host is the DNS name under which firewalls reach the API server.
 	Host     string
 	Provider Provider
@@ -53,9 +54,9 @@ type Seed struct {
 
 // Start returns when the provider is ready for shoots.
 func Start(ctx context.Context, options Options) (*Seed, error) {
-	s := &Seed{Options: options, Host: "api." + options.Name + ".sandbox.test"}
+	s := &Seed{Options: options, Host: "api." + options.Name + ".sandbox.test", Images: images.NewCatalog(options.Programs, options.Steps)}
 	s.Kubelet = pods.NewKubelet(pods.Options{
-		ProgramFor: images.NewCatalog(options.Programs, options.Steps).ProgramFor,
+		ProgramFor: s.Images.ProgramFor,
 		Dir:        filepath.Join(options.Dir, "pods"),
 		LogDir:     options.LogDir,
 		Log:        options.Log,

@@ -33,6 +33,20 @@ type ControllerConfiguration struct {
 	ImagePullSecret *ImagePullSecret `json:"imagePullSecret,omitempty"`
 	// NetworkPolicies open further paths for the shoots' control planes.
 	NetworkPolicies *NetworkPolicies `json:"networkPolicies,omitempty"`
+	// Bastion configures the SSH jump hosts.
+	Bastion Bastion `json:"bastion,omitzero"`
+}
+
+// Bastion configures the SSH jump hosts.
+type Bastion struct {
+	// DNS gives them names.
+	DNS BastionDNS `json:"dns,omitzero"`
+}
+
+// BastionDNS gives the jump hosts names.
+type BastionDNS struct {
+	// Enabled publishes a name under the shoot's domain for each jump host.
+	Enabled bool `json:"enabled,omitempty"`
 }
 
 // ETCD configures the etcds of shoots.

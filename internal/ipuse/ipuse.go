@@ -1,0 +1,54 @@
+// Package ipuse ends a shoot's uses of IPs, which are tags in metal-api.
+package ipuse
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/go-logr/logr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+)
+
+// Releaser acts for one shoot.
+type Releaser struct {
+	Log     logr.Logger
+	Journal journal.Journal
+	API     *metal.Client
+	Cluster metal.Cluster
+}
+
+// Release replaces the matching tags of an IP by those of its heirs, and frees it if it is ephemeral and unused then.
+// It reads the IP anew, because an update replaces all tags and a listing may be old.
+func (r Releaser) Release(ctx context.Context, address netip.Addr, isReleased func(tag string) bool, heirs ...string) error {
+	defer r.API.LockIP(address)()
+
+	ip, err := r.API.IP(ctx, address)
+	switch {
+	case metal.Is(err, metal.NotFound):
+		return nil
+	case err != nil:
+		return fmt.Errorf("reading IP %s: %w", address, err)
+	case ip.ProjectID != r.Cluster.ProjectID || !slices.ContainsFunc(ip.Tags, isReleased):
+		return nil
+	}
+
+	ip.Tags = append(slices.DeleteFunc(ip.Tags, func(tag string) bool { return isReleased(tag) || slices.Contains(heirs, tag) }), heirs...)
+	if ip.Ephemeral && !ip.IsUsed() {
+		r.Log.Info("Freeing IP", "ip", address)
+		if err := r.API.FreeIP(ctx, address); err != nil {
+			return fmt.Errorf("freeing IP %s: %w", address, err)
+		}
+		r.Journal.Record(journal.IPFreed, address.String(), "Freed ephemeral IP %s", address)
+		return nil
+	}
+	r.Log.Info("Removing the shoot's tags from IP", "ip", address)
+	if err := r.API.SetIPTags(ctx, ip, ip.Tags); err != nil {
+		return fmt.Errorf("releasing IP %s: %w", address, err)
+	}
+	r.Journal.Record(journal.IPReleased, address.String(), "Gave up the use of IP %s, which stays allocated", address)
+	return nil
+}
