@@ -50,7 +50,7 @@ func newCommand() *cobra.Command {
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetVersionTemplate("gardener-extension {{.Version}}\n")
 	for _, role := range []*cobra.Command{
-		newProviderCommand(), newAdmissionCommand(), newMachineControllerCommand(), newBastionCommand(),
+		newProviderCommand(), newAdmissionCommand(), newMachineControllerCommand(), newBastionCommand(), newAuditForwarderCommand(),
 		newValidateCommand(), newPlanCommand(), newTakeoverCheckCommand(), newCloudProfileCommand(),
 	} {
 		role.Version = root.Version

@@ -21,8 +21,13 @@ var SchemeGroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha
 // AddToScheme registers the kinds of this package.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(SchemeGroupVersion,
+		&AuditConfig{},
+		&AuditStatus{},
 		&CloudProfileConfig{},
 		&ControlPlaneConfig{},
+		&EnvironmentsConfig{},
+		&EnvironmentsState{},
+		&EnvironmentsStatus{},
 		&ImageProviderConfig{},
 		&InfrastructureConfig{},
 		&InfrastructureStatus{},

@@ -1,0 +1,15 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
+)
+
+func newAuditForwarderCommand() *cobra.Command {
+	return serving(auditforwarder.New(), &cobra.Command{
+		Use:     "audit-forwarder",
+		Short:   "Forward the audit events of a shoot's API server",
+		Example: "  gardener-extension audit-forwarder --config-file config.json --tls-cert-file tls.crt --tls-private-key-file tls.key --client-ca-file ca.crt",
+	})
+}

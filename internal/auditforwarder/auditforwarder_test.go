@@ -1,0 +1,218 @@
+package auditforwarder_test
+
+import (
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+)
+
+// oddEvent has all that decoding and encoding it again would change.
+const oddEvent = `{"z":1.50,"a":"<\u00e4\n\/ä>","big":12345678901234567890,"z":{"stageTimestamp":"nested"},"stageTimestamp":"2026-01-02T03:04:05.000678Z"}`
+
+var _ = Describe("The audit forwarder", func() {
+	var (
+		forwarder       *fixture.Role
+		splunk, archive *fixture.Receiver
+		outputs         []auditforwarder.OutputConfig
+		metricsAddress  string
+		apiServer       *http.Client
+	)
+	launch := func(flags ...string) *fixture.Role {
+		metricsAddress = fixture.LoopbackAddress()
+		forwarder = fixture.StartRole(binary, slices.Concat(writeFiles(GinkgoT().TempDir(), fixture.CA(splunk.Server), outputs...), flags, []string{"--metrics-bind-address=" + metricsAddress})...)
+		return forwarder
+	}
+	send := func(from *http.Client, body io.Reader) (int, error) {
+		request := must(http.NewRequest(http.MethodPost, "https://"+forwarder.Address, body))
+		// A refusal then comes before the body is sent, and cannot be lost in a reset.
+		request.Header.Set("Expect", "100-continue")
+		response, err := from.Do(request)
+		if err != nil {
+			return 0, err
+		}
+		return response.StatusCode, response.Body.Close()
+	}
+	post := func(body string) (int, error) { return send(apiServer, strings.NewReader(body)) }
+	metrics := func() string {
+		response := must(http.Get("http://" + metricsAddress + "/metrics"))
+		defer func() { _ = response.Body.Close() }()
+		return string(must(io.ReadAll(response.Body)))
+	}
+
+	BeforeEach(func() {
+		splunk, archive, apiServer = fixture.NewReceiver(), fixture.NewReceiver(), clientWith(certificates().client)
+		outputs = threeOutputs(splunk.URL, archive.URL+"/in")
+	})
+
+	It("hands every output the events unchanged, and counts them", func() {
+		launch().AwaitListening()
+
+		Expect(post(listOf(oddEvent, eventOf(2048)))).To(Equal(http.StatusOK))
+
+		Expect(forwarder.Output()).To(ContainSubstring("\n" + oddEvent + "\n" + eventOf(2048) + "\n"))
+		Expect(archive.Posts()).To(HaveExactElements(And(HaveField("Path", "/in"), HaveField("Body", oddEvent+"\n"+eventOf(2048)+"\n"), HaveField("Header", And(
+			HaveKeyWithValue("Authorization", []string{"Bearer " + token}), HaveKeyWithValue("Content-Type", []string{"application/x-ndjson"}))))))
+		Expect(splunk.Posts()).To(HaveExactElements(And(HaveField("Path", "/services/collector/event"), HaveField("Header", HaveKeyWithValue("Authorization", []string{"Splunk " + token})))))
+		Expect(splunk.Lines()).To(HaveExactElements(
+			`{"host":"shoot--dev--demo","index":"a\"b","event":`+oddEvent+`,"time":1767323045.000678}`, ContainSubstring(eventOf(2048))))
+		for _, output := range outputs {
+			Expect(metrics()).To(ContainSubstring(`provider_metal_audit_events_total{output="` + output.Name + `",result="delivered"} 2`))
+		}
+	})
+
+	It("makes one line of an indented event, and gives Splunk a time for one without", func() {
+		launch().AwaitListening()
+		Expect(post("{\r\n \"items\": [\r\n  {\"a\":\r\n 1} ,\n {\n} ],\n \"kind\": \"EventList\" }")).To(Equal(http.StatusOK))
+		Expect(archive.Lines()).To(HaveExactElements(MatchJSON(`{"a":1}`), MatchJSON(`{}`)))
+		Expect(splunk.Lines()).To(HaveEach(MatchRegexp(`"time":[1-9]\d{9}\.\d{6}}$`)))
+	})
+
+	DescribeTable("finds Splunk's collector", func(given, wanted string) {
+		outputs[1].URL += given
+		launch().AwaitListening()
+		Expect(post(listOf(oddEvent))).To(Equal(http.StatusOK))
+		Expect(splunk.Posts()).To(HaveExactElements(HaveField("Path", wanted+"/services/collector/event")))
+	},
+		Entry("after a slash", "/", ""),
+		Entry("at its full address", "/services/collector/event", ""),
+		Entry("at its short address, behind a proxy's path", "/hec/services/collector/", "/hec"),
+	)
+
+	DescribeTable("acknowledges nothing, and still serves the other outputs, while a receiver", func(disturb func(), logged string) {
+		launch("--delivery-timeout=5s").AwaitListening()
+		disturb()
+
+		Expect(post(listOf(oddEvent))).To(Equal(http.StatusServiceUnavailable))
+
+		Expect(archive.Lines()).To(HaveExactElements(oddEvent))
+		Expect(metrics()).To(And(ContainSubstring(`{output="splunk",result="failed"} 1`), ContainSubstring(`{output="archive",result="failed"} 0`),
+			ContainSubstring(`requests_total{code="503"} 1`)))
+		Expect(forwarder.Output()).To(And(ContainSubstring(logged), Not(ContainSubstring(token))))
+	},
+		Entry("is down", func() { splunk.Close() }, "connection refused"),
+		Entry("refuses, quoting the token", func() {
+			splunk.Answer(func(w http.ResponseWriter, r *http.Request) {
+				http.Error(w, r.Header.Get("Authorization"), http.StatusForbidden)
+			})
+		}, "403 Forbidden"),
+		Entry("redirects", func() { splunk.Answer(http.RedirectHandler(archive.URL, http.StatusTemporaryRedirect).ServeHTTP) }, "307"),
+		Entry("hangs", func() { splunk.Answer(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }) }, "An output did not take"),
+	)
+
+	It("keeps no queue: a refused batch arrives only when it is sent again", func() {
+		launch().AwaitListening()
+		splunk.Fail(http.StatusBadGateway)
+		Expect(post(listOf(`{"n":1}`))).To(Equal(http.StatusServiceUnavailable))
+		splunk.Answer(nil)
+		Expect(post(listOf(`{"n":2}`))).To(Equal(http.StatusOK))
+		Expect(post(listOf(`{"n":1}`))).To(Equal(http.StatusOK))
+		Expect(splunk.Lines()).To(HaveExactElements(ContainSubstring(`{"n":2}`), ContainSubstring(`{"n":1}`)))
+		Expect(archive.Lines()).To(HaveExactElements(`{"n":1}`, `{"n":2}`, `{"n":1}`))
+	})
+
+	It("sends nothing to a receiver that it cannot verify", func() {
+		outputs[1].CAFile = "ca.crt"
+		launch().AwaitListening()
+		Expect(post(listOf(oddEvent))).To(Equal(http.StatusServiceUnavailable))
+		Expect(splunk.Posts()).To(BeEmpty())
+	})
+
+	It("refuses a client without its certificate", func() {
+		launch().AwaitListening()
+		for _, stranger := range []*http.Client{clientWith(nil), clientWith(newPKI().client), clientWith(certificates().server)} {
+			Expect(send(stranger, strings.NewReader(listOf(oddEvent)))).Error().To(HaveOccurred())
+		}
+		Expect(archive.Posts()).To(BeEmpty())
+	})
+
+	It("takes the largest batch that the API server's flags allow, and refuses what is larger or malformed", func() {
+		launch().AwaitListening()
+		for body, status := range map[string]int{
+			listOf(eventOf(auditforwarder.MaxRequestSize)):                              http.StatusRequestEntityTooLarge,
+			listOf(slices.Repeat([]string{"{}"}, 1001)...):                              http.StatusRequestEntityTooLarge,
+			listOf(`{"a":` + strings.Repeat("[", 1e5) + strings.Repeat("]", 1e5) + "}"): http.StatusBadRequest,
+			listOf(oddEvent, "1"):               http.StatusBadRequest,
+			listOf(oddEvent)[:150]:              http.StatusBadRequest,
+			listOf(oddEvent) + listOf(oddEvent): http.StatusBadRequest,
+			oddEvent:                            http.StatusBadRequest,
+			"":                                  http.StatusBadRequest,
+			listOf():                            http.StatusOK,
+			`{"kind":"EventList","items":null}`: http.StatusOK,
+		} {
+			Expect(post(body)).To(Equal(status), "%.100s", body)
+		}
+		Expect(send(apiServer, io.MultiReader(strings.NewReader(listOf(oddEvent))))).To(Equal(http.StatusLengthRequired))
+		Expect(archive.Posts()).To(BeEmpty())
+
+		Expect(post(listOf(slices.Repeat([]string{eventOf(auditforwarder.MaxEventSize)}, auditforwarder.MaxBatchEvents)...))).To(Equal(http.StatusOK))
+		Expect(archive.Lines()).To(HaveLen(auditforwarder.MaxBatchEvents))
+	})
+
+	Context("with a slow receiver", func() {
+		var (
+			held     atomic.Int32
+			release  chan struct{}
+			statuses chan int
+		)
+		postInBackground := func(body string) {
+			go func() {
+				status, _ := post(body)
+				statuses <- status
+			}()
+		}
+		BeforeEach(func() {
+			held.Store(0)
+			release, statuses, outputs = make(chan struct{}), make(chan int, 8), outputs[2:]
+			archive.Answer(func(_ http.ResponseWriter, r *http.Request) {
+				held.Add(1)
+				select {
+				case <-release:
+				case <-r.Context().Done():
+				}
+			})
+			launch("--delivery-timeout=1m").AwaitListening()
+		})
+
+		It("holds no more than three of the largest batches at once", func() {
+			body := listOf(eventOf(auditforwarder.MaxRequestSize - 1024))
+			for range 5 {
+				postInBackground(body)
+			}
+			Eventually(held.Load).Should(BeEquivalentTo(3))
+			Consistently(held.Load, time.Second).Should(BeEquivalentTo(3))
+			close(release)
+			for range 5 {
+				Eventually(statuses).Should(Receive(Equal(http.StatusOK)))
+			}
+		})
+
+		It("finishes its batches before it ends", func() {
+			postInBackground(listOf(oddEvent))
+			Eventually(held.Load).Should(BeEquivalentTo(1))
+			go forwarder.Stop(time.Minute)
+			Eventually(func() error { _, err := post(listOf()); return err }).Should(HaveOccurred())
+			close(release)
+			Eventually(statuses).Should(Receive(Equal(http.StatusOK)))
+		})
+	})
+
+	DescribeTable("does not start with", func(edit func(), message string) {
+		edit()
+		Eventually(launch().Err).Should(HaveOccurred())
+		Expect(forwarder.Output()).To(ContainSubstring(message))
+	},
+		Entry("no output", func() { outputs = nil }, "outputs: needs at least one"),
+		Entry("plain HTTP", func() { outputs[2].URL = "http://127.0.0.1" }, "outputs[2].url"),
+		Entry("a name twice", func() { outputs[2].Name = "log" }, "outputs[2].name"),
+		Entry("a CA that is none", func() { outputs[1].CAFile = "token" }, "outputs[1].caFile"),
+	)
+})

@@ -1,0 +1,81 @@
+package auditforwarder_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+)
+
+// BenchmarkForwarder runs the binary with one thread of Go code, and TLS on both sides. It needs Linux's /proc.
+func BenchmarkForwarder(b *testing.B) {
+	paths := must(programs.Ensure(b.Context(), io.Discard))
+	receiver := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
+	defer receiver.Close()
+	outputs := threeOutputs(receiver.URL, receiver.URL)
+	for _, run := range []struct {
+		name      string
+		outputs   []auditforwarder.OutputConfig
+		eventSize int
+	}{{"splunk", outputs[1:2], 2 << 10}, {"three outputs", outputs, 2 << 10}, {"three outputs, largest events", outputs, auditforwarder.MaxEventSize}} {
+		b.Run(run.name, func(b *testing.B) {
+			measure(b, paths[programs.Extension], writeFiles(b.TempDir(), fixture.CA(receiver), run.outputs...), run.eventSize)
+		})
+	}
+}
+
+func measure(b *testing.B, binary string, args []string, eventSize int) {
+	g := gomega.NewWithT(b)
+	port := must(process.ReservePort())
+	defer port.Release()
+	forwarder := exec.CommandContext(b.Context(), binary, append(args, "--bind-address="+port.Address(), "--metrics-bind-address=127.0.0.1:0")...)
+	forwarder.Env = []string{"GOMAXPROCS=1"}
+	g.Expect(forwarder.Start()).To(gomega.Succeed())
+
+	apiServer, batch := clientWith(certificates().client), listOf(slices.Repeat([]string{eventOf(eventSize)}, auditforwarder.MaxBatchEvents)...)
+	post := func() error {
+		response, err := apiServer.Post("https://"+port.Address(), "application/json", strings.NewReader(batch))
+		if err != nil {
+			return err
+		}
+		if response.StatusCode != http.StatusOK {
+			err = errors.New(response.Status)
+		}
+		return errors.Join(err, response.Body.Close())
+	}
+	g.Eventually(post, "1m").Should(gomega.Succeed())
+
+	var senders errgroup.Group
+	senders.SetLimit(8)
+	for b.Loop() {
+		senders.Go(post)
+	}
+	g.Expect(senders.Wait()).To(gomega.Succeed())
+
+	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", forwarder.Process.Pid)))
+	mebibytes := func(field string) float64 {
+		return must(strconv.ParseFloat(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)) / 1024
+	}
+	g.Expect(errors.Join(forwarder.Process.Signal(os.Interrupt), forwarder.Wait())).To(gomega.Succeed())
+	events, cpu := float64(b.N*auditforwarder.MaxBatchEvents), forwarder.ProcessState.UserTime()+forwarder.ProcessState.SystemTime()
+	b.ReportMetric(events/b.Elapsed().Seconds(), "events/s")
+	b.ReportMetric(events/cpu.Seconds(), "events/CPU-s")
+	b.ReportMetric(mebibytes("VmHWM"), "peak-MiB")
+	b.ReportMetric(mebibytes("RssFile"), "of-it-binary-MiB")
+}

@@ -1,0 +1,60 @@
+package auditforwarder
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"sigs.k8s.io/yaml"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// Config is the file that the provider writes for the forwarder of the same version.
+type Config struct {
+	// Host is what Splunk shows as the events' origin.
+	Host    string         `json:"host,omitempty"`
+	Outputs []OutputConfig `json:"outputs"`
+}
+
+// OutputConfig is one output. Its files lie beside the Config.
+type OutputConfig struct {
+	Name      string                        `json:"name"`
+	Type      metalv1alpha1.AuditOutputType `json:"type"`
+	URL       string                        `json:"url,omitempty"`
+	Index     string                        `json:"index,omitempty"`
+	TokenFile string                        `json:"tokenFile,omitempty"`
+	CAFile    string                        `json:"caFile,omitempty"`
+}
+
+// ReadConfig reads a Config.
+func ReadConfig(path string) (config Config, err error) {
+	content, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
+	if err != nil {
+		return config, err
+	}
+	return config, yaml.UnmarshalStrict(content, &config)
+}
+
+func loadOutputs(path string) (map[string]output, error) {
+	config, err := ReadConfig(path)
+	if err != nil {
+		return nil, err
+	}
+	if len(config.Outputs) == 0 {
+		return nil, errors.New("outputs: needs at least one, or every event would be lost")
+	}
+	outputs := map[string]output{}
+	for i, entry := range config.Outputs {
+		if _, taken := outputs[entry.Name]; taken || entry.Name == "" {
+			return nil, fmt.Errorf("outputs[%d].name: must be given and unique", i)
+		}
+		if entry.Type == metalv1alpha1.AuditOutputStdout {
+			outputs[entry.Name] = newStream(os.Stdout)
+		} else if outputs[entry.Name], err = newReceiver(entry, config.Host, filepath.Dir(path)); err != nil {
+			return nil, fmt.Errorf("outputs[%d].%w", i, err)
+		}
+	}
+	return outputs, nil
+}

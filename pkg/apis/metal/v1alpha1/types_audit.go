@@ -1,0 +1,72 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// AuditExtensionType is the type of the Extension that forwards a shoot's audit events.
+const AuditExtensionType = "metal-audit"
+
+// AuditConfig is the providerConfig of the Extension metal-audit.
+//
+// +kubebuilder:object:root=true
+type AuditConfig struct {
+	metav1.TypeMeta `json:",inline"`
+
+	// WebhookMode says whether requests wait for their events to be delivered. The default is batch.
+	WebhookMode AuditWebhookMode `json:"webhookMode,omitempty"`
+	// Replicas is the number of forwarders. The default is 2.
+	Replicas *int32 `json:"replicas,omitempty"`
+	// Outputs each get every event.
+	Outputs []AuditOutput `json:"outputs,omitempty"`
+}
+
+// AuditWebhookMode is a value of kube-apiserver's --audit-webhook-mode.
+type AuditWebhookMode string
+
+const (
+	// AuditModeBatch sends events in the background.
+	AuditModeBatch AuditWebhookMode = "batch"
+	// AuditModeBlocking makes a request wait for its events.
+	AuditModeBlocking AuditWebhookMode = "blocking"
+	// AuditModeBlockingStrict also fails a request whose first event is not delivered.
+	AuditModeBlockingStrict AuditWebhookMode = "blocking-strict"
+)
+
+// AuditOutput is a receiver of audit events.
+type AuditOutput struct {
+	// Name tells it from the others in metrics and logs. The default is the type.
+	Name string `json:"name,omitempty"`
+	// Type is the protocol.
+	Type AuditOutputType `json:"type"`
+	// URL is where a splunk or https output sends.
+	URL string `json:"url,omitempty"`
+	// Index is the Splunk index. Without it, the token's default applies.
+	Index string `json:"index,omitempty"`
+	// TokenResourceName names a Secret in the Shoot's spec.resources, which has the key "token".
+	TokenResourceName string `json:"tokenResourceName,omitempty"`
+	// CAResourceName names a Secret or ConfigMap there, which has the key "ca.crt". It replaces the public CAs.
+	CAResourceName string `json:"caResourceName,omitempty"`
+}
+
+// AuditOutputType is the protocol of an output.
+type AuditOutputType string
+
+const (
+	// AuditOutputStdout writes JSON lines to the forwarder's log.
+	AuditOutputStdout AuditOutputType = "stdout"
+	// AuditOutputSplunk posts to Splunk's HTTP Event Collector.
+	AuditOutputSplunk AuditOutputType = "splunk"
+	// AuditOutputHTTPS posts JSON lines.
+	AuditOutputHTTPS AuditOutputType = "https"
+)
+
+// AuditStatus is the providerStatus of the Extension metal-audit.
+//
+// +kubebuilder:object:root=true
+type AuditStatus struct {
+	metav1.TypeMeta `json:",inline"`
+
+	// ReadyReplicas is how many forwarders were ready when the last reconcile ended.
+	ReadyReplicas int32 `json:"readyReplicas"`
+	// Version is that of the provider that did it.
+	Version string `json:"version"`
+}
