@@ -11,6 +11,16 @@ spec:
     - {kind: ControlPlane, type: metal}
     - {kind: Infrastructure, type: metal}
     - {kind: Worker, type: metal}
+    - kind: Extension
+      type: metal-audit
+      workerlessSupported: true
+      # The forwarder must be there for as long as the API server may wait for it.
+      lifecycle: {reconcile: BeforeKubeAPIServer, delete: AfterKubeAPIServer, migrate: AfterKubeAPIServer}
+    - kind: Extension
+      type: metal-environments
+      reconcileTimeout: 10m
+      # By then the shoot has the firewall's kinds, and no node waits for an environment.
+      lifecycle: {reconcile: AfterWorker, delete: BeforeKubeAPIServer, migrate: BeforeKubeAPIServer}
   deployment:
     admission:
       runtimeCluster:

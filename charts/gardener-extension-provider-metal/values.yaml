@@ -16,9 +16,13 @@ vpa:
     updateMode: Recreate
 
 controllers:
+  audit:
+    concurrentSyncs: 5
   bastion:
     concurrentSyncs: 5
   controlplane:
+    concurrentSyncs: 5
+  environments:
     concurrentSyncs: 5
   healthcheck:
     concurrentSyncs: 5

@@ -1,4 +1,4 @@
-// Package journal writes the Kubernetes events that tell what was allocated, freed or rolled.
+// Package journal writes the Kubernetes events that tell what was allocated, freed, rolled or refused.
 package journal
 
 import (
@@ -36,6 +36,16 @@ const (
 	FirewallStrategyKept Reason = "FirewallStrategyKept"
 	PoolRolling          Reason = "PoolRolling"
 	PoolUpdatingInPlace  Reason = "PoolUpdatingInPlace"
+
+	AuditForwarderDeployed Reason = "AuditForwarderDeployed"
+	AuditForwarderStopped  Reason = "AuditForwarderStopped"
+	AuditForwarderRemoved  Reason = "AuditForwarderRemoved"
+	AuditRefused           Reason = "AuditRefused"
+
+	EnvironmentCreated Reason = "EnvironmentCreated"
+	EnvironmentRemoved Reason = "EnvironmentRemoved"
+	EnvironmentDeleted Reason = "EnvironmentDeleted"
+	EnvironmentFailed  Reason = "EnvironmentFailed"
 )
 
 func (r Reason) action() string {
@@ -50,6 +60,10 @@ func (r Reason) action() string {
 		return "HandOver"
 	case FirewallRestarted:
 		return "Restart"
+	case AuditForwarderDeployed, AuditForwarderStopped, AuditRefused, EnvironmentCreated, EnvironmentFailed:
+		return "Deploy"
+	case AuditForwarderRemoved, EnvironmentRemoved, EnvironmentDeleted:
+		return "Remove"
 	default:
 		return "Allocate"
 	}
@@ -69,7 +83,15 @@ func For(recorder events.EventRecorder, regarding runtime.Object) Journal {
 // Record writes an event in the background. The subject names what it happened to: the recorder merges events that
 // differ only in their text, and would report the first of several freed IPs alone.
 func (j Journal) Record(reason Reason, subject, format string, args ...any) {
-	note := fmt.Sprintf(format, args...)
+	j.write(corev1.EventTypeNormal, reason, subject, fmt.Sprintf(format, args...))
+}
+
+// Warn is Record for something that needs an edit.
+func (j Journal) Warn(reason Reason, subject, format string, args ...any) {
+	j.write(corev1.EventTypeWarning, reason, subject, fmt.Sprintf(format, args...))
+}
+
+func (j Journal) write(eventType string, reason Reason, subject, note string) {
 	note = strings.ToValidUTF8(note[:min(len(note), maxNoteBytes)], "")
-	j.recorder.Eventf(j.regarding, &corev1.ObjectReference{Name: subject}, corev1.EventTypeNormal, string(reason), reason.action(), "%s", note)
+	j.recorder.Eventf(j.regarding, &corev1.ObjectReference{Name: subject}, eventType, string(reason), reason.action(), "%s", note)
 }

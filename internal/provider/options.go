@@ -37,7 +37,7 @@ type Provider struct {
 	reconciler   controllercmd.ReconcilerOptions
 	heartbeat    heartbeatcmd.Options
 	concurrency  struct {
-		bastion, controlPlane, infrastructure, worker, healthCheck controllercmd.ControllerOptions
+		audit, bastion, controlPlane, environments, infrastructure, worker, healthCheck controllercmd.ControllerOptions
 	}
 	controllers *controllercmd.SwitchOptions
 	webhooks    *webhookcmd.AddToManagerOptions
@@ -77,6 +77,8 @@ func New() *Provider {
 
 	p.options.Register(&p.rest, &p.manager, &p.general, &p.reconciler, p.controllers, p.webhooks, controllercmd.PrefixOption("heartbeat-", &p.heartbeat))
 	for prefix, options := range map[string]*controllercmd.ControllerOptions{
+		"audit-":          &p.concurrency.audit,
+		"environments-":   &p.concurrency.environments,
 		"bastion-":        &p.concurrency.bastion,
 		"controlplane-":   &p.concurrency.controlPlane,
 		"infrastructure-": &p.concurrency.infrastructure,

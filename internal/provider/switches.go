@@ -16,11 +16,14 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/audit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/bastion"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/controlplane"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/environments"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/infrastructure"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker"
+	auditwebhook "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/audit"
 	controlplanewebhook "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/seedprovider"
 	shootwebhook "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/shoot"
@@ -33,6 +36,8 @@ func (p *Provider) controllerSwitches() *controllercmd.SwitchOptions {
 		controllercmd.Switch(extensionscontrolplane.ControllerName, p.addControlPlane),
 		controllercmd.Switch(extensionsworker.ControllerName, p.addWorker),
 		controllercmd.Switch(extensionsbastion.ControllerName, p.addBastion),
+		controllercmd.Switch(audit.ControllerName, p.addAudit),
+		controllercmd.Switch(environments.ControllerName, p.addEnvironments),
 		controllercmd.Switch(extensionshealthcheck.ControllerName, p.addHealthChecks),
 		controllercmd.Switch(heartbeat.ControllerName, p.addHeartbeat),
 	)
@@ -49,6 +54,7 @@ func (p *Provider) webhookSwitches() *webhookcmd.SwitchOptions {
 			return seedprovider.New(mgr, seedprovider.Options{ETCD: p.config.ETCD})
 		}),
 		webhookcmd.Switch(shootwebhook.WebhookName, shootwebhook.New),
+		webhookcmd.Switch(auditwebhook.WebhookName, auditwebhook.New),
 	)
 }
 
@@ -96,6 +102,25 @@ func (p *Provider) addBastion(_ context.Context, mgr manager.Manager) error {
 		Images:                    p.images,
 		Pull:                      p.pull,
 		Metal:                     p.connector,
+	})
+}
+
+func (p *Provider) addAudit(ctx context.Context, mgr manager.Manager) error {
+	return audit.AddToManager(ctx, mgr, audit.Options{
+		Controller:                p.concurrency.audit.Completed().Options(),
+		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
+		ExtensionClasses:          p.general.Completed().ExtensionClasses,
+		Config:                    p.config.Audit,
+		Images:                    p.images,
+		Pull:                      p.pull,
+	})
+}
+
+func (p *Provider) addEnvironments(ctx context.Context, mgr manager.Manager) error {
+	return environments.AddToManager(ctx, mgr, environments.Options{
+		Controller:                p.concurrency.environments.Completed().Options(),
+		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
+		ExtensionClasses:          p.general.Completed().ExtensionClasses,
 	})
 }
 

@@ -88,6 +88,7 @@ func (p Policy) inspect(object Shoot) (shootFacts, Report) {
 	}
 	// Such a shoot has nothing in metal-stack, and Gardener forbids it any provider configuration.
 	if v1beta1helper.IsWorkerless(s.Shoot.Shoot) {
+		s.checkExtensions(&report)
 		return s, report
 	}
 
@@ -105,6 +106,7 @@ func (p Policy) inspect(object Shoot) (shootFacts, Report) {
 	}
 	report.Merge(embedded{controlPlanePath(), "ControlPlaneConfig", MaxShootConfigSize}.
 		decode(s.Spec.Provider.ControlPlaneConfig, &s.controlPlane, &s.controlPlane.TypeMeta, s.checkControlPlane))
+	s.checkExtensions(&report)
 	return s, report
 }
 

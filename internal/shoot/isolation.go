@@ -2,9 +2,11 @@ package shoot
 
 import (
 	"cmp"
+	"net/netip"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"go4.org/netipx"
 	"k8s.io/utils/ptr"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
@@ -64,4 +66,16 @@ func AccessType(config metalv1alpha1.ControlPlaneConfig) metalv1alpha1.NetworkAc
 // isIsolated also holds for an unknown access type: stored shoots have typos here, and must not be opened by them.
 func isIsolated(config metalv1alpha1.ControlPlaneConfig) bool {
 	return AccessType(config) != metalv1alpha1.NetworkAccessBaseline
+}
+
+// Addresses returns all that one of the lists of allowed networks covers. Like the firewall, it joins adjacent networks.
+func Addresses(networks []string) *netipx.IPSet {
+	var builder netipx.IPSetBuilder
+	for _, text := range networks {
+		if network, err := netip.ParsePrefix(text); err == nil {
+			builder.AddPrefix(network)
+		}
+	}
+	addresses, _ := builder.IPSet() // Only an invalid network is an error.
+	return addresses
 }

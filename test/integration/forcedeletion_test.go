@@ -60,6 +60,8 @@ func (s *testShoot) crashFirewallManager(ctx context.Context) {
 var _ = Describe("A shoot whose deletion is stuck", func() {
 	It("is deleted by force, with half-deleted firewall objects and a dead manager", func(ctx SpecContext) {
 		s := newShoot(ctx, landscape, example("forbidden"))
+		s.addStrictAudit()
+		s.setExtension(environmentsType, exampleEnvironments())
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		s.crashFirewallManager(ctx)
 		Expect(landscape.Seed.Delete(ctx, inSeed[firewallv2.FirewallDeployment](ctx, s, "shoot-firewall"))).To(Succeed())

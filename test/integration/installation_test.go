@@ -49,8 +49,11 @@ var _ = Describe("The registration", func() {
 
 		var registered []string
 		for _, resource := range extension.Spec.Resources {
-			Expect(resource.Type).To(Equal("metal"))
-			registered = append(registered, strings.ToLower(resource.Kind))
+			if resource.Type == "metal" {
+				registered = append(registered, strings.ToLower(resource.Kind))
+			} else {
+				registered = append(registered, strings.TrimPrefix(resource.Type, "metal-"))
+			}
 		}
 		Eventually(ctx, func(ctx context.Context) (running []string) {
 			for _, match := range regexp.MustCompile(`controller_runtime_max_concurrent_reconciles\{controller="(.+)"}`).FindAllStringSubmatch(get(ctx, landscape.Provider.MetricsAddress, "/metrics"), -1) {

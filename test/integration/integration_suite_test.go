@@ -44,6 +44,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	}
 	config.ImagePullPolicy = "Always"
 	config.Bastion.DNS.Enabled = true
+	config.Audit.AllowedEgressCIDRs = []string{"10.9.0.0/24"}
 	config.ImagePullSecret = &configv1alpha1.ImagePullSecret{EncodedDockerConfigJSON: base64.StdEncoding.EncodeToString([]byte(dockerConfig))}
 	config.ETCD = configv1alpha1.ETCD{
 		Storage:           configv1alpha1.ETCDStorage{ClassName: new("local"), Capacity: new(resource.MustParse("32Gi"))},

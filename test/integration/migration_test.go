@@ -111,6 +111,7 @@ var _ = Describe("A shoot that moves to another seed", Ordered, func() {
 		other, s = addSeed(ctx), newShoot(ctx, landscape, example())
 		egressIP = s.allocateIP("static")
 		s.setEgressIPs(egressIP)
+		s.addStrictAudit()
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.Firewall.Image = updatedImage })
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
@@ -173,6 +174,7 @@ var _ = Describe("A shoot that moves to another seed", Ordered, func() {
 		Expect(s.ips()).To(HaveKeyWithValue(egressIP, ConsistOf(s.egressTag())))
 		Expect(s.infrastructure(ctx).Status).To(And(HaveField("NodesCIDR", HaveValue(Equal(s.networks()[0].Prefixes[0]))), HaveField("ProviderStatus", Not(BeNil()))))
 		s.expectFirewallToReport(ctx)
+		s.expectAudited(ctx)
 		s.expectInventory(ctx, everyShoot, withMetalLB, withLocalVolumes)
 		Expect(s.WaitForConditions(ctx)).To(Succeed())
 	})

@@ -15,8 +15,9 @@ import (
 
 var _ = Describe("A shoot that moves in its sleep", Ordered, func() {
 	var (
-		s     *testShoot
-		other *sandbox.Sandbox
+		s            *testShoot
+		other        *sandbox.Sandbox
+		environments []string
 	)
 	moveAsleep := func(ctx context.Context, destination *sandbox.Sandbox, leavingAs string) {
 		GinkgoHelper()
@@ -34,7 +35,10 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, func() {
 	BeforeAll(func(ctx SpecContext) {
 		other, s = addSeed(ctx), newShoot(ctx, landscape, example("forbidden"))
 		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers[0].Minimum = 0 })
+		s.addStrictAudit()
+		s.setExtension(environmentsType, exampleEnvironments())
 		Expect(s.Reconcile(ctx)).To(Succeed())
+		environments = s.environmentObjects(ctx)
 	})
 
 	It("hibernates while metal-api is down, since it has no node to free", func(ctx SpecContext) {
@@ -50,6 +54,7 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, func() {
 
 	It("keeps that state through a second move", func(ctx SpecContext) {
 		moveAsleep(ctx, landscape, s.project)
+		Expect(s.State.Spec.Extensions).To(ContainElement(HaveField("State", HaveValue(HaveField("Raw", ContainSubstring(`"deletable":["shop-preview"]`))))))
 	})
 
 	It("adopts its firewall at the wake-up, and replaces it before it allocates a node", func(ctx SpecContext) {
@@ -61,6 +66,8 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, func() {
 		s.expectReadyNodes(ctx, 1)
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine, metalsim.AllocateMachine))
 		s.expectFirewallToReport(ctx)
+		s.expectAudited(ctx)
+		Expect(s.environmentObjects(ctx)).To(Equal(environments))
 	})
 
 	It("frees a firewall that has no object when it is deleted before it wakes up", func(ctx SpecContext) {

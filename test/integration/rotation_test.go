@@ -48,6 +48,7 @@ var _ = Describe("A shoot that rotates its credentials", Ordered, func() {
 	var (
 		s              *testShoot
 		oldAuthorities []string
+		oldAudit       []corev1.Secret
 	)
 
 	BeforeAll(func(ctx SpecContext) {
@@ -55,8 +56,9 @@ var _ = Describe("A shoot that rotates its credentials", Ordered, func() {
 		Expect(m.EditInfrastructureConfig(attachStorage)).To(Succeed())
 		m.Secret.Data["metalAPIHMac"] = []byte("first-key-of-" + m.Shoot.Name)
 		s = newShoot(ctx, landscape, m)
+		s.addStrictAudit()
 		Expect(s.Reconcile(ctx)).To(Succeed())
-		oldAuthorities = s.authorities(ctx)
+		oldAuthorities, oldAudit = s.authorities(ctx), s.auditSecrets(ctx)
 		Expect(oldAuthorities).To(HaveLen(3))
 	})
 
@@ -119,6 +121,7 @@ var _ = Describe("A shoot that rotates its credentials", Ordered, func() {
 		Expect(s.authorities(ctx)).To(And(HaveLen(6), ContainElements(oldAuthorities)))
 		expectKubeconfigEverywhere(ctx)
 		s.expectCertificates(ctx)
+		s.expectAudited(ctx)
 		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("FirewallRestarted"), event("PoolRolling"))
 	})
 
@@ -132,10 +135,22 @@ var _ = Describe("A shoot that rotates its credentials", Ordered, func() {
 		Expect(s.authorities(ctx)).To(And(HaveLen(3), HaveEach(Not(BeElementOf(oldAuthorities)))))
 		expectKubeconfigEverywhere(ctx)
 		s.expectCertificates(ctx)
+		s.expectAudited(ctx)
+		Expect(s.auditSecrets(ctx)).To(And(HaveLen(len(oldAudit)), HaveEach(Not(BeElementOf(oldAudit)))))
 		s.expectCalicoWebhook(ctx)
 		Expect(s.WaitForConditions(ctx)).To(Succeed())
 		s.expectQuietReconcile(ctx)
 		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("FirewallRestarted"), event("PoolRolling"), event("FirewallRestarted"))
+	})
+
+	It("reports an environment whose rule the profile does not allow, and sets up the others", func(ctx SpecContext) {
+		config := exampleEnvironments()
+		config.Environments[0].Egress[0].CIDRs = []string{"203.0.113.0/24"}
+		s.setExtension(environmentsType, config)
+
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		Expect(s.applyEnvironments(ctx, config)).To(HaveExactElements(ready(preview), failing(prod, "the firewall ignores all its rules")))
 	})
 
 	It("can be deleted with the new credentials", func(ctx SpecContext) {

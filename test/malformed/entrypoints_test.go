@@ -40,9 +40,11 @@ func init() { logf.SetLogger(logr.Discard()) }
 
 // The places at which users write a provider configuration.
 const (
-	profileConfig = "/spec/providerConfig"
-	networkConfig = "/spec/networking/providerConfig"
-	imageConfig   = fixture.Pool + "/machine/image/providerConfig"
+	profileConfig      = "/spec/providerConfig"
+	networkConfig      = "/spec/networking/providerConfig"
+	imageConfig        = fixture.Pool + "/machine/image/providerConfig"
+	auditConfig        = "/spec/extensions/0/providerConfig"
+	environmentsConfig = "/spec/extensions/1/providerConfig"
 )
 
 // site is one such place, with a valid configuration that uses all fields.
@@ -53,7 +55,8 @@ type site struct {
 
 var (
 	exampleProfile = fixture.Example("cloudprofile.yaml", "CloudProfile")
-	exampleShoot   = fixture.Example("forbidden/shoot.yaml", "Shoot")
+	exampleShoot   = fixture.Example("forbidden/shoot.yaml", "Shoot").
+			With("/spec/extensions = [{type: metal-audit, providerConfig: {outputs: [{type: stdout}]}}, {type: metal-environments}]")
 
 	sites = []site{
 		{fixture.Infrastructure, fixture.FromYAML(`{apiVersion: metal.provider.extensions.gardener.cloud/v1alpha1, kind: InfrastructureConfig,
@@ -63,6 +66,9 @@ var (
   cloudControllerManager: {defaultExternalNetwork: internet, featureGates: {AllAlpha: false}}, featureGates: {disableCsiLvm: true}}`)},
 		{networkConfig, fixture.FromYAML(`{backend: none, ipv4: {pool: ipip}, typha: {}, overlay: {enabled: false}}`)},
 		{imageConfig, fixture.FromYAML(`{networkIsolation: {registryMirrors: [{endpoint: "https://mirror.example.com", port: 443, mirrorOf: [gcr.io]}]}}`)},
+		{auditConfig, fixture.FromYAML(`{webhookMode: blocking, replicas: 1, outputs: [{name: a, type: https, url: "https://a.example.com"}]}`)},
+		{environmentsConfig, fixture.FromYAML(`{defaultLimits: {default: {cpu: 1}, max: {cpu: 2}}, environments: [{app: a, name: b, adminGroups: [g], pipelineServiceAccounts: [{name: p}],
+  egress: [{cidrs: [192.0.2.0/24], ports: [{port: 1, endPort: 2, protocol: UDP}]}], aliases: [{name: a, host: a.example.com}]}]}`)},
 		{profileConfig, fixture.Manifest(exampleProfile.At(profileConfig))},
 	}
 

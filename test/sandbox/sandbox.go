@@ -208,6 +208,11 @@ func (s *Sandbox) UpdateProvider(ctx context.Context, values string) error {
 	return err
 }
 
+// PodLogFile returns the file into which the seed's containers of that name write.
+func (s *Sandbox) PodLogFile(namespace, container string) string {
+	return s.seed.Kubelet.LogFile(namespace, container)
+}
+
 // Crash kills the processes of a Pod in the seed, and keeps them down.
 func (s *Sandbox) Crash(pod client.ObjectKey) error {
 	return s.seed.Kubelet.Crash(pod)

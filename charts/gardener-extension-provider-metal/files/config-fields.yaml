@@ -30,3 +30,4 @@ networkPolicies:
   ingressController: {namespace: , podSelector: }
 bastion:
   dns: {enabled: }
+audit: {allowedEgressCIDRs: }

@@ -60,7 +60,7 @@ spec:
         - provider
         - {{ include "literal" (print "--image=" (include "image" .)) }}
         - --config-file=/etc/{{ include "name" . }}/config.yaml
-        {{- range $name := list "bastion" "controlplane" "healthcheck" "infrastructure" "worker" }}
+        {{- range $name := list "audit" "bastion" "controlplane" "environments" "healthcheck" "infrastructure" "worker" }}
         {{- with (get $controllers $name | default dict).concurrentSyncs }}
         - --{{ $name }}-max-concurrent-reconciles={{ int . }}
         {{- end }}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed"
 	"encoding/base64"
+	"strings"
 	"text/template"
 )
 
@@ -13,12 +14,9 @@ var (
 	registrationTemplate string
 	//go:embed extension.yaml.tmpl
 	extensionTemplate string
+	//go:embed resources.yaml.tmpl
+	resources string
 )
-
-// kinds are the extension resources for which the provider has controllers.
-func kinds() []string {
-	return []string{"Bastion", "ControlPlane", "Infrastructure", "Worker"}
-}
 
 // Manifests returns controller-registration.yaml and extension.yaml, by these names.
 func (r Release) Manifests() (map[string][]byte, error) {
@@ -28,9 +26,9 @@ func (r Release) Manifests() (map[string][]byte, error) {
 	}
 	facts := struct {
 		Release
-		Kinds    []string
-		RawChart string
-	}{r, kinds(), base64.StdEncoding.EncodeToString(chart)}
+		Resources string
+		RawChart  string
+	}{r, strings.TrimRight(resources, "\n"), base64.StdEncoding.EncodeToString(chart)}
 
 	manifests := map[string][]byte{}
 	for name, text := range map[string]string{"controller-registration.yaml": registrationTemplate, "extension.yaml": extensionTemplate} {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/jumphost"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
 const (
@@ -91,16 +92,7 @@ func addressesOf(ingress extensionsv1alpha1.BastionIngressPolicy, path *field.Pa
 
 // CheckAllowed fails if a range is outside the networks from which a forbidden shoot may be reached.
 func CheckAllowed(ranges []netip.Prefix, allowedNetworks []string) error {
-	var builder netipx.IPSetBuilder
-	for _, text := range allowedNetworks {
-		if network, err := netip.ParsePrefix(text); err == nil {
-			builder.AddPrefix(network)
-		}
-	}
-	allowed, err := builder.IPSet()
-	if err != nil {
-		return err
-	}
+	allowed := shoot.Addresses(allowedNetworks)
 	for _, source := range ranges {
 		if !allowed.ContainsPrefix(source) {
 			return errorcode.Configurationf("spec.ingress: %s is outside %q, the networks from which this forbidden shoot may be reached", source, allowedNetworks)

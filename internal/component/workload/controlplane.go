@@ -26,13 +26,15 @@ type Controller struct {
 	Replicas int32
 	// UsesSeedAPI runs the pod as the ServiceAccount called Name. Without it the pod has no token for the seed.
 	UsesSeedAPI bool
+	// PublicOnly is for a pod that dials what a tenant names. It reaches neither private networks nor the API server.
+	PublicOnly bool
 	// Checksums roll the pod when the secret with that name changes.
 	Checksums map[string]string
 	Container corev1.Container
 	Volumes   []corev1.Volume
 }
 
-// Deployment returns the controller's Deployment. Its pod may reach the shoot's API server and the outside world.
+// Deployment returns the controller's Deployment.
 func (c Controller) Deployment() *appsv1.Deployment {
 	role := map[string]string{v1beta1constants.GardenRole: v1beta1constants.GardenRoleControlPlane}
 	pod := corev1.PodTemplateSpec{
@@ -77,10 +79,12 @@ func KeepSingle(deployment *appsv1.Deployment) {
 
 func (c Controller) networkLabels() map[string]string {
 	labels := map[string]string{
-		v1beta1constants.LabelNetworkPolicyToDNS:                                            v1beta1constants.LabelNetworkPolicyAllowed,
-		v1beta1constants.LabelNetworkPolicyToPublicNetworks:                                 v1beta1constants.LabelNetworkPolicyAllowed,
-		v1beta1constants.LabelNetworkPolicyToPrivateNetworks:                                v1beta1constants.LabelNetworkPolicyAllowed,
-		gardenerutils.NetworkPolicyLabel(v1beta1constants.DeploymentNameKubeAPIServer, 443): v1beta1constants.LabelNetworkPolicyAllowed,
+		v1beta1constants.LabelNetworkPolicyToDNS:            v1beta1constants.LabelNetworkPolicyAllowed,
+		v1beta1constants.LabelNetworkPolicyToPublicNetworks: v1beta1constants.LabelNetworkPolicyAllowed,
+	}
+	if !c.PublicOnly {
+		labels[v1beta1constants.LabelNetworkPolicyToPrivateNetworks] = v1beta1constants.LabelNetworkPolicyAllowed
+		labels[gardenerutils.NetworkPolicyLabel(v1beta1constants.DeploymentNameKubeAPIServer, 443)] = v1beta1constants.LabelNetworkPolicyAllowed
 	}
 	if c.UsesSeedAPI {
 		labels[v1beta1constants.LabelNetworkPolicyToRuntimeAPIServer] = v1beta1constants.LabelNetworkPolicyAllowed

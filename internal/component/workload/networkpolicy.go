@@ -35,9 +35,12 @@ func PodsIn(namespace string, labels map[string]string) []networkingv1.NetworkPo
 	}}
 }
 
-// Addresses selects a range of addresses.
-func Addresses(cidr string) []networkingv1.NetworkPolicyPeer {
-	return []networkingv1.NetworkPolicyPeer{{IPBlock: &networkingv1.IPBlock{CIDR: cidr}}}
+// Addresses selects ranges of addresses.
+func Addresses(cidrs ...string) (peers []networkingv1.NetworkPolicyPeer) {
+	for _, cidr := range cidrs {
+		peers = append(peers, networkingv1.NetworkPolicyPeer{IPBlock: &networkingv1.IPBlock{CIDR: cidr}})
+	}
+	return peers
 }
 
 // EgressPolicy confines the outgoing traffic of pods to the rules. No labels select the whole namespace.

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/bastion"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
 type actuator struct {
@@ -48,7 +49,7 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, object *exten
 // Delete removes the jump host, and waits for that if the shoot can answer.
 func (a *actuator) Delete(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Bastion, cluster *extensionscontroller.Cluster) error {
 	o := a.begin(log, object, cluster)
-	if cluster.Shoot == nil || v1beta1helper.ShootNeedsForceDeletion(cluster.Shoot) || isAsleep(cluster) {
+	if cluster.Shoot == nil || v1beta1helper.ShootNeedsForceDeletion(cluster.Shoot) || shoot.IsAsleep(cluster) {
 		return o.abandon(ctx)
 	}
 	return o.delete(ctx)
@@ -57,11 +58,6 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, object *extensio
 // ForceDelete asks for the removal, and waits for nothing.
 func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Bastion, cluster *extensionscontroller.Cluster) error {
 	return a.begin(log, object, cluster).abandon(ctx)
-}
-
-// isAsleep also holds on the way into hibernation and out of it.
-func isAsleep(cluster *extensionscontroller.Cluster) bool {
-	return extensionscontroller.IsHibernationEnabled(cluster) || cluster.Shoot.Status.IsHibernated
 }
 
 func (o *operation) meta() metav1.ObjectMeta {

@@ -1,4 +1,4 @@
-// Package healthcheck reports the health of what the provider deploys, as conditions of the ControlPlane and the Worker.
+// Package healthcheck reports the health of what the provider deploys, as conditions of its extension resources.
 package healthcheck
 
 import (
@@ -38,27 +38,34 @@ type Options struct {
 	Config *extensionsconfigv1alpha1.HealthCheckConfig
 }
 
-// AddToManager adds a health controller for ControlPlanes and one for Workers, and the gauge of the firewalls' health.
+// AddToManager adds a health controller for each type of resource, and the gauge of the firewalls' health.
 func AddToManager(mgr manager.Manager, options Options) error {
 	if err := mgr.Add(newFirewallGauge(mgr)); err != nil {
 		return err
 	}
 	config := ptr.Deref(options.Config, extensionsconfigv1alpha1.HealthCheckConfig{})
 	shoots := shootAccess{seed: mgr.GetClient(), options: ptr.Deref(config.ShootRESTOptions, extensionsconfigv1alpha1.RESTOptions{})}
-	if err := register(mgr, options, checked{
-		kind:      extensionsv1alpha1.ControlPlaneResource,
-		newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.ControlPlane{} },
-		newList:   func() client.ObjectList { return &extensionsv1alpha1.ControlPlaneList{} },
-		newChecks: func() []healthcheck.ConditionTypeToHealthCheck { return controlPlaneChecks(mgr.GetClient(), shoots) },
-	}); err != nil {
-		return err
+	for _, resource := range []checked{
+		{
+			kind:      extensionsv1alpha1.ControlPlaneResource,
+			newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.ControlPlane{} },
+			newList:   func() client.ObjectList { return &extensionsv1alpha1.ControlPlaneList{} },
+			newChecks: func() []healthcheck.ConditionTypeToHealthCheck { return controlPlaneChecks(mgr.GetClient(), shoots) },
+		},
+		{
+			kind:      extensionsv1alpha1.WorkerResource,
+			newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.Worker{} },
+			newList:   func() client.ObjectList { return &extensionsv1alpha1.WorkerList{} },
+			newChecks: func() []healthcheck.ConditionTypeToHealthCheck { return workerChecks(shoots) },
+		},
+		extensionOfType(metalv1alpha1.AuditExtensionType, gardencorev1beta1.ShootControlPlaneHealthy, auditCheck(mgr.GetClient())),
+		extensionOfType(metalv1alpha1.EnvironmentsExtensionType, gardencorev1beta1.ShootSystemComponentsHealthy, environmentsCheck(mgr.GetClient())),
+	} {
+		if err := register(mgr, options, resource); err != nil {
+			return err
+		}
 	}
-	return register(mgr, options, checked{
-		kind:      extensionsv1alpha1.WorkerResource,
-		newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.Worker{} },
-		newList:   func() client.ObjectList { return &extensionsv1alpha1.WorkerList{} },
-		newChecks: func() []healthcheck.ConditionTypeToHealthCheck { return workerChecks(shoots) },
-	})
+	return nil
 }
 
 func controlPlaneChecks(seed client.Reader, shoots shootAccess) []healthcheck.ConditionTypeToHealthCheck {
@@ -86,10 +93,12 @@ func workerChecks(shoots shootAccess) []healthcheck.ConditionTypeToHealthCheck {
 
 // checked is a kind of extension resource with its checks.
 type checked struct {
-	kind      string
-	newObject healthcheck.GetExtensionObjectFunc
-	newList   healthcheck.GetExtensionObjectListFunc
-	newChecks func() []healthcheck.ConditionTypeToHealthCheck
+	kind string
+	// extensionType defaults to the provider's.
+	extensionType string
+	newObject     healthcheck.GetExtensionObjectFunc
+	newList       healthcheck.GetExtensionObjectListFunc
+	newChecks     func() []healthcheck.ConditionTypeToHealthCheck
 }
 
 func register(mgr manager.Manager, options Options, resource checked) error {
@@ -97,7 +106,7 @@ func register(mgr manager.Manager, options Options, resource checked) error {
 	args := healthcheck.AddArgs{
 		ControllerOptions:       options.Controller,
 		Predicates:              healthcheck.DefaultPredicates(),
-		Type:                    metalv1alpha1.ProviderType,
+		Type:                    cmp.Or(resource.extensionType, metalv1alpha1.ProviderType),
 		ExtensionClasses:        options.ExtensionClasses,
 		SyncPeriod:              metav1.Duration{Duration: cmp.Or(config.SyncPeriod.Duration, defaultSyncPeriod)},
 		GetExtensionObjListFunc: resource.newList,

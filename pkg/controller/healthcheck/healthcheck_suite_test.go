@@ -75,7 +75,7 @@ func seedCRDs(ctx context.Context) (options envtest.CRDInstallOptions) {
 	gardener, err := programs.ModuleDir(ctx, "github.com/gardener/gardener")
 	Expect(err).NotTo(HaveOccurred())
 	for _, name := range []string{
-		"extensions.gardener.cloud_clusters", "extensions.gardener.cloud_controlplanes", "extensions.gardener.cloud_workers",
+		"extensions.gardener.cloud_clusters", "extensions.gardener.cloud_controlplanes", "extensions.gardener.cloud_extensions", "extensions.gardener.cloud_workers",
 		"resources.gardener.cloud_managedresources", "machine.sapcloud.io_machines", "machine.sapcloud.io_machinedeployments",
 	} {
 		options.Paths = append(options.Paths, filepath.Join(gardener, "example", "seed-crds", "10-crd-"+name+".yaml"))

@@ -51,7 +51,7 @@ func (c *Cluster) startAPIServer() error {
 		return err
 	}
 
-	return c.run(programs.KubeAPIServer, append(slices.Concat(auditFlags, podSecurityFlags, frontProxyFlags),
+	return c.run(programs.KubeAPIServer, append(slices.Concat(auditFlags, podSecurityFlags, frontProxyFlags, c.options.Flags),
 		"--etcd-servers="+c.etcdURL,
 		"--bind-address="+process.Loopback,
 		"--secure-port="+strconv.Itoa(c.port.Number),

@@ -46,6 +46,8 @@ type Options struct {
 	Aggregates bool
 	// NoWatchCache serves lists from etcd. From the cache, each one that follows a write can take 100 ms.
 	NoWatchCache bool
+	// Flags are further flags of the API server.
+	Flags []string
 	// Env is the environment of etcd and the Kubernetes programs.
 	Env []string
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/charts"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
 )
@@ -74,7 +75,9 @@ func extensionsNamedBy(object client.Object) []gardencorev1beta1.ControllerResou
 		addImages(object.Spec.MachineImages)
 	case *gardencorev1beta1.Shoot:
 		for _, extension := range object.Spec.Extensions {
-			add(extensionsv1alpha1.ExtensionResource, &extension.Type)
+			if extension.Type != metalv1alpha1.AuditExtensionType && extension.Type != metalv1alpha1.EnvironmentsExtensionType {
+				add(extensionsv1alpha1.ExtensionResource, &extension.Type)
+			}
 		}
 		if object.Spec.Networking != nil {
 			add(extensionsv1alpha1.NetworkResource, object.Spec.Networking.Type)

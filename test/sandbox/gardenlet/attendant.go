@@ -214,7 +214,15 @@ func (a *attendant) gather(ctx context.Context, object *gardencorev1beta1.Shoot)
 	if err != nil {
 		return nil, err
 	}
-	return &manifests.Manifests{Shoot: object, CloudProfile: profile, Secret: secret, ControllerConfiguration: a.Seed.ProviderConfig()}, nil
+	m := &manifests.Manifests{Shoot: object, CloudProfile: profile, Secret: secret, ControllerConfiguration: a.Seed.ProviderConfig()}
+	for _, resource := range manifests.ResourcesOf(object) {
+		if err := a.Garden.Client.Get(ctx, client.ObjectKeyFromObject(resource), resource); err == nil {
+			m.Resources = append(m.Resources, resource)
+		} else if client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+	}
+	return m, nil
 }
 
 // stock leaves the simulator alone unless the shoot's needs may have changed, since each stocking adds machines.

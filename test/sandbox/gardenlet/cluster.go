@@ -11,13 +11,17 @@ import (
 	"github.com/gardener/gardener/pkg/component/extensions/dnsrecord"
 	"github.com/gardener/gardener/pkg/controllerutils"
 	"github.com/gardener/gardener/pkg/extensions"
+	"github.com/gardener/gardener/pkg/utils"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/audit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/addons"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
@@ -55,27 +59,29 @@ func (s *Shoot) startCluster(ctx context.Context) error {
 	return record.Wait(ctx)
 }
 
-// wakeAPIServer also restarts one whose certificate has to change.
+// wakeAPIServer also restarts one whose certificate or audit webhook has to change.
 func (s *Shoot) wakeAPIServer(ctx context.Context) error {
 	// The old CA signs until its rotation is being completed. prepare has generated the current one.
 	signer, rotating := s.secrets.Get(v1beta1constants.SecretNameCACluster, secretsmanager.Old)
 	if !rotating {
 		signer, _ = s.secrets.Get(v1beta1constants.SecretNameCACluster, secretsmanager.Current)
 	}
-	if s.signer != signer.Name {
+	placeholder := s.apiServerPlaceholder()
+	if err := s.deployAPIServer(ctx, placeholder, 1); err != nil {
+		return err
+	}
+	if settings := signer.Name + utils.ComputeChecksum(placeholder.Spec.Template) + s.manifests.AuditPolicy(); s.startedWith != settings {
 		s.awake.Run()
-		if err := s.startProcesses(ctx, signer); err != nil {
+		if err := s.startProcesses(ctx, signer, placeholder.Spec.Template.Spec); err != nil {
 			s.awake.Run()
 			return err
 		}
-	}
-	if err := s.scaleAPIServer(ctx, 1); err != nil {
-		return err
+		s.startedWith = settings
 	}
 	return s.bootstrapCluster(ctx)
 }
 
-func (s *Shoot) startProcesses(ctx context.Context, signer *corev1.Secret) error {
+func (s *Shoot) startProcesses(ctx context.Context, signer *corev1.Secret, pod corev1.PodSpec) error {
 	ca, err := secretsutils.LoadCertificate(signer.Name, signer.Data[secretsutils.DataKeyPrivateKeyCA], signer.Data[secretsutils.DataKeyCertificateCA])
 	if err != nil {
 		return err
@@ -85,6 +91,10 @@ func (s *Shoot) startProcesses(ctx context.Context, signer *corev1.Secret) error
 	}
 	log := s.seed.Options.Log.With("shoot", s.Namespace)
 	kubelet, err := s.newKubelet(log)
+	if err != nil {
+		return err
+	}
+	flags, err := s.apiServerFlags(ctx, pod)
 	if err != nil {
 		return err
 	}
@@ -99,6 +109,7 @@ func (s *Shoot) startProcesses(ctx context.Context, signer *corev1.Secret) error
 		DNSNames:       []string{s.apiServerHost()},
 		ServiceCIDR:    *s.manifests.Shoot.Spec.Networking.Services,
 		RestrictPods:   true,
+		Flags:          flags,
 		ResolveService: kubelet.Resolve,
 		// A shoot's API server runs in the seed, and so finds a webhook's URL among the seed's Services.
 		ResolveURL: s.seed.Kubelet.Resolve,
@@ -114,10 +125,10 @@ func (s *Shoot) startProcesses(ctx context.Context, signer *corev1.Secret) error
 	s.awake.Add(s.seed.Kubelet.AddHostService(s.key(v1beta1constants.DeploymentNameKubeAPIServer), c.Address))
 	s.awake.Add(addons.Start(addons.Options{Seed: s.seed.Cluster, Shoot: c, Namespace: s.Namespace, Metal: s.metal, Log: log}))
 	s.awake.Add(func() {
-		s.signer = ""
+		s.startedWith = ""
 		s.connectMachines(nil)
 	})
-	s.Client, s.Config, s.Kubeconfig, s.Kubelet, s.signer = c.Client, c.Config, c.Kubeconfig, kubelet, signer.Name
+	s.Client, s.Config, s.Kubeconfig, s.Kubelet = c.Client, c.Config, c.Kubeconfig, kubelet
 	s.connectMachines(c.Client)
 	return nil
 }
@@ -137,33 +148,6 @@ func (s *Shoot) startOrResume(ctx context.Context, options cluster.Options) erro
 	s.cleanup.Add(c.Stop)
 	s.cleanup.Add(s.startMachines())
 	return nil
-}
-
-func (s *Shoot) scaleAPIServer(ctx context.Context, replicas int32) error {
-	placeholder := s.apiServerPlaceholder()
-	_, err := controllerutils.GetAndCreateOrMergePatch(ctx, s.seed.Client, placeholder, func() error {
-		if placeholder.Spec.Selector == nil {
-			placeholder.Spec = s.apiServerPlaceholder().Spec
-		}
-		placeholder.Spec.Replicas = &replicas
-		return nil
-	})
-	return err
-}
-
-// apiServerPlaceholder is the Deployment from which extensions learn whether the API server is up. It runs nothing.
-func (s *Shoot) apiServerPlaceholder() *appsv1.Deployment {
-	labels := map[string]string{v1beta1constants.LabelApp: v1beta1constants.LabelKubernetes, v1beta1constants.LabelRole: v1beta1constants.LabelAPIServer}
-	return &appsv1.Deployment{
-		ObjectMeta: s.meta(v1beta1constants.DeploymentNameKubeAPIServer),
-		Spec: appsv1.DeploymentSpec{
-			Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: labels},
-				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "kube-apiserver", Image: "sandbox.test/placeholder"}}},
-			},
-		},
-	}
 }
 
 // bootstrapCluster adds what a provider may count on in every shoot.
@@ -216,7 +200,12 @@ func (s *Shoot) removeAPIServer(ctx context.Context) error {
 	); err != nil {
 		return err
 	}
-	if err := s.waitUntilNone(ctx, "pods", &corev1.PodList{}); err != nil {
+	// The audit forwarder outlives the API server.
+	others, err := labels.Parse(v1beta1constants.LabelApp + "!=" + audit.Name)
+	if err != nil {
+		return err
+	}
+	if err := s.waitUntilNone(ctx, "pods", &corev1.PodList{}, client.MatchingLabelsSelector{Selector: others}); err != nil {
 		return err
 	}
 	s.awake.Run()

@@ -4,20 +4,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
-// Conditions returns the health conditions that the provider reports on the shoot's ControlPlane and Worker.
+// Conditions returns the health conditions that the provider reports on the shoot's resources. Like gardenlet, it keeps
+// of each type one that is not true, if there is any.
 func (s *Shoot) Conditions(ctx context.Context) ([]gardencorev1beta1.Condition, error) {
-	controlPlane, worker := &extensionsv1alpha1.ControlPlane{}, &extensionsv1alpha1.Worker{}
-	err := errors.Join(s.seed.Client.Get(ctx, s.key(s.Name), controlPlane), s.seed.Client.Get(ctx, s.key(s.Name), worker))
-	return append(controlPlane.Status.Conditions, worker.Status.Conditions...), err
+	controlPlane, worker, optionals := &extensionsv1alpha1.ControlPlane{}, &extensionsv1alpha1.Worker{}, &extensionsv1alpha1.ExtensionList{}
+	err := errors.Join(s.seed.Client.Get(ctx, s.key(s.Name), controlPlane), s.seed.Client.Get(ctx, s.key(s.Name), worker),
+		s.seed.Client.List(ctx, optionals, client.InNamespace(s.Namespace)))
+	conditions := slices.Concat(controlPlane.Status.Conditions, worker.Status.Conditions)
+	for _, optional := range optionals.Items {
+		for _, condition := range optional.Status.Conditions {
+			if condition.Status != gardencorev1beta1.ConditionTrue {
+				conditions = v1beta1helper.MergeConditions(conditions, condition)
+			}
+		}
+	}
+	return conditions, err
 }
 
 // WaitForConditions returns when each of the provider's health conditions is true. It runs after Reconcile.

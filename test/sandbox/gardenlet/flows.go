@@ -20,6 +20,9 @@ import (
 func (s *Shoot) Reconcile(ctx context.Context) error {
 	hibernates := v1beta1helper.HibernationIsEnabled(s.manifests.Shoot)
 	flow := []steps.Step{{Name: "Infrastructure: node network and egress IPs", Do: s.reconcileInfrastructureIfDue}}
+	if !hibernates {
+		flow = append(flow, s.reconcileOptionals(gardencorev1beta1.BeforeKubeAPIServer)...)
+	}
 	if !s.staysAsleep() {
 		flow = append(flow,
 			steps.Step{Name: "Start the shoot's etcd, kube-apiserver and kube-controller-manager", Do: s.startCluster},
@@ -32,11 +35,15 @@ func (s *Shoot) Reconcile(ctx context.Context) error {
 		steps.Step{Name: "Start machine-controller-manager with our driver", Do: s.deployMachineControllerManager},
 		steps.Step{Name: "Worker: firewall and machines", Do: s.reconcileWorker},
 	)
-	last := steps.Step{Name: "Wait until firewall, nodes and workloads are healthy", Do: s.waitUntilHealthy}
+	flow = append(flow, s.reconcileOptionals(gardencorev1beta1.AfterWorker)...)
 	if hibernates {
-		last = steps.Step{Name: "Hibernate the shoot's control plane", Do: s.hibernateControlPlane}
+		flow = slices.Concat(flow, []steps.Step{{Name: "Hibernate the shoot's control plane", Do: s.hibernateControlPlane}},
+			s.reconcileOptionals(gardencorev1beta1.BeforeKubeAPIServer), s.deleteStaleOptionals(),
+			[]steps.Step{{Name: "Wait until no pod is left", Do: s.waitUntilNoPods}})
+	} else {
+		flow = slices.Concat(flow, s.deleteStaleOptionals(), []steps.Step{{Name: "Wait until firewall, nodes and workloads are healthy", Do: s.waitUntilHealthy}})
 	}
-	if err := s.run(ctx, s.reconcileOperation(), append(flow, last)...); err != nil {
+	if err := s.run(ctx, s.reconcileOperation(), flow...); err != nil {
 		return err
 	}
 
@@ -64,18 +71,26 @@ func (s *Shoot) Delete(ctx context.Context) error {
 	if v1beta1helper.ShootNeedsForceDeletion(s.manifests.Shoot) {
 		return s.forceDelete(ctx)
 	}
-	return s.run(ctx, gardencorev1beta1.LastOperationTypeDelete, s.wakingFirst(
-		steps.Step{Name: "Tell the ControlPlane of the deletion", Do: s.reconcileControlPlaneForDeletion},
-		steps.Step{Name: "Delete the Worker: machines, then the firewall", Do: s.deleteWorker},
-		steps.Step{Name: "Delete machine-controller-manager and Gardener's shoot resources", Do: s.deleteGardenerResources},
-		steps.Step{Name: "Delete the ControlPlane", Do: s.deleteControlPlane},
-		steps.Step{Name: "Stop the shoot's control plane", Do: s.stopCluster},
-		steps.Step{Name: "Delete the Infrastructure", Do: s.deleteInfrastructure},
-		steps.Step{Name: "Delete the shoot's namespace in the seed", Do: s.deleteNamespace},
-	)...)
+	return s.run(ctx, gardencorev1beta1.LastOperationTypeDelete, s.wakingFirst(slices.Concat(
+		[]steps.Step{
+			{Name: "Tell the ControlPlane of the deletion", Do: s.reconcileControlPlaneForDeletion},
+			{Name: "Delete the Worker: machines, then the firewall", Do: s.deleteWorker},
+			{Name: "Delete machine-controller-manager and Gardener's shoot resources", Do: s.deleteGardenerResources},
+		},
+		s.deleteOptionals(gardencorev1beta1.BeforeKubeAPIServer),
+		[]steps.Step{
+			{Name: "Delete the ControlPlane", Do: s.deleteControlPlane},
+			{Name: "Stop the shoot's control plane", Do: s.stopCluster},
+		},
+		s.deleteOptionals(gardencorev1beta1.AfterKubeAPIServer),
+		[]steps.Step{
+			{Name: "Delete the Infrastructure", Do: s.deleteInfrastructure},
+			{Name: "Delete the shoot's namespace in the seed", Do: s.deleteNamespace},
+		},
+	))...)
 }
 
-func (s *Shoot) wakingFirst(flow ...steps.Step) []steps.Step {
+func (s *Shoot) wakingFirst(flow []steps.Step) []steps.Step {
 	if shoot := s.manifests.Shoot; !shoot.Status.IsHibernated && !v1beta1helper.HibernationIsEnabled(shoot) {
 		return flow
 	}

@@ -17,16 +17,20 @@ func (s *Shoot) staysAsleep() bool {
 	return v1beta1helper.HibernationIsEnabled(shoot) && (shoot.Status.IsHibernated || s.cluster == nil)
 }
 
-// hibernateControlPlane returns when the provider has followed, which gardenlet does not wait for.
 func (s *Shoot) hibernateControlPlane(ctx context.Context) error {
 	if err := errors.Join(
 		client.IgnoreNotFound(kubernetesutils.ScaleDeployment(ctx, s.seed.Client, s.key(v1beta1constants.DeploymentNameGardenerResourceManager), 0)),
-		s.scaleAPIServer(ctx, 0),
+		s.deployAPIServer(ctx, s.apiServerPlaceholder(), 0),
 		s.externalDNSRecord().Destroy(ctx),
 	); err != nil {
 		return err
 	}
 	s.awake.Run()
+	return nil
+}
+
+// waitUntilNoPods returns when the provider has followed, which gardenlet does not wait for.
+func (s *Shoot) waitUntilNoPods(ctx context.Context) error {
 	return s.waitUntilNone(ctx, "pods", &corev1.PodList{})
 }
 

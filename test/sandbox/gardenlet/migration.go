@@ -3,6 +3,7 @@ package gardenlet
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -28,16 +29,27 @@ func (s *Shoot) Migrate(ctx context.Context) error {
 	if gone, err := s.isGone(ctx); gone || err != nil {
 		return err
 	}
-	return s.run(ctx, gardencorev1beta1.LastOperationTypeMigrate, s.wakingFirst(
-		steps.Step{Name: "Delete machine-controller-manager, and keep Gardener's shoot resources", Do: s.abandonGardenerResources},
-		steps.Step{Name: "Migrate the Worker", Do: func(ctx context.Context) error { return s.worker(&worker.Values{}).migrate(ctx) }},
-		steps.Step{Name: "Save the ShootState", Do: s.saveState},
-		steps.Step{Name: "Remove the Worker and its machine objects", Do: s.removeWorker},
-		steps.Step{Name: "Migrate the ControlPlane", Do: s.migrateControlPlane},
-		steps.Step{Name: "Stop the shoot's kube-apiserver", Do: s.removeAPIServer},
-		steps.Step{Name: "Migrate the Infrastructure", Do: s.migrateInfrastructure},
-		steps.Step{Name: "Delete the shoot's namespace in the seed", Do: s.deleteNamespace},
-	)...)
+	return s.run(ctx, gardencorev1beta1.LastOperationTypeMigrate, s.wakingFirst(slices.Concat(
+		[]steps.Step{
+			{Name: "Delete machine-controller-manager, and keep Gardener's shoot resources", Do: s.abandonGardenerResources},
+			{Name: "Migrate the Worker", Do: func(ctx context.Context) error { return s.worker(&worker.Values{}).migrate(ctx) }},
+		},
+		s.migrateOptionals(gardencorev1beta1.BeforeKubeAPIServer),
+		[]steps.Step{
+			{Name: "Save the ShootState", Do: s.saveState},
+			{Name: "Remove the Worker and its machine objects", Do: s.removeWorker},
+		},
+		s.deleteOptionals(gardencorev1beta1.BeforeKubeAPIServer),
+		[]steps.Step{
+			{Name: "Migrate the ControlPlane", Do: s.migrateControlPlane},
+			{Name: "Stop the shoot's kube-apiserver", Do: s.removeAPIServer},
+		},
+		s.migrateOptionals(gardencorev1beta1.AfterKubeAPIServer), s.deleteOptionals(gardencorev1beta1.AfterKubeAPIServer),
+		[]steps.Step{
+			{Name: "Migrate the Infrastructure", Do: s.migrateInfrastructure},
+			{Name: "Delete the shoot's namespace in the seed", Do: s.deleteNamespace},
+		},
+	))...)
 }
 
 // MoveTo binds a migrated shoot to another seed, where the next Reconcile restores it.

@@ -2,6 +2,9 @@ package gardenlet
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"strings"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -14,6 +17,7 @@ import (
 	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -47,7 +51,7 @@ func (s *Shoot) prepare(ctx context.Context, operation gardencorev1beta1.LastOpe
 	if terminating, err := s.labelNamespace(ctx); terminating || err != nil {
 		return err
 	}
-	if err := s.deployCloudProviderSecret(ctx); err != nil {
+	if err := errors.Join(s.deployCloudProviderSecret(ctx), s.deployReferencedResources(ctx)); err != nil {
 		return err
 	}
 	if operation == gardencorev1beta1.LastOperationTypeRestore {
@@ -91,6 +95,12 @@ func (s *Shoot) labelNamespace(ctx context.Context) (terminating bool, err error
 		} {
 			metav1.SetMetaDataLabel(&namespace.ObjectMeta, key, value)
 		}
+		maps.DeleteFunc(namespace.Labels, func(key, _ string) bool { return strings.HasPrefix(key, v1beta1constants.LabelExtensionPrefix) })
+		for _, extension := range shoot.Spec.Extensions {
+			if !ptr.Deref(extension.Disabled, false) {
+				namespace.Labels[v1beta1constants.LabelExtensionPrefix+extension.Type] = "true"
+			}
+		}
 		return nil
 	})
 	return namespace.DeletionTimestamp != nil, err
@@ -104,6 +114,24 @@ func (s *Shoot) deployCloudProviderSecret(ctx context.Context) error {
 		return nil
 	})
 	return err
+}
+
+func (s *Shoot) deployReferencedResources(ctx context.Context) (err error) {
+	for _, resource := range s.manifests.Resources {
+		meta := s.meta(v1beta1constants.ReferencedResourcesPrefix + resource.GetName())
+		switch resource := resource.(type) {
+		case *corev1.Secret:
+			copied := &corev1.Secret{ObjectMeta: meta}
+			_, err = controllerutils.GetAndCreateOrMergePatch(ctx, s.seed.Client, copied, func() error { copied.Data = resource.Data; return nil })
+		case *corev1.ConfigMap:
+			copied := &corev1.ConfigMap{ObjectMeta: meta}
+			_, err = controllerutils.GetAndCreateOrMergePatch(ctx, s.seed.Client, copied, func() error { copied.Data = resource.Data; return nil })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Shoot) generateSecrets(ctx context.Context) (err error) {

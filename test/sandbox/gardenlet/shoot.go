@@ -60,6 +60,9 @@ type Shoot struct {
 	infrastructureSpec     []byte
 	operatingSystemConfigs operatingsystemconfig.Interface
 
+	// hasExtensions stays set once the Shoot has listed any.
+	hasExtensions bool
+
 	// State is what Migrate has saved for the next seed.
 	State *gardencorev1beta1.ShootState
 	// saving holds while State is that of the running migration.
@@ -69,9 +72,9 @@ type Shoot struct {
 	cluster *cluster.Cluster
 	dir     string
 	cleanup steps.Cleanup
-	// awake undoes what runs only beside the API server, and signer is the CA of that server's certificate.
-	awake  steps.Cleanup
-	signer string
+	// awake undoes what runs only beside the API server, and startedWith tells when that server has to restart.
+	awake       steps.Cleanup
+	startedWith string
 	// hosts and nodeClient are what the machines reach. They are under the mutex.
 	hosts      map[string]string
 	nodeClient client.Client

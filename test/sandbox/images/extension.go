@@ -30,6 +30,8 @@ func (c *Catalog) extension(_ context.Context, launch *pods.Launch) error {
 		return moveAdmission(launch)
 	case "machine-controller":
 		return moveMachineController(launch, machineDriverPort)
+	case "audit-forwarder":
+		return moveAuditForwarder(launch)
 	default:
 		return fmt.Errorf("the sandbox does not know the subcommand %q", role)
 	}

@@ -42,6 +42,9 @@ func Load(paths ...string) (*Manifests, error) {
 	if m.ControllerConfiguration, err = docs.controllerConfiguration(); err != nil {
 		return nil, err
 	}
+	if m.Resources, err = docs.resources(m.Shoot); err != nil {
+		return nil, err
+	}
 	// Better to hear of a gap that cannot be filled now than after the seed has started.
 	if err := m.DeepCopy().Complete(); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -18,18 +19,25 @@ import (
 // secretKeyURL in a credentials secret overrides the endpoint for the machine driver.
 const secretKeyURL = "metalAPIURL"
 
-// Manifests is one shoot with all that it needs. No field is nil after Load.
+// Manifests is one shoot with all that it needs. No pointer is nil after Load.
 type Manifests struct {
 	CloudProfile *gardencorev1beta1.CloudProfile
 	Shoot        *gardencorev1beta1.Shoot
 	// Secret holds the credentials for metal-api in its Data.
 	Secret                  *corev1.Secret
 	ControllerConfiguration *configv1alpha1.ControllerConfiguration
+	// Resources are Secrets and ConfigMaps for the Shoot's spec.resources and its audit policy.
+	Resources []client.Object
 }
 
 // DeepCopy returns a copy that shares nothing with m.
 func (m *Manifests) DeepCopy() *Manifests {
+	var resources []client.Object
+	for _, resource := range m.Resources {
+		resources = append(resources, resource.DeepCopyObject().(client.Object))
+	}
 	return &Manifests{
+		Resources:               resources,
 		CloudProfile:            m.CloudProfile.DeepCopy(),
 		Shoot:                   m.Shoot.DeepCopy(),
 		Secret:                  m.Secret.DeepCopy(),

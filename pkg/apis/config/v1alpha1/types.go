@@ -35,6 +35,14 @@ type ControllerConfiguration struct {
 	NetworkPolicies *NetworkPolicies `json:"networkPolicies,omitempty"`
 	// Bastion configures the SSH jump hosts.
 	Bastion Bastion `json:"bastion,omitzero"`
+	// Audit configures the audit forwarders.
+	Audit Audit `json:"audit,omitzero"`
+}
+
+// Audit configures the audit forwarders.
+type Audit struct {
+	// AllowedEgressCIDRs are the networks, beside the public ones, to which any shoot may send its events.
+	AllowedEgressCIDRs []string `json:"allowedEgressCIDRs,omitempty"`
 }
 
 // Bastion configures the SSH jump hosts.

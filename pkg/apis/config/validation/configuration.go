@@ -31,19 +31,26 @@ func ValidateControllerConfiguration(config *configv1alpha1.ControllerConfigurat
 	if health := config.HealthCheckConfig; health != nil && health.SyncPeriod.Duration < 0 {
 		errs = append(errs, field.Invalid(field.NewPath("healthCheckConfig", "syncPeriod"), health.SyncPeriod.Duration.String(), "must not be negative"))
 	}
-	for i, prefix := range config.FirewallInternalPrefixes {
-		if _, err := netip.ParsePrefix(prefix); err != nil {
-			errs = append(errs, field.Invalid(field.NewPath("firewallInternalPrefixes").Index(i), prefix, "must be a CIDR such as 10.0.0.0/8"))
-		}
-	}
 	return slices.Concat(
 		errs,
+		validateCIDRs(config.FirewallInternalPrefixes, field.NewPath("firewallInternalPrefixes")),
+		validateCIDRs(config.Audit.AllowedEgressCIDRs, field.NewPath("audit", "allowedEgressCIDRs")),
 		validateMachineImages(config.MachineImages, field.NewPath("machineImages")),
 		validateETCD(config.ETCD, field.NewPath("etcd")),
 		validateDuros(config.Storage.Duros, field.NewPath("storage", "duros")),
 		validatePullSecret(config.ImagePullSecret, field.NewPath("imagePullSecret")),
 		validateNetworkPolicies(config.NetworkPolicies, field.NewPath("networkPolicies")),
 	)
+}
+
+func validateCIDRs(cidrs []string, path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	for i, cidr := range cidrs {
+		if _, err := netip.ParsePrefix(cidr); err != nil {
+			errs = append(errs, field.Invalid(path.Index(i), cidr, "must be a CIDR such as 10.0.0.0/8"))
+		}
+	}
+	return errs
 }
 
 func validateMachineImages(images []metalv1alpha1.MachineImage, path *field.Path) field.ErrorList {

@@ -1,0 +1,92 @@
+package environments
+
+import (
+	"cmp"
+	"slices"
+
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	nodelocaldnsconstants "github.com/gardener/gardener/pkg/component/networking/nodelocaldns/constants"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// IsConfined reports whether the environment's pods reach only what its rules name outside the cluster.
+func IsConfined(environment metalv1alpha1.Environment) bool {
+	return len(environment.Egress) > 0
+}
+
+func networkPolicy(environment metalv1alpha1.Environment, values Values) *networkingv1.NetworkPolicy {
+	allPods := networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{}}
+	rules := []networkingv1.NetworkPolicyEgressRule{
+		// This covers CoreDNS. Port 53 of the world would be a way out.
+		{To: append(workload.Addresses(values.ClusterNetworks...), allPods)},
+		{To: workload.Addresses(nodelocaldnsconstants.IPVSAddress + "/32"), Ports: workload.TCPAndUDP(53)},
+		// The Service "kubernetes" leads to an address in the reserved range, at which a proxy on each node listens.
+		{To: workload.Addresses(slices.Concat(values.APIServer, []string{v1beta1constants.ReservedKubeApiServerMappingRange})...), Ports: workload.TCP(443)},
+	}
+	for _, egress := range environment.Egress {
+		rule := networkingv1.NetworkPolicyEgressRule{To: workload.Addresses(egress.CIDRs...)}
+		for _, port := range egress.Ports {
+			rule.Ports = append(rule.Ports, networkingv1.NetworkPolicyPort{Protocol: protocolOf(port), Port: new(intstr.FromInt32(port.Port)), EndPort: port.EndPort})
+		}
+		rules = append(rules, rule)
+	}
+	policy := workload.EgressPolicy("", "", nil, rules...)
+	policy.ObjectMeta = meta(environment, namePrefix+"egress")
+	return policy
+}
+
+func firewallPolicy(environment metalv1alpha1.Environment) *firewallv1.ClusterwideNetworkPolicy {
+	policy := &firewallv1.ClusterwideNetworkPolicy{ObjectMeta: meta(environment, namePrefix+environment.Namespace())}
+	policy.Namespace = firewallv2.FirewallShootNamespace
+	for _, egress := range environment.Egress {
+		var rule firewallv1.EgressRule
+		for _, cidr := range egress.CIDRs {
+			rule.To = append(rule.To, networkingv1.IPBlock{CIDR: cidr})
+		}
+		for _, port := range egress.Ports {
+			rule.Ports = append(rule.Ports, firewallv1.NetworkPolicyPort{Protocol: protocolOf(port), Port: port.Port, EndPort: port.EndPort})
+		}
+		policy.Spec.Egress = append(policy.Spec.Egress, rule)
+	}
+	return policy
+}
+
+func protocolOf(port metalv1alpha1.EgressPort) *corev1.Protocol {
+	return new(cmp.Or(port.Protocol, corev1.ProtocolTCP))
+}
+
+// Guard keeps a team from lifting its confinement. NetworkPolicies add up, and the roles admin and edit may write them.
+func Guard() []client.Object {
+	meta := metav1.ObjectMeta{Name: "metal-environments-egress", Labels: map[string]string{labelManagedBy: metalv1alpha1.EnvironmentsExtensionType}}
+	return []client.Object{
+		&admissionregistrationv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionregistrationv1.ValidatingAdmissionPolicySpec{
+			MatchConstraints: &admissionregistrationv1.MatchResources{
+				NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{labelConfined: "true"}},
+				ResourceRules: []admissionregistrationv1.NamedRuleWithOperations{{RuleWithOperations: admissionregistrationv1.RuleWithOperations{
+					Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update, admissionregistrationv1.Delete},
+					Rule:       admissionregistrationv1.Rule{APIGroups: []string{networkingv1.GroupName}, APIVersions: []string{"v1"}, Resources: []string{"networkpolicies"}},
+				}}},
+			},
+			Validations: []admissionregistrationv1.Validation{{
+				// Those who may delete any namespace are the cluster's admins and its own controllers.
+				Expression: "((object == null || !('Egress' in object.spec.policyTypes)) && (oldObject == null || !('Egress' in oldObject.spec.policyTypes)))" +
+					" || authorizer.group('').resource('namespaces').check('delete').allowed()",
+				Message: "the egress rules of this environment are set in the Shoot",
+				Reason:  new(metav1.StatusReasonForbidden),
+			}},
+		}},
+		&admissionregistrationv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionregistrationv1.ValidatingAdmissionPolicyBindingSpec{
+			PolicyName: meta.Name, ValidationActions: []admissionregistrationv1.ValidationAction{admissionregistrationv1.Deny},
+		}},
+	}
+}

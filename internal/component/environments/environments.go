@@ -1,0 +1,115 @@
+// Package environments renders the objects of a shoot's tenant environments.
+package environments
+
+import (
+	"cmp"
+
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+const (
+	// LabelApp and LabelEnvironment hold the two parts of the namespace's name.
+	LabelApp         = metalv1alpha1.GroupName + "/app"
+	LabelEnvironment = metalv1alpha1.GroupName + "/environment"
+
+	labelConfined    = metalv1alpha1.GroupName + "/confined"
+	labelManagedBy   = "app.kubernetes.io/managed-by"
+	labelPodSecurity = "pod-security.kubernetes.io/enforce"
+
+	// namePrefix begins the names that we choose.
+	namePrefix = "environment-"
+)
+
+// Values are what the objects depend on beside the environment.
+type Values struct {
+	DefaultLimits *metalv1alpha1.ContainerLimits
+	// ClusterNetworks are those of the nodes, pods and Services, and APIServer is where it is reached. Both are CIDRs.
+	ClusterNetworks, APIServer []string
+}
+
+// Objects returns the namespace first, and then what restricts it before what opens it.
+func Objects(environment metalv1alpha1.Environment, values Values) []client.Object {
+	namespace := &corev1.Namespace{ObjectMeta: meta(environment, environment.Namespace())}
+	namespace.Namespace = ""
+	namespace.Labels[labelPodSecurity] = cmp.Or(environment.PodSecurity, "baseline")
+	objects := []client.Object{namespace}
+
+	if limits := cmp.Or(environment.Limits, values.DefaultLimits); limits != nil && len(limits.DefaultRequest)+len(limits.Default)+len(limits.Max) > 0 {
+		objects = append(objects, &corev1.LimitRange{
+			ObjectMeta: meta(environment, namePrefix+"limits"),
+			Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{
+				{Type: corev1.LimitTypeContainer, DefaultRequest: limits.DefaultRequest, Default: limits.Default, Max: limits.Max},
+			}},
+		})
+	}
+	if IsConfined(environment) {
+		namespace.Labels[labelConfined] = "true"
+		objects = append(objects, networkPolicy(environment, values), firewallPolicy(environment))
+	}
+	for _, alias := range environment.Aliases {
+		objects = append(objects, &corev1.Service{
+			ObjectMeta: meta(environment, alias.Name),
+			Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: alias.Host},
+		})
+	}
+	return append(objects, access(environment)...)
+}
+
+// Retired returns the namespace of a removed environment. It keeps its Pod Security level, and can be listed again.
+func Retired(live metav1.Object) *corev1.Namespace {
+	labels := map[string]string{labelManagedBy: metalv1alpha1.EnvironmentsExtensionType}
+	if level, ok := live.GetLabels()[labelPodSecurity]; ok {
+		labels[labelPodSecurity] = level
+	}
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: live.GetName(), Labels: labels}}
+}
+
+// NamespaceOf returns the environment to which one of our objects belongs, if to any.
+func NamespaceOf(object metav1.Object) string {
+	if object.GetNamespace() == firewallv2.FirewallShootNamespace {
+		return object.GetName()[min(len(namePrefix), len(object.GetName())):]
+	}
+	return object.GetNamespace()
+}
+
+func meta(environment metalv1alpha1.Environment, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Namespace: environment.Namespace(), Labels: map[string]string{
+		labelManagedBy: metalv1alpha1.EnvironmentsExtensionType, LabelApp: environment.App, LabelEnvironment: environment.Name,
+	}}
+}
+
+func access(environment metalv1alpha1.Environment) (objects []client.Object) {
+	bind := func(name, role string, subjects []rbacv1.Subject) {
+		if len(subjects) > 0 {
+			objects = append(objects, &rbacv1.RoleBinding{
+				ObjectMeta: meta(environment, namePrefix+name),
+				RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role},
+				Subjects:   subjects,
+			})
+		}
+	}
+	var pipelines []rbacv1.Subject
+	for _, account := range environment.PipelineServiceAccounts {
+		if account.Namespace == "" {
+			objects = append(objects, &corev1.ServiceAccount{ObjectMeta: meta(environment, account.Name)})
+		}
+		pipelines = append(pipelines, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Name: account.Name, Namespace: cmp.Or(account.Namespace, environment.Namespace())})
+	}
+	bind("admins", "admin", groups(environment.AdminGroups))
+	bind("readers", "view", groups(environment.ReaderGroups))
+	bind("pipelines", "edit", pipelines)
+	return objects
+}
+
+func groups(names []string) (subjects []rbacv1.Subject) {
+	for _, name := range names {
+		subjects = append(subjects, rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: name})
+	}
+	return subjects
+}

@@ -1,0 +1,176 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	extensionssecretsmanager "github.com/gardener/gardener/extensions/pkg/util/secret/manager"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	reconcilerutils "github.com/gardener/gardener/pkg/controllerutils/reconciler"
+	"github.com/gardener/gardener/pkg/utils/managedresources"
+	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
+	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/audit"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/managed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// rolloutTimeout is spent in the worker. To requeue would report an error, on which gardenlet gives up after 30 seconds.
+const rolloutTimeout = 2 * time.Minute
+
+type actuator struct {
+	Options
+
+	seed     client.Client
+	recorder events.EventRecorder
+}
+
+// Reconcile succeeds once the forwarder is ready, as gardenlet starts the API server next.
+func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Extension) error {
+	cluster, err := shoot.ReadCluster(ctx, a.seed, object.Namespace)
+	if err != nil {
+		return err
+	}
+	values, err := a.values(ctx, object, cluster)
+	if errorcode.IsConfiguration(err) {
+		journal.For(a.recorder, object).Warn(journal.AuditRefused, audit.Name, "%v", err)
+	}
+	if err != nil {
+		return err
+	}
+
+	configs := audit.SecretConfigs(object.Namespace)
+	secrets, err := extensionssecretsmanager.SecretsManagerForCluster(ctx, log, clock.RealClock{}, a.seed, cluster, audit.SecretsIdentity, configs)
+	if err != nil {
+		return err
+	}
+	if _, err := extensionssecretsmanager.GenerateAllSecrets(ctx, secrets, configs); err != nil {
+		return fmt.Errorf("generating the certificates: %w", err)
+	}
+	if values.Certificates, err = audit.ReadCertificates(secrets); err != nil {
+		return err
+	}
+	if err := a.deploy(ctx, object, values); err != nil {
+		return fmt.Errorf("deploying the forwarder: %w", err)
+	}
+	if err := secrets.Cleanup(ctx); err != nil {
+		return err
+	}
+	return a.report(ctx, object)
+}
+
+func (a *actuator) deploy(ctx context.Context, object *extensionsv1alpha1.Extension, values audit.Values) error {
+	objects, err := audit.Objects(values)
+	if err != nil {
+		return err
+	}
+	data, err := managed.Data(a.seed.Scheme(), a.Pull.For(audit.Name).ApplyTo(objects))
+	if err != nil {
+		return err
+	}
+	before, after := &resourcesv1alpha1.ManagedResource{}, &resourcesv1alpha1.ManagedResource{}
+	if err := a.seed.Get(ctx, keyIn(object), before); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if err := managedresources.CreateForSeed(ctx, a.seed, object.Namespace, audit.Name, false, data); err != nil {
+		return err
+	}
+	if err := a.seed.Get(ctx, keyIn(object), after); err != nil {
+		return err
+	}
+	// The secret's name changes with its content.
+	switch changed, told := !slices.Equal(before.Spec.SecretRefs, after.Spec.SecretRefs), journal.For(a.recorder, object); {
+	case changed && values.Asleep:
+		told.Record(journal.AuditForwarderStopped, audit.Name, "Scaled the audit forwarder to zero, as the shoot hibernates")
+	case changed:
+		told.Record(journal.AuditForwarderDeployed, after.Spec.SecretRefs[0].Name, "Deployed the audit forwarder with the outputs %q", outputNames(values.Config))
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, rolloutTimeout)
+	defer cancel()
+	return managedresources.WaitUntilHealthyAndNotProgressing(ctx, a.seed, object.Namespace, audit.Name)
+}
+
+func (a *actuator) report(ctx context.Context, object *extensionsv1alpha1.Extension) error {
+	forwarder := &appsv1.Deployment{}
+	if err := a.seed.Get(ctx, keyIn(object), forwarder); err != nil {
+		return err
+	}
+	before := object.DeepCopy()
+	object.Status.ProviderStatus = &runtime.RawExtension{Object: &metalv1alpha1.AuditStatus{
+		TypeMeta: metalv1alpha1.TypeMeta("AuditStatus"), ReadyReplicas: forwarder.Status.ReadyReplicas, Version: version.Get(),
+	}}
+	return a.seed.Status().Patch(ctx, object, client.MergeFrom(before))
+}
+
+// Restore has nothing to take over: the new seed gets new certificates.
+func (a *actuator) Restore(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Extension) error {
+	return a.Reconcile(ctx, log, object)
+}
+
+// Migrate leaves nothing in the old seed.
+func (a *actuator) Migrate(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Extension) error {
+	return a.Delete(ctx, log, object)
+}
+
+// Delete keeps the forwarder for as long as an API server may send to it.
+func (a *actuator) Delete(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Extension) error {
+	apiServer, err := audit.ReadAPIServer(ctx, a.seed, object.Namespace)
+	if err != nil {
+		return err
+	}
+	if apiServer.NeedsForwarder() {
+		return &reconcilerutils.RequeueAfterError{Cause: errors.New("waiting for the API server to stop sending to the audit forwarder"), RequeueAfter: 5 * time.Second}
+	}
+	if err := a.ForceDelete(ctx, log, object); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, rolloutTimeout)
+	defer cancel()
+	return managedresources.WaitUntilDeleted(ctx, a.seed, object.Namespace, audit.Name)
+}
+
+// ForceDelete asks for the removal, and waits for nothing.
+func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Extension) error {
+	resource := &resourcesv1alpha1.ManagedResource{}
+	if err := a.seed.Get(ctx, keyIn(object), resource); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if err := managedresources.DeleteForSeed(ctx, a.seed, object.Namespace, audit.Name); err != nil {
+		return err
+	}
+	if resource.Name != "" && resource.DeletionTimestamp == nil {
+		journal.For(a.recorder, object).Record(journal.AuditForwarderRemoved, audit.Name, "Removed the audit forwarder")
+	}
+	// A manager that has generated nothing cleans up all.
+	secrets, err := secretsmanager.New(ctx, log, clock.RealClock{}, a.seed, audit.SecretsIdentity, secretsmanager.WithNamespaces(object.Namespace))
+	if err != nil {
+		return err
+	}
+	return secrets.Cleanup(ctx)
+}
+
+func keyIn(object *extensionsv1alpha1.Extension) client.ObjectKey {
+	return client.ObjectKey{Namespace: object.Namespace, Name: audit.Name}
+}
+
+func outputNames(config metalv1alpha1.AuditConfig) (names []string) {
+	for _, output := range config.Outputs {
+		names = append(names, output.Name)
+	}
+	return names
+}

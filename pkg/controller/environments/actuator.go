@@ -1,0 +1,105 @@
+package environments
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	reconcilerutils "github.com/gardener/gardener/pkg/controllerutils/reconciler"
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+type actuator struct {
+	seed     client.Client
+	liveSeed client.Reader
+	recorder events.EventRecorder
+}
+
+// Reconcile makes the shoot's environments as listed. While the shoot sleeps or leaves, it does not touch it.
+func (a *actuator) Reconcile(ctx context.Context, _ logr.Logger, object *extensionsv1alpha1.Extension) error {
+	cluster, err := shoot.ReadCluster(ctx, a.seed, object.Namespace)
+	if err != nil {
+		return err
+	}
+	config, report := rules.ReadEnvironmentsConfig(cluster.Shoot, object.Spec.ProviderConfig)
+	deletable, err := a.rememberPolicies(ctx, object, config)
+	switch {
+	case err != nil:
+		return err
+	case shoot.IsLeaving(cluster) || extensionscontroller.IsHibernationEnabled(cluster):
+		return nil
+	case cluster.Shoot.Spec.Provider.Type != metalv1alpha1.ProviderType:
+		return errorcode.Configurationf("%s serves only shoots of the provider type %s", metalv1alpha1.EnvironmentsExtensionType, metalv1alpha1.ProviderType)
+	case len(report.Errors) > 0:
+		return errorcode.Configurationf("%w", report.Errors.ToAggregate())
+	}
+	wanted, err := a.wanted(ctx, cluster, config)
+	if err != nil {
+		return err
+	}
+	return a.converge(ctx, object, wanted, deletable)
+}
+
+// Restore finds the environments in the shoot, which has moved with its etcd.
+func (a *actuator) Restore(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Extension) error {
+	return a.Reconcile(ctx, log, object)
+}
+
+// Delete removes all environments, if it is the Shoot's owner who has removed the extension.
+func (a *actuator) Delete(ctx context.Context, _ logr.Logger, object *extensionsv1alpha1.Extension) error {
+	cluster, err := shoot.ReadCluster(ctx, a.seed, object.Namespace)
+	if err != nil {
+		return err
+	}
+	// One that is still listed was deleted by hand, or has come back while the shoot slept.
+	isListed := rules.ExtensionIndex(cluster.Shoot, metalv1alpha1.EnvironmentsExtensionType) >= 0
+	if shoot.IsLeaving(cluster) || isListed || cluster.Shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
+		return nil
+	}
+	if extensionscontroller.IsHibernationEnabled(cluster) {
+		// gardenlet does not wait for this until the wake-up.
+		return &reconcilerutils.RequeueAfterError{Cause: errors.New("waiting for the shoot to wake up"), RequeueAfter: 5 * time.Minute}
+	}
+	config, _ := rules.ReadEnvironmentsConfig(cluster.Shoot, object.Spec.ProviderConfig)
+	deletable, err := a.rememberPolicies(ctx, object, config)
+	if err != nil {
+		return err
+	}
+	return a.converge(ctx, object, wish{}, deletable)
+}
+
+// ForceDelete leaves the shoot alone.
+func (*actuator) ForceDelete(context.Context, logr.Logger, *extensionsv1alpha1.Extension) error {
+	return nil
+}
+
+// Migrate leaves the shoot alone. gardenlet carries the state over.
+func (*actuator) Migrate(context.Context, logr.Logger, *extensionsv1alpha1.Extension) error {
+	return nil
+}
+
+func (a *actuator) converge(ctx context.Context, object *extensionsv1alpha1.Extension, wanted wish, deletable []string) error {
+	inShoot, err := shoot.NewClient(ctx, a.seed, object.Namespace)
+	if err != nil {
+		return err
+	}
+	inventory, err := takeInventory(ctx, inShoot, wanted.objects())
+	if err != nil {
+		return err
+	}
+	run := &run{inventory: inventory, journal: journal.For(a.recorder, object), failures: map[string][]error{}}
+	// Revoking goes first, so that nothing else can delay it.
+	run.prune(ctx, deletable)
+	run.apply(ctx, wanted)
+	return errors.Join(a.report(ctx, object, wanted, run.failures, deletable), run.retryable())
+}

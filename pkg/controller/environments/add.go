@@ -1,0 +1,70 @@
+// Package environments reconciles Extensions of the type metal-environments: namespaces for teams, in the shoot.
+package environments
+
+import (
+	"context"
+	"time"
+
+	"github.com/gardener/gardener/extensions/pkg/controller/extension"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/predicates"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+const (
+	// ControllerName is the name by which operators disable the controller.
+	ControllerName = "environments"
+
+	// timeout is enough for the longest list that is admitted. The registration tells gardenlet the same.
+	timeout = 10 * time.Minute
+	// repairInterval is how long drift can last.
+	repairInterval = 10 * time.Minute
+)
+
+// Options configure the controller.
+type Options struct {
+	Controller                controller.Options
+	IgnoreOperationAnnotation bool
+	ExtensionClasses          []extensionsv1alpha1.ExtensionClass
+}
+
+// AddToManager adds the controller.
+func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
+	options.Controller.ReconciliationTimeout = timeout
+	requested := predicate.And(predicates.Default(ctx, mgr, options.IgnoreOperationAnnotation)...)
+	return extension.Add(mgr, extension.AddArgs{
+		Actuator:                  &actuator{seed: mgr.GetClient(), liveSeed: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName)},
+		Name:                      ControllerName,
+		FinalizerSuffix:           metalv1alpha1.EnvironmentsExtensionType,
+		Type:                      metalv1alpha1.EnvironmentsExtensionType,
+		ControllerOptions:         options.Controller,
+		Predicates:                []predicate.Predicate{predicate.Or(requested, resumeRepairs())},
+		Resync:                    repairInterval,
+		IgnoreOperationAnnotation: options.IgnoreOperationAnnotation,
+		ExtensionClasses:          options.ExtensionClasses,
+	})
+}
+
+// resumeRepairs starts the interval after a restart and after a restore. Otherwise only the next request would.
+func resumeRepairs() predicate.Predicate {
+	isIdle := func(object client.Object) bool {
+		last := object.(*extensionsv1alpha1.Extension).Status.LastOperation
+		return object.GetAnnotations()[v1beta1constants.GardenerOperation] == "" && last != nil && last.Type != gardencorev1beta1.LastOperationTypeMigrate
+	}
+	return predicate.Funcs{
+		CreateFunc: func(e event.CreateEvent) bool { return isIdle(e.Object) },
+		UpdateFunc: func(e event.UpdateEvent) bool {
+			return e.ObjectOld.GetAnnotations()[v1beta1constants.GardenerOperation] == v1beta1constants.GardenerOperationRestore && isIdle(e.ObjectNew)
+		},
+		DeleteFunc:  func(event.DeleteEvent) bool { return false },
+		GenericFunc: func(event.GenericEvent) bool { return false },
+	}
+}

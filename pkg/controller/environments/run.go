@@ -1,0 +1,121 @@
+package environments
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/environments"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+)
+
+// concurrency is how many environments are written at once.
+const concurrency = 8
+
+// run is one pass over a shoot. It goes on after each failure.
+type run struct {
+	inventory *inventory
+	journal   journal.Journal
+
+	mutex sync.Mutex
+	// failures are by namespace. Those of the shared objects have the empty one.
+	failures map[string][]error
+}
+
+func (r *run) note(namespace string, err error) (ok bool) {
+	if err != nil {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		r.failures[namespace] = append(r.failures[namespace], err)
+	}
+	return err == nil
+}
+
+func (r *run) prune(ctx context.Context, deletable []string) {
+	for _, object := range r.inventory.unwanted {
+		if object.Kind == namespaceKind {
+			r.note(object.Name, r.retire(ctx, object, slices.Contains(deletable, object.Name)))
+		} else {
+			namespace := environments.NamespaceOf(object)
+			r.note(namespace, r.inventory.delete(ctx, object))
+		}
+	}
+}
+
+func (r *run) retire(ctx context.Context, namespace *metav1.PartialObjectMetadata, deletable bool) error {
+	name := namespace.Name
+	if deletable {
+		if err := r.inventory.delete(ctx, namespace); err != nil {
+			return err
+		}
+		r.journal.Record(journal.EnvironmentDeleted, name, "Deleted the namespace %s with all in it, as its deletionPolicy said", name)
+		return nil
+	}
+	if _, ok := namespace.Labels[environments.LabelEnvironment]; !ok {
+		return nil
+	}
+	retired := environments.Retired(namespace)
+	retired.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(namespaceKind))
+	if err := r.inventory.apply(ctx, retired); err != nil {
+		return err
+	}
+	r.journal.Record(journal.EnvironmentRemoved, name, "Removed the environment %s, and kept its namespace", name)
+	return nil
+}
+
+func (r *run) apply(ctx context.Context, wanted wish) {
+	r.applyEach(ctx, "", wanted.shared)
+	var group errgroup.Group
+	group.SetLimit(concurrency)
+	for _, environment := range wanted.environments {
+		group.Go(func() error {
+			name, namespace := environment.namespace, environment.objects[0]
+			isNew := !r.inventory.has(namespace)
+			// A namespace that is not ours gets nothing, and neither does the firewall on its behalf.
+			if !r.note(name, r.inventory.apply(ctx, namespace)) {
+				return nil
+			}
+			if isNew {
+				r.journal.Record(journal.EnvironmentCreated, name, "Created the namespace %s", name)
+			}
+			r.applyEach(ctx, name, environment.objects[1:])
+			r.note(name, environment.flaw)
+			return nil
+		})
+	}
+	_ = group.Wait() // The failures are noted.
+}
+
+func (r *run) applyEach(ctx context.Context, namespace string, objects []client.Object) {
+	for _, object := range objects {
+		r.note(namespace, r.inventory.apply(ctx, object))
+	}
+}
+
+// retryable leaves out what only an edit can mend. The health check tells of that, so that an object in one team's
+// namespace cannot hold up the shoot's operations.
+func (r *run) retryable() error {
+	var first error
+	count := 0
+	for _, namespace := range slices.Sorted(maps.Keys(r.failures)) {
+		for _, err := range r.failures[namespace] {
+			if namespace == "" || !errorcode.IsConfiguration(err) {
+				if count++; first == nil {
+					first = err
+				}
+			}
+		}
+	}
+	if count > 1 {
+		return fmt.Errorf("%w, and %d more failures", first, count-1)
+	}
+	return first
+}

@@ -1,0 +1,98 @@
+package environments
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/environments"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// wish is all that the shoot is to have.
+type wish struct {
+	shared       []client.Object
+	environments []wantedEnvironment
+}
+
+type wantedEnvironment struct {
+	namespace string
+	// objects begin with the namespace.
+	objects []client.Object
+	// flaw says why the firewall will ignore its rules. It is set up all the same, and stays closed.
+	flaw error
+}
+
+func (w wish) objects() []client.Object {
+	objects := slices.Clone(w.shared)
+	for _, environment := range w.environments {
+		objects = append(objects, environment.objects...)
+	}
+	return objects
+}
+
+func (a *actuator) wanted(ctx context.Context, cluster *extensionscontroller.Cluster, config metalv1alpha1.EnvironmentsConfig) (w wish, err error) {
+	s, err := shoot.FromCluster(cluster)
+	if err != nil {
+		return w, err
+	}
+	values := environments.Values{DefaultLimits: config.DefaultLimits}
+	if slices.ContainsFunc(config.Environments, environments.IsConfined) {
+		w.shared = environments.Guard()
+		if values.ClusterNetworks, err = a.clusterNetworks(ctx, s); err != nil {
+			return w, err
+		}
+		if values.APIServer, err = a.apiServerAddresses(ctx, s, cluster); err != nil {
+			return w, err
+		}
+	}
+	for _, environment := range config.Environments {
+		wanted := wantedEnvironment{namespace: environment.Namespace(), objects: environments.Objects(environment, values)}
+		if isolation := s.Isolation(); s.IsForbidden() && isolation != nil {
+			if errs := rules.CheckAllowedEgress(field.NewPath("egress"), environment.Egress, isolation.AllowedNetworks.Egress); len(errs) > 0 {
+				wanted.flaw = errorcode.Configurationf("the firewall ignores all its rules: %w", errs[0])
+			}
+		}
+		w.environments = append(w.environments, wanted)
+	}
+	return w, nil
+}
+
+func (a *actuator) clusterNetworks(ctx context.Context, s *shoot.Shoot) ([]string, error) {
+	nodes, err := s.NodeCIDR(ctx, a.seed)
+	networks := []string{nodes.String()}
+	for _, network := range []*string{s.Networking.Pods, s.Networking.Services} {
+		if network != nil {
+			networks = append(networks, *network)
+		}
+	}
+	return networks, err
+}
+
+// apiServerAddresses looks up names, of which a NetworkPolicy knows nothing. The next repair follows a change.
+func (a *actuator) apiServerAddresses(ctx context.Context, s *shoot.Shoot, cluster *extensionscontroller.Cluster) (cidrs []string, err error) {
+	hosts, err := s.APIServerHosts(ctx, a.seed, cluster)
+	if err != nil {
+		return nil, err
+	}
+	for _, host := range hosts {
+		addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+		if err != nil {
+			return nil, fmt.Errorf("looking up the API server: %w", err)
+		}
+		for _, address := range addresses {
+			cidrs = append(cidrs, netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen()).String())
+		}
+	}
+	slices.Sort(cidrs)
+	return slices.Compact(cidrs), nil
+}

@@ -1,0 +1,39 @@
+package images
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
+)
+
+// moveAuditForwarder also turns each output that is not on loopback into standard output. A user's Shoot may name
+// the Splunk of a real cluster.
+func moveAuditForwarder(launch *pods.Launch) error {
+	file, _ := launch.Args.Get("config-file")
+	config, err := auditforwarder.ReadConfig(file)
+	if err != nil {
+		return err
+	}
+	for i, output := range config.Outputs {
+		if address, err := url.Parse(output.URL); err != nil || address.Hostname() != process.Loopback {
+			config.Outputs[i].Type = metalv1alpha1.AuditOutputStdout
+		}
+	}
+	content, err := json.Marshal(config)
+	if err != nil {
+		return err
+	}
+	launch.Args.Set("config-file", file+".sandbox")
+	return errors.Join(
+		os.WriteFile(file+".sandbox", content, 0o600),
+		moveAddress(launch, "bind-address", fmt.Sprintf(":%d", auditforwarder.Port)),
+		moveAddress(launch, "metrics-bind-address", fmt.Sprintf(":%d", auditforwarder.MetricsPort)),
+	)
+}
