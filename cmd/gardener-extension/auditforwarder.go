@@ -8,7 +8,7 @@ import (
 
 func newAuditForwarderCommand() *cobra.Command {
 	return serving(auditforwarder.New(), &cobra.Command{
-		Use:     "audit-forwarder",
+		Use:     auditforwarder.CommandName,
 		Short:   "Forward the audit events of a shoot's API server",
 		Example: "  gardener-extension audit-forwarder --config-file config.json --tls-cert-file tls.crt --tls-private-key-file tls.key --client-ca-file ca.crt",
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
 )
 
@@ -20,6 +21,11 @@ type exitError struct {
 
 func (e exitError) Error() string {
 	return fmt.Sprint(e.cause)
+}
+
+// unusable keeps a pipeline from taking a wrong call for a finding.
+func unusable(err error) error {
+	return exitError{code: validate.ExitUnusable, cause: err}
 }
 
 func main() {
@@ -49,12 +55,12 @@ func newCommand() *cobra.Command {
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetVersionTemplate("gardener-extension {{.Version}}\n")
-	for _, role := range []*cobra.Command{
+	for _, command := range []*cobra.Command{
 		newProviderCommand(), newAdmissionCommand(), newMachineControllerCommand(), newBastionCommand(), newAuditForwarderCommand(),
 		newValidateCommand(), newPlanCommand(), newTakeoverCheckCommand(), newCloudProfileCommand(),
 	} {
-		role.Version = root.Version
-		root.AddCommand(role)
+		command.Version = root.Version
+		root.AddCommand(command)
 	}
 	return root
 }

@@ -63,8 +63,3 @@ func printResult(command *cobra.Command, result validate.Result, format string) 
 	}
 	return nil
 }
-
-// unusable keeps a pipeline from taking a wrong call for a finding.
-func unusable(err error) error {
-	return exitError{code: validate.ExitUnusable, cause: err}
-}

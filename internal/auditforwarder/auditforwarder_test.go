@@ -69,6 +69,13 @@ var _ = Describe("The audit forwarder", func() {
 		}
 	})
 
+	It("takes an event whose request is nested as deeply as an API server accepts", func() {
+		deep := `{"requestObject":` + strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000) + "}"
+		launch().AwaitListening()
+		Expect(post(listOf(deep, oddEvent))).To(Equal(http.StatusOK))
+		Expect(archive.Lines()).To(HaveExactElements(deep, oddEvent))
+	})
+
 	It("makes one line of an indented event, and gives Splunk a time for one without", func() {
 		launch().AwaitListening()
 		Expect(post("{\r\n \"items\": [\r\n  {\"a\":\r\n 1} ,\n {\n} ],\n \"kind\": \"EventList\" }")).To(Equal(http.StatusOK))
@@ -140,6 +147,10 @@ var _ = Describe("The audit forwarder", func() {
 			listOf(eventOf(auditforwarder.MaxRequestSize)):                              http.StatusRequestEntityTooLarge,
 			listOf(slices.Repeat([]string{"{}"}, 1001)...):                              http.StatusRequestEntityTooLarge,
 			listOf(`{"a":` + strings.Repeat("[", 1e5) + strings.Repeat("]", 1e5) + "}"): http.StatusBadRequest,
+			listOf(`{"a":1,}`):                  http.StatusBadRequest,
+			listOf(`{1:1}`):                     http.StatusBadRequest,
+			listOf("{} {}"):                     http.StatusBadRequest,
+			`{"kind":"EventList","items":{}}`:   http.StatusBadRequest,
 			listOf(oddEvent, "1"):               http.StatusBadRequest,
 			listOf(oddEvent)[:150]:              http.StatusBadRequest,
 			listOf(oddEvent) + listOf(oddEvent): http.StatusBadRequest,

@@ -2,6 +2,7 @@ package auditforwarder
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -30,57 +31,105 @@ type event struct {
 
 // parseBatch cuts an EventList into its events, in one pass and without copying. The standard library would take three.
 func parseBatch(body []byte) (events []event, err error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	isEventList := false
-	err = readObject(decoder, func(name []byte) error {
-		if string(name) == `"items"` && decoder.PeekKind() != 'n' {
-			events, err = readEvents(decoder, body, events)
-			return err
+	s, isEventList := &scanner{rest: body}, false
+	err = s.members(func(name string) error {
+		if name == `"items"` && s.peek() == '[' {
+			return s.sequence('[', ']', func() error {
+				if len(events) == maxEvents {
+					return errTooManyEvents
+				}
+				next, err := s.event()
+				events = append(events, next)
+				return err
+			})
 		}
-		isKind := string(name) == `"kind"`
-		value, err := decoder.ReadValue()
-		isEventList = isEventList || (isKind && string(value) == `"EventList"`)
+		value, err := s.value()
+		if err == nil && name == `"items"` && string(value) != "null" {
+			return errors.New("its items are no list")
+		}
+		isEventList = isEventList || (name == `"kind"` && string(value) == `"EventList"`)
 		return err
 	})
-	if err == nil && (!isEventList || len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0) {
-		return nil, errors.New("is not one EventList")
+	if s.peek(); err == nil && (!isEventList || len(s.rest) > 0) {
+		return nil, errors.New("the request is not one EventList")
 	}
 	return events, err
 }
 
-func readEvents(decoder *jsontext.Decoder, body []byte, events []event) ([]event, error) {
-	if err := expect(decoder, '['); err != nil {
-		return nil, err
-	}
-	for decoder.PeekKind() != ']' {
-		if len(events) == maxEvents {
-			return nil, errTooManyEvents
-		}
-		next, err := readEvent(decoder, body)
-		if err != nil {
-			return nil, err
-		}
-		events = append(events, next)
-	}
-	return events, expect(decoder, ']')
+// scanner decodes each field of an event on its own. A request's body may be nested as deeply as a decoder allows, so
+// counting the list's levels too would let any user of the shoot make a whole batch fail.
+type scanner struct {
+	rest    []byte
+	decoder jsontext.Decoder
 }
 
-func readEvent(decoder *jsontext.Decoder, body []byte) (e event, err error) {
-	start := decoder.InputOffset()
-	if err := readObject(decoder, func(name []byte) error {
-		isTime := string(name) == `"stageTimestamp"`
-		value, err := decoder.ReadValue()
-		if err == nil && isTime {
+// peek skips white space, and returns the next byte or 0.
+func (s *scanner) peek() byte {
+	if s.rest = bytes.TrimLeft(s.rest, " \t\r\n"); len(s.rest) == 0 {
+		return 0
+	}
+	return s.rest[0]
+}
+
+func (s *scanner) expect(punctuation byte) error {
+	if s.peek() != punctuation {
+		return fmt.Errorf("a %q is missing %d bytes before the end", punctuation, len(s.rest))
+	}
+	s.rest = s.rest[1:]
+	return nil
+}
+
+func (s *scanner) value() ([]byte, error) {
+	s.decoder.Reset(bytes.NewBuffer(s.rest), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	value, err := s.decoder.ReadValue()
+	s.rest = s.rest[s.decoder.InputOffset():]
+	return value, err
+}
+
+func (s *scanner) sequence(opening, closing byte, readElement func() error) error {
+	err := s.expect(opening)
+	for first := true; err == nil && s.peek() != closing; first = false {
+		if !first {
+			err = s.expect(',')
+		}
+		if err == nil {
+			err = readElement()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.expect(closing)
+}
+
+// members reads an object, and gives each name with its quotes.
+func (s *scanner) members(readValue func(name string) error) error {
+	return s.sequence('{', '}', func() error {
+		if s.peek() != '"' {
+			return s.expect('"')
+		}
+		name, err := s.value()
+		if err := cmp.Or(err, s.expect(':')); err != nil {
+			return err
+		}
+		return readValue(string(name))
+	})
+}
+
+func (s *scanner) event() (e event, err error) {
+	s.peek()
+	start := s.rest
+	err = s.members(func(name string) error {
+		value, err := s.value()
+		if err == nil && name == `"stageTimestamp"` {
 			_ = e.time.UnmarshalJSON(value) // An event is worth more than its time.
 		}
 		return err
-	}); err != nil {
-		return e, err
-	}
+	})
 	if e.time.IsZero() {
 		e.time = time.Now()
 	}
-	e.json = bytes.TrimLeft(body[start:decoder.InputOffset()], ", \t\r\n")
+	e.json = start[:len(start)-len(s.rest)]
 	// JSON has line breaks only between its values, where a space does as well.
 	for _, lineBreak := range []byte("\r\n") {
 		for rest := e.json; bytes.IndexByte(rest, lineBreak) >= 0; {
@@ -88,30 +137,5 @@ func readEvent(decoder *jsontext.Decoder, body []byte) (e event, err error) {
 			rest[0] = ' '
 		}
 	}
-	return e, nil
-}
-
-// readObject calls readValue with each quoted name, which is valid until the decoder's next read.
-func readObject(decoder *jsontext.Decoder, readValue func(name []byte) error) error {
-	if err := expect(decoder, '{'); err != nil {
-		return err
-	}
-	for decoder.PeekKind() != '}' {
-		name, err := decoder.ReadValue()
-		if err == nil {
-			err = readValue(name)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return expect(decoder, '}')
-}
-
-func expect(decoder *jsontext.Decoder, kind jsontext.Kind) error {
-	token, err := decoder.ReadToken()
-	if err == nil && token.Kind() != kind {
-		return fmt.Errorf("has no %s at byte %d", kind, decoder.InputOffset())
-	}
-	return err
+	return e, err
 }

@@ -89,7 +89,7 @@ func (h *handler) take(request *http.Request) (status int, err error) {
 	return http.StatusOK, nil
 }
 
-// deliver lets each output finish, so that one in an outage costs the others only duplicates.
+// deliver lets each output finish, so that the others get a batch that one refuses.
 func (h *handler) deliver(ctx context.Context, events []event) error {
 	if len(events) == 0 {
 		return nil

@@ -43,6 +43,8 @@ func newReceiver(config OutputConfig, host, dir string) (*receiver, error) {
 		// The empty key is not sent. It lets the transport try again if a kept connection turns out to be closed.
 		header: http.Header{"User-Agent": {"gardener-extension-audit-forwarder"}, "Idempotency-Key": nil},
 		transport: &http.Transport{
+			// A dial outlives its request, and holds one of the connections meanwhile.
+			DialContext:            (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
 			TLSClientConfig:        &tls.Config{MinVersion: tls.VersionTLS12},
 			TLSHandshakeTimeout:    10 * time.Second,
 			IdleConnTimeout:        time.Minute,

@@ -21,6 +21,8 @@ import (
 )
 
 const (
+	// CommandName is the subcommand that runs it.
+	CommandName = "audit-forwarder"
 	// Port is the default port for the API server, and MetricsPort that for /metrics and /healthz.
 	Port        = 8443
 	MetricsPort = 8080

@@ -37,6 +37,9 @@ const (
 	PoolRolling          Reason = "PoolRolling"
 	PoolUpdatingInPlace  Reason = "PoolUpdatingInPlace"
 
+	UnknownDefaultStorageClass Reason = "UnknownDefaultStorageClass"
+	LocalVolumesRemain         Reason = "LocalVolumesRemain"
+
 	AuditForwarderDeployed Reason = "AuditForwarderDeployed"
 	AuditForwarderStopped  Reason = "AuditForwarderStopped"
 	AuditForwarderRemoved  Reason = "AuditForwarderRemoved"
@@ -64,6 +67,8 @@ func (r Reason) action() string {
 		return "Deploy"
 	case AuditForwarderRemoved, EnvironmentRemoved, EnvironmentDeleted:
 		return "Remove"
+	case UnknownDefaultStorageClass, LocalVolumesRemain:
+		return "Reconcile"
 	default:
 		return "Allocate"
 	}

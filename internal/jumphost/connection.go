@@ -67,6 +67,7 @@ func (c *connection) serve(ctx context.Context, socket net.Conn) {
 
 func (c *connection) logIn(socket net.Conn) (channels <-chan ssh.NewChannel, loggedIn bool) {
 	var offered ssh.PublicKey
+	reason := "wrong user or key"
 	algorithms := ssh.SupportedAlgorithms()
 	config := &ssh.ServerConfig{
 		Config:                  ssh.Config{KeyExchanges: algorithms.KeyExchanges, Ciphers: algorithms.Ciphers, MACs: algorithms.MACs},
@@ -78,6 +79,7 @@ func (c *connection) logIn(socket net.Conn) (channels <-chan ssh.NewChannel, log
 			if client.User() != User || !bytes.Equal(key.Marshal(), c.authorizedKey.Marshal()) {
 				return nil, errors.New("not authorized")
 			}
+			reason = "the login was not completed"
 			return &ssh.Permissions{}, nil
 		},
 	}
@@ -87,7 +89,7 @@ func (c *connection) logIn(socket net.Conn) (channels <-chan ssh.NewChannel, log
 	if err != nil {
 		// Probes and port scans offer no key, and would drown the log.
 		if offered != nil {
-			c.tell("Refused", "key", ssh.FingerprintSHA256(offered), "reason", "wrong user or key")
+			c.tell("Refused", "key", ssh.FingerprintSHA256(offered), "reason", reason)
 		}
 		return nil, false
 	}

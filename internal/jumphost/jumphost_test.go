@@ -52,7 +52,7 @@ var _ = Describe("The jump host", func() {
 		}
 		return client, err
 	}
-	tryLogIn := func() (*ssh.Client, error) { return logInAs("gardener", ssh.PublicKeys(userKey)) }
+	tryLogIn := func() (*ssh.Client, error) { return logInAs("gardener", ssh.PublicKeys(userKey.Signer)) }
 	logIn := func() (client *ssh.Client) {
 		GinkgoHelper()
 		client, err := tryLogIn()

@@ -17,12 +17,14 @@ import (
 )
 
 const (
+	// CommandName is the subcommand that runs it.
+	CommandName = "bastion"
 	// User is the only account. gardenctl logs in as it.
 	User = "gardener"
 	// Port is the default port to listen on, which needs no privilege.
 	Port = 2222
-	// NodePort is the nodes' SSH port.
-	NodePort = 22
+	// NodeSSHPort is the nodes' SSH port.
+	NodeSSHPort = 22
 )
 
 // Role is the bastion role. Call AddFlags, Complete and Run, in that order.
@@ -43,9 +45,9 @@ func (r *Role) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&r.hostKeyFile, "host-key-file", "", "Path of the private host key (required).")
 	flags.StringVar(&r.authorizedKeyFile, "authorized-key-file", "", "Path of the one public key that may log in (required).")
 	flags.StringVar(&r.nodeNetwork, "node-network", "", "The CIDR into which to forward (required).")
-	flags.Uint16Var(&r.server.nodes.port, "node-port", NodePort, "The one port to which to forward.")
+	flags.Uint16Var(&r.server.nodes.port, "node-port", NodeSSHPort, "The one port to which to forward.")
 	limits := &r.server.limits
-	flags.DurationVar(&limits.handshake, "handshake-timeout", 10*time.Second, "How long a client may take to log in.")
+	flags.DurationVar(&limits.handshake, "handshake-timeout", 2*time.Minute, "How long a client may take to log in, its user's answers included.")
 	flags.DurationVar(&limits.idle, "idle-timeout", 30*time.Minute, "How long a connection may carry nothing.")
 	flags.IntVar(&limits.connections, "max-connections", 64, "How many connections may be open at once.")
 	flags.IntVar(&limits.forwards, "max-forwards", 16, "How many forwards one connection may have open at once.")

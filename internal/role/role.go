@@ -36,7 +36,7 @@ func ManagerOptions(flags *controllercmd.ManagerOptions, scheme *runtime.Scheme)
 	return options
 }
 
-// AddProbes serves /healthz, and /readyz once the caches are filled and the webhooks answer.
+// AddProbes serves /healthz, and /readyz once the informers that exist have synced and the webhooks answer.
 func AddProbes(mgr manager.Manager) error {
 	return errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),

@@ -11,6 +11,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -49,6 +50,7 @@ func ReadEnvironmentsConfig(object *gardencorev1beta1.Shoot, raw *runtime.RawExt
 func (s *shootFacts) checkEnvironments(r *Report, index int) {
 	config, report := ReadEnvironmentsConfig(s.Shoot.Shoot, s.Spec.Extensions[index].ProviderConfig)
 	r.Merge(report)
+	s.environments = config.Environments
 	if shoot.AccessType(s.controlPlane) != metalv1alpha1.NetworkAccessForbidden || s.offer == nil || s.offer.NetworkIsolation == nil ||
 		len(config.Environments) > maxEnvironments {
 		return
@@ -59,11 +61,18 @@ func (s *shootFacts) checkEnvironments(r *Report, index int) {
 	}
 }
 
-func checkEach[T any](r *Report, path *field.Path, items []T, limit int, check func(*field.Path, T)) {
-	if r.checkCount(path, len(items), limit) {
-		for i, item := range items {
-			check(path.Index(i), item)
+func (r *Report) warnOfDeletedNamespaces(current, old []metalv1alpha1.Environment) {
+	deleted := sets.New[string]()
+	for _, environment := range old {
+		if environment.DeletionPolicy == metalv1alpha1.DeletionPolicyDelete {
+			deleted.Insert(environment.Namespace())
 		}
+	}
+	for _, environment := range current {
+		deleted.Delete(environment.Namespace())
+	}
+	if deleted.Len() > 0 {
+		r.Warn(field.NewPath("spec", "extensions"), "DELETES with their workloads and volumes the namespaces "+strings.Join(sets.List(deleted), ", "))
 	}
 }
 
@@ -151,7 +160,7 @@ func (r *Report) checkLimits(path *field.Path, limits *metalv1alpha1.ContainerLi
 		return
 	}
 	known := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}
-	fields, ascending := []string{"defaultRequest", "default", "max"}, []corev1.ResourceList{limits.DefaultRequest, limits.Default, limits.Max}
+	fields, ascending := []string{"defaultRequest", "default", "max"}, []metalv1alpha1.Amounts{limits.DefaultRequest, limits.Default, limits.Max}
 	for i, list := range ascending {
 		for _, name := range slices.Sorted(maps.Keys(list)) {
 			amount, path := list[name], path.Child(fields[i]).Key(string(name))
@@ -161,7 +170,7 @@ func (r *Report) checkLimits(path *field.Path, limits *metalv1alpha1.ContainerLi
 				r.Add(field.Invalid(path, amount.String(), "must be positive"))
 			}
 			for j := i + 1; j < len(ascending); j++ {
-				if bound, ok := ascending[j][name]; ok && bound.Sign() > 0 && amount.AsApproximateFloat64() > bound.AsApproximateFloat64() {
+				if bound, ok := ascending[j][name]; ok && bound.Sign() > 0 && amount.Cmp(bound.Quantity) > 0 {
 					r.Add(field.Invalid(path, amount.String(), "must not exceed that in "+fields[j]))
 					break
 				}

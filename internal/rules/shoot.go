@@ -54,6 +54,7 @@ func (p Policy) CheckShoot(object Shoot, stored *Shoot) Report {
 		old, excused = p.inspect(*stored)
 		report = report.Since(excused)
 		report.checkImmutables(current, old)
+		report.warnOfDeletedNamespaces(current.environments, old.environments)
 	}
 
 	for i, pool := range object.Spec.Provider.Workers {
@@ -75,6 +76,7 @@ type shootFacts struct {
 	Shoot
 	infrastructure metalv1alpha1.InfrastructureConfig
 	controlPlane   metalv1alpha1.ControlPlaneConfig
+	environments   []metalv1alpha1.Environment
 	// offer is nil unless the profile is known and has the shoot's partition.
 	offer *Offer
 }

@@ -68,8 +68,8 @@ func isIsolated(config metalv1alpha1.ControlPlaneConfig) bool {
 	return AccessType(config) != metalv1alpha1.NetworkAccessBaseline
 }
 
-// Addresses returns all that one of the lists of allowed networks covers. Like the firewall, it joins adjacent networks.
-func Addresses(networks []string) *netipx.IPSet {
+// IPSetOf returns all that one of the lists of allowed networks covers. Like the firewall, it joins adjacent networks.
+func IPSetOf(networks []string) *netipx.IPSet {
 	var builder netipx.IPSetBuilder
 	for _, text := range networks {
 		if network, err := netip.ParsePrefix(text); err == nil {

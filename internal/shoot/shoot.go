@@ -31,8 +31,7 @@ type Shoot struct {
 	// Name is the Shoot's name, which its Infrastructure shares.
 	Name string
 	// Namespace is the shoot's namespace in the seed.
-	Namespace   string
-	Annotations map[string]string
+	Namespace string
 	// Cluster identifies the shoot in metal-api.
 	Cluster      metal.Cluster
 	Firewall     metalv1alpha1.Firewall
@@ -94,7 +93,6 @@ func resolve(cluster *extensionscontroller.Cluster, rawInfrastructure, rawContro
 	return &Shoot{
 		Name:         cluster.Shoot.Name,
 		Namespace:    cluster.ObjectMeta.Name,
-		Annotations:  cluster.Shoot.Annotations,
 		Cluster:      metal.Cluster{ID: string(cluster.Shoot.UID), ProjectID: infrastructure.ProjectID, PartitionID: infrastructure.PartitionID},
 		Firewall:     infrastructure.Firewall,
 		ControlPlane: controlPlane,

@@ -3,7 +3,6 @@ package takeover
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -12,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
 )
 
 // Effect is what a takeover would do.
@@ -90,10 +91,7 @@ func (r Result) HasFindings() bool {
 
 // WriteJSON prints the whole result as one JSON object.
 func (r Result) WriteJSON(out io.Writer) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
+	return manifest.WriteJSON(out, r)
 }
 
 // WriteText prints a line for each finding and warning, the commands in one block, and a summary.

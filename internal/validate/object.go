@@ -74,7 +74,7 @@ func decode(document manifest.Document) *object {
 		o.Problems = append(o.Problems, manifest.Problem{Field: "kind", Message: fmt.Sprintf("%s has no kind %q", given.GroupVersion(), given.Kind)})
 	}
 	if secret, ok := o.typed.(*corev1.Secret); ok {
-		mergeStringData(secret)
+		manifest.MergeStringData(secret)
 	}
 	return o
 }
@@ -94,16 +94,6 @@ func (k knownKind) isMeantBy(given schema.GroupVersionKind) bool {
 		return sameKind && given.Group == k.Group
 	default:
 		return sameKind
-	}
-}
-
-// mergeStringData does what an API server does with a Secret.
-func mergeStringData(secret *corev1.Secret) {
-	if secret.Data == nil {
-		secret.Data = map[string][]byte{}
-	}
-	for key, value := range secret.StringData {
-		secret.Data[key] = []byte(value)
 	}
 }
 

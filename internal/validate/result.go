@@ -2,13 +2,14 @@ package validate
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
 )
 
 // The command's exit codes.
@@ -86,10 +87,7 @@ func (r Result) ExitCode() int {
 
 // WriteJSON prints the whole result as one JSON object.
 func (r Result) WriteJSON(out io.Writer) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
+	return manifest.WriteJSON(out, r)
 }
 
 // WriteText prints a line for each warning and finding, and a summary. It leaves the Errors to the caller.

@@ -76,7 +76,7 @@ func auditSpecs(shoot func() *testShoot) {
 		s.referTo("\ufeff"+auditToken+"\r\n", fixture.CA(splunk.Server))
 		s.addStrictAudit(outputs()...)
 		Expect(s.Reconcile(ctx)).To(Succeed())
-		Expect(s.apiServerFlags(ctx)).To(ContainElements("--audit-webhook-mode=blocking-strict", "--audit-webhook-truncate-max-event-size=262144"))
+		Expect(s.apiServerFlags(ctx)).To(ContainElements("--audit-webhook-mode=blocking-strict", "--audit-webhook-truncate-max-event-size=8388608"))
 
 		Expect(create(ctx, "by-kubectl")).To(ContainSubstring("created"))
 
@@ -116,6 +116,7 @@ func auditSpecs(shoot func() *testShoot) {
 	It("blocks nothing in batch mode, and delivers after the outage", func(ctx SpecContext) {
 		s.setExtension(auditType, &metalv1alpha1.AuditConfig{Replicas: new(int32(1)), Outputs: outputs()})
 		Expect(s.Reconcile(ctx)).To(Succeed())
+		Expect(s.apiServerFlags(ctx)).To(ContainElements("--audit-webhook-truncate-max-event-size=262144", "--audit-webhook-batch-max-size=32"))
 		archive.Fail(http.StatusServiceUnavailable)
 		Expect(create(ctx, "in-a-batch")).To(ContainSubstring("created"))
 		Eventually(splunk.Lines).Should(ContainElement(ContainSubstring("in-a-batch")))
@@ -173,7 +174,7 @@ func auditSpecs(shoot func() *testShoot) {
 		Expect(s.podTemplate(ctx, "kube-apiserver").Spec).To(And(HaveField("Volumes", BeEmpty()), HaveField("Containers", ConsistOf(HaveField("Args", BeEmpty())))))
 		Expect(create(ctx, "without-audit")).To(ContainSubstring("created"))
 		Expect(landscape.Seed.Get(ctx, s.key(forwarderName), &appsv1.Deployment{})).To(beGone())
-		Expect(s.auditSecrets(ctx)).To(BeEmpty())
+		Expect(list(ctx, landscape.Seed, &corev1.SecretList{}, client.InNamespace(s.Namespace)).Items).NotTo(ContainElement(HaveField("Name", ContainSubstring("metal-audit"))))
 		Eventually(ctx, s.events).WithArguments("Extension").Should(ContainElement(event("AuditForwarderRemoved")))
 	})
 }

@@ -123,7 +123,7 @@ func bastionSpecs(shoot func() *testShoot) {
 
 		first.expectNothingInSeed(ctx)
 		Expect(s.Client.Get(ctx, first.inShoot(), &corev1.Secret{})).To(MatchError(ContainSubstring("not found")))
-		Eventually(s.ips).ShouldNot(Or(HaveKey(ip), HaveKey(stray)))
+		Expect(s.ips()).NotTo(Or(HaveKey(ip), HaveKey(stray)))
 		Expect(s.ips()).To(HaveKeyWithValue(shared, ConsistOf(s.serviceTag("heir"))))
 		s.expectEvents(ctx, "Bastion", event("IPFreed", ip), event("IPFreed", stray), event("IPReleased", shared))
 		Expect(jump(ctx, second, second.key)).To(HaveSuffix(fixture.NodeGreeting))
@@ -137,6 +137,26 @@ func bastionSpecs(shoot func() *testShoot) {
 		Expect(s.ips()).To(HaveKey(ip))
 		endOutage()
 		Eventually(s.ips).ShouldNot(HaveKey(ip))
+	})
+
+	It("serve a failed shoot without a name, and have their record deleted again at its next reconcile", func(ctx SpecContext) {
+		earlier := s.newBastion(ctx, office).expectReady(ctx)
+		release := hold(ctx, landscape.Seed, inSeed[extensionsv1alpha1.DNSRecord](ctx, s, earlier.objectName()))
+		cluster := read[extensionsv1alpha1.Cluster](ctx, landscape.Seed, client.ObjectKey{Name: s.Namespace})
+		Expect(landscape.Seed.Patch(ctx, cluster, mergePatch(`{"spec":{"shoot":{"status":{"lastOperation":{"state":"Failed"}}}}}`))).To(Succeed())
+		earlier.expectDeleted(ctx)
+		asked := inSeed[extensionsv1alpha1.DNSRecord](ctx, s, earlier.objectName()).Annotations["gardener.cloud/timestamp"]
+
+		b := s.newBastion(ctx, office).expectReady(ctx)
+		Expect(b.Status.Ingress).To(And(HaveField("IP", Not(BeEmpty())), HaveField("Hostname", "")))
+		// A hibernated shoot's migration would wait for metal-ccm without this.
+		Expect(read[corev1.Service](ctx, s.Client, b.inShoot()).Annotations).To(HaveKey("resources.gardener.cloud/finalize-deletion-after"))
+		b.delete(ctx)
+
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		Expect(inSeed[extensionsv1alpha1.DNSRecord](ctx, s, earlier.objectName()).Annotations["gardener.cloud/timestamp"]).NotTo(Equal(asked))
+		release()
+		b.expectDeleted(ctx)
 	})
 
 	It("are refused without a key", func(ctx SpecContext) {

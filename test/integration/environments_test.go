@@ -216,6 +216,32 @@ func environmentSpecs(shoot func() *testShoot) {
 		Expect(deploy(ctx, s.as("someone", config.Environments[0].AdminGroups...), prod)).To(Succeed())
 	})
 
+	It("tell of an older policy that lifts a new confinement, which their admins can delete", func(ctx SpecContext) {
+		older := &networkingv1.NetworkPolicy{ObjectMeta: named(prod, "older"), Spec: networkingv1.NetworkPolicySpec{Egress: []networkingv1.NetworkPolicyEgressRule{{}}}}
+		Expect(s.Client.Create(ctx, older)).To(Succeed())
+		config := exampleEnvironments()
+		config.Environments[0].Aliases = nil
+
+		Expect(s.applyEnvironments(ctx, config)).To(HaveExactElements(ready(preview), failing(prod, "shop-prod/older allows egress")))
+
+		Eventually(ctx, operator.Delete).WithArguments(&networkingv1.NetworkPolicy{ObjectMeta: named(prod, "environment-egress")}, client.DryRunAll).Should(MatchError(ContainSubstring("set in the Shoot")))
+		Expect(operator.Delete(ctx, older)).To(Succeed())
+	})
+
+	It("wait for a namespace that is still being deleted, without failing the shoot", func(ctx SpecContext) {
+		held := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: preview, Name: "held", Finalizers: []string{"example.com/hold"}}}
+		Expect(s.Client.Create(ctx, held)).To(Succeed())
+		config := exampleEnvironments()
+		config.Environments[0].Aliases = nil
+		Expect(s.applyEnvironments(ctx, &metalv1alpha1.EnvironmentsConfig{Environments: config.Environments[:1]})).To(HaveExactElements(ready(prod)))
+
+		Expect(s.applyEnvironments(ctx, config)).To(HaveExactElements(failing(preview, "is still being deleted"), ready(prod)))
+
+		Expect(s.extension(ctx, environmentsType).Status.LastError).To(BeNil())
+		Expect(s.Client.Patch(ctx, held, mergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
+		Eventually(ctx, s.Client.Get).WithArguments(in("", preview), &corev1.Namespace{}).Should(beGone())
+	})
+
 	It("take over nothing, not even with their labels on it, and one's failure stops no other", func(ctx SpecContext) {
 		labels := read[corev1.Namespace](ctx, s.Client, in("", prod)).Labels
 		older, service := &corev1.Namespace{ObjectMeta: named("", "shop-older")}, &corev1.Service{

@@ -44,6 +44,16 @@ var _ = Describe("A shoot with extras", Ordered, func() {
 			s.applyEnvironments(ctx, config)
 			config.Environments = config.Environments[:1]
 			s.applyEnvironments(ctx, config)
+			Expect(string(s.extension(ctx, environmentsType).Status.State.Raw)).NotTo(ContainSubstring(preview))
+			s.setExtension(environmentsType, nil)
+			Expect(s.Reconcile(ctx)).To(Succeed())
+
+			By("listing the extension again, and removing it again")
+			waiting := s.extension(ctx, environmentsType)
+			s.setExtension(environmentsType, config)
+			Expect(s.ReconcileOperatingSystemConfigs(ctx)).To(Succeed())
+			Eventually(ctx, landscape.Seed.Get).WithArguments(s.key(environmentsType), waiting).Should(beGone())
+			Expect(s.Reconcile(ctx)).To(Succeed())
 			s.setExtension(environmentsType, nil)
 			Expect(s.Reconcile(ctx)).To(Succeed())
 		})

@@ -204,7 +204,8 @@ var _ = Describe("A shoot that moves to another seed", Ordered, func() {
 				machine.NewUpdateMachineParams().WithBody(&models.V1MachineUpdateRequest{ID: live.ID, Tags: tags}), nil)).Error().NotTo(HaveOccurred())
 		}
 
-		It("leaves although the firewall's manager is dead", func(ctx SpecContext) {
+		It("leaves although the firewall's manager is dead, and its API server still sends to an extension that it has lost", func(ctx SpecContext) {
+			s.setExtension(auditType, nil)
 			s.crashFirewallManager(ctx)
 			s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
 				config.Firewall.Image = "firewall-ubuntu-3.0.20260601"

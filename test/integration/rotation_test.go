@@ -15,6 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
@@ -153,7 +155,13 @@ var _ = Describe("A shoot that rotates its credentials", Ordered, func() {
 		Expect(s.applyEnvironments(ctx, config)).To(HaveExactElements(ready(preview), failing(prod, "the firewall ignores all its rules")))
 	})
 
-	It("can be deleted with the new credentials", func(ctx SpecContext) {
+	It("can be deleted with the new credentials, although its strict audit has lost its receiver", func(ctx SpecContext) {
+		receiver := fixture.NewReceiver()
+		s.referTo(auditToken, fixture.CA(receiver.Server))
+		s.addStrictAudit(metalv1alpha1.AuditOutput{Type: "https", URL: receiver.URL, CAResourceName: "ca"})
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		receiver.Close()
+
 		Expect(s.Delete(ctx)).To(Succeed())
 		s.expectNothingLeft()
 	})

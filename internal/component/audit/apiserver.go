@@ -82,14 +82,18 @@ func (a APIServer) NeedsForwarder() bool {
 	return a.IsConnected() || a.Status.ObservedGeneration < a.Generation || a.Status.UpdatedReplicas < a.Status.Replicas
 }
 
-// Connect points it at the forwarder.
-func (a APIServer) Connect(forwarder *appsv1.Deployment) {
+// Connect points it at the forwarder, in the configured mode unless it must never block.
+func (a APIServer) Connect(forwarder *appsv1.Deployment, neverBlock bool) {
 	a.Disconnect()
 	container, pod := a.container(), &a.Spec.Template
 	if container == nil {
 		return
 	}
-	container.Args = append(container.Args, flags(metalv1alpha1.AuditWebhookMode(forwarder.Annotations[modeAnnotation]))...)
+	mode := metalv1alpha1.AuditWebhookMode(forwarder.Annotations[modeAnnotation])
+	if neverBlock {
+		mode = metalv1alpha1.AuditModeBatch
+	}
+	container.Args = append(container.Args, flags(mode)...)
 	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: webhookName, MountPath: webhookPath, ReadOnly: true})
 	pod.Spec.Volumes = append(pod.Spec.Volumes, workload.SecretVolume(webhookName, webhookName))
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, podChecksum, forwarder.Annotations[checksumAnnotation])
@@ -112,23 +116,28 @@ func (a APIServer) Disconnect() {
 }
 
 func flags(mode metalv1alpha1.AuditWebhookMode) []string {
+	const batchSize = auditforwarder.MaxEventSize * auditforwarder.MaxBatchEvents
 	flags := []string{
 		ourConfigFlag,
 		flagPrefix + "mode=" + string(mode),
 		flagPrefix + "truncate-enabled=true",
-		fmt.Sprint(flagPrefix, "truncate-max-event-size=", auditforwarder.MaxEventSize),
-		fmt.Sprint(flagPrefix, "truncate-max-batch-size=", auditforwarder.MaxEventSize*auditforwarder.MaxBatchEvents),
+		fmt.Sprint(flagPrefix, "truncate-max-batch-size=", batchSize),
 	}
 	if mode != metalv1alpha1.AuditModeBatch {
-		// A request waits through all five attempts, and has only a minute.
-		return append(flags, flagPrefix+"initial-backoff=1s")
+		return append(flags,
+			// Each event travels alone. One that is too large would be dropped, and its request served.
+			fmt.Sprint(flagPrefix, "truncate-max-event-size=", batchSize),
+			// A request waits through all five attempts, and has only a minute.
+			flagPrefix+"initial-backoff=1s",
+		)
 	}
-	// Truncation sees events before they are batched, so it is their number that bounds a request.
 	return append(flags,
-		flagPrefix+"initial-backoff=10s",
+		// Truncation sees events before they are batched, so it is their number that bounds a request.
+		fmt.Sprint(flagPrefix, "truncate-max-event-size=", auditforwarder.MaxEventSize),
 		fmt.Sprint(flagPrefix, "batch-max-size=", auditforwarder.MaxBatchEvents),
+		flagPrefix+"initial-backoff=10s",
 		flagPrefix+"batch-max-wait=1s",
-		flagPrefix+"batch-throttle-qps=200",
-		flagPrefix+"batch-throttle-burst=200",
+		flagPrefix+"batch-throttle-qps=1000",
+		flagPrefix+"batch-throttle-burst=1000",
 	)
 }

@@ -166,7 +166,7 @@ func container(image string) corev1.Container {
 		Name:  "audit-forwarder",
 		Image: image,
 		Args: []string{
-			"audit-forwarder",
+			auditforwarder.CommandName,
 			"--config-file=" + path.Join(filesPath, configKey),
 			"--tls-cert-file=" + path.Join(filesPath, secretsutils.DataKeyCertificate),
 			"--tls-private-key-file=" + path.Join(filesPath, secretsutils.DataKeyPrivateKey),

@@ -6,6 +6,7 @@ import (
 	"path"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils"
 	"golang.org/x/crypto/ssh"
 	corev1 "k8s.io/api/core/v1"
@@ -68,7 +69,7 @@ func pod(values Values) corev1.PodSpec {
 			Name:  "bastion",
 			Image: values.Image,
 			Args: []string{
-				"bastion",
+				jumphost.CommandName,
 				"--host-key-file=" + path.Join(keysPath, HostKey),
 				"--authorized-key-file=" + path.Join(keysPath, authorizedKey),
 				"--node-network=" + values.NodeNetwork.String(),
@@ -91,7 +92,10 @@ func service(values Values, selector map[string]string) *corev1.Service {
 		sources = append(sources, source.String())
 	}
 	return &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Name: values.Name, Namespace: Namespace, Labels: selector},
+		ObjectMeta: metav1.ObjectMeta{Name: values.Name, Namespace: Namespace, Labels: selector, Annotations: map[string]string{
+			// metal-ccm stays down while a hibernated shoot migrates, and its finalizer would block that. The IP keeps the shoot's tag.
+			resourcesv1alpha1.FinalizeDeletionAfter: "2m",
+		}},
 		Spec: corev1.ServiceSpec{
 			Type:                     corev1.ServiceTypeLoadBalancer,
 			Selector:                 selector,
@@ -105,7 +109,7 @@ func service(values Values, selector map[string]string) *corev1.Service {
 }
 
 func networkPolicy(values Values, selector map[string]string) *networkingv1.NetworkPolicy {
-	toNodes := networkingv1.NetworkPolicyEgressRule{Ports: workload.TCP(jumphost.NodePort)}
+	toNodes := networkingv1.NetworkPolicyEgressRule{Ports: workload.TCP(jumphost.NodeSSHPort)}
 	// To Cilium, no ipBlock ever matches a node. The jump host checks the address in any case.
 	if !values.Cilium {
 		toNodes.To = workload.Addresses(values.NodeNetwork.String())

@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	maxRanges = 256
+	maxRanges  = 256
+	namePrefix = "bastion-"
 	// maxNameInName leaves room for the suffixes within a DNS label.
 	maxNameInName = 30
 )
@@ -31,7 +32,7 @@ var keyInScript = regexp.MustCompile(`(?s)echo "(.*)" *>+ *\S*authorized_keys`)
 func Name(bastion *extensionsv1alpha1.Bastion) string {
 	name := strings.ReplaceAll(bastion.Name, ".", "-")
 	hash := sha256.Sum256([]byte(bastion.UID))
-	return fmt.Sprintf("bastion-%s-%x", name[:min(len(name), maxNameInName)], hash[:4])
+	return fmt.Sprintf("%s%s-%x", namePrefix, name[:min(len(name), maxNameInName)], hash[:4])
 }
 
 // AuthorizedKey takes the user's key out of the script in spec.userData.
@@ -92,7 +93,7 @@ func addressesOf(ingress extensionsv1alpha1.BastionIngressPolicy, path *field.Pa
 
 // CheckAllowed fails if a range is outside the networks from which a forbidden shoot may be reached.
 func CheckAllowed(ranges []netip.Prefix, allowedNetworks []string) error {
-	allowed := shoot.Addresses(allowedNetworks)
+	allowed := shoot.IPSetOf(allowedNetworks)
 	for _, source := range ranges {
 		if !allowed.ContainsPrefix(source) {
 			return errorcode.Configurationf("spec.ingress: %s is outside %q, the networks from which this forbidden shoot may be reached", source, allowedNetworks)

@@ -107,6 +107,6 @@ func ReadSecrets(reader secretsmanager.Reader, namespace string) (Secrets, error
 	return secrets, nil
 }
 
-func (g Secrets) caBundle(ca string) []byte {
-	return g[ca].Data[secretsutils.DataKeyCertificateBundle]
+func (s Secrets) caBundle(ca string) []byte {
+	return s[ca].Data[secretsutils.DataKeyCertificateBundle]
 }

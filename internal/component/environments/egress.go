@@ -19,6 +19,9 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
+// PolicyName is that of the NetworkPolicy that confines an environment.
+const PolicyName = namePrefix + "egress"
+
 // IsConfined reports whether the environment's pods reach only what its rules name outside the cluster.
 func IsConfined(environment metalv1alpha1.Environment) bool {
 	return len(environment.Egress) > 0
@@ -41,7 +44,7 @@ func networkPolicy(environment metalv1alpha1.Environment, values Values) *networ
 		rules = append(rules, rule)
 	}
 	policy := workload.EgressPolicy("", "", nil, rules...)
-	policy.ObjectMeta = meta(environment, namePrefix+"egress")
+	policy.ObjectMeta = meta(environment, PolicyName)
 	return policy
 }
 
@@ -79,7 +82,7 @@ func Guard() []client.Object {
 			},
 			Validations: []admissionregistrationv1.Validation{{
 				// Those who may delete any namespace are the cluster's admins and its own controllers.
-				Expression: "((object == null || !('Egress' in object.spec.policyTypes)) && (oldObject == null || !('Egress' in oldObject.spec.policyTypes)))" +
+				Expression: "((object == null || !has(object.spec.egress)) && (oldObject == null || oldObject.metadata.name != '" + PolicyName + "'))" +
 					" || authorizer.group('').resource('namespaces').check('delete').allowed()",
 				Message: "the egress rules of this environment are set in the Shoot",
 				Reason:  new(metav1.StatusReasonForbidden),

@@ -20,3 +20,12 @@ func Get(ctx context.Context, seed client.Reader, namespace string) (*firewallv2
 	}
 	return deployment, nil
 }
+
+// List returns the shoot's Firewalls.
+func List(ctx context.Context, seed client.Reader, namespace string) ([]firewallv2.Firewall, error) {
+	firewalls := &firewallv2.FirewallList{}
+	if err := seed.List(ctx, firewalls, client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("listing the Firewalls: %w", err)
+	}
+	return firewalls.Items, nil
+}

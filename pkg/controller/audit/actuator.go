@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	extensionssecretsmanager "github.com/gardener/gardener/extensions/pkg/util/secret/manager"
@@ -24,6 +23,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/managed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -82,22 +82,16 @@ func (a *actuator) deploy(ctx context.Context, object *extensionsv1alpha1.Extens
 	if err != nil {
 		return err
 	}
-	before, after := &resourcesv1alpha1.ManagedResource{}, &resourcesv1alpha1.ManagedResource{}
-	if err := a.seed.Get(ctx, keyIn(object), before); client.IgnoreNotFound(err) != nil {
+	content, err := managed.Replace(ctx, a.seed, keyIn(object), func() error {
+		return managedresources.CreateForSeed(ctx, a.seed, object.Namespace, audit.Name, false, data)
+	})
+	switch told := journal.For(a.recorder, object); {
+	case err != nil:
 		return err
-	}
-	if err := managedresources.CreateForSeed(ctx, a.seed, object.Namespace, audit.Name, false, data); err != nil {
-		return err
-	}
-	if err := a.seed.Get(ctx, keyIn(object), after); err != nil {
-		return err
-	}
-	// The secret's name changes with its content.
-	switch changed, told := !slices.Equal(before.Spec.SecretRefs, after.Spec.SecretRefs), journal.For(a.recorder, object); {
-	case changed && values.Asleep:
-		told.Record(journal.AuditForwarderStopped, audit.Name, "Scaled the audit forwarder to zero, as the shoot hibernates")
-	case changed:
-		told.Record(journal.AuditForwarderDeployed, after.Spec.SecretRefs[0].Name, "Deployed the audit forwarder with the outputs %q", outputNames(values.Config))
+	case content != "" && values.Asleep:
+		told.Record(journal.AuditForwarderStopped, content, "Scaled the audit forwarder to zero, as the shoot hibernates")
+	case content != "":
+		told.Record(journal.AuditForwarderDeployed, content, "Deployed the audit forwarder with the outputs %q", outputNames(values.Config))
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, rolloutTimeout)
@@ -134,6 +128,14 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, object *extensio
 		return err
 	}
 	if apiServer.NeedsForwarder() {
+		cluster, err := shoot.ReadCluster(ctx, a.seed, object.Namespace)
+		if err != nil {
+			return err
+		}
+		// A migration deletes a stale Extension first, and does not deploy the API server anew. The forwarder goes with the namespace.
+		if shoot.IsLeaving(cluster) && rules.ExtensionIndex(cluster.Shoot, metalv1alpha1.AuditExtensionType) < 0 {
+			return nil
+		}
 		return &reconcilerutils.RequeueAfterError{Cause: errors.New("waiting for the API server to stop sending to the audit forwarder"), RequeueAfter: 5 * time.Second}
 	}
 	if err := a.ForceDelete(ctx, log, object); err != nil {

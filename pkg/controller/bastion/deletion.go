@@ -48,7 +48,7 @@ func (o *operation) delete(ctx context.Context) error {
 	if err := o.releaseIPs(ctx); err != nil {
 		return err
 	}
-	// DNS extensions leave a failed shoot's records alone until it is retried.
+	// DNS extensions leave a failed shoot's records alone. The ControlPlane asks again.
 	if !recordIsGone && !extensionscontroller.IsFailed(o.cluster) {
 		return o.waitFor("the removal of the DNS record")
 	}

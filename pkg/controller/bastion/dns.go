@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/component/extensions/dnsrecord"
@@ -25,6 +26,11 @@ func (o *operation) reconcileDNSRecord(ctx context.Context, ip string) (string, 
 	record := &extensionsv1alpha1.DNSRecord{}
 	if err := o.liveSeed.Get(ctx, o.key, record); client.IgnoreNotFound(err) != nil {
 		return "", err
+	}
+	// DNS extensions do not serve a failed shoot. The IP is all that gardenctl needs.
+	if health.CheckExtensionObject(record) != nil && (extensionscontroller.IsFailed(o.cluster) || record.Status.LastError != nil) {
+		o.log.Info("Going without a DNS name, since the shoot or its DNS provider has failed")
+		return "", nil
 	}
 	if !slices.Equal(record.Spec.Values, []string{ip}) {
 		return "", o.requestDNSRecord(ctx, ip)

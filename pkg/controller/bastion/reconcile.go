@@ -26,19 +26,15 @@ func (o *operation) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := managedresources.CreateForShoot(ctx, o.seed, o.key.Namespace, o.key.Name, metalv1alpha1.ExtensionName, false, data); err != nil {
+	if _, err := managed.Replace(ctx, o.seed, o.key, func() error {
+		return managedresources.CreateForShoot(ctx, o.seed, o.key.Namespace, o.key.Name, metalv1alpha1.ExtensionName, false, data)
+	}); err != nil {
 		return fmt.Errorf("deploying the jump host: %w", err)
 	}
 
 	ip, err := o.awaitIP(ctx)
 	if err != nil {
 		return err
-	}
-	// gardenctl uses the IP, so that is told before DNS can fail.
-	if o.object.Status.Ingress == nil || o.object.Status.Ingress.IP != ip {
-		if err := o.report(ctx, corev1.LoadBalancerIngress{IP: ip}); err != nil {
-			return err
-		}
 	}
 	hostname, err := o.reconcileDNSRecord(ctx, ip)
 	if err != nil {

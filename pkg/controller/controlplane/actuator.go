@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/bastion"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
@@ -27,9 +29,9 @@ import (
 type actuator struct {
 	controlplane.Actuator
 
-	seed    client.Client
-	events  events.EventRecorder
-	options Options
+	seed     client.Client
+	recorder events.EventRecorder
+	options  Options
 }
 
 // factsKey carries the facts through the generic actuator, which hands its values provider nothing else of ours.
@@ -38,6 +40,9 @@ type factsKey struct{}
 // Reconcile tolerates a mistake in the configuration of a shoot that is being deleted or migrated. Both begin with a
 // reconcile of the ControlPlane, and by then the Shoot can no longer be edited.
 func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) (bool, error) {
+	if err := bastion.ResumeRecordDeletions(ctx, a.seed, controlPlane.Namespace); err != nil {
+		return false, err
+	}
 	requeue, err := a.reconcile(ctx, log, controlPlane, cluster)
 	if errorcode.IsConfiguration(err) && shoot.IsLeaving(cluster) {
 		log.Info("Leaving the control plane as it is for the shoot's deletion or migration", "reason", err.Error())
@@ -49,6 +54,16 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, controlPlane 
 // Restore deploys everything anew.
 func (a *actuator) Restore(ctx context.Context, log logr.Logger, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) (bool, error) {
 	return a.Reconcile(ctx, log, controlPlane, cluster)
+}
+
+// Migrate leaves no former Bastion's DNSRecord in the namespace's way.
+func (a *actuator) Migrate(ctx context.Context, log logr.Logger, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) error {
+	return errors.Join(bastion.ResumeRecordDeletions(ctx, a.seed, controlPlane.Namespace), a.Actuator.Migrate(ctx, log, controlPlane, cluster))
+}
+
+// ForceDelete does the same.
+func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) error {
+	return errors.Join(bastion.ResumeRecordDeletions(ctx, a.seed, controlPlane.Namespace), a.Actuator.ForceDelete(ctx, log, controlPlane, cluster))
 }
 
 func (a *actuator) reconcile(ctx context.Context, log logr.Logger, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) (bool, error) {

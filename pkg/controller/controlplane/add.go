@@ -51,7 +51,7 @@ func NewActuator(mgr manager.Manager, options Options) (controlplane.Actuator, e
 		&valuesProvider{},
 		noRenderer, nil, "", options.ShootWebhookConfig, options.WebhookServerNamespace,
 	)
-	return &actuator{Actuator: generic, seed: mgr.GetClient(), events: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), options: options}, err
+	return &actuator{Actuator: generic, seed: mgr.GetClient(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), options: options}, err
 }
 
 // AddToManager adds the ControlPlane controller.

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
@@ -50,11 +51,11 @@ func (a *actuator) keepsLocalVolumes(ctx context.Context, f *facts) (bool, error
 // reportStorage tells of outcomes that are no error, but may not be what the shoot's owner meant.
 func (a *actuator) reportStorage(controlPlane *extensionsv1alpha1.ControlPlane, f *facts) {
 	if custom := f.Shoot.ControlPlane.CustomDefaultStorageClass; custom != nil && custom.ClassName != "" && f.Classes.Default == "" {
-		a.events.Eventf(controlPlane, nil, corev1.EventTypeWarning, "UnknownDefaultStorageClass", "Reconcile",
+		journal.For(a.recorder, controlPlane).Warn(journal.UnknownDefaultStorageClass, controlPlane.Name,
 			"customDefaultStorageClass.className %.253q is not a class that the provider deploys, so none of those is the default", custom.ClassName)
 	}
 	if f.KeepsLocalVolumes {
-		a.events.Eventf(controlPlane, nil, corev1.EventTypeWarning, "LocalVolumesRemain", "Reconcile",
+		journal.For(a.recorder, controlPlane).Warn(journal.LocalVolumesRemain, controlPlane.Name,
 			"csi-lvm is disabled, but keeps running until its last PersistentVolume is deleted")
 	}
 }

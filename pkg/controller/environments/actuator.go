@@ -68,7 +68,7 @@ func (a *actuator) Delete(ctx context.Context, _ logr.Logger, object *extensions
 	}
 	if extensionscontroller.IsHibernationEnabled(cluster) {
 		// gardenlet does not wait for this until the wake-up.
-		return &reconcilerutils.RequeueAfterError{Cause: errors.New("waiting for the shoot to wake up"), RequeueAfter: 5 * time.Minute}
+		return &reconcilerutils.RequeueAfterError{Cause: errors.New("waiting for the shoot to wake up"), RequeueAfter: time.Hour}
 	}
 	config, _ := rules.ReadEnvironmentsConfig(cluster.Shoot, object.Spec.ProviderConfig)
 	deletable, err := a.rememberPolicies(ctx, object, config)
@@ -98,7 +98,6 @@ func (a *actuator) converge(ctx context.Context, object *extensionsv1alpha1.Exte
 		return err
 	}
 	run := &run{inventory: inventory, journal: journal.For(a.recorder, object), failures: map[string][]error{}}
-	// Revoking goes first, so that nothing else can delay it.
 	run.prune(ctx, deletable)
 	run.apply(ctx, wanted)
 	return errors.Join(a.report(ctx, object, wanted, run.failures, deletable), run.retryable())

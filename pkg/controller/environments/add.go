@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/extension"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -12,8 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/predicates"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -47,6 +51,7 @@ func AddToManager(ctx context.Context, mgr manager.Manager, options Options) err
 		Type:                      metalv1alpha1.EnvironmentsExtensionType,
 		ControllerOptions:         options.Controller,
 		Predicates:                []predicate.Predicate{predicate.Or(requested, resumeRepairs())},
+		WatchBuilder:              extensionscontroller.NewWatchBuilder(watchForWaitingDeletions(mgr)),
 		Resync:                    repairInterval,
 		IgnoreOperationAnnotation: options.IgnoreOperationAnnotation,
 		ExtensionClasses:          options.ExtensionClasses,
@@ -66,5 +71,20 @@ func resumeRepairs() predicate.Predicate {
 		},
 		DeleteFunc:  func(event.DeleteEvent) bool { return false },
 		GenericFunc: func(event.GenericEvent) bool { return false },
+	}
+}
+
+// watchForWaitingDeletions resumes a deletion as soon as its shoot wakes up, or lists the extension again. In that case
+// the Extension must be gone before gardenlet asks for it.
+func watchForWaitingDeletions(mgr manager.Manager) func(controller.Controller) error {
+	toWaiting := func(ctx context.Context, cluster *extensionsv1alpha1.Cluster) []reconcile.Request {
+		object, key := &extensionsv1alpha1.Extension{}, client.ObjectKey{Namespace: cluster.Name, Name: metalv1alpha1.EnvironmentsExtensionType}
+		if mgr.GetClient().Get(ctx, key, object) != nil || object.DeletionTimestamp == nil {
+			return nil
+		}
+		return []reconcile.Request{{NamespacedName: key}}
+	}
+	return func(c controller.Controller) error {
+		return c.Watch(source.Kind(mgr.GetCache(), &extensionsv1alpha1.Cluster{}, handler.TypedEnqueueRequestsFromMapFunc(toWaiting)))
 	}
 }

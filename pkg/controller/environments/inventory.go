@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/environments"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -49,9 +50,9 @@ func kinds() []schema.GroupVersionKind {
 // inventory knows what is ours in a shoot, and writes nothing else.
 type inventory struct {
 	shoot client.Client
-	// ours and foreign are by nameOf. Of foreign objects, only those are known that are in the way.
-	ours    map[string]types.UID
-	foreign sets.Set[string]
+	// ours and obstacles are by nameOf. An obstacle says why a wanted object cannot be written.
+	ours      map[string]types.UID
+	obstacles map[string]string
 	// unwanted are ours, in the order of kinds.
 	unwanted []*metav1.PartialObjectMetadata
 }
@@ -72,7 +73,7 @@ func takeInventory(ctx context.Context, shoot client.Client, wanted []client.Obj
 		object.GetObjectKind().SetGroupVersionKind(kind)
 		names.Insert(nameOf(object))
 	}
-	i := &inventory{shoot: shoot, ours: map[string]types.UID{}, foreign: sets.New[string]()}
+	i := &inventory{shoot: shoot, ours: map[string]types.UID{}, obstacles: map[string]string{}}
 	for _, kind := range kinds() {
 		// Of a kind that the shoot lacks there is nothing to remove. Writing one then fails.
 		if err := i.scan(ctx, kind, names); err != nil && !meta.IsNoMatchError(err) {
@@ -92,13 +93,15 @@ func (i *inventory) scan(ctx context.Context, kind schema.GroupVersionKind, want
 		for _, object := range page.Items {
 			object.SetGroupVersionKind(kind)
 			switch name := nameOf(&object); {
+			case object.DeletionTimestamp != nil && wanted.Has(name) && kind.Kind == namespaceKind:
+				i.obstacles[name] = "is still being deleted"
 			case isOurs(&object):
 				i.ours[name] = object.UID
 				if !wanted.Has(name) && object.DeletionTimestamp == nil {
 					i.unwanted = append(i.unwanted, &object)
 				}
 			case wanted.Has(name):
-				i.foreign.Insert(name)
+				i.obstacles[name] = "exists, and this extension did not create it"
 			}
 		}
 		if next = page.Continue; next == "" {
@@ -119,8 +122,8 @@ func (i *inventory) has(object client.Object) bool {
 // apply writes only to the object that the inventory saw, or else creates one.
 func (i *inventory) apply(ctx context.Context, object client.Object) error {
 	name := nameOf(object)
-	if i.foreign.Has(name) {
-		return errorcode.Configurationf("%s exists, and this extension did not create it", name)
+	if obstacle, ok := i.obstacles[name]; ok {
+		return errorcode.Configurationf("%s %s", name, obstacle)
 	}
 	if uid, ok := i.ours[name]; ok {
 		object.SetUID(uid)
@@ -142,6 +145,20 @@ func (i *inventory) delete(ctx context.Context, object *metav1.PartialObjectMeta
 	name := nameOf(object)
 	if err := i.shoot.Delete(ctx, object, client.Preconditions{UID: &object.UID}); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("deleting %s: %w", name, err)
+	}
+	return nil
+}
+
+// checkConfinement finds a policy that opens the namespace further, as one from before its first rule may.
+func (i *inventory) checkConfinement(ctx context.Context, namespace string) error {
+	policies := &networkingv1.NetworkPolicyList{}
+	if err := i.shoot.List(ctx, policies, client.InNamespace(namespace), client.Limit(pageSize)); err != nil {
+		return fmt.Errorf("listing the NetworkPolicies in %s: %w", namespace, err)
+	}
+	for _, policy := range policies.Items {
+		if policy.Name != environments.PolicyName && len(policy.Spec.Egress) > 0 && slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeEgress) {
+			return errorcode.Configurationf("NetworkPolicy %s/%s allows egress beyond the environment's rules", namespace, policy.Name)
+		}
 	}
 	return nil
 }

@@ -88,6 +88,9 @@ func (r *run) apply(ctx context.Context, wanted wish) {
 			}
 			r.applyEach(ctx, name, environment.objects[1:])
 			r.note(name, environment.flaw)
+			if environment.confined {
+				r.note(name, r.inventory.checkConfinement(ctx, name))
+			}
 			return nil
 		})
 	}

@@ -27,7 +27,8 @@ type wish struct {
 type wantedEnvironment struct {
 	namespace string
 	// objects begin with the namespace.
-	objects []client.Object
+	objects  []client.Object
+	confined bool
 	// flaw says why the firewall will ignore its rules. It is set up all the same, and stays closed.
 	flaw error
 }
@@ -56,7 +57,7 @@ func (a *actuator) wanted(ctx context.Context, cluster *extensionscontroller.Clu
 		}
 	}
 	for _, environment := range config.Environments {
-		wanted := wantedEnvironment{namespace: environment.Namespace(), objects: environments.Objects(environment, values)}
+		wanted := wantedEnvironment{namespace: environment.Namespace(), objects: environments.Objects(environment, values), confined: environments.IsConfined(environment)}
 		if isolation := s.Isolation(); s.IsForbidden() && isolation != nil {
 			if errs := rules.CheckAllowedEgress(field.NewPath("egress"), environment.Egress, isolation.AllowedNetworks.Egress); len(errs) > 0 {
 				wanted.flaw = errorcode.Configurationf("the firewall ignores all its rules: %w", errs[0])

@@ -62,6 +62,10 @@ func environmentsCheck(seed client.Reader) seedCheck {
 		if more := len(problems) - maxNamedEnvironments; more > 0 {
 			problems = append(problems[:maxNamedEnvironments], fmt.Sprintf("and %d more", more))
 		}
+		// Nothing else tells of a repair between two reconciles of the shoot that has failed as a whole.
+		if failure := object.Status.LastError; failure != nil && len(problems) == 0 {
+			return unhealthy("the environments are not reconciled: %s", failure.Description)
+		}
 		if len(problems) > 0 {
 			return unhealthy("%s", strings.Join(problems, "; "))
 		}

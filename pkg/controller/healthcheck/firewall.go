@@ -28,11 +28,11 @@ func firewallCheck(seed client.Reader) seedCheck {
 		if err := seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: firewall.DeploymentName}, deployment); err != nil {
 			return missing("FirewallDeployment "+firewall.DeploymentName, err)
 		}
-		firewalls := &firewallv2.FirewallList{}
-		if err := seed.List(ctx, firewalls, client.InNamespace(namespace)); err != nil {
-			return nil, fmt.Errorf("listing the Firewalls: %w", err)
+		firewalls, err := firewall.List(ctx, seed, namespace)
+		if err != nil {
+			return nil, err
 		}
-		return judgeFirewalls(deployment, firewalls.Items)
+		return judgeFirewalls(deployment, firewalls)
 	}
 }
 

@@ -122,7 +122,7 @@ func (s seedAccess) adopt(ctx context.Context, events journal.Journal, machine m
 // keep the shortest route until they are freed.
 func (d *delegate) replaceAdoptedFirewalls(ctx context.Context) error {
 	return untilDone(ctx, installationTimeout, func(ctx context.Context) error {
-		firewalls, err := listFirewalls(ctx, d.seed.live, d.shoot.Namespace)
+		firewalls, err := firewall.List(ctx, d.seed.live, d.shoot.Namespace)
 		if err != nil || !slices.ContainsFunc(firewalls, firewall.IsAdopted) {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
@@ -115,7 +116,7 @@ func (s seedAccess) openDemands(ctx context.Context, w *extensionsv1alpha1.Worke
 		}
 	}
 
-	firewalls, err := listFirewalls(ctx, s.live, w.Namespace)
+	firewalls, err := firewall.List(ctx, s.live, w.Namespace)
 	for _, fw := range firewalls {
 		if !hasMachine(fw) && fw.DeletionTimestamp == nil {
 			demands.add(fw.Spec.Size, "the firewall", refusalOf(fw))

@@ -10,7 +10,6 @@ import (
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
@@ -33,20 +32,12 @@ func (d *delegate) isCurrent(fw firewallv2.Firewall) bool {
 // waitForFirewallMachines waits for allocations, and not for the installations that follow.
 func (d *delegate) waitForFirewallMachines(ctx context.Context, wanted int, counts func(firewallv2.Firewall) bool) error {
 	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
-		firewalls, err := listFirewalls(ctx, d.seed.client, d.shoot.Namespace)
+		firewalls, err := firewall.List(ctx, d.seed.client, d.shoot.Namespace)
 		if err != nil || len(slices.DeleteFunc(slices.Clone(firewalls), func(fw firewallv2.Firewall) bool { return !counts(fw) })) >= wanted {
 			return err
 		}
 		return cmp.Or(refusedAllocation(firewalls), fmt.Errorf("waiting for %s to allocate the firewall", firewallmanager.Name))
 	})
-}
-
-func listFirewalls(ctx context.Context, seed client.Reader, namespace string) ([]firewallv2.Firewall, error) {
-	firewalls := &firewallv2.FirewallList{}
-	if err := seed.List(ctx, firewalls, client.InNamespace(namespace)); err != nil {
-		return nil, fmt.Errorf("listing the Firewalls: %w", err)
-	}
-	return firewalls.Items, nil
 }
 
 func hasMachine(fw firewallv2.Firewall) bool {

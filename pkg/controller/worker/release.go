@@ -36,7 +36,7 @@ func (s seedAccess) firewallObjects(ctx context.Context, namespace string) (obje
 		return nil, fmt.Errorf("listing the FirewallSets: %w", err)
 	}
 	objects.sets = sets.Items
-	objects.firewalls, err = listFirewalls(ctx, s.live, namespace)
+	objects.firewalls, err = firewall.List(ctx, s.live, namespace)
 	return objects, err
 }
 

@@ -23,6 +23,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 )
@@ -86,7 +87,7 @@ func (d *delegate) waitForServingFirewall(ctx context.Context) error {
 		return nil
 	}
 	return untilDone(ctx, installationTimeout, func(ctx context.Context) error {
-		firewalls, err := listFirewalls(ctx, d.seed.live, d.shoot.Namespace)
+		firewalls, err := firewall.List(ctx, d.seed.live, d.shoot.Namespace)
 		return cmp.Or(err, checkOneIsReady(firewalls))
 	})
 }

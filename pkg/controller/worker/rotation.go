@@ -28,7 +28,7 @@ func (d *delegate) restartFirewallControllers(ctx context.Context) error {
 	}
 	kubeconfig := extensionscontroller.GenericTokenKubeconfigSecretNameFromCluster(d.cluster)
 	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
-		firewalls, err := listFirewalls(ctx, d.seed.live, d.shoot.Namespace)
+		firewalls, err := firewall.List(ctx, d.seed.live, d.shoot.Namespace)
 		if err != nil {
 			return err
 		}

@@ -57,11 +57,12 @@ func (m *mutator) Mutate(ctx context.Context, object, _ client.Object) error {
 		return fmt.Errorf("reading the audit forwarder's Deployment: %w", err)
 	}
 	// gardenlet wakes no extension when it wakes an API server to delete or move the shoot.
-	wokenToLeave := shoot.IsLeaving(cluster) && shoot.IsAsleep(cluster)
+	wokenToLeave := shoot.IsLeaving(cluster) && cluster.Shoot.Status.IsHibernated
 	if wokenToLeave || forwarder.DeletionTimestamp != nil || ptr.Deref(forwarder.Spec.Replicas, 0) == 0 {
 		apiServer.Disconnect()
 	} else {
-		apiServer.Connect(forwarder)
+		// A Shoot in deletion cannot be edited, so a receiver that is gone must not block it.
+		apiServer.Connect(forwarder, cluster.Shoot != nil && cluster.Shoot.DeletionTimestamp != nil)
 	}
 	return nil
 }

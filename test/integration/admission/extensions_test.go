@@ -53,6 +53,13 @@ var _ = Describe("Admission and validate agree on", func() {
 		}
 		return list(entries.String())
 	}
+	It("warning of an edit that deletes a namespace", func(ctx SpecContext) {
+		shoot := renamed(exampleShoot).With(list("{app: a, name: kept}, {app: a, name: gone, deletionPolicy: Delete}"))
+		owner.eventuallyCreate(ctx, shoot)
+		Expect(owner.edit(ctx, shoot, list("{app: a, name: gone, deletionPolicy: Delete}")).warnings).NotTo(ContainElement(ContainSubstring("DELETES")))
+		Expect(owner.edit(ctx, shoot, "/spec/extensions/0/disabled = true").warnings).To(ContainElement(HaveSuffix("the namespaces a-gone")))
+	})
+
 	const first, forbidden = extensionConfig + ".environments[0]", fixture.ControlPlane + "/networkAccessType = forbidden"
 
 	DescribeTable("metal-environments with", func(ctx SpecContext, fields, edits []string) { expectVerdict(ctx, exampleShoot.With(edits...), fields) },
@@ -76,6 +83,7 @@ var _ = Describe("Admission and validate agree on", func() {
 			one("egress: [{cidrs: [192.0.2.128/25, 192.0.2.0/23, 203.0.113.0/24], ports: [{port: 1}]}]")),
 		verdict("bad aliases", under(first, "aliases[0].host aliases[1].name aliases[2].name aliases[2].host"),
 			one(`aliases: [{name: a, host: 192.0.2.1}, {name: a, host: a.example.com.}, {name: 1a, host: "https://a"}]`)),
+		verdict("quantities that would take hours to read", under(first+".limits.max", "cpu memory"), one(`limits: {max: {cpu: "1e-999999999", memory: "1E999999999"}}`)),
 		verdict("limits that no LimitRange can have", under(first+".limits", "defaultRequest[cpu] default[memory] max[pods]"),
 			one("limits: {defaultRequest: {cpu: 2}, default: {memory: -1}, max: {cpu: 1, pods: 1}}")),
 	)

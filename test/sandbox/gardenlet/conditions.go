@@ -23,13 +23,9 @@ func (s *Shoot) Conditions(ctx context.Context) ([]gardencorev1beta1.Condition, 
 		s.seed.Client.List(ctx, optionals, client.InNamespace(s.Namespace)))
 	conditions := slices.Concat(controlPlane.Status.Conditions, worker.Status.Conditions)
 	for _, optional := range optionals.Items {
-		for _, condition := range optional.Status.Conditions {
-			if condition.Status != gardencorev1beta1.ConditionTrue {
-				conditions = v1beta1helper.MergeConditions(conditions, condition)
-			}
-		}
+		conditions = append(conditions, optional.Status.Conditions...)
 	}
-	return conditions, err
+	return worstOfEachType(conditions), err
 }
 
 // WaitForConditions returns when each of the provider's health conditions is true. It runs after Reconcile.
@@ -69,4 +65,17 @@ func (s *Shoot) waitForCondition(ctx context.Context, kind gardencorev1beta1.Con
 		}
 		return fmt.Errorf("it is %s: %s", condition.Status, condition.Message)
 	})
+}
+
+func worstOfEachType(conditions []gardencorev1beta1.Condition) []gardencorev1beta1.Condition {
+	var merged []gardencorev1beta1.Condition
+	for _, condition := range conditions {
+		i := slices.IndexFunc(merged, func(other gardencorev1beta1.Condition) bool { return other.Type == condition.Type })
+		if i < 0 {
+			merged = append(merged, condition)
+		} else if merged[i].Status == gardencorev1beta1.ConditionTrue {
+			merged[i] = condition
+		}
+	}
+	return merged
 }

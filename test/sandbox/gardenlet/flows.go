@@ -71,7 +71,11 @@ func (s *Shoot) Delete(ctx context.Context) error {
 	if v1beta1helper.ShootNeedsForceDeletion(s.manifests.Shoot) {
 		return s.forceDelete(ctx)
 	}
-	return s.run(ctx, gardencorev1beta1.LastOperationTypeDelete, s.wakingFirst(slices.Concat(
+	var redeploy []steps.Step
+	if s.hasExtensions {
+		redeploy = []steps.Step{{Name: "Deploy the shoot's kube-apiserver for the deletion", Do: s.wakeToLeave}}
+	}
+	return s.run(ctx, gardencorev1beta1.LastOperationTypeDelete, s.wakingFirst(slices.Concat(redeploy,
 		[]steps.Step{
 			{Name: "Tell the ControlPlane of the deletion", Do: s.reconcileControlPlaneForDeletion},
 			{Name: "Delete the Worker: machines, then the firewall", Do: s.deleteWorker},

@@ -39,7 +39,7 @@ func (s *Shoot) Migrate(ctx context.Context) error {
 			{Name: "Save the ShootState", Do: s.saveState},
 			{Name: "Remove the Worker and its machine objects", Do: s.removeWorker},
 		},
-		s.deleteOptionals(gardencorev1beta1.BeforeKubeAPIServer),
+		s.deleteOptionals(gardencorev1beta1.BeforeKubeAPIServer), s.deleteStaleOptionals(),
 		[]steps.Step{
 			{Name: "Migrate the ControlPlane", Do: s.migrateControlPlane},
 			{Name: "Stop the shoot's kube-apiserver", Do: s.removeAPIServer},

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// sshKeyBits is half of gardenlet's, whose keys take a second each to find.
+// sshKeyBits is what keys.go makes of any size.
 const sshKeyBits = 2048
 
 // prepare opens every flow: it hands the garden's current state to the seed.

@@ -3,7 +3,6 @@ package gardenlet
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
@@ -62,7 +61,7 @@ func (a *attendant) report(ctx context.Context, change func(*gardencorev1beta1.S
 	if shoot := a.shoot.Load(); shoot != nil {
 		// Until the ControlPlane and the Worker exist, and once they are gone, there are no conditions to read.
 		conditions, _ := shoot.Conditions(ctx)
-		status.Conditions, status.IsHibernated = worstOfEachType(conditions), shoot.Object().Status.IsHibernated
+		status.Conditions, status.IsHibernated = conditions, shoot.Object().Status.IsHibernated
 	}
 
 	// The label goes first, so that whoever waits for the status finds both.
@@ -79,20 +78,6 @@ func (a *attendant) report(ctx context.Context, change func(*gardencorev1beta1.S
 	patch := client.MergeFrom(object.DeepCopy())
 	object.Status = *status
 	return errors.Join(labelErr, a.Garden.Client.Status().Patch(ctx, object, patch))
-}
-
-// worstOfEachType merges the conditions that both the ControlPlane and the Worker report.
-func worstOfEachType(conditions []gardencorev1beta1.Condition) []gardencorev1beta1.Condition {
-	var merged []gardencorev1beta1.Condition
-	for _, condition := range conditions {
-		i := slices.IndexFunc(merged, func(other gardencorev1beta1.Condition) bool { return other.Type == condition.Type })
-		if i < 0 {
-			merged = append(merged, condition)
-		} else if merged[i].Status == gardencorev1beta1.ConditionTrue {
-			merged[i] = condition
-		}
-	}
-	return merged
 }
 
 // reportNodeNetwork writes the network that the provider has allocated into the Shoot's spec.

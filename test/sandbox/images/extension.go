@@ -10,6 +10,7 @@ import (
 	extensionscmd "github.com/gardener/gardener/extensions/pkg/controller/cmd"
 	webhookcmd "github.com/gardener/gardener/extensions/pkg/webhook/cmd"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
@@ -30,7 +31,7 @@ func (c *Catalog) extension(_ context.Context, launch *pods.Launch) error {
 		return moveAdmission(launch)
 	case "machine-controller":
 		return moveMachineController(launch, machineDriverPort)
-	case "audit-forwarder":
+	case auditforwarder.CommandName:
 		return moveAuditForwarder(launch)
 	default:
 		return fmt.Errorf("the sandbox does not know the subcommand %q", role)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -32,7 +33,7 @@ const maxProjectNameLength = 10
 
 // Complete fills in what a garden would have by the time a gardenlet sees the Shoot. It changes nothing that is set.
 func (m *Manifests) Complete() error {
-	mergeStringData(m.Secret)
+	manifest.MergeStringData(m.Secret)
 	defaults.ProfileLikeGardener(m.CloudProfile)
 	m.completeIdentity()
 	completeNetworking(m.Shoot)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -33,7 +34,7 @@ func (docs documents) credentials(shoot *gardencorev1beta1.Shoot) (*corev1.Secre
 	if err := candidates.decodeOnly(secret, "Secrets that could be the Shoot's credentials"); err != nil {
 		return nil, err
 	}
-	mergeStringData(secret)
+	manifest.MergeStringData(secret)
 	return secret, nil
 }
 
@@ -64,21 +65,10 @@ func (docs documents) withCredentials() (documents, error) {
 		if err := doc.Decode(secret); err != nil {
 			return nil, err
 		}
-		mergeStringData(secret)
+		manifest.MergeStringData(secret)
 		if len(secret.Data[metalv1alpha1.SecretKeyHMAC]) > 0 || len(secret.Data[metalv1alpha1.SecretKeyToken]) > 0 {
 			found = append(found, doc)
 		}
 	}
 	return found, nil
-}
-
-// mergeStringData does what an API server does when it stores a Secret.
-func mergeStringData(secret *corev1.Secret) {
-	if secret.Data == nil {
-		secret.Data = map[string][]byte{}
-	}
-	for key, value := range secret.StringData {
-		secret.Data[key] = []byte(value)
-	}
-	secret.StringData = nil
 }

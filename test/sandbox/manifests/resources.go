@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
 )
 
 // ResourcesOf returns the Secrets and ConfigMaps that a Shoot refers to, with only their kinds and names.
@@ -39,7 +41,7 @@ func (docs documents) resources(shoot *gardencorev1beta1.Shoot) (found []client.
 				return nil, err
 			}
 			if secret, ok := object.(*corev1.Secret); ok {
-				mergeStringData(secret)
+				manifest.MergeStringData(secret)
 			}
 			found = append(found, object)
 		}

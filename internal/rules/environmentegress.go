@@ -42,7 +42,7 @@ func (r *Report) checkEgress(path *field.Path, rule metalv1alpha1.EnvironmentEgr
 
 // CheckAllowedEgress finds the networks for which a forbidden shoot's firewall would ignore the whole policy.
 func CheckAllowedEgress(path *field.Path, egress []metalv1alpha1.EnvironmentEgress, allowedNetworks []string) (errs field.ErrorList) {
-	allowed := shoot.Addresses(allowedNetworks)
+	allowed := shoot.IPSetOf(allowedNetworks)
 	for i, rule := range egress[:min(len(egress), maxEntries)] {
 		for j, cidr := range rule.CIDRs[:min(len(rule.CIDRs), maxEntries)] {
 			if network, err := netip.ParsePrefix(cidr); err == nil && !allowed.ContainsPrefix(network) {
