@@ -1,4 +1,30 @@
 # A cluster that sends its audit events to Splunk, and has two environments for a team.
+# A garden wants what the Shoot refers to first.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: audit-policy
+  namespace: garden-dev
+data:
+  policy: |
+    apiVersion: audit.k8s.io/v1
+    kind: Policy
+    rules:
+      - level: None
+        resources:
+          - {group: coordination.k8s.io, resources: [leases]}
+          - {group: "", resources: [events, nodes/status]}
+      - level: Metadata
+        verbs: [create, update, patch, delete, deletecollection]
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: splunk-token
+  namespace: garden-dev
+stringData:
+  token: replace-with-the-collectors-token
+---
 apiVersion: core.gardener.cloud/v1beta1
 kind: Shoot
 metadata:
@@ -92,28 +118,3 @@ spec:
             name: preview
             deletionPolicy: Delete
             adminGroups: [shop-developers]
----
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: audit-policy
-  namespace: garden-dev
-data:
-  policy: |
-    apiVersion: audit.k8s.io/v1
-    kind: Policy
-    rules:
-      - level: None
-        resources:
-          - {group: coordination.k8s.io, resources: [leases]}
-          - {group: "", resources: [events, nodes/status]}
-      - level: Metadata
-        verbs: [create, update, patch, delete, deletecollection]
----
-apiVersion: v1
-kind: Secret
-metadata:
-  name: splunk-token
-  namespace: garden-dev
-stringData:
-  token: replace-with-the-collectors-token

@@ -163,7 +163,7 @@ func (r *run) shootKubeconfig(namespace string) ([]byte, error) {
 // create lets the provider do each shoot's first reconcile, with more workers than it has afterwards.
 func (r *run) create(ctx context.Context) error {
 	if err := r.provider.start(ctx, r.seed, "--infrastructure-max-concurrent-reconciles=10", "--controlplane-max-concurrent-reconciles=50",
-		"--worker-max-concurrent-reconciles=100", "--disable-controllers=healthcheck"); err != nil {
+		"--worker-max-concurrent-reconciles=100", "--disable-controllers=healthcheck", "--leader-election=false"); err != nil {
 		return err
 	}
 	defer r.provider.stop()

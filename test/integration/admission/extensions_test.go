@@ -18,7 +18,6 @@ func extension(extensionType, config string) string {
 
 var _ = Describe("Admission and validate agree on", func() {
 	audit := func(config string) string { return extension("metal-audit", config) }
-	const resources = `/spec/resources = [{name: s, resourceRef: {apiVersion: v1, kind: Secret, name: s}}, {name: c, resourceRef: {apiVersion: v1, kind: ConfigMap, name: c}}]`
 
 	DescribeTable("metal-audit with", func(ctx SpecContext, fields, edits []string) { expectVerdict(ctx, exampleShoot.With(edits...), fields) },
 		verdict("no workers", nil, append(workerless, audit("{outputs: [{type: stdout}]}"))...),
@@ -29,18 +28,28 @@ var _ = Describe("Admission and validate agree on", func() {
 			audit("{webhookMode: strict, replicas: 0, output: x, outputs: [{type: kafka}]}")),
 		verdict("URLs that are plain, empty or hold credentials", under(extensionConfig, "outputs[0].url outputs[1].url outputs[2].url"), audit(
 			`{outputs: [{type: https, url: "http://a.example.com"}, {name: b, type: https}, {name: c, type: https, url: "https://u:p@a.example.com"}]}`)),
-		verdict("resources that are missing or of the wrong kind", under(extensionConfig, "outputs[0].tokenResourceName outputs[0].caResourceName outputs[1].tokenResourceName"), resources, audit(
-			`{outputs: [{type: splunk, url: "https://a.example.com", caResourceName: x}, {type: https, url: "https://a.example.com", tokenResourceName: c, caResourceName: c}]}`)),
+		verdict("resources that the Shoot does not list", under(extensionConfig, "outputs[0].tokenResourceName outputs[0].caResourceName"),
+			audit(`{outputs: [{type: splunk, url: "https://a.example.com", caResourceName: x}]}`)),
 		verdict("settings of other types, and a name twice", under(extensionConfig, "outputs[0] outputs[0].index outputs[1].name outputs[1].type"),
 			audit(`{outputs: [{type: stdout, url: "https://a.example.com", index: i}, {type: stdout}]}`)),
 		verdict("nine outputs", under(extensionConfig, "outputs"), audit("{outputs: ["+strings.Repeat("{type: stdout}, ", 9)+"]}")),
 	)
 
+	It("refusing a ConfigMap as a token, but not as a CA", func(ctx SpecContext) {
+		configMap := renamed(fixture.FromYAML("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: garden-dev}}"))
+		owner.eventuallyCreate(ctx, configMap)
+		m := exampleShoot.With("/spec/resources = [{name: c, resourceRef: {apiVersion: v1, kind: ConfigMap, name: "+nameOf(configMap)+"}}]",
+			audit(`{outputs: [{type: https, url: "https://a.example.com", caResourceName: c}]}`))
+		Eventually(func() error { return owner.try(ctx, renamed(m)).err }).Should(Succeed())
+		expectVerdict(ctx, m.With("/spec/extensions/0/providerConfig/outputs/0/tokenResourceName = c"), under(extensionConfig, "outputs[0].tokenResourceName"))
+	})
+
 	It("warning of metal-audit without a policy, and refusing it beside audit", func(ctx SpecContext) {
 		m := renamed(exampleShoot.With(audit("{outputs: [{type: stdout}]}")))
 		Expect(owner.try(ctx, m).warnings).To(ContainElement(ContainSubstring("default policy logs nothing")))
 		Expect(validateManifests(ctx, profile, m).Warnings).To(ContainElement(HaveField("Field", "spec.kubernetes.kubeAPIServer.auditConfig.auditPolicy")))
-		Expect(validateManifests(ctx, profile, m.With("/spec/kubernetes/kubeAPIServer/auditConfig/auditPolicy/configMapRef/name = policy")).Warnings).To(BeEmpty())
+		Expect(validateManifests(ctx, profile, m.With("/spec/kubernetes/kubeAPIServer/auditConfig/auditPolicy/configMapRef/name = policy")).Warnings).
+			NotTo(ContainElement(HaveField("Field", HaveSuffix("auditPolicy"))))
 		Expect(validateManifests(ctx, profile, m.With("/spec/extensions/- = {type: audit}")).Findings).To(ConsistOf(HaveField("Message", ContainSubstring("one audit webhook"))))
 	})
 

@@ -219,11 +219,14 @@ var _ = Describe("Admission and validate agree on", func() {
 		for _, document := range documents {
 			// The others are for the provider and for gardener-operator.
 			if garden.Client.Scheme().Recognizes(document.GroupVersionKind) {
-				// One registration may serve a kind, and the garden has this very one.
-				if document.GroupVersionKind.Kind == "ControllerRegistration" {
+				switch {
+				case document.GroupVersionKind.Kind == "ControllerRegistration":
+					// One registration may serve a kind, and the garden has this very one.
 					Expect(owner.replace(ctx, document.JSON).err).To(Succeed())
-				} else {
-					Expect(owner.try(ctx, renamed(document.JSON)).err).To(Succeed(), document.String())
+				case document.Name == "splunk-token": // The Shoot that follows refers to it.
+					owner.eventuallyCreate(ctx, document.JSON)
+				default:
+					Eventually(func() error { return owner.try(ctx, renamed(document.JSON)).err }).Should(Succeed(), document.String())
 				}
 				kinds = append(kinds, document.GroupVersionKind.Kind)
 			}
