@@ -42,6 +42,9 @@ func run(options bench.Options) (err error) {
 	}
 	result, err := bench.Run(ctx, options)
 	if err != nil {
+		if result.Reconcile.CPU > 0 {
+			fmt.Print("\nThe run is incomplete: what it did not reach stands as 0.\n", result)
+		}
 		return fmt.Errorf("%w\nThe logs are in %s", err, sandbox.LogDir(options.Dir))
 	}
 	fmt.Print("\n", result)
