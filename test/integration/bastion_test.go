@@ -160,7 +160,8 @@ func bastionSpecs(shoot func() *testShoot) {
 	})
 
 	It("are refused without a key", func(ctx SpecContext) {
-		b := s.newBastion(ctx)
+		// Without a usable range at first, so that nothing is deployed before the edit.
+		b := s.newBastion(ctx, "2001:db8::/64")
 		b.edit(ctx, fixture.BastionSpec("", office))
 		b.expectRefused(ctx, "holds no public key")
 	})
