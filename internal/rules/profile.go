@@ -57,11 +57,8 @@ func (p *Profile) partitionsIn(regionName string) []string {
 
 // isAmbiguous reports whether the controllers cannot tell which metal-api serves a partition.
 func (p *Profile) isAmbiguous(partitionID string) bool {
-	endpoints := map[string]bool{}
-	for _, name := range shoot.Holders(p.config, partitionID) {
-		endpoints[p.config.MetalControlPlanes[name].Endpoint] = true
-	}
-	return len(endpoints) > 1
+	_, found := shoot.Rival(p.config, partitionID)
+	return found
 }
 
 // partitionsOf maps each partition to the name of the control plane that serves it.

@@ -114,15 +114,23 @@ func findInstallation(profile *gardencorev1beta1.CloudProfile, partitionID strin
 		return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf(
 			"%s.partitionID: no entry of metalControlPlanes in CloudProfile %s holds partition %q", InfrastructureConfigPath, profile.Name, partitionID)
 	}
-	installation := config.MetalControlPlanes[holders[0]]
-	for _, other := range holders[1:] {
-		// The wrong metal-api would report the shoot's resources as gone.
-		if config.MetalControlPlanes[other].Endpoint != installation.Endpoint {
-			return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf(
-				"CloudProfile %s: metalControlPlanes %q and %q both hold partition %q, with different endpoints", profile.Name, holders[0], other, partitionID)
+	if rival, found := Rival(config, partitionID); found {
+		return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf(
+			"CloudProfile %s: metalControlPlanes %q and %q both hold partition %q, with different endpoints", profile.Name, holders[0], rival, partitionID)
+	}
+	return config.MetalControlPlanes[holders[0]], nil
+}
+
+// Rival finds a holder of a partition with another endpoint than the first. Neither can then be used: the wrong
+// metal-api would report the shoot's resources as gone.
+func Rival(config metalv1alpha1.CloudProfileConfig, partitionID string) (name string, found bool) {
+	holders := Holders(config, partitionID)
+	for _, holder := range holders {
+		if config.MetalControlPlanes[holder].Endpoint != config.MetalControlPlanes[holders[0]].Endpoint {
+			return holder, true
 		}
 	}
-	return installation, nil
+	return "", false
 }
 
 // Holders returns the sorted names of the metal control planes that list a partition. The first one serves it.
