@@ -35,6 +35,9 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, func() {
 	BeforeAll(func(ctx SpecContext) {
 		other, s = addSeed(ctx), newShoot(ctx, landscape, example("forbidden"))
 		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers[0].Minimum = 0 })
+		s.editControlPlane(func(config *metalv1alpha1.ControlPlaneConfig) {
+			config.CloudControllerManager = &metalv1alpha1.CloudControllerManagerConfig{DefaultExternalNetwork: new("internet")}
+		})
 		s.addStrictAudit()
 		s.setExtension(environmentsType, exampleEnvironments())
 		Expect(s.Reconcile(ctx)).To(Succeed())
@@ -70,9 +73,11 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, func() {
 		Expect(s.environmentObjects(ctx)).To(Equal(environments))
 	})
 
-	It("frees a firewall that has no object when it is deleted before it wakes up", func(ctx SpecContext) {
+	It("frees a firewall that has no object, and a Bastion's IP, when it is deleted before it wakes up", func(ctx SpecContext) {
+		bastion := s.newBastion(ctx, office).expectReady(ctx)
 		s.hibernate(true)
 		Expect(s.Reconcile(ctx)).To(Succeed())
+		bastion.expectDeleted(ctx)
 		moveAsleep(ctx, other, "a-mistake")
 		Expect(os.ReadFile(landscape.Provider.LogFile)).NotTo(MatchRegexp("Migrating without.*" + s.Namespace))
 
