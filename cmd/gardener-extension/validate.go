@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
 )
 
@@ -56,7 +57,7 @@ func printResult(command *cobra.Command, result validate.Result, format string) 
 		return unusable(err)
 	}
 	for _, message := range result.Errors {
-		command.PrintErrln("Error:", message)
+		command.PrintErrln("Error:", output.Printable(message))
 	}
 	if code := result.ExitCode(); code != validate.ExitValid {
 		return exitError{code: code}

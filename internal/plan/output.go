@@ -14,14 +14,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/yaml"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
 )
 
 // WriteJSON prints the plan as one JSON object.
 func (p Plan) WriteJSON(out io.Writer) error {
-	return manifest.WriteJSON(out, p)
+	return output.WriteJSON(out, p)
 }
 
 // WriteText prints what a new shoot gets, and the verdicts on an edited one.
@@ -38,7 +37,7 @@ func (p Plan) WriteText(out io.Writer) error {
 		}
 	}
 	for _, line := range lines {
-		if _, err := fmt.Fprintln(out, validate.Printable(line)); err != nil {
+		if _, err := fmt.Fprintln(out, output.Printable(line)); err != nil {
 			return err
 		}
 	}
@@ -94,7 +93,7 @@ func (p Plan) WriteYAML(out io.Writer) error {
 				if err != nil {
 					return err
 				}
-				if _, err := fmt.Fprintf(out, "---\n# %s, in the %s\n%s", validate.Printable(s.title()), place.cluster, placeholders.Replace(text)); err != nil {
+				if _, err := fmt.Fprintf(out, "---\n# %s, in the %s\n%s", output.Printable(s.title()), place.cluster, placeholders.Replace(text)); err != nil {
 					return err
 				}
 			}

@@ -15,6 +15,7 @@ import (
 	k8slabels "k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -54,7 +55,7 @@ func (c *check) checkPools(s *shoot.Shoot) {
 	}
 	c.verdict.Command = annotateCommand(c.verdict)
 	for _, name := range slices.Sorted(maps.Keys(unclaimed)) {
-		c.find(Deletes, "MachineDeployment "+name, "it belongs to no pool, so we would delete it and free its %s", count(int(machineCount(unclaimed[name])), "machine"))
+		c.find(Deletes, "MachineDeployment "+name, "it belongs to no pool, so we would delete it and free its %s", output.Count(int(machineCount(unclaimed[name])), "machine"))
 	}
 }
 
@@ -85,7 +86,7 @@ func (c *check) checkPool(pool livePool, pins map[string]string) (needsPins bool
 	if err != nil {
 		c.find(Fails, subject, "%s; %s", err, advice)
 	} else {
-		c.find(Rolls, subject, "%s, which replaces %s; %s", strings.Join(changes, ", "), count(int(machineCount(pool.live)), "machine"), advice)
+		c.find(Rolls, subject, "%s, which replaces %s; %s", strings.Join(changes, ", "), output.Count(int(machineCount(pool.live)), "machine"), advice)
 	}
 	return needsPins
 }
@@ -130,7 +131,7 @@ func (c *check) checkSize(subject string, pool livePool) {
 		c.warn(subject, "its hibernation is under way; we would free its remaining machines")
 	case hibernates:
 	case live == nil:
-		c.warn(subject, "it has no MachineDeployment yet; we would allocate %s", count(int(pool.Minimum), "machine"))
+		c.warn(subject, "it has no MachineDeployment yet; we would allocate %s", output.Count(int(pool.Minimum), "machine"))
 	case live.Spec.Replicas > pool.Maximum:
 		c.find(Deletes, subject, "it has %d replicas and the maximum %d; we would free the surplus", live.Spec.Replicas, pool.Maximum)
 	case live.Spec.Replicas < pool.Minimum:

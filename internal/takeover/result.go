@@ -8,11 +8,9 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/output"
 )
 
 // Effect is what a takeover would do.
@@ -91,7 +89,7 @@ func (r Result) HasFindings() bool {
 
 // WriteJSON prints the whole result as one JSON object.
 func (r Result) WriteJSON(out io.Writer) error {
-	return manifest.WriteJSON(out, r)
+	return output.WriteJSON(out, r)
 }
 
 // WriteText prints a line for each finding and warning, the commands in one block, and a summary.
@@ -116,22 +114,10 @@ func (r Result) WriteText(out io.Writer) error {
 			strings.Join(commands, "\n"))
 	}
 	_, _ = fmt.Fprintf(buffered, "%s checked, %d passed over: %s, %s\n",
-		count(len(r.Shoots), "shoot"), r.PassedOver, count(findings, "finding"), count(warnings, "warning"))
+		output.Count(len(r.Shoots), "shoot"), r.PassedOver, output.Count(findings, "finding"), output.Count(warnings, "warning"))
 	return buffered.Flush()
 }
 
 func (f Finding) line(place string) string {
-	text := f.Subject + ": " + f.Message
-	// What a shoot's owner wrote must not start a line of its own among commands that get pasted.
-	if strings.ContainsFunc(text, unicode.IsControl) {
-		text = strconv.Quote(text)
-	}
-	return fmt.Sprintf("%s: %s: %s", place, cmp.Or(f.Effect, "warning"), text)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Sprintf("%s: %s: %s", place, cmp.Or(f.Effect, "warning"), output.Printable(f.Subject+": "+f.Message))
 }

@@ -109,7 +109,15 @@ var _ = Describe("The input", func() {
 		Expect(result.ExitCode()).To(Equal(validate.ExitUnusable))
 	})
 
-	It("cannot forge a line of the output", func() {
+	It("cannot forge a line of the output with a file's name", func() {
+		folder := GinkgoT().TempDir()
+		Expect(os.WriteFile(filepath.Join(folder, "a\n::error::.yaml"), []byte(fixture.Stream(profile, bad)), 0o600)).To(Succeed())
+		var out strings.Builder
+		Expect(run("", folder).WriteText(&out)).To(Succeed())
+		Expect(out.String()).To(And(ContainSubstring(`a\n::error::.yaml":`), Not(ContainSubstring("\n::error::"))))
+	})
+
+	It("cannot forge a line of the output with a field's name", func() {
 		var out strings.Builder
 		Expect(check(profile, shoot.With(`/spec/a`+"\n::error::"+` = 1`)).WriteText(&out)).To(Succeed())
 		Expect(out.String()).To(Equal(`<stdin>:4: error: Shoot garden-dev/demo: "spec.a\n::error::": unknown field` +

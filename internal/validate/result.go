@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"strconv"
 	"strings"
-	"unicode"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/output"
 )
 
 // The command's exit codes.
@@ -87,7 +85,7 @@ func (r Result) ExitCode() int {
 
 // WriteJSON prints the whole result as one JSON object.
 func (r Result) WriteJSON(out io.Writer) error {
-	return manifest.WriteJSON(out, r)
+	return output.WriteJSON(out, r)
 }
 
 // WriteText prints a line for each warning and finding, and a summary. It leaves the Errors to the caller.
@@ -100,32 +98,17 @@ func (r Result) WriteText(out io.Writer) error {
 		_, _ = fmt.Fprintln(buffered, finding.Text("error"))
 	}
 	_, _ = fmt.Fprintf(buffered, "%s checked, %d passed over: %s, %s\n",
-		count(r.Checked, "object"), r.PassedOver, count(len(r.Findings), "finding"), count(len(r.Warnings), "warning"))
+		output.Count(r.Checked, "object"), r.PassedOver, output.Count(len(r.Findings), "finding"), output.Count(len(r.Warnings), "warning"))
 	return buffered.Flush()
 }
 
 // Text is the finding as one line.
 func (f Finding) Text(severity string) string {
-	text := fmt.Sprintf("%s:%d: %s", f.File, f.Line, severity)
+	text := fmt.Sprintf("%s:%d: %s", output.Printable(f.File), f.Line, severity)
 	for _, part := range []string{strings.TrimSpace(f.Kind + " " + path.Join(f.Namespace, f.Name)), f.Field, f.Message} {
 		if part != "" {
-			text += ": " + Printable(part)
+			text += ": " + output.Printable(part)
 		}
 	}
 	return text
-}
-
-// Printable keeps text from a file from starting a line of its own in a pipeline's log, or steering a terminal.
-func Printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) {
-		return strconv.Quote(text)
-	}
-	return text
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
