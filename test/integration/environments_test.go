@@ -3,6 +3,7 @@ package integration_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -219,6 +220,10 @@ func environmentSpecs(shoot func() *testShoot) {
 	It("tell of an older policy that lifts a new confinement, which their admins can delete", func(ctx SpecContext) {
 		older := &networkingv1.NetworkPolicy{ObjectMeta: named(prod, "older"), Spec: networkingv1.NetworkPolicySpec{Egress: []networkingv1.NetworkPolicyEgressRule{{}}}}
 		Expect(s.Client.Create(ctx, older)).To(Succeed())
+		for i := range 500 { // They fill a list's first page.
+			harmless := metav1.ObjectMeta{Namespace: prod, Name: fmt.Sprint("harmless-", i), Labels: map[string]string{"harmless": ""}}
+			Expect(s.Client.Create(ctx, &networkingv1.NetworkPolicy{ObjectMeta: harmless})).To(Succeed())
+		}
 		config := exampleEnvironments()
 		config.Environments[0].Aliases = nil
 
@@ -226,6 +231,7 @@ func environmentSpecs(shoot func() *testShoot) {
 
 		Eventually(ctx, operator.Delete).WithArguments(&networkingv1.NetworkPolicy{ObjectMeta: named(prod, "environment-egress")}, client.DryRunAll).Should(MatchError(ContainSubstring("set in the Shoot")))
 		Expect(operator.Delete(ctx, older)).To(Succeed())
+		Expect(s.Client.DeleteAllOf(ctx, &networkingv1.NetworkPolicy{}, client.InNamespace(prod), client.HasLabels{"harmless"})).To(Succeed())
 	})
 
 	It("wait for a namespace that is still being deleted, without failing the shoot", func(ctx SpecContext) {

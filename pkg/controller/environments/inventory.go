@@ -152,7 +152,7 @@ func (i *inventory) delete(ctx context.Context, object *metav1.PartialObjectMeta
 // checkConfinement finds a policy that opens the namespace further, as one from before its first rule may.
 func (i *inventory) checkConfinement(ctx context.Context, namespace string) error {
 	policies := &networkingv1.NetworkPolicyList{}
-	if err := i.shoot.List(ctx, policies, client.InNamespace(namespace), client.Limit(pageSize)); err != nil {
+	if err := i.shoot.List(ctx, policies, client.InNamespace(namespace)); err != nil {
 		return fmt.Errorf("listing the NetworkPolicies in %s: %w", namespace, err)
 	}
 	for _, policy := range policies.Items {
