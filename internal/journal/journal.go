@@ -39,6 +39,7 @@ const (
 
 	UnknownDefaultStorageClass Reason = "UnknownDefaultStorageClass"
 	LocalVolumesRemain         Reason = "LocalVolumesRemain"
+	ResourcesMayRemain         Reason = "ResourcesMayRemain"
 
 	AuditForwarderDeployed Reason = "AuditForwarderDeployed"
 	AuditForwarderStopped  Reason = "AuditForwarderStopped"
@@ -69,6 +70,8 @@ func (r Reason) action() string {
 		return "Remove"
 	case UnknownDefaultStorageClass, LocalVolumesRemain:
 		return "Reconcile"
+	case ResourcesMayRemain:
+		return "ForceDelete"
 	default:
 		return "Allocate"
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -42,7 +43,7 @@ func ReadAuditConfig(object *gardencorev1beta1.Shoot, raw *runtime.RawExtension)
 func (s *shootFacts) checkAudit(r *Report, index int) {
 	_, report := ReadAuditConfig(s.Shoot.Shoot, s.Spec.Extensions[index].ProviderConfig)
 	r.Merge(report)
-	if ExtensionIndex(s.Shoot.Shoot, OtherAuditExtension) >= 0 {
+	if shoot.HasExtension(s.Shoot.Shoot, OtherAuditExtension) {
 		r.Add(field.Forbidden(extensionPath(index), fmt.Sprintf("cannot run beside the extension %q: an API server has one audit webhook", OtherAuditExtension)))
 	}
 	if v1beta1helper.GetShootAuditPolicyConfigMapName(s.Spec.Kubernetes.KubeAPIServer) == "" {

@@ -1,21 +1,12 @@
 package rules
 
 import (
-	"slices"
-
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
-
-// ExtensionIndex returns the place of an extension that is turned on in spec.extensions, or -1.
-func ExtensionIndex(object *gardencorev1beta1.Shoot, extensionType string) int {
-	return slices.IndexFunc(object.Spec.Extensions, func(extension gardencorev1beta1.Extension) bool {
-		return extension.Type == extensionType && !ptr.Deref(extension.Disabled, false)
-	})
-}
 
 func extensionPath(index int) *field.Path {
 	return field.NewPath("spec", "extensions").Index(index)
@@ -23,17 +14,17 @@ func extensionPath(index int) *field.Path {
 
 // extensionConfigPath names the Extension's own field if the operator has turned it on for all shoots.
 func extensionConfigPath(object *gardencorev1beta1.Shoot, extensionType string) *field.Path {
-	if i := ExtensionIndex(object, extensionType); i >= 0 {
+	if i := shoot.ExtensionIndex(object, extensionType); i >= 0 {
 		return extensionPath(i).Child("providerConfig")
 	}
 	return field.NewPath("providerConfig")
 }
 
 func (s *shootFacts) checkExtensions(r *Report) {
-	if i := ExtensionIndex(s.Shoot.Shoot, metalv1alpha1.AuditExtensionType); i >= 0 {
+	if i := shoot.ExtensionIndex(s.Shoot.Shoot, metalv1alpha1.AuditExtensionType); i >= 0 {
 		s.checkAudit(r, i)
 	}
-	if i := ExtensionIndex(s.Shoot.Shoot, metalv1alpha1.EnvironmentsExtensionType); i >= 0 {
+	if i := shoot.ExtensionIndex(s.Shoot.Shoot, metalv1alpha1.EnvironmentsExtensionType); i >= 0 {
 		s.checkEnvironments(r, i)
 	}
 }

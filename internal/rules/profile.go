@@ -34,7 +34,7 @@ func (p *Profile) OfferIn(partitionID string) *Offer {
 	if p == nil {
 		return nil
 	}
-	holders := shoot.Holders(p.config, partitionID)
+	holders := shoot.ControlPlanesOf(p.config, partitionID)
 	if len(holders) == 0 {
 		return nil
 	}
@@ -57,7 +57,7 @@ func (p *Profile) partitionsIn(regionName string) []string {
 
 // isAmbiguous reports whether the controllers cannot tell which metal-api serves a partition.
 func (p *Profile) isAmbiguous(partitionID string) bool {
-	_, found := shoot.Rival(p.config, partitionID)
+	_, found := shoot.RivalControlPlane(p.config, partitionID)
 	return found
 }
 

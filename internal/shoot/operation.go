@@ -1,13 +1,8 @@
 package shoot
 
 import (
-	"context"
-	"errors"
-	"fmt"
-
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // IsLeaving reports whether the shoot is being deleted or moved to another seed. It cannot be edited meanwhile.
@@ -22,16 +17,4 @@ func IsLeaving(cluster *extensionscontroller.Cluster) bool {
 // IsAsleep also holds on the way into hibernation and out of it.
 func IsAsleep(cluster *extensionscontroller.Cluster) bool {
 	return cluster.Shoot != nil && (extensionscontroller.IsHibernationEnabled(cluster) || cluster.Shoot.Status.IsHibernated)
-}
-
-// ReadCluster returns a Cluster that has its Shoot.
-func ReadCluster(ctx context.Context, seed client.Reader, namespace string) (*extensionscontroller.Cluster, error) {
-	cluster, err := extensionscontroller.GetCluster(ctx, seed, namespace)
-	if err != nil {
-		return nil, fmt.Errorf("reading the Cluster: %w", err)
-	}
-	if cluster.Shoot == nil {
-		return nil, errors.New("the Cluster has no Shoot")
-	}
-	return cluster, nil
 }

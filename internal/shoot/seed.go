@@ -2,6 +2,7 @@ package shoot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 
@@ -82,4 +83,16 @@ func (s *Shoot) APIServerHosts(ctx context.Context, seed client.Reader, cluster 
 		hosts = append(hosts, v1beta1helper.GetAPIServerDomain(s.Domain))
 	}
 	return hosts, nil
+}
+
+// ReadCluster returns a Cluster that has its Shoot.
+func ReadCluster(ctx context.Context, seed client.Reader, namespace string) (*extensionscontroller.Cluster, error) {
+	cluster, err := extensionscontroller.GetCluster(ctx, seed, namespace)
+	if err != nil {
+		return nil, fmt.Errorf("reading the Cluster: %w", err)
+	}
+	if cluster.Shoot == nil {
+		return nil, errors.New("the Cluster has no Shoot")
+	}
+	return cluster, nil
 }

@@ -1,12 +1,10 @@
-// Package shoot decodes a Cluster resource once into what the controllers and webhooks ask about a shoot.
+// Package shoot answers what the controllers and webhooks ask about a shoot, from its Cluster resource and the seed.
 package shoot
 
 import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"maps"
-	"slices"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
@@ -15,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -101,44 +98,6 @@ func resolve(cluster *extensionscontroller.Cluster, rawInfrastructure, rawContro
 		Domain:       ptr.Deref(ptr.Deref(spec.DNS, gardencorev1beta1.DNS{}).Domain, ""),
 		SSHAccess:    v1beta1helper.ShootEnablesSSHAccess(cluster.Shoot),
 	}, nil
-}
-
-func findInstallation(profile *gardencorev1beta1.CloudProfile, partitionID string) (metalv1alpha1.MetalControlPlane, error) {
-	var config metalv1alpha1.CloudProfileConfig
-	if err := DecodeStored(profile.Spec.ProviderConfig, &config); err != nil {
-		return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf("CloudProfile %s: spec.providerConfig: %w", profile.Name, err)
-	}
-
-	holders := Holders(config, partitionID)
-	if len(holders) == 0 {
-		return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf(
-			"%s.partitionID: no entry of metalControlPlanes in CloudProfile %s holds partition %q", InfrastructureConfigPath, profile.Name, partitionID)
-	}
-	if rival, found := Rival(config, partitionID); found {
-		return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf(
-			"CloudProfile %s: metalControlPlanes %q and %q both hold partition %q, with different endpoints", profile.Name, holders[0], rival, partitionID)
-	}
-	return config.MetalControlPlanes[holders[0]], nil
-}
-
-// Rival finds a holder of a partition with another endpoint than the first. Neither can then be used: the wrong
-// metal-api would report the shoot's resources as gone.
-func Rival(config metalv1alpha1.CloudProfileConfig, partitionID string) (name string, found bool) {
-	holders := Holders(config, partitionID)
-	for _, holder := range holders {
-		if config.MetalControlPlanes[holder].Endpoint != config.MetalControlPlanes[holders[0]].Endpoint {
-			return holder, true
-		}
-	}
-	return "", false
-}
-
-// Holders returns the sorted names of the metal control planes that list a partition. The first one serves it.
-func Holders(config metalv1alpha1.CloudProfileConfig, partitionID string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(config.MetalControlPlanes)), func(name string) bool {
-		_, holds := config.MetalControlPlanes[name].Partitions[partitionID]
-		return !holds
-	})
 }
 
 // UsesCilium reports whether Cilium, and not MetalLB, announces the shoot's load balancers.

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
 const prod, preview = "shop-prod", "shop-preview"
@@ -48,7 +49,7 @@ func (s *testShoot) applyEnvironments(ctx context.Context, config *metalv1alpha1
 	s.setExtension(environmentsType, config)
 	object := s.extension(ctx, environmentsType)
 	before := object.DeepCopy()
-	object.Spec.ProviderConfig = encoded(config)
+	object.Spec.ProviderConfig = fixture.Raw(config)
 	Expect(s.sandbox.Seed.Patch(ctx, object, client.MergeFrom(before))).To(Succeed())
 	var status metalv1alpha1.EnvironmentsStatus
 	Expect(json.Unmarshal(s.requestReconcile(ctx, environmentsType).Status.ProviderStatus.Raw, &status)).To(Succeed())

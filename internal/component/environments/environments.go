@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	podsecurity "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -18,9 +19,8 @@ const (
 	LabelApp         = metalv1alpha1.GroupName + "/app"
 	LabelEnvironment = metalv1alpha1.GroupName + "/environment"
 
-	labelConfined    = metalv1alpha1.GroupName + "/confined"
-	labelManagedBy   = "app.kubernetes.io/managed-by"
-	labelPodSecurity = "pod-security.kubernetes.io/enforce"
+	labelConfined  = metalv1alpha1.GroupName + "/confined"
+	labelManagedBy = "app.kubernetes.io/managed-by"
 
 	// namePrefix begins the names that we choose.
 	namePrefix = "environment-"
@@ -37,7 +37,7 @@ type Values struct {
 func Objects(environment metalv1alpha1.Environment, values Values) []client.Object {
 	namespace := &corev1.Namespace{ObjectMeta: meta(environment, environment.Namespace())}
 	namespace.Namespace = ""
-	namespace.Labels[labelPodSecurity] = cmp.Or(environment.PodSecurity, "baseline")
+	namespace.Labels[podsecurity.EnforceLevelLabel] = cmp.Or(environment.PodSecurity, string(podsecurity.LevelBaseline))
 	objects := []client.Object{namespace}
 
 	if limits := cmp.Or(environment.Limits, values.DefaultLimits); limits != nil && len(limits.DefaultRequest)+len(limits.Default)+len(limits.Max) > 0 {
@@ -64,8 +64,8 @@ func Objects(environment metalv1alpha1.Environment, values Values) []client.Obje
 // Retired returns the namespace of a removed environment. It keeps its Pod Security level, and can be listed again.
 func Retired(live metav1.Object) *corev1.Namespace {
 	labels := map[string]string{labelManagedBy: metalv1alpha1.EnvironmentsExtensionType}
-	if level, ok := live.GetLabels()[labelPodSecurity]; ok {
-		labels[labelPodSecurity] = level
+	if level, ok := live.GetLabels()[podsecurity.EnforceLevelLabel]; ok {
+		labels[podsecurity.EnforceLevelLabel] = level
 	}
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: live.GetName(), Labels: labels}}
 }

@@ -6,6 +6,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	podsecurity "k8s.io/pod-security-admission/api"
 )
 
 // Nobody is the user that unprivileged pods in the shoot run as.
@@ -72,7 +73,7 @@ func (s System) template() corev1.PodTemplateSpec {
 
 // PrivilegedNamespace returns a namespace whose pods pass Pod Security admission whatever the shoot's default level.
 func PrivilegedNamespace(name string) *corev1.Namespace {
-	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "privileged"}}}
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{podsecurity.EnforceLevelLabel: string(podsecurity.LevelPrivileged)}}}
 }
 
 // Secret returns a secret with a fixed name. An existing one of another type is replaced, since a type cannot change.

@@ -23,7 +23,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/managed"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -133,7 +132,7 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, object *extensio
 			return err
 		}
 		// A migration deletes a stale Extension first, and does not deploy the API server anew. The forwarder goes with the namespace.
-		if shoot.IsLeaving(cluster) && rules.ExtensionIndex(cluster.Shoot, metalv1alpha1.AuditExtensionType) < 0 {
+		if shoot.IsLeaving(cluster) && !shoot.HasExtension(cluster.Shoot, metalv1alpha1.AuditExtensionType) {
 			return nil
 		}
 		return &reconcilerutils.RequeueAfterError{Cause: errors.New("waiting for the API server to stop sending to the audit forwarder"), RequeueAfter: 5 * time.Second}

@@ -19,6 +19,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -62,7 +63,7 @@ func (a *actuator) checkAlone(ctx context.Context, cluster *extensionscontroller
 	if err := a.seed.Get(ctx, client.ObjectKey{Name: cluster.ObjectMeta.Name}, namespace); err != nil {
 		return fmt.Errorf("reading the shoot's namespace: %w", err)
 	}
-	if rules.ExtensionIndex(cluster.Shoot, rules.OtherAuditExtension) >= 0 || namespace.Labels[v1beta1constants.LabelExtensionPrefix+rules.OtherAuditExtension] == "true" {
+	if shoot.HasExtension(cluster.Shoot, rules.OtherAuditExtension) || namespace.Labels[v1beta1constants.LabelExtensionPrefix+rules.OtherAuditExtension] == "true" {
 		return errorcode.Configurationf("the shoot also has the extension %q, and an API server has one audit webhook; disable one of the two", rules.OtherAuditExtension)
 	}
 	if apiServer.HasOtherWebhook() {

@@ -3,23 +3,13 @@ package bastion
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/managedresources"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/bastion"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/ipuse"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
 // abandon leaves the rest to the resource manager and metal-ccm, or to the deletion of the shoot.
@@ -57,73 +47,4 @@ func (o *operation) delete(ctx context.Context) error {
 
 func (o *operation) deleteHostKey(ctx context.Context) error {
 	return client.IgnoreNotFound(o.seed.Delete(ctx, &corev1.Secret{ObjectMeta: o.meta()}))
-}
-
-// releaseIPs frees what metal-ccm has left: it allocates again if it fails to note an IP in the Service.
-func (o *operation) releaseIPs(ctx context.Context) error {
-	infrastructure := &extensionsv1alpha1.Infrastructure{}
-	if err := o.seed.Get(ctx, client.ObjectKey{Namespace: o.key.Namespace, Name: o.cluster.Shoot.Name}, infrastructure); err != nil {
-		// The Infrastructure takes the shoot's IPs with it.
-		return client.IgnoreNotFound(err)
-	}
-	s, err := shoot.AsAllocated(o.cluster, infrastructure)
-	if s == nil {
-		return err
-	}
-	api, err := s.Connect(ctx, o.seed, o.Metal, infrastructure.Spec.SecretRef)
-	if err != nil {
-		return err
-	}
-	ours := s.Cluster.ServiceTag(bastion.Namespace, o.key.Name)
-	ips, err := api.TaggedIPs(ctx, s.Cluster, ours)
-	if err != nil {
-		return fmt.Errorf("searching for the jump host's IP: %w", err)
-	}
-	if len(ips) == 0 {
-		return nil
-	}
-	services, err := o.services(ctx)
-	if err != nil {
-		return err
-	}
-	releaser := ipuse.Releaser{Log: o.log, Journal: journal.For(o.recorder, o.object), API: api, Cluster: s.Cluster}
-	for _, ip := range ips {
-		heirs := tagsOfUsers(ip, services, s.Cluster)
-		if slices.Contains(heirs, ours) {
-			return o.waitFor("the removal of the jump host's Service, which still has IP %s", ip.Address)
-		}
-		if err := releaser.Release(ctx, ip.Address, func(tag string) bool { return tag == ours }, heirs...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (o *operation) services(ctx context.Context) ([]corev1.Service, error) {
-	inShoot, err := shoot.NewClient(ctx, o.seed, o.key.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	services := &corev1.ServiceList{}
-	if err := inShoot.List(ctx, services); err != nil {
-		return nil, fmt.Errorf("asking whether a Service still uses the jump host's IP: %w", err)
-	}
-	return services.Items, nil
-}
-
-// tagsOfUsers returns the tag of each Service that names the IP in any way.
-func tagsOfUsers(ip metal.IP, services []corev1.Service, cluster metal.Cluster) (tags []string) {
-	for _, service := range services {
-		named := append([]string{service.Spec.LoadBalancerIP}, service.Spec.ExternalIPs...)
-		for _, ingress := range service.Status.LoadBalancer.Ingress {
-			named = append(named, ingress.IP)
-		}
-		for _, annotation := range []string{"metallb.universe.tf/loadBalancerIPs", "metallb.io/loadBalancerIPs", "io.cilium/lb-ipam-ips", "lbipam.cilium.io/ips"} {
-			named = append(named, strings.Split(service.Annotations[annotation], ",")...)
-		}
-		if slices.ContainsFunc(named, func(text string) bool { return strings.TrimSpace(text) == ip.Address.String() }) {
-			tags = append(tags, cluster.ServiceTag(service.Namespace, service.Name))
-		}
-	}
-	return tags
 }

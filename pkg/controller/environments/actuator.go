@@ -62,7 +62,7 @@ func (a *actuator) Delete(ctx context.Context, _ logr.Logger, object *extensions
 		return err
 	}
 	// One that is still listed was deleted by hand, or has come back while the shoot slept.
-	isListed := rules.ExtensionIndex(cluster.Shoot, metalv1alpha1.EnvironmentsExtensionType) >= 0
+	isListed := shoot.HasExtension(cluster.Shoot, metalv1alpha1.EnvironmentsExtensionType)
 	if shoot.IsLeaving(cluster) || isListed || cluster.Shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
 		return nil
 	}

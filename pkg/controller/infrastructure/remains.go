@@ -7,8 +7,8 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/go-logr/logr"
 	"github.com/metal-stack/metal-lib/pkg/tag"
-	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
@@ -26,5 +26,5 @@ func (a *actuator) reportRemains(log logr.Logger, infrastructure *extensionsv1al
 		"egress IPs with %s, and the IPs of Services with %s/<namespace>/<service>", where, owner.Tag(), owner.EgressTag(), tag.New(tag.ClusterServiceFQN, owner.ID))
 
 	log.Info("Force deleting", "remains", remains)
-	a.recorder.Eventf(&extensionsv1alpha1.Cluster{ObjectMeta: cluster.ObjectMeta}, nil, corev1.EventTypeWarning, "ResourcesMayRemain", "ForceDelete", "%s", remains)
+	journal.For(a.recorder, &extensionsv1alpha1.Cluster{ObjectMeta: cluster.ObjectMeta}).Warn(journal.ResourcesMayRemain, owner.ID, "%s", remains)
 }

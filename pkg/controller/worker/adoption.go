@@ -90,7 +90,7 @@ func (d *delegate) findFirewalls(ctx context.Context) ([]metal.Machine, firewall
 
 // adopt returns when the manager has taken up the Firewall. From then on a set will see it, and deleting it frees the machine.
 func (s seedAccess) adopt(ctx context.Context, events journal.Journal, machine metal.Machine, wanted *firewallv2.Firewall) error {
-	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
 		fw := &firewallv2.Firewall{}
 		err := s.live.Get(ctx, client.ObjectKeyFromObject(wanted), fw)
 		switch {

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
-	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
-	"github.com/gardener/gardener/pkg/utils/retry"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -23,13 +20,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
-)
-
-const (
-	firewallPollInterval = time.Second
-	firewallTimeout      = 3 * time.Minute
-	// installationTimeout leaves the machines time within the 20 minutes of a reconcile.
-	installationTimeout = 12 * time.Minute
 )
 
 // reconcileFirewall returns when nodes can count on a firewall.
@@ -61,26 +51,10 @@ func (d *delegate) settleFirewall(ctx context.Context) error {
 	return d.waitForFirewallMachines(ctx, d.firewall.Spec.Replicas, d.isCurrent)
 }
 
-// untilDone repeats a step until it succeeds or finds a mistake in the configuration. Every write of a firewall object
-// passes the manager's webhooks, and races with its controllers.
-func untilDone(ctx context.Context, timeout time.Duration, step func(context.Context) error) error {
-	return retry.UntilTimeout(ctx, firewallPollInterval, timeout, func(ctx context.Context) (bool, error) {
-		switch err := step(ctx); {
-		case err == nil:
-			return retry.Ok()
-		// An error with a code is for the user to see, and Gardener knows whether to retry it.
-		case len(v1beta1helper.ExtractErrorCodes(err)) > 0:
-			return retry.SevereError(err)
-		default:
-			return retry.MinorError(err)
-		}
-	})
-}
-
 // applyFirewall writes the FirewallDeployment if it differs. The first write fails until the tokens that the manager
 // asks for are issued.
 func (d *delegate) applyFirewall(ctx context.Context) error {
-	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
 		live, err := firewall.Get(ctx, d.seed.live, d.shoot.Namespace)
 		switch {
 		case err != nil:
@@ -143,7 +117,7 @@ func (d *delegate) requireHMAC(ctx context.Context) error {
 }
 
 func (s seedAccess) waitForFirewallManager(ctx context.Context, namespace string) error {
-	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error { return s.checkFirewallManager(ctx, namespace) })
+	return untilDone(ctx, stepTimeout, func(ctx context.Context) error { return s.checkFirewallManager(ctx, namespace) })
 }
 
 // checkFirewallManager fails until the manager defaults what we write. A deployment created without that would never

@@ -78,7 +78,7 @@ func (a *actuator) remainingFirewalls(ctx context.Context, w *extensionsv1alpha1
 }
 
 func (s seedAccess) deleteFirewallObjects(ctx context.Context, namespace string) error {
-	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
 		objects, err := s.firewallObjects(ctx, namespace)
 		switch {
 		case err != nil || objects.isEmpty():

@@ -31,7 +31,7 @@ func (d *delegate) isCurrent(fw firewallv2.Firewall) bool {
 
 // waitForFirewallMachines waits for allocations, and not for the installations that follow.
 func (d *delegate) waitForFirewallMachines(ctx context.Context, wanted int, counts func(firewallv2.Firewall) bool) error {
-	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
 		firewalls, err := firewall.List(ctx, d.seed.client, d.shoot.Namespace)
 		if err != nil || len(slices.DeleteFunc(slices.Clone(firewalls), func(fw firewallv2.Firewall) bool { return !counts(fw) })) >= wanted {
 			return err

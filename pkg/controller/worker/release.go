@@ -62,7 +62,7 @@ func isHeld(owner client.Object) bool {
 // releaseFirewalls removes the firewall objects and leaves the machines allocated, while the manager runs.
 // prepare sees each reading of the objects before any of them is touched.
 func (s seedAccess) releaseFirewalls(ctx context.Context, namespace string, prepare func(context.Context, *firewallObjects) error) error {
-	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
 		// The manager may have added one meanwhile, so each step is followed by a new look.
 		for {
 			objects, err := s.firewallObjects(ctx, namespace)

@@ -73,7 +73,7 @@ func (d *delegate) holdMachineManager(ctx context.Context) error {
 	if err := d.seed.live.List(ctx, deployments, client.InNamespace(d.worker.Namespace), client.Limit(1)); err != nil || len(deployments.Items) > 0 {
 		return err
 	}
-	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
 		manager := &appsv1.Deployment{}
 		if err := d.seed.live.Get(ctx, d.machineManager(), manager); err != nil || (ptr.Deref(manager.Spec.Replicas, 1) == 0 && manager.Status.Replicas == 0) {
 			return client.IgnoreNotFound(err)

@@ -27,7 +27,7 @@ func (d *delegate) restartFirewallControllers(ctx context.Context) error {
 		return nil
 	}
 	kubeconfig := extensionscontroller.GenericTokenKubeconfigSecretNameFromCluster(d.cluster)
-	return untilDone(ctx, firewallTimeout, func(ctx context.Context) error {
+	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
 		firewalls, err := firewall.List(ctx, d.seed.live, d.shoot.Namespace)
 		if err != nil {
 			return err

@@ -50,7 +50,7 @@ func New(mgr manager.Manager, options Options) (*extensionswebhook.Webhook, erro
 	if err != nil {
 		return nil, err
 	}
-	webhook.Webhook.Handler = nodeHandler{others: webhook.Webhook.Handler, seed: mgr.GetClient()}
+	webhook.Webhook.Handler = osConfigHandler{others: webhook.Webhook.Handler, seed: mgr.GetClient()}
 	return webhook, nil
 }
 

@@ -18,15 +18,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
-// nodeHandler takes the OperatingSystemConfigs, and leaves the other kinds to Gardener's handler. These objects are large
+// osConfigHandler takes the OperatingSystemConfigs, and leaves the other kinds to Gardener's handler. These objects are large
 // and we change two fields at most, which that handler would find by decoding, encoding and comparing all of them.
-type nodeHandler struct {
+type osConfigHandler struct {
 	others admission.Handler
 	seed   client.Reader
 }
 
 // Handle implements admission.Handler.
-func (h nodeHandler) Handle(ctx context.Context, request admission.Request) admission.Response {
+func (h osConfigHandler) Handle(ctx context.Context, request admission.Request) admission.Response {
 	if request.Kind.Kind != extensionsv1alpha1.OperatingSystemConfigResource {
 		return h.others.Handle(ctx, request)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/gardener/gardener/pkg/extensions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/charts"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
@@ -57,7 +57,7 @@ func (s *Shoot) optional(resource gardencorev1beta1.ControllerResource) optional
 	object := &extensionsv1alpha1.Extension{ObjectMeta: s.meta(resource.Type)}
 	wanted := extensioncomponent.Extension{Extension: *object.DeepCopy(), Timeout: deployerTimeout}
 	wanted.Spec.Type = resource.Type
-	i := rules.ExtensionIndex(s.manifests.Shoot, resource.Type)
+	i := shoot.ExtensionIndex(s.manifests.Shoot, resource.Type)
 	if i >= 0 {
 		wanted.Spec.ProviderConfig = s.manifests.Shoot.Spec.Extensions[i].ProviderConfig
 	}

@@ -11,6 +11,7 @@ import (
 	webhookcmd "github.com/gardener/gardener/extensions/pkg/webhook/cmd"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
@@ -29,7 +30,7 @@ func (c *Catalog) extension(_ context.Context, launch *pods.Launch) error {
 		return moveManager(launch)
 	case "admission":
 		return moveAdmission(launch)
-	case "machine-controller":
+	case machinedriver.CommandName:
 		return moveMachineController(launch, machineDriverPort)
 	case auditforwarder.CommandName:
 		return moveAuditForwarder(launch)

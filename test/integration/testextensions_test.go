@@ -2,7 +2,6 @@ package integration_test
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -10,11 +9,13 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
@@ -24,19 +25,12 @@ const (
 	forwarderName    = "metal-audit-forwarder"
 )
 
-func encoded(config runtime.Object) *runtime.RawExtension {
-	GinkgoHelper()
-	raw, err := json.Marshal(config)
-	Expect(err).NotTo(HaveOccurred())
-	return &runtime.RawExtension{Raw: raw}
-}
-
 // setExtension lists an extension in the Shoot, or with nil removes it.
 func (s *testShoot) setExtension(extensionType string, config runtime.Object) {
 	s.Update(func(shoot *gardencorev1beta1.Shoot) {
 		shoot.Spec.Extensions = slices.DeleteFunc(shoot.Spec.Extensions, func(extension gardencorev1beta1.Extension) bool { return extension.Type == extensionType })
 		if config != nil {
-			shoot.Spec.Extensions = append(shoot.Spec.Extensions, gardencorev1beta1.Extension{Type: extensionType, ProviderConfig: encoded(config)})
+			shoot.Spec.Extensions = append(shoot.Spec.Extensions, gardencorev1beta1.Extension{Type: extensionType, ProviderConfig: fixture.Raw(config)})
 		}
 	})
 }
@@ -87,4 +81,4 @@ func (s *testShoot) expectCondition(ctx context.Context, extensionType string, s
 	}).Should(ConsistOf(And(HaveField("Status", status), HaveField("Message", ContainSubstring(message)))))
 }
 
-func beGone() OmegaMatcher { return MatchError(ContainSubstring("not found")) }
+func beGone() OmegaMatcher { return MatchError(apierrors.IsNotFound, "IsNotFound") }
