@@ -74,7 +74,9 @@ func decode(document manifest.Document) *object {
 		o.Problems = append(o.Problems, manifest.Problem{Field: "kind", Message: fmt.Sprintf("%s has no kind %q", given.GroupVersion(), given.Kind)})
 	}
 	if secret, ok := o.typed.(*corev1.Secret); ok {
+		written := secret.StringData
 		manifest.MergeStringData(secret)
+		secret.StringData = written // Findings name a key where it was written.
 	}
 	return o
 }
