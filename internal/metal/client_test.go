@@ -63,6 +63,7 @@ func everyCall() []TableEntry {
 		"IP":          func(ctx context.Context, c *metal.Client) error { return errorOf(c.IP(ctx, address)) },
 		"EgressIPs":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.EgressIPs(ctx, cluster)) },
 		"ClusterIPs":  func(ctx context.Context, c *metal.Client) error { return errorOf(c.ClusterIPs(ctx, cluster)) },
+		"TaggedIPs":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.TaggedIPs(ctx, cluster, "t")) },
 		"SetIPTags": func(ctx context.Context, c *metal.Client) error {
 			return c.SetIPTags(ctx, metal.IP{Address: address}, nil)
 		},
@@ -88,7 +89,9 @@ func everyCall() []TableEntry {
 	}
 	var entries []TableEntry
 	for method := range reflect.TypeFor[*metal.Client]().Methods() {
-		entries = append(entries, Entry(method.Name, calls[method.Name]))
+		if method.Name != "LockIP" { // It makes no call.
+			entries = append(entries, Entry(method.Name, calls[method.Name]))
+		}
 	}
 	return entries
 }
