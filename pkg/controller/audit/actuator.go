@@ -95,6 +95,10 @@ func (a *actuator) deploy(ctx context.Context, object *extensionsv1alpha1.Extens
 
 	ctx, cancel := context.WithTimeout(ctx, rolloutTimeout)
 	defer cancel()
+	if values.Asleep {
+		// The resource manager takes a minute to notice that the last pod is gone, and gardenlet waits for that itself.
+		return managedresources.WaitUntilHealthy(ctx, a.seed, object.Namespace, audit.Name)
+	}
 	return managedresources.WaitUntilHealthyAndNotProgressing(ctx, a.seed, object.Namespace, audit.Name)
 }
 
