@@ -38,11 +38,11 @@ func addSeed(ctx context.Context) *sandbox.Sandbox {
 }
 
 // migrateTo ends just before the restore.
-func (s *testShoot) migrateTo(ctx context.Context, destination *sandbox.Sandbox) {
+func (s *testShoot) migrateTo(ctx context.Context, destination *sandbox.Sandbox, spareIPs ...string) {
 	GinkgoHelper()
 	s.sandbox.Metal.ResetCalls()
 	Expect(s.Migrate(ctx)).To(Succeed())
-	Expect(changes(s.sandbox.Metal)).To(BeEmpty())
+	Expect(changes(s.sandbox.Metal, spareIPs...)).To(BeEmpty())
 	s.expectNothingInSeed(ctx)
 	destination.Receive(s.Shoot)
 	s.sandbox = destination

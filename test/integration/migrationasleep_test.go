@@ -19,17 +19,17 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, func() {
 		other        *sandbox.Sandbox
 		environments []string
 	)
-	moveAsleep := func(ctx context.Context, destination *sandbox.Sandbox, leavingAs string) {
+	moveAsleep := func(ctx context.Context, destination *sandbox.Sandbox, leavingAs string, spareIPs ...string) {
 		GinkgoHelper()
 		name := *s.machines("firewall")[0].Allocation.Name
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID = leavingAs })
-		s.migrateTo(ctx, destination)
+		s.migrateTo(ctx, destination, spareIPs...)
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID = s.project })
 		writes := s.firewallWrites()
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		Expect(s.storedFirewalls(ctx)).To(ConsistOf(HaveField("Name", name)))
 		Expect(s.firewallWrites()).To(Equal(writes))
-		Expect(changes(landscape.Metal)).To(BeEmpty())
+		Expect(changes(landscape.Metal, spareIPs...)).To(BeEmpty())
 	}
 
 	BeforeAll(func(ctx SpecContext) {
@@ -78,7 +78,8 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, func() {
 		s.hibernate(true)
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		bastion.expectDeleted(ctx)
-		moveAsleep(ctx, other, "a-mistake")
+		// metal-ccm wakes up for the move, and may or may not get to the Bastion's IP.
+		moveAsleep(ctx, other, "a-mistake", bastion.Status.Ingress.IP)
 		Expect(os.ReadFile(landscape.Provider.LogFile)).NotTo(MatchRegexp("Migrating without.*" + s.Namespace))
 
 		Expect(s.Delete(ctx)).To(Succeed())

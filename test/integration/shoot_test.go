@@ -181,10 +181,13 @@ func inject(operation metalsim.Operation, times int, effect metalsim.Effect) (re
 	return remove
 }
 
-// changes returns the calls since ResetCalls that allocated, changed or freed something.
-func changes(sim *metalsim.Simulator) []metalsim.Operation {
+// changes returns the calls since ResetCalls that allocated, changed or freed something, but for the spare IPs.
+func changes(sim *metalsim.Simulator, spareIPs ...string) []metalsim.Operation {
 	var operations []metalsim.Operation
 	for _, call := range sim.Calls() {
+		if slices.Contains(spareIPs, call.ID) {
+			continue
+		}
 		switch call.Operation {
 		case metalsim.AllocateNetwork, metalsim.FreeNetwork, metalsim.UpdateIP, metalsim.FreeIP,
 			metalsim.AllocateMachine, metalsim.AllocateFirewall, metalsim.FreeMachine:
