@@ -160,10 +160,7 @@ func bastionSpecs(shoot func() *testShoot) {
 	})
 
 	It("are refused without a key", func(ctx SpecContext) {
-		// Without a usable range at first, so that nothing is deployed before the edit.
-		b := s.newBastion(ctx, "2001:db8::/64")
-		b.edit(ctx, fixture.BastionSpec("", office))
-		b.expectRefused(ctx, "holds no public key")
+		s.createBastion(ctx, fixture.BastionSpec("", office)).expectRefused(ctx, "holds no public key")
 	})
 }
 

@@ -32,12 +32,19 @@ type testBastion struct {
 func (s *testShoot) newBastion(ctx context.Context, ranges ...string) *testBastion {
 	GinkgoHelper()
 	key := fixture.NewSSHKey()
+	b := s.createBastion(ctx, fixture.BastionSpec(key.Authorized(), ranges...))
+	b.key = key
+	return b
+}
+
+func (s *testShoot) createBastion(ctx context.Context, spec extensionsv1alpha1.BastionSpec) *testBastion {
+	GinkgoHelper()
 	object := &extensionsv1alpha1.Bastion{
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, GenerateName: "cli-", Annotations: map[string]string{"gardener.cloud/operation": "reconcile"}},
-		Spec:       fixture.BastionSpec(key.Authorized(), ranges...),
+		Spec:       spec,
 	}
 	Expect(s.sandbox.Seed.Create(ctx, object)).To(Succeed())
-	return &testBastion{Bastion: object, s: s, key: key}
+	return &testBastion{Bastion: object, s: s}
 }
 
 func (b *testBastion) get(ctx context.Context) error {
