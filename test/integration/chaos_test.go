@@ -146,7 +146,7 @@ func (r *chaosRun) String() string {
 	return summary
 }
 
-var _ = Describe("Chaos", func() {
+var _ = Describe("Chaos", longest, func() {
 	It("neither leaks nor frees a machine in a shoot's life, and leaves the neighbour alone", func(ctx SpecContext) {
 		seed, err := strconv.ParseUint(cmp.Or(os.Getenv("CHAOS_SEED"), "1"), 10, 64)
 		Expect(err).NotTo(HaveOccurred(), "SEED must be a number")

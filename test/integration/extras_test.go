@@ -7,7 +7,7 @@ import (
 )
 
 // One shoot serves all that is optional, since each creation takes a minute.
-var _ = Describe("A shoot with extras", Ordered, func() {
+var _ = Describe("A shoot with extras", Ordered, longest, func() {
 	var s *testShoot
 	shoot := func() *testShoot { return s }
 

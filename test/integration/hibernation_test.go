@@ -53,7 +53,7 @@ func outage() (end func()) {
 	return inject("", 0, metalsim.RawReply(http.StatusBadGateway, "text/html", "<h1>Bad Gateway</h1>"))
 }
 
-var _ = Describe("A hibernating shoot", Ordered, func() {
+var _ = Describe("A hibernating shoot", Ordered, long, func() {
 	var (
 		s                  *testShoot
 		firewall, egressIP string

@@ -37,6 +37,12 @@ func TestIntegration(t *testing.T) {
 	RunSpecs(t, "Integration")
 }
 
+// What takes minutes starts first, so that the processes end together.
+const (
+	long    = SpecPriority(1)
+	longest = SpecPriority(2)
+)
+
 var _ = BeforeSuite(func(ctx SpecContext) {
 	config := example().ControllerConfiguration
 	config.NetworkPolicies = &configv1alpha1.NetworkPolicies{

@@ -59,7 +59,7 @@ func (s *testShoot) operatingSystemConfigs(ctx context.Context) []extensionsv1al
 	return list(ctx, s.sandbox.Seed, &extensionsv1alpha1.OperatingSystemConfigList{}, client.InNamespace(s.Namespace)).Items
 }
 
-var _ = Describe("A baseline shoot", Ordered, func() {
+var _ = Describe("A baseline shoot", Ordered, long, func() {
 	var (
 		s        *testShoot
 		egressIP string

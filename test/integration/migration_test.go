@@ -98,7 +98,7 @@ func (s *testShoot) goadFirewallManager(ctx context.Context) (stop func()) {
 	})
 }
 
-var _ = Describe("A shoot that moves to another seed", Ordered, func() {
+var _ = Describe("A shoot that moves to another seed", Ordered, long, func() {
 	const updatedImage = "firewall-ubuntu-3.0.20260901"
 	var (
 		s                       *testShoot

@@ -13,7 +13,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
-var _ = Describe("A shoot that moves in its sleep", Ordered, func() {
+var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
 	var (
 		s            *testShoot
 		other        *sandbox.Sandbox

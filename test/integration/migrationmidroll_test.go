@@ -16,7 +16,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
-var _ = Describe("A shoot that moves in the middle of its rolls", Ordered, func() {
+var _ = Describe("A shoot that moves in the middle of its rolls", Ordered, long, func() {
 	var (
 		s     *testShoot
 		other *sandbox.Sandbox

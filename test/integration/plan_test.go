@@ -105,7 +105,7 @@ func plannedManifests() *sandbox.Manifests {
 	return m
 }
 
-var _ = Describe("A planned shoot", Ordered, func() {
+var _ = Describe("A planned shoot", Ordered, long, func() {
 	type effects = map[string]impact.Effect
 	var s *testShoot
 	BeforeAll(func(ctx SpecContext) {

@@ -27,7 +27,7 @@ func runIn(ctx context.Context, dir string, environment []string, name string, a
 	return string(output)
 }
 
-var _ = Describe("A release", Ordered, ContinueOnFailure, func() {
+var _ = Describe("A release", Ordered, long, ContinueOnFailure, func() {
 	const binary = "gardener-extension-" + runtime.GOOS + "-" + runtime.GOARCH
 	release := bundle.Release{Root: "../..", Version: "v1.2.3", ImageRepository: "registry.example.com:5000/gardener-extension-provider-metal"}
 	release.ChartRepository = release.ImageRepository + "/charts"

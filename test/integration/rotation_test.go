@@ -46,7 +46,7 @@ func (s *testShoot) authorities(ctx context.Context) (certificates []string) {
 	return certificates
 }
 
-var _ = Describe("A shoot that rotates its credentials", Ordered, func() {
+var _ = Describe("A shoot that rotates its credentials", Ordered, long, func() {
 	var (
 		s              *testShoot
 		oldAuthorities []string

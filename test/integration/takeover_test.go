@@ -156,7 +156,7 @@ func changed(before, after map[string]string) (keys []string) {
 	return keys
 }
 
-var _ = Describe("A shoot of the incumbent", Ordered, func() {
+var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 	var (
 		s, unpinned        *testShoot
 		old, oldOfUnpinned *incumbent.Extension
