@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// MaxEventSize and MaxBatchEvents are what the API server is told to keep to.
-	MaxEventSize   = 256 << 10
+	// MaxEventSize is the size to which the API server is told to cut an event.
+	MaxEventSize = 256 << 10
+	// MaxBatchEvents is how many it is told to send at once.
 	MaxBatchEvents = 32
 	// MaxRequestSize holds the largest such batch and the list around it.
 	MaxRequestSize = MaxEventSize*MaxBatchEvents + 64<<10

@@ -44,6 +44,7 @@ func measure(b *testing.B, binary string, args []string, eventSize int) {
 	g := gomega.NewWithT(b)
 	port := must(process.ReservePort())
 	defer port.Release()
+	//nolint:gosec // The benchmark has built this binary.
 	forwarder := exec.CommandContext(b.Context(), binary, append(args, "--bind-address="+port.Address(), "--metrics-bind-address=127.0.0.1:0")...)
 	forwarder.Env = []string{"GOMAXPROCS=1"}
 	g.Expect(forwarder.Start()).To(gomega.Succeed())

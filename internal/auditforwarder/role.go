@@ -23,8 +23,9 @@ import (
 const (
 	// CommandName is the subcommand that runs it.
 	CommandName = "audit-forwarder"
-	// Port is the default port for the API server, and MetricsPort that for /metrics and /healthz.
-	Port        = 8443
+	// Port is the default port for the API server.
+	Port = 8443
+	// MetricsPort is the default port for /metrics and /healthz.
 	MetricsPort = 8080
 
 	maxConnections = 256

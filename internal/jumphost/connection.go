@@ -74,6 +74,7 @@ func (c *connection) logIn(socket net.Conn) (channels <-chan ssh.NewChannel, log
 		PublicKeyAuthAlgorithms: algorithms.PublicKeyAuths,
 		// An agent offers all of its keys in turn.
 		MaxAuthTries: 20,
+		//nolint:gosec // What it notes goes to the log, and decides nothing.
 		PublicKeyCallback: func(client ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 			offered = key
 			if client.User() != User || !bytes.Equal(key.Marshal(), c.authorizedKey.Marshal()) {

@@ -2,6 +2,7 @@ package jumphost
 
 import (
 	"context"
+	"errors"
 	"net"
 	"sync"
 	"time"
@@ -35,8 +36,8 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	for {
 		socket, err := listener.Accept()
 		switch {
-		case err != nil && ctx.Err() != nil:
-			return nil //nolint:nilerr // We closed the listener.
+		case errors.Is(err, net.ErrClosed):
+			return nil
 		case err != nil:
 			return err
 		}

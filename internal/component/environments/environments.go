@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// LabelApp and LabelEnvironment hold the two parts of the namespace's name.
-	LabelApp         = metalv1alpha1.GroupName + "/app"
+	// LabelApp holds the first part of the namespace's name.
+	LabelApp = metalv1alpha1.GroupName + "/app"
+	// LabelEnvironment holds the second part.
 	LabelEnvironment = metalv1alpha1.GroupName + "/environment"
 
 	labelConfined  = metalv1alpha1.GroupName + "/confined"
