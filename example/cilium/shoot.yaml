@@ -14,6 +14,9 @@ spec:
   region: example-region
   kubernetes:
     version: 1.34.3
+    # Cilium takes its place.
+    kubeProxy:
+      enabled: false
   networking:
     type: cilium
     pods: 10.240.0.0/13
