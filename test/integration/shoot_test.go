@@ -181,11 +181,11 @@ func inject(operation metalsim.Operation, times int, effect metalsim.Effect) (re
 	return remove
 }
 
-// changes returns the calls since ResetCalls that allocated, changed or freed something, but for the spare IPs.
+// changes returns the calls since ResetCalls that allocated, changed or freed something. Freeing a spare IP does not count.
 func changes(sim *metalsim.Simulator, spareIPs ...string) []metalsim.Operation {
 	var operations []metalsim.Operation
 	for _, call := range sim.Calls() {
-		if slices.Contains(spareIPs, call.ID) {
+		if call.Operation == metalsim.FreeIP && slices.Contains(spareIPs, call.ID) {
 			continue
 		}
 		switch call.Operation {
