@@ -40,7 +40,7 @@ func (p *Provider) Run(ctx context.Context) error {
 	if err := installCRDs(ctx, mgr); err != nil {
 		return fmt.Errorf("installing the CRDs: %w", err)
 	}
-	if p.shootWebhookConfig, err = p.webhooks.Completed().AddToManager(ctx, mgr, nil); err != nil {
+	if p.shootWebhookConfig, err = p.addWebhooks(ctx, mgr); err != nil {
 		return fmt.Errorf("adding the webhooks: %w", err)
 	}
 	if err := p.controllers.Completed().AddToManager(ctx, mgr); err != nil {
@@ -71,13 +71,17 @@ func (p *Provider) managerOptions() manager.Options {
 	options := role.ManagerOptions(&p.manager, scheme.New())
 	options.PprofBindAddress = p.pprofAddress
 	options.Cache.DefaultTransform = cache.TransformStripManagedFields()
-	options.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{
+	options.Client.Cache = &client.CacheOptions{DisableFor: uncachedKinds()}
+	return options
+}
+
+func uncachedKinds() []client.Object {
+	return []client.Object{
 		// A seed holds far more of these than we ever read.
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Pod{}, &coordinationv1.Lease{}, &appsv1.Deployment{}, &resourcesv1alpha1.ManagedResource{},
 		// The generic Worker actuator must see the classes that we wrote a moment ago.
 		&machinev1alpha1.MachineClass{},
-	}}
-	return options
+	}
 }
 
 // installCRDs protects them from deletion, which would free every firewall of the seed.

@@ -56,6 +56,13 @@ var _ = Describe("On a seed where nothing changes", Ordered, ContinueOnFailure, 
 		Entry("for a round of health checks", &result.Health, 0, 6, perShoot{"update controlplanes/status": 1, "update workers/status": 1}),
 	)
 
+	It("the upkeep of the shoots' webhooks does not use the controllers' client, and so not their rate limit", func() {
+		Expect(result.Start.Seed).To(HaveKeyWithValue("get managedresources"+bench.ForUpkeep, BeNumerically(">=", shoots)))
+		for _, request := range []string{"get managedresources", "get secrets"} {
+			Expect(result.Start.Seed[request]/shoots).To(Equal(result.Health.Seed[request]/shoots), request)
+		}
+	})
+
 	It("the provider caches none of the kinds that a seed is full of", func() {
 		Expect(result.Watched).To(And(ContainElement("clusters"), Not(ContainElement(BeElementOf("secrets", "configmaps", "pods", "deployments", "managedresources")))))
 	})

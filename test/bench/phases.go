@@ -15,6 +15,7 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
@@ -22,6 +23,9 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
+
+// ForUpkeep ends the names of those requests that keep the webhooks' certificates and configurations current.
+const ForUpkeep = ", for the webhooks"
 
 // Phase is the cost of one pass over all shoots.
 type Phase struct {
@@ -82,16 +86,33 @@ func (r *run) measureStart(ctx context.Context) (err error) {
 	if _, r.audited, err = r.seed.AuditedRequestsFrom(r.audited); err != nil {
 		return err
 	}
-	started := time.Now()
+	r.metal.ResetCalls()
+	requests, started := map[string]int{}, time.Now()
+	r.result.Start.Seed = requests
 	if err := r.provider.start(ctx, r.seed); err != nil {
 		return err
 	}
 	r.result.Ready = time.Since(started)
-	if err := r.awaitRequests(ctx, map[string]int{}, healthWrites(r.Shoots)); err != nil {
+	if err := r.awaitRequests(ctx, requests, healthWrites(r.Shoots)); err != nil {
 		return err
 	}
 	r.result.Settled = time.Since(started)
-	return nil
+	if err := r.awaitRequests(ctx, requests, map[string]int{"get managedresources" + ForUpkeep: r.Shoots}); err != nil {
+		return err
+	}
+	if r.result.Start.CPU, err = r.waitUntilQuiet(ctx, requests); err != nil {
+		return err
+	}
+	r.countMetalCalls(&r.result.Start)
+	return r.endUpkeep(ctx)
+}
+
+// endUpkeep hides the shoots from the upkeep of their webhooks, which would return every five minutes, amid other phases.
+func (r *run) endUpkeep(ctx context.Context) error {
+	unlabel := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"labels": {%q: null}}}`, v1beta1constants.GardenRole))
+	return forEach(ctx, r.shoots, func(ctx context.Context, namespace string) error {
+		return r.seed.Client.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, unlabel)
+	})
 }
 
 func (r *run) measureReconcile(ctx context.Context) (err error) {
@@ -162,10 +183,14 @@ func (r *run) measure(ctx context.Context, name string, work func(requests map[s
 	}
 	after, err := r.waitUntilQuiet(ctx, phase.Seed)
 	phase.CPU = after - before
+	r.countMetalCalls(&phase)
+	return phase, err
+}
+
+func (r *run) countMetalCalls(phase *Phase) {
 	for _, call := range r.metal.Calls() {
 		phase.MetalCalls, phase.MetalBytes = phase.MetalCalls+1, phase.MetalBytes+len(call.RequestBody)+call.ResponseBytes
 	}
-	return phase, err
 }
 
 // waitUntilQuiet returns the provider's CPU time once it has sent no request for a while.
@@ -209,6 +234,9 @@ func (r *run) readRequests(counts map[string]int) (added int, err error) {
 		resource := "discovery"
 		if event.ObjectRef != nil {
 			resource = path.Join(event.ObjectRef.Resource, event.ObjectRef.Subresource)
+		}
+		if strings.HasSuffix(event.UserAgent, "/webhook-upkeep") {
+			resource += ForUpkeep
 		}
 		switch {
 		case event.Verb == "watch" && event.Stage == auditv1.StageResponseStarted:

@@ -21,8 +21,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
-// configuration leaves the health checks to the benchmark's request, and triples the rate limit, which stretches each
-// phase. Some limit must stay: at the start, Gardener's library updates the webhook of all shoots at once.
+// configuration leaves the health checks to the benchmark's request, and triples the rate limit, which stretches each phase.
 const configuration = `{apiVersion: metal.provider.extensions.config.gardener.cloud/v1alpha1, kind: ControllerConfiguration,
   healthCheckConfig: {syncPeriod: 24h}, clientConnection: {qps: 300, burst: 130}}`
 

@@ -16,7 +16,7 @@ func (r Result) String() string {
 	row := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) } // A Builder never fails.
 	perShoot := func(name, format string, total func(Phase) float64) {
 		each := func(phase Phase) string { return fmt.Sprintf(format, total(phase)/float64(r.Shoots)) }
-		row("%s\t%s\t%s\t%s", name, each(r.Reconcile), each(r.Worker), each(r.Health))
+		row("%s\t%s\t%s\t%s\t%s", name, each(r.Reconcile), each(r.Worker), each(r.Health), each(r.Start))
 	}
 	milliseconds := func(d time.Duration) float64 { return d.Seconds() * 1000 }
 	latency := func(name string, l Latency) {
@@ -25,7 +25,7 @@ func (r Result) String() string {
 
 	row("%d shoots, each with %d other Secrets of %d KiB, and %d other networks in metal-api.", r.Shoots, otherSecrets, otherSecretBytes>>10, otherNetworks)
 	row("Their keys were made beforehand, stand-ins replace their programs, and the rate limit towards the seed is tripled.\n")
-	row("Per shoot, with nothing to change\tInfrastructure and ControlPlane\tWorker\tHealth checks")
+	row("Per shoot, with nothing to change\tInfrastructure and ControlPlane\tWorker\tHealth checks\tA start")
 	perShoot("metal-api calls", "%.1f", func(p Phase) float64 { return float64(p.MetalCalls) })
 	perShoot("metal-api bytes", "%.0f", func(p Phase) float64 { return float64(p.MetalBytes) })
 	perShoot("Seed reads", "%.1f", func(p Phase) float64 { return float64(p.Reads()) })
@@ -38,8 +38,8 @@ func (r Result) String() string {
 	latency("Admission's defaults", r.Defaulting)
 	latency("Admission's checks", r.Validation)
 	row("With metal-api hanging for %d shoots\tthe others are done after %.0f s and %d hung calls", r.Outage.HangingShoots, r.Outage.Wait.Seconds(), r.Outage.HungCalls)
-	row("\nRequests to the seed per shoot\tInfrastructure and ControlPlane\tWorker\tHealth checks")
-	for _, request := range sets.List(sets.KeySet(r.Reconcile.Seed).Union(sets.KeySet(r.Worker.Seed)).Union(sets.KeySet(r.Health.Seed))) {
+	row("\nRequests to the seed per shoot\tInfrastructure and ControlPlane\tWorker\tHealth checks\tA start")
+	for _, request := range sets.List(sets.KeySet(r.Reconcile.Seed).Union(sets.KeySet(r.Worker.Seed)).Union(sets.KeySet(r.Health.Seed)).Union(sets.KeySet(r.Start.Seed))) {
 		perShoot(request, "%.1f", func(p Phase) float64 { return float64(p.Seed[request]) })
 	}
 	_ = table.Flush()
