@@ -67,10 +67,11 @@ bench: first-build-notice ## Measure the provider on a full seed; SHOOTS=250, an
 	go build -o bin/bench ./test/bench/cmd/bench
 	@exec bin/bench -shoots='$(or $(SHOOTS),250)' -profile='$(or $(PROFILE),false)'
 
-# Apart from `make test`, because the race detector needs a C compiler and its own build of all dependencies.
+# Apart from `make test`, because the race detector needs a C compiler and its own build of all dependencies, which is
+# quicker unoptimized.
 .PHONY: test-race
 test-race: ## Run the health checks' specs under the race detector
-	CGO_ENABLED=1 go test -race -count=1 -vet=off ./pkg/controller/healthcheck
+	CGO_ENABLED=1 go test -race -gcflags='all=-N -l' -count=1 -vet=off ./pkg/controller/healthcheck
 
 .PHONY: lint
 lint: bin/golangci-lint ## Run golangci-lint and go vet; takes PACKAGES too

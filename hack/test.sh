@@ -46,12 +46,13 @@ if ((${#unit[@]})); then
   echo "== Unit tests"
   run "unit tests" go_test "${unit[@]}" ${FOCUS:+-v}
 fi
+export GOGC=400 # What follows is shorter of CPU than of memory.
 # One at a time, because go test holds back the output of packages that run side by side.
 for suite in ${integration[@]+"${integration[@]}"}; do
   echo "== ${suite#"$module"/}"
   if [[ $suite == "$module/test/integration" ]]; then
     # Its specs mostly wait. Each process has a seed of its own.
-    run test/integration go tool ginkgo run -v --vet=off "--procs=${PROCS:-3}" "${flags[@]/#/--}" ./test/integration
+    run test/integration go tool ginkgo run -v --vet=off "--procs=${PROCS:-4}" "${flags[@]/#/--}" ./test/integration
   else
     run "${suite#"$module"/}" go_test "$suite" -v -ginkgo.v
   fi

@@ -2,7 +2,6 @@
 package faults_test
 
 import (
-	"runtime/debug"
 	"testing"
 
 	"github.com/gardener/gardener/pkg/utils/retry"
@@ -14,13 +13,9 @@ import (
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// gcPercent trades memory for the CPU, which bounds this suite.
-const gcPercent = 400
-
 func TestFaults(t *testing.T) {
 	logf.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
-	debug.SetGCPercent(gcPercent)
 	secretsutils.GenerateKey = secretsutils.FakeGenerateKey
 	retry.Until, retry.UntilTimeout = pollByTurns, pollByTurnsWithTimeout
 

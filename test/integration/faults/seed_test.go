@@ -2,7 +2,6 @@ package faults_test
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -41,7 +40,7 @@ func startSeed(ctx context.Context, name string, paths programs.Paths) *seed {
 	Expect(err).NotTo(HaveOccurred())
 	started, err := cluster.Start(ctx, cluster.Options{
 		Name: name, Dir: dir, LogDir: dir, Programs: paths, Scheme: scheme.New(), CA: ca, ServiceCIDR: "100.64.0.0/16",
-		NoWatchCache: true, Env: []string{fmt.Sprint("GOGC=", gcPercent)},
+		NoWatchCache: true,
 	})
 	Expect(err).NotTo(HaveOccurred(), "the logs are in %s", dir)
 	DeferCleanup(os.RemoveAll, dir)

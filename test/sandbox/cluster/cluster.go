@@ -44,7 +44,7 @@ type Options struct {
 	RestrictPods bool
 	// Aggregates prepares the API server for StartAggregatedServer.
 	Aggregates bool
-	// NoWatchCache serves lists from etcd. From the cache, each one that follows a write can take 100 ms.
+	// NoWatchCache serves lists from etcd. From the cache, each one that follows a write can take 100 ms, and filling it slows the start.
 	NoWatchCache bool
 	// Flags are further flags of the API server.
 	Flags []string
@@ -192,7 +192,7 @@ func (c *Cluster) runWithEnv(program programs.Program, env, args []string) error
 	p, err := process.Start(process.Spec{
 		Executable: c.options.Programs[program],
 		Args:       args,
-		Env:        append([]string{"GOGC=200"}, env...), // The tests are shorter of CPU than of memory.
+		Env:        append([]string{process.RareCollections}, env...),
 		Dir:        c.options.Dir,
 		LogFile:    filepath.Join(c.options.LogDir, fmt.Sprintf("%s.log", program)),
 	})

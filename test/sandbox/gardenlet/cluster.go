@@ -109,6 +109,7 @@ func (s *Shoot) startProcesses(ctx context.Context, signer *corev1.Secret, pod c
 		DNSNames:       []string{s.apiServerHost()},
 		ServiceCIDR:    *s.manifests.Shoot.Spec.Networking.Services,
 		RestrictPods:   true,
+		NoWatchCache:   true,
 		Flags:          flags,
 		ResolveService: kubelet.Resolve,
 		// A shoot's API server runs in the seed, and so finds a webhook's URL among the seed's Services.

@@ -137,7 +137,7 @@ func (c *container) start(ctx context.Context) error {
 		return err
 	}
 
-	spec := process.Spec{Executable: launch.Executable, Args: launch.Args, Dir: c.root, LogFile: c.logFile}
+	spec := process.Spec{Executable: launch.Executable, Args: launch.Args, Env: []string{process.RareCollections}, Dir: c.root, LogFile: c.logFile}
 	for name, value := range launch.Env {
 		spec.Env = append(spec.Env, name+"="+value)
 	}

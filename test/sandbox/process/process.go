@@ -23,6 +23,9 @@ type Spec struct {
 	LogFile string
 }
 
+// RareCollections is an entry for Env. The tests are shorter of CPU than of memory.
+const RareCollections = "GOGC=400"
+
 // Process is a started child.
 type Process struct {
 	spec   Spec
