@@ -2,8 +2,8 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +17,10 @@ import (
 // finalizerHold keeps a deleted deployment or set until its Firewalls are gone. A manager with a stale cache can adopt
 // an orphan again, and the garbage collector would then delete it for its missing owner, which frees the machine.
 const finalizerHold = metalv1alpha1.GroupName + "/release-firewalls"
+
+// catchUpPolls is how long the manager gets to see that the owners are deleted. While it takes one for alive, it replaces
+// each dependent that it misses, and allocates a server for that.
+const catchUpPolls = 3
 
 // firewallObjects are those of one shoot.
 type firewallObjects struct {
@@ -51,6 +55,16 @@ func (o *firewallObjects) owners() (owners []client.Object) {
 	return owners
 }
 
+// liveOwner returns the topmost owner that is not deleted, or nil.
+func (o *firewallObjects) liveOwner() client.Object {
+	for _, owner := range o.owners() {
+		if owner.GetDeletionTimestamp() == nil {
+			return owner
+		}
+	}
+	return nil
+}
+
 func (o *firewallObjects) isEmpty() bool {
 	return len(o.owners())+len(o.firewalls) == 0
 }
@@ -62,6 +76,7 @@ func isHeld(owner client.Object) bool {
 // releaseFirewalls removes the firewall objects and leaves the machines allocated, while the manager runs.
 // prepare sees each reading of the objects before any of them is touched.
 func (s seedAccess) releaseFirewalls(ctx context.Context, namespace string, prepare func(context.Context, *firewallObjects) error) error {
+	waited := 0
 	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
 		// The manager may have added one meanwhile, so each step is followed by a new look.
 		for {
@@ -72,6 +87,11 @@ func (s seedAccess) releaseFirewalls(ctx context.Context, namespace string, prep
 			if err := prepare(ctx, objects); err != nil {
 				return err
 			}
+			if objects.liveOwner() != nil {
+				waited = 0
+			} else if waited++; waited <= catchUpPolls {
+				return errors.New("waiting for the firewall's manager to see the deletion")
+			}
 			if err := s.releaseNext(ctx, objects); err != nil {
 				return fmt.Errorf("releasing the firewall objects: %w", err)
 			}
@@ -81,13 +101,13 @@ func (s seedAccess) releaseFirewalls(ctx context.Context, namespace string, prep
 
 // releaseNext works from the top down, since each owner would replace what it misses, and then lets the owners go.
 func (s seedAccess) releaseNext(ctx context.Context, objects *firewallObjects) error {
-	owners := objects.owners()
-	if i := slices.IndexFunc(owners, func(owner client.Object) bool { return owner.GetDeletionTimestamp() == nil }); i >= 0 {
-		return s.deleteUnmanaged(ctx, owners[i], finalizerHold)
+	if owner := objects.liveOwner(); owner != nil {
+		return s.deleteUnmanaged(ctx, owner, finalizerHold)
 	}
 	if len(objects.firewalls) > 0 {
 		return s.deleteUnmanaged(ctx, &objects.firewalls[0])
 	}
+	owners := objects.owners()
 	return s.deleteUnmanaged(ctx, owners[len(owners)-1])
 }
 
@@ -101,7 +121,8 @@ func (s seedAccess) deleteUnmanaged(ctx context.Context, object client.Object, h
 		return client.IgnoreNotFound(err)
 	}
 	propagation := metav1.DeletePropagationBackground
-	if len(hold) > 0 {
+	// A set knows its orphans by their labels. A deployment does not, and would replace them.
+	if _, isSet := object.(*firewallv2.FirewallSet); isSet {
 		propagation = metav1.DeletePropagationOrphan
 	}
 	return client.IgnoreNotFound(s.client.Delete(ctx, object, client.PropagationPolicy(propagation), client.Preconditions{ResourceVersion: new(object.GetResourceVersion())}))

@@ -32,6 +32,7 @@ type firewallManager struct {
 	// userData leads a firewall to this seed, and to no other for as long as it runs.
 	userData string
 	newName  func(prefix string) string
+	cache    laggingCache
 }
 
 type firewallObjects struct {
@@ -62,6 +63,7 @@ func (m *firewallManager) act(ctx context.Context) error {
 		return err
 	}
 	if err := errors.Join(
+		m.cache.check(all),
 		each(all.firewalls, func(fw *firewallv2.Firewall) error { return m.reconcileFirewall(ctx, fw) }),
 		each(all.sets, func(set *firewallv2.FirewallSet) error { return m.reconcileSet(ctx, set, all.firewalls) }),
 		each(all.deployments, func(d *firewallv2.FirewallDeployment) error {
