@@ -3,11 +3,12 @@ package journal
 
 import (
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
 )
 
 // maxNoteBytes is the API server's limit. It refuses a longer event whole.
@@ -100,6 +101,5 @@ func (j Journal) Warn(reason Reason, subject, format string, args ...any) {
 }
 
 func (j Journal) write(eventType string, reason Reason, subject, note string) {
-	note = strings.ToValidUTF8(note[:min(len(note), maxNoteBytes)], "")
-	j.recorder.Eventf(j.regarding, &corev1.ObjectReference{Name: subject}, eventType, string(reason), reason.action(), "%s", note)
+	j.recorder.Eventf(j.regarding, &corev1.ObjectReference{Name: subject}, eventType, string(reason), reason.action(), "%s", excerpt.Of(note, maxNoteBytes))
 }

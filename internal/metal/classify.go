@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/metal-stack/metal-lib/httperrors"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
 )
 
 const maxMessageLength = 500
@@ -43,9 +45,7 @@ var kindByReply = []struct {
 // classify derives the error from a reply whose status is no success.
 func classify(operation string, status int, body []byte) *Error {
 	message, enveloped := readMessage(status, body)
-	if len(message) > maxMessageLength {
-		message = strings.ToValidUTF8(message[:maxMessageLength], "") + "..."
-	}
+	message = excerpt.Of(message, maxMessageLength)
 	return &Error{Kind: kindOf(status, message, enveloped), Operation: operation, Status: status, Message: message}
 }
 

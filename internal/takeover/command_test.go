@@ -103,7 +103,7 @@ kubectl annotate --overwrite --namespace garden-dev shoot NAME cluster.metal-sta
 			other := startAPIServer()
 			kubeconfig := other.kubeconfigWith(ctx, documentedRole())
 			Expect(run(ctx, "--kubeconfig", kubeconfig)).To(unusable("is this a seed's kubeconfig"))
-			other.install(gardenerCRDs(ctx))
+			Expect(other.Install(gardenerCRDs(ctx))).To(Succeed())
 			Expect(run(ctx, "--kubeconfig", kubeconfig)).To(unusable("no CRD for FirewallDeployments"))
 		})
 

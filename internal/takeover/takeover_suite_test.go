@@ -9,19 +9,16 @@ import (
 	"testing"
 	"time"
 
-	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
@@ -44,7 +41,9 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	var err error
 	paths, err = programs.Ensure(ctx, GinkgoWriter)
 	Expect(err).NotTo(HaveOccurred())
-	seed = startAPIServer(gardenerCRDs(ctx), metalCRDs())
+	metalCRDs, err := apiserver.MetalCRDs()
+	Expect(err).NotTo(HaveOccurred())
+	seed = startAPIServer(gardenerCRDs(ctx), metalCRDs)
 	readOnly = seed.kubeconfigWith(ctx, documentedRole())
 })
 
@@ -61,59 +60,22 @@ func documentedRole() *rbacv1.ClusterRole {
 	return role
 }
 
-func gardenerCRDs(ctx context.Context) envtest.CRDInstallOptions {
-	gardener, err := programs.ModuleDir(ctx, "github.com/gardener/gardener")
-	Expect(err).NotTo(HaveOccurred())
-	options := envtest.CRDInstallOptions{ErrorIfPathMissing: true}
-	for _, name := range []string{
+func gardenerCRDs(ctx context.Context) apiserver.CRDs {
+	crds, err := apiserver.GardenerCRDs(ctx,
 		"extensions.gardener.cloud_clusters", "extensions.gardener.cloud_infrastructures", "extensions.gardener.cloud_controlplanes",
 		"extensions.gardener.cloud_workers", "extensions.gardener.cloud_dnsrecords", "resources.gardener.cloud_managedresources",
-		"machine.sapcloud.io_machineclasses", "machine.sapcloud.io_machinedeployments",
-	} {
-		options.Paths = append(options.Paths, filepath.Join(gardener, "example", "seed-crds", "10-crd-"+name+".yaml"))
-	}
-	return options
-}
-
-func metalCRDs() (options envtest.CRDInstallOptions) {
-	for _, manifest := range crds.Seed() {
-		crd, err := kubernetesutils.DecodeCRD(manifest)
-		Expect(err).NotTo(HaveOccurred())
-		options.CRDs = append(options.CRDs, crd)
-	}
-	return options
-}
-
-type apiServer struct {
-	client.Client
-
-	environment *envtest.Environment
-}
-
-func startAPIServer(crds ...envtest.CRDInstallOptions) apiServer {
-	environment := &envtest.Environment{
-		UseExistingCluster:       new(false),
-		ControlPlaneStartTimeout: 2 * time.Minute,
-		ControlPlane: envtest.ControlPlane{
-			APIServer: &envtest.APIServer{Path: paths[programs.KubeAPIServer]},
-			Etcd:      &envtest.Etcd{Path: paths[programs.Etcd]},
-		},
-	}
-	config, err := environment.Start()
+		"machine.sapcloud.io_machineclasses", "machine.sapcloud.io_machinedeployments")
 	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(environment.Stop)
-	direct, err := client.New(config, client.Options{Scheme: scheme.New()})
-	Expect(err).NotTo(HaveOccurred())
-	server := apiServer{Client: direct, environment: environment}
-	for _, options := range crds {
-		server.install(options)
-	}
-	return server
+	return crds
 }
 
-func (s apiServer) install(crds envtest.CRDInstallOptions) {
-	crds.MaxTime = time.Minute
-	Expect(envtest.InstallCRDs(s.environment.Config, crds)).Error().NotTo(HaveOccurred())
+type apiServer struct{ apiserver.Server }
+
+func startAPIServer(crds ...apiserver.CRDs) apiServer {
+	server, err := apiserver.Start(paths, crds...)
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(server.Environment.Stop)
+	return apiServer{server}
 }
 
 // kubeconfigWith returns the file of a new user who has only this role.
@@ -124,7 +86,7 @@ func (s apiServer) kubeconfigWith(ctx context.Context, role *rbacv1.ClusterRole)
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role.Name},
 		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: role.Name}},
 	})).To(Succeed())
-	user, err := s.environment.AddUser(envtest.User{Name: role.Name}, nil)
+	user, err := s.Environment.AddUser(envtest.User{Name: role.Name}, nil)
 	Expect(err).NotTo(HaveOccurred())
 	kubeconfig, err := user.KubeConfig()
 	Expect(err).NotTo(HaveOccurred())

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -62,7 +63,7 @@ func (a *actuator) report(ctx context.Context, object *extensionsv1alpha1.Extens
 		entry := metalv1alpha1.EnvironmentStatus{Namespace: namespace, Ready: true}
 		if err := errors.Join(failures[namespace]...); err != nil {
 			message := strings.ReplaceAll(err.Error(), "\n", "; ")
-			entry.Ready, entry.Message = false, strings.ToValidUTF8(message[:min(len(message), maxMessageBytes)], "")
+			entry.Ready, entry.Message = false, excerpt.Of(message, maxMessageBytes)
 			if !slices.Contains(before.Environments, entry) {
 				journal.For(a.recorder, object).Warn(journal.EnvironmentFailed, namespace, "%s: %s", namespace, entry.Message)
 			}

@@ -2,39 +2,28 @@ package healthcheck_test
 
 import (
 	"context"
-	"path/filepath"
 	"sync"
 	"testing"
 	"time"
 
 	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
-	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
-// apiServer has no controllers, so the specs decide every status.
-type apiServer struct {
-	client.Client
-
-	environment *envtest.Environment
-}
-
 // The health controllers run in this process, where the race detector sees them.
-var seed, firstShoot, secondShoot apiServer
+var seed, firstShoot, secondShoot apiserver.Server
 
 func TestHealthCheck(t *testing.T) {
 	logf.SetLogger(logr.Discard())
@@ -49,9 +38,9 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	paths, err := programs.Ensure(ctx, GinkgoWriter)
 	Expect(err).NotTo(HaveOccurred())
 	seed = startAPIServer(paths, seedCRDs(ctx))
-	firstShoot, secondShoot = startAPIServer(paths, envtest.CRDInstallOptions{}), startAPIServer(paths, envtest.CRDInstallOptions{})
+	firstShoot, secondShoot = startAPIServer(paths), startAPIServer(paths)
 
-	mgr, err := manager.New(seed.environment.Config, manager.Options{Scheme: scheme.New(), Metrics: metricsserver.Options{BindAddress: "0"}})
+	mgr, err := manager.New(seed.Environment.Config, manager.Options{Scheme: scheme.New(), Metrics: metricsserver.Options{BindAddress: "0"}})
 	Expect(err).NotTo(HaveOccurred())
 	Expect(healthcheck.AddToManager(mgr, healthcheck.Options{
 		Controller: controller.Options{MaxConcurrentReconciles: 5},
@@ -71,38 +60,19 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	})
 })
 
-func seedCRDs(ctx context.Context) (options envtest.CRDInstallOptions) {
-	gardener, err := programs.ModuleDir(ctx, "github.com/gardener/gardener")
-	Expect(err).NotTo(HaveOccurred())
-	for _, name := range []string{
+func seedCRDs(ctx context.Context) apiserver.CRDs {
+	gardener, err := apiserver.GardenerCRDs(ctx,
 		"extensions.gardener.cloud_clusters", "extensions.gardener.cloud_controlplanes", "extensions.gardener.cloud_extensions", "extensions.gardener.cloud_workers",
-		"resources.gardener.cloud_managedresources", "machine.sapcloud.io_machines", "machine.sapcloud.io_machinedeployments",
-	} {
-		options.Paths = append(options.Paths, filepath.Join(gardener, "example", "seed-crds", "10-crd-"+name+".yaml"))
-	}
-	for _, manifest := range crds.Seed() {
-		crd, err := kubernetesutils.DecodeCRD(manifest)
-		Expect(err).NotTo(HaveOccurred())
-		options.CRDs = append(options.CRDs, crd)
-	}
-	options.ErrorIfPathMissing = true
-	return options
+		"resources.gardener.cloud_managedresources", "machine.sapcloud.io_machines", "machine.sapcloud.io_machinedeployments")
+	Expect(err).NotTo(HaveOccurred())
+	metal, err := apiserver.MetalCRDs()
+	Expect(err).NotTo(HaveOccurred())
+	return append(gardener, metal...)
 }
 
-func startAPIServer(paths programs.Paths, crds envtest.CRDInstallOptions) apiServer {
-	environment := &envtest.Environment{
-		UseExistingCluster:       new(false),
-		CRDInstallOptions:        crds,
-		ControlPlaneStartTimeout: 2 * time.Minute,
-		ControlPlane: envtest.ControlPlane{
-			APIServer: &envtest.APIServer{Path: paths[programs.KubeAPIServer]},
-			Etcd:      &envtest.Etcd{Path: paths[programs.Etcd]},
-		},
-	}
-	config, err := environment.Start()
+func startAPIServer(paths programs.Paths, crds ...apiserver.CRDs) apiserver.Server {
+	server, err := apiserver.Start(paths, crds...)
 	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(environment.Stop)
-	direct, err := client.New(config, client.Options{Scheme: scheme.New()})
-	Expect(err).NotTo(HaveOccurred())
-	return apiServer{Client: direct, environment: environment}
+	DeferCleanup(server.Environment.Stop)
+	return server
 }

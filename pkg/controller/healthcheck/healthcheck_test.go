@@ -18,6 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 )
 
 const (
@@ -34,7 +36,7 @@ const (
 
 func theNode() *corev1.Node { return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}} }
 
-func setMetalLBReport(ctx context.Context, api apiServer, key, value string) {
+func setMetalLBReport(ctx context.Context, api apiserver.Server, key, value string) {
 	GinkgoHelper()
 	Expect(api.Patch(ctx, &corev1.ConfigMap{ObjectMeta: metalLBMeta("health")}, mergePatch(`{"data": {"`+key+`": "`+value+`"}}`))).To(Succeed())
 }

@@ -22,20 +22,22 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 )
 
 // testShoot starts out healthy. A spec then breaks one thing.
 type testShoot struct {
-	api       apiServer
+	api       apiserver.Server
 	namespace string
 }
 
-func newShoot(ctx context.Context, api apiServer, networkType string) *testShoot {
+func newShoot(ctx context.Context, api apiserver.Server, networkType string) *testShoot {
 	s := &testShoot{api: api, namespace: "shoot--dev--" + rand.String(6)}
-	for server, namespace := range map[apiServer]string{seed: s.namespace, api: "metallb-system"} {
+	for server, namespace := range map[apiserver.Server]string{seed: s.namespace, api: "metallb-system"} {
 		Expect(client.IgnoreAlreadyExists(server.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))).To(Succeed())
 	}
-	create(ctx, seed, &corev1.Secret{ObjectMeta: s.meta("gardener"), Data: map[string][]byte{"kubeconfig": api.environment.KubeConfig}}, "")
+	create(ctx, seed, &corev1.Secret{ObjectMeta: s.meta("gardener"), Data: map[string][]byte{"kubeconfig": api.Environment.KubeConfig}}, "")
 	create(ctx, seed, &extensionsv1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}, Spec: extensionsv1alpha1.ClusterSpec{
 		CloudProfile: runtime.RawExtension{Raw: []byte(`{"apiVersion": "core.gardener.cloud/v1beta1", "kind": "CloudProfile"}`)},
 		Shoot:        runtime.RawExtension{Raw: []byte(`{"apiVersion": "core.gardener.cloud/v1beta1", "kind": "Shoot", "spec": {"networking": {"type": "` + networkType + `"}}}`)},
@@ -72,7 +74,7 @@ func metalLBMeta(name string) metav1.ObjectMeta {
 }
 
 // create makes an object with the given status, for the length of the spec.
-func create(ctx context.Context, server apiServer, object client.Object, status string) {
+func create(ctx context.Context, server apiserver.Server, object client.Object, status string) {
 	GinkgoHelper()
 	Expect(server.Create(ctx, object)).To(Succeed())
 	DeferCleanup(func(ctx SpecContext) error { return client.IgnoreNotFound(server.Delete(ctx, object)) })
@@ -81,14 +83,14 @@ func create(ctx context.Context, server apiServer, object client.Object, status 
 	}
 }
 
-func setStatus(ctx context.Context, server apiServer, object client.Object, status string) {
+func setStatus(ctx context.Context, server apiserver.Server, object client.Object, status string) {
 	GinkgoHelper()
 	Expect(server.Status().Patch(ctx, object, mergePatch(`{"status": `+status+`}`))).To(Succeed())
 }
 
 func mergePatch(json string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(json)) }
 
-func createDeployment(ctx context.Context, server apiServer, meta metav1.ObjectMeta) {
+func createDeployment(ctx context.Context, server apiserver.Server, meta metav1.ObjectMeta) {
 	GinkgoHelper()
 	labels := map[string]string{"app": meta.Name}
 	create(ctx, server, &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{

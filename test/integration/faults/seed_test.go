@@ -4,24 +4,19 @@ import (
 	"context"
 	"net/http"
 	"os"
-	"path/filepath"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
-	"sigs.k8s.io/yaml"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
@@ -58,30 +53,11 @@ func startSeed(ctx context.Context, name string, paths programs.Paths) *seed {
 
 func (s *seed) installCRDs(ctx context.Context) {
 	GinkgoHelper()
-	module, err := programs.ModuleDir(ctx, "github.com/gardener/gardener")
+	gardener, err := apiserver.GardenerCRDs(ctx, "extensions.gardener.cloud_*", "resources.gardener.cloud_*", "machine.sapcloud.io_*")
 	Expect(err).NotTo(HaveOccurred())
-	options := &envtest.CRDInstallOptions{}
-	for _, group := range []string{"extensions.gardener.cloud", "resources.gardener.cloud", "machine.sapcloud.io"} {
-		files, err := filepath.Glob(filepath.Join(module, "example", "seed-crds", "10-crd-"+group+"_*.yaml"))
-		Expect(files, err).NotTo(BeEmpty())
-		options.Paths = append(options.Paths, files...)
-	}
-	Expect(envtest.ReadCRDFiles(options)).To(Succeed())
-	for _, manifest := range crds.Seed() {
-		crd := &apiextensionsv1.CustomResourceDefinition{}
-		Expect(yaml.Unmarshal([]byte(manifest), crd)).To(Succeed())
-		options.CRDs = append(options.CRDs, crd)
-	}
-
-	for _, crd := range options.CRDs {
-		Expect(s.Client.Create(ctx, crd)).To(Succeed())
-	}
-	for _, crd := range options.CRDs {
-		Expect(s.WaitFor(ctx, crd.Name, func(context.Context) error {
-			_, err := s.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Versions[0].Name)
-			return err
-		})).To(Succeed())
-	}
+	metal, err := apiserver.MetalCRDs()
+	Expect(err).NotTo(HaveOccurred())
+	Expect(s.InstallCRDs(ctx, append(gardener, metal...))).To(Succeed())
 }
 
 // connect returns a client whose requests pass through a function. They are in JSON, so that it can read them.

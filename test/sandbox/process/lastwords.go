@@ -4,6 +4,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
 )
 
 const maxLastWords = 600
@@ -25,8 +27,5 @@ func lastWords(logFile string, offset int64) string {
 			break
 		}
 	}
-	if len(line) > maxLastWords {
-		return strings.ToValidUTF8(line[:maxLastWords], "") + "..."
-	}
-	return line
+	return excerpt.Of(line, maxLastWords)
 }

@@ -2,8 +2,6 @@ package seed
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -11,10 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
@@ -66,12 +63,11 @@ func (s *Seed) installCRDs(ctx context.Context) error {
 	}
 	_, s.GardenerVersion, _ = strings.Cut(filepath.Base(module), "@")
 
-	druid, err := programs.ModuleDir(ctx, "github.com/gardener/etcd-druid/api")
+	druid, err := apiserver.ModuleCRDs(ctx, "github.com/gardener/etcd-druid/api", "core/v1alpha1/crds/druid.gardener.cloud_etcds.yaml")
 	if err != nil {
 		return err
 	}
-	files := []string{filepath.Join(druid, "core", "v1alpha1", "crds", "druid.gardener.cloud_etcds.yaml")}
-	for _, pattern := range []string{
+	gardener, err := apiserver.GardenerCRDs(ctx,
 		"extensions.gardener.cloud_*",
 		"resources.gardener.cloud_*",
 		"machine.sapcloud.io_*",
@@ -79,32 +75,11 @@ func (s *Seed) installCRDs(ctx context.Context) error {
 		"monitoring.coreos.com_servicemonitors",
 		"monitoring.coreos.com_prometheusrules",
 		"monitoring.coreos.com_scrapeconfigs",
-	} {
-		matches, err := filepath.Glob(filepath.Join(module, "example", "seed-crds", "10-crd-"+pattern+".yaml"))
-		if err != nil || len(matches) == 0 {
-			return errors.Join(fmt.Errorf("%s has no CRD %s", module, pattern), err)
-		}
-		files = append(files, matches...)
-	}
-
-	options := &envtest.CRDInstallOptions{Paths: files}
-	if err := envtest.ReadCRDFiles(options); err != nil {
+	)
+	if err != nil {
 		return err
 	}
-	for _, crd := range options.CRDs {
-		if err := s.Client.Create(ctx, crd); err != nil {
-			return err
-		}
-	}
-	return steps.WaitFor(ctx, "the CRDs to be served", func(context.Context) error {
-		for _, crd := range options.CRDs {
-			// Unless it is named, the mapper does not look for a further version of a group that it knows.
-			if _, err := s.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Versions[0].Name); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return s.InstallCRDs(ctx, append(druid, gardener...))
 }
 
 // PriorityClasses returns priority classes of the given names, in rising order. Nothing is scheduled here, so only
