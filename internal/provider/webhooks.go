@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// At each start and every five minutes, Gardener's library rewrites the webhook configurations of all shoots at once.
+// At each start and every five minutes, Gardener's library reconciles the webhook configurations of all shoots at once.
 // Through the manager's client, every controller and webhook would queue behind that, and with thousands of shoots the
 // burst can cost the lease. So it has a slower client of its own.
 const (

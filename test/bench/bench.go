@@ -37,7 +37,7 @@ type Result struct {
 	Shoots int
 	// Ready and Settled count from the provider's start on the full seed. Settled is the end of its first health checks.
 	Ready, Settled time.Duration
-	// Start fills the caches, checks each shoot's health and rewrites its webhook configuration.
+	// Start fills the caches, and checks each shoot's health and webhook configuration.
 	Start Phase
 	// Reconcile is that of Infrastructure and ControlPlane. It is the first after the start.
 	Reconcile, Worker, Health Phase
