@@ -28,6 +28,7 @@ const (
 	MachineAllocated     Reason = "MachineAllocated"
 	MachineFound         Reason = "MachineFound"
 	MachineFreed         Reason = "MachineFreed"
+	MachineKept          Reason = "MachineKept"
 	FirewallRequested    Reason = "FirewallRequested"
 	FirewallAdopted      Reason = "FirewallAdopted"
 	FirewallReleased     Reason = "FirewallReleased"
@@ -55,7 +56,7 @@ const (
 
 func (r Reason) action() string {
 	switch r {
-	case NodeNetworkFreed, IPReleased, IPFreed, MachineFreed, FirewallDeleted:
+	case NodeNetworkFreed, IPReleased, IPFreed, MachineFreed, MachineKept, FirewallDeleted:
 		return "Free"
 	case FirewallRolling, PoolRolling:
 		return "Roll"

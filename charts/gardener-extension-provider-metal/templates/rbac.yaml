@@ -56,6 +56,10 @@ rules:
 - apiGroups: [machine.sapcloud.io]
   resources: [machines]
   verbs: [get, list, watch, create, patch]
+# A restored Machine is given a phase, so that it does not pass for a new one.
+- apiGroups: [machine.sapcloud.io]
+  resources: [machines/status]
+  verbs: [patch]
 - apiGroups: [firewall.metal-stack.io]
   resources: [firewalldeployments]
   verbs: [get, list, watch, create, patch, delete]
