@@ -17,7 +17,8 @@ type Call struct {
 	ID string
 	// RequestBody is the body as it was sent.
 	RequestBody []byte
-	// Status is that of the reply, also of a lost one. It is zero as long as there is none, as for a hanging call.
+	// Status is that of the reply, also of a lost one. It is zero as long as there is none, as for a hanging call
+	// or a late one that is not yet released.
 	Status int
 	// ResponseBytes is the length of the reply's body.
 	ResponseBytes int
@@ -25,6 +26,9 @@ type Call struct {
 
 // Calls returns the calls since the start or the last ResetCalls, in order of arrival.
 func (s *Simulator) Calls() []Call {
+	// The lock carries out the late calls that have been released, and so gives them their status.
+	_, unlock := s.lock()
+	defer unlock()
 	s.calls.mutex.Lock()
 	defer s.calls.mutex.Unlock()
 	return convert(s.calls.entries, func(entry *Call) Call {

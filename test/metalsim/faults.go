@@ -1,7 +1,6 @@
 package metalsim
 
 import (
-	"context"
 	"slices"
 	"sync"
 )
@@ -20,47 +19,57 @@ type Fault struct {
 	OnStrike func()
 }
 
-// Effect is what a Fault does to a call: Error, RawReply, Hang, LoseReply or Before. The zero value does nothing.
+// Effect is what a Fault does to a call: Error, RawReply, Hang, LoseReply, Late or Before.
+// The zero value does nothing.
 type Effect struct {
-	apply func(ctx context.Context, serve func() reply) reply
+	apply func(exchange) reply
 }
 
 // Error answers with an error in metal-api's own form and changes nothing.
 func Error(status int, message string) Effect {
-	return Effect{func(context.Context, func() reply) reply { return errorReply(failure(status, "%s", message)) }}
+	return Effect{func(exchange) reply { return errorReply(failure(status, "%s", message)) }}
 }
 
 // RawReply answers with exactly this reply, such as a proxy's HTML page or an empty 200, and changes nothing.
 // An empty content type leaves the header out.
 func RawReply(status int, contentType, body string) Effect {
-	return Effect{func(context.Context, func() reply) reply {
+	return Effect{func(exchange) reply {
 		return reply{status: status, contentType: contentType, body: []byte(body)}
 	}}
 }
 
 // Hang gives no answer until the client gives up or the simulator is closed, and changes nothing.
 func Hang() Effect {
-	return Effect{func(ctx context.Context, _ func() reply) reply {
-		<-ctx.Done()
+	return Effect{func(e exchange) reply {
+		<-e.request.Context().Done()
 		return reply{lost: true}
 	}}
 }
 
 // LoseReply serves the call and then drops the connection: the change is made, but the client cannot know.
 func LoseReply() Effect {
-	return Effect{func(_ context.Context, serve func() reply) reply {
-		served := serve()
+	return Effect{func(e exchange) reply {
+		served := e.serve()
 		served.lost = true
 		return served
+	}}
+}
+
+// Late drops the connection at once, as if the client had timed out, and carries the call out when release is closed.
+// Whoever looks at the simulator after that sees the change.
+func Late(release <-chan struct{}) Effect {
+	return Effect{func(e exchange) reply {
+		e.serveAfter(release)
+		return reply{lost: true}
 	}}
 }
 
 // Before runs the callback just before the call is served, to stage a race. The callback may use the simulator and
 // its Client. If it calls the disturbed operation itself, the fault needs Times, or it would recurse for ever.
 func Before(callback func()) Effect {
-	return Effect{func(_ context.Context, serve func() reply) reply {
+	return Effect{func(e exchange) reply {
 		callback()
-		return serve()
+		return e.serve()
 	}}
 }
 
@@ -84,11 +93,11 @@ type faults struct {
 }
 
 // disturb serves a call under the effect that is due, if any.
-func (f *faults) disturb(ctx context.Context, operation Operation, serve func() reply) reply {
-	if effect := f.take(operation); effect.apply != nil {
-		return effect.apply(ctx, serve)
+func (f *faults) disturb(e exchange) reply {
+	if effect := f.take(e.call.Operation); effect.apply != nil {
+		return effect.apply(e)
 	}
-	return serve()
+	return e.serve()
 }
 
 func (f *faults) take(operation Operation) Effect {

@@ -90,6 +90,33 @@ var _ = Describe("Faults", func() {
 		Expect(l.freeNetwork(nodes)).To(beRefused(422, "has ips"))
 	})
 
+	Describe("that make a call late", func() {
+		var release chan struct{}
+
+		BeforeEach(func() {
+			release = make(chan struct{})
+			l.Inject(metalsim.Fault{Times: 1, Effect: metalsim.Late(release)})
+			Expect(errorOf(l.allocateNetwork(request))).To(MatchError(ContainSubstring("EOF")))
+		})
+
+		It("carry it out once, after its release", func() {
+			Expect(l.Calls()).To(ConsistOf(HaveField("Status", 0)))
+			must(l.allocateNetwork(request))
+			l.FinishJobs()
+			Expect(l.PrivateNetworks()).To(HaveLen(1))
+
+			close(release)
+			Expect(l.Calls()).To(HaveEach(HaveField("Status", 201)))
+			Expect(l.PrivateNetworks()).To(HaveLen(2))
+		})
+
+		It("drop it when the simulator closes", func() {
+			l.Close()
+			close(release)
+			Expect(l.PrivateNetworks()).To(BeEmpty())
+		})
+	})
+
 	Describe("that hang", func() {
 		var (
 			outcome chan error

@@ -29,6 +29,24 @@ func (s *Simulator) FinishJobs() {
 	}
 }
 
+// lateCall is a call that Late holds back. Like a job, it runs when somebody next looks at the state.
+type lateCall struct {
+	release <-chan struct{}
+	run     func()
+}
+
+func (st *state) runReleasedCalls() {
+	st.late = slices.DeleteFunc(st.late, func(call lateCall) bool {
+		select {
+		case <-call.release:
+			call.run()
+			return true
+		default:
+			return false
+		}
+	})
+}
+
 func (st *state) schedule(delay time.Duration, run func()) {
 	st.jobs = append(st.jobs, job{due: time.Now().Add(delay), run: run})
 	slices.SortStableFunc(st.jobs, func(a, b job) int { return a.due.Compare(b.due) })

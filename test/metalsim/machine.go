@@ -93,13 +93,13 @@ func (st *state) pool(partition, size string) []*machine {
 }
 
 func (st *state) machineModel(m *machine) *models.V1MachineResponse {
-	size := st.sizes[m.size]
+	size := st.hardware[m.size]
 	return &models.V1MachineResponse{
 		ID:         &m.id,
 		Created:    m.created,
 		Changed:    m.changed,
 		Partition:  st.partitionModel(st.partitions[m.partition]),
-		Size:       st.sizeModel(size),
+		Size:       st.sizeModel(st.sizes[m.size]),
 		Rackid:     m.rack,
 		Tags:       listOf(m.tags),
 		Allocation: m.allocation,

@@ -57,7 +57,14 @@ func (st *state) updateMachine(request *models.V1MachineUpdateRequest) (*models.
 	}
 	m.allocation.SSHPubKeys = listOr(request.SSHPubKeys, m.allocation.SSHPubKeys)
 	m.changed = now()
-	return st.machineModel(m), nil
+	return st.machineModel(m), st.checkReferences(m)
+}
+
+// SetReclaimTime changes Options.ReclaimTime for the machines that are freed from now on.
+func (s *Simulator) SetReclaimTime(duration time.Duration) {
+	st, unlock := s.lock()
+	defer unlock()
+	st.options.ReclaimTime = duration
 }
 
 // freeMachine does not ask whose machine it is: a repeated call hits the next owner.
@@ -81,7 +88,7 @@ func (st *state) freeMachine(id string) (*models.V1MachineResponse, error) {
 			m.log(EventWaiting)
 		}
 	})
-	return st.machineModel(m), nil
+	return st.machineModel(m), st.checkReferences(m)
 }
 
 // releaseIPsLater queues the two jobs of the real server: one takes the machine's tag off its IPs, the other deletes

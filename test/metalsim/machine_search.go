@@ -13,7 +13,7 @@ func (st *state) findMachine(id string) (*models.V1MachineResponse, error) {
 	if err != nil {
 		return nil, err
 	}
-	return st.machineModel(m), nil
+	return st.machineModel(m), st.checkReferences(m)
 }
 
 func (st *state) findFirewall(id string) (*models.V1FirewallResponse, error) {
@@ -24,7 +24,7 @@ func (st *state) findFirewall(id string) (*models.V1FirewallResponse, error) {
 	if !m.isFirewall() {
 		return nil, failure(http.StatusNotFound, "machine is not a firewall")
 	}
-	return st.firewallModel(m), nil
+	return st.firewallModel(m), st.checkReferences(m)
 }
 
 func (st *state) findMachines(query *models.V1MachineFindRequest) ([]*models.V1MachineResponse, error) {
@@ -62,7 +62,7 @@ func asksForUnsimulatedDetail(query *models.V1MachineFindRequest) bool {
 }
 
 func (st *state) hardwareMatches(m *machine, query *models.V1MachineFindRequest) bool {
-	size := st.sizes[m.size]
+	size := st.hardware[m.size]
 	return matches(query.ID, m.id) &&
 		matches(query.PartitionID, m.partition) &&
 		matches(query.Sizeid, m.size) &&

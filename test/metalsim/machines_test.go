@@ -1,7 +1,10 @@
 package metalsim_test
 
 import (
+	"fmt"
+
 	"github.com/metal-stack/metal-go/api/client/firewall"
+	"github.com/metal-stack/metal-go/api/client/partition"
 	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -76,6 +79,29 @@ var _ = Describe("Allocated machines", func() {
 		Expect(errorOf(l.getFirewall(worker))).To(beRefused(404, "machine is not a firewall"))
 	})
 
+	DescribeTable("are found by a search alone, and fail after their free, once the operator has deleted their",
+		func(kind, id, field string, remove, restore func()) {
+			remove()
+			beMissing := func(machine string) OmegaMatcher {
+				return beRefused(404, fmt.Sprintf("error finding %[1]s %[2]q for machine %[3]q: NotFound no %[1]s with id %[2]q found", kind, id, machine))
+			}
+			Expect(errorOf(l.getMachine(worker))).To(beMissing(worker))
+			Expect(errorOf(l.getFirewall(gateway))).To(beMissing(gateway))
+			Expect(l.findMachines(query{ID: worker, Sizeid: sizeID, PartitionID: partitionID})).To(ConsistOf(HaveField(field, haveID(""))))
+			Expect(errorOf(l.allocateMachine(machineIn(nodes)))).To(beRefused(400, "no "+kind))
+
+			Expect(errorOf(l.freeMachine(worker))).To(beMissing(worker))
+			Expect(l.Machines()).To(ConsistOf(haveID(gateway)))
+
+			restore()
+			Expect(l.getMachine(gateway)).To(HaveField(field, haveID(id)))
+		},
+		Entry("size", "size", sizeID, "Size", func() { l.RemoveSize(sizeID) }, func() { l.AddSize(metalsim.Size{ID: sizeID}) }),
+		Entry("partition", "partition", partitionID, "Partition", func() { l.RemovePartition(partitionID) }, func() {
+			Expect(l.AddPartition(metalsim.Partition{ID: partitionID})).To(Succeed())
+		}),
+	)
+
 	Describe("when updated", func() {
 		It("get new tags, and keep the server's", func() {
 			Expect(l.updateMachine(update{ID: &worker, Tags: []string{"c=3"}})).To(HaveField("Tags",
@@ -149,7 +175,7 @@ var _ = Describe("Allocated machines", func() {
 		})
 
 		It("must exist and not be locked", func() {
-			Expect(errorOf(l.freeMachine("x"))).To(beRefused(404, "no machine"))
+			Expect(errorOf(l.freeMachine("x"))).To(beRefused(404, `NotFound no machine with id "x" found`))
 			Expect(l.LockMachine(worker)).To(Succeed())
 			Expect(errorOf(l.freeMachine(worker))).To(beRefused(422, "machine is locked"))
 			Expect(l.UnlockMachine(worker)).To(Succeed())
@@ -169,12 +195,15 @@ var _ = Describe("Background jobs", func() {
 	})
 
 	It("keep a freed machine out of the pool until it is reclaimed", func() {
-		l := stockedLabWith(metalsim.Options{ReclaimTime: never})
+		l := stockedLab()
+		l.SetReclaimTime(never)
 		request := machineIn(*l.privateNetwork(partitionID).ID)
 		for range poolSize {
 			must(l.freeMachine(*must(l.allocateMachine(request)).ID))
 		}
 		Expect(errorOf(l.allocateMachine(request))).To(beRefused(422, "no machine available"))
+		Expect(payload(l.api.Partition().PartitionCapacity(partition.NewPartitionCapacityParams().WithBody(&models.V1PartitionCapacityRequest{}), nil))).To(
+			ConsistOf(HaveField("Servers", ConsistOf(And(HaveField("Free", BeZero()), HaveField("Allocated", BeZero()), HaveField("Other", BeEquivalentTo(poolSize)))))))
 
 		l.FinishJobs()
 		Expect(l.allocateMachine(request)).NotTo(BeNil())

@@ -68,10 +68,11 @@ func (st *state) allocateNetwork(request *models.V1NetworkAllocateRequest) (*mod
 	if _, err := lookUp(st.projects, "project", request.Projectid); err != nil {
 		return nil, err
 	}
-	super, found := st.partitionNetwork(request.Partitionid, superNetwork)
-	if !found {
-		return nil, notFound("partition", request.Partitionid)
+	if _, err := lookUp(st.partitions, "partition", request.Partitionid); err != nil {
+		return nil, err
 	}
+	// AddPartition gives each partition a super network.
+	super := st.networks[SuperNetworkID(request.Partitionid)]
 	destinations, err := parsePrefixes(request.Destinationprefixes)
 	if err != nil {
 		return nil, withStatus(http.StatusBadRequest, err)

@@ -58,6 +58,14 @@ func withStatus(status int, err error) error {
 	return httperrors.NewHTTPError(status, err)
 }
 
+// wrap keeps an error's status and puts the prefix before its message.
+func wrap(prefix string, err error) error {
+	if response, ok := errors.AsType[*httperrors.HTTPErrorResponse](err); ok {
+		return failure(response.StatusCode, "%s%s", prefix, response.Message)
+	}
+	return fmt.Errorf("%s%w", prefix, err)
+}
+
 func lookUp[T any](table map[string]T, kind, id string) (T, error) {
 	entry, ok := table[id]
 	if !ok {

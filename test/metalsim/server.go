@@ -21,23 +21,21 @@ type handler func(*state, Call) reply
 func (s *Simulator) routes(basePath string) http.Handler {
 	mux := http.NewServeMux()
 	for _, e := range endpoints() {
-		mux.Handle(e.method+" "+basePath+"/v1"+e.path, s.observe(e.operation, func(r *http.Request, call Call) reply {
+		mux.Handle(e.method+" "+basePath+"/v1"+e.path, s.observe(e.operation, func(r *http.Request) handler {
 			if refusal, refused := s.credentials.refusal(r, e.role); refused {
-				return refusal
+				return always(refusal)
 			}
-			st, unlock := s.lock()
-			defer unlock()
-			return e.handle(st, call)
+			return e.handle
 		}))
 	}
-	mux.Handle("/", s.observe(UnknownRoute, func(*http.Request, Call) reply {
-		return reply{status: http.StatusNotFound, contentType: "text/plain; charset=utf-8", body: []byte("404: Page Not Found")}
+	mux.Handle("/", s.observe(UnknownRoute, func(*http.Request) handler {
+		return always(reply{status: http.StatusNotFound, contentType: "text/plain; charset=utf-8", body: []byte("404: Page Not Found")})
 	}))
 	return mux
 }
 
-// observe puts the call log and the faults in front of serve.
-func (s *Simulator) observe(operation Operation, serve func(*http.Request, Call) reply) http.HandlerFunc {
+// observe puts the call log and the faults in front of the handler that admit chooses.
+func (s *Simulator) observe(operation Operation, admit func(*http.Request) handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// net/http notices that a client has given up only once the body is read, and Hang depends on that.
 		body, err := io.ReadAll(r.Body)
@@ -46,12 +44,42 @@ func (s *Simulator) observe(operation Operation, serve func(*http.Request, Call)
 			return
 		}
 		call := Call{Operation: operation, Method: r.Method, Path: r.URL.Path, ID: r.PathValue("id"), RequestBody: body}
-		finish := s.calls.begin(call)
-		answer := s.faults.disturb(r.Context(), operation, func() reply { return serve(r, call) })
-		// The log is complete before the client can look at it.
-		finish(answer)
+		e := exchange{simulator: s, request: r, call: call, admit: admit, finish: s.calls.begin(call)}
+		answer := s.faults.disturb(e)
+		if answer.status != 0 {
+			// The log is complete before the client can look at it.
+			e.finish(answer)
+		}
 		answer.send(w)
 	}
+}
+
+// exchange is a call that has arrived and is not yet served.
+type exchange struct {
+	simulator *Simulator
+	request   *http.Request
+	call      Call
+	admit     func(*http.Request) handler
+	finish    func(reply)
+}
+
+func (e exchange) serve() reply {
+	handle := e.admit(e.request)
+	st, unlock := e.simulator.lock()
+	defer unlock()
+	return handle(st, e.call)
+}
+
+// serveAfter checks the credentials now, because the signature may have expired by the time of the release.
+func (e exchange) serveAfter(release <-chan struct{}) {
+	handle := e.admit(e.request)
+	st, unlock := e.simulator.lock()
+	defer unlock()
+	st.late = append(st.late, lateCall{release: release, run: func() { e.finish(handle(st, e.call)) }})
+}
+
+func always(answer reply) handler {
+	return func(*state, Call) reply { return answer }
 }
 
 // respond turns a function's result into a reply with the given status of success.

@@ -38,7 +38,8 @@ type Options struct {
 	IPReleaseDelay time.Duration
 	// ProvisioningTime is how long a machine takes from allocation to "Phoned Home". It defaults to 200 ms.
 	ProvisioningTime time.Duration
-	// ReclaimTime is how long a freed machine stays unavailable. By default it can be allocated again at once.
+	// ReclaimTime is how long a freed machine is being wiped. Meanwhile it has no allocation, yet counts neither as free
+	// nor as waiting. By default it can be allocated again at once.
 	ReclaimTime time.Duration
 }
 
@@ -101,8 +102,8 @@ func (s *Simulator) Client() metalgo.Client {
 	return s.client
 }
 
-// Close stops serving, ends hanging requests and drops pending background jobs. It may be called again, and the
-// state can still be inspected afterwards.
+// Close stops serving, ends hanging requests and drops pending background jobs and late calls. It may be called
+// again, and the state can still be inspected afterwards.
 func (s *Simulator) Close() {
 	// The only possible error is that of closing a listener that is closed already.
 	_ = s.server.Close()
@@ -111,12 +112,13 @@ func (s *Simulator) Close() {
 
 	st, unlock := s.lock()
 	defer unlock()
-	st.jobs = nil
+	st.jobs, st.late = nil, nil
 }
 
 // lock gives exclusive access to the state, after bringing it up to the present.
 func (s *Simulator) lock() (st *state, unlock func()) {
 	s.mutex.Lock()
 	s.state.runDueJobs()
+	s.state.runReleasedCalls()
 	return s.state, s.mutex.Unlock
 }

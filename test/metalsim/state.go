@@ -31,6 +31,10 @@ type state struct {
 	layouts      map[string]bool
 	reservations map[reservationKey]int
 
+	// hardware and sites keep the last description of each size and partition, also after its removal.
+	hardware map[string]Size
+	sites    map[string]Partition
+
 	networks map[string]*network
 	ips      map[netip.Addr]*ipAddress
 	machines map[string]*machine
@@ -38,6 +42,7 @@ type state struct {
 	nextVRF int64
 	nextASN int64
 	jobs    []job
+	late    []lateCall
 
 	// Ids have a source of their own, so that they do not depend on how many lists were shuffled before.
 	ids   *rand.ChaCha8
@@ -57,6 +62,8 @@ func newState(options Options) *state {
 		images:       map[string]image{},
 		layouts:      map[string]bool{defaultLayout: true},
 		reservations: map[reservationKey]int{},
+		hardware:     map[string]Size{},
+		sites:        map[string]Partition{},
 		networks:     map[string]*network{},
 		ips:          map[netip.Addr]*ipAddress{},
 		machines:     map[string]*machine{},

@@ -95,7 +95,7 @@ func (s *Simulator) AddSize(size Size) {
 
 	st, unlock := s.lock()
 	defer unlock()
-	st.sizes[size.ID] = size
+	st.sizes[size.ID], st.hardware[size.ID] = size, size
 }
 
 // AddImage adds an image, or further features to an existing one. It fails if the id does not end in a version.

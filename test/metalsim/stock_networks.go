@@ -77,7 +77,7 @@ func UnderlayNetworkID(partition string) string {
 func (s *Simulator) AddPartition(partition Partition) error {
 	st, unlock := s.lock()
 	defer unlock()
-	if err := st.addPartition(partition.over(st.partitions[partition.ID])); err != nil {
+	if err := st.addPartition(partition.over(st.sites[partition.ID])); err != nil {
 		return fmt.Errorf("adding partition %q: %w", partition.ID, err)
 	}
 	return nil
@@ -121,7 +121,7 @@ func (st *state) addPartition(p Partition) error {
 	}
 	super.childLengths = childLengths
 	st.networks[super.id] = super
-	st.partitions[p.ID] = p
+	st.partitions[p.ID], st.sites[p.ID] = p, p
 
 	underlay := st.networkOrNew(UnderlayNetworkID(p.ID), underlayNetwork, p.ID)
 	if len(underlay.prefixes) == 0 {
