@@ -14,46 +14,20 @@ import (
 
 const maxMessageLength = 500
 
-// metalGoError matches "[POST /v1/firewall/allocate][422] " and the message after it.
-var metalGoError = regexp.MustCompile(`\[[A-Z]+ /v1/[^]]*\]\[(\d{3})\] (.*)`)
+// metalGoError matches "[POST /v1/firewall/allocate][422] allocateFirewall default ", which precedes metal-api's reply.
+var metalGoError = regexp.MustCompile(`\[[A-Z]+ /v1/[^]]*\]\[(\d{3})\] (?:\w+ default +)?`)
 
-// metal-api uses 422 and 500 for outages and for lasting refusals alike, so only the message tells them apart.
-// The first match wins; fragments are in lower case.
-var kindByReply = []struct {
-	status   int
-	fragment string
-	kind     Kind
-}{
-	{http.StatusForbidden, "not member in one of", MissingRole},
-	// The signature expired on its way, or a clock is off. Neither is the fault of the credentials.
-	{http.StatusForbidden, "too old", Unavailable},
-	{http.StatusForbidden, "tenant  not allowed", WrongCredentials},
-	{http.StatusForbidden, " not allowed", MissingRole},
-	{http.StatusNotFound, "page not found", WrongEndpoint},
-	{http.StatusUnprocessableEntity, "quota", QuotaExceeded},
-	{http.StatusUnprocessableEntity, "no machine available", NoFreeMachine},
-	{http.StatusUnprocessableEntity, "cannot allocate free child prefix", NoFreePrefix},
-	{http.StatusUnprocessableEntity, "has ips", InUse},
-	{http.StatusUnprocessableEntity, "machine is locked", Locked},
-	{http.StatusUnprocessableEntity, "matching filesystemlayout", InvalidRequest},
-	{http.StatusUnprocessableEntity, "ssh", InvalidRequest},
-	{http.StatusUnprocessableEntity, "not compatible", InvalidRequest},
-	{http.StatusInternalServerError, "no ips left", NoFreeIP},
-	{http.StatusInternalServerError, "exhausted", NoFreePrefix},
-}
-
-// classify derives the error from a reply whose status is no success.
+// classify derives the error from a reply whose status is no success. The telling words often come last, so the
+// message is cut only afterwards.
 func classify(operation string, status int, body []byte) *Error {
 	message, enveloped := readMessage(status, body)
-	message = excerpt.Of(message, maxMessageLength)
-	return &Error{Kind: kindOf(status, message, enveloped), Operation: operation, Status: status, Message: message}
+	kind := kindOf(status, message, enveloped)
+	return &Error{Kind: kind, Operation: operation, Status: status, Message: excerpt.Of(message, maxMessageLength) + adviceOn(kind)}
 }
 
 func kindOf(status int, message string, enveloped bool) Kind {
-	for _, known := range kindByReply {
-		if status == known.status && strings.Contains(strings.ToLower(message), known.fragment) {
-			return known.kind
-		}
+	if kind := kindByWording(status, message); kind != "" {
+		return kind
 	}
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
@@ -69,14 +43,28 @@ func kindOf(status int, message string, enveloped bool) Kind {
 	}
 }
 
-// kindInForeignText reads an error as metal-go words it, which is how other programs pass theirs on.
-func kindInForeignText(text string) Kind {
-	match := metalGoError.FindStringSubmatch(text)
-	if match == nil {
-		return ""
+// kindsInForeignText reads errors as metal-go words them, which is how other programs pass theirs on.
+func kindsInForeignText(text string) []Kind {
+	var kinds []Kind
+	replies := metalGoError.Split(text, -1)
+	for i, match := range metalGoError.FindAllStringSubmatch(text, -1) {
+		status, _ := strconv.Atoi(match[1]) // The pattern admits only digits.
+		kinds = append(kinds, kindOf(status, readForeignMessage(status, replies[i+1]), true))
 	}
-	status, _ := strconv.Atoi(match[1]) // The pattern admits only digits.
-	return kindOf(status, match[2], true)
+	return kinds
+}
+
+// readForeignMessage returns the message with which the text begins. metal-go prints the reply as JSON, and its older
+// versions print the bare message.
+func readForeignMessage(status int, text string) string {
+	var body json.RawMessage
+	if json.NewDecoder(strings.NewReader(text)).Decode(&body) == nil {
+		if message, enveloped := readMessage(status, body); enveloped {
+			return message
+		}
+	}
+	line, _, _ := strings.Cut(text, "\n")
+	return line
 }
 
 // readMessage returns what metal-api said, and whether it came in metal-api's error envelope.

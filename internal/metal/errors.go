@@ -82,7 +82,26 @@ func Is(err error, kind Kind) bool {
 // Mentions recognises failed calls that have been reduced to text: ours from a ConfigValidator or a Machine's status,
 // and those of the firewall's manager and the stock machine driver.
 func Mentions(text string, kind Kind) bool {
-	return kind == kindInForeignText(text) || strings.Contains(text, string(kind))
+	return slices.Contains(kindsInForeignText(text), kind) || strings.Contains(text, string(kind))
+}
+
+// WithAdvice adds to another program's report of a failed call what our own error would advise.
+func WithAdvice(text string) string {
+	for _, kind := range kindsInForeignText(text) {
+		if advice := adviceOn(kind); advice != "" {
+			return strings.TrimSuffix(text, ".") + advice
+		}
+	}
+	return text
+}
+
+// adviceOn returns an ending for those of metal-api's messages that would suggest the wrong remedy.
+func adviceOn(kind Kind) string {
+	if kind == QuotaExceeded {
+		return "; the quota counts only the project's firewalls, but stops workers too once they reach it, so a smaller pool does not help: " +
+			"raise it above the number of firewalls, including those that a roll adds"
+	}
+	return ""
 }
 
 // KnownCodes is Mentions in the form that Gardener's library takes.

@@ -3,6 +3,7 @@ package metal_test
 import (
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -22,6 +23,9 @@ var _ = Describe("A failure", func() {
 		depleted        = gardencorev1beta1.ErrorInfraResourcesDepleted
 		configuration   = gardencorev1beta1.ErrorConfigurationProblem
 		retryable       = gardencorev1beta1.ErrorRetryableInfraDependencies
+
+		closed  = "rethinkdb: the connection is closed"
+		noChild = "cannot allocate free child prefix in ipam: error creating new prefix from:10.0.0.0/14 in ipam: "
 	)
 	var (
 		sim *metalsim.Simulator
@@ -56,6 +60,10 @@ var _ = Describe("A failure", func() {
 		sim.AddSize(metalsim.Size{ID: "sold-out"})
 		sim.AddSize(metalsim.Size{ID: "picky", UnsupportedImages: []string{fixture.Image}})
 		sim.AddSize(metalsim.Size{ID: "diskless", NoDefaultLayout: true})
+		sim.AddSize(metalsim.Size{ID: "nvme", LayoutDisk: metalsim.Disk{Device: "/dev/nvme0n1"}})
+		Expect(sim.AddMachines(fixture.Partition, "nvme", 1)).To(Succeed())
+		Expect(sim.AddImage(metalsim.Image{ID: "debian-13.0"})).To(Succeed())
+		Expect(sim.AddNetwork(metalsim.Network{ID: "foreign", Private: true, ProjectID: fixture.OtherProject, PartitionID: fixture.Partition})).To(Succeed())
 		request := workerRequest("node")
 		spoil(&request)
 		expect(errorOf(api.AllocateWorker(ctx, testCluster(), request)), kind, code)
@@ -64,6 +72,11 @@ var _ = Describe("A failure", func() {
 		Entry("an unknown size", func(r *metal.WorkerRequest) { r.Size = "unknown" }, metal.InvalidRequest, configuration),
 		Entry("an unknown image", func(r *metal.WorkerRequest) { r.Image = "unknown-1.0" }, metal.InvalidRequest, configuration),
 		Entry("an image that does not fit the size", func(r *metal.WorkerRequest) { r.Size = "picky" }, metal.InvalidRequest, configuration),
+		Entry("a constrained image without a patch level", func(r *metal.WorkerRequest) { r.Size, r.Image = "picky", "debian-13.0" }, metal.InvalidRequest, configuration),
+		Entry("an unknown size whose name sounds like an outage", func(r *metal.WorkerRequest) { r.Size = "database" }, metal.InvalidRequest, configuration),
+		Entry("a layout for another disk", func(r *metal.WorkerRequest) { r.Size = "nvme" }, metal.InvalidRequest, configuration),
+		Entry("no private network", func(r *metal.WorkerRequest) { r.NetworkID = fixture.Internet }, metal.InvalidRequest, configuration),
+		Entry("another project's network", func(r *metal.WorkerRequest) { r.NetworkID = "foreign" }, metal.InvalidRequest, configuration),
 		Entry("no filesystem layout", func(r *metal.WorkerRequest) { r.Size = "diskless" }, metal.InvalidRequest, configuration),
 		Entry("a bad SSH key", func(r *metal.WorkerRequest) { r.SSHKeys = []string{"x"} }, metal.InvalidRequest, configuration),
 		Entry("an unknown network", func(r *metal.WorkerRequest) { r.NetworkID = "unknown" }, metal.NotFound, configuration),
@@ -74,6 +87,90 @@ var _ = Describe("A failure", func() {
 		_, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams(), nil)
 		Expect(util.DetermineErrorCodes(errors.New("could not create: "+err.Error()), metal.KnownCodes())).To(ConsistOf(depleted))
 		Expect(util.DetermineErrorCodes(errors.New("no machine available for the quota"), metal.KnownCodes())).To(BeEmpty())
+	})
+
+	It("is told apart by its own words where another program lists several", func() {
+		var messages []string
+		for _, message := range []string{"no machine available", "cannot list images from database: " + closed} {
+			sim.Inject(metalsim.Fault{Times: 1, Effect: metalsim.Error(422, message)})
+			_, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams(), nil)
+			messages = append(messages, err.Error())
+		}
+		Expect(util.DetermineErrorCodes(errors.New(strings.Join(messages, ", ")), metal.KnownCodes())).To(ConsistOf(depleted, retryable))
+	})
+
+	It("is told apart in the words of a program with an older metal-go", func() {
+		const prefix = "[POST /v1/machine/allocate][400] allocateMachine default  "
+		Expect(metal.Mentions(prefix+"cannot list images from database: "+closed+" (400)", metal.Unavailable)).To(BeTrue())
+		Expect(metal.Mentions(prefix+`size:c1 not found err:NotFound no size with id "c1" found (400)`, metal.InvalidRequest)).To(BeTrue())
+	})
+
+	// The messages are those of metal-api v0.44 and the services behind it.
+	DescribeTableSubtree("that metal-api words as", func(status int, message string, kind metal.Kind, code gardencorev1beta1.ErrorCode) {
+		BeforeEach(func() { sim.Inject(metalsim.Fault{Effect: metalsim.Error(status, message)}) })
+
+		It("is told apart", func(ctx SpecContext) {
+			expect(errorOf(api.AllocateWorker(ctx, testCluster(), workerRequest("node"))), kind, code)
+		})
+
+		It("is told apart when the firewall's manager passes it on", func() {
+			_, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams(), nil)
+			Expect(util.DetermineErrorCodes(errors.New("could not create: "+err.Error()), metal.KnownCodes())).To(ConsistOf(code))
+		})
+	},
+		Entry("a broken image constraint", 422, "versionconstraint >>1 is invalid improper constraint: >>1", metal.InvalidRequest, configuration),
+		Entry("a broken image version", 422, "version of image is invalid Invalid Semantic Version", metal.InvalidRequest, configuration),
+		Entry("a token without an email address", 422, "creator should be specified", metal.InvalidRequest, configuration),
+		Entry("two underlays", 422, "unable to gather networks:more than one underlay network in partition a in the database, which should not be the case",
+			metal.InvalidRequest, configuration),
+		Entry("two super networks", 422, "more than one network exists", metal.InvalidRequest, configuration),
+		Entry("a network without prefixes", 422, "unable to make networks:given network internet does not have prefixes configured", metal.InvalidRequest, configuration),
+		Entry("a super network without a child length", 500, "supernetwork super has no defaultchildprefixlength specified", metal.InvalidRequest, configuration),
+		Entry("a child length that cannot be cut", 422, noChild+"invalid_argument: given length:14 must be greater than prefix length:14", metal.InvalidRequest, configuration),
+		Entry("a super network with IPs", 422, noChild+"invalid_argument: prefix 10.0.0.0/14 has ips, acquire child prefix not possible", metal.InvalidRequest, configuration),
+		Entry("a super network without a usable prefix", 422, "cannot allocate free child prefix in one of the given parent prefixes in ipam: [2001:db8::/48]",
+			metal.NoFreePrefix, depleted),
+		Entry("one full and one unfit prefix of the super network", 422,
+			noChild+"invalid_argument: given length:22 must be greater than prefix length:24\n"+
+				"error creating new prefix from:10.4.0.0/14 in ipam: invalid_argument: no prefix found in 10.4.0.0/14 with length:22", metal.NoFreePrefix, depleted),
+		Entry("no VRF left", 500, "could not acquire a vrf: Internal acquisition of a value failed for exhausted pool", metal.NoFreePrefix, depleted),
+		Entry("an IP that a machine still has", 400, "ip with machine scope can not be deleted", metal.InUse, retryable),
+
+		Entry("an outage while it lists the images", 400, "cannot list images from database: "+closed, metal.Unavailable, retryable),
+		Entry("an outage while it reads the images", 400, "cannot fetch all entities: EOF", metal.Unavailable, retryable),
+		Entry("an outage while it looks up the size", 400, `size:c1 not found err:cannot find size with id "c1" in database: `+closed, metal.Unavailable, retryable),
+		Entry("an outage while it reads the size", 400, "size:c1 not found err:more than one size with same id exists: EOF", metal.Unavailable, retryable),
+		Entry("an outage behind a long ID", 400, "size:"+strings.Repeat("x", 600)+" not found err:cannot find size in database: "+closed, metal.Unavailable, retryable),
+		Entry("a request that broke off", 400, "unexpected EOF", metal.Unavailable, retryable),
+		Entry("an outage while it gathers the networks", 422, "unable to gather networks:partition has no private super network: cannot search networks in database: "+closed,
+			metal.Unavailable, retryable),
+		Entry("an outage at an ID that sounds like a refusal", 422, `cannot find network with id "ssh-quota" in database: `+closed, metal.Unavailable, retryable),
+		Entry("an unreachable IPAM", 422, noChild+"unavailable: dial tcp 192.0.2.1:9090: connect: connection refused", metal.Unavailable, retryable),
+		Entry("an outage behind IPAM", 422, noChild+"invalid_argument: NotFound: unable to find prefix for cidr:10.0.0.0/14 error:driver: bad connection",
+			metal.Unavailable, retryable),
+		Entry("an overloaded masterdata-api", 422, "rpc error: code = ResourceExhausted desc = quota of streams", metal.Unavailable, retryable),
+		Entry("an outage at one prefix of the super network, beside an unfit one", 422,
+			noChild+"invalid_argument: given length:22 must be greater than prefix length:24\n"+
+				"error creating new prefix from:10.4.0.0/14 in ipam: deadline_exceeded: no reply", metal.Unavailable, retryable),
+		Entry("an issuer of tokens that gives no keys", 403, "failed to verify signature: fetching keys oidc: get keys failed: 503", metal.Unavailable, retryable),
+		Entry("an unreachable issuer of tokens", 403, "cannot fetch dex keys from https://dex.example.com/keys: status 503", metal.Unavailable, retryable),
+	)
+
+	It("is told apart by its whole message, of which it keeps the start", func(ctx SpecContext) {
+		sim.Inject(metalsim.Fault{Effect: metalsim.Error(422, "given size:"+strings.Repeat("x", 600)+" does violate image constraint:debian >=13")})
+		err := errorOf(api.AllocateWorker(ctx, testCluster(), workerRequest("node")))
+		expect(err, metal.InvalidRequest, configuration, "given size:")
+		Expect(err).To(HaveField("Message", HaveLen(500)))
+	})
+
+	It("says what counts against a quota", func(ctx SpecContext) {
+		sim.Inject(metalsim.Fault{Effect: metalsim.Error(422, "project quota for machines reached max:3")})
+		expect(errorOf(api.AllocateWorker(ctx, testCluster(), workerRequest("node"))), metal.QuotaExceeded, gardencorev1beta1.ErrorInfraQuotaExceeded,
+			"max:3", "counts only the project's firewalls")
+
+		_, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams(), nil)
+		Expect(metal.WithAdvice(err.Error())).To(ContainSubstring("counts only the project's firewalls"))
+		Expect(metal.WithAdvice("no quota in this.")).To(Equal("no quota in this."))
 	})
 
 	It("tells a full partition", func(ctx SpecContext) {
@@ -100,6 +197,8 @@ var _ = Describe("A failure", func() {
 		Entry("an unknown content type", metalsim.RawReply(http.StatusServiceUnavailable, "image/png", "x"), metal.Unavailable, retryable, "HTTP 503"),
 		Entry("an empty error", metalsim.RawReply(http.StatusGatewayTimeout, "", ""), metal.Unavailable, retryable, "HTTP 504"),
 		Entry("throttling", metalsim.RawReply(http.StatusTooManyRequests, "text/plain", "slow down"), metal.Unavailable, retryable, "HTTP 429"),
+		Entry("a gateway's 404 that resembles metal-api's", metalsim.RawReply(http.StatusNotFound, "application/json", `{"statusCode": 404, "message": "no route"}`),
+			metal.NotMetalAPI, gardencorev1beta1.ErrorRetryableConfigurationProblem, "HTTP 404"),
 		Entry("an entity without an ID", metalsim.RawReply(http.StatusOK, "application/json", "{}"), metal.Unavailable, retryable, "incomplete"),
 		Entry("a lost reply", metalsim.LoseReply(), metal.Unavailable, retryable, "allocateMachine"),
 	)

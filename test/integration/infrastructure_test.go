@@ -197,7 +197,8 @@ var _ = Describe("The node network", func() {
 	})
 
 	It("is not needed for a deletion, which also removes the firewall's webhooks", func(ctx SpecContext) {
-		inject(metalsim.AllocateNetwork, 0, metalsim.Error(http.StatusUnprocessableEntity, "cannot allocate free child prefix"))
+		inject(metalsim.AllocateNetwork, 0, metalsim.Error(http.StatusUnprocessableEntity,
+			"cannot allocate free child prefix in ipam: error creating new prefix from:10.0.0.0/14 in ipam: invalid_argument: no prefix found in 10.0.0.0/14 with length:22"))
 		stalled, cancel := context.WithCancel(ctx)
 		reconciled := inBackground(stalled, s.ReconcileInfrastructure)
 		Eventually(ctx, lastError[extensionsv1alpha1.Infrastructure](s)).Should(report(gardencorev1beta1.ErrorInfraResourcesDepleted, "partition partition-a"))

@@ -1,6 +1,8 @@
 package metalsim
 
 import (
+	"net/http"
+
 	"github.com/metal-stack/metal-go/api/models"
 )
 
@@ -61,8 +63,17 @@ func (st *state) partitionModel(p Partition) *models.V1PartitionResponse {
 	}
 }
 
+// lookUpProject fails in the words of masterdata-api, which keeps the projects.
+func (st *state) lookUpProject(id string) (Project, error) {
+	project, known := st.projects[id]
+	if !known {
+		return project, failure(http.StatusNotFound, "rpc error: code = NotFound desc = project with id:%s not found sql: no rows in result set", id)
+	}
+	return project, nil
+}
+
 func (st *state) findProject(id string) (*models.V1ProjectResponse, error) {
-	project, err := lookUp(st.projects, "project", id)
+	project, err := st.lookUpProject(id)
 	if err != nil {
 		return nil, err
 	}

@@ -63,7 +63,7 @@ var _ = Describe("The catalogue", func() {
 	It("knows only the sizes, partitions and projects that were added", func() {
 		Expect(errorOf(l.api.Size().FindSize(size.NewFindSizeParams().WithID("x"), nil))).To(beRefused(404, "no size"))
 		Expect(errorOf(l.api.Partition().FindPartition(partition.NewFindPartitionParams().WithID("x"), nil))).To(beRefused(404, "no partition"))
-		Expect(errorOf(l.api.Project().FindProject(project.NewFindProjectParams().WithID("x"), nil))).To(beRefused(404, "no project"))
+		Expect(errorOf(l.api.Project().FindProject(project.NewFindProjectParams().WithID("x"), nil))).To(beRefused(404, "project with id:x not found"))
 	})
 
 	It("counts a project's machines, firewalls included, and IPs", func() {

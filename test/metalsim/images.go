@@ -2,6 +2,7 @@ package metalsim
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -36,7 +37,7 @@ func parseImageID(id string) (image, error) {
 func (st *state) resolveImage(id string) (image, error) {
 	wanted, err := parseImageID(id)
 	if err != nil {
-		return image{}, notFound("image", id)
+		return image{}, failure(http.StatusNotFound, "NotFound no image for id:%s found:%v", id, err)
 	}
 	candidates := filter(sortedByID(st.images), func(i image) bool {
 		return i.os == wanted.os &&
@@ -45,7 +46,7 @@ func (st *state) resolveImage(id string) (image, error) {
 			matches(wanted.version.Patch(), i.version.Patch())
 	})
 	if len(candidates) == 0 {
-		return image{}, notFound("image", id)
+		return image{}, failure(http.StatusNotFound, "NotFound no image for id:%s found:no image for os:%s version:%s found", id, wanted.os, wanted.version)
 	}
 	return slices.MaxFunc(candidates, func(a, b image) int { return a.version.Compare(b.version) }), nil
 }

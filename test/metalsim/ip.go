@@ -1,6 +1,7 @@
 package metalsim
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -91,24 +92,24 @@ func (st *state) acquireIP(n *network, f family, project string) (*ipAddress, er
 			}
 		}
 	}
-	return nil, failure(http.StatusInternalServerError, "cannot allocate an %s address in network %s: no ips left", f, n.id)
+	return nil, failure(http.StatusInternalServerError, "Internal cannot allocate free ip in ipam, no ips left")
 }
 
 func (st *state) acquireSpecificIP(n *network, id, project string) (*ipAddress, error) {
 	address, err := netip.ParseAddr(id)
 	if err != nil {
-		return nil, fmt.Errorf("invalid ip: %w", err)
+		return nil, fmt.Errorf("unable to parse specific ip: %w", err)
 	}
 	for _, prefix := range n.prefixes {
 		if !prefix.Contains(address) {
 			continue
 		}
 		if st.isTaken(prefix, address) {
-			return nil, failure(http.StatusConflict, "ip already allocated: %s", address)
+			return nil, failure(http.StatusConflict, "Conflict ip already allocated")
 		}
 		return st.recordIP(n, prefix, address, project)
 	}
-	return nil, fmt.Errorf("ip %s is in no prefix of network %s", address, n.id)
+	return nil, errors.New("specific ip not contained in any of the defined prefixes")
 }
 
 func (st *state) isTaken(prefix netip.Prefix, address netip.Addr) bool {
@@ -117,7 +118,7 @@ func (st *state) isTaken(prefix netip.Prefix, address netip.Addr) bool {
 
 func (st *state) recordIP(n *network, prefix netip.Prefix, address netip.Addr, project string) (*ipAddress, error) {
 	if slices.Contains(n.forgotten, prefix) {
-		return nil, fmt.Errorf("prefix %s not found", prefix)
+		return nil, fmt.Errorf("cannot allocate ip in prefix %s in ipam: invalid_argument: %w", prefix, unknownToIPAM(prefix))
 	}
 	ip := &ipAddress{address: address, prefix: prefix, network: n, project: project, allocationUUID: st.newID(), created: now()}
 	ip.changed = ip.created

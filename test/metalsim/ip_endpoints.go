@@ -43,26 +43,29 @@ func withMachineTag(tags []string, machineID string) []string {
 // allocateIP takes the specific address or, if that is empty, the next free one.
 func (st *state) allocateIP(specific string, request *models.V1IPAllocateRequest) (*models.V1IPResponse, error) {
 	project := valueOf(request.Projectid)
-	if valueOf(request.Networkid) == "" || project == "" {
-		return nil, badRequest("networkid and projectid must not be empty")
+	if valueOf(request.Networkid) == "" {
+		return nil, badRequest("networkid should not be empty")
+	}
+	if project == "" {
+		return nil, badRequest("projectid should not be empty")
 	}
 	n, err := lookUp(st.networks, "network", *request.Networkid)
 	if err != nil {
 		return nil, err
 	}
 	if specific != "" && request.Addressfamily != "" {
-		return nil, badRequest("a specific ip and an address family exclude each other")
+		return nil, badRequest("it is not possible to specify specificIP and addressfamily")
 	}
-	// families lists IPv4 first, which makes it the default of a dual-stack network.
-	f := cmp.Or(family(request.Addressfamily), n.families()[0])
+	// IPv4 sorts first, which makes it the default of a dual-stack network.
+	f := cmp.Or(family(request.Addressfamily), slices.Min(n.families()))
 	if !slices.Contains(n.families(), f) {
-		return nil, badRequest("network %s has no prefix of address family %s", n.id, f)
+		return nil, badRequest("there is no prefix for the given addressfamily:%s present in network:%s", f, n.id)
 	}
-	if _, err := lookUp(st.projects, "project", project); err != nil {
+	if _, err := st.lookUpProject(project); err != nil {
 		return nil, err
 	}
 	if n.kind == childNetwork && n.project != project {
-		return nil, fmt.Errorf("network %s belongs to project %s and is not shared", n.id, n.project)
+		return nil, fmt.Errorf("can not allocate ip for project %q because network belongs to %q and the network is not shared", project, n.project)
 	}
 
 	var ip *ipAddress

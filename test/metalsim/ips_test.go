@@ -66,16 +66,16 @@ var _ = Describe("IPs", func() {
 			Entry("without a project", allocation{Networkid: new(internet)}, 400, "projectid"),
 			Entry("for an absent family", allocation{Networkid: new(internet), Projectid: new(projectID), Addressfamily: "IPv6"}, 400, "IPv6"),
 			Entry("for an unknown network", ipIn("x"), 404, "no network"),
-			Entry("for an unknown project", allocation{Networkid: new(internet), Projectid: new("x")}, 404, "no project"),
+			Entry("for an unknown project", allocation{Networkid: new(internet), Projectid: new("x")}, 404, "project with id:x not found"),
 		)
 
 		It("hands out a specific address once, if it is in the network", func() {
 			request := ipIn(internet)
 			Expect(l.allocateSpecificIP("203.0.113.7", request)).To(haveAddress("203.0.113.7"))
 			Expect(errorOf(l.allocateSpecificIP("203.0.113.7", request))).To(beRefused(409, "ip already allocated"))
-			Expect(errorOf(l.allocateSpecificIP("192.0.2.7", request))).To(beRefused(422, "in no prefix"))
+			Expect(errorOf(l.allocateSpecificIP("192.0.2.7", request))).To(beRefused(422, "not contained in any of the defined prefixes"))
 			request.Addressfamily = "IPv4"
-			Expect(errorOf(l.allocateSpecificIP("203.0.113.8", request))).To(beRefused(400, "address family"))
+			Expect(errorOf(l.allocateSpecificIP("203.0.113.8", request))).To(beRefused(400, "specificIP and addressfamily"))
 		})
 	})
 

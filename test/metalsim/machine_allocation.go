@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/go-openapi/strfmt"
 	"github.com/metal-stack/metal-go/api/models"
@@ -69,6 +70,9 @@ func (st *state) allocate(request *allocationRequest, role string) (*machine, er
 	if err != nil {
 		return nil, err
 	}
+	if err := st.checkDisks(m, layout); err != nil {
+		return nil, wrap("unable to check for fsl match:", err)
+	}
 	networks, err := st.connect(m, o)
 	if err != nil {
 		return nil, err
@@ -90,33 +94,34 @@ func (st *state) resolveOrder(request *allocationRequest, role string) (o order,
 		return o, err
 	}
 	if !slices.Contains(o.image.features, role) {
-		return o, fmt.Errorf("image %s is not usable for a %s, its features are %v", o.image.id, role, o.image.features)
+		return o, fmt.Errorf("given image is not usable for a %s, features: %s", role, strings.Join(o.image.features, ", "))
 	}
 
 	size, partition := valueOf(request.Sizeid), valueOf(request.Partitionid)
 	if request.UUID != "" {
 		m, err := lookUp(st.machines, "machine", request.UUID)
 		if err != nil {
-			return o, err
+			return o, wrap("uuid given but no machine found with uuid:"+request.UUID+" err:", err)
 		}
 		size, partition = m.size, m.partition
 	}
 	if o.size, err = lookUp(st.sizes, "size", size); err != nil {
-		return o, err
+		return o, wrap("size:"+size+" not found err:", err)
 	}
 	if o.partition, err = lookUp(st.partitions, "partition", partition); err != nil {
-		return o, err
+		return o, wrap("partition:"+partition+" not found err:", err)
 	}
-	return o, errors.Join(validateDNSServers(request.DNSServers), validateNTPServers(request.NtpServers))
+	return o, cmp.Or(validateDNSServers(request.DNSServers), validateNTPServers(request.NtpServers))
 }
 
 func validateDNSServers(servers []*models.V1DNSServer) error {
 	if len(servers) > maxDNSServers {
-		return fmt.Errorf("at most %d dns servers are allowed", maxDNSServers)
+		return errors.New("please specify a maximum of three dns servers")
 	}
 	for _, server := range servers {
-		if ip := valueOf(valueOf(server).IP); !isIP(ip) {
-			return fmt.Errorf("dns server %q is not an ip", ip)
+		ip := valueOf(valueOf(server).IP)
+		if _, err := netip.ParseAddr(ip); err != nil {
+			return fmt.Errorf("ip: {%s} for dns server not correct err: %w", ip, err)
 		}
 	}
 	return nil
@@ -124,11 +129,11 @@ func validateDNSServers(servers []*models.V1DNSServer) error {
 
 func validateNTPServers(servers []*models.V1NTPServer) error {
 	if len(servers) > maxNTPServers {
-		return fmt.Errorf("at most %d ntp servers are allowed", maxNTPServers)
+		return errors.New("please specify a maximum of five ntp servers")
 	}
 	for _, server := range servers {
 		if address := valueOf(valueOf(server).Address); !isIP(address) && !strfmt.IsHostname(address) {
-			return fmt.Errorf("ntp server %q is neither an ip nor a dns name", address)
+			return fmt.Errorf("dns name: {%s} for ntp server not correct", address)
 		}
 	}
 	return nil
@@ -145,18 +150,38 @@ func (o order) validate() error {
 	}
 	for _, key := range o.SSHPubKeys {
 		if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(key)); err != nil {
-			return fmt.Errorf("invalid public SSH key %q: %w", key, err)
+			return fmt.Errorf("invalid public SSH key: %s error:%w", key, err)
 		}
 	}
-	if slices.Contains(o.size.UnsupportedImages, o.image.id) {
-		return fmt.Errorf("size %s is not compatible with image %s", o.size.ID, o.image.id)
+	manual := filter(o.Networks, func(n *models.V1MachineAllocationNetwork) bool {
+		return n != nil && n.Autoacquire != nil && !*n.Autoacquire
+	})
+	if len(manual) > len(o.Ips) {
+		return errors.New("missing ip(s) for network(s) without automatic ip allocation")
+	}
+	return o.checkImageConstraint()
+}
+
+// checkImageConstraint also refuses every image without a patch level of an operating system that is constrained.
+func (o order) checkImageConstraint() error {
+	for _, id := range o.size.UnsupportedImages {
+		switch unsupported, err := parseImageID(id); {
+		case err != nil:
+			return fmt.Errorf("versionconstraint %s is invalid %w", id, err)
+		case unsupported.os != o.image.os:
+		case o.image.version.Patch() == 0:
+			return errors.New("no patch version given")
+		case unsupported.version.Equal(o.image.version):
+			return fmt.Errorf("given size:%s with image:%s-%s does violate image constraint:%s !=%s",
+				o.size.ID, o.image.os, o.image.version, o.image.os, unsupported.version)
+		}
 	}
 	return nil
 }
 
 // checkQuota counts only firewalls against the machine quota, as the real server does.
 func (st *state) checkQuota(id string) error {
-	project, err := lookUp(st.projects, "project", id)
+	project, err := st.lookUpProject(id)
 	if err != nil {
 		return err
 	}
@@ -176,6 +201,21 @@ func (st *state) chooseLayout(o order) (string, error) {
 		return "", fmt.Errorf("could not find a matching filesystemLayout for size:%s and image:%s", o.size.ID, o.image.id)
 	}
 	return defaultLayout, nil
+}
+
+// checkDisks comes after the choice of a machine, so a size without free machines hides an unfit layout.
+func (st *state) checkDisks(m *machine, layout string) error {
+	size := st.hardware[m.size]
+	switch device := cmp.Or(size.LayoutDisk.Device, diskName); {
+	case layout != defaultLayout:
+		return nil
+	case device != diskName:
+		return fmt.Errorf("device:%s does not exist on given hardware", device)
+	case size.LayoutDisk.Bytes > size.StorageBytes:
+		return fmt.Errorf("device:%s is not big enough required:%dMiB, existing:%dMiB", device, size.LayoutDisk.Bytes/mebibyte, size.StorageBytes/mebibyte)
+	default:
+		return nil
+	}
 }
 
 func (st *state) newAllocation(o order, layout string, networks []*models.V1MachineNetwork) *models.V1MachineAllocation {

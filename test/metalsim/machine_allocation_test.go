@@ -72,11 +72,12 @@ var _ = Describe("Allocating a machine", func() {
 			HavePrefix("machine.metal-stack.io/chassis="), "machine.metal-stack.io/network.primary.asn=4200000000"))
 	})
 
-	It("acquires one IP per family", func() {
+	It("acquires one IP per family, in the order of the network's prefixes", func() {
+		Expect(l.AddNetwork(metalsim.Network{ID: "far", Prefixes: []string{"2001:db8::/64", "10.4.0.0/22"}})).To(Succeed())
 		Expect(l.AddMachines(dualStackID, sizeID, 1)).To(Succeed())
 		request.Partitionid, request.Networks = new(dualStackID), networksNamed("far")
 		Expect(l.allocateMachine(request)).To(HaveField("Allocation.Networks",
-			ConsistOf(beAttached("far", "privateprimaryunshared", "10.4.0.1", "2001:db8::1"))))
+			ConsistOf(HaveField("Ips", HaveExactElements("2001:db8::1", "10.4.0.1")))))
 	})
 
 	It("takes a lone shared network as the primary one", func() {
@@ -115,7 +116,7 @@ var _ = Describe("Allocating a machine", func() {
 			{400, "no partition", func() { request.Partitionid = new(partitionID) }},
 			{422, "project id", func() { request.Projectid = new("x") }},
 			{422, "SSH key", func() { request.SSHPubKeys = nil }},
-			{404, "no project", func() { request.Projectid = new(projectID) }},
+			{404, "project with id:x not found", func() { request.Projectid = new(projectID) }},
 			{422, "project quota for machines reached", func() { l.AddProject(metalsim.Project{ID: projectID}) }},
 			{422, "could not find a matching filesystemLayout", func() { request.Filesystemlayoutid = "x" }},
 			{404, "no filesystemlayout", func() { request.Filesystemlayoutid = "raid" }},
@@ -142,27 +143,38 @@ var _ = Describe("Allocating a machine", func() {
 		Entry("with a name as DNS server", func() { request.DNSServers = []*models.V1DNSServer{{IP: new("example.com")}} }, 400, "dns server"),
 		Entry("with four DNS servers", func() {
 			request.DNSServers = slices.Repeat([]*models.V1DNSServer{{IP: new("192.0.2.1")}}, 4)
-		}, 400, "at most 3"),
+		}, 400, "three dns servers"),
 		Entry("with a malformed NTP server", func() { request.NtpServers = []*models.V1NTPServer{{Address: new("a b")}} }, 400, "ntp server"),
 		Entry("with six NTP servers", func() {
 			request.NtpServers = slices.Repeat([]*models.V1NTPServer{{Address: new("192.0.2.1")}}, 6)
-		}, 400, "at most 5"),
+		}, 400, "five ntp servers"),
 		Entry("with an image that the size does not support", func() {
 			l.AddSize(metalsim.Size{ID: sizeID, UnsupportedImages: []string{machineImage}})
-		}, 422, "not compatible"),
-		Entry("without a private network", inNetworks(internet), 422, "exactly one"),
-		Entry("with two private networks", inNetworks("nodes", "second"), 422, "exactly one"),
-		Entry("with an additional shared network", inNetworks("nodes", "storage"), 422, "only firewalls"),
-		Entry("with a network twice", inNetworks("nodes", internet, internet), 422, "twice"),
+		}, 422, "given size:c1 with image:ubuntu-24.4.20250101 does violate image constraint"),
+		Entry("with a constrained image that has no patch level", func() {
+			Expect(l.AddImage(metalsim.Image{ID: "ubuntu-26.4"})).To(Succeed())
+			l.AddSize(metalsim.Size{ID: sizeID, UnsupportedImages: []string{machineImage}})
+			request.Imageid = new("ubuntu-26.4")
+		}, 422, "no patch version given"),
+		Entry("with a layout for another disk", func() {
+			l.AddSize(metalsim.Size{ID: sizeID, LayoutDisk: metalsim.Disk{Device: "/dev/nvme0n1"}})
+		}, 422, "unable to check for fsl match:device:/dev/nvme0n1 does not exist"),
+		Entry("with a layout for a larger disk", func() {
+			l.AddSize(metalsim.Size{ID: sizeID, StorageBytes: 1 << 30, LayoutDisk: metalsim.Disk{Bytes: 2 << 30}})
+		}, 422, "required:2048MiB, existing:1024MiB"),
+		Entry("without a private network", inNetworks(internet), 422, "unable to gather networks:no private network given"),
+		Entry("with two private networks", inNetworks("nodes", "second"), 422, "only one primary private network"),
+		Entry("with an additional shared network", inNetworks("nodes", "storage"), 422, "machines are not allowed"),
+		Entry("with a network twice", inNetworks("nodes", internet, internet), 422, "not unique"),
 		Entry("in another project's network", inNetworks("foreign"), 422, "does not belong"),
-		Entry("in another partition's network", inNetworks("far"), 422, "not in partition"),
-		Entry("in the super network", inNetworks("nodes", metalsim.SuperNetworkID(partitionID)), 422, "must not be named"),
-		Entry("in the underlay", inNetworks("nodes", metalsim.UnderlayNetworkID(partitionID)), 422, "must not be named"),
-		Entry("with neither autoacquire nor an IP", func() { request.Networks[0].Autoacquire = new(false) }, 422, "autoacquire"),
+		Entry("in another partition's network", inNetworks("far"), 422, "must be located in the partition"),
+		Entry("in the super network", inNetworks("nodes", metalsim.SuperNetworkID(partitionID)), 422, "super networks are not allowed"),
+		Entry("in the underlay", inNetworks("nodes", metalsim.UnderlayNetworkID(partitionID)), 422, "underlay networks are not allowed"),
+		Entry("with neither autoacquire nor an IP", func() { request.Networks[0].Autoacquire = new(false) }, 422, "missing ip(s)"),
 		Entry("with an unknown IP", func() { request.Ips = []string{"10.0.0.9"} }, 404, "no ip"),
 		Entry("with an IP of an unlisted network", func() {
 			request.Ips = []string{*must(l.allocateIP(ipIn(internet))).Ipaddress}
-		}, 422, "none of the given networks"),
+		}, 422, "not in any of the given networks"),
 		Entry("with another project's IP", func() {
 			theirs := must(l.allocateIP(models.V1IPAllocateRequest{Networkid: new(internet), Projectid: new(otherProject)}))
 			request.Networks, request.Ips = networksNamed("nodes", internet), []string{*theirs.Ipaddress}

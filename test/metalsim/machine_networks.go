@@ -18,6 +18,24 @@ type attachment struct {
 
 // connect checks the order's networks, gives the machine its IPs and describes the result.
 func (st *state) connect(m *machine, o order) ([]*models.V1MachineNetwork, error) {
+	attachments, err := st.gatherAttachments(o)
+	if err != nil {
+		return nil, wrap("unable to gather networks:", err)
+	}
+	if err := st.autoacquire(attachments, o); err != nil {
+		return nil, wrap("unable to make networks:", err)
+	}
+
+	for _, a := range attachments {
+		for _, ip := range a.ips {
+			ip.setTags(withMachineTag(ip.tags, m.id))
+		}
+	}
+	asn := st.newASN()
+	return convert(shuffled(st, attachments), func(a *attachment) *models.V1MachineNetwork { return a.model(asn) }), nil
+}
+
+func (st *state) gatherAttachments(o order) ([]*attachment, error) {
 	attachments, err := st.resolveAttachments(o)
 	if err != nil {
 		return nil, err
@@ -31,17 +49,7 @@ func (st *state) connect(m *machine, o order) ([]*models.V1MachineNetwork, error
 	if underlay, found := st.partitionNetwork(o.partition.ID, underlayNetwork); found && o.role == roleFirewall {
 		attachments = append(attachments, &attachment{network: underlay, autoacquire: true})
 	}
-	if err := st.autoacquire(attachments, o); err != nil {
-		return nil, err
-	}
-
-	for _, a := range attachments {
-		for _, ip := range a.ips {
-			ip.setTags(withMachineTag(ip.tags, m.id))
-		}
-	}
-	asn := st.newASN()
-	return convert(shuffled(st, attachments), func(a *attachment) *models.V1MachineNetwork { return a.model(asn) }), nil
+	return attachments, nil
 }
 
 func (st *state) resolveAttachments(o order) ([]*attachment, error) {
@@ -52,11 +60,13 @@ func (st *state) resolveAttachments(o order) ([]*attachment, error) {
 		if err != nil {
 			return nil, err
 		}
-		if n.kind == superNetwork || n.kind == underlayNetwork {
-			return nil, fmt.Errorf("%s network %s must not be named in an allocation", n.kind, n.id)
-		}
-		if attachmentOf(attachments, n) != nil {
-			return nil, fmt.Errorf("network %s is named twice", n.id)
+		switch {
+		case n.kind == underlayNetwork:
+			return nil, fmt.Errorf("underlay networks are not allowed to be set explicitly: %s", n.id)
+		case n.kind == superNetwork:
+			return nil, fmt.Errorf("private super networks are not allowed to be set explicitly: %s", n.id)
+		case attachmentOf(attachments, n) != nil:
+			return nil, errors.New("given network ids are not unique")
 		}
 		attachments = append(attachments, &attachment{network: n, autoacquire: requested.Autoacquire == nil || *requested.Autoacquire})
 	}
@@ -73,20 +83,25 @@ func attachmentOf(attachments []*attachment, n *network) *attachment {
 // markPrimary finds the one private network that is the machine's own: the unshared one, or else a lone shared one.
 func markPrimary(attachments []*attachment, o order) error {
 	private := filter(attachments, (*attachment).isPrivate)
-	candidates := listOr(filter(private, func(a *attachment) bool { return a.kind == childNetwork }), private)
-	if len(candidates) != 1 {
-		return fmt.Errorf("exactly one primary private network is needed, but %d were given", len(candidates))
-	}
-	if len(private) > 1 && o.role != roleFirewall {
-		return errors.New("only firewalls may be placed into several private networks")
+	unshared := filter(private, func(a *attachment) bool { return a.kind == childNetwork })
+	candidates := listOr(unshared, private)
+	switch {
+	case len(unshared) > 1:
+		return errors.New("multiple private networks are specified but there must be only one primary private network that must not be shared")
+	case len(candidates) == 0:
+		return errors.New("no private network given")
+	case len(candidates) > 1:
+		return errors.New("machines and firewalls are not allowed to be placed into multiple private, shared networks " +
+			"(firewall needs an unshared private network and machines may only reside in one private network)")
+	case len(private) > 1 && o.role != roleFirewall:
+		return errors.New("machines are not allowed to be placed into multiple private networks")
+	case candidates[0].project != o.project:
+		return errors.New("the given private network does not belong to the project, which is not allowed")
 	}
 	for _, a := range private {
 		if a.partition != o.partition.ID {
-			return fmt.Errorf("private network %s is not in partition %s", a.id, o.partition.ID)
+			return fmt.Errorf("private network %q must be located in the partition where the machine is going to be placed", a.id)
 		}
-	}
-	if candidates[0].project != o.project {
-		return fmt.Errorf("private network %s does not belong to project %s", candidates[0].id, o.project)
 	}
 	candidates[0].primary = true
 	return nil
@@ -99,17 +114,17 @@ func (st *state) attachNamedIPs(attachments []*attachment, o order) error {
 			return err
 		}
 		if ip.project != o.project {
-			return fmt.Errorf("ip %s does not belong to project %s", address, o.project)
+			return fmt.Errorf("given ip %q with project id %q does not belong to the project of this allocation: %s", address, ip.project, o.project)
 		}
 		a := attachmentOf(attachments, ip.network)
 		if a == nil {
-			return fmt.Errorf("ip %s is in none of the given networks", address)
+			return fmt.Errorf("given ip %q is not in any of the given networks, which is required", address)
 		}
 		a.ips, a.autoacquire = append(a.ips, ip), false
 	}
 	for _, a := range attachments {
-		if !a.autoacquire && len(a.ips) == 0 {
-			return fmt.Errorf("network %s has neither autoacquire nor an ip", a.id)
+		if a.isPrivate() && !a.autoacquire && len(a.ips) == 0 {
+			return fmt.Errorf("the private network %q has no auto ip acquisition, but no suitable IPs were provided, which would lead into a machine having no ip address", a.id)
 		}
 	}
 	return nil
@@ -125,7 +140,7 @@ func (st *state) autoacquire(attachments []*attachment, o order) error {
 				for _, ip := range acquired {
 					delete(st.ips, ip.address)
 				}
-				return err
+				return wrap("unable to allocate an ip in network: "+a.id+" ", err)
 			}
 			ip.name, ip.description = o.Name, "autoassigned"
 			a.ips, acquired = append(a.ips, ip), append(acquired, ip)

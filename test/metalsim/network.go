@@ -1,6 +1,7 @@
 package metalsim
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -55,8 +56,15 @@ func (n *network) prefixesOf(f family) []netip.Prefix {
 	return filter(n.prefixes, func(prefix netip.Prefix) bool { return familyOf(prefix.Addr()) == f })
 }
 
+// families follow the order of the prefixes, and so do a machine's IPs.
 func (n *network) families() []family {
-	return filter([]family{ipv4, ipv6}, func(f family) bool { return len(n.prefixesOf(f)) > 0 })
+	var families []family
+	for _, prefix := range n.prefixes {
+		if f := familyOf(prefix.Addr()); !slices.Contains(families, f) {
+			families = append(families, f)
+		}
+	}
+	return families
 }
 
 func (n *network) natType() string {
@@ -68,13 +76,15 @@ func (n *network) natType() string {
 
 // cutChild takes a prefix out of a super network.
 func (n *network) cutChild(f family, length int) (netip.Prefix, error) {
+	var refusals []error
 	for _, pool := range n.prefixesOf(f) {
 		if child, found := freeBlock(pool, length, n.children); found {
 			n.children = append(n.children, child)
 			return child, nil
 		}
+		refusals = append(refusals, fmt.Errorf("error creating new prefix from:%[1]s in ipam: invalid_argument: no prefix found in %[1]s with length:%[2]d", pool, length))
 	}
-	return netip.Prefix{}, fmt.Errorf("cannot allocate free child prefix of length %d in %v", length, n.prefixesOf(f))
+	return netip.Prefix{}, fmt.Errorf("cannot allocate free child prefix in ipam: %w", errors.Join(refusals...))
 }
 
 func (n *network) returnChildren(prefixes ...netip.Prefix) {
@@ -97,9 +107,13 @@ func (st *state) cutChildren(super *network, lengths map[family]int) ([]netip.Pr
 // checkKnownToIPAM fails for a network that a half-done free has damaged.
 func (n *network) checkKnownToIPAM() error {
 	if len(n.forgotten) > 0 {
-		return fmt.Errorf("prefix usage for cidr:%s not found", n.forgotten[0])
+		return fmt.Errorf("prefix usage for cidr:%s not found not_found: %w", n.forgotten[0], unknownToIPAM(n.forgotten[0]))
 	}
 	return nil
+}
+
+func unknownToIPAM(prefix netip.Prefix) error {
+	return fmt.Errorf("NotFound: unable to find prefix for cidr:%s", prefix)
 }
 
 func (st *state) partitionNetwork(partition string, kind networkKind) (*network, bool) {

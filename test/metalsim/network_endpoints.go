@@ -62,10 +62,13 @@ func (n *network) matches(query *models.V1NetworkFindRequest) bool {
 }
 
 func (st *state) allocateNetwork(request *models.V1NetworkAllocateRequest) (*models.V1NetworkResponse, error) {
-	if request.Projectid == "" || request.Partitionid == "" {
-		return nil, badRequest("projectid and partitionid must not be empty")
+	if request.Projectid == "" {
+		return nil, badRequest("projectid should not be empty")
 	}
-	if _, err := lookUp(st.projects, "project", request.Projectid); err != nil {
+	if request.Partitionid == "" {
+		return nil, badRequest("partitionid should not be empty")
+	}
+	if _, err := st.lookUpProject(request.Projectid); err != nil {
 		return nil, err
 	}
 	if _, err := lookUp(st.partitions, "partition", request.Partitionid); err != nil {
@@ -127,7 +130,7 @@ func requestedLengths(super *network, request *models.V1NetworkAllocateRequest) 
 	}
 	maps.DeleteFunc(lengths, func(f family, _ int) bool { return !matches(only, f) })
 	if len(lengths) == 0 {
-		return nil, badRequest("network %s has no child prefix length for address family %s", super.id, only)
+		return nil, badRequest("addressfamily %s specified, but no childprefixlength for this addressfamily", only)
 	}
 	return lengths, nil
 }
@@ -140,14 +143,14 @@ func (st *state) freeNetwork(id string) (*models.V1NetworkResponse, error) {
 		return nil, err
 	}
 	if !n.isPrivate() {
-		return nil, fmt.Errorf("network %s is not a child network", id)
+		return nil, fmt.Errorf("error releasing child prefix in ipam: invalid_argument: prefix:%q is no child prefix", n.prefixes[0])
 	}
 	for _, prefix := range n.prefixes {
 		if slices.Contains(n.forgotten, prefix) {
-			return nil, fmt.Errorf("prefix %s not found", prefix)
+			return nil, fmt.Errorf("error releasing child prefix in ipam: not_found: %w", unknownToIPAM(prefix))
 		}
 		if st.countIPs(n, prefix) > 0 {
-			return nil, fmt.Errorf("prefix %s has ips and cannot be released", prefix)
+			return nil, fmt.Errorf("error releasing child prefix in ipam: invalid_argument: prefix %s has ips, deletion not possible", prefix)
 		}
 		n.parent.returnChildren(prefix)
 		n.forgotten = append(n.forgotten, prefix)

@@ -59,7 +59,7 @@ var _ = Describe("Networks", func() {
 			Entry("without a partition", allocation{Projectid: projectID}, 400, "partitionid"),
 			Entry("for an invalid family", allocation{Projectid: projectID, Partitionid: partitionID, Addressfamily: "IPv5"}, 400, "IPv5"),
 			Entry("for a family without a length", allocation{Projectid: projectID, Partitionid: partitionID, Addressfamily: "IPv6"}, 400, "IPv6"),
-			Entry("for an unknown project", allocation{Projectid: "x", Partitionid: partitionID}, 404, "no project"),
+			Entry("for an unknown project", allocation{Projectid: "x", Partitionid: partitionID}, 404, "project with id:x not found"),
 			Entry("for an unknown partition", allocation{Projectid: projectID, Partitionid: "x"}, 404, "no partition"),
 			Entry("for too short a length", allocation{Projectid: projectID, Partitionid: partitionID, Length: map[string]int64{"IPv4": 8}},
 				422, "cannot allocate free child prefix"),
@@ -137,7 +137,7 @@ var _ = Describe("Networks", func() {
 		})
 
 		It("fails for a network that is not private", func() {
-			Expect(l.freeNetwork(internet)).To(beRefused(422, "not a child network"))
+			Expect(l.freeNetwork(internet)).To(beRefused(422, "is no child prefix"))
 		})
 
 		failToFreeDualStack := func(occupiedPrefix int) (id string) {
@@ -156,7 +156,7 @@ var _ = Describe("Networks", func() {
 		It("poisons the network for good when only the second has IPs", func() {
 			id := failToFreeDualStack(1)
 
-			Expect(l.freeNetwork(id)).To(beRefused(422, "not found"))
+			Expect(l.freeNetwork(id)).To(beRefused(422, "unable to find prefix"))
 			Expect(errorOf(l.getNetwork(id))).To(beRefused(422, "prefix usage for cidr"))
 			Expect(errorOf(l.listNetworks())).To(beRefused(422, "prefix usage for cidr"))
 			Expect(errorOf(l.findNetworks(query{Projectid: projectID}))).To(beRefused(422, "prefix usage for cidr"))

@@ -11,6 +11,7 @@ const (
 	defaultLayout     = "default"
 	diskName          = "/dev/sda"
 	racksPerPartition = 3
+	mebibyte          = 1 << 20
 	gibibyte          = 1 << 30
 )
 
@@ -39,6 +40,16 @@ type Size struct {
 	UnsupportedImages []string
 	// NoDefaultLayout makes allocations fail unless they name a filesystem layout.
 	NoDefaultLayout bool
+	// LayoutDisk is what the default layout demands of a machine, whose only disk is /dev/sda with StorageBytes.
+	LayoutDisk Disk
+}
+
+// Disk is a device that a filesystem layout partitions.
+type Disk struct {
+	// Device defaults to /dev/sda.
+	Device string
+	// Bytes is the sum of the partitions.
+	Bytes int64
 }
 
 // Constraint is the range in which a machine's hardware must lie to be of a size.

@@ -58,7 +58,7 @@ func refusalOf(fw firewallv2.Firewall) string {
 func refusedAllocation(firewalls []firewallv2.Firewall) error {
 	for _, fw := range firewalls {
 		if message := refusalOf(fw); message != "" {
-			refusal := fmt.Errorf("no machine of size %s for the firewall in partition %s: %s", fw.Spec.Size, fw.Spec.Partition, message)
+			refusal := fmt.Errorf("no machine of size %s for the firewall in partition %s: %s", fw.Spec.Size, fw.Spec.Partition, metal.WithAdvice(message))
 			codes := util.DetermineErrorCodes(refusal, metal.KnownCodes())
 			if len(codes) == 0 {
 				codes = append(codes, gardencorev1beta1.ErrorRetryableInfraDependencies)
