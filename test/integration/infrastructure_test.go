@@ -131,9 +131,8 @@ var _ = Describe("The node network", func() {
 	})
 
 	It("is used and never freed if the user brought it", func(ctx SpecContext) {
-		Expect(landscape.Metal.AddNetwork(metalsim.Network{ID: "own-" + s.Name, Private: true, ProjectID: s.project, PartitionID: partition})).To(Succeed())
+		s.bringNetwork(ipv4Only, nil)
 		own := s.networks()
-		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Networking.Nodes = &own[0].Prefixes[0] })
 
 		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
 		Expect(s.infrastructure(ctx).Status.NodesCIDR).To(HaveValue(Equal(own[0].Prefixes[0])))

@@ -30,7 +30,7 @@ func (v *configValidator) Validate(ctx context.Context, infrastructure *extensio
 	case err == nil:
 		return problems
 	case errorcode.IsConfiguration(err):
-		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())}
+		return field.ErrorList{asProblem(err)}
 	default:
 		return field.ErrorList{field.InternalError(field.NewPath("spec"), err)}
 	}
@@ -59,8 +59,8 @@ func (v *configValidator) validate(ctx context.Context, infrastructure *extensio
 		live = firewall.Predecessor(s, state, nil)
 	}
 
-	c := &check{shoot: s, api: api, liveFirewall: live}
-	for _, step := range []func(context.Context) error{c.projectAndPartition, c.firewallSize, c.firewallImage, c.firewallNetworks, c.egressIPs} {
+	c := &check{shoot: s, api: api, liveFirewall: live, acceptedNodeCIDRs: acceptedNodeCIDRs(cluster, infrastructure)}
+	for _, step := range []func(context.Context) error{c.projectAndPartition, c.nodeNetwork, c.firewallSize, c.firewallImage, c.firewallNetworks, c.egressIPs} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -68,12 +68,19 @@ func (v *configValidator) validate(ctx context.Context, infrastructure *extensio
 	return c.problems, nil
 }
 
+// asProblem is for a configuration error that names its field by itself.
+func asProblem(err error) *field.Error {
+	return field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())
+}
+
 // check collects the problems of one configuration. Its steps fail only when metal-api gives no answer.
 type check struct {
 	shoot        *shoot.Shoot
 	api          *metal.Client
 	liveFirewall *firewallv2.FirewallDeployment
-	problems     field.ErrorList
+	// acceptedNodeCIDRs are those that an earlier reconcile has reported.
+	acceptedNodeCIDRs []string
+	problems          field.ErrorList
 }
 
 // exists records a problem if the ID is empty or unknown to metal-api.
@@ -96,6 +103,20 @@ func (c *check) projectAndPartition(ctx context.Context) error {
 		return err
 	}
 	_, err := c.exists(configPath().Child("partitionID"), cluster.PartitionID, func() error { return c.api.CheckPartition(ctx, cluster.PartitionID) })
+	return err
+}
+
+// nodeNetwork checks a network that the shoot is about to move into. One that it was given before passes whatever has
+// become of it, since a running shoot cannot leave its network.
+func (c *check) nodeNetwork(ctx context.Context) error {
+	cidr, err := c.shoot.GivenNodeCIDR()
+	if err == nil && cidr.IsValid() && !slices.Contains(c.acceptedNodeCIDRs, cidr.String()) {
+		err = checkNewNodeNetwork(ctx, c.api, c.shoot.Cluster, cidr)
+	}
+	if errorcode.IsConfiguration(err) {
+		c.problems = append(c.problems, asProblem(err))
+		return nil
+	}
 	return err
 }
 

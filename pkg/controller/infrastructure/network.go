@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"k8s.io/utils/ptr"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
@@ -52,6 +54,25 @@ func (o *operation) ensureNodeNetwork(ctx context.Context, recorded *string) (ne
 		return netip.Prefix{}, errorcode.Configurationf("node network %s has no IPv4 prefix", networks[0].ID)
 	}
 	return cidr, nil
+}
+
+// acceptedNodeCIDRs also reads the Shoot's status, because a restored Infrastructure starts without one. The API server
+// drops the status of a Shoot that is created from another's manifest.
+func acceptedNodeCIDRs(cluster *extensionscontroller.Cluster, infrastructure *extensionsv1alpha1.Infrastructure) []string {
+	reported := ptr.Deref(cluster.Shoot.Status.Networking, gardencorev1beta1.NetworkingStatus{})
+	return slices.Concat(listOf(infrastructure.Status.NodesCIDR), reported.Nodes)
+}
+
+func checkNewNodeNetwork(ctx context.Context, api *metal.Client, cluster metal.Cluster, cidr netip.Prefix) error {
+	network, err := api.NodeNetwork(ctx, cluster, cidr)
+	if err != nil {
+		return err
+	}
+	firewalls, err := api.FirewallsOfNetwork(ctx, cluster, network.ID)
+	if err != nil {
+		return fmt.Errorf("searching for the node network's firewalls: %w", err)
+	}
+	return cluster.CheckNewNodeNetwork(network, firewalls)
 }
 
 // recordedPrefix never falls back to another network: the shoot's components already work with this CIDR.

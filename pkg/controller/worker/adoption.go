@@ -72,7 +72,7 @@ func (d *delegate) findFirewalls(ctx context.Context) ([]metal.Machine, firewall
 	if err != nil {
 		return nil, nil, fmt.Errorf("searching for the shoot's firewall: %w", err)
 	}
-	if len(running) > 0 || extensionscontroller.IsCreationInProcess(d.cluster) {
+	if len(running) > 0 {
 		return running, state, nil
 	}
 
@@ -80,7 +80,11 @@ func (d *delegate) findFirewalls(ctx context.Context) ([]metal.Machine, firewall
 	if err != nil {
 		return nil, nil, fmt.Errorf("searching for the node network's firewall: %w", err)
 	}
-	if len(untagged) > 0 {
+	// Another shoot may have moved in since the Infrastructure accepted the network.
+	if err := d.shoot.Cluster.CheckNoForeignFirewall(untagged); err != nil {
+		return nil, nil, err
+	}
+	if len(untagged) > 0 && !extensionscontroller.IsCreationInProcess(d.cluster) {
 		return nil, nil, errorcode.Errorf(gardencorev1beta1.ErrorInfraDependencies,
 			"firewall %s (machine %s) serves the node network but lacks the tag %s, so it is not adopted and no other is allocated; tag it or free it, and retry",
 			untagged[0].Name, untagged[0].ID, d.shoot.Cluster.Tag())
