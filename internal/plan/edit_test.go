@@ -142,6 +142,12 @@ var _ = Describe("An edit", func() {
 		expectVerdict(planOf(fixture.Stream(profile, shoot), newer, shoot).Shoots[0].Changes[1], "applies live", edits{"spec.cloudProfile"})
 	})
 
+	It("may correct a node network that the shoot was never given", func() {
+		old := shoot.With("/spec/networking/nodes = 10.0.0.0/22")
+		_, checked := load(fixture.Stream(old), profile, old.With("/spec/networking/nodes = 10.0.4.0/22"))
+		Expect(checked.Findings).To(BeEmpty())
+	})
+
 	DescribeTable("that the garden would refuse has no plan:", func(before, after edits, field string) {
 		old := shoot.With(before...)
 		_, checked := load(fixture.Stream(old), profile, old.With(after...))
@@ -150,6 +156,8 @@ var _ = Describe("An edit", func() {
 		Entry("another size in place", inPlace, edits{pool + "/machine/type = c1-large-x86"}, "machine.type"),
 		Entry("a switch to in place", nil, inPlace, "updateStrategy"),
 		Entry("an image that cannot update in place", nil, edits{pool + " = {name: new, minimum: 1, maximum: 1, updateStrategy: AutoInPlaceUpdate, machine: {type: c1-large-x86, image: {name: ubuntu, version: 24.4.20260901}}}"}, "image.version"),
+		Entry("another node network", edits{"/spec/networking/nodes = 10.0.0.0/22", "/status = {networking: {nodes: [10.0.0.0/22]}}"},
+			edits{"/spec/networking/nodes = 10.0.4.0/22"}, "spec.networking.nodes"),
 		Entry("a downgrade", nil, edits{version + "1.33.5"}, "spec.kubernetes.version"),
 		Entry("another project", nil, edits{fixture.Infrastructure + "/projectID = other"}, "projectID"),
 		Entry("five firewalls", nil, edits{firewall + "/replicas = 5"}, "replicas"),

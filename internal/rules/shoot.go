@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -123,6 +124,11 @@ func (r *Report) checkImmutables(current, old shootFacts) {
 			refuse(tenantPath(), tenant, oldTenant)
 		}
 	}
+	// Gardener lets the node CIDR change. Until the status reports one, a refused network can still be corrected.
+	inUse := ptr.Deref(old.Status.Networking, gardencorev1beta1.NetworkingStatus{}).Nodes
+	if cidr := nodeCIDROf(current); cidr != "" && cidr != nodeCIDROf(old) && len(inUse) > 0 && !slices.Contains(inUse, cidr) {
+		refuse(field.NewPath("spec", "networking", "nodes"), cidr, inUse[0])
+	}
 	// An empty value is an error of its own, and a stored one can be filled in.
 	if id, oldID := current.infrastructure.ProjectID, old.infrastructure.ProjectID; id != "" && oldID != "" && id != oldID {
 		refuse(infrastructurePath().Child("projectID"), id, oldID)
@@ -133,6 +139,10 @@ func (r *Report) checkImmutables(current, old shootFacts) {
 	if access, oldAccess := shoot.AccessType(current.controlPlane), shoot.AccessType(old.controlPlane); isKnownAccess(access) && access != effectiveAccess(oldAccess) {
 		refuse(controlPlanePath().Child("networkAccessType"), string(access), string(effectiveAccess(oldAccess)))
 	}
+}
+
+func nodeCIDROf(s shootFacts) string {
+	return ptr.Deref(ptr.Deref(s.Spec.Networking, gardencorev1beta1.Networking{}).Nodes, "")
 }
 
 // PartitionOf returns a stored Shoot's partition, or nothing.
