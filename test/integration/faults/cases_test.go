@@ -31,6 +31,10 @@ func (c call) String() string {
 	return fmt.Sprintf("%s %s #%d", c.target, c.request, c.nth)
 }
 
+func (c call) readsSeed() bool {
+	return c.target == toSeed && !c.changes
+}
+
 type effect string
 
 const (
@@ -45,16 +49,16 @@ const (
 
 func (c call) effects() []effect {
 	switch {
+	case !c.changes:
+		return []effect{refused}
 	case c.target == toSeed && strings.Contains(c.request, firewallv2.GroupVersion.Group):
 		return []effect{refused, replyLost, overtaken}
-	case c.changes:
-		return []effect{refused, replyLost}
 	default:
-		return []effect{refused}
+		return []effect{refused, replyLost}
 	}
 }
 
-// fault is one case.
+// fault is what happens to one call of one step.
 type fault struct {
 	step   stepName
 	call   call
@@ -66,13 +70,14 @@ func (f fault) String() string {
 }
 
 // plan holds the faults of one life of a shoot.
-type plan map[stepName]fault
+type plan map[stepName][]fault
 
 // enumerate returns every case of a clean run, in an order that does not depend on how parallel calls interleaved.
-func enumerate(calls map[stepName][]call) []fault {
+// Reads from the seed are too many for that, and are left to the seeded lives.
+func enumerate(clean map[stepName]outcome) []fault {
 	var faults []fault
 	for _, step := range lifecycle() {
-		for _, c := range sortedCalls(calls[step.name]) {
+		for _, c := range slices.DeleteFunc(sortedCalls(clean[step.name].calls), call.readsSeed) {
 			for _, effect := range c.effects() {
 				faults = append(faults, fault{step: step.name, call: c, effect: effect})
 			}
@@ -94,7 +99,7 @@ func distribute(faults []fault) []plan {
 		if used[f.step] == len(plans) {
 			plans = append(plans, plan{})
 		}
-		plans[used[f.step]][f.step] = f
+		plans[used[f.step]][f.step] = []fault{f}
 		used[f.step]++
 	}
 	return plans

@@ -1,4 +1,5 @@
-// Package faults_test fails each call that the actuators and the machine driver make in a shoot's life.
+// Package faults_test fails the calls that the actuators and the machine driver make in a shoot's life: each one
+// alone, and several at once.
 package faults_test
 
 import (

@@ -22,6 +22,8 @@ import (
 type landscape struct {
 	source, destination *seed
 	example             *manifests.Manifests
+	// lives counts those that have begun, to give each a namespace of its own.
+	lives atomic.Int64
 }
 
 // life is one shoot from its creation to its deletion, with a namespace and a metal-api of its own.
@@ -64,14 +66,16 @@ type home struct {
 // outcome is what one step came to.
 type outcome struct {
 	calls []call
+	// struck holds the faults whose calls were made, in their order.
+	struck []fault
 	// objects describes the namespace afterwards.
 	objects []string
 	err     error
 }
 
 // live runs a life, and ends it at the first step that goes wrong. The clean run has neither faults nor a reference.
-func (s *landscape) live(ctx context.Context, id int, faults plan, reference map[stepName]outcome) (map[stepName]outcome, error) {
-	l := &life{landscape: s, Manifests: s.example.DeepCopy(), namespace: fmt.Sprintf("shoot--dev--life%03d", id), serials: map[string]int{}, stored: sets.New[string]()}
+func (s *landscape) live(ctx context.Context, faults plan, reference map[stepName]outcome) (map[stepName]outcome, error) {
+	l := &life{landscape: s, Manifests: s.example.DeepCopy(), namespace: fmt.Sprintf("shoot--dev--life%03d", s.lives.Add(1)), serials: map[string]int{}, stored: sets.New[string]()}
 	l.Shoot.UID, l.Shoot.Status.TechnicalID = uuid.NewUUID(), l.namespace
 
 	var err error
@@ -102,19 +106,18 @@ func (s *landscape) live(ctx context.Context, id int, faults plan, reference map
 	return outcomes, nil
 }
 
-func (l *life) run(ctx context.Context, s step, f fault) (result outcome) {
+func (l *life) run(ctx context.Context, s step, faults []fault) (result outcome) {
 	perform := func(task func(*life, context.Context) error) error { return task(l, ctx) }
 	if result.err = each(s.before, perform); result.err != nil {
 		return result
 	}
 	l.metal.ResetCalls()
 	workers := l.metal.workerAllocations()
-	l.tap.arm(f)
+	l.tap.arm(faults)
 
 	l.report(l.retry(ctx, s))
 	l.settle(ctx)
-	var struck bool
-	if result.calls, struck = l.tap.result(); !struck && f != (fault{}) {
+	if result.calls, result.struck = l.tap.result(); len(result.struck) == 0 && len(faults) > 0 {
 		l.report(errors.New("the call was not made, so the fault never struck"))
 	}
 	l.checkMetal(s, workers)
@@ -127,23 +130,25 @@ func (l *life) run(ctx context.Context, s step, f fault) (result outcome) {
 	return result
 }
 
-// retry grants one more attempt for the one fault, and none without it.
+// retry grants one more attempt for each fault that has struck, and none without a fault.
 func (l *life) retry(ctx context.Context, s step) error {
-	err := s.work(l, ctx)
-	if err == nil && l.tap.pass(call{target: toGardener, request: "record the success"}) == "" {
-		return nil
+	var errs []error
+	for attempt := 1; ; attempt++ {
+		err := s.work(l, ctx)
+		if err == nil && l.tap.pass(call{target: toGardener, request: "record the success"}) == "" {
+			return nil
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("attempt %d: %w", attempt, err))
+		}
+		if _, struck := l.tap.result(); attempt > len(struck) {
+			return errors.Join(errs...)
+		}
+		if !isRetried(err) {
+			return fmt.Errorf("the error has a code for which Gardener gives up: %w", err)
+		}
+		l.pause(ctx)
 	}
-	if _, struck := l.tap.result(); !struck {
-		return err
-	}
-	if !isRetried(err) {
-		return fmt.Errorf("the error has a code for which Gardener gives up: %w", err)
-	}
-	l.pause(ctx)
-	if again := s.work(l, ctx); again != nil {
-		return fmt.Errorf("the second attempt failed too: %w", errors.Join(again, err))
-	}
-	return nil
 }
 
 // report notes a problem once, from any goroutine.

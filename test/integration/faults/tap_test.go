@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,23 +21,23 @@ import (
 
 var errReplyLost = errors.New("injected: the connection broke before the reply")
 
-// tap records the calls of the current step, and picks the one that its fault is for.
+// tap records the calls of the current step, and picks those that its faults are for.
 type tap struct {
 	mutex  sync.Mutex
-	fault  fault
+	faults []fault
 	calls  []call
-	struck bool
+	struck []fault
 	// late holds from a lost reply until the next pause.
 	late bool
 }
 
-func (t *tap) arm(f fault) {
+func (t *tap) arm(faults []fault) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	t.fault, t.calls, t.struck, t.late = f, nil, false, false
+	t.faults, t.calls, t.struck, t.late = faults, nil, nil, false
 }
 
-func (t *tap) result() (calls []call, struck bool) {
+func (t *tap) result() (calls []call, struck []fault) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	return t.calls, t.struck
@@ -53,11 +54,13 @@ func (t *tap) pass(c call) effect {
 		}
 	}
 	t.calls = append(t.calls, c)
-	if c != t.fault.call {
+	i := slices.IndexFunc(t.faults, func(f fault) bool { return f.call == c })
+	if i < 0 {
 		return ""
 	}
-	t.struck, t.late = true, t.fault.effect == replyLost || c.target == toGardener
-	return t.fault.effect
+	f := t.faults[i]
+	t.struck, t.late = append(t.struck, f), t.late || f.effect == replyLost || c.target == toGardener
+	return f.effect
 }
 
 func (t *tap) takeLate() (late bool) {
@@ -69,16 +72,17 @@ func (t *tap) takeLate() (late bool) {
 
 // tapSeed stands between the product and a seed.
 func (l *life) tapSeed(request *http.Request, next http.RoundTripper) (*http.Response, error) {
-	if request.Method == http.MethodGet {
-		return next.RoundTrip(request)
-	}
 	name, err := l.nameRequest(request)
 	if err != nil {
 		return nil, err
 	}
-	effect := l.tap.pass(call{target: toSeed, request: name, changes: true})
+	changes := request.Method != http.MethodGet
+	effect := l.tap.pass(call{target: toSeed, request: name, changes: changes})
 	if effect == refused {
 		return reply(http.StatusInternalServerError, apierrors.NewInternalError(errors.New("injected: etcd is away")).Status())
+	}
+	if !changes {
+		return next.RoundTrip(request)
 	}
 	if effect == overtaken {
 		l.settle(request.Context())
