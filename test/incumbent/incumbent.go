@@ -14,21 +14,16 @@ import (
 	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/predecessor"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
-// Disabled are the values with which the provider leaves all shoots to this package. Its webhooks still run: the
-// sandbox has no other machine driver than ours.
-const Disabled = "disableControllers: [infrastructure, controlplane, worker, healthcheck]"
-
-const operationAnnotation = "gardener.cloud/operation"
-
-// Extension answers gardenlet's requests for one shoot, which is forbidden, and has Duros and an egress IP.
+// Extension answers gardenlet's requests for one shoot, which is forbidden, and has Duros and an egress IP. The provider
+// must run with predecessor.Disabled.
 type Extension struct {
 	Facts
 
@@ -52,7 +47,7 @@ func (e *Extension) Create(ctx context.Context) {
 	})
 
 	infrastructure, worker := &extensionsv1alpha1.Infrastructure{}, &extensionsv1alpha1.Worker{}
-	during(ctx, e.Shoot.Reconcile, func(ctx context.Context) {
+	predecessor.During(ctx, e.Shoot.Reconcile, func(ctx context.Context) {
 		e.answer(ctx, infrastructure, "infrastructure", func() { e.allocateNetwork(infrastructure) })
 		e.answer(ctx, &extensionsv1alpha1.ControlPlane{}, "controlplane", func() { e.deployControlPlane(ctx) })
 		e.answer(ctx, worker, "worker", func() { e.deployWorker(ctx, worker) })
@@ -65,44 +60,14 @@ func (e *Extension) Create(ctx context.Context) {
 // SyncCluster lets gardenlet bring an edit of the Shoot to the seed, and changes nothing else.
 func (e *Extension) SyncCluster(ctx context.Context) {
 	GinkgoHelper()
-	during(ctx, e.Shoot.ReconcileInfrastructure, func(ctx context.Context) {
+	predecessor.During(ctx, e.Shoot.ReconcileInfrastructure, func(ctx context.Context) {
 		e.answer(ctx, &extensionsv1alpha1.Infrastructure{}, "infrastructure", func() {})
 	})
 }
 
-// during runs gardenlet's flow beside the answers that it waits for.
-func during(ctx context.Context, flow func(context.Context) error, answers func(context.Context)) {
-	GinkgoHelper()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	result := make(chan error, 1)
-	go func() { result <- flow(ctx) }()
-	answers(ctx)
-	Expect(<-result).To(Succeed())
-}
-
-// answer waits for a request, does the work, and reports success with the status that the work has set.
 func (e *Extension) answer(ctx context.Context, object extensionsv1alpha1.Object, finalizer string, work func()) {
 	GinkgoHelper()
-	seed := e.Sandbox.Seed
-	Eventually(ctx, func(ctx context.Context) (map[string]string, error) {
-		err := seed.Get(ctx, e.key(e.Shoot.Name), object)
-		return object.GetAnnotations(), err
-	}).Should(HaveKey(operationAnnotation))
-
-	patch := client.MergeFrom(object.DeepCopyObject().(client.Object))
-	delete(object.GetAnnotations(), operationAnnotation)
-	object.SetFinalizers([]string{"extensions.gardener.cloud/" + finalizer})
-	Expect(seed.Patch(ctx, object, patch)).To(Succeed())
-
-	patch = client.MergeFrom(object.DeepCopyObject().(client.Object))
-	work()
-	object.GetExtensionStatus().SetObservedGeneration(object.GetGeneration())
-	object.GetExtensionStatus().SetLastOperation(&gardencorev1beta1.LastOperation{
-		Type: gardencorev1beta1.LastOperationTypeReconcile, State: gardencorev1beta1.LastOperationStateSucceeded,
-		Description: "Reconciled by the incumbent", Progress: 100, LastUpdateTime: metav1.Now(),
-	})
-	Expect(seed.Status().Patch(ctx, object, patch)).To(Succeed())
+	predecessor.Answer(ctx, e.Sandbox.Seed, e.key(e.Shoot.Name), object, finalizer, work)
 }
 
 func (e *Extension) allocateNetwork(infrastructure *extensionsv1alpha1.Infrastructure) {

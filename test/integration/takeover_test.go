@@ -31,6 +31,7 @@ import (
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/incumbent"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/predecessor"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
@@ -167,7 +168,7 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 	)
 	BeforeAll(func(ctx SpecContext) {
 		m := incumbentManifests("legacy")
-		seed := startSandbox(ctx, sandbox.Options{Config: m.ControllerConfiguration, ProviderValues: incumbent.Disabled})
+		seed := startSandbox(ctx, sandbox.Options{Config: m.ControllerConfiguration, ProviderValues: predecessor.Disabled})
 		unpinned, oldOfUnpinned = newIncumbentShoot(ctx, seed, incumbentManifests())
 		s, old = newIncumbentShoot(ctx, seed, m)
 		Eventually(ctx, s.infrastructure).Should(HaveField("Status.EgressCIDRs", Not(BeEmpty())))
@@ -175,6 +176,8 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 		inTheSeed, inTheShoot = s.identities(ctx)
 		infrastructure, firewall = s.infrastructure(ctx), s.firewallSpec(ctx)
 		Expect(allocations).To(HaveLen(4))
+		// By this tag, the driver tells a server that it or the stock driver has allocated from one that metal-ccm has tagged.
+		Expect(s.machines("machine")).To(HaveEach(HaveField("Tags", ContainElement("kubernetes.io/cluster="+s.Namespace))))
 		s.sandbox.Metal.ResetCalls()
 	})
 
@@ -296,7 +299,7 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 	})
 
 	It("can be handed back with its objects in the seed", func(ctx SpecContext) {
-		Expect(s.sandbox.UpdateProvider(ctx, incumbent.Disabled)).To(Succeed())
+		Expect(s.sandbox.UpdateProvider(ctx, predecessor.Disabled)).To(Succeed())
 		before, _ := s.identities(ctx)
 		managed := inSeed[resourcesv1alpha1.ManagedResource](ctx, s, seedResource)
 		Expect(s.sandbox.Seed.Patch(ctx, managed, mergePatch(`{"spec": {"keepObjects": true}}`))).To(Succeed())
