@@ -16,6 +16,7 @@ import (
 	"github.com/gardener/gardener/pkg/client/kubernetes"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/client-go/rest"
@@ -62,7 +63,7 @@ type Options struct {
 	ProviderValues string
 	// Registration and Binary are files to run in place of example/controller-registration.yaml and the checkout's build.
 	Registration, Binary string
-	// Garden starts a garden beside the seed, as AddGarden does.
+	// Garden starts a garden beside the seed, as AddGarden does, and gives the provider access to it.
 	Garden bool
 	// OnStocked is called after each successful Stock, also the garden's, and before the shoot allocates anything.
 	OnStocked func(*metalsim.Simulator)
@@ -114,14 +115,21 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 	}
 	s.workspace, s.LogDir = w, LogDir(w.dir)
 	w.programs[programs.Extension] = cmp.Or(options.Binary, w.programs[programs.Extension])
+	provider := seed.ProviderOptions{Registration: options.Registration, Config: options.Config, Values: options.ProviderValues}
 	if !options.Garden {
-		return s.startMetalAndSeed(ctx, options)
+		return s.startMetalAndSeed(ctx, options.Metal, provider)
 	}
 
 	// The garden's control plane does not need the seed, so the two start side by side.
 	g := &Garden{}
 	started := g.startInBackground(ctx, w)
-	if err := s.startMetalAndSeed(ctx, options); err != nil {
+	provider.GardenAccess = func(ctx context.Context, seedName string) (*corev1.Secret, error) {
+		if err := started(); err != nil {
+			return nil, err
+		}
+		return g.garden.ProviderAccess(ctx, seedName)
+	}
+	if err := s.startMetalAndSeed(ctx, options.Metal, provider); err != nil {
 		_ = started() // The seed's failure is the one to tell.
 		g.Stop()
 		return err
@@ -130,14 +138,14 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 	return s.connect(ctx, g, func(context.Context) error { return started() })
 }
 
-func (s *Sandbox) startMetalAndSeed(ctx context.Context, options Options) error {
+func (s *Sandbox) startMetalAndSeed(ctx context.Context, metal metalsim.Options, provider seed.ProviderOptions) error {
 	var err error
-	if s.Metal, err = metalsim.Start(options.Metal); err != nil {
+	if s.Metal, err = metalsim.Start(metal); err != nil {
 		return err
 	}
 	s.cleanup.Add(s.Metal.Close)
 	s.cleanup.Add(s.shoots.Run)
-	return s.startSeed(ctx, seedName, seed.ProviderOptions{Registration: options.Registration, Config: options.Config, Values: options.ProviderValues})
+	return s.startSeed(ctx, seedName, provider)
 }
 
 func (s *Sandbox) startSeed(ctx context.Context, name string, provider seed.ProviderOptions) error {

@@ -87,7 +87,7 @@ func (g *Garden) accessSecret(ctx context.Context, account *corev1.ServiceAccoun
 	config.AuthInfos[name].Token, config.AuthInfos[name].TokenFile = "", gardenerutils.PathShootToken
 	kubeconfig, err := clientcmd.Write(*config)
 	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: runtimeNamespace, Name: "shoot-access-" + accountName},
+		ObjectMeta: metav1.ObjectMeta{Namespace: runtimeNamespace, Name: "shoot-access-" + account.Name},
 		Data:       map[string][]byte{secretsutils.DataKeyKubeconfig: kubeconfig, resourcesv1alpha1.DataKeyToken: []byte(request.Status.Token)},
 	}, err
 }

@@ -256,13 +256,15 @@ func (a *attendant) handOver(ctx context.Context, m *manifests.Manifests, operat
 	m.Shoot.Status = shoot.Object().Status
 	shoot.store(m)
 	shoot.onStep = func(ctx context.Context, name string, progress int32) error {
+		return a.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
+			status.LastOperation = lastOperation(operation, gardencorev1beta1.LastOperationStateProcessing, progress, name)
+		})
+	}
+	shoot.onNetworking = func(ctx context.Context, networking *gardencorev1beta1.NetworkingStatus) error {
 		if err := a.reportNodeNetwork(ctx, shoot); err != nil {
 			return err
 		}
-		return a.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
-			status.LastOperation = lastOperation(operation, gardencorev1beta1.LastOperationStateProcessing, progress, name)
-			status.Networking = shoot.Object().Status.Networking
-		})
+		return a.report(ctx, func(status *gardencorev1beta1.ShootStatus) { status.Networking = networking })
 	}
 	return shoot, nil
 }

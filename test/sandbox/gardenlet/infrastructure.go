@@ -67,14 +67,17 @@ func (s *Shoot) deployInfrastructure(ctx context.Context, requested bool) error 
 	if len(nodes) == 0 && s.manifests.Shoot.Spec.Networking.Nodes == nil {
 		return errors.New("neither the Shoot nor the Infrastructure's status has a node CIDR")
 	}
-	return s.amend(ctx, func(shoot *gardencorev1beta1.Shoot) {
+	if err := s.amend(ctx, func(shoot *gardencorev1beta1.Shoot) {
 		if shoot.Spec.Networking.Nodes == nil {
 			shoot.Spec.Networking.Nodes = &nodes[0]
 		}
 		shoot.Status.Networking = &gardencorev1beta1.NetworkingStatus{
 			Nodes: nodes, Pods: deployer.PodsCIDRs(), Services: deployer.ServicesCIDRs(), EgressCIDRs: deployer.EgressCIDRs(),
 		}
-	})
+	}); err != nil || s.onNetworking == nil {
+		return err
+	}
+	return s.onNetworking(ctx, s.Object().Status.Networking)
 }
 
 func (s *Shoot) deleteInfrastructure(ctx context.Context) error {

@@ -52,6 +52,8 @@ type Shoot struct {
 
 	// onStep, if set, hears of each step of a flow before it runs, with the percentage of the steps that are done.
 	onStep func(ctx context.Context, name string, progress int32) error
+	// onNetworking, if set, hears of the Infrastructure's networks. Like gardenlet, a flow copies them once, before the Worker.
+	onNetworking func(context.Context, *gardencorev1beta1.NetworkingStatus) error
 
 	// What one step of a flow leaves for a later one.
 	secrets              secretsmanager.Interface

@@ -11,12 +11,15 @@ import (
 	webhookcmd "github.com/gardener/gardener/extensions/pkg/webhook/cmd"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	"github.com/gardener/gardener/pkg/utils/managedresources"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
@@ -38,6 +41,8 @@ type ProviderOptions struct {
 	Config *configv1alpha1.ControllerConfiguration
 	// Values are further values for the chart, as YAML.
 	Values string
+	// GardenAccess returns a Secret with a kubeconfig and a token for the garden. It is nil for a seed without one.
+	GardenAccess func(ctx context.Context, seedName string) (*corev1.Secret, error)
 }
 
 // Provider says where the running provider is.
@@ -88,8 +93,14 @@ func (s *Seed) InstallProvider(ctx context.Context, options ProviderOptions) err
 	}}}); err != nil {
 		return err
 	}
+	manifests := rendered.AsSecretData()
+	if options.GardenAccess != nil && ptr.Deref(registration.Deployment.InjectGardenKubeconfig, false) {
+		if err := s.injectGardenAccess(ctx, options, manifests); err != nil {
+			return fmt.Errorf("giving the provider access to the garden: %w", err)
+		}
+	}
 	key := client.ObjectKey{Namespace: v1beta1constants.GardenNamespace, Name: registration.Registration.Name}
-	if err := managedresources.CreateForSeed(ctx, s.Client, key.Namespace, key.Name, false, rendered.AsSecretData()); err != nil {
+	if err := managedresources.CreateForSeed(ctx, s.Client, key.Namespace, key.Name, false, manifests); err != nil {
 		return err
 	}
 	if err := steps.WaitFor(ctx, "the provider's chart to be applied", func(ctx context.Context) error {
@@ -102,6 +113,20 @@ func (s *Seed) InstallProvider(ctx context.Context, options ProviderOptions) err
 		return err
 	}
 	return s.waitForProvider(ctx)
+}
+
+func (s *Seed) injectGardenAccess(ctx context.Context, options ProviderOptions, manifests map[string][]byte) error {
+	access, err := options.GardenAccess(ctx, s.Options.Name)
+	if err != nil {
+		return err
+	}
+	access.Namespace = providerNamespace
+	if err := Create(ctx, s.Client, access); err != nil {
+		return err
+	}
+	return gardenerutils.MutateObjectsInSecretData(manifests, providerNamespace, []string{appsv1.GroupName}, func(object runtime.Object) error {
+		return gardenerutils.InjectGenericGardenKubeconfig(object, access.Name, access.Name, gardenerutils.VolumeMountPathGenericKubeconfig)
+	})
 }
 
 func (s *Seed) waitForProvider(ctx context.Context) error {
