@@ -36,6 +36,8 @@ spec:
           repository: "ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal"
           tag: "v0.0.0-dev"
     extension:
+      # The provider keeps each Shoot's status.networking.egressCIDRs up to date in the garden.
+      injectGardenKubeconfig: true
       helm:
         ociRepository:
           ref: "ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal/charts/gardener-extension-provider-metal:0.0.0-dev"

@@ -113,7 +113,7 @@ func explainFirewallRoll(change *Change, old, current metalv1alpha1.Firewall, li
 	}
 }
 
-// timeouts go to the manager, and not into the deployment.
+// timeouts are not part of the deployment.
 func timeouts(config metalv1alpha1.Firewall) []*metav1.Duration {
 	return []*metav1.Duration{config.FirewallHealthTimeout, config.FirewallCreateTimeout}
 }

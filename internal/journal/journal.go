@@ -39,6 +39,10 @@ const (
 	PoolRolling          Reason = "PoolRolling"
 	PoolUpdatingInPlace  Reason = "PoolUpdatingInPlace"
 
+	FirewallAccessRenewed Reason = "FirewallAccessRenewed"
+	FirewallReplaced      Reason = "FirewallReplaced"
+	FirewallKept          Reason = "FirewallKept"
+
 	UnknownDefaultStorageClass Reason = "UnknownDefaultStorageClass"
 	LocalVolumesRemain         Reason = "LocalVolumesRemain"
 	ResourcesMayRemain         Reason = "ResourcesMayRemain"
@@ -58,7 +62,7 @@ func (r Reason) action() string {
 	switch r {
 	case NodeNetworkFreed, IPReleased, IPFreed, MachineFreed, MachineKept, FirewallDeleted:
 		return "Free"
-	case FirewallRolling, PoolRolling:
+	case FirewallRolling, FirewallReplaced, FirewallKept, PoolRolling:
 		return "Roll"
 	case FirewallStrategyKept, PoolUpdatingInPlace:
 		return "Update"
@@ -66,6 +70,8 @@ func (r Reason) action() string {
 		return "HandOver"
 	case FirewallRestarted:
 		return "Restart"
+	case FirewallAccessRenewed:
+		return "Renew"
 	case AuditForwarderDeployed, AuditForwarderStopped, AuditRefused, EnvironmentCreated, EnvironmentFailed:
 		return "Deploy"
 	case AuditForwarderRemoved, EnvironmentRemoved, EnvironmentDeleted:

@@ -35,6 +35,13 @@ type Machine struct {
 	projectID string
 	role      string
 	tags      []string
+	// userData holds tokens. As a pointer, it stays out of a printed Machine.
+	userData *string
+}
+
+// UserData returns what the machine was given at its allocation. It is a secret.
+func (m Machine) UserData() string {
+	return ptr.Deref(m.userData, "")
 }
 
 func (m Machine) serves(cluster Cluster, role string) bool {
@@ -170,6 +177,7 @@ func convertMachine(model *models.V1MachineResponse) (Machine, error) {
 		converted.Allocated = time.Time(ptr.Deref(allocation.Created, strfmt.DateTime{}))
 		converted.projectID = ptr.Deref(allocation.Project, "")
 		converted.role = ptr.Deref(allocation.Role, "")
+		converted.userData = &allocation.UserData
 		if allocation.Image != nil {
 			converted.Image = ptr.Deref(allocation.Image.ID, "")
 		}

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"fmt"
 	"os"
 
 	extensionsbastion "github.com/gardener/gardener/extensions/pkg/controller/bastion"
@@ -20,6 +21,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/bastion"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/environments"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/infrastructure"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker"
@@ -58,6 +60,10 @@ func (p *Provider) webhookSwitches() *webhookcmd.SwitchOptions {
 	)
 }
 
+func seedAPIHost() string {
+	return os.Getenv("KUBERNETES_SERVICE_HOST")
+}
+
 func (p *Provider) addInfrastructure(ctx context.Context, mgr manager.Manager) error {
 	return infrastructure.AddToManager(ctx, mgr, infrastructure.Options{
 		Controller:                p.concurrency.infrastructure.Completed().Options(),
@@ -75,14 +81,28 @@ func (p *Provider) addControlPlane(ctx context.Context, mgr manager.Manager) err
 		Config:                    p.config,
 		Images:                    p.images,
 		Metal:                     p.connector,
-		SeedAPIHost:               os.Getenv("KUBERNETES_SERVICE_HOST"),
+		SeedAPIHost:               seedAPIHost(),
 		Pull:                      p.pull,
 		ShootWebhookConfig:        p.shootWebhookConfig,
 		WebhookServerNamespace:    p.webhooks.Server.Namespace,
 	})
 }
 
+// addWorker also adds the firewalls' controller. Whoever disables the Workers' has left the firewalls to somebody else.
 func (p *Provider) addWorker(ctx context.Context, mgr manager.Manager) error {
+	garden, err := p.connectToGarden()
+	if err != nil {
+		return fmt.Errorf("reading the garden's kubeconfig: %w", err)
+	}
+	if err := firewall.AddToManager(mgr, firewall.Options{
+		ExtensionClasses: p.general.Completed().ExtensionClasses,
+		Controller:       p.concurrency.worker.Completed().Options(),
+		Metal:            p.connector,
+		SeedAPIHost:      seedAPIHost(),
+		Garden:           garden,
+	}); err != nil {
+		return err
+	}
 	return worker.AddToManager(ctx, mgr, worker.Options{
 		Controller:                p.concurrency.worker.Completed().Options(),
 		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
@@ -90,6 +110,8 @@ func (p *Provider) addWorker(ctx context.Context, mgr manager.Manager) error {
 		SelfHostedShootCluster:    p.general.Completed().SelfHostedShootCluster,
 		Config:                    p.config,
 		Metal:                     p.connector,
+		SeedAPIHost:               seedAPIHost(),
+		Garden:                    garden,
 	})
 }
 

@@ -88,6 +88,9 @@ func (r *run) runFirewall(ctx context.Context, deployment *firewallv2.FirewallDe
 	fw := &firewallv2.Firewall{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: "firewall"}, Spec: deployment.Spec.Template.Spec}
 	if err := r.createWithStatus(ctx, fw, func() {
 		fw.Status.Phase = firewallv2.FirewallPhaseRunning
+		fw.Status.FirewallNetworks = []firewallv2.FirewallNetwork{{
+			NetworkID: new("internet"), NetworkType: new("external"), IPs: []string{"192.0.2.1"}, ASN: new(int64(1)), Nat: new(true), Vrf: new(int64(1)),
+		}}
 		for _, kind := range []firewallv2.ConditionType{
 			firewallv2.FirewallCreated, firewallv2.FirewallReady, firewallv2.FirewallControllerConnected,
 			firewallv2.FirewallControllerSeedConnected, firewallv2.FirewallDistanceConfigured, firewallv2.FirewallProvisioned,

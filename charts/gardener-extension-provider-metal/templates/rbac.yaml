@@ -69,6 +69,10 @@ rules:
 - apiGroups: [firewall.metal-stack.io]
   resources: [firewalls]
   verbs: [get, list, watch, create, patch, delete, deletecollection]
+# The provider asks whether the seed still accepts the token for new firewalls.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
 - apiGroups: [storage.metal-stack.io]
   resources: [duros]
   verbs: [get, list, watch]

@@ -6,6 +6,7 @@ import (
 
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -28,4 +29,23 @@ func List(ctx context.Context, seed client.Reader, namespace string) ([]firewall
 		return nil, fmt.Errorf("listing the Firewalls: %w", err)
 	}
 	return firewalls.Items, nil
+}
+
+// ListSets returns the shoot's FirewallSets.
+func ListSets(ctx context.Context, seed client.Reader, namespace string) ([]firewallv2.FirewallSet, error) {
+	sets := &firewallv2.FirewallSetList{}
+	if err := seed.List(ctx, sets, client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("listing the FirewallSets: %w", err)
+	}
+	return sets.Items, nil
+}
+
+// RequestRoll asks the manager to replace a set's firewalls. It ignores the request on any set but the latest.
+func RequestRoll(ctx context.Context, seed client.Writer, set *firewallv2.FirewallSet) error {
+	patch := client.MergeFrom(set.DeepCopy())
+	metav1.SetMetaDataAnnotation(&set.ObjectMeta, firewallv2.RollSetAnnotation, "true")
+	if err := seed.Patch(ctx, set, patch); err != nil {
+		return fmt.Errorf("rolling FirewallSet %s: %w", set.Name, err)
+	}
+	return nil
 }

@@ -33,3 +33,8 @@ func RollingChanges(before, after firewallv2.FirewallSpec) (changes []string) {
 func NetworkSet(spec firewallv2.FirewallSpec) string {
 	return fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(spec.Networks))))
 }
+
+// RollCommand is what RequestRoll does, for an operator of the seed.
+func RollCommand(namespace string) string {
+	return "kubectl -n " + namespace + " annotate --overwrite firewallsets --all " + firewallv2.RollSetAnnotation + "=true"
+}

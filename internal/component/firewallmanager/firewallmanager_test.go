@@ -42,11 +42,11 @@ var _ = Describe("firewall-controller-manager", func() {
 			"-internal-shoot-api-url=https://kube-apiserver", "-ssh-key-secret-name=ssh-keypair-1", "-enable-leader-election"))
 	})
 
-	It("replaces a firewall on a timeout only if the Shoot asks for that", func() {
+	It("is given the timeout for a creation, but not the one for health", func() {
 		Expect(args()).NotTo(ContainElement(ContainSubstring("timeout")))
 		values.Shoot.Firewall.FirewallHealthTimeout = &metav1.Duration{Duration: 20 * time.Minute}
 		values.Shoot.Firewall.FirewallCreateTimeout = &metav1.Duration{Duration: time.Hour}
-		Expect(args()).To(ContainElements("-firewall-health-timeout=20m0s", "-create-timeout=1h0m0s"))
+		Expect(args()).To(And(ContainElement("-create-timeout=1h0m0s"), Not(ContainElement(ContainSubstring("health-timeout")))))
 	})
 
 	It("is refused for a shoot without a domain", func() {

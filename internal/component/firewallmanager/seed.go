@@ -124,9 +124,7 @@ func args(values Values) []string {
 		"-enable-leader-election",
 		"-log-level=info",
 	}
-	if timeout := s.Firewall.FirewallHealthTimeout; timeout != nil {
-		args = append(args, "-firewall-health-timeout="+timeout.Duration.String())
-	}
+	// The provider applies the health timeout itself. The manager would free a firewall that still forwards.
 	if timeout := s.Firewall.FirewallCreateTimeout; timeout != nil {
 		args = append(args, "-create-timeout="+timeout.Duration.String())
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallpolicy"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/storage"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/seedaccess"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
@@ -48,7 +49,7 @@ func (a *actuator) gatherFacts(ctx context.Context, controlPlane *extensionsv1al
 	if f.SSHKey, err = a.currentSSHKey(ctx, s); err != nil {
 		return nil, err
 	}
-	if f.SeedAPIURL, err = a.seedAPIURL(ctx); err != nil {
+	if f.SeedAPIURL, err = seedaccess.URL(ctx, a.seed, a.options.SeedAPIHost); err != nil {
 		return nil, err
 	}
 	if f.DevicePattern, err = csilvm.DevicePattern(s.ControlPlane.CsiLvm); err != nil {

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -19,8 +17,6 @@ import (
 	components "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
-
-const seedAPIConfigMap = "seed-api-server"
 
 func (a *actuator) apiServerHosts(ctx context.Context, f *facts, cluster *extensionscontroller.Cluster) ([]string, error) {
 	hosts, err := f.Shoot.APIServerHosts(ctx, a.seed, cluster)
@@ -56,21 +52,4 @@ func (a *actuator) currentSSHKey(ctx context.Context, s *shoot.Shoot) (component
 	}
 	newest := slices.MaxFunc(secrets.Items, func(a, b corev1.Secret) int { return cmp.Compare(issuedAt(a), issuedAt(b)) })
 	return components.SSHKey{SecretName: newest.Name, PublicKey: string(newest.Data[secretsutils.DataKeySSHAuthorizedKeys])}, nil
-}
-
-// seedAPIURL returns the seed's API server as a firewall reaches it. An IP in our own environment is a Service's,
-// which no firewall can reach.
-func (a *actuator) seedAPIURL(ctx context.Context) (string, error) {
-	published := &corev1.ConfigMap{}
-	if err := a.seed.Get(ctx, client.ObjectKey{Namespace: v1beta1constants.GardenNamespace, Name: seedAPIConfigMap}, published); client.IgnoreNotFound(err) != nil {
-		return "", fmt.Errorf("reading the seed's address: %w", err)
-	}
-	if url := strings.TrimSpace(published.Data["url"]); url != "" {
-		return url, nil
-	}
-	if _, err := netip.ParseAddr(a.options.SeedAPIHost); err != nil && a.options.SeedAPIHost != "" {
-		return "https://" + a.options.SeedAPIHost, nil
-	}
-	return "", fmt.Errorf("firewalls need an address of the seed's API server: put it into the key url of ConfigMap %s/%s in the seed",
-		v1beta1constants.GardenNamespace, seedAPIConfigMap)
 }

@@ -32,7 +32,11 @@ func firewallCheck(seed client.Reader) seedCheck {
 		if err != nil {
 			return nil, err
 		}
-		return judgeFirewalls(deployment, firewalls)
+		verdict, err := judgeFirewalls(deployment, firewalls)
+		if err != nil {
+			return nil, err
+		}
+		return judgeSeedAccess(verdict, deployment, firewalls)
 	}
 }
 
@@ -46,7 +50,7 @@ func judgeFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []firew
 	for _, fw := range firewalls {
 		switch {
 		case fw.DeletionTimestamp != nil:
-		case firewallv2.EvaluateFirewallStatus(&fw, 0, 0).Result == firewallv2.FirewallStatusReady:
+		case isReady(fw):
 			serving++
 		default:
 			kind, explanation := failingCondition(fw.Status.Conditions)
@@ -80,6 +84,10 @@ func judgeFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []firew
 		return progressing(whileTrafficFlows, summary)
 	}
 	return healthy()
+}
+
+func isReady(fw firewallv2.Firewall) bool {
+	return firewallv2.EvaluateFirewallStatus(&fw, 0, 0).Result == firewallv2.FirewallStatusReady
 }
 
 func isStuck(deployment *firewallv2.FirewallDeployment) bool {

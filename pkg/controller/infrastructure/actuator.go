@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/egress"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
@@ -24,6 +25,7 @@ import (
 type actuator struct {
 	seed      client.Client
 	connector *metal.Connector
+	egress    egress.Publisher
 	recorder  events.EventRecorder
 }
 
@@ -68,6 +70,10 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 		return fmt.Errorf("updating the status: %w", err)
 	}
 	if err := op.reconcileEgressIPs(ctx); err != nil {
+		return err
+	}
+	// gardenlet copies the list to the Shoot as soon as this reconcile has ended.
+	if _, err := a.egress.UpdateInfrastructure(ctx, cluster, egress.IPsOf(s.Firewall)); err != nil {
 		return err
 	}
 	// A missed update is made up for in the next window. An error would keep Gardener from repairing the manager.
@@ -124,7 +130,7 @@ func (a *actuator) Migrate(ctx context.Context, _ logr.Logger, infrastructure *e
 	return firewallmanager.DeleteWebhooks(ctx, a.seed, infrastructure.Namespace)
 }
 
-// updateStatus patches our own fields. egressCIDRs and state belong to others.
+// updateStatus patches the networks, and leaves the other fields to their writers.
 func (a *actuator) updateStatus(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot, nodeCIDR netip.Prefix) error {
 	before := infrastructure.DeepCopy()
 	status := &infrastructure.Status

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/egress"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/predicates"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -27,6 +28,7 @@ func NewActuator(mgr manager.Manager, options Options) infrastructure.Actuator {
 	return &actuator{
 		seed:      mgr.GetClient(),
 		connector: options.Metal,
+		egress:    egress.Publisher{Seed: mgr.GetClient(), Live: mgr.GetAPIReader()},
 		recorder:  mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
 	}
 }

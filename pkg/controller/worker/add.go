@@ -9,11 +9,14 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/egress"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/predicates"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/seedaccess"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -26,6 +29,10 @@ type Options struct {
 	SelfHostedShootCluster    bool
 	Config                    *configv1alpha1.ControllerConfiguration
 	Metal                     *metal.Connector
+	// SeedAPIHost is the host under which the provider reaches the seed's API server.
+	SeedAPIHost string
+	// Garden is nil if the provider has no access to the garden.
+	Garden client.Client
 }
 
 // NewActuator returns what AddToManager's controller does, for callers that drive it themselves.
@@ -36,6 +43,8 @@ func NewActuator(mgr manager.Manager, options Options) worker.Actuator {
 		connector: options.Metal,
 		recorder:  mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
 	}
+	delegates.access = seedaccess.Renewer{Seed: mgr.GetClient(), Live: mgr.GetAPIReader(), Recorder: delegates.recorder, OwnHost: options.SeedAPIHost}
+	delegates.egress = egress.Publisher{Seed: mgr.GetClient(), Live: mgr.GetAPIReader(), Garden: options.Garden}
 	knownCodes := metal.KnownCodes()
 	return &actuator{delegateFactory: delegates, Actuator: genericactuator.NewActuator(mgr, nil, delegates,
 		func(err error) []gardencorev1beta1.ErrorCode { return util.DetermineErrorCodes(err, knownCodes) },

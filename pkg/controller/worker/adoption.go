@@ -172,10 +172,8 @@ func (d *delegate) rollSetOf(ctx context.Context, fw firewallv2.Firewall) error 
 	if err := d.seed.live.Get(ctx, client.ObjectKey{Namespace: fw.Namespace, Name: owner.Name}, set); err != nil || firewallv2.IsAnnotationTrue(set, firewallv2.RollSetAnnotation) {
 		return err
 	}
-	patch := client.MergeFrom(set.DeepCopy())
-	metav1.SetMetaDataAnnotation(&set.ObjectMeta, firewallv2.RollSetAnnotation, "true")
-	if err := d.seed.client.Patch(ctx, set, patch); err != nil {
-		return fmt.Errorf("rolling FirewallSet %s: %w", set.Name, err)
+	if err := firewall.RequestRoll(ctx, d.seed.client, set); err != nil {
+		return err
 	}
 	d.journal.Record(journal.FirewallRolling, set.Name, "Rolling the firewall: the adopted %s cannot report to this seed", fw.Name)
 	return nil

@@ -18,8 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/egress"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/seedaccess"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -30,6 +32,8 @@ type delegateFactory struct {
 	config    *configv1alpha1.ControllerConfiguration
 	connector *metal.Connector
 	recorder  events.EventRecorder
+	access    seedaccess.Renewer
+	egress    egress.Publisher
 }
 
 // delegate holds the facts of one reconcile of a Worker. They are gathered first, so that a mistake in any pool
@@ -40,6 +44,8 @@ type delegate struct {
 	worker  *extensionsv1alpha1.Worker
 	cluster *extensionscontroller.Cluster
 	journal journal.Journal
+	access  seedaccess.Renewer
+	egress  egress.Publisher
 
 	shoot         *shoot.Shoot
 	api           *metal.Client
@@ -74,6 +80,7 @@ func (f *delegateFactory) newDelegate(ctx context.Context, w *extensionsv1alpha1
 	}
 	d := &delegate{
 		seed: f.seed, config: f.config, worker: w, cluster: cluster, journal: journal.For(f.recorder, w),
+		access: f.access, egress: f.egress,
 		shoot: s, storedImages: status.MachineImages,
 	}
 	if d.storedMachines, err = storedMachines(w); err != nil {

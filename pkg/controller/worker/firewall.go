@@ -38,7 +38,8 @@ func (d *delegate) reconcileFirewall(ctx context.Context) error {
 	return nil
 }
 
-// settleFirewall follows the machines, which a firewall that lacks a spare server must not hold up.
+// settleFirewall follows the machines, which a firewall that lacks a spare server must not hold up. It then
+// publishes the firewalls' addresses.
 func (d *delegate) settleFirewall(ctx context.Context) error {
 	if extensionscontroller.IsHibernationEnabled(d.cluster) {
 		return nil
@@ -48,7 +49,11 @@ func (d *delegate) settleFirewall(ctx context.Context) error {
 			return err
 		}
 	}
-	return d.waitForFirewallMachines(ctx, d.firewall.Spec.Replicas, d.isCurrent)
+	hasAddresses := func(fw firewallv2.Firewall) bool { return d.isCurrent(fw) && len(fw.Status.FirewallNetworks) > 0 }
+	if err := d.waitForFirewallMachines(ctx, d.firewall.Spec.Replicas, hasAddresses); err != nil {
+		return err
+	}
+	return untilDone(ctx, stepTimeout, func(ctx context.Context) error { return d.egress.Publish(ctx, d.cluster, d.firewall) })
 }
 
 // applyFirewall writes the FirewallDeployment if it differs. The first write fails until the tokens that the manager
@@ -70,6 +75,16 @@ func (d *delegate) applyFirewall(ctx context.Context) error {
 		}
 		if err := d.seed.checkFirewallManager(ctx, d.shoot.Namespace); err != nil {
 			return err
+		}
+		// A roll must not start from a dead access. With the strategy Recreate, it would take the shoot offline.
+		if len(firewall.RollingChanges(live.Spec.Template.Spec, wanted.Spec.Template.Spec)) > 0 {
+			if err := d.access.Renew(ctx, live); err != nil {
+				return err
+			}
+			if wanted, err = d.wantedFirewall(live); err != nil {
+				return err
+			}
+			d.firewall = wanted
 		}
 		logFirewall(ctx, wanted)
 		// The lock keeps us from undoing an image update that the manager made since our read.

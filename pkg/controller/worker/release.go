@@ -35,11 +35,9 @@ func (s seedAccess) firewallObjects(ctx context.Context, namespace string) (obje
 	if objects.deployment, err = firewall.Get(ctx, s.live, namespace); err != nil {
 		return nil, err
 	}
-	sets := &firewallv2.FirewallSetList{}
-	if err := s.live.List(ctx, sets, client.InNamespace(namespace)); err != nil {
-		return nil, fmt.Errorf("listing the FirewallSets: %w", err)
+	if objects.sets, err = firewall.ListSets(ctx, s.live, namespace); err != nil {
+		return nil, err
 	}
-	objects.sets = sets.Items
 	objects.firewalls, err = firewall.List(ctx, s.live, namespace)
 	return objects, err
 }

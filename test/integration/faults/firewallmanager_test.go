@@ -3,6 +3,7 @@ package faults_test
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,9 +12,11 @@ import (
 	"time"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"github.com/metal-stack/metal-go/api/client/machine"
 	"github.com/metal-stack/metal-go/api/models"
+	metalnet "github.com/metal-stack/metal-lib/pkg/net"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
 // firewallManager stands in for firewall-controller-manager, and for the firewalls that report to it.
@@ -69,6 +73,7 @@ func (m *firewallManager) act(ctx context.Context) error {
 		each(all.deployments, func(d *firewallv2.FirewallDeployment) error {
 			return m.reconcileDeployment(ctx, d, ownedBy(d, all.sets))
 		}),
+		each(all.deployments, func(d *firewallv2.FirewallDeployment) error { return m.publishEgressCIDRs(ctx, d, all.firewalls) }),
 	); err != nil {
 		return err
 	}
@@ -104,6 +109,12 @@ func (m *firewallManager) reconcileFirewall(ctx context.Context, fw *firewallv2.
 		fw.Status.Phase = firewallv2.FirewallPhaseRunning
 		fw.Status.MachineStatus = &firewallv2.MachineStatus{
 			MachineID: *machines[0].ID, Liveliness: "Alive", AllocationTimestamp: metav1.NewTime(time.Time(*allocation.Created)).Rfc3339Copy(),
+		}
+		fw.Status.FirewallNetworks = nil
+		for _, network := range allocation.Networks {
+			fw.Status.FirewallNetworks = append(fw.Status.FirewallNetworks, firewallv2.FirewallNetwork{
+				ASN: network.Asn, IPs: network.Ips, Nat: network.Nat, NetworkID: network.Networkid, NetworkType: network.Networktype, Vrf: network.Vrf,
+			})
 		}
 		setConditions(fw, true, firewallv2.FirewallReady)
 		setConditions(fw, allocation.UserData == m.userData, firewallv2.FirewallControllerConnected,
@@ -224,6 +235,40 @@ func (m *firewallManager) reconcileDeployment(ctx context.Context, deployment *f
 	}
 	deployment.Status = status
 	return m.client.Status().Update(ctx, deployment)
+}
+
+// publishEgressCIDRs writes the firewalls' external IPs and the Infrastructure's egress IPs to its status.
+func (m *firewallManager) publishEgressCIDRs(ctx context.Context, deployment *firewallv2.FirewallDeployment, firewalls []*firewallv2.Firewall) error {
+	infrastructures, err := list[*extensionsv1alpha1.Infrastructure](ctx, m.client, &extensionsv1alpha1.InfrastructureList{})
+	if err != nil || isDeleted(deployment) {
+		return err
+	}
+	return each(infrastructures, func(infrastructure *extensionsv1alpha1.Infrastructure) error {
+		var config metalv1alpha1.InfrastructureConfig
+		if err := json.Unmarshal(infrastructure.Spec.ProviderConfig.Raw, &config); err != nil {
+			return err
+		}
+		var ips, cidrs []string
+		for _, rule := range config.Firewall.EgressRules {
+			ips = append(ips, rule.IPs...)
+		}
+		for _, fw := range firewalls {
+			for _, network := range fw.Status.FirewallNetworks {
+				if *network.NetworkType == metalnet.External {
+					ips = append(ips, network.IPs...)
+				}
+			}
+		}
+		for _, ip := range ips {
+			cidrs = append(cidrs, ip+"/32")
+		}
+		if slices.Sort(cidrs); slices.Equal(cidrs, infrastructure.Status.EgressCIDRs) {
+			return nil
+		}
+		patch := client.MergeFrom(infrastructure.DeepCopy())
+		infrastructure.Status.EgressCIDRs = cidrs
+		return m.client.Status().Patch(ctx, infrastructure, patch)
+	})
 }
 
 func needsRoll(set *firewallv2.FirewallSet, wanted firewallv2.FirewallSpec) bool {

@@ -1,0 +1,141 @@
+package egress
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// aclExtension lets the egress CIDRs through to the shoot's API server. It reads them only when it is reconciled.
+const aclExtension = "acl"
+
+// Publisher writes a shoot's egress CIDRs.
+type Publisher struct {
+	Seed client.Client
+	// Live bypasses the cache.
+	Live client.Reader
+	// Garden is nil if the provider has no access to the garden.
+	Garden client.Client
+}
+
+// Publish brings the Infrastructure and the Shoot up to date. gardenlet copies the list from one to the other only
+// before it reconciles the Worker, which is before a new firewall has an address.
+func (p Publisher) Publish(ctx context.Context, cluster *extensionscontroller.Cluster, deployment *firewallv2.FirewallDeployment) error {
+	infrastructure, err := p.infrastructure(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	egressIPs, err := claimedIPs(infrastructure, deployment)
+	if err != nil {
+		return err
+	}
+	wanted, err := p.UpdateInfrastructure(ctx, cluster, egressIPs)
+	if err != nil {
+		return err
+	}
+	if err := p.updateShoot(ctx, cluster.Shoot, wanted); err != nil {
+		return fmt.Errorf("writing the egress CIDRs to the Shoot in the garden: %w", err)
+	}
+	return nil
+}
+
+// claimedIPs takes the Infrastructure's egress IPs only after their claim has succeeded. Until then, one of them may
+// belong to somebody else.
+func claimedIPs(infrastructure *extensionsv1alpha1.Infrastructure, deployment *firewallv2.FirewallDeployment) (ips []string, err error) {
+	if status := infrastructure.Status; status.ObservedGeneration == infrastructure.Generation && status.LastError == nil {
+		var config metalv1alpha1.InfrastructureConfig
+		err := shoot.DecodeStored(infrastructure.Spec.ProviderConfig, &config)
+		return IPsOf(config.Firewall), err
+	}
+	for _, rule := range deployment.Spec.Template.Spec.EgressRules {
+		ips = append(ips, rule.IPs...)
+	}
+	return ips, nil
+}
+
+// UpdateInfrastructure writes status.egressCIDRs if it differs, and returns the list.
+func (p Publisher) UpdateInfrastructure(ctx context.Context, cluster *extensionscontroller.Cluster, egressIPs []string) (wanted []string, err error) {
+	changed := false
+	if err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		infrastructure, err := p.infrastructure(ctx, cluster)
+		if err != nil {
+			return err
+		}
+		firewalls, err := firewall.List(ctx, p.Live, infrastructure.Namespace)
+		if err != nil {
+			return err
+		}
+		former := infrastructure.Status.EgressCIDRs
+		// A restored Infrastructure starts without a status.
+		if networking := cluster.Shoot.Status.Networking; len(former) == 0 && networking != nil {
+			former = networking.EgressCIDRs
+		}
+		wanted = cidrs(firewalls, egressIPs, former)
+		if changed = !slices.Equal(wanted, infrastructure.Status.EgressCIDRs); !changed {
+			return nil
+		}
+		// The lock keeps a list that another writer has computed from a later look at the firewalls.
+		patch := client.MergeFromWithOptions(infrastructure.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		infrastructure.Status.EgressCIDRs = wanted
+		return p.Seed.Status().Patch(ctx, infrastructure, patch)
+	}); err != nil {
+		return nil, fmt.Errorf("writing the egress CIDRs to the Infrastructure: %w", err)
+	}
+	if changed {
+		if err := p.wakeACL(ctx, cluster.ObjectMeta.Name); err != nil {
+			return nil, fmt.Errorf("telling the ACL extension of the egress CIDRs: %w", err)
+		}
+	}
+	return wanted, nil
+}
+
+func (p Publisher) infrastructure(ctx context.Context, cluster *extensionscontroller.Cluster) (*extensionsv1alpha1.Infrastructure, error) {
+	infrastructure := &extensionsv1alpha1.Infrastructure{}
+	if err := p.Live.Get(ctx, client.ObjectKey{Namespace: cluster.ObjectMeta.Name, Name: cluster.Shoot.Name}, infrastructure); err != nil {
+		return nil, fmt.Errorf("reading the Infrastructure: %w", err)
+	}
+	return infrastructure, nil
+}
+
+// wakeACL stands in for firewall-controller-manager, which does this only when it has changed the list itself.
+func (p Publisher) wakeACL(ctx context.Context, namespace string) error {
+	return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		acl := &extensionsv1alpha1.Extension{}
+		// An operation that gardenlet has requested, such as a restore, must not be overwritten.
+		if err := p.Live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: aclExtension}, acl); err != nil || metav1.HasAnnotation(acl.ObjectMeta, v1beta1constants.GardenerOperation) {
+			return err
+		}
+		patch := client.MergeFromWithOptions(acl.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		metav1.SetMetaDataAnnotation(&acl.ObjectMeta, v1beta1constants.GardenerOperation, v1beta1constants.GardenerOperationReconcile)
+		return p.Seed.Patch(ctx, acl, patch)
+	}))
+}
+
+func (p Publisher) updateShoot(ctx context.Context, known *gardencorev1beta1.Shoot, wanted []string) error {
+	if p.Garden == nil {
+		return nil
+	}
+	live := &gardencorev1beta1.Shoot{}
+	if err := p.Garden.Get(ctx, client.ObjectKeyFromObject(known), live); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if live.UID != known.UID || live.Status.Networking == nil || slices.Equal(live.Status.Networking.EgressCIDRs, wanted) {
+		return nil
+	}
+	patch := client.MergeFromWithOptions(live.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	live.Status.Networking.EgressCIDRs = wanted
+	return p.Garden.Status().Patch(ctx, live, patch)
+}

@@ -1,0 +1,70 @@
+// Package firewall looks after a shoot's firewalls between its reconciles. It renews their access to the seed, applies
+// the health timeout, and publishes their addresses.
+package firewall
+
+import (
+	"context"
+	"slices"
+
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	predicateutils "github.com/gardener/gardener/pkg/controllerutils/predicate"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/egress"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/seedaccess"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// Options configure the controller.
+type Options struct {
+	Controller       controller.Options
+	ExtensionClasses []extensionsv1alpha1.ExtensionClass
+	Metal            *metal.Connector
+	// SeedAPIHost is the host under which the provider reaches the seed's API server.
+	SeedAPIHost string
+	// Garden is nil if the provider has no access to the garden.
+	Garden client.Client
+}
+
+// AddToManager adds the controller.
+func AddToManager(mgr manager.Manager, options Options) error {
+	seed, live, recorder := mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder(metalv1alpha1.ExtensionName)
+	toDeployment := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: firewall.DeploymentName}}}
+	})
+	edited := builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
+	return builder.ControllerManagedBy(mgr).
+		Named("firewall").
+		WithOptions(options.Controller).
+		Watches(&firewallv2.FirewallDeployment{}, toDeployment, edited).
+		Watches(&firewallv2.FirewallSet{}, toDeployment, edited).
+		Watches(&firewallv2.Firewall{}, toDeployment, builder.WithPredicates(predicate.Funcs{UpdateFunc: stateChanged})).
+		Complete(&reconciler{
+			seed: seed, live: live, recorder: recorder, connector: options.Metal,
+			ourClass: predicateutils.HasClass(options.ExtensionClasses...),
+			access:   seedaccess.Renewer{Seed: seed, Live: live, Recorder: recorder, OwnHost: options.SeedAPIHost},
+			egress:   egress.Publisher{Seed: seed, Live: live, Garden: options.Garden},
+		})
+}
+
+// stateChanged passes over the timestamps and messages that the manager rewrites with each of a firewall's reports.
+func stateChanged(update event.UpdateEvent) bool {
+	before, after := update.ObjectOld.(*firewallv2.Firewall).Status, update.ObjectNew.(*firewallv2.Firewall).Status
+	return !equality.Semantic.DeepEqual(before.FirewallNetworks, after.FirewallNetworks) ||
+		len(before.Conditions) != len(after.Conditions) ||
+		slices.ContainsFunc(after.Conditions, func(condition firewallv2.Condition) bool {
+			former := before.Conditions.Get(condition.Type)
+			return former == nil || former.Status != condition.Status
+		})
+}

@@ -1,0 +1,130 @@
+package firewall
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/egress"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/seedaccess"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+const (
+	// checkPeriod is needed because no event tells of a token that the seed has stopped accepting.
+	checkPeriod = 5 * time.Minute
+	checkJitter = 0.2
+	// runTimeout keeps one shoot's metal-api from occupying a worker.
+	runTimeout = 2 * time.Minute
+)
+
+type reconciler struct {
+	seed client.Client
+	// live bypasses the cache, for reads whose staleness could replace a machine.
+	live      client.Reader
+	recorder  events.EventRecorder
+	connector *metal.Connector
+	ourClass  predicate.Predicate
+	access    seedaccess.Renewer
+	egress    egress.Publisher
+}
+
+// subject is the shoot of one reconcile.
+type subject struct {
+	cluster    *extensionscontroller.Cluster
+	worker     *extensionsv1alpha1.Worker
+	deployment *firewallv2.FirewallDeployment
+	journal    journal.Journal
+}
+
+// Reconcile takes the name of a FirewallDeployment.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, runTimeout)
+	defer cancel()
+
+	deployment, err := firewall.Get(ctx, r.seed, request.Namespace)
+	if deployment == nil || deployment.DeletionTimestamp != nil {
+		return reconcile.Result{}, err
+	}
+	next := wait.Jitter(checkPeriod, checkJitter)
+	s, err := r.subjectOf(ctx, deployment)
+	if err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if s == nil {
+		return reconcile.Result{RequeueAfter: next}, nil
+	}
+
+	remaining, err := r.maintain(ctx, s)
+	if err := errors.Join(err, r.egress.Publish(ctx, s.cluster, deployment)); err != nil {
+		return reconcile.Result{}, err
+	}
+	if remaining > 0 {
+		next = min(next, remaining)
+	}
+	return reconcile.Result{RequeueAfter: next}, nil
+}
+
+// subjectOf returns nil for a shoot that sleeps or leaves the seed. Its manager may be down, and its firewalls' conditions
+// then say nothing about them.
+func (r *reconciler) subjectOf(ctx context.Context, deployment *firewallv2.FirewallDeployment) (*subject, error) {
+	cluster, err := extensionscontroller.GetCluster(ctx, r.seed, deployment.Namespace)
+	if err != nil || cluster.Shoot == nil || shoot.IsAsleep(cluster) || shoot.IsLeaving(cluster) {
+		return nil, err
+	}
+	worker := &extensionsv1alpha1.Worker{}
+	if err := r.seed.Get(ctx, client.ObjectKey{Namespace: deployment.Namespace, Name: cluster.Shoot.Name}, worker); err != nil {
+		return nil, fmt.Errorf("reading the Worker: %w", err)
+	}
+	isOurs := worker.Spec.Type == metalv1alpha1.ProviderType && r.ourClass.Generic(event.GenericEvent{Object: worker})
+	if !isOurs || worker.DeletionTimestamp != nil || extensionscontroller.IsMigrated(worker) {
+		return nil, nil
+	}
+	return &subject{cluster: cluster, worker: worker, deployment: deployment, journal: journal.For(r.recorder, deployment)}, nil
+}
+
+// maintain replaces a firewall only after the renewal has succeeded, so that the replacement gets an access that works.
+// It returns the time until the next health timeout, or zero.
+func (r *reconciler) maintain(ctx context.Context, s *subject) (time.Duration, error) {
+	if err := r.access.Renew(ctx, s.deployment); err != nil {
+		return 0, err
+	}
+	firewalls, err := firewall.List(ctx, r.live, s.deployment.Namespace)
+	if err != nil {
+		return 0, err
+	}
+	if err := r.recordBoots(ctx, s, firewalls); err != nil {
+		return 0, err
+	}
+	for _, fw := range firewalls {
+		if firewall.CannotStart(s.deployment, fw) {
+			return 0, r.free(ctx, s, fw, "it has never reported, and "+string(firewall.LostAccess(s.deployment, fw)))
+		}
+	}
+	return r.applyHealthTimeout(ctx, s, firewalls)
+}
+
+// free lets the Firewall's set replace it, unless the Firewall has changed since it was judged. The deletion brings
+// another reconcile.
+func (r *reconciler) free(ctx context.Context, s *subject, fw firewallv2.Firewall, reason string) error {
+	if err := r.seed.Delete(ctx, &fw, client.Preconditions{ResourceVersion: &fw.ResourceVersion}); err != nil {
+		return client.IgnoreNotFound(fmt.Errorf("deleting Firewall %s: %w", fw.Name, err))
+	}
+	s.journal.Record(journal.FirewallReplaced, fw.Name, "Freeing firewall %s for a new one: %s", fw.Name, reason)
+	return nil
+}

@@ -1,0 +1,57 @@
+package firewall
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// applyHealthTimeout replaces at most one firewall, and otherwise returns the time until the next one is overdue. The
+// manager is not given the timeout, because it would free a firewall first, whether or not a new one can work.
+func (r *reconciler) applyHealthTimeout(ctx context.Context, s *subject, firewalls []firewallv2.Firewall) (next time.Duration, err error) {
+	var config metalv1alpha1.InfrastructureConfig
+	if err := shoot.DecodeStored(s.cluster.Shoot.Spec.Provider.InfrastructureConfig, &config); err != nil || config.Firewall.FirewallHealthTimeout == nil {
+		return 0, err
+	}
+	timeout := config.Firewall.FirewallHealthTimeout.Duration
+	if timeout <= 0 {
+		return 0, nil
+	}
+	for _, fw := range firewalls {
+		overdue, remaining := firewall.HealthDeadline(fw, timeout)
+		if remaining > 0 && (next == 0 || remaining < next) {
+			next = remaining
+		}
+		if !overdue {
+			continue
+		}
+		sets, err := firewall.ListSets(ctx, r.live, fw.Namespace)
+		if err != nil {
+			return 0, err
+		}
+		reason := fmt.Sprintf("it has been unhealthy for more than %s", timeout)
+		switch firewall.RemedyFor(fw, s.deployment, sets, firewalls) {
+		case firewall.Free:
+			return 0, r.free(ctx, s, fw, reason)
+		case firewall.Roll:
+			if err := firewall.RequestRoll(ctx, r.seed, &sets[0]); err != nil {
+				return 0, err
+			}
+			s.journal.Record(journal.FirewallRolling, fw.Name, "Rolling firewall %s: %s", fw.Name, reason)
+			return 0, nil
+		case firewall.Keep:
+			if firewall.Recreates(s.deployment) {
+				s.journal.Warn(journal.FirewallKept, fw.Name, "Keeping firewall %s although %s: it may still forward, and the strategy Recreate would free it "+
+					"before a new one is known to work. To replace it, run: %s", fw.Name, reason, firewall.RollCommand(fw.Namespace))
+			}
+		}
+	}
+	return next, nil
+}
