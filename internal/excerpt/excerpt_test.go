@@ -1,6 +1,7 @@
 package excerpt_test
 
 import (
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -24,6 +25,11 @@ var _ = Describe("An excerpt", func() {
 		Entry("ends before a character that the cut would split", "Stra\u00dfenname", "Stra..."),
 		Entry("leaves out bytes that are no text, which JSON would triple", "a\xffb", "ab"),
 	)
+
+	It("of a list names ten items, and counts the others", func() {
+		Expect(excerpt.List(strings.Split("abcdefghij", ""), ",")).To(Equal("a,b,c,d,e,f,g,h,i,j"))
+		Expect(excerpt.List(strings.Split("abcdefghijkl", ""), ",")).To(Equal("a,b,c,d,e,f,g,h,i,j,and 2 more"))
+	})
 
 	It("is valid and within its limit, wherever the cut falls", func() {
 		const text = "a\u00df\u20ac\U0001F525\xff\u20acz"

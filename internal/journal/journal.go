@@ -28,7 +28,6 @@ const (
 	MachineAllocated     Reason = "MachineAllocated"
 	MachineFound         Reason = "MachineFound"
 	MachineFreed         Reason = "MachineFreed"
-	MachineKept          Reason = "MachineKept"
 	FirewallRequested    Reason = "FirewallRequested"
 	FirewallAdopted      Reason = "FirewallAdopted"
 	FirewallReleased     Reason = "FirewallReleased"
@@ -60,7 +59,7 @@ const (
 
 func (r Reason) action() string {
 	switch r {
-	case NodeNetworkFreed, IPReleased, IPFreed, MachineFreed, MachineKept, FirewallDeleted:
+	case NodeNetworkFreed, IPReleased, IPFreed, MachineFreed, FirewallDeleted:
 		return "Free"
 	case FirewallRolling, FirewallReplaced, FirewallKept, PoolRolling:
 		return "Roll"

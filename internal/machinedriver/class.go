@@ -1,14 +1,14 @@
 package machinedriver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
+	"maps"
 	"slices"
 	"strings"
 
+	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/metal-stack/metal-lib/pkg/tag"
 	corev1 "k8s.io/api/core/v1"
@@ -21,15 +21,17 @@ import (
 
 // class is a decoded MachineClass with a connection to its metal-api.
 type class struct {
-	name     string
-	spec     machineclass.ProviderSpec
-	userData string
-	cluster  metal.Cluster
-	api      *metal.Client
+	name      string
+	namespace string
+	spec      machineclass.ProviderSpec
+	userData  string
+	cluster   metal.Cluster
+	api       *metal.Client
 }
 
-func (d *Driver) open(object *machinev1alpha1.MachineClass, secret *corev1.Secret) (*class, error) {
-	c := &class{name: object.Name, userData: string(secret.Data[machineclass.SecretKeyUserData])}
+// open takes the class's secret merged with the credentials, as machine-controller-manager passes it.
+func (d *Driver) open(ctx context.Context, object *machinev1alpha1.MachineClass, secret *corev1.Secret) (*class, error) {
+	c := &class{name: object.Name, namespace: object.Namespace, userData: string(secret.Data[machineclass.SecretKeyUserData])}
 	if object.Provider != metalv1alpha1.ProviderType {
 		return nil, c.invalid(fmt.Errorf("provider is %q, not %q", object.Provider, metalv1alpha1.ProviderType))
 	}
@@ -46,11 +48,31 @@ func (d *Driver) open(object *machinev1alpha1.MachineClass, secret *corev1.Secre
 		return nil, c.invalid(err)
 	}
 
-	var err error
-	if c.api, err = d.connector.Connect(string(secret.Data[machineclass.SecretKeyEndpoint]), secret.Data); err != nil {
+	// In the merged data, a key of the same name in the credentials would override the CloudProfile's endpoint.
+	own, err := d.secretData(ctx, object.SecretRef)
+	if err != nil {
+		return nil, failure("reading the secret of MachineClass "+c.name, err)
+	}
+	if c.api, err = d.connector.Connect(string(own[machineclass.SecretKeyEndpoint]), secret.Data); err != nil {
 		return nil, c.invalid(err)
 	}
 	return c, nil
+}
+
+// secretData merges the secrets in order. A reference may be nil.
+func (d *Driver) secretData(ctx context.Context, references ...*corev1.SecretReference) (map[string][]byte, error) {
+	data := map[string][]byte{}
+	for _, reference := range references {
+		if reference == nil {
+			continue
+		}
+		secret, err := kubernetesutils.GetSecretByReference(ctx, d.seed, reference)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(data, secret.Data)
+	}
+	return data, nil
 }
 
 func (c *class) workerRequest(name string) (metal.WorkerRequest, error) {
@@ -81,30 +103,29 @@ func (c *class) workerRequest(name string) (metal.WorkerRequest, error) {
 	return request, nil
 }
 
+// named returns what a driver has allocated under a Machine's name, oldest first.
 func (c *class) named(ctx context.Context, name string) ([]metal.Machine, error) {
 	machines, err := c.api.WorkersNamed(ctx, c.cluster, name)
 	if err != nil {
 		return nil, failure("searching for machine "+name, err)
 	}
-	return machines, nil
+	return slices.DeleteFunc(machines, func(machine metal.Machine) bool { return !machine.IsAllocatedFor(c.namespace) }), nil
 }
 
-// find returns the Machine's machine. Of several that were allocated for it, the oldest counts.
+// find returns the machine that the Machine's provider ID names. Without one, it returns the oldest that was allocated for it.
 func (c *class) find(ctx context.Context, object *machinev1alpha1.Machine) (machine metal.Machine, found bool, err error) {
+	if object.Spec.ProviderID != "" {
+		id := metal.MachineIDOf(object.Spec.ProviderID)
+		if machine, found, err = c.api.Worker(ctx, c.cluster, id, object.Name); err != nil {
+			return metal.Machine{}, false, failure("reading machine "+id, err)
+		}
+		return machine, found, nil
+	}
 	machines, err := c.named(ctx, object.Name)
-	if machines = matchingProviderID(machines, object); err != nil || len(machines) == 0 {
+	if len(machines) == 0 {
 		return metal.Machine{}, false, err
 	}
 	return machines[0], true, nil
-}
-
-// providerID must never change its form: orphan collection frees a machine whose listed ID differs from its Machine's.
-func (c *class) providerID(machine metal.Machine) string {
-	return "metal:///" + cmp.Or(machine.PartitionID, c.cluster.PartitionID) + "/" + machine.ID
-}
-
-func machineIDOf(providerID string) string {
-	return path.Base(providerID)
 }
 
 func required(what, value string) error {

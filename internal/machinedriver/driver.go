@@ -3,15 +3,16 @@ package machinedriver
 
 import (
 	"context"
-	"slices"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/driver"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/codes"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
@@ -22,8 +23,11 @@ import (
 type Driver struct {
 	connector *metal.Connector
 	recorder  events.EventRecorder
+	seed      client.Client
+	shoot     client.Reader
 	// announced has the names of the latest Machines whose allocation has its event. It decides nothing else.
 	announced *lru.Cache
+	memory    memory
 }
 
 // announcedKept is more than the machines that a shoot creates at a time.
@@ -31,14 +35,14 @@ const announcedKept = 1000
 
 var _ driver.Driver = &Driver{}
 
-// New returns a driver that records its allocations as events on the Machines.
-func New(connector *metal.Connector, recorder events.EventRecorder) *Driver {
-	return &Driver{connector: connector, recorder: recorder, announced: lru.New(announcedKept)}
+// New returns a driver that records its allocations as events on the Machines. The clients must not have a cache.
+func New(connector *metal.Connector, recorder events.EventRecorder, seed client.Client, shoot client.Reader) *Driver {
+	return &Driver{connector: connector, recorder: recorder, seed: seed, shoot: shoot, announced: lru.New(announcedKept)}
 }
 
 // CreateMachine allocates a machine, unless an earlier attempt did and its reply was lost.
 func (d *Driver) CreateMachine(ctx context.Context, request *driver.CreateMachineRequest) (*driver.CreateMachineResponse, error) {
-	class, err := d.open(request.MachineClass, request.Secret)
+	class, err := d.open(ctx, request.MachineClass, request.Secret)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +58,9 @@ func (d *Driver) CreateMachine(ctx context.Context, request *driver.CreateMachin
 			return nil, err
 		}
 		if machine, err = class.api.AllocateWorker(ctx, class.cluster, workerRequest); err != nil {
+			if metal.Is(err, metal.Unavailable) {
+				d.memory.noteUnansweredAllocation()
+			}
 			return nil, failure("allocating a machine of size "+class.spec.Size+" in partition "+class.spec.Partition, err)
 		}
 		d.announced.Add(request.Machine.Name, nil)
@@ -61,7 +68,7 @@ func (d *Driver) CreateMachine(ctx context.Context, request *driver.CreateMachin
 		journal.For(d.recorder, request.Machine).Record(journal.MachineAllocated, machine.ID,
 			"Allocated machine %s of size %s with image %s", machine.ID, class.spec.Size, class.spec.Image)
 	}
-	return &driver.CreateMachineResponse{ProviderID: class.providerID(machine), NodeName: request.Machine.Name}, nil
+	return &driver.CreateMachineResponse{ProviderID: machine.ProviderID(class.cluster), NodeName: request.Machine.Name}, nil
 }
 
 // InitializeMachine has nothing to do: metal-api installs a machine as soon as it is allocated.
@@ -71,7 +78,7 @@ func (d *Driver) InitializeMachine(context.Context, *driver.InitializeMachineReq
 
 // GetMachineStatus reports the Machine's machine, or the code NotFound.
 func (d *Driver) GetMachineStatus(ctx context.Context, request *driver.GetMachineStatusRequest) (*driver.GetMachineStatusResponse, error) {
-	class, err := d.open(request.MachineClass, request.Secret)
+	class, err := d.open(ctx, request.MachineClass, request.Secret)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +90,7 @@ func (d *Driver) GetMachineStatus(ctx context.Context, request *driver.GetMachin
 		return nil, status.Error(codes.NotFound, "no machine is allocated for "+request.Machine.Name)
 	}
 	d.recordFound(request.Machine, machine)
-	return &driver.GetMachineStatusResponse{ProviderID: class.providerID(machine), NodeName: request.Machine.Name}, nil
+	return &driver.GetMachineStatusResponse{ProviderID: machine.ProviderID(class.cluster), NodeName: request.Machine.Name}, nil
 }
 
 // recordFound tells of an allocation that the Machine does not know yet, as after a lost reply. The manager asks
@@ -97,47 +104,53 @@ func (d *Driver) recordFound(object *machinev1alpha1.Machine, machine metal.Mach
 
 // DeleteMachine frees what is still allocated for the Machine.
 func (d *Driver) DeleteMachine(ctx context.Context, request *driver.DeleteMachineRequest) (*driver.DeleteMachineResponse, error) {
-	class, err := d.open(request.MachineClass, request.Secret)
+	class, err := d.open(ctx, request.MachineClass, request.Secret)
 	if err != nil {
 		return nil, err
 	}
-	machines, err := class.named(ctx, request.Machine.Name)
-	if err != nil {
-		return nil, err
-	}
-	// A Machine in deletion takes along every allocation that was made for it. Orphan collection, however, asks for
-	// one surplus allocation, whose namesake is a running node.
+	// Orphan collection makes up a Machine for the server that it wants freed.
 	if request.Machine.DeletionTimestamp == nil {
-		machines = matchingProviderID(machines, request.Machine)
+		return &driver.DeleteMachineResponse{}, d.freeOrphan(ctx, class, request.Machine)
 	}
-	for _, machine := range machines {
-		freed, err := class.api.FreeWorker(ctx, class.cluster, machine.ID, request.Machine.Name)
-		if err != nil {
-			return nil, failure("freeing machine "+machine.ID, err)
-		}
-		if freed {
-			klog.FromContext(ctx).Info("Freed machine", "machine", request.Machine.Name, "id", machine.ID)
-			journal.For(d.recorder, request.Machine).Record(journal.MachineFreed, machine.ID, "Freed machine %s", machine.ID)
-		}
-	}
-	return &driver.DeleteMachineResponse{}, nil
+	return &driver.DeleteMachineResponse{}, d.freeAllOf(ctx, class, request.Machine)
 }
 
-// ListMachines returns the cluster's worker machines. machine-controller-manager frees those without a Machine.
-func (d *Driver) ListMachines(ctx context.Context, request *driver.ListMachinesRequest) (*driver.ListMachinesResponse, error) {
-	class, err := d.open(request.MachineClass, request.Secret)
+// freeAllOf frees the machine that the provider ID names, whatever the search says, and any other that was allocated for the Machine.
+func (d *Driver) freeAllOf(ctx context.Context, class *class, object *machinev1alpha1.Machine) error {
+	machines, err := class.named(ctx, object.Name)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	machines, err := class.api.Workers(ctx, class.cluster)
-	if err != nil {
-		return nil, failure("listing the cluster's machines", err)
-	}
-	nameByProviderID := map[string]string{}
+	ids := sets.New[string]()
 	for _, machine := range machines {
-		nameByProviderID[class.providerID(machine)] = machine.Name
+		ids.Insert(machine.ID)
 	}
-	return &driver.ListMachinesResponse{MachineList: nameByProviderID}, nil
+	if object.Spec.ProviderID != "" {
+		ids.Insert(metal.MachineIDOf(object.Spec.ProviderID))
+	}
+	if len(ids) == 0 {
+		if err := class.api.CheckInstallation(ctx, class.cluster); err != nil {
+			return failure("searching for machine "+object.Name, err)
+		}
+	}
+	for _, id := range sets.List(ids) {
+		if err := d.free(ctx, class, object, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Driver) free(ctx context.Context, class *class, object *machinev1alpha1.Machine, id string) error {
+	freed, err := class.api.FreeWorker(ctx, class.cluster, id, object.Name)
+	if err != nil {
+		return failure("freeing machine "+id, err)
+	}
+	if freed {
+		klog.FromContext(ctx).Info("Freed machine", "machine", object.Name, "id", id)
+		journal.For(d.recorder, object).Record(journal.MachineFreed, id, "Freed machine %s", id)
+	}
+	return nil
 }
 
 // GetVolumeIDs names the network volumes whose detachment a drain waits for. Local volumes are never detached.
@@ -149,11 +162,4 @@ func (d *Driver) GetVolumeIDs(_ context.Context, request *driver.GetVolumeIDsReq
 		}
 	}
 	return response, nil
-}
-
-// matchingProviderID keeps the machine that the Machine's provider ID names, or all of them while it has none.
-func matchingProviderID(machines []metal.Machine, object *machinev1alpha1.Machine) []metal.Machine {
-	return slices.DeleteFunc(machines, func(machine metal.Machine) bool {
-		return object.Spec.ProviderID != "" && machine.ID != machineIDOf(object.Spec.ProviderID)
-	})
 }

@@ -5,16 +5,11 @@ import (
 	"encoding/json"
 	"net/http"
 
-	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/driver"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/codes"
-	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
-	"github.com/metal-stack/metal-go/api/client/firewall"
-	"github.com/metal-stack/metal-go/api/client/machine"
 	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -27,82 +22,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
-const (
-	ourTag       = "cluster.metal-stack.io/id=" + fixture.ClusterID
-	neighbourTag = "cluster.metal-stack.io/id=neighbour"
-)
-
-// haveCode reads the code as machine-controller-manager does, from the error's text.
-func haveCode(code codes.Code) types.GomegaMatcher {
-	return WithTransform(func(err error) string {
-		decoded, _ := status.FromError(err)
-		return decoded.Code().String()
-	}, Equal(code.String()))
-}
-
-func providerID(id string) string { return "metal:///" + fixture.Partition + "/" + id }
-
 var _ = Describe("The machine driver", func() {
-	var (
-		sim     *metalsim.Simulator
-		subject *machinedriver.Driver
-		spec    machineclass.ProviderSpec
-		secret  *corev1.Secret
-		node    *machinev1alpha1.Machine
-	)
-	BeforeEach(func() {
-		sim = fixture.StartMetal()
-		subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout), &events.FakeRecorder{})
-		spec = machineclass.ProviderSpec{
-			Partition: fixture.Partition, Project: fixture.Project, Size: fixture.Size, Image: fixture.Image, Network: fixture.NodeNetwork,
-			Tags: []string{ourTag, "pool=default"},
-		}
-		secret = &corev1.Secret{Data: fixture.Credentials()}
-		secret.Data["metalAPIURL"], secret.Data["userData"] = []byte(sim.URL()), []byte("the user data")
-		node = &machinev1alpha1.Machine{ObjectMeta: metav1.ObjectMeta{Name: "node-1"}}
-	})
-
-	class := func() *machinev1alpha1.MachineClass {
-		return &machinev1alpha1.MachineClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}, Provider: "metal", ProviderSpec: *fixture.Raw(spec)}
-	}
-	create := func(ctx context.Context) (*driver.CreateMachineResponse, error) {
-		return subject.CreateMachine(ctx, &driver.CreateMachineRequest{Machine: node, MachineClass: class(), Secret: secret})
-	}
-	get := func(ctx context.Context) (*driver.GetMachineStatusResponse, error) {
-		return subject.GetMachineStatus(ctx, &driver.GetMachineStatusRequest{Machine: node, MachineClass: class(), Secret: secret})
-	}
-	remove := func(ctx context.Context) error {
-		_, err := subject.DeleteMachine(ctx, &driver.DeleteMachineRequest{Machine: node, MachineClass: class(), Secret: secret})
-		return err
-	}
-	list := func(ctx context.Context) (*driver.ListMachinesResponse, error) {
-		return subject.ListMachines(ctx, &driver.ListMachinesRequest{MachineClass: class(), Secret: secret})
-	}
-	// allocate acts as another client of metal-api. An empty id takes any machine.
-	allocate := func(id, name, clusterTag string) string {
-		GinkgoHelper()
-		reply, err := sim.Client().Machine().AllocateMachine(machine.NewAllocateMachineParams().WithBody(&models.V1MachineAllocateRequest{
-			UUID: id, Name: name, Tags: []string{clusterTag},
-			Projectid: new(fixture.Project), Partitionid: new(fixture.Partition), Sizeid: new(fixture.Size), Imageid: new(fixture.Image),
-			Networks: []*models.V1MachineAllocationNetwork{{Networkid: new(fixture.NodeNetwork)}},
-		}), nil)
-		Expect(err).NotTo(HaveOccurred())
-		return *reply.Payload.ID
-	}
-	allocateFirewall := func(name string) string {
-		GinkgoHelper()
-		reply, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams().WithBody(&models.V1FirewallCreateRequest{
-			Name: name, Tags: []string{ourTag},
-			Projectid: new(fixture.Project), Partitionid: new(fixture.Partition), Sizeid: new(fixture.Size), Imageid: new(fixture.FirewallImage),
-			Networks: []*models.V1MachineAllocationNetwork{{Networkid: new(fixture.NodeNetwork)}, {Networkid: new(fixture.Internet)}},
-		}), nil)
-		Expect(err).NotTo(HaveOccurred())
-		return *reply.Payload.ID
-	}
-	free := func(id string) {
-		GinkgoHelper()
-		Expect(sim.Client().Machine().FreeMachine(machine.NewFreeMachineParams().WithID(id), nil)).Error().NotTo(HaveOccurred())
-	}
+	BeforeEach(setUp)
 
 	Describe("creating", func() {
 		It("allocates what the class describes, under the Machine's name", func(ctx SpecContext) {
@@ -131,12 +52,13 @@ var _ = Describe("The machine driver", func() {
 		})
 
 		It("reads an existing class, with its unknown fields, its empty SSH key and a repeated tag", func(ctx SpecContext) {
-			stored := &machinev1alpha1.MachineClass{Provider: "metal", ProviderSpec: runtime.RawExtension{Raw: []byte(`{
+			stored := class()
+			stored.ProviderSpec = runtime.RawExtension{Raw: []byte(`{
 				"partition": "partition-a", "project": "project-a", "size": "c1-medium-x86", "image": "debian-12.0.20260901",
 				"network": "node-network", "sshKeys": [""], "dnsServers": null, "tenant": "retired",
-				"tags": ["` + neighbourTag + `", "` + ourTag + `"]}`)}}
+				"tags": ["` + neighbourTag + `", "` + ourTag + `", "` + driverTag() + `"]}`)}
 			Expect(subject.CreateMachine(ctx, &driver.CreateMachineRequest{Machine: node, MachineClass: stored, Secret: secret})).Error().NotTo(HaveOccurred())
-			Expect(list(ctx)).To(HaveField("MachineList", HaveLen(1)))
+			Expect(get(ctx)).To(HaveField("ProviderID", providerID(*sim.Machines()[0].ID)))
 		})
 
 		It("finds its machine after a lost reply", func(ctx SpecContext) {
@@ -150,7 +72,7 @@ var _ = Describe("The machine driver", func() {
 
 		DescribeTable("tells of its machine once, however often the manager asks", func(ctx SpecContext, effect metalsim.Effect, reason string) {
 			recorder := events.NewFakeRecorder(10)
-			subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout), recorder)
+			subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout), recorder, cluster, cluster)
 			sim.Inject(metalsim.Fault{Operation: metalsim.AllocateMachine, Times: 1, Effect: effect})
 			_, _ = create(ctx)
 
@@ -221,10 +143,47 @@ var _ = Describe("The machine driver", func() {
 			Expect(sim.Machines()).To(BeEmpty())
 		})
 
-		It("frees only the surplus namesake for orphan collection", func(ctx SpecContext) {
-			node.Spec.ProviderID, node.DeletionTimestamp = providerID(allocate("", "node-1", ourTag)), nil
+		It("spares a namesake that only metal-ccm has tagged", func(ctx SpecContext) {
+			byHand := allocateTagged("", "node-1", ourTag)
 			Expect(remove(ctx)).To(Succeed())
-			Expect(sim.Machines()).To(ConsistOf(HaveField("ID", HaveValue(Equal(id)))))
+			Expect(allocatedIDs()).To(ConsistOf(byHand))
+		})
+
+		It("frees the machine although the search comes back empty", func(ctx SpecContext) {
+			sim.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Effect: metalsim.RawReply(http.StatusOK, "application/json", "[]")})
+			Expect(get(ctx)).To(HaveField("ProviderID", providerID(id)))
+			Expect(remove(ctx)).To(Succeed())
+			Expect(sim.Machines()).To(BeEmpty())
+		})
+
+		DescribeTable("frees a machine that metal-api answers with 404 for want of its", func(ctx SpecContext, lose func()) {
+			lose()
+			Expect(get(ctx)).To(HaveField("ProviderID", providerID(id)))
+			Expect(remove(ctx)).To(Succeed())
+			Expect(sim.Machines()).To(BeEmpty())
+
+			node.Spec.ProviderID = ""
+			Expect(remove(ctx)).To(Succeed())
+		},
+			Entry("size", func() { sim.RemoveSize(fixture.Size) }),
+			Entry("partition", func() { sim.RemovePartition(fixture.Partition) }),
+		)
+
+		DescribeTable("waits at another installation", func(ctx SpecContext, providerID func() string) {
+			node.Spec.ProviderID = providerID()
+			sim.Inject(metalsim.Fault{Effect: metalsim.AnswerAs(fixture.StartOtherMetal())})
+			Expect(remove(ctx)).To(And(Not(haveCode(codes.NotFound)), MatchError(ContainSubstring("does not know the shoot's project project-a"))))
+		},
+			Entry("with a provider ID", func() string { return providerID(id) }),
+			Entry("without one", func() string { return "" }),
+		)
+
+		It("does not follow an endpoint in the credentials", func(ctx SpecContext) {
+			other := fixture.StartMetal()
+			secret.Data["metalAPIURL"] = []byte(other.URL())
+			Expect(remove(ctx)).To(Succeed())
+			Expect(sim.Machines()).To(BeEmpty())
+			Expect(other.Calls()).To(BeEmpty())
 		})
 
 		DescribeTableSubtree("spares hardware that passed on to", func(name, clusterTag string) {
@@ -279,16 +238,8 @@ var _ = Describe("The machine driver", func() {
 		)
 	})
 
-	It("lists the cluster's workers under the IDs that it gave them, and nothing else", func(ctx SpecContext) {
-		created, err := create(ctx)
-		Expect(err).NotTo(HaveOccurred())
-		allocate("", "neighbour", neighbourTag)
-		allocateFirewall("gate")
-		Expect(list(ctx)).To(HaveField("MachineList", Equal(map[string]string{created.ProviderID: "node-1"})))
-	})
-
-	DescribeTable("asks metal-api nothing for a class with", func(ctx SpecContext, spoil func(), message string) {
-		spoil()
+	DescribeTable("asks metal-api nothing for a class with", func(ctx SpecContext, spoil func(context.Context), message string) {
+		spoil(ctx)
 		refusal := And(haveCode(codes.InvalidArgument), MatchError(ContainSubstring(message)))
 		Expect(create(ctx)).Error().To(refusal)
 		Expect(get(ctx)).Error().To(refusal)
@@ -296,11 +247,11 @@ var _ = Describe("The machine driver", func() {
 		Expect(remove(ctx)).To(refusal)
 		Expect(sim.Calls()).To(BeEmpty())
 	},
-		Entry("no cluster tag", func() { spec.Tags = []string{"pool=default"} }, "cluster.metal-stack.io/id"),
-		Entry("an empty cluster tag", func() { spec.Tags = []string{"cluster.metal-stack.io/id="} }, "cluster.metal-stack.io/id"),
-		Entry("no project", func() { spec.Project = "" }, "providerSpec.project"),
-		Entry("no endpoint", func() { delete(secret.Data, "metalAPIURL") }, "endpoint"),
-		Entry("two kinds of credentials", func() { secret.Data["metalAPIKey"] = []byte("token") }, "exactly one"),
+		Entry("no cluster tag", func(context.Context) { spec.Tags = []string{"pool=default"} }, "cluster.metal-stack.io/id"),
+		Entry("an empty cluster tag", func(context.Context) { spec.Tags = []string{"cluster.metal-stack.io/id="} }, "cluster.metal-stack.io/id"),
+		Entry("no project", func(context.Context) { spec.Project = "" }, "providerSpec.project"),
+		Entry("no endpoint", func(ctx context.Context) { Expect(cluster.Update(ctx, classSecret(""))).To(Succeed()) }, "endpoint"),
+		Entry("two kinds of credentials", func(context.Context) { secret.Data["metalAPIKey"] = []byte("token") }, "exactly one"),
 	)
 
 	It("names only network volumes for a drain", func(ctx SpecContext) {

@@ -4,58 +4,101 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
-	machinescheme "github.com/gardener/machine-controller-manager/pkg/client/clientset/versioned/scheme"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/app"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/app/options"
 	"github.com/prometheus/client_golang/prometheus"
-	eventsv1client "k8s.io/client-go/kubernetes/typed/events/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/client-go/tools/events"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
 // CommandName is the subcommand that runs the driver.
 const CommandName = "machine-controller"
 
+const (
+	collectionInterval = 15 * time.Second
+	// requestTimeout keeps an API server that hangs from stopping the driver's work.
+	requestTimeout = 30 * time.Second
+)
+
 // Run runs machine-controller-manager's machine controller with the driver. It returns only if it cannot start.
 func Run(server *options.MCServer) error {
+	logf.SetLogger(klog.Background())
+	ctx := context.Background()
 	connector := metal.NewConnector(metal.DefaultTimeout)
 	// The machine controller serves this registry.
 	if err := connector.RegisterMetrics(prometheus.DefaultRegisterer); err != nil {
 		return fmt.Errorf("registering the metrics: %w", err)
 	}
-	config, err := controlConfig(server)
+	seed, err := connect(ctx, server, cmp.Or(server.ControlKubeconfig, server.TargetKubeconfig), server.Namespace)
 	if err != nil {
 		return fmt.Errorf("connecting to the cluster that holds the Machines: %w", err)
 	}
-	if err := addNodeTemplates(context.Background(), config, server.Namespace); err != nil {
+	shoot, err := connect(ctx, server, server.TargetKubeconfig, cache.AllNamespaces)
+	if err != nil {
+		return fmt.Errorf("connecting to the shoot: %w", err)
+	}
+	if err := addNodeTemplates(ctx, seed.live, server.Namespace); err != nil {
 		return fmt.Errorf("adding node templates to the MachineClasses: %w", err)
 	}
-	recorder, err := startRecorder(config)
-	if err != nil {
-		return fmt.Errorf("starting to record events: %w", err)
-	}
-	return app.Run(server, New(connector, recorder))
+
+	driver := New(connector, seed.GetEventRecorder(metalv1alpha1.ExtensionName), seed.live, shoot.live)
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		machines := &machinev1alpha1.MachineList{}
+		err := seed.GetCache().List(ctx, machines)
+		if err == nil {
+			err = driver.CollectOrphansIfDue(ctx, server.Namespace, machines.Items)
+		}
+		if err != nil {
+			klog.ErrorS(err, "Could not collect orphans")
+		}
+	}, collectionInterval)
+	return app.Run(server, driver)
 }
 
-// controlConfig reads the flags as the machine controller does, which keeps its own clients from drivers.
-func controlConfig(server *options.MCServer) (*rest.Config, error) {
-	kubeconfig := cmp.Or(server.ControlKubeconfig, server.TargetKubeconfig)
+// connection is a cluster with a cache, which starts to watch a kind when that is first read.
+type connection struct {
+	cluster.Cluster
+	// live bypasses the cache.
+	live client.Client
+}
+
+// connect reads the flags as the machine controller does, which keeps its own clients from drivers. It makes no request.
+func connect(ctx context.Context, server *options.MCServer, kubeconfig, namespace string) (connection, error) {
 	if kubeconfig == "inClusterConfig" {
 		kubeconfig = ""
 	}
-	return clientcmd.BuildConfigFromFlags("", kubeconfig)
-}
-
-func startRecorder(config *rest.Config) (events.EventRecorder, error) {
-	sink, err := eventsv1client.NewForConfig(config)
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
-		return nil, err
+		return connection{}, err
 	}
-	broadcaster := events.NewBroadcaster(&events.EventSinkImpl{Interface: sink})
-	return broadcaster.NewRecorder(machinescheme.Scheme, metalv1alpha1.ExtensionName), broadcaster.StartRecordingToSinkWithContext(context.Background())
+	config.QPS, config.Burst = server.KubeAPIQPS, int(server.KubeAPIBurst)
+
+	var c connection
+	if c.Cluster, err = cluster.New(config, func(options *cluster.Options) {
+		options.Scheme = scheme.New()
+		options.Cache = cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}, DefaultTransform: cache.TransformStripManagedFields()}
+	}); err != nil {
+		return connection{}, err
+	}
+	bounded := rest.CopyConfig(config)
+	bounded.Timeout = requestTimeout
+	if c.live, err = client.New(bounded, client.Options{Scheme: c.GetScheme()}); err != nil {
+		return connection{}, err
+	}
+	go func() { utilruntime.HandleError(c.Start(ctx)) }()
+	return c, nil
 }

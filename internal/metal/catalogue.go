@@ -2,12 +2,16 @@ package metal
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/metal-stack/metal-go/api/client/image"
 	"github.com/metal-stack/metal-go/api/client/partition"
 	"github.com/metal-stack/metal-go/api/client/project"
 	"github.com/metal-stack/metal-go/api/client/size"
+	"github.com/metal-stack/metal-go/api/models"
 )
 
 // CheckProject fails with the kind NotFound if metal-api has no such project.
@@ -26,6 +30,27 @@ func (c *Client) CheckPartition(ctx context.Context, id string) error {
 	}
 	_, err := c.api.Partition.FindPartition(partition.NewFindPartitionParams().WithContext(ctx).WithID(id), nil)
 	return err
+}
+
+// CheckInstallation fails unless this is the metal-api that holds the cluster's resources. Any other that takes the same
+// key answers every search with an empty list, which must not pass for "nothing is left".
+func (c *Client) CheckInstallation(ctx context.Context, cluster Cluster) error {
+	unknown, err := "project "+cluster.ProjectID, c.CheckProject(ctx, cluster.ProjectID)
+	if err == nil {
+		unknown, err = "partition "+cluster.PartitionID, c.CheckPartition(ctx, cluster.PartitionID)
+	}
+	if !Is(err, NotFound) {
+		return err
+	}
+	// metal-api lets an operator delete a partition that is in use. The project's networks there still show the installation.
+	networks, err := c.findNetworks(ctx, &models.V1NetworkFindRequest{Projectid: cluster.ProjectID, Partitionid: cluster.PartitionID})
+	if err != nil || slices.ContainsFunc(networks, func(n Network) bool { return n.ProjectID == cluster.ProjectID && n.PartitionID == cluster.PartitionID }) {
+		return err
+	}
+	// Gardener retries both codes, and accepts a force deletion only with the second.
+	return v1beta1helper.NewErrorWithCodes(fmt.Errorf("metal-api does not know the shoot's %s, so it may be another installation than the one that holds the shoot's servers; "+
+		"correct the CloudProfile's endpoint, or delete the shoot by force and free its servers by hand", unknown),
+		gardencorev1beta1.ErrorRetryableConfigurationProblem, gardencorev1beta1.ErrorCleanupClusterResources)
 }
 
 // CheckSize fails with the kind NotFound if metal-api has no such machine size.

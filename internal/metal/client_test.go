@@ -78,6 +78,14 @@ func everyCall() []TableEntry {
 		"AllocateWorker": func(ctx context.Context, c *metal.Client) error {
 			return errorOf(c.AllocateWorker(ctx, cluster, workerRequest("w")))
 		},
+		"CheckInstallation": func(ctx context.Context, c *metal.Client) error { return c.CheckInstallation(ctx, cluster) },
+		"Worker": func(ctx context.Context, c *metal.Client) error {
+			_, _, err := c.Worker(ctx, cluster, "id", "w")
+			return err
+		},
+		"FreeFirewall": func(ctx context.Context, c *metal.Client) error {
+			return errorOf(c.FreeFirewall(ctx, cluster, "id", "f"))
+		},
 		"FreeWorker": func(ctx context.Context, c *metal.Client) error {
 			return errorOf(c.FreeWorker(ctx, cluster, "id", "w"))
 		},

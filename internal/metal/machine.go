@@ -3,6 +3,7 @@ package metal
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/metal-stack/metal-go/api/client/machine"
 	"github.com/metal-stack/metal-go/api/models"
 	metalnet "github.com/metal-stack/metal-lib/pkg/net"
+	"github.com/metal-stack/metal-lib/pkg/tag"
 	"k8s.io/utils/ptr"
 )
 
@@ -17,6 +19,10 @@ const (
 	roleWorker   = models.V1MachineAllocationRoleMachine
 	roleFirewall = models.V1MachineAllocationRoleFirewall
 )
+
+// TagKeyNamespace is the key of a tag whose value is the shoot's namespace in the seed. Our driver and the stock one set
+// it. metal-ccm never does, while it writes the cluster's ID onto the server of any Node.
+const TagKeyNamespace = "kubernetes.io/cluster"
 
 // Machine is a server in metal-api. Its ID names the hardware and passes on to the next owner.
 type Machine struct {
@@ -46,6 +52,26 @@ func (m Machine) UserData() string {
 
 func (m Machine) serves(cluster Cluster, role string) bool {
 	return m.projectID == cluster.ProjectID && m.role == role && slices.Contains(m.tags, cluster.Tag())
+}
+
+// IsAllocatedFor reports whether a machine driver allocated the machine for the shoot with that namespace.
+func (m Machine) IsAllocatedFor(namespace string) bool {
+	return slices.Contains(m.tags, tag.New(TagKeyNamespace, namespace))
+}
+
+// ProviderID must never change its form: orphan collection takes a machine whose ID differs from its Machine's for another.
+func (m Machine) ProviderID(cluster Cluster) string {
+	return "metal:///" + cmp.Or(m.PartitionID, cluster.PartitionID) + "/" + m.ID
+}
+
+// Has reports whether the provider ID of a Machine or a Node names this machine.
+func (m Machine) Has(providerID string) bool {
+	return providerID != "" && MachineIDOf(providerID) == m.ID
+}
+
+// MachineIDOf reads both our form of a provider ID and metal-ccm's, which has one slash fewer.
+func MachineIDOf(providerID string) string {
+	return path.Base(providerID)
 }
 
 // WorkerRequest describes the worker machine to allocate.
@@ -117,24 +143,6 @@ func (c *Client) AllocateWorker(ctx context.Context, cluster Cluster, request Wo
 		return Machine{}, err
 	}
 	return convertMachine(reply.Payload)
-}
-
-// FreeWorker frees a machine, and so wipes it, if it still is the cluster's worker with that name.
-// metal-api itself would free it from under whoever holds it now.
-func (c *Client) FreeWorker(ctx context.Context, cluster Cluster, id, name string) (freed bool, err error) {
-	if err := cmp.Or(cluster.validate(), needs("machine ID or name", id, name)); err != nil {
-		return false, err
-	}
-	reply, err := c.api.Machine.FindMachine(machine.NewFindMachineParams().WithContext(ctx).WithID(id), nil)
-	if err != nil {
-		return false, ignoreNotFound(err)
-	}
-	current, err := convertMachine(reply.Payload)
-	if err != nil || !current.serves(cluster, roleWorker) || current.Name != name {
-		return false, err
-	}
-	_, err = c.api.Machine.FreeMachine(machine.NewFreeMachineParams().WithContext(ctx).WithID(id), nil)
-	return err == nil, err
 }
 
 func (c *Client) findTagged(ctx context.Context, cluster Cluster, role, name string) ([]Machine, error) {

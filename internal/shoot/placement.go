@@ -36,6 +36,12 @@ func (s *Shoot) CheckPlacement(infrastructure *extensionsv1alpha1.Infrastructure
 	return nil
 }
 
+// MayHoldResources reports whether metal-api has ever accepted the shoot's project and partition.
+func MayHoldResources(infrastructure *extensionsv1alpha1.Infrastructure) bool {
+	_, _, recorded := RecordedPlacement(infrastructure)
+	return recorded || infrastructure.Status.NodesCIDR != nil
+}
+
 // AsAllocated returns the shoot for its deletion, during which it can no longer be edited. It is nil if its
 // configuration never let anything be allocated.
 func AsAllocated(cluster *extensionscontroller.Cluster, infrastructure *extensionsv1alpha1.Infrastructure) (*Shoot, error) {

@@ -14,8 +14,6 @@ import (
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
-	"github.com/metal-stack/metal-go/api/client/machine"
-	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -232,24 +230,15 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 
 	It("loses only a surplus allocation to orphan collection", func(ctx SpecContext) {
 		running, namesake := s.tenancies(), *s.machines("machine")[0].Allocation.Name
-		Expect(landscape.Metal.AddMachines(partition, "c1-medium-x86", 2)).To(Succeed())
-		allocate := func(tag string) *models.V1MachineResponse {
-			reply, err := landscape.Metal.Client().Machine().AllocateMachine(machine.NewAllocateMachineParams().WithBody(&models.V1MachineAllocateRequest{
-				Name: namesake, Tags: []string{tag}, Projectid: &s.project, Partitionid: new(partition), Sizeid: new("c1-medium-x86"),
-				Imageid: new("debian-" + olderDebian), Networks: []*models.V1MachineAllocationNetwork{{Networkid: s.networks()[0].ID}},
-			}), nil)
-			Expect(err).NotTo(HaveOccurred())
-			return reply.Payload
-		}
-		surplus := allocate(s.clusterTag())
-		neighbour := allocate(clusterIDKey + "=neighbour")
+		surplus := s.allocateWorker(namesake, s.clusterTag(), s.driverTag())
+		neighbour := s.allocateWorker(namesake, clusterIDKey+"=neighbour", s.driverTag())
 
 		// The driver looks for orphans when it starts.
 		Expect(landscape.Seed.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(s.Namespace), client.MatchingLabels{"role": "machine-controller-manager"})).To(Succeed())
 		Eventually(s.tenancies).Should(ConsistOf(append(running, *neighbour.Allocation.Allocationuuid)))
 		Eventually(ctx, s.events).WithArguments("Machine").Should(ContainElement(event("MachineFreed", *surplus.ID)))
 		Expect(s.machines("firewall")).To(HaveLen(1))
-		Expect(landscape.Metal.Client().Machine().FreeMachine(machine.NewFreeMachineParams().WithID(*neighbour.ID), nil)).Error().NotTo(HaveOccurred())
+		freeServer(*neighbour.ID)
 	})
 
 	It("rolls its firewall for a new image, the new one first", func(ctx SpecContext) {

@@ -44,9 +44,11 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
 		environments = s.environmentObjects(ctx)
 	})
 
-	It("hibernates while metal-api is down, since it has no node to free", func(ctx SpecContext) {
-		outage()
+	It("hibernates only once metal-api has said that no worker is left", func(ctx SpecContext) {
+		endOutage := outage()
 		s.hibernate(true)
+		s.expectStall(ctx, gardencorev1beta1.ErrorRetryableInfraDependencies, "searching for the shoot's workers")
+		endOutage()
 		Expect(s.Reconcile(ctx)).To(Succeed())
 	})
 

@@ -3,6 +3,7 @@ package integration_test
 import (
 	"context"
 	"slices"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -12,6 +13,7 @@ import (
 	"github.com/onsi/gomega/types"
 	apitypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -172,6 +174,13 @@ func inBackground(ctx context.Context, flow func(context.Context) error) (wait f
 	result := make(chan error, 1)
 	go func() { result <- flow(ctx) }()
 	return func() error { return <-result }
+}
+
+// retried repeats a flow as gardenlet does, since the first attempt may still see the error of an earlier one.
+func retried(flow func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) { return flow(ctx) == nil, nil })
+	}
 }
 
 // inject disturbs the shared simulator until the spec ends, or until the returned function is called.

@@ -19,7 +19,7 @@ type Fault struct {
 	OnStrike func()
 }
 
-// Effect is what a Fault does to a call: Error, RawReply, Hang, LoseReply, Late or Before.
+// Effect is what a Fault does to a call: Error, RawReply, Hang, LoseReply, Late, AnswerAs or Before.
 // The zero value does nothing.
 type Effect struct {
 	apply func(exchange) reply
@@ -61,6 +61,15 @@ func Late(release <-chan struct{}) Effect {
 	return Effect{func(e exchange) reply {
 		e.serveAfter(release)
 		return reply{lost: true}
+	}}
+}
+
+// AnswerAs lets another simulator serve the call, as if the endpoint led to another installation that takes the
+// same credentials.
+func AnswerAs(other *Simulator) Effect {
+	return Effect{func(e exchange) reply {
+		e.simulator = other
+		return e.serve()
 	}}
 }
 

@@ -1,6 +1,11 @@
 package metalsim
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+
+	"github.com/go-openapi/strfmt"
+)
 
 // LockMachine locks a machine as an operator would: it can be neither allocated nor freed.
 func (s *Simulator) LockMachine(id string) error {
@@ -25,6 +30,15 @@ func (s *Simulator) SetSilent(id string, silent bool) error {
 // SetCrashLoop sets or clears the crash loop flag in a machine's events.
 func (s *Simulator) SetCrashLoop(id string, crashLoop bool) error {
 	return s.changeMachine(id, func(m *machine) { m.crashLoop = crashLoop })
+}
+
+// Backdate makes a machine's allocation older.
+func (s *Simulator) Backdate(id string, by time.Duration) error {
+	return s.changeMachine(id, func(m *machine) {
+		if m.isAllocated() {
+			m.allocation.Created = new(strfmt.DateTime(time.Time(*m.allocation.Created).Add(-by)))
+		}
+	})
 }
 
 func (s *Simulator) changeMachine(id string, change func(*machine)) error {

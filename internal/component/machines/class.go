@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -118,7 +119,7 @@ func (p Pool) fixedTags() map[string]string {
 		tag.ClusterID:                  p.Shoot.Cluster.ID,
 		tag.ClusterName:                p.Worker.Namespace,
 		tag.ClusterProject:             p.Shoot.Cluster.ProjectID,
-		"kubernetes.io/cluster":        p.Worker.Namespace,
+		metal.TagKeyNamespace:          p.Worker.Namespace,
 		"kubernetes.io/role":           "node",
 		corev1.LabelInstanceTypeStable: p.MachineType,
 		corev1.LabelTopologyRegion:     p.Worker.Spec.Region,

@@ -41,7 +41,7 @@ func (o *operation) releaseIPs(ctx context.Context) error {
 		return fmt.Errorf("searching for the jump host's IP: %w", err)
 	}
 	if len(ips) == 0 {
-		return nil
+		return api.CheckInstallation(ctx, s.Cluster)
 	}
 	services, err := o.services(ctx)
 	if err != nil {

@@ -82,13 +82,17 @@ func controlPlaneChecks(seed client.Reader, shoots shootAccess) []healthcheck.Co
 }
 
 func workerChecks(shoots shootAccess) []healthcheck.ConditionTypeToHealthCheck {
-	return []healthcheck.ConditionTypeToHealthCheck{{
-		ConditionType: string(gardencorev1beta1.ShootEveryNodeReady),
-		HealthCheck:   shoots.check(shoots.checkNodes),
-		ErrorCodeCheckFunc: func(err error) []gardencorev1beta1.ErrorCode {
-			return util.DetermineErrorCodes(err, metal.KnownCodes())
+	const nodes = string(gardencorev1beta1.ShootEveryNodeReady)
+	return []healthcheck.ConditionTypeToHealthCheck{
+		{
+			ConditionType: nodes,
+			HealthCheck:   shoots.check(shoots.checkNodes),
+			ErrorCodeCheckFunc: func(err error) []gardencorev1beta1.ErrorCode {
+				return util.DetermineErrorCodes(err, metal.KnownCodes())
+			},
 		},
-	}}
+		{ConditionType: nodes, HealthCheck: keptServersCheck(shoots.seed)},
+	}
 }
 
 // checked is a kind of extension resource with its checks.

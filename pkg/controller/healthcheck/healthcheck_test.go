@@ -178,6 +178,21 @@ var _ = Describe("A shoot's health", func() {
 		Expect(s.check(ctx, nodes)).To(HaveField("Codes", ConsistOf(gardencorev1beta1.ErrorInfraResourcesDepleted)))
 	})
 
+	It("names the servers that orphan collection has left, each with its remedy", func(ctx SpecContext) {
+		pool := &machinev1alpha1.MachineDeployment{ObjectMeta: s.meta("pool")}
+		create(ctx, seed, pool, `{"observedGeneration": 1, "conditions": [{"type": "Available", "status": "True"}]}`)
+		s.expect(ctx, nodes, isTrue, "")
+		keep := func(servers string) {
+			Expect(seed.Patch(ctx, pool, mergePatch(fmt.Sprintf(`{"metadata": {"annotations": {"metal.provider.extensions.gardener.cloud/kept-servers": %q}}}`, servers)))).To(Succeed())
+		}
+		keep(`[{"id": "1", "name": "by-hand", "verdict": "Foreign"}]`)
+		s.expect(ctx, nodes, gardencorev1beta1.ConditionProgressing, `server 1 \(by-hand\) .* never freed`)
+		keep(`[{"id": "1", "name": "by-hand", "verdict": "Foreign"}, {"id": "2", "name": "lost", "verdict": "HasNode"}]`)
+		s.expect(ctx, nodes, isFalse, `2 server.*server 2 \(lost\) runs a Node.*metalctl machine delete 2`)
+		keep("")
+		s.expect(ctx, nodes, isTrue, "")
+	})
+
 	It("is never judged with another shoot's client", func(ctx SpecContext) {
 		sick := newShoot(ctx, secondShoot, "calico")
 		setMetalLBReport(ctx, sick.api, "configStale", "true")

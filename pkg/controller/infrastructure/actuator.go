@@ -101,22 +101,11 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, infrastructure *
 		return err
 	}
 	if s != nil {
-		if err := a.releaseAll(ctx, log, infrastructure, s); err != nil {
+		if err := a.releaseAll(ctx, log, infrastructure, cluster, s); err != nil {
 			return err
 		}
 	}
 	return firewallmanager.DeleteWebhooks(ctx, a.seed, infrastructure.Namespace)
-}
-
-func (a *actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot) error {
-	op, err := a.begin(ctx, log, infrastructure, s)
-	if err != nil {
-		return err
-	}
-	if err := op.releaseAllIPs(ctx); err != nil {
-		return err
-	}
-	return op.freeNodeNetworks(ctx)
 }
 
 // ForceDelete releases nothing in metal-api: it is the way out when metal-api cannot be used.

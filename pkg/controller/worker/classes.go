@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/gardener/gardener/pkg/controllerutils"
 	"github.com/gardener/gardener/pkg/utils"
@@ -18,6 +20,8 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
 // labelLegacyPurpose is the only label on the class secrets of existing shoots. Gardener no longer looks for it.
@@ -49,6 +53,46 @@ func (s seedAccess) applyClass(ctx context.Context, pool machines.Pool) error {
 		return fmt.Errorf("writing the MachineClass: %w", err)
 	}
 	return nil
+}
+
+// refreshClassSecrets gives the CloudProfile's endpoint to the classes that no pool writes any more. Their Machines are
+// still freed through them.
+func (s seedAccess) refreshClassSecrets(ctx context.Context, namespace string, cluster *extensionscontroller.Cluster, pools []machines.Pool) error {
+	classes := &machinev1alpha1.MachineClassList{}
+	if err := s.live.List(ctx, classes, client.InNamespace(namespace)); err != nil {
+		return fmt.Errorf("listing the MachineClasses: %w", err)
+	}
+	for _, class := range classes.Items {
+		var spec machineclass.ProviderSpec
+		isCurrent := slices.ContainsFunc(pools, func(pool machines.Pool) bool { return pool.ClassName() == class.Name })
+		if isCurrent || class.SecretRef == nil || json.Unmarshal(class.ProviderSpec.Raw, &spec) != nil {
+			continue
+		}
+		// A partition that has left the CloudProfile keeps its last endpoint.
+		if placed, err := shoot.At(cluster, spec.Project, spec.Partition); err == nil {
+			if err := s.refreshClassSecret(ctx, &class, placed.Installation.Endpoint); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("updating the secret of MachineClass %s: %w", class.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (s seedAccess) refreshClassSecret(ctx context.Context, class *machinev1alpha1.MachineClass, endpoint string) error {
+	secret := &corev1.Secret{}
+	if err := s.live.Get(ctx, client.ObjectKey{Namespace: class.Namespace, Name: class.SecretRef.Name}, secret); err != nil || secret.Data == nil {
+		return err
+	}
+	before := secret.DeepCopy()
+	secret.Data[machineclass.SecretKeyEndpoint] = []byte(endpoint)
+	if class.CredentialsSecretRef != nil {
+		delete(secret.Data, metalv1alpha1.SecretKeyHMAC)
+		delete(secret.Data, metalv1alpha1.SecretKeyToken)
+	}
+	if maps.EqualFunc(before.Data, secret.Data, bytes.Equal) {
+		return nil
+	}
+	return s.client.Patch(ctx, secret, client.MergeFrom(before))
 }
 
 // deleteUnusedClassSecrets removes the secrets with the legacy label that no class references. Each holds user data

@@ -178,6 +178,9 @@ func (d *delegate) DeployMachineClasses(ctx context.Context) error {
 			return fmt.Errorf("worker pool %s: %w", pool.Name, err)
 		}
 	}
+	if err := d.seed.refreshClassSecrets(ctx, d.worker.Namespace, d.cluster, d.pools); err != nil {
+		return err
+	}
 	for _, pool := range d.pools {
 		d.recordRoll(ctx, pool)
 	}
@@ -208,12 +211,16 @@ func (d *delegate) UpdateMachineImagesStatus(ctx context.Context) error {
 	return d.seed.client.Status().Patch(ctx, d.worker, patch)
 }
 
-// PostReconcileHook removes class secrets that Gardener's own clean-up does not see, and reports a firewall without a server.
+// PostReconcileHook removes class secrets that Gardener's own clean-up does not see, and reports a firewall without a
+// server, or a worker that a hibernation has left.
 func (d *delegate) PostReconcileHook(ctx context.Context) error {
 	if err := d.seed.deleteUnusedClassSecrets(ctx, d.worker.Namespace); err != nil {
 		return err
 	}
-	return d.settleFirewall(ctx)
+	if err := d.settleFirewall(ctx); err != nil || !extensionscontroller.IsHibernationEnabled(d.cluster) {
+		return err
+	}
+	return d.checkNoWorkerIsLeft(ctx)
 }
 
 // PreDeleteHook is deletionDelegate's.

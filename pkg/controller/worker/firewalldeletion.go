@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,8 +18,9 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
-// freeFirewalls returns once every firewall is freed, since the manager is removed next.
-func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+// freeFirewalls returns once every firewall is freed, since the manager is removed next. The shoot is nil if it
+// never allocated anything.
+func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Worker, s *shoot.Shoot, api *metal.Client) error {
 	events := journal.For(a.recorder, w)
 	if err := a.seed.releaseStrays(ctx, w.Namespace); err != nil {
 		return err
@@ -35,12 +35,18 @@ func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Work
 	if deployment != nil {
 		events.Record(journal.FirewallDeleted, deployment.Name, "Deleted FirewallDeployment %s and freed its firewalls", deployment.Name)
 	}
+	if s == nil {
+		return nil
+	}
 
 	// A shoot that was restored in its sleep has a firewall without any object. The manager frees that too, since only
 	// it removes the monitor from the shoot.
-	s, remaining, err := a.remainingFirewalls(ctx, w, cluster)
+	remaining, err := api.Firewalls(ctx, s.Cluster)
+	if err != nil {
+		return fmt.Errorf("searching for the shoot's firewalls: %w", err)
+	}
 	if len(remaining) == 0 {
-		return err
+		return nil
 	}
 	if err := a.seed.waitForFirewallManager(ctx, w.Namespace); err != nil {
 		return err
@@ -55,26 +61,6 @@ func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Work
 		}
 	}
 	return a.seed.deleteFirewallObjects(ctx, w.Namespace)
-}
-
-func (a *actuator) remainingFirewalls(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (*shoot.Shoot, []metal.Machine, error) {
-	infrastructure, err := a.seed.infrastructure(ctx, cluster)
-	if err != nil {
-		return nil, nil, client.IgnoreNotFound(err)
-	}
-	s, err := shoot.AsAllocated(cluster, infrastructure)
-	if s == nil {
-		return nil, nil, err
-	}
-	api, err := s.Connect(ctx, a.seed.client, a.connector, w.Spec.SecretRef)
-	if err != nil {
-		return nil, nil, err
-	}
-	remaining, err := api.Firewalls(ctx, s.Cluster)
-	if err != nil {
-		return nil, nil, fmt.Errorf("searching for the shoot's firewalls: %w", err)
-	}
-	return s, remaining, nil
 }
 
 func (s seedAccess) deleteFirewallObjects(ctx context.Context, namespace string) error {

@@ -47,6 +47,9 @@ func (a *actuator) Migrate(ctx context.Context, log logr.Logger, w *extensionsv1
 	for _, fw := range stored {
 		journal.For(a.recorder, w).Record(journal.FirewallReleased, fw.Name, "Stored Firewall %s for the next seed; its machine stays allocated", fw.Name)
 	}
+	if err := a.seed.prepareMachinesForState(ctx, w.Namespace); err != nil {
+		return err
+	}
 	return a.seed.releaseLegacyClassSecrets(ctx, w.Namespace)
 }
 

@@ -6,15 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
-	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	"github.com/gardener/gardener/pkg/utils/gardener/shootstate"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/go-logr/logr"
@@ -26,53 +22,84 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
 
-// annotationRevision orders the MachineSets of a MachineDeployment.
-const annotationRevision = "deployment.kubernetes.io/revision"
-
-// Restore brings the firewall back before the machines. machine-controller-manager takes a restored Machine for a new
-// one, and wipes it if its node is not ready within the creation timeout.
+// Restore brings back the firewall and the machine objects, and only then starts machine-controller-manager. Gardener's
+// own Restore would have servers wiped: it loses the template's annotations, which rolls the pool, and leaves the Machines
+// without a phase, so that the creation timeout applies to running nodes.
 func (a *actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
-	return a.explainShortage(ctx, w, cluster, a.restore(ctx, log, w, cluster))
+	if err := a.restore(ctx, w, cluster); err != nil {
+		return a.explainShortage(ctx, w, cluster, err)
+	}
+	return a.Reconcile(ctx, log, w, cluster)
 }
 
-func (a *actuator) restore(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+func (a *actuator) restore(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
 	d, err := a.newDelegate(ctx, w, cluster)
 	if err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{
-		d.holdMachineManager, d.reconcileFirewall, d.waitForServingFirewall, d.checkWorkersAreKnown, d.restoreFormerClasses,
-	} {
+	restored, err := deploymentNames(ctx, a.seed.live, w.Namespace)
+	if err != nil {
+		return err
+	}
+	// A pool's MachineDeployment comes back last. From then on the state is outdated, and a retry must not apply it again.
+	if restored.Len() == 0 || slices.ContainsFunc(d.pools, func(pool machines.Pool) bool {
+		name := machines.DeploymentName(w.Namespace, pool.Name)
+		return (hasSets(d.storedMachines.MachineDeployments[name]) || len(d.storedMachines.MachineDeployments) == 0) && !restored.Has(name)
+	}) {
+		if err := d.restoreMissing(ctx, restored); err != nil {
+			return err
+		}
+	}
+	if err := d.seed.waitForCachedDeployments(ctx, w.Namespace); err != nil || extensionscontroller.IsHibernated(cluster) {
+		return err
+	}
+	if err := kubernetesutils.ScaleDeployment(ctx, a.seed.client, d.machineManager(), 1); err != nil {
+		return fmt.Errorf("starting machine-controller-manager: %w", err)
+	}
+	return nil
+}
+
+func (d *delegate) restoreMissing(ctx context.Context, restored sets.Set[string]) error {
+	for _, step := range []func(context.Context) error{d.holdMachineManager, d.reconcileFirewall, d.waitForServingFirewall} {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
-	if len(d.storedMachines.MachineDeployments) > 0 {
-		return a.Actuator.Restore(ctx, log, w, cluster)
+	workers, err := d.api.Workers(ctx, d.shoot.Cluster)
+	if err != nil {
+		return fmt.Errorf("searching for the shoot's workers: %w", err)
 	}
-
-	// Without a state, Gardener's actuator would ask the garden for one.
-	if !extensionscontroller.IsHibernated(cluster) {
-		if err := kubernetesutils.ScaleDeployment(ctx, a.seed.client, d.machineManager(), 1); err != nil {
-			return fmt.Errorf("starting machine-controller-manager: %w", err)
+	workers = slices.DeleteFunc(workers, func(worker metal.Machine) bool { return !worker.IsAllocatedFor(d.worker.Namespace) })
+	if err := d.checkWorkersAreKnown(ctx, workers); err != nil {
+		return err
+	}
+	if extensionscontroller.IsHibernationEnabled(d.cluster) {
+		if err := d.finishHibernation(ctx, workers); err != nil {
+			return err
 		}
 	}
-	return a.Actuator.Reconcile(ctx, log, w, cluster)
+	for _, pool := range slices.Concat(d.removedPools(workers), d.pools) {
+		name := machines.DeploymentName(d.worker.Namespace, pool.Name)
+		if stored := d.storedMachines.MachineDeployments[name]; hasSets(stored) && !restored.Has(name) {
+			if err := d.restorePool(ctx, pool, stored, workers); err != nil {
+				return fmt.Errorf("restoring worker pool %s: %w", pool.Name, err)
+			}
+		}
+	}
+	return nil
 }
 
 func (d *delegate) machineManager() client.ObjectKey {
 	return client.ObjectKey{Namespace: d.worker.Namespace, Name: v1beta1constants.DeploymentNameMachineControllerManager}
 }
 
-// holdMachineManager stops one that gardenlet has started early, as it does for a shoot that was waking up. It would
-// free the workers whose Machines are not back yet. The MachineDeployments come back last.
+// holdMachineManager stops a manager that gardenlet has started early, as it does for a shoot that was waking up. It would
+// act on pools that are only half restored.
 func (d *delegate) holdMachineManager(ctx context.Context) error {
-	deployments := &machinev1alpha1.MachineDeploymentList{}
-	if err := d.seed.live.List(ctx, deployments, client.InNamespace(d.worker.Namespace), client.Limit(1)); err != nil || len(deployments.Items) > 0 {
-		return err
-	}
 	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
 		manager := &appsv1.Deployment{}
 		if err := d.seed.live.Get(ctx, d.machineManager(), manager); err != nil || (ptr.Deref(manager.Spec.Replicas, 1) == 0 && manager.Status.Replicas == 0) {
@@ -92,68 +119,56 @@ func (d *delegate) waitForServingFirewall(ctx context.Context) error {
 	})
 }
 
-// restoreFormerClasses lets a roll go on that the migration has interrupted: a Machine without its class is never freed.
-// They get the pool's current content, and Gardener removes them after the roll.
-func (d *delegate) restoreFormerClasses(ctx context.Context) error {
-	for _, pool := range d.pools {
-		name := machines.DeploymentName(d.worker.Namespace, pool.Name)
-		stored, classes := ptr.Deref(d.storedMachines.MachineDeployments[name], shootstate.MachineDeploymentState{}), sets.New[string]()
-		for _, machine := range stored.Machines {
-			classes.Insert(machine.Spec.Class.Name)
-		}
-		for _, class := range sets.List(classes.Delete(pool.ClassName())) {
-			pool.Hash = strings.TrimPrefix(class, name+"-")
-			if err := d.seed.applyClass(ctx, pool); err != nil {
-				return fmt.Errorf("worker pool %s: %w", pool.Name, err)
-			}
-		}
+// checkWorkersAreKnown stops a restore whose state is lost, or older than some of the workers.
+func (d *delegate) checkWorkersAreKnown(ctx context.Context, workers []metal.Machine) error {
+	live := &machinev1alpha1.MachineList{}
+	if err := d.seed.live.List(ctx, live, client.InNamespace(d.worker.Namespace)); err != nil {
+		return fmt.Errorf("listing the Machines: %w", err)
 	}
-	return nil
-}
-
-func storedMachines(w *extensionsv1alpha1.Worker) (*shootstate.MachineState, error) {
-	if w.Status.State == nil || v1beta1helper.ComputeOperationType(w.ObjectMeta, w.Status.LastOperation) != gardencorev1beta1.LastOperationTypeRestore {
-		return &shootstate.MachineState{}, nil
-	}
-	state, err := shootstate.UnmarshalMachineState(w.Status.State.Raw)
-	if err != nil {
-		return nil, fmt.Errorf("status.state: %w", err)
-	}
-	return state, nil
-}
-
-// storedTemplate is the template that a MachineDeployment had in the old seed. Without it a pinned pool would lose its hash.
-func storedTemplate(deployment *shootstate.MachineDeploymentState) machinev1alpha1.MachineTemplateSpec {
-	if deployment == nil || len(deployment.MachineSets) == 0 {
-		return machinev1alpha1.MachineTemplateSpec{}
-	}
-	revision := func(set machinev1alpha1.MachineSet) int {
-		number, _ := strconv.Atoi(set.Annotations[annotationRevision]) // None counts as the oldest.
-		return number
-	}
-	latest := slices.MaxFunc(deployment.MachineSets, func(a, b machinev1alpha1.MachineSet) int { return cmp.Compare(revision(a), revision(b)) })
-	return latest.Spec.Template
-}
-
-// checkWorkersAreKnown stops a restore that has lost the machines' state. Orphan collection would wipe every node.
-func (d *delegate) checkWorkersAreKnown(ctx context.Context) error {
+	known := live.Items
 	for _, deployment := range d.storedMachines.MachineDeployments {
-		if deployment != nil && len(deployment.Machines) > 0 {
-			return nil
+		if hasSets(deployment) {
+			known = append(known, deployment.Machines...)
 		}
 	}
-	known := &machinev1alpha1.MachineList{}
-	if err := d.seed.live.List(ctx, known, client.InNamespace(d.worker.Namespace), client.Limit(1)); err != nil || len(known.Items) > 0 {
-		return err
+	var unknown []string
+	for _, worker := range workers {
+		if !slices.ContainsFunc(known, func(machine machinev1alpha1.Machine) bool { return machine.Name == worker.Name }) {
+			unknown = append(unknown, fmt.Sprintf("%s (server %s)", worker.Name, worker.ID))
+		}
 	}
-	workers, err := d.api.Workers(ctx, d.shoot.Cluster)
-	if err != nil {
-		return fmt.Errorf("searching for the shoot's workers: %w", err)
+	if len(unknown) == 0 {
+		return nil
 	}
-	if len(workers) > 0 {
-		return errorcode.Errorf(gardencorev1beta1.ErrorInfraDependencies,
-			"%d worker(s) with the tag %s are allocated, such as %s (machine %s), but the Worker's status.state has no machines, so they would be wiped; "+
-				"put the machine-state back into the ShootState or free them, and retry", len(workers), d.shoot.Cluster.Tag(), workers[0].Name, workers[0].ID)
+	return errorcode.Errorf(gardencorev1beta1.ErrorInfraDependencies,
+		"the Worker's status.state has no Machine for %d worker(s) that metal-api holds for this shoot: %s. Nothing was freed. "+
+			"Put the newest machine-state back into the ShootState, and let Gardener copy it anew with `kubectl -n %s patch worker %s --subresource=status --type=merge -p '{\"status\":{\"state\":null}}'`. "+
+			"Without one, either keep each server as a node that Gardener does not manage, by removing its tag %s=%s, "+
+			"or free it with `metalctl machine delete`, which wipes its disks. Then retry",
+		len(unknown), excerpt.List(unknown, ", "), d.worker.Namespace, d.worker.Name, metal.TagKeyNamespace, d.worker.Namespace)
+}
+
+// waitForCachedDeployments is needed because Gardener's actuator reads the cache. It would reset the replicas and the
+// template's annotations of a MachineDeployment that it does not find there.
+func (s seedAccess) waitForCachedDeployments(ctx context.Context, namespace string) error {
+	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
+		live, liveErr := deploymentNames(ctx, s.live, namespace)
+		cached, err := deploymentNames(ctx, s.client, namespace)
+		if err := cmp.Or(liveErr, err); err != nil || cached.IsSuperset(live) {
+			return err
+		}
+		return errors.New("waiting for the restored MachineDeployments to reach the cache")
+	})
+}
+
+func deploymentNames(ctx context.Context, seed client.Reader, namespace string) (sets.Set[string], error) {
+	deployments := &machinev1alpha1.MachineDeploymentList{}
+	if err := seed.List(ctx, deployments, client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("listing the MachineDeployments: %w", err)
 	}
-	return nil
+	names := sets.New[string]()
+	for _, deployment := range deployments.Items {
+		names.Insert(deployment.Name)
+	}
+	return names, nil
 }

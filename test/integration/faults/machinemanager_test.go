@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	machineFinalizer = "machine.sapcloud.io/machine-controller"
+	machineFinalizer = "machine.sapcloud.io/machine-controller-manager"
 	// labelDeployment ties sets and Machines to their deployment. Gardener accepts it in place of an owner.
 	labelDeployment = "name"
 )

@@ -16,9 +16,6 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// secretKeyURL in a credentials secret overrides the endpoint for the machine driver.
-const secretKeyURL = "metalAPIURL"
-
 // Manifests is one shoot with all that it needs. No pointer is nil after Load.
 type Manifests struct {
 	CloudProfile *gardencorev1beta1.CloudProfile
@@ -94,20 +91,12 @@ func (m *Manifests) Redirect(endpoint string) error {
 	if err != nil {
 		return err
 	}
-	redirect := func(address string) string {
-		if parsed, err := url.Parse(address); err == nil && parsed.Host == target.Host {
-			return address
-		}
-		return endpoint
-	}
-
-	if address, ok := m.Secret.Data[secretKeyURL]; ok {
-		m.Secret.Data[secretKeyURL] = []byte(redirect(string(address)))
-	}
 	return m.EditCloudProfileConfig(func(config *metalv1alpha1.CloudProfileConfig) {
 		for name, controlPlane := range config.MetalControlPlanes {
-			controlPlane.Endpoint = redirect(controlPlane.Endpoint)
-			config.MetalControlPlanes[name] = controlPlane
+			if parsed, err := url.Parse(controlPlane.Endpoint); err != nil || parsed.Host != target.Host {
+				controlPlane.Endpoint = endpoint
+				config.MetalControlPlanes[name] = controlPlane
+			}
 		}
 	})
 }

@@ -164,7 +164,6 @@ var _ = Describe("Redirecting manifests", func() {
 
 	It("leaves no address but the simulator's", func() {
 		m := load(example)
-		m.Secret.Data["metalAPIURL"] = []byte("https://metal.example.com")
 		Expect(m.EditCloudProfileConfig(func(config *metalv1alpha1.CloudProfileConfig) {
 			config.MetalControlPlanes["local"] = metalv1alpha1.MetalControlPlane{Endpoint: "http://127.0.0.1:8080/metal"}
 			config.MetalControlPlanes["wrong-path"] = metalv1alpha1.MetalControlPlane{Endpoint: simulator + "/wrong"}
@@ -172,7 +171,6 @@ var _ = Describe("Redirecting manifests", func() {
 
 		Expect(m.Redirect(simulator)).To(Succeed())
 
-		Expect(m.Secret.Data["metalAPIURL"]).To(BeEquivalentTo(simulator))
 		Expect(m.CloudProfileConfig()).To(HaveField("MetalControlPlanes", And(
 			HaveKeyWithValue("production", HaveField("Endpoint", simulator)),
 			HaveKeyWithValue("local", HaveField("Endpoint", simulator)),

@@ -1,0 +1,73 @@
+package surplus
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+)
+
+// shootTimeout bounds the wait for an API server that does not answer.
+const shootTimeout = 20 * time.Second
+
+// Survey gathers the facts about one shoot's servers. Its readers must not have a cache.
+type Survey struct {
+	API       *metal.Client
+	Cluster   metal.Cluster
+	Namespace string
+	Seed      client.Reader
+	// Shoot is called only if a server has no Machine.
+	Shoot func(context.Context) (client.Reader, error)
+	// Earlier adds to the verdicts that are stored in the seed.
+	Earlier []Server
+}
+
+// Run returns the shoot's workers with their verdicts.
+func (s Survey) Run(ctx context.Context) ([]Server, error) {
+	// metal-api comes first: a Machine exists before its server does, so none can be missed.
+	workers, err := s.API.Workers(ctx, s.Cluster)
+	if err != nil {
+		return nil, fmt.Errorf("searching for the shoot's workers: %w", err)
+	}
+	if len(workers) == 0 {
+		return nil, nil
+	}
+	machines := &machinev1alpha1.MachineList{}
+	if err := s.Seed.List(ctx, machines, client.InNamespace(s.Namespace)); err != nil {
+		return nil, fmt.Errorf("listing the Machines: %w", err)
+	}
+	facts := Facts{Namespace: s.Namespace, Workers: workers, Machines: machines.Items, Now: time.Now()}
+	if servers := facts.Judge(); !slices.ContainsFunc(servers, func(server Server) bool { return server.Verdict == Undecided }) {
+		return servers, nil
+	}
+
+	kept, err := ReadKept(ctx, s.Seed, s.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	facts.Earlier = slices.Concat(kept, s.Earlier)
+	if facts.Nodes, err = s.nodes(ctx); err != nil {
+		logf.FromContext(ctx).Error(err, "Keeping the servers without a Machine, since the shoot cannot be asked for its Nodes")
+	}
+	facts.NodesKnown = err == nil
+	return facts.Judge(), nil
+}
+
+func (s Survey) nodes(ctx context.Context) ([]corev1.Node, error) {
+	ctx, cancel := context.WithTimeout(ctx, shootTimeout)
+	defer cancel()
+	shoot, err := s.Shoot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	nodes := &corev1.NodeList{}
+	err = shoot.List(ctx, nodes)
+	return nodes.Items, err
+}

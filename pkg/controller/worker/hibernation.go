@@ -1,0 +1,75 @@
+package worker
+
+import (
+	"context"
+
+	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	"github.com/gardener/gardener/extensions/pkg/util"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/surplus"
+)
+
+// checkNoWorkerIsLeft ends a hibernation. machine-controller-manager has stopped, so nothing else would collect an orphan
+// before the wake-up.
+func (d *delegate) checkNoWorkerIsLeft(ctx context.Context) error {
+	servers, err := surplus.Survey{API: d.api, Cluster: d.shoot.Cluster, Namespace: d.worker.Namespace, Seed: d.seed.live, Shoot: d.shootClient}.Run(ctx)
+	if err == nil && len(servers) == 0 {
+		err = d.api.CheckInstallation(ctx, d.shoot.Cluster)
+	}
+	if err != nil {
+		// A shoot that sleeps already has passed this check once, and must not fail with every outage of metal-api.
+		if extensionscontroller.IsHibernated(d.cluster) {
+			logf.FromContext(ctx).Error(err, "Could not look for workers of the hibernated shoot")
+			return nil
+		}
+		return err
+	}
+
+	var left []surplus.Server
+	for _, server := range servers {
+		switch server.Verdict {
+		case surplus.Foreign:
+		case surplus.Surplus:
+			if err := surplus.Free(ctx, d.api, d.shoot.Cluster, d.journal, server.ID, server.Name); err != nil {
+				return err
+			}
+		default:
+			left = append(left, server)
+		}
+	}
+	if len(left) > 0 {
+		return errorcode.Errorf(gardencorev1beta1.ErrorRetryableInfraDependencies, "the hibernation leaves %d worker(s) allocated: %s", len(left), surplus.Describe(left))
+	}
+	return nil
+}
+
+// finishHibernation frees the workers of a shoot that moved before it had fallen asleep, and takes them out of the state.
+// Gardener restores it as hibernated, without the API server that machine-controller-manager needs.
+func (d *delegate) finishHibernation(ctx context.Context, workers []metal.Machine) error {
+	for _, worker := range workers {
+		if err := surplus.Free(ctx, d.api, d.shoot.Cluster, d.journal, worker.ID, worker.Name); err != nil {
+			return err
+		}
+	}
+	for _, stored := range d.storedMachines.MachineDeployments {
+		if hasSets(stored) {
+			stored.Replicas, stored.Machines = 0, nil
+			for i := range stored.MachineSets {
+				stored.MachineSets[i].Spec.Replicas = 0
+			}
+		}
+	}
+	return nil
+}
+
+func (d *delegate) shootClient(ctx context.Context) (client.Reader, error) {
+	seed := d.seed.client
+	_, shoot, err := util.NewClientForShoot(ctx, seed, d.worker.Namespace, client.Options{Scheme: seed.Scheme(), Mapper: seed.RESTMapper()}, extensionsconfigv1alpha1.RESTOptions{})
+	return shoot, err
+}

@@ -1,0 +1,216 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gardener/gardener/extensions/pkg/controller/worker"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/gardener/gardener/pkg/utils/gardener/shootstate"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	machinecontroller "github.com/gardener/machine-controller-manager/pkg/util/provider/machinecontroller"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/machineutils"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+const (
+	// annotationRevision orders the MachineSets of a MachineDeployment.
+	annotationRevision = "deployment.kubernetes.io/revision"
+	// annotationTerminating marks a Machine that was in deletion when its shoot left the seed.
+	annotationTerminating = metalv1alpha1.GroupName + "/terminating"
+	// annotationJoining marks one that had never become a node. Its bootstrap token may expire on the way.
+	annotationJoining = metalv1alpha1.GroupName + "/joining"
+)
+
+// prepareMachinesForState writes down what Gardener would otherwise leave out of the machine-state that it stores next.
+func (s seedAccess) prepareMachinesForState(ctx context.Context, namespace string) error {
+	list := &machinev1alpha1.MachineList{}
+	if err := s.live.List(ctx, list, client.InNamespace(namespace)); err != nil {
+		return fmt.Errorf("listing the Machines: %w", err)
+	}
+	for _, machine := range list.Items {
+		phase := machine.Status.CurrentStatus.Phase
+		isJoining := len(machine.Status.Conditions) == 0 && phase != machinev1alpha1.MachineRunning && phase != machinev1alpha1.MachineUnknown
+		if machine.DeletionTimestamp == nil && !isJoining {
+			continue
+		}
+		patch := client.MergeFrom(machine.DeepCopy())
+		// Gardener drops a Machine that has neither this label nor a provider ID. After a lost reply, it has a server.
+		metav1.SetMetaDataLabel(&machine.ObjectMeta, machinev1alpha1.NodeLabelKey, machine.Name)
+		// Without the mark, its set would come back with a Machine too many, and might give up a healthy one.
+		if machine.DeletionTimestamp != nil {
+			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, annotationTerminating, "true")
+		} else {
+			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, annotationJoining, "true")
+		}
+		if err := s.client.Patch(ctx, &machine, patch); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("preparing Machine %s for the next seed: %w", machine.Name, err)
+		}
+	}
+	return nil
+}
+
+func storedMachines(w *extensionsv1alpha1.Worker) (*shootstate.MachineState, error) {
+	if w.Status.State == nil || v1beta1helper.ComputeOperationType(w.ObjectMeta, w.Status.LastOperation) != gardencorev1beta1.LastOperationTypeRestore {
+		return &shootstate.MachineState{}, nil
+	}
+	state, err := shootstate.UnmarshalMachineState(w.Status.State.Raw)
+	if err != nil {
+		return nil, fmt.Errorf("status.state: %w", err)
+	}
+	return state, nil
+}
+
+func hasSets(deployment *shootstate.MachineDeploymentState) bool {
+	return deployment != nil && len(deployment.MachineSets) > 0
+}
+
+// storedTemplate is the template that a MachineDeployment had in the old seed. Without it a pinned pool would lose its hash.
+func storedTemplate(deployment *shootstate.MachineDeploymentState) machinev1alpha1.MachineTemplateSpec {
+	if !hasSets(deployment) {
+		return machinev1alpha1.MachineTemplateSpec{}
+	}
+	revision := func(set machinev1alpha1.MachineSet) int {
+		number, _ := strconv.Atoi(set.Annotations[annotationRevision]) // None counts as the oldest.
+		return number
+	}
+	latest := slices.MaxFunc(deployment.MachineSets, func(a, b machinev1alpha1.MachineSet) int { return cmp.Compare(revision(a), revision(b)) })
+	template := latest.Spec.Template.DeepCopy()
+	delete(template.Labels, machinev1alpha1.DefaultMachineDeploymentUniqueLabelKey)
+	return *template
+}
+
+// removedPools are those that the Shoot no longer has, but that still hold servers. They are restored so that their
+// nodes are drained before they go. Their classes borrow from another pool, and lack the user data to allocate with.
+func (d *delegate) removedPools(workers []metal.Machine) []machines.Pool {
+	var removed []machines.Pool
+	for _, deployment := range slices.Sorted(maps.Keys(d.storedMachines.MachineDeployments)) {
+		stored, name := d.storedMachines.MachineDeployments[deployment], strings.TrimPrefix(deployment, d.worker.Namespace+"-")
+		if !hasSets(stored) || len(d.pools) == 0 || slices.ContainsFunc(d.pools, func(pool machines.Pool) bool { return pool.Name == name }) {
+			continue
+		}
+		if slices.ContainsFunc(stored.Machines, func(machine machinev1alpha1.Machine) bool { return len(namesakes(workers, machine.Name)) > 0 }) {
+			pool := d.pools[0]
+			pool.Name, pool.UserData, pool.LiveTemplate = name, nil, storedTemplate(stored)
+			pool.Hash = machines.HashOf(pool.LiveClass())
+			removed = append(removed, pool)
+		}
+	}
+	return removed
+}
+
+func namesakes(workers []metal.Machine, name string) []metal.Machine {
+	return slices.DeleteFunc(slices.Clone(workers), func(worker metal.Machine) bool { return worker.Name != name })
+}
+
+// restorePool brings a pool back as it was in the old seed. The reconcile that follows applies what has changed since.
+func (d *delegate) restorePool(ctx context.Context, pool machines.Pool, stored *shootstate.MachineDeploymentState, workers []metal.Machine) error {
+	if err := d.restoreClasses(ctx, pool, stored); err != nil {
+		return err
+	}
+	for _, machine := range stored.Machines {
+		if err := d.restoreMachine(ctx, machine.DeepCopy(), namesakes(workers, machine.Name)); err != nil {
+			return fmt.Errorf("restoring Machine %s: %w", machine.Name, err)
+		}
+	}
+	for _, set := range stored.MachineSets {
+		if err := d.seed.client.Create(ctx, set.DeepCopy()); client.IgnoreAlreadyExists(err) != nil {
+			return fmt.Errorf("restoring MachineSet %s: %w", set.Name, err)
+		}
+	}
+	wanted := pool.Deployment()
+	return client.IgnoreAlreadyExists(d.seed.client.Create(ctx, &machinev1alpha1.MachineDeployment{
+		ObjectMeta: metav1.ObjectMeta{Namespace: d.worker.Namespace, Name: wanted.Name, Labels: map[string]string{v1beta1constants.LabelWorkerPool: pool.Name}},
+		Spec: machinev1alpha1.MachineDeploymentSpec{
+			Replicas:                     stored.Replicas,
+			Selector:                     &metav1.LabelSelector{MatchLabels: map[string]string{worker.LabelKeyMachineDeploymentName: wanted.Name}},
+			Template:                     storedTemplate(stored),
+			Strategy:                     wanted.Strategy,
+			MinReadySeconds:              stored.MachineSets[0].Spec.MinReadySeconds,
+			AutoPreserveFailedMachineMax: wanted.AutoPreserveFailedMachineMax,
+		},
+	}))
+}
+
+// restoreClasses also writes the former classes of a roll that the migration has interrupted, since a Machine without
+// its class is never freed. They get the pool's current content, and Gardener removes them after the roll.
+func (d *delegate) restoreClasses(ctx context.Context, pool machines.Pool, stored *shootstate.MachineDeploymentState) error {
+	hashes := sets.New(pool.Hash, machines.HashOf(storedTemplate(stored).Spec.Class.Name))
+	for _, machine := range stored.Machines {
+		hashes.Insert(machines.HashOf(machine.Spec.Class.Name))
+	}
+	for _, pool.Hash = range sets.List(hashes) {
+		if err := d.seed.applyClass(ctx, pool); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restoreMachine gives a Machine that has a server the phase Unknown. It becomes Running with its node, and has the
+// health timeout to do so. One that was in deletion or has lost its server becomes Failed, so that its set removes it.
+// One that was joining starts its creation timeout anew.
+func (d *delegate) restoreMachine(ctx context.Context, machine *machinev1alpha1.Machine, servers []metal.Machine) error {
+	hasServer, err := d.bindServer(ctx, machine, servers)
+	if err != nil {
+		return err
+	}
+	var phase machinev1alpha1.MachinePhase
+	switch {
+	case metav1.HasAnnotation(machine.ObjectMeta, annotationTerminating), !hasServer && machine.Spec.ProviderID != "":
+		phase = machinev1alpha1.MachineFailed
+		// With the label, a node that is still ready would make the Machine Running again. The deletion finds the node by itself.
+		delete(machine.Labels, machinev1alpha1.NodeLabelKey)
+		metav1.SetMetaDataAnnotation(&machine.ObjectMeta, machineutils.MachinePriority, "1")
+		// A preserved Machine would go last, whatever its priority.
+		metav1.SetMetaDataAnnotation(&machine.ObjectMeta, machineutils.PreserveMachineAnnotationKey, machineutils.PreserveMachineAnnotationValueFalse)
+	case metav1.HasAnnotation(machine.ObjectMeta, annotationJoining):
+		delete(machine.Annotations, annotationJoining)
+	case hasServer:
+		phase = machinev1alpha1.MachineUnknown
+		metav1.SetMetaDataLabel(&machine.ObjectMeta, machinev1alpha1.NodeLabelKey, machine.Name)
+	}
+	// A set may delete the Machine before the driver has added its finalizer, and the server would then stay allocated.
+	machine.Finalizers = []string{machinecontroller.MCMFinalizerName}
+	if err := d.seed.client.Create(ctx, machine); client.IgnoreAlreadyExists(err) != nil || phase == "" {
+		return client.IgnoreAlreadyExists(err)
+	}
+
+	patch, now := client.MergeFrom(machine.DeepCopy()), metav1.Now()
+	machine.Status.CurrentStatus = machinev1alpha1.CurrentStatus{Phase: phase, LastUpdateTime: now}
+	machine.Status.LastOperation = machinev1alpha1.LastOperation{
+		Type: machinev1alpha1.MachineOperationHealthCheck, State: machinev1alpha1.MachineStateProcessing, Description: "Restored from another seed", LastUpdateTime: now,
+	}
+	return d.seed.client.Status().Patch(ctx, machine, patch)
+}
+
+// bindServer reports whether the Machine has a server, and fills in the provider ID if only its name leads to one.
+func (d *delegate) bindServer(ctx context.Context, machine *machinev1alpha1.Machine, namesakes []metal.Machine) (bool, error) {
+	if id := machine.Spec.ProviderID; id != "" {
+		if slices.ContainsFunc(namesakes, func(server metal.Machine) bool { return server.Has(id) }) {
+			return true, nil
+		}
+		// A search that lacks the server does not prove that it is gone.
+		if _, held, err := d.api.Worker(ctx, d.shoot.Cluster, metal.MachineIDOf(id), machine.Name); held || err != nil {
+			return held, err
+		}
+	}
+	if len(namesakes) > 0 {
+		machine.Spec.ProviderID = namesakes[0].ProviderID(d.shoot.Cluster)
+	}
+	return len(namesakes) > 0, nil
+}
