@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -12,7 +14,9 @@ import (
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
@@ -29,6 +33,8 @@ type Publisher struct {
 	Live client.Reader
 	// Garden is nil if the provider has no access to the garden.
 	Garden client.Client
+	// Published, unless nil, remembers each namespace's last list, so that a periodic caller asks the garden only for a change.
+	Published *sync.Map
 }
 
 // Publish brings the Infrastructure and the Shoot up to date. gardenlet copies the list from one to the other only
@@ -46,9 +52,31 @@ func (p Publisher) Publish(ctx context.Context, cluster *extensionscontroller.Cl
 	if err != nil {
 		return err
 	}
-	if err := p.updateShoot(ctx, cluster.Shoot, wanted); err != nil {
+	if err := p.publishInGarden(ctx, cluster, wanted); err != nil {
 		return fmt.Errorf("writing the egress CIDRs to the Shoot in the garden: %w", err)
 	}
+	return nil
+}
+
+// publishInGarden fails only for a change. A garden that cannot be reached must not fail every shoot of the seed.
+func (p Publisher) publishInGarden(ctx context.Context, cluster *extensionscontroller.Cluster, wanted []string) error {
+	namespace, list := cluster.ObjectMeta.Name, strings.Join(wanted, " ")
+	known := strings.Join(ptr.Deref(cluster.Shoot.Status.Networking, gardencorev1beta1.NetworkingStatus{}).EgressCIDRs, " ")
+	if p.Published == nil {
+		err := p.updateShoot(ctx, cluster.Shoot, wanted)
+		if err != nil && known == list {
+			logf.FromContext(ctx).Error(err, "Could not check the egress CIDRs in the garden")
+			return nil
+		}
+		return err
+	}
+	if last, _ := p.Published.LoadOrStore(namespace, known); last == list {
+		return nil
+	}
+	if err := p.updateShoot(ctx, cluster.Shoot, wanted); err != nil {
+		return err
+	}
+	p.Published.Store(namespace, list)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package integration_test
 import (
 	"context"
 	"os"
+	"slices"
 	"time"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
@@ -132,6 +133,17 @@ var _ = Describe("A firewall's access to the seed", Ordered, ContinueOnFailure, 
 			HaveField("Allocation.Name", HaveValue(Equal(running.Name))),
 			HaveField("Allocation.UserData", ContainSubstring(unreachable)),
 		))
+
+		By("letting the new firewall's time for a first report pass")
+		Eventually(ctx, func(g Gomega, ctx context.Context) {
+			firewalls := s.firewalls(ctx)
+			stuck := &firewalls[slices.IndexFunc(firewalls, func(fw firewallv2.Firewall) bool { return fw.Name != running.Name })]
+			g.Expect(stuck.Status.Conditions.Get(firewallv2.FirewallReady)).To(HaveField("Status", firewallv2.ConditionTrue))
+			for i := range stuck.Status.Conditions {
+				stuck.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(-10 * time.Minute))
+			}
+			g.Expect(s.sandbox.Seed.Status().Update(ctx, stuck)).To(Succeed())
+		}).Should(Succeed())
 
 		By("publishing an address that works")
 		publishAddress(ctx, address)

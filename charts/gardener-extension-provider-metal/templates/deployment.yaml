@@ -32,6 +32,8 @@ spec:
         networking.gardener.cloud/to-private-networks: allowed
         networking.gardener.cloud/to-public-networks: allowed
         networking.resources.gardener.cloud/to-all-shoots-kube-apiserver-tcp-443: allowed
+        # The seed may be the garden's runtime cluster.
+        networking.resources.gardener.cloud/to-garden-virtual-garden-kube-apiserver-tcp-443: allowed
     spec:
       serviceAccountName: {{ include "name" . }}
       priorityClassName: gardener-system-900

@@ -21,6 +21,8 @@ const (
 
 	// clockSkew is how far metal-api's clock may lag behind the seed's.
 	clockSkew = time.Minute
+	// firstReportTime is how long after its boot a firewall is given to report.
+	firstReportTime = 5 * time.Minute
 )
 
 // AccessLoss says why a firewall's access to the seed is out of date. It is empty for one that is not.
@@ -108,6 +110,11 @@ func LostAccess(deployment *firewallv2.FirewallDeployment, fw firewallv2.Firewal
 // because a firewall drops all traffic until its controller has read the seed.
 func CannotStart(deployment *firewallv2.FirewallDeployment, fw firewallv2.Firewall) bool {
 	if LostAccess(deployment, fw) == "" || fw.DeletionTimestamp != nil || fw.Status.ControllerStatus != nil || holds(fw, firewallv2.FirewallProvisioned) {
+		return false
+	}
+	// The former address may still work, and the new one may not.
+	if booted := fw.Status.Conditions.Get(firewallv2.FirewallReady); LostAccess(deployment, fw) == AddressChanged &&
+		(!holds(fw, firewallv2.FirewallReady) || time.Since(booted.LastTransitionTime.Time) < firstReportTime) {
 		return false
 	}
 	// A machine that is older than its Firewall may have reported to an earlier one.

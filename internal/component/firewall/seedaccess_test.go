@@ -106,6 +106,15 @@ var _ = Describe("A firewall's access to the seed", func() {
 		Expect(firewall.NeedsBootRecord(&firewallv2.FirewallDeployment{}, fw)).To(BeFalse())
 	})
 
+	It("gives a new firewall time to report at a former address", func() {
+		fw, moved := bootedFirewall(firewallv2.FirewallProvisioned), renewedTo(firewall.SeedAccess{Server: "https://other.example.com", CA: firstAccess.CA, Token: firstAccess.Token})
+		Expect(firewall.CannotStart(moved, fw)).To(BeFalse())
+		for i := range fw.Status.Conditions {
+			fw.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Hour))
+		}
+		Expect(firewall.CannotStart(moved, fw)).To(BeTrue())
+	})
+
 	It("gives up only on a new firewall that has never reported", func() {
 		fw := bootedFirewall(firewallv2.FirewallProvisioned)
 		Expect(firewall.CannotStart(renewedTo(newToken), fw)).To(BeTrue())

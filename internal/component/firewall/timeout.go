@@ -21,10 +21,10 @@ const (
 	Free Remedy = "Free"
 )
 
-// RemedyFor frees a firewall that may still forward only if another of its set proves that a replacement can work.
+// RemedyFor frees a firewall only if another of its set proves that a replacement can work.
 // A firewall that has lost the seed goes on forwarding, whereas a new one that cannot reach the seed never starts to.
+// Silence proves nothing: all firewalls of a partition that is cut off from the seed and from metal-api are silent.
 func RemedyFor(overdue firewallv2.Firewall, deployment *firewallv2.FirewallDeployment, sets []firewallv2.FirewallSet, firewalls []firewallv2.Firewall) Remedy {
-	isDown := !holds(overdue, firewallv2.FirewallReady) && !holds(overdue, firewallv2.FirewallControllerConnected)
 	anotherWorks := slices.ContainsFunc(firewalls, func(fw firewallv2.Firewall) bool {
 		isReady := firewallv2.EvaluateFirewallStatus(&fw, 0, 0).Result == firewallv2.FirewallStatusReady
 		isSibling := equality.Semantic.DeepEqual(fw.OwnerReferences, overdue.OwnerReferences)
@@ -32,7 +32,7 @@ func RemedyFor(overdue firewallv2.Firewall, deployment *firewallv2.FirewallDeplo
 	})
 	rolls := len(sets) != 1 || firewallv2.IsAnnotationTrue(&sets[0], firewallv2.RollSetAnnotation)
 	switch {
-	case isDown, anotherWorks:
+	case anotherWorks:
 		return Free
 	case rolls, Recreates(deployment):
 		return Keep

@@ -33,19 +33,19 @@ var _ = Describe("The health timeout", func() {
 		Expect(overdue).To(BeTrue())
 	})
 
-	It("rolls a firewall that phones home or reports, but only once", func() {
+	It("rolls a firewall, also a silent one, but only once", func() {
 		Expect(remedy(cutOff)).To(Equal(firewall.Roll))
-		Expect(remedy(bootedFirewall(firewallv2.FirewallReady))).To(Equal(firewall.Roll))
+		Expect(remedy(bootedFirewall(firewallv2.FirewallReady, firewallv2.FirewallControllerConnected))).To(Equal(firewall.Roll))
 		sets[0].Annotations = map[string]string{firewallv2.RollSetAnnotation: "true"}
 		Expect(remedy(cutOff)).To(Equal(firewall.Keep))
 		sets = make([]firewallv2.FirewallSet, 2)
 		Expect(remedy(cutOff)).To(Equal(firewall.Keep))
 	})
 
-	It("frees only a silent one with the strategy Recreate", func() {
+	It("keeps it with the strategy Recreate", func() {
 		deployment.Spec.Strategy = firewallv2.StrategyRecreate
 		Expect(remedy(cutOff)).To(Equal(firewall.Keep))
-		Expect(remedy(bootedFirewall(firewallv2.FirewallReady, firewallv2.FirewallControllerConnected))).To(Equal(firewall.Free))
+		Expect(remedy(bootedFirewall(firewallv2.FirewallReady, firewallv2.FirewallControllerConnected))).To(Equal(firewall.Keep))
 	})
 
 	It("frees one whose standby works with the present access", func() {

@@ -5,6 +5,7 @@ package firewall
 import (
 	"context"
 	"slices"
+	"sync"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	predicateutils "github.com/gardener/gardener/pkg/controllerutils/predicate"
@@ -54,7 +55,7 @@ func AddToManager(mgr manager.Manager, options Options) error {
 			seed: seed, live: live, recorder: recorder, connector: options.Metal,
 			ourClass: predicateutils.HasClass(options.ExtensionClasses...),
 			access:   seedaccess.Renewer{Seed: seed, Live: live, Recorder: recorder, OwnHost: options.SeedAPIHost},
-			egress:   egress.Publisher{Seed: seed, Live: live, Garden: options.Garden},
+			egress:   egress.Publisher{Seed: seed, Live: live, Garden: options.Garden, Published: &sync.Map{}},
 		})
 }
 

@@ -59,6 +59,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	deployment, err := firewall.Get(ctx, r.seed, request.Namespace)
 	if deployment == nil || deployment.DeletionTimestamp != nil {
+		r.egress.Published.Delete(request.Namespace)
 		return reconcile.Result{}, err
 	}
 	next := wait.Jitter(checkPeriod, checkJitter)
@@ -81,10 +82,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 // subjectOf returns nil for a shoot that sleeps or leaves the seed. Its manager may be down, and its firewalls' conditions
-// then say nothing about them.
+// then say nothing about them. One that is waking up may need a new firewall to get there.
 func (r *reconciler) subjectOf(ctx context.Context, deployment *firewallv2.FirewallDeployment) (*subject, error) {
 	cluster, err := extensionscontroller.GetCluster(ctx, r.seed, deployment.Namespace)
-	if err != nil || cluster.Shoot == nil || shoot.IsAsleep(cluster) || shoot.IsLeaving(cluster) {
+	if err != nil || cluster.Shoot == nil || extensionscontroller.IsHibernationEnabled(cluster) || shoot.IsLeaving(cluster) {
 		return nil, err
 	}
 	worker := &extensionsv1alpha1.Worker{}

@@ -6,8 +6,11 @@ import (
 	"time"
 
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -21,7 +24,7 @@ func (r *reconciler) applyHealthTimeout(ctx context.Context, s *subject, firewal
 		return 0, err
 	}
 	timeout := config.Firewall.FirewallHealthTimeout.Duration
-	if timeout <= 0 {
+	if timeout <= 0 || shoot.IsAsleep(s.cluster) {
 		return 0, nil
 	}
 	for _, fw := range firewalls {
@@ -31,6 +34,9 @@ func (r *reconciler) applyHealthTimeout(ctx context.Context, s *subject, firewal
 		}
 		if !overdue {
 			continue
+		}
+		if current, err := r.hasCurrentConditions(ctx, fw); !current {
+			return 0, err
 		}
 		sets, err := firewall.ListSets(ctx, r.live, fw.Namespace)
 		if err != nil {
@@ -54,4 +60,14 @@ func (r *reconciler) applyHealthTimeout(ctx context.Context, s *subject, firewal
 		}
 	}
 	return next, nil
+}
+
+// hasCurrentConditions is false while the manager is down or cannot reach the shoot. The conditions then stay as they were.
+func (r *reconciler) hasCurrentConditions(ctx context.Context, fw firewallv2.Firewall) (bool, error) {
+	manager := &appsv1.Deployment{}
+	if err := r.live.Get(ctx, client.ObjectKey{Namespace: fw.Namespace, Name: firewallmanager.Name}, manager); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	monitor := fw.Status.Conditions.Get(firewallv2.FirewallMonitorDeployed)
+	return manager.Status.ReadyReplicas > 0 && monitor != nil && monitor.Status == firewallv2.ConditionTrue, nil
 }
