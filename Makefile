@@ -25,7 +25,7 @@ help: ## Show this list
 
 .PHONY: demo
 demo: bin/sandbox ## Create and delete a shoot in a local sandbox; FILES="a.yaml b.yaml" for your own
-	@exec bin/sandbox demo $(FILES)
+	@exec bin/sandbox demo $(if $(filter example,$(FILES)),--upgrade-to=1.35.4) $(FILES)
 
 .PHONY: sandbox
 sandbox: bin/sandbox ## Create the same shoot and keep it until Ctrl-C; takes FILES too

@@ -28,6 +28,7 @@ const (
 	MachineAllocated     Reason = "MachineAllocated"
 	MachineFound         Reason = "MachineFound"
 	MachineFreed         Reason = "MachineFreed"
+	NodeHeld             Reason = "NodeHeld"
 	FirewallRequested    Reason = "FirewallRequested"
 	FirewallAdopted      Reason = "FirewallAdopted"
 	FirewallReleased     Reason = "FirewallReleased"
@@ -59,7 +60,7 @@ const (
 
 func (r Reason) action() string {
 	switch r {
-	case NodeNetworkFreed, IPReleased, IPFreed, MachineFreed, FirewallDeleted:
+	case NodeNetworkFreed, IPReleased, IPFreed, MachineFreed, NodeHeld, FirewallDeleted:
 		return "Free"
 	case FirewallRolling, FirewallReplaced, FirewallKept, PoolRolling:
 		return "Roll"

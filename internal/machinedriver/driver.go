@@ -17,6 +17,7 @@ import (
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/protection"
 )
 
 // Driver implements machine-controller-manager's driver for metal-stack.
@@ -112,11 +113,12 @@ func (d *Driver) DeleteMachine(ctx context.Context, request *driver.DeleteMachin
 	if request.Machine.DeletionTimestamp == nil {
 		return &driver.DeleteMachineResponse{}, d.freeOrphan(ctx, class, request.Machine)
 	}
-	return &driver.DeleteMachineResponse{}, d.freeAllOf(ctx, class, request.Machine)
+	return &driver.DeleteMachineResponse{}, d.freeAllOf(ctx, class, request)
 }
 
 // freeAllOf frees the machine that the provider ID names, whatever the search says, and any other that was allocated for the Machine.
-func (d *Driver) freeAllOf(ctx context.Context, class *class, object *machinev1alpha1.Machine) error {
+func (d *Driver) freeAllOf(ctx context.Context, class *class, request *driver.DeleteMachineRequest) error {
+	object := request.Machine
 	machines, err := class.named(ctx, object.Name)
 	if err != nil {
 		return err
@@ -132,6 +134,10 @@ func (d *Driver) freeAllOf(ctx context.Context, class *class, object *machinev1a
 		if err := class.api.CheckInstallation(ctx, class.cluster); err != nil {
 			return failure("searching for machine "+object.Name, err)
 		}
+	}
+	// machine-controller-manager asks again soon after this code.
+	if err := protection.CheckWipe(ctx, d.shoot, object, request.MachineClass); err != nil {
+		return withCode(codes.Aborted, "keeping the server of "+object.Name+": "+err.Error())
 	}
 	for _, id := range sets.List(ids) {
 		if err := d.free(ctx, class, object, id); err != nil {

@@ -21,6 +21,7 @@ import (
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -54,6 +55,13 @@ func Run(server *options.MCServer) error {
 	if err := addNodeTemplates(ctx, seed.live, server.Namespace); err != nil {
 		return fmt.Errorf("adding node templates to the MachineClasses: %w", err)
 	}
+
+	guard := protection.Guard{
+		Namespace: server.Namespace,
+		Seed:      protection.Cluster{Client: seed.live, Cache: seed.GetCache()},
+		Shoot:     protection.Cluster{Client: shoot.live, Cache: shoot.GetCache()},
+	}
+	go guard.Run(ctx, seed.GetCache(), shoot.GetCache())
 
 	driver := New(connector, seed.GetEventRecorder(metalv1alpha1.ExtensionName), seed.live, shoot.live)
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
@@ -90,7 +98,7 @@ func connect(ctx context.Context, server *options.MCServer, kubeconfig, namespac
 	var c connection
 	if c.Cluster, err = cluster.New(config, func(options *cluster.Options) {
 		options.Scheme = scheme.New()
-		options.Cache = cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}, DefaultTransform: cache.TransformStripManagedFields()}
+		options.Cache = cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}, DefaultTransform: protection.Trim}
 	}); err != nil {
 		return connection{}, err
 	}

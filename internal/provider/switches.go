@@ -151,6 +151,7 @@ func (p *Provider) addHealthChecks(_ context.Context, mgr manager.Manager) error
 		Controller:       p.concurrency.healthCheck.Completed().Options(),
 		ExtensionClasses: p.general.Completed().ExtensionClasses,
 		Config:           p.config.HealthCheckConfig,
+		WipeProtection:   p.config.WipeProtection,
 	})
 }
 

@@ -60,6 +60,8 @@ type chaosRun struct {
 	// neighbours is what the neighbour holds.
 	neighbours          holdings
 	lifecycles, retries int
+	// protected has the allocations, by name, that no operation may free.
+	protected map[string]string
 }
 
 // survive repeats a flow under faults until it succeeds. Like gardenlet, it gives up on an error whose code says so.
@@ -87,6 +89,23 @@ func (r *chaosRun) expect(s *testShoot, workers, newWorkers, newFirewalls int) {
 	Expect(allocations(metalsim.AllocateMachine)).To(Equal(newWorkers))
 	Expect(allocations(metalsim.AllocateFirewall)).To(Equal(newFirewalls))
 	Expect(s.holdingsOf(r.neighbour.id())).To(Equal(r.neighbours))
+	for node, tenancy := range r.protected {
+		Expect(s.tenancyByName()).To(HaveKeyWithValue(node, tenancy))
+	}
+}
+
+// tempt runs the random sequence under faults, and then consents to all.
+func (r *chaosRun) tempt(ctx context.Context, s *testShoot) {
+	GinkgoHelper()
+	func() {
+		defer r.start()()
+		temptation := s.tempt(r.seed + uint64(r.lifecycles)) //nolint:gosec // a small count
+		temptation.protected = r.protected
+		temptation.run(ctx)
+	}()
+	r.protected = nil
+	s.setConsent(true)
+	r.survive(ctx, "consenting", s.Reconcile)
 }
 
 func (r *chaosRun) live(ctx context.Context) {
@@ -97,8 +116,12 @@ func (r *chaosRun) live(ctx context.Context) {
 	egressIP := s.allocateIP("static")
 	s.allocateIP("ephemeral", s.serviceTag("web"))
 
+	r.protected = nil
 	r.survive(ctx, "creating", s.Reconcile)
 	r.expect(s, 1, 1, 1)
+	node := s.nodesOf(ctx, s.Object().Spec.Provider.Workers[0].Name)[0]
+	s.addVolume(ctx, node)
+	r.protected = map[string]string{node: s.tenancyByName()[node]}
 
 	s.setEgressIPs(egressIP)
 	s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
@@ -119,6 +142,7 @@ func (r *chaosRun) live(ctx context.Context) {
 
 	// The first lifecycle is the one that every test run has time for.
 	if r.lifecycles > 0 {
+		r.tempt(ctx, s)
 		s.hibernate(true)
 		r.survive(ctx, "hibernating", s.Reconcile)
 		r.expect(s, 0, 0, 0)

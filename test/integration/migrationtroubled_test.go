@@ -151,16 +151,39 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, longest, fun
 	})
 })
 
-var _ = Describe("A shoot that moves before its hibernation has freed its worker", long, func() {
-	It("finishes that in the new seed", func(ctx SpecContext) {
-		other, s := addSeed(ctx), newShoot(ctx, landscape, example("forbidden"))
-		Expect(s.Reconcile(ctx)).To(Succeed())
+var _ = Describe("A shoot that moves before its hibernation has freed its worker", Ordered, long, func() {
+	var (
+		s     *testShoot
+		other *sandbox.Sandbox
+	)
+	moveFallingAsleep := func(ctx context.Context, destination *sandbox.Sandbox) {
+		GinkgoHelper()
 		s.hibernate(true)
-		s.migrateTo(ctx, other)
+		s.migrateTo(ctx, destination)
 		// gardenlet takes it for hibernated from the start of the restore.
 		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Status.IsHibernated = true })
-
 		Expect(s.Reconcile(ctx)).To(Succeed())
+	}
+	BeforeAll(func(ctx SpecContext) {
+		other, s = addSeed(ctx), newShoot(ctx, landscape, example("forbidden"))
+		Expect(s.Reconcile(ctx)).To(Succeed())
+	})
+
+	It("keeps a held one, which is there again after the wake-up", func(ctx SpecContext) {
+		nodes := s.tenancies()
+		s.addVolume(ctx, s.machineObjects(ctx)[0].Name)
+
+		moveFallingAsleep(ctx, other)
+		s.hibernate(false)
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		Expect(s.tenancies()).To(Equal(nodes))
+	})
+
+	It("frees it in the new seed if it has consent", func(ctx SpecContext) {
+		s.setConsent(true)
+
+		moveFallingAsleep(ctx, landscape)
 
 		Expect(s.tenancies()).To(BeEmpty())
 		Expect(s.machineObjects(ctx)).To(BeEmpty())

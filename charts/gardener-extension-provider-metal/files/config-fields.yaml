@@ -31,3 +31,4 @@ networkPolicies:
 bastion:
   dns: {enabled: }
 audit: {allowedEgressCIDRs: }
+wipeProtection: {enabled: }

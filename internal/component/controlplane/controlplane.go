@@ -24,6 +24,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/storage"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
@@ -46,6 +47,7 @@ type Values struct {
 	DevicePattern string
 	// KeepsLocalVolumes holds while volumes remain after csi-lvm was disabled.
 	KeepsLocalVolumes bool
+	WipeProtection    configv1alpha1.WipeProtection
 }
 
 // SSHKey is empty when SSH access is off.
@@ -128,6 +130,7 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 		cloudcontroller.ShootObjects(v.Shoot),
 		[]client.Object{cloudcontroller.NodeCIDRConfigMap(v.NodeCIDR)},
 		firewallmanager.ShootObjects(),
+		protection.DriverRights(),
 		workload.Objects(firewallpolicy.Policies(v.Policies())),
 		droptailer.Objects(droptailer.Values{
 			Image:             v.Images[images.Droptailer],
@@ -137,6 +140,9 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 		// Also without Duros: existing shoots have them, and other drivers' snapshots would go with them.
 		workload.Objects(crds.Snapshots()),
 	)
+	if v.WipeProtection.IsEnabled() {
+		objects = append(objects, protection.NodePolicy()...)
+	}
 	if len(v.Classes.Duros) > 0 {
 		objects = append(objects, duros.ShootObjects(v.Classes.Duros)...)
 	}

@@ -37,7 +37,7 @@ func (a *actuator) gatherFacts(ctx context.Context, controlPlane *extensionsv1al
 		return nil, err
 	}
 	f := &facts{
-		Values:      components.Values{Shoot: s, Pull: a.options.Pull, NetworkPolicies: a.options.Config.NetworkPolicies},
+		Values:      components.Values{Shoot: s, Pull: a.options.Pull, NetworkPolicies: a.options.Config.NetworkPolicies, WipeProtection: a.options.Config.WipeProtection},
 		windingDown: shoot.IsLeaving(cluster) || extensionscontroller.IsHibernationEnabled(cluster),
 	}
 	if f.Images, err = a.options.Images.For(cluster.Shoot.Spec.Kubernetes.Version); err != nil {

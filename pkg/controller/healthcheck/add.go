@@ -25,6 +25,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -35,12 +36,14 @@ type Options struct {
 	Controller       controller.Options
 	ExtensionClasses []extensionsv1alpha1.ExtensionClass
 	// Config may be nil.
-	Config *extensionsconfigv1alpha1.HealthCheckConfig
+	Config         *extensionsconfigv1alpha1.HealthCheckConfig
+	WipeProtection configv1alpha1.WipeProtection
 }
 
-// AddToManager adds a health controller for each type of resource, and the gauge of the firewalls' health.
+// AddToManager adds a health controller for each type of resource, and the gauges.
 func AddToManager(mgr manager.Manager, options Options) error {
-	if err := mgr.Add(newFirewallGauge(mgr)); err != nil {
+	held := heldNodes{seed: mgr.GetClient(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), disabled: !options.WipeProtection.IsEnabled()}
+	if err := mgr.Add(newGauges(mgr, held)); err != nil {
 		return err
 	}
 	config := ptr.Deref(options.Config, extensionsconfigv1alpha1.HealthCheckConfig{})
@@ -56,7 +59,7 @@ func AddToManager(mgr manager.Manager, options Options) error {
 			kind:      extensionsv1alpha1.WorkerResource,
 			newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.Worker{} },
 			newList:   func() client.ObjectList { return &extensionsv1alpha1.WorkerList{} },
-			newChecks: func() []healthcheck.ConditionTypeToHealthCheck { return workerChecks(shoots) },
+			newChecks: func() []healthcheck.ConditionTypeToHealthCheck { return workerChecks(shoots, held) },
 		},
 		extensionOfType(metalv1alpha1.AuditExtensionType, gardencorev1beta1.ShootControlPlaneHealthy, auditCheck(mgr.GetClient())),
 		extensionOfType(metalv1alpha1.EnvironmentsExtensionType, gardencorev1beta1.ShootSystemComponentsHealthy, environmentsCheck(mgr.GetClient())),
@@ -81,7 +84,7 @@ func controlPlaneChecks(seed client.Reader, shoots shootAccess) []healthcheck.Co
 	}
 }
 
-func workerChecks(shoots shootAccess) []healthcheck.ConditionTypeToHealthCheck {
+func workerChecks(shoots shootAccess, held heldNodes) []healthcheck.ConditionTypeToHealthCheck {
 	const nodes = string(gardencorev1beta1.ShootEveryNodeReady)
 	return []healthcheck.ConditionTypeToHealthCheck{
 		{
@@ -92,6 +95,7 @@ func workerChecks(shoots shootAccess) []healthcheck.ConditionTypeToHealthCheck {
 			},
 		},
 		{ConditionType: nodes, HealthCheck: keptServersCheck(shoots.seed)},
+		{ConditionType: nodes, HealthCheck: seedCheck(held.check)},
 	}
 }
 

@@ -20,27 +20,31 @@ import (
 // collectTimeout keeps a cache that has not synced from failing the whole scrape.
 const collectTimeout = 5 * time.Second
 
-// firewallGauge judges the firewalls in the cache at every scrape. It remembers nothing, so no series outlives its shoot.
-type firewallGauge struct {
-	seed client.Reader
-	log  logr.Logger
-	desc *prometheus.Desc
+// gauges judge the objects in the cache at every scrape. They remember nothing, so no series outlives its shoot.
+type gauges struct {
+	seed                   client.Reader
+	held                   heldNodes
+	log                    logr.Logger
+	firewallDesc, heldDesc *prometheus.Desc
 }
 
-func newFirewallGauge(mgr manager.Manager) *firewallGauge {
-	return &firewallGauge{
-		seed: mgr.GetClient(),
-		log:  mgr.GetLogger().WithName("firewall-gauge"),
-		// Prometheus sets the label "namespace" to that of the provider's pod.
-		desc: prometheus.NewDesc("provider_metal_firewall_healthy", "1 while a firewall serves the shoot, otherwise 0.", []string{"shoot_namespace"}, nil),
+func newGauges(mgr manager.Manager, held heldNodes) *gauges {
+	// Prometheus sets the label "namespace" to that of the provider's pod.
+	const shoot = "shoot_namespace"
+	return &gauges{
+		seed:         mgr.GetClient(),
+		held:         held,
+		log:          mgr.GetLogger().WithName("gauges"),
+		firewallDesc: prometheus.NewDesc("provider_metal_firewall_healthy", "1 while a firewall serves the shoot, otherwise 0.", []string{shoot}, nil),
+		heldDesc:     prometheus.NewDesc("provider_metal_held_nodes", "Nodes with local volumes that wait for consent to be wiped.", []string{shoot}, nil),
 	}
 }
 
-// Start publishes the gauge for as long as this replica leads.
-func (g *firewallGauge) Start(ctx context.Context) error {
+// Start publishes the gauges for as long as this replica leads.
+func (g *gauges) Start(ctx context.Context) error {
 	if err := metrics.Registry.Register(g); err != nil {
 		// The registry belongs to the process, and another leader in it is no reason to stop.
-		g.log.Error(err, "Not publishing the firewalls' health")
+		g.log.Error(err, "Not publishing the gauges")
 		return nil
 	}
 	<-ctx.Done()
@@ -49,10 +53,13 @@ func (g *firewallGauge) Start(ctx context.Context) error {
 }
 
 // Describe implements prometheus.Collector.
-func (g *firewallGauge) Describe(descs chan<- *prometheus.Desc) { descs <- g.desc }
+func (g *gauges) Describe(descs chan<- *prometheus.Desc) {
+	descs <- g.firewallDesc
+	descs <- g.heldDesc
+}
 
 // Collect leaves out what it cannot read. An invalid metric would take all others with it.
-func (g *firewallGauge) Collect(samples chan<- prometheus.Metric) {
+func (g *gauges) Collect(samples chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), collectTimeout)
 	defer cancel()
 
@@ -67,14 +74,19 @@ func (g *firewallGauge) Collect(samples chan<- prometheus.Metric) {
 			continue
 		}
 		seen[w.Namespace] = true
+		if holds, err := g.held.find(ctx, w.Namespace); err != nil {
+			g.log.Error(err, "Could not count the held nodes", "namespace", w.Namespace)
+		} else {
+			samples <- prometheus.MustNewConstMetric(g.heldDesc, prometheus.GaugeValue, float64(len(holds)), w.Namespace)
+		}
 		switch verdict, err := g.judge(ctx, w.Namespace); {
 		case err != nil:
 			g.log.Error(err, "Could not judge the firewall", "namespace", w.Namespace)
 		case verdict == nil:
 		case verdict.Status == gardencorev1beta1.ConditionFalse:
-			samples <- prometheus.MustNewConstMetric(g.desc, prometheus.GaugeValue, 0, w.Namespace)
+			samples <- prometheus.MustNewConstMetric(g.firewallDesc, prometheus.GaugeValue, 0, w.Namespace)
 		default:
-			samples <- prometheus.MustNewConstMetric(g.desc, prometheus.GaugeValue, 1, w.Namespace)
+			samples <- prometheus.MustNewConstMetric(g.firewallDesc, prometheus.GaugeValue, 1, w.Namespace)
 		}
 	}
 }
@@ -87,7 +99,7 @@ func hasFirewall(w *extensionsv1alpha1.Worker) bool {
 }
 
 // judge has no verdict on a shoot that sleeps or is still waking, since its firewall cannot reach it.
-func (g *firewallGauge) judge(ctx context.Context, namespace string) (*result, error) {
+func (g *gauges) judge(ctx context.Context, namespace string) (*result, error) {
 	shoot, err := extensionscontroller.GetShoot(ctx, g.seed, namespace)
 	if err != nil || shoot == nil || v1beta1helper.HibernationIsEnabled(shoot) || shoot.Status.IsHibernated {
 		return nil, client.IgnoreNotFound(err)

@@ -63,7 +63,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 func seedCRDs(ctx context.Context) apiserver.CRDs {
 	gardener, err := apiserver.GardenerCRDs(ctx,
 		"extensions.gardener.cloud_clusters", "extensions.gardener.cloud_controlplanes", "extensions.gardener.cloud_extensions", "extensions.gardener.cloud_workers",
-		"resources.gardener.cloud_managedresources", "machine.sapcloud.io_machines", "machine.sapcloud.io_machinedeployments")
+		"resources.gardener.cloud_managedresources", "machine.sapcloud.io_*")
 	Expect(err).NotTo(HaveOccurred())
 	metal, err := apiserver.MetalCRDs()
 	Expect(err).NotTo(HaveOccurred())

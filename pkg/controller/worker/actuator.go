@@ -33,11 +33,14 @@ func (s seedAccess) infrastructure(ctx context.Context, cluster *extensionscontr
 type actuator struct {
 	worker.Actuator
 	*delegateFactory
+	retries *retries
 }
 
-// Reconcile adds the numbers to a failure for want of servers.
+// Reconcile reports the nodes that wait for consent, and adds the numbers to a failure for want of servers.
 func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
-	return a.explainShortage(ctx, w, cluster, a.Actuator.Reconcile(ctx, log, w, cluster))
+	return a.explainShortage(ctx, w, cluster, a.unlessHeld(ctx, w, cluster, func(ctx context.Context) error {
+		return a.Actuator.Reconcile(ctx, log, w, cluster)
+	}))
 }
 
 // ForceDelete removes the firewall objects, whose manager would wait for metal-api. It frees nothing.

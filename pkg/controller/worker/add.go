@@ -9,6 +9,7 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -37,24 +38,34 @@ type Options struct {
 
 // NewActuator returns what AddToManager's controller does, for callers that drive it themselves.
 func NewActuator(mgr manager.Manager, options Options) worker.Actuator {
+	return newActuator(mgr, options)
+}
+
+func newActuator(mgr manager.Manager, options Options) *actuator {
 	delegates := &delegateFactory{
-		seed:      seedAccess{client: mgr.GetClient(), live: mgr.GetAPIReader()},
-		config:    options.Config,
-		connector: options.Metal,
-		recorder:  mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
+		seed:       seedAccess{client: mgr.GetClient(), live: mgr.GetAPIReader()},
+		config:     options.Config,
+		connector:  options.Metal,
+		recorder:   mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
+		publishing: keymutex.NewHashed(publishingLocks),
 	}
 	delegates.access = seedaccess.Renewer{Seed: mgr.GetClient(), Live: mgr.GetAPIReader(), Recorder: delegates.recorder, OwnHost: options.SeedAPIHost}
 	delegates.egress = egress.Publisher{Seed: mgr.GetClient(), Live: mgr.GetAPIReader(), Garden: options.Garden}
 	knownCodes := metal.KnownCodes()
-	return &actuator{delegateFactory: delegates, Actuator: genericactuator.NewActuator(mgr, nil, delegates,
+	return &actuator{delegateFactory: delegates, retries: newRetries(), Actuator: genericactuator.NewActuator(interruptibleManager{mgr}, nil, delegates,
 		func(err error) []gardencorev1beta1.ErrorCode { return util.DetermineErrorCodes(err, knownCodes) },
 	)}
 }
 
 // AddToManager adds the Worker controller.
 func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
+	actuator := newActuator(mgr, options)
+	if err := addConsentController(mgr, actuator.delegateFactory); err != nil {
+		return err
+	}
+	options.Controller.RateLimiter = actuator.retries
 	return worker.Add(ctx, mgr, worker.AddArgs{
-		Actuator:                  NewActuator(mgr, options),
+		Actuator:                  actuator,
 		ControllerOptions:         options.Controller,
 		Predicates:                predicates.Default(ctx, mgr, options.IgnoreOperationAnnotation),
 		Type:                      metalv1alpha1.ProviderType,

@@ -15,12 +15,14 @@ import (
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/egress"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/seedaccess"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
@@ -34,6 +36,8 @@ type delegateFactory struct {
 	recorder  events.EventRecorder
 	access    seedaccess.Renewer
 	egress    egress.Publisher
+	// publishing keeps an older consent from being written after a newer one.
+	publishing keymutex.KeyMutex
 }
 
 // delegate holds the facts of one reconcile of a Worker. They are gathered first, so that a mistake in any pool
@@ -46,6 +50,9 @@ type delegate struct {
 	journal journal.Journal
 	access  seedaccess.Renewer
 	egress  egress.Publisher
+	wishes  protection.Wishes
+	// publishConsent must follow the classes, which carry it, and precede the deployments, which start a roll.
+	publishConsent func(context.Context, string) error
 
 	shoot         *shoot.Shoot
 	api           *metal.Client
@@ -81,7 +88,7 @@ func (f *delegateFactory) newDelegate(ctx context.Context, w *extensionsv1alpha1
 	d := &delegate{
 		seed: f.seed, config: f.config, worker: w, cluster: cluster, journal: journal.For(f.recorder, w),
 		access: f.access, egress: f.egress,
-		shoot: s, storedImages: status.MachineImages,
+		wishes: f.wishes(cluster), publishConsent: f.publishConsent, shoot: s, storedImages: status.MachineImages,
 	}
 	if d.storedMachines, err = storedMachines(w); err != nil {
 		return nil, err
@@ -160,6 +167,9 @@ func (d *delegate) liveTemplate(ctx context.Context, pool extensionsv1alpha1.Wor
 
 // PreReconcileHook writes the firewall, without which no node can join, and then the classes.
 func (d *delegate) PreReconcileHook(ctx context.Context) error {
+	if i, isSet := ctx.Value(interruptKey{}).(*interrupt); isSet {
+		i.afterwards = d.settleFirewall
+	}
 	if err := d.reconcileFirewall(ctx); err != nil {
 		return err
 	}
@@ -179,6 +189,12 @@ func (d *delegate) DeployMachineClasses(ctx context.Context) error {
 		}
 	}
 	if err := d.seed.refreshClassSecrets(ctx, d.worker.Namespace, d.cluster, d.pools); err != nil {
+		return err
+	}
+	if err := d.publishConsent(ctx, d.worker.Namespace); err != nil {
+		return err
+	}
+	if err := d.keepProtectedReplicas(ctx); err != nil {
 		return err
 	}
 	for _, pool := range d.pools {

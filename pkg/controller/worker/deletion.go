@@ -27,6 +27,9 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1a
 	if err != nil {
 		return err
 	}
+	if err := a.checkDeletionIsAllowed(ctx, w, cluster); err != nil {
+		return err
+	}
 	if err := a.deleteMachines(ctx, log, w, cluster); err != nil {
 		return err
 	}

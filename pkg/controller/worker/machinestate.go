@@ -24,6 +24,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/protection"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -54,7 +55,8 @@ func (s seedAccess) prepareMachinesForState(ctx context.Context, namespace strin
 		// Without the mark, its set would come back with a Machine too many, and might give up a healthy one.
 		if machine.DeletionTimestamp != nil {
 			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, annotationTerminating, "true")
-		} else {
+		}
+		if isJoining {
 			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, annotationJoining, "true")
 		}
 		if err := s.client.Patch(ctx, &machine, patch); client.IgnoreNotFound(err) != nil {
@@ -73,6 +75,18 @@ func storedMachines(w *extensionsv1alpha1.Worker) (*shootstate.MachineState, err
 		return nil, fmt.Errorf("status.state: %w", err)
 	}
 	return state, nil
+}
+
+// hasProtected reports whether the state has a Machine that may not be freed without consent.
+func hasProtected(state *shootstate.MachineState, wishes protection.Wishes) bool {
+	for _, deployment := range state.MachineDeployments {
+		if deployment != nil && slices.ContainsFunc(deployment.Machines, func(machine machinev1alpha1.Machine) bool {
+			return wishes.Protect(&machine, machine.Spec.ProviderID != "" && !metav1.HasAnnotation(machine.ObjectMeta, annotationJoining))
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 func hasSets(deployment *shootstate.MachineDeploymentState) bool {

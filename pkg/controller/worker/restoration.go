@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -33,7 +34,24 @@ func (a *actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1
 	if err := a.restore(ctx, w, cluster); err != nil {
 		return a.explainShortage(ctx, w, cluster, err)
 	}
-	return a.Reconcile(ctx, log, w, cluster)
+	// Gardener allows no edit and no deletion until a restore has ended, so a held node does not hold that up. The next
+	// reconcile reports it.
+	if extensionscontroller.IsHibernationEnabled(cluster) {
+		if stored, err := storedMachines(w); err != nil || hasProtected(stored, a.wishes(cluster)) {
+			return err
+		}
+	}
+	if err := a.Reconcile(ctx, log, w, cluster); !isOnlyHeld(err) || isPreparingRotation(cluster.Shoot) {
+		return err
+	}
+	return nil
+}
+
+// isPreparingRotation holds while a success would tell Gardener that all nodes have the new credentials.
+func isPreparingRotation(shoot *gardencorev1beta1.Shoot) bool {
+	credentials := shoot.Status.Credentials
+	return v1beta1helper.GetShootCARotationPhase(credentials) == gardencorev1beta1.RotationPreparing ||
+		v1beta1helper.GetShootServiceAccountKeyRotationPhase(credentials) == gardencorev1beta1.RotationPreparing
 }
 
 func (a *actuator) restore(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
@@ -46,7 +64,8 @@ func (a *actuator) restore(ctx context.Context, w *extensionsv1alpha1.Worker, cl
 		return err
 	}
 	// A pool's MachineDeployment comes back last. From then on the state is outdated, and a retry must not apply it again.
-	if restored.Len() == 0 || slices.ContainsFunc(d.pools, func(pool machines.Pool) bool {
+	isBack := func(pool machines.Pool) bool { return restored.Has(machines.DeploymentName(w.Namespace, pool.Name)) }
+	if !slices.ContainsFunc(d.pools, isBack) || slices.ContainsFunc(d.pools, func(pool machines.Pool) bool {
 		name := machines.DeploymentName(w.Namespace, pool.Name)
 		return (hasSets(d.storedMachines.MachineDeployments[name]) || len(d.storedMachines.MachineDeployments) == 0) && !restored.Has(name)
 	}) {
@@ -77,7 +96,7 @@ func (d *delegate) restoreMissing(ctx context.Context, restored sets.Set[string]
 	if err := d.checkWorkersAreKnown(ctx, workers); err != nil {
 		return err
 	}
-	if extensionscontroller.IsHibernationEnabled(d.cluster) {
+	if extensionscontroller.IsHibernationEnabled(d.cluster) && !hasProtected(d.storedMachines, d.wishes) {
 		if err := d.finishHibernation(ctx, workers); err != nil {
 			return err
 		}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/protection"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -27,8 +28,6 @@ const WebhookName = controlplane.SeedProviderWebhookName
 
 const (
 	defaultCapacity = "16Gi"
-	// annotationEvictionAllowed on a pod lets csi-driver-lvm delete its local claim when it is evicted.
-	annotationEvictionAllowed = "metal-stack.io/csi-driver-lvm.is-eviction-allowed"
 )
 
 // Options configure the webhook.
@@ -93,10 +92,10 @@ func (e *ensurer) ensureStorage(spec *druidcorev1alpha1.EtcdSpec, old *druidcore
 // only together with our own annotation, since an operator may lift it by hand.
 func (e *ensurer) ensureEviction(etcd, old *druidcorev1alpha1.Etcd) {
 	if e.config.IsEvictionAllowed {
-		etcd.Spec.Annotations = extensionswebhook.EnsureAnnotationOrLabel(etcd.Spec.Annotations, annotationEvictionAllowed, "true")
+		etcd.Spec.Annotations = extensionswebhook.EnsureAnnotationOrLabel(etcd.Spec.Annotations, protection.AnnotationEvictionAllowed, "true")
 		metav1.SetMetaDataAnnotation(&etcd.ObjectMeta, druidcorev1alpha1.DisableEtcdComponentProtectionAnnotation, "true")
-	} else if old != nil && old.Spec.Annotations[annotationEvictionAllowed] != "" {
-		delete(etcd.Spec.Annotations, annotationEvictionAllowed)
+	} else if old != nil && old.Spec.Annotations[protection.AnnotationEvictionAllowed] != "" {
+		delete(etcd.Spec.Annotations, protection.AnnotationEvictionAllowed)
 		delete(etcd.Annotations, druidcorev1alpha1.DisableEtcdComponentProtectionAnnotation)
 	}
 }

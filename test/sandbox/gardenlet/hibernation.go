@@ -29,6 +29,11 @@ func (s *Shoot) hibernateControlPlane(ctx context.Context) error {
 	return nil
 }
 
+// StopAPIServer causes an outage of the shoot, which the next flow ends. No flow may be running.
+func (s *Shoot) StopAPIServer() {
+	s.awake.Run()
+}
+
 // waitUntilNoPods returns when the provider has followed, which gardenlet does not wait for.
 func (s *Shoot) waitUntilNoPods(ctx context.Context) error {
 	return s.waitUntilNone(ctx, "pods", &corev1.PodList{})

@@ -37,6 +37,19 @@ type ControllerConfiguration struct {
 	Bastion Bastion `json:"bastion,omitzero"`
 	// Audit configures the audit forwarders.
 	Audit Audit `json:"audit,omitzero"`
+	// WipeProtection holds back workers that have local volumes.
+	WipeProtection WipeProtection `json:"wipeProtection,omitzero"`
+}
+
+// WipeProtection holds back workers that have local volumes, until their owner consents.
+type WipeProtection struct {
+	// Enabled is true by default.
+	Enabled *bool `json:"enabled,omitempty"`
+}
+
+// IsEnabled applies the default.
+func (p WipeProtection) IsEnabled() bool {
+	return p.Enabled == nil || *p.Enabled
 }
 
 // Audit configures the audit forwarders.

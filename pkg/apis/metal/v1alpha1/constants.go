@@ -8,6 +8,10 @@ const (
 	SecretKeyToken = "metalAPIKey"
 )
 
+// AnnotationAllowWipe with the value "true" consents to the loss of local volumes. It goes on a Node, a claim, a
+// StorageClass, a worker pool or a Shoot.
+const AnnotationAllowWipe = GroupName + "/allow-wipe"
+
 // Annotations on a Shoot.
 const (
 	// AnnotationKeepWorkerHash, whatever its value, makes every pool keep its MachineClass name, so that no node rolls.

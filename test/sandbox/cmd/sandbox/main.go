@@ -52,8 +52,8 @@ func newCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&options.dir, "dir", "", "new or empty folder for state and logs, kept afterwards (default: a temporary one, kept after a failure)")
 	root.PersistentFlags().DurationVar(&options.stepTimeout, "step-timeout", defaultStepTimeout, "how long one step may take")
 
-	add := func(name, short string, then scenario) {
-		root.AddCommand(&cobra.Command{
+	add := func(name, short string, then scenario) *cobra.Command {
+		command := &cobra.Command{
 			Use:   name + " PATH...",
 			Short: short,
 			Long:  short + ".\n\nEach PATH is a file or a folder. Together they hold one Shoot and its CloudProfile.",
@@ -63,9 +63,19 @@ func newCommand() *cobra.Command {
 				}
 				return run(cmd.Context(), cmd.OutOrStdout(), options, paths, then)
 			},
-		})
+		}
+		root.AddCommand(command)
+		return command
 	}
-	add("demo", "Create a shoot, show it, delete it, and show that nothing is left", deleteAndVerify)
+	var version string
+	add("demo", "Create a shoot, show it, delete it, and show that nothing is left", func(ctx context.Context, l *landscape) error {
+		if version != "" {
+			if err := upgradeWithVolume(ctx, l, version); err != nil {
+				return err
+			}
+		}
+		return deleteAndVerify(ctx, l)
+	}).Flags().StringVar(&version, "upgrade-to", "", "a later Kubernetes minor version, whose roll has to wait for a local volume")
 	add("up", "Create a shoot and keep it until Ctrl-C", stayUp)
 	return root
 }

@@ -1,0 +1,93 @@
+package protection
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// Wishes are what the garden and the operator say about one shoot. The driver can read neither.
+type Wishes struct {
+	Shoot *gardencorev1beta1.Shoot
+	// Namespace is the shoot's in the seed.
+	Namespace string
+	// Disabled turns the protection off.
+	Disabled bool
+}
+
+func (w Wishes) poolName(deployment string) string {
+	return strings.TrimPrefix(deployment, w.Namespace+"-")
+}
+
+// pool is nil for a MachineDeployment whose pool the Shoot no longer has.
+func (w Wishes) pool(deployment string) *gardencorev1beta1.Worker {
+	pools := w.Shoot.Spec.Provider.Workers
+	if i := slices.IndexFunc(pools, func(pool gardencorev1beta1.Worker) bool { return pool.Name == w.poolName(deployment) }); i >= 0 {
+		return &pools[i]
+	}
+	return nil
+}
+
+// allow reports whether all nodes of a MachineDeployment may be wiped. A removed pool keeps its last word.
+func (w Wishes) allow(f fleet, deployment string) bool {
+	if w.Disabled || w.Shoot.DeletionTimestamp != nil || metalv1alpha1.AllowsWipe(w.Shoot.Annotations) {
+		return true
+	}
+	if pool := w.pool(deployment); pool != nil {
+		return metalv1alpha1.AllowsWipe(pool.Annotations)
+	}
+	return slices.ContainsFunc(f.deployments, func(d machinev1alpha1.MachineDeployment) bool {
+		return d.Name == deployment && metalv1alpha1.AllowsWipe(d.Spec.Template.Spec.NodeTemplateSpec.Annotations)
+	})
+}
+
+// Publish puts the consent of the Shoot and its pools on the MachineClasses. When it returns, no Machine rests on a
+// consent that was withdrawn, so one edit can withdraw it and start a roll.
+func (w Wishes) Publish(ctx context.Context, seed client.Client, live client.Reader) error {
+	classes, deployments := &machinev1alpha1.MachineClassList{}, &machinev1alpha1.MachineDeploymentList{}
+	for _, list := range []client.ObjectList{classes, deployments} {
+		if err := live.List(ctx, list, client.InNamespace(w.Namespace)); err != nil {
+			return fmt.Errorf("listing the machine objects: %w", err)
+		}
+	}
+	refusing := sets.New[string]()
+	for _, class := range classes.Items {
+		if class.Provider != metalv1alpha1.ProviderType {
+			continue
+		}
+		before, value := class.DeepCopy(), "true"
+		if deployment := class.Name[:max(0, strings.LastIndex(class.Name, "-"))]; !w.allow(fleet{deployments: deployments.Items}, deployment) {
+			value = ""
+			refusing.Insert(class.Name)
+		}
+		if annotate(&class.ObjectMeta, metalv1alpha1.AnnotationAllowWipe, value); !maps.Equal(before.Annotations, class.Annotations) {
+			if err := seed.Patch(ctx, &class, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("noting the consent on MachineClass %s: %w", class.Name, err)
+			}
+		}
+	}
+
+	machines := &machinev1alpha1.MachineList{}
+	if err := live.List(ctx, machines, client.InNamespace(w.Namespace)); err != nil {
+		return fmt.Errorf("listing the Machines: %w", err)
+	}
+	for _, machine := range machines.Items {
+		if stateOf(&machine) == Allowed && refusing.Has(machine.Spec.Class.Name) {
+			before := machine.DeepCopy()
+			annotate(&machine.ObjectMeta, AnnotationState, string(Protected))
+			if err := seed.Patch(ctx, &machine, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("protecting Machine %s again: %w", machine.Name, err)
+			}
+		}
+	}
+	return nil
+}

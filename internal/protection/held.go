@@ -1,0 +1,161 @@
+package protection
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/machineutils"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// Cause is why a held node is to go.
+type Cause string
+
+// The causes.
+const (
+	Roll        Cause = "roll"
+	ScaleDown   Cause = "scale-down"
+	PoolRemoval Cause = "pool removal"
+	Hibernation Cause = "hibernation"
+	Timeout     Cause = "health or creation timeout"
+	// Deletion has begun before the node was protected, and has stopped short of the wipe.
+	Deletion Cause = "deletion"
+)
+
+// Hold is a protected node that is to go.
+type Hold struct {
+	Machine *machinev1alpha1.Machine
+	Pool    string
+	Cause   Cause
+}
+
+// Holds are sorted by node.
+type Holds []Hold
+
+// Held returns the nodes that wait for consent. The old nodes of a roll are among them before their turn has come.
+func (w Wishes) Held(ctx context.Context, seed client.Reader) (Holds, error) {
+	f, err := readFleet(ctx, seed, w.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	var holds Holds
+	add := func(machine *machinev1alpha1.Machine, cause Cause) {
+		if deployment := deploymentOf(machine); cause != "" && !w.allow(f, deployment) {
+			holds = append(holds, Hold{Machine: machine, Pool: w.poolName(deployment), Cause: cause})
+		}
+	}
+	for i := range f.machines {
+		machine := &f.machines[i]
+		switch {
+		case !needsConsent(machine):
+		case machine.DeletionTimestamp == nil:
+			add(machine, w.causeFor(f, machine))
+		case stateOf(machine) == Protected:
+			add(machine, Deletion)
+		}
+	}
+	slices.SortFunc(holds, func(a, b Hold) int { return cmp.Compare(a.Machine.Name, b.Machine.Name) })
+	return holds, nil
+}
+
+// Protect reports whether a Machine from another seed's state needs consent. It has lost the status that tells whether it became a node.
+func (w Wishes) Protect(machine *machinev1alpha1.Machine, becameNode bool) bool {
+	volumes, seen := volumesOf(machine)
+	return !w.allow(fleet{}, deploymentOf(machine)) && (len(withoutConsent(volumes)) > 0 || !seen && becameNode)
+}
+
+// AnyNeedsConsent reports whether a shoot has a node that could be held.
+func AnyNeedsConsent(ctx context.Context, seed client.Reader, namespace string) (bool, error) {
+	machines := &machinev1alpha1.MachineList{}
+	err := seed.List(ctx, machines, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+	return slices.ContainsFunc(machines.Items, func(machine machinev1alpha1.Machine) bool { return needsConsent(&machine) }), err
+}
+
+func needsConsent(machine *machinev1alpha1.Machine) bool {
+	state := stateOf(machine)
+	return !state.mayGo() && state != Queued
+}
+
+// causeFor is empty for a Machine that is to stay.
+func (w Wishes) causeFor(f fleet, machine *machinev1alpha1.Machine) Cause {
+	status := machine.Status.CurrentStatus
+	switch {
+	case v1beta1helper.HibernationIsEnabled(w.Shoot):
+		return Hibernation
+	case w.pool(deploymentOf(machine)) == nil:
+		return PoolRemoval
+	case status.Phase == machinev1alpha1.MachineFailed && status.PreserveExpiryTime == nil:
+		return Timeout
+	}
+	i := slices.IndexFunc(f.deployments, func(d machinev1alpha1.MachineDeployment) bool { return d.Name == deploymentOf(machine) })
+	if i < 0 {
+		return ""
+	}
+	for _, g := range f.groupsOf(&f.deployments[i]) {
+		isPicked := g.surplus() > 0 && machine.Annotations[machineutils.MachinePriority] == "1"
+		surplus := g.surplus()
+		// After a roll is undone, the current set stays too small until the other one has gone.
+		if !g.isOutdated() && g.deployment.DeletionTimestamp == nil {
+			surplus = min(surplus, len(g.machines)-int(g.deployment.Spec.Replicas))
+		}
+		switch {
+		case !slices.Contains(g.machines, machine):
+		case g.isReplaced():
+			return Roll
+		case isPicked, surplus > len(g.machines)-g.count(needsConsent):
+			return ScaleDown
+		}
+	}
+	return ""
+}
+
+// ProtectedReplicas returns, for each MachineDeployment, the size below which it would have to give up a protected node.
+func ProtectedReplicas(ctx context.Context, seed client.Reader, namespace string) (map[string]int32, error) {
+	f, err := readFleet(ctx, seed, namespace)
+	replicas := map[string]int32{}
+	for i := range f.deployments {
+		for _, g := range f.groupsOf(&f.deployments[i]) {
+			protected := g.count(func(machine *machinev1alpha1.Machine) bool { return stateOf(machine) == Protected })
+			replicas[g.deployment.Name] = max(replicas[g.deployment.Name], int32(protected)) //nolint:gosec // a number of servers
+		}
+	}
+	return replicas, err
+}
+
+func (h Hold) String() string {
+	what := "volumes not checked yet"
+	if volumes, _ := volumesOf(h.Machine); len(withoutConsent(volumes)) > 0 {
+		what = excerpt.List(withoutConsent(volumes), ", ")
+	}
+	return fmt.Sprintf("%s in pool %s (%s) holds %s", h.Machine.Name, h.Pool, h.Cause, what)
+}
+
+// String tells an owner what waits, and how to go on.
+func (h Holds) String() string {
+	if len(h) == 0 {
+		return ""
+	}
+	var nodes []string
+	for _, hold := range h {
+		nodes = append(nodes, hold.String())
+	}
+	return fmt.Sprintf("%d node(s) wait for consent, since freeing a server wipes its local volumes: %s. To let one go, run in the shoot: `%s`. "+
+		"The annotation %s=true also works on a claim, a StorageClass, a pool or the Shoot",
+		len(h), excerpt.List(nodes, "; "), consentCommand(h[0].Machine.Name), metalv1alpha1.AnnotationAllowWipe)
+}
+
+// Record writes an event on each Machine. The recorder merges the repeats.
+func (h Holds) Record(recorder events.EventRecorder) {
+	for _, hold := range h {
+		journal.For(recorder, hold.Machine).Warn(journal.NodeHeld, string(hold.Cause), "Node %s. To allow the wipe, run in the shoot: %s", hold, consentCommand(hold.Machine.Name))
+	}
+}

@@ -1,0 +1,237 @@
+package protection_test
+
+import (
+	"context"
+
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
+)
+
+var _ = Describe("A worker", func() {
+	var (
+		current set
+		w       worker
+		claim   *corev1.PersistentVolumeClaim
+		volume  *corev1.PersistentVolume
+	)
+	BeforeEach(func(ctx SpecContext) {
+		current = newPool(ctx, 1).addSet(ctx, "new", 1)
+		w = current.addWorker(ctx, "node")
+		claim, volume = hardware.LocalVolume("data", "node")
+	})
+	check := func(ctx context.Context, shoot client.Reader) error {
+		annotations(ctx, w.machine)
+		return protection.CheckWipe(ctx, shoot, w.machine, current.class)
+	}
+	// expect holds the driver's own look, which comes before any mark, and the guard to the same verdict.
+	expect := func(ctx context.Context, state protection.State) {
+		GinkgoHelper()
+		Expect(check(ctx, cluster) != nil).To(Equal(state == protection.Protected))
+		sync(ctx)
+		Expect(w.state(ctx)).To(Equal(state))
+	}
+	release := func(ctx context.Context) {
+		GinkgoHelper()
+		remove(ctx, claim)
+		Expect(cluster.Status().Patch(ctx, volume, mergePatch(`{"status": {"phase": "Released"}}`))).To(Succeed())
+	}
+	retain := func() { volume.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimRetain }
+	csi := func(driver, label string) {
+		volume.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: "1"}}
+		volume.Spec.NodeAffinity = hardware.PinnedTo(label, "node")
+	}
+	ephemeral := func() {
+		claim.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: "job", UID: "1", Controller: new(true)}}
+	}
+	addPod := func(ctx context.Context, evictionAllowed string) *corev1.Pod {
+		GinkgoHelper()
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "etcd", Annotations: map[string]string{"metal-stack.io/csi-driver-lvm.is-eviction-allowed": evictionAllowed}},
+			Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "i"}}, Volumes: []corev1.Volume{{
+				Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}},
+			}}},
+		}
+		create(ctx, pod)
+		return pod
+	}
+
+	DescribeTable("with", func(ctx SpecContext, shape func(), state protection.State) {
+		shape()
+		create(ctx, claim, volume)
+		expect(ctx, state)
+	},
+		Entry("a volume of csi-lvm", func() {}, protection.Protected),
+		Entry("one of csi-driver-lvm", func() { csi("lvm.csi.metal-stack.io", "topology.lvm.csi/node") }, protection.Protected),
+		Entry("a pinned host path", func() {
+			volume.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/data"}}
+		}, protection.Protected),
+		Entry("a volume whose claim has been replaced by a consenting namesake", func() {
+			volume.Spec.ClaimRef.UID, claim.Annotations = "former", map[string]string{allowWipe: "true"}
+		}, protection.Protected),
+		Entry("a claim that says something else than true", func() { claim.Annotations = map[string]string{allowWipe: "false"} }, protection.Protected),
+		Entry("a network volume that is pinned to it", func() { csi("csi.lightbitslabs.com", corev1.LabelHostname) }, protection.Unprotected),
+		Entry("a volume that nobody has claimed", func() { volume.Spec.ClaimRef = nil }, protection.Unprotected),
+		Entry("a pod's ephemeral volume", ephemeral, protection.Unprotected),
+		Entry("no volume but its neighbour's", func() { volume.Spec.NodeAffinity = hardware.PinnedTo(corev1.LabelHostname, "other") }, protection.Unprotected),
+	)
+
+	It("is protected by a volume that is pinned to another of its labels, also after its Node has gone", func(ctx SpecContext) {
+		patch(ctx, w.node, `{"metadata": {"labels": {"disk": "big"}}}`)
+		volume.Spec.NodeAffinity = hardware.PinnedTo("disk", "big")
+		create(ctx, claim, volume)
+		expect(ctx, protection.Protected)
+		remove(ctx, w.node)
+		expect(ctx, protection.Protected)
+	})
+
+	It("stays protected by a retained volume through the deletion of its claim", func(ctx SpecContext) {
+		retain()
+		create(ctx, claim, volume)
+		Expect(cluster.Delete(ctx, claim)).To(Succeed())
+		expect(ctx, protection.Protected)
+		release(ctx)
+		expect(ctx, protection.Protected)
+		Expect(check(ctx, cluster)).To(MatchError(ContainSubstring("released volume pvc-data")))
+	})
+
+	DescribeTable("may go after", func(ctx SpecContext, allow func(context.Context)) {
+		create(ctx, claim, volume)
+		sync(ctx)
+		allow(ctx)
+		sync(ctx)
+		expect(ctx, protection.Unprotected)
+	},
+		Entry("consent on its Node", func(ctx context.Context) { consent(ctx, w.node) }),
+		Entry("consent on the claim", func(ctx context.Context) { consent(ctx, claim) }),
+		Entry("consent on the StorageClass", func(ctx context.Context) {
+			create(ctx, &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "csi-lvm", Annotations: map[string]string{allowWipe: "true"}}, Provisioner: "p"})
+		}),
+		Entry("the claim's deletion has begun", func(ctx context.Context) { Expect(cluster.Delete(ctx, claim)).To(Succeed()) }),
+		Entry("the volume's release", release),
+		Entry("the pod has allowed its eviction", func(ctx context.Context) { addPod(ctx, "true") }),
+	)
+
+	It("needs consent for each of its claims", func(ctx SpecContext) {
+		second, secondVolume := hardware.LocalVolume("logs", "node")
+		create(ctx, claim, volume, second, secondVolume)
+		addPod(ctx, "false")
+		consent(ctx, second)
+		expect(ctx, protection.Protected)
+		Expect(check(ctx, cluster)).To(MatchError(And(ContainSubstring("default/data."), ContainSubstring("kubectl annotate node node "+allowWipe+"=true"))))
+	})
+
+	DescribeTable("in deletion keeps the consent that the drain takes away, of", func(ctx SpecContext, arrange func(context.Context) (drain func())) {
+		retain()
+		drain := arrange(ctx)
+		sync(ctx)
+		Expect(cluster.Delete(ctx, w.machine)).To(Succeed())
+		drain()
+		release(ctx)
+		expect(ctx, protection.Unprotected)
+	},
+		Entry("an evictable pod", func(ctx context.Context) func() {
+			create(ctx, claim, volume)
+			pod := addPod(ctx, "true")
+			return func() { remove(ctx, pod) }
+		}),
+		Entry("an ephemeral volume", func(ctx context.Context) func() {
+			ephemeral()
+			create(ctx, claim, volume)
+			return func() {}
+		}),
+	)
+
+	It("in deletion is kept after all if its owner withdraws the consent", func(ctx SpecContext) {
+		create(ctx, claim, volume)
+		consent(ctx, w.node)
+		sync(ctx)
+		Expect(cluster.Delete(ctx, w.machine)).To(Succeed())
+		patch(ctx, w.node, `{"metadata": {"annotations": {"`+allowWipe+`": null}}}`)
+		expect(ctx, protection.Protected)
+	})
+
+	It("takes its pool's consent from the class, and not from what an old set has left on its Node", func(ctx SpecContext) {
+		create(ctx, claim, volume)
+		patch(ctx, current.object, `{"spec": {"template": {"spec": {"nodeTemplate": {"metadata": {"annotations": {"`+allowWipe+`": "true"}}}}}}}`)
+		patch(ctx, w.node, `{"metadata": {"annotations": {"`+allowWipe+`": "true",
+			"node.machine.sapcloud.io/last-applied-anno-labels-taints": "{\"metadata\": {\"annotations\": {\"`+allowWipe+`\": \"true\"}}}"}}}`)
+		expect(ctx, protection.Protected)
+		annotations(ctx, current.object)
+		Expect(current.object.Spec.Template.Spec.NodeTemplateSpec.Annotations).To(BeEmpty())
+
+		consent(ctx, current.class)
+		expect(ctx, protection.Allowed)
+	})
+
+	Describe("of a shoot that cannot be asked", func() {
+		It("keeps its last state, and still gets the Shoot's consent", func(ctx SpecContext) {
+			bare := current.addWorker(ctx, "bare")
+			create(ctx, claim, volume)
+			sync(ctx)
+			Expect(guardOf(refusing).Sync(ctx)).NotTo(Succeed())
+			Expect(w.state(ctx)).To(Equal(protection.Protected))
+			Expect(check(ctx, refusing)).NotTo(Succeed())
+			Expect(bare.state(ctx)).To(Equal(protection.Unprotected))
+			Expect(protection.CheckWipe(ctx, refusing, bare.machine, current.class)).To(Succeed())
+
+			consent(ctx, current.class)
+			Expect(guardOf(refusing).Sync(ctx)).NotTo(Succeed())
+			Expect(w.state(ctx)).To(Equal(protection.Allowed))
+			Expect(check(ctx, refusing)).To(Succeed())
+		})
+
+		It("is kept if it was never looked at, unless it never became a node", func(ctx SpecContext) {
+			Expect(guardOf(refusing).Sync(ctx)).NotTo(Succeed())
+			Expect(w.state(ctx)).To(Equal(protection.Unseen))
+			Expect(check(ctx, refusing)).To(MatchError(ContainSubstring("never been checked")))
+
+			w.setPhase(ctx, machinev1alpha1.MachinePending)
+			Expect(check(ctx, refusing)).To(Succeed())
+		})
+	})
+
+	Describe("has a Node", func() {
+		const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+		BeforeEach(func(ctx SpecContext) { create(ctx, claim, volume) })
+
+		It("that cannot be deleted until there is consent", func(ctx SpecContext) {
+			create(ctx, protection.NodePolicy()...)
+			deleteNode := func() error { return cluster.Delete(ctx, w.node, client.DryRunAll) }
+			Eventually(deleteNode, "1m").Should(MatchError(ContainSubstring("have not been checked")))
+			sync(ctx)
+			Expect(deleteNode()).To(MatchError(HaveSuffix("which hold default/data. If that may be lost, first run: kubectl annotate node node " + allowWipe + "=true")))
+			consent(ctx, w.node)
+			Expect(deleteNode()).To(Succeed())
+		})
+
+		DescribeTable("that cluster-autoscaler leaves alone until then, and afterwards", func(ctx SpecContext, before string, after OmegaMatcher) {
+			patch(ctx, w.node, `{"metadata": {"annotations": {"`+scaleDownDisabled+`": `+before+`}}}`)
+			sync(ctx)
+			Expect(annotations(ctx, w.node)).To(HaveKeyWithValue(scaleDownDisabled, "true"))
+			consent(ctx, claim)
+			sync(ctx)
+			Expect(annotations(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}})).To(after)
+		},
+			Entry("may remove", "null", Not(HaveKey(scaleDownDisabled))),
+			Entry("too if its owner has said so", `"true"`, HaveKey(scaleDownDisabled)),
+		)
+
+		It("and a Machine that a second pass does not write", func(ctx SpecContext) {
+			versions := func() []string {
+				sync(ctx)
+				annotations(ctx, w.node)
+				annotations(ctx, w.machine)
+				return []string{w.node.ResourceVersion, w.machine.ResourceVersion}
+			}
+			Expect(versions()).To(Equal(versions()))
+		})
+	})
+})
