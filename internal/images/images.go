@@ -17,19 +17,22 @@ type Name string
 
 // The entries of the image vector.
 const (
-	Extension          Name = "gardener-extension-provider-metal"
-	StockMachineDriver Name = "machine-controller-manager-provider-metal"
-	CloudController    Name = "metalccm"
-	FirewallManager    Name = "firewall-controller-manager"
-	Droptailer         Name = "droptailer"
-	MetalLBController  Name = "metallb-controller"
-	MetalLBSpeaker     Name = "metallb-speaker"
-	MetalLBHealth      Name = "metallb-health-sidecar"
-	NodeInit           Name = "node-init"
-	CSILVMController   Name = "csi-lvm-controller"
-	CSILVMProvisioner  Name = "csi-lvm-provisioner"
-	DurosController    Name = "duros-controller"
+	Extension         Name = "gardener-extension-provider-metal"
+	CloudController   Name = "metalccm"
+	FirewallManager   Name = "firewall-controller-manager"
+	Droptailer        Name = "droptailer"
+	MetalLBController Name = "metallb-controller"
+	MetalLBSpeaker    Name = "metallb-speaker"
+	MetalLBHealth     Name = "metallb-health-sidecar"
+	NodeInit          Name = "node-init"
+	CSILVMController  Name = "csi-lvm-controller"
+	CSILVMProvisioner Name = "csi-lvm-provisioner"
+	DurosController   Name = "duros-controller"
 )
+
+// StockMachineDriver is no entry of the vector, because only our driver protects local volumes. metal-stack's
+// installer always names it among the overrides, so it is accepted there and has no effect.
+const StockMachineDriver Name = "machine-controller-manager-provider-metal"
 
 //go:embed images.yaml
 var builtIn []byte

@@ -2,9 +2,6 @@
 images:
 - name: gardener-extension-provider-metal # only without --image; the tag is the binary's version
   repository: ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal
-- name: machine-controller-manager-provider-metal # used only if an override names it
-  repository: ghcr.io/metal-stack/machine-controller-manager-provider-metal
-  tag: v0.1.28
 - name: metalccm
   repository: ghcr.io/metal-stack/metal-ccm
   tag: v0.9.10

@@ -36,6 +36,13 @@ var _ = Describe("The image vector", func() {
 		}
 	})
 
+	It("accepts an override of the stock machine driver, and deploys nothing from it", func() {
+		vector, err := load("images: [{name: machine-controller-manager-provider-metal, repository: example.com/stock, tag: v0.1.29}]")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(vector.For("1.34.3")).NotTo(ContainElement(HavePrefix("example.com/stock")))
+		Expect(vector.IsOverridden(images.StockMachineDriver)).To(BeTrue())
+	})
+
 	DescribeTable("takes an override with", func(override, reference string) {
 		vector, err := load("images:\n- {name: somebody-elses, repository: example.com/x}\n- {name: metalccm, " + override + "}")
 		Expect(err).NotTo(HaveOccurred())

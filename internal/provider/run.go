@@ -20,6 +20,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/role"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
@@ -54,6 +55,9 @@ func (p *Provider) Run(ctx context.Context) error {
 
 // reportIgnoredSettings does not fail, because configurations in use have such settings.
 func (p *Provider) reportIgnoredSettings() {
+	if p.images.IsOverridden(images.StockMachineDriver) {
+		p.Logger().Info("Ignoring the image override of the stock machine driver, because only the built-in driver protects local volumes", "name", images.StockMachineDriver)
+	}
 	for partition, system := range p.config.Storage.Duros.PartitionConfig {
 		if system.APICA+system.APICert+system.APIKey != "" && !duros.UsesMutualTLS(system) {
 			p.Logger().Info("Ignoring Duros' apiCA, apiCert and apiKey, which work only all together", "partition", partition)

@@ -109,12 +109,13 @@ var _ = Describe("The running provider", func() {
 })
 
 var _ = Describe("An operator", func() {
-	It("gets the stock driver by naming its image, and the defaults for all else", func(ctx SpecContext) {
-		values := `imageVectorOverwrite: "images:\n- {name: ` + sidecarName + `, repository: mirror.example.com/stock}"`
+	It("gets our driver despite an override of the stock one, is told so, and gets the defaults for all else", func(ctx SpecContext) {
+		values := `imageVectorOverwrite: "images:\n- {name: ` + sidecarName + `, repository: mirror.example.com/stock, tag: v0.1.29}"`
 		s := newShoot(ctx, startSandbox(ctx, sandbox.Options{ProviderValues: values}), example())
 		sidecar := s.sidecar(ctx)
-		Expect(sidecar.Image).To(Equal("mirror.example.com/stock:v0.1.28"))
-		Expect(sidecar.Args).To(And(HaveEach(HavePrefix("--")), ContainElement("--machine-health-timeout=10080m")))
+		Expect(sidecar.Image).To(ContainSubstring("/" + extensionName + ":"))
+		Expect(sidecar.Args[0]).To(Equal("machine-controller"))
+		Expect(os.ReadFile(s.sandbox.Provider.LogFile)).To(MatchRegexp("Ignoring the image override.*" + sidecarName))
 		Expect(sidecar.ImagePullPolicy).To(Equal(corev1.PullIfNotPresent))
 		s.expectDefaultEtcds(ctx)
 	})

@@ -25,7 +25,7 @@ type ensurer struct {
 	options Options
 }
 
-// EnsureMachineControllerManagerDeployment adds the machine driver: ours, unless the operator names the stock one's image.
+// EnsureMachineControllerManagerDeployment adds our machine driver.
 func (e *ensurer) EnsureMachineControllerManagerDeployment(ctx context.Context, gctx gardencontext.GardenContext, deployment, _ *appsv1.Deployment) error {
 	cluster, err := gctx.GetCluster(ctx)
 	if err != nil {
@@ -36,12 +36,9 @@ func (e *ensurer) EnsureMachineControllerManagerDeployment(ctx context.Context, 
 		return err
 	}
 
-	sidecar := machinecontrollermanager.ProviderSidecarContainer(cluster.Shoot, deployment.Namespace, metalv1alpha1.ExtensionName, imageSet[images.StockMachineDriver])
+	sidecar := machinecontrollermanager.ProviderSidecarContainer(cluster.Shoot, deployment.Namespace, metalv1alpha1.ExtensionName, imageSet[images.Extension])
 	sidecar.Args = extensionswebhook.EnsureStringWithPrefix(sidecar.Args, "--machine-health-timeout=", machineHealthTimeout)
-	if !e.options.Images.IsOverridden(images.StockMachineDriver) {
-		sidecar.Image = imageSet[images.Extension]
-		sidecar.Args = slices.Insert(sidecar.Args, 0, machinedriver.CommandName)
-	}
+	sidecar.Args = slices.Insert(sidecar.Args, 0, machinedriver.CommandName)
 	sidecar.ImagePullPolicy = e.options.Pull.Policy
 
 	pod := &deployment.Spec.Template.Spec
