@@ -13,12 +13,15 @@ spec:
         classification: supported
   machineImages:
     - name: debian
+      # A maintenance moves pools to newer builds of 12.0, and never to Debian 13.
+      updateStrategy: patch
       versions:
         - version: 12.0.20260901
           cri: [{name: containerd}]
         - version: 12.0.20260601
           cri: [{name: containerd}]
     - name: ubuntu
+      updateStrategy: patch
       versions:
         - version: 24.4.20260901
           cri: [{name: containerd}]

@@ -27,8 +27,10 @@ spec:
   kubernetes: {versions: [{version: 1.34.3, classification: supported}]}
   machineImages:
   - name: debian
+    updateStrategy: patch
     versions: [{version: 12.0.20260901, classification: supported, expirationDate: "2120-03-01T12:00:00Z", architectures: [amd64], cri: [{name: containerd}]}]
   - name: ubuntu
+    updateStrategy: patch
     versions: [{version: "24.10", classification: supported, expirationDate: "2120-03-01T12:00:00Z", architectures: [amd64], cri: [{name: containerd}]}]
   machineTypes: [{name: c1-medium-x86, cpu: "8", gpu: "0", memory: 32Gi, usable: true, architecture: amd64}]
   regions: [{name: "no", zones: [{name: partition-a}]}]

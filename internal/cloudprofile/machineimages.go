@@ -30,7 +30,8 @@ func (b *builder) machineImages(images []image) ([]gardencorev1beta1.MachineImag
 	}
 	var offered []gardencorev1beta1.MachineImage
 	for _, name := range names {
-		offered = append(offered, gardencorev1beta1.MachineImage{Name: name, Versions: b.imageVersions(byName[name])})
+		// With Gardener's default, major, a maintenance would move pools to the next release of their operating system.
+		offered = append(offered, gardencorev1beta1.MachineImage{Name: name, UpdateStrategy: new(gardencorev1beta1.UpdateStrategyPatch), Versions: b.imageVersions(byName[name])})
 	}
 	return offered, nil
 }

@@ -68,6 +68,13 @@ var _ = Describe("The cloudprofile command", func() {
 		Expect(sim.AddImage(metalsim.Image{ID: fixture.Image, Expires: past})).To(Succeed())
 		owner.replace(ctx, generate(ctx, "generated")).accepted()
 
+		By("changing the update strategy that the garden gives a profile which names none")
+		strategy := func(stored fixture.Manifest) gardencorev1beta1.MachineImageUpdateStrategy {
+			return *decodeInto[gardencorev1beta1.CloudProfile](stored).Spec.MachineImages[0].UpdateStrategy
+		}
+		Expect(strategy(owner.edit(ctx, profile, "/spec/machineImages/0/updateStrategy").accepted())).To(Equal(gardencorev1beta1.UpdateStrategyMajor))
+		Expect(strategy(owner.replace(ctx, generate(ctx, "generated")).accepted())).To(Equal(gardencorev1beta1.UpdateStrategyPatch))
+
 		By("adding an architecture")
 		owner.replace(ctx, generate(ctx, "generated", "--arm64=*-arm,debian-*.64.*")).accepted()
 	})
