@@ -30,9 +30,10 @@ func newPlanCommand() *cobra.Command {
 		Use:   "plan [--from OLD] PATH...",
 		Short: "Say what a Shoot will get, or which servers an edit will wipe, without a cluster",
 		Long: `Say which servers, networks and components a new Shoot gets. With --from, say for each pool and the firewall
-whether the edit changes nothing, applies live, updates in place, or replaces the machines and wipes their disks.
+whether the edit changes nothing, applies live, updates in place, or replaces the machines and wipes their disks,
+and whether nodes with local volumes will wait for consent.
 
-PATH and OLD are read as by validate. Give the Shoot's profile with either.
+PATH and OLD are read as by validate. Give the Shoot's profile with either, and the ControllerConfiguration if you have it.
 
 It exits with 0 after a plan, 1 if the garden would refuse the manifests, 2 if an input cannot be read or planned,
 and 3 with --fail-on-replace if a server would be replaced or freed.`,

@@ -6,6 +6,8 @@ import (
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
 // Effect is what happens to a pool or to the firewall.
@@ -37,8 +39,12 @@ type Change struct {
 	// Spare is how many free servers of the size all that takes.
 	Spare Count `json:"spare"`
 	// Offline holds if the shoot has no firewall for a while.
-	Offline bool     `json:"offline"`
-	Notes   []string `json:"notes"`
+	Offline bool `json:"offline"`
+	// Protection is set for a pool whose servers are replaced or freed.
+	Protection Protection `json:"protection,omitempty"`
+	// Releases holds if the edit gives a consent, which lets go the nodes that an earlier cause has left waiting.
+	Releases bool     `json:"releases"`
+	Notes    []string `json:"notes"`
 }
 
 // Cause is an edited field. From and To are given for short values only.
@@ -62,7 +68,7 @@ func (c *Count) include(n int) {
 	c.Min, c.Max = min(c.Min, n), max(c.Max, n)
 }
 
-// Wipes reports whether a server can lose its disks.
+// Wipes reports whether the edit itself replaces or frees a server, which then loses its disks.
 func (c Change) Wipes() bool {
 	return c.Replaced.Max+c.Freed.Max > 0
 }
@@ -73,8 +79,8 @@ func (c *Change) note(text string) {
 
 // Predict returns the verdict on the pools and then on the firewall. Before is nil for a new shoot. Both have been
 // through the garden's defaults, and before is taken to be what runs. If the firewall cannot be judged, the verdict on
-// the pools comes with the error.
-func Predict(before, after *extensionscontroller.Cluster) ([]Change, error) {
+// the pools comes with the error. The configuration is nil if it is not known.
+func Predict(before, after *extensionscontroller.Cluster, config *configv1alpha1.ControllerConfiguration) ([]Change, error) {
 	if v1beta1helper.IsWorkerless(after.Shoot) {
 		return []Change{}, nil
 	}
@@ -85,6 +91,9 @@ func Predict(before, after *extensionscontroller.Cluster) ([]Change, error) {
 	changes, err := Pools(stored, after.Shoot)
 	if err != nil {
 		return nil, err
+	}
+	if stored != nil {
+		consentEdit{before: stored, after: after.Shoot, config: config}.explain(changes)
 	}
 	change, err := predictFirewall(before, after)
 	if err != nil {

@@ -30,6 +30,7 @@ func (c Change) Verdict() string {
 	say(c.Effect == Free && !c.Wipes(), "goes, and has no machines")
 	say(c.Replaced.Max > 0, "REPLACES "+c.Replaced.of("machine")+c.wiping(c.Replaced))
 	say(c.Freed.Max > 0, "FREES "+c.Freed.of("machine")+c.wiping(c.Freed))
+	say(c.Releases, "RELEASES any node that waits for consent and wipes its disks")
 	say(c.Offline, "takes the shoot OFFLINE")
 	if c.Added == c.Spare {
 		say(c.Added.Max > 0, "allocates "+c.Added.of("server")+" of size "+c.Size)

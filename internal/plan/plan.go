@@ -20,11 +20,12 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/impact"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
 // Plan covers all Shoots of the input. Its JSON is what `-o json` prints.
 type Plan struct {
-	// Wipes holds if any server can lose its disks.
+	// Wipes holds if the edits replace or free any server.
 	Wipes    bool               `json:"wipes"`
 	Shoots   []Shoot            `json:"shoots"`
 	Warnings []validate.Finding `json:"warnings"`
@@ -84,7 +85,7 @@ func Make(inputs validate.Inputs, warnings []validate.Finding) (Plan, error) {
 	}
 	plan, errs := Plan{Shoots: make([]Shoot, len(inputs.Shoots)), Warnings: warnings}, make([]error, len(inputs.Shoots))
 	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(inputs.Shoots), func(i int) {
-		if plan.Shoots[i], errs[i] = planShoot(inputs.Shoots[i], offline); errs[i] != nil {
+		if plan.Shoots[i], errs[i] = planShoot(inputs.Shoots[i], inputs.Configuration, offline); errs[i] != nil {
 			errs[i] = fmt.Errorf("%s: %w", plan.Shoots[i].title(), errs[i])
 		}
 	})
@@ -95,7 +96,7 @@ func Make(inputs validate.Inputs, warnings []validate.Finding) (Plan, error) {
 	return plan, nil
 }
 
-func planShoot(input validate.Shoot, offline offline) (plan Shoot, err error) {
+func planShoot(input validate.Shoot, config *configv1alpha1.ControllerConfiguration, offline offline) (plan Shoot, err error) {
 	plan = Shoot{
 		Namespace: input.Namespace, Name: cmp.Or(input.Name, input.GenerateName), New: input.Old == nil,
 		Changes: []impact.Change{}, Servers: []Servers{}, Networks: []Network{}, Components: []Component{},
@@ -110,7 +111,7 @@ func planShoot(input validate.Shoot, offline offline) (plan Shoot, err error) {
 	if input.Old != nil {
 		before = input.Old.Cluster()
 	}
-	if plan.Changes, err = impact.Predict(before, input.Cluster()); err != nil {
+	if plan.Changes, err = impact.Predict(before, input.Cluster(), config); err != nil {
 		return plan, err
 	}
 	if plan.objects, err = offline.prepare(input.Cluster()); err != nil {

@@ -38,6 +38,7 @@ func (s *shootFacts) checkPool(pool gardencorev1beta1.Worker, path *field.Path) 
 	if surge > 0 && v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) {
 		r.Warn(path.Child("maxSurge"), "each in-place update replaces that many machines and wipes their disks; with 0, all stay")
 	}
+	r.checkConsent(path.Child("annotations"), pool.Annotations)
 	for _, key := range slices.Sorted(maps.Keys(pool.Labels)) {
 		if machines.IsFixedTag(key) {
 			r.Add(field.Invalid(path.Child("labels").Key(key), pool.Labels[key], "a pool's labels become machine tags, and the provider sets this one itself"))

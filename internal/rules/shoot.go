@@ -95,6 +95,7 @@ func (p Policy) inspect(object Shoot) (shootFacts, Report) {
 		return s, report
 	}
 
+	report.checkConsent(field.NewPath("metadata", "annotations"), s.Annotations)
 	if networking := s.Spec.Networking; networking != nil {
 		if i := slices.Index(networking.IPFamilies, gardencorev1beta1.IPFamilyIPv6); i >= 0 {
 			report.Add(field.Invalid(field.NewPath("spec", "networking", "ipFamilies").Index(i), string(gardencorev1beta1.IPFamilyIPv6),

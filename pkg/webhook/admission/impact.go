@@ -15,9 +15,10 @@ func (v *validator) checkUpdate(current, old rules.Shoot) rules.Report {
 		return report
 	}
 	// What cannot be judged refuses nothing. Without a profile, that is the firewall, which annotations do not roll.
-	changes, _ := impact.Predict(old.Cluster(), current.Cluster())
+	// The operator's configuration is in the seeds, so admission does not know it.
+	changes, _ := impact.Predict(old.Cluster(), current.Cluster(), nil)
 	for _, change := range changes {
-		if change.Wipes() {
+		if change.Wipes() || change.Releases {
 			var fields []string
 			for _, cause := range change.Causes {
 				fields = append(fields, cause.Field)

@@ -93,7 +93,8 @@ var _ = Describe("An edit that wipes servers", Ordered, ContinueOnFailure, func(
 
 	It("is warned of once when it is applied", func(ctx SpecContext) {
 		Expect(owner.edit(ctx, shoot, fixture.Pool+"/machine/type = c1-large-x86").warnings).To(ContainElement(
-			"pool default: REPLACES 2 to 3 machines and wipes their disks; needs 2 to 3 spare servers of size c1-large-x86; caused by spec.provider.workers[0].machine.type"))
+			"pool default: REPLACES 2 to 3 machines and wipes their disks; needs 2 to 3 spare servers of size c1-large-x86; caused by spec.provider.workers[0].machine.type; " +
+				"nodes with local volumes are protected and will wait for consent, unless the operator has turned that off"))
 		Expect(owner.edit(ctx, shoot, "/metadata/labels/a = b").warnings).NotTo(ContainElement(ContainSubstring("REPLACES")))
 	})
 
