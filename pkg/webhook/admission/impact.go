@@ -14,6 +14,7 @@ func (v *validator) checkUpdate(current, old rules.Shoot) rules.Report {
 	if len(report.Errors) > 0 || current.DeletionTimestamp != nil {
 		return report
 	}
+	warnOfDelayedConsent(&report, current.Shoot, old.Shoot)
 	// What cannot be judged refuses nothing. Without a profile, that is the firewall, which annotations do not roll.
 	// The operator's configuration is in the seeds, so admission does not know it.
 	changes, _ := impact.Predict(old.Cluster(), current.Cluster(), nil)

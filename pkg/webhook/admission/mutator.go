@@ -30,7 +30,19 @@ func (m *mutator) Mutate(ctx context.Context, object, oldObject client.Object) e
 }
 
 func (m *mutator) mutateShoot(ctx context.Context, shoot, stored *gardencorev1beta1.Shoot) error {
-	if shoot.Spec.Provider.Type != metalv1alpha1.ProviderType || defaults.IsSettled(shoot, stored) {
+	if shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
+		return nil
+	}
+	if err := m.applyDefaults(ctx, shoot, stored); err != nil {
+		return err
+	}
+	// The defaults go first, because they can make the spec equal to the stored one.
+	reconcileForConsent(shoot, stored)
+	return nil
+}
+
+func (m *mutator) applyDefaults(ctx context.Context, shoot, stored *gardencorev1beta1.Shoot) error {
+	if defaults.IsSettled(shoot, stored) {
 		return nil
 	}
 	profile, err := m.garden.profileOf(ctx, shoot)
