@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -25,6 +26,9 @@ import (
 
 // aclExtension lets the egress CIDRs through to the shoot's API server. It reads them only when it is reconciled.
 const aclExtension = "acl"
+
+// checkTimeout bounds the wait for the garden when the list has not changed.
+const checkTimeout = 3 * time.Second
 
 // Publisher writes a shoot's egress CIDRs.
 type Publisher struct {
@@ -62,13 +66,16 @@ func (p Publisher) Publish(ctx context.Context, cluster *extensionscontroller.Cl
 func (p Publisher) publishInGarden(ctx context.Context, cluster *extensionscontroller.Cluster, wanted []string) error {
 	namespace, list := cluster.ObjectMeta.Name, strings.Join(wanted, " ")
 	known := strings.Join(ptr.Deref(cluster.Shoot.Status.Networking, gardencorev1beta1.NetworkingStatus{}).EgressCIDRs, " ")
+	if p.Published == nil && known != list {
+		return p.updateShoot(ctx, cluster.Shoot, wanted)
+	}
 	if p.Published == nil {
-		err := p.updateShoot(ctx, cluster.Shoot, wanted)
-		if err != nil && known == list {
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+		defer cancel()
+		if err := p.updateShoot(ctx, cluster.Shoot, wanted); err != nil {
 			logf.FromContext(ctx).Error(err, "Could not check the egress CIDRs in the garden")
-			return nil
 		}
-		return err
+		return nil
 	}
 	if last, _ := p.Published.LoadOrStore(namespace, known); last == list {
 		return nil

@@ -13,13 +13,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
 
 var _ = Describe("The machine driver", func() {
@@ -140,6 +143,21 @@ var _ = Describe("The machine driver", func() {
 		It("frees a second allocation that was made for the Machine", func(ctx SpecContext) {
 			allocate("", "node-1", ourTag)
 			Expect(remove(ctx)).To(Succeed())
+			Expect(sim.Machines()).To(BeEmpty())
+		})
+
+		It("keeps a server that has got a local volume since its deletion began, until the class allows the wipe", func(ctx SpecContext) {
+			_, volume := hardware.LocalVolume("data", node.Name)
+			Expect(cluster.Create(ctx, volume)).To(Succeed())
+			DeferCleanup(func(ctx SpecContext) error {
+				return cluster.Patch(ctx, volume, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"claimRef": null}}`)))
+			})
+			Expect(remove(ctx)).To(And(haveCode(codes.Aborted), MatchError(ContainSubstring("its disks hold default/data"))))
+			Expect(allocatedIDs()).To(ConsistOf(id))
+
+			allowing := class()
+			allowing.Annotations = map[string]string{"metal.provider.extensions.gardener.cloud/allow-wipe": "true"}
+			Expect(subject.DeleteMachine(ctx, &driver.DeleteMachineRequest{Machine: node, MachineClass: allowing, Secret: secret})).Error().NotTo(HaveOccurred())
 			Expect(sim.Machines()).To(BeEmpty())
 		})
 

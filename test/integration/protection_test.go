@@ -203,6 +203,14 @@ var _ = Describe("A node with a local volume", Ordered, longest, func() {
 		Eventually(ctx, s.Reconcile).WithTimeout(6 * time.Minute).Should(Succeed())
 		s.expectRefusal(ctx, node)
 
+		By("repeating the restore while its end would end a rotation's preparation")
+		s.Update(func(shoot *gardencorev1beta1.Shoot) {
+			shoot.Status.LastOperation.State = gardencorev1beta1.LastOperationStateError
+			shoot.Status.Credentials.Rotation.CertificateAuthorities.Phase = gardencorev1beta1.RotationWaitingForWorkersRollout
+		})
+		_, abandon = s.reconcileUntilHeld(ctx, "Error restoring Worker: 1 node(s) wait for consent")
+		abandon()
+
 		Expect(s.Delete(ctx)).To(Succeed())
 
 		s.expectNothingLeft()

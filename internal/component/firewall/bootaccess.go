@@ -112,9 +112,11 @@ func CannotStart(deployment *firewallv2.FirewallDeployment, fw firewallv2.Firewa
 	if LostAccess(deployment, fw) == "" || fw.DeletionTimestamp != nil || fw.Status.ControllerStatus != nil || holds(fw, firewallv2.FirewallProvisioned) {
 		return false
 	}
-	// The former address may still work, and the new one may not.
-	if booted := fw.Status.Conditions.Get(firewallv2.FirewallReady); LostAccess(deployment, fw) == AddressChanged &&
-		(!holds(fw, firewallv2.FirewallReady) || time.Since(booted.LastTransitionTime.Time) < firstReportTime) {
+	// The former address may still work, and the new one may not. A report needs the firewall's monitor in the shoot.
+	hasHeld := func(kind firewallv2.ConditionType) bool {
+		return holds(fw, kind) && time.Since(fw.Status.Conditions.Get(kind).LastTransitionTime.Time) > firstReportTime
+	}
+	if LostAccess(deployment, fw) == AddressChanged && (!hasHeld(firewallv2.FirewallReady) || !hasHeld(firewallv2.FirewallMonitorDeployed)) {
 		return false
 	}
 	// A machine that is older than its Firewall may have reported to an earlier one.

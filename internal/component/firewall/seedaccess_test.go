@@ -52,7 +52,7 @@ func bootedFirewall(failing ...firewallv2.ConditionType) firewallv2.Firewall {
 	}}
 	for _, kind := range []firewallv2.ConditionType{
 		firewallv2.FirewallCreated, firewallv2.FirewallReady, firewallv2.FirewallProvisioned,
-		firewallv2.FirewallControllerConnected, firewallv2.FirewallControllerSeedConnected, firewallv2.FirewallDistanceConfigured,
+		firewallv2.FirewallControllerConnected, firewallv2.FirewallControllerSeedConnected, firewallv2.FirewallDistanceConfigured, firewallv2.FirewallMonitorDeployed,
 	} {
 		fw.Status.Conditions.Set(firewallv2.NewCondition(kind, firewallv2.ConditionTrue, "", ""))
 	}
@@ -113,6 +113,9 @@ var _ = Describe("A firewall's access to the seed", func() {
 			fw.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Hour))
 		}
 		Expect(firewall.CannotStart(moved, fw)).To(BeTrue())
+
+		fw.Status.Conditions.Set(firewallv2.NewCondition(firewallv2.FirewallMonitorDeployed, firewallv2.ConditionFalse, "", ""))
+		Expect(firewall.CannotStart(moved, fw)).To(BeFalse())
 	})
 
 	It("gives up only on a new firewall that has never reported", func() {

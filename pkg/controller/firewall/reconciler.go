@@ -113,9 +113,14 @@ func (r *reconciler) maintain(ctx context.Context, s *subject) (time.Duration, e
 		return 0, err
 	}
 	for _, fw := range firewalls {
-		if firewall.CannotStart(s.deployment, fw) {
-			return 0, r.free(ctx, s, fw, "it has never reported, and "+string(firewall.LostAccess(s.deployment, fw)))
+		if !firewall.CannotStart(s.deployment, fw) {
+			continue
 		}
+		// A report may have come that the manager has not seen.
+		if current, err := r.hasCurrentConditions(ctx, fw); !current {
+			return 0, err
+		}
+		return 0, r.free(ctx, s, fw, "it has never reported, and "+string(firewall.LostAccess(s.deployment, fw)))
 	}
 	return r.applyHealthTimeout(ctx, s, firewalls)
 }

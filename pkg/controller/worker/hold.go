@@ -80,7 +80,7 @@ func (a *actuator) checkNoneIsHeld(ctx context.Context, w *extensionsv1alpha1.Wo
 		return err
 	}
 	if wishes.Shoot.Status.IsHibernated {
-		return a.report(w, holds, errors.New("the shoot has moved in its sleep: wake it up first"))
+		return fmt.Errorf("the shoot has moved in its sleep, so wake it up first: %w", a.report(w, holds, nil))
 	}
 	return a.report(w, holds, nil)
 }

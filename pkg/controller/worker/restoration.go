@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
-	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -49,9 +48,13 @@ func (a *actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1
 
 // isPreparingRotation holds while a success would tell Gardener that all nodes have the new credentials.
 func isPreparingRotation(shoot *gardencorev1beta1.Shoot) bool {
-	credentials := shoot.Status.Credentials
-	return v1beta1helper.GetShootCARotationPhase(credentials) == gardencorev1beta1.RotationPreparing ||
-		v1beta1helper.GetShootServiceAccountKeyRotationPhase(credentials) == gardencorev1beta1.RotationPreparing
+	// Gardener forgets a pool's pending rollout as soon as that starts.
+	isPreparing := func(phase gardencorev1beta1.CredentialsRotationPhase, pending []gardencorev1beta1.PendingWorkersRollout) bool {
+		return phase == gardencorev1beta1.RotationPreparing || phase == gardencorev1beta1.RotationWaitingForWorkersRollout && len(pending) == 0
+	}
+	rotation := ptr.Deref(ptr.Deref(shoot.Status.Credentials, gardencorev1beta1.ShootCredentials{}).Rotation, gardencorev1beta1.ShootCredentialsRotation{})
+	cas, key := rotation.CertificateAuthorities, rotation.ServiceAccountKey
+	return cas != nil && isPreparing(cas.Phase, cas.PendingWorkersRollouts) || key != nil && isPreparing(key.Phase, key.PendingWorkersRollouts)
 }
 
 func (a *actuator) restore(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
