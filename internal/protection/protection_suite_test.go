@@ -3,6 +3,7 @@ package protection_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
@@ -34,13 +35,16 @@ var (
 
 func TestProtection(t *testing.T) {
 	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(time.Minute)
+	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
+	EnforceDefaultTimeoutsWhenUsingContexts()
 	RunSpecs(t, "Wipe protection")
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
 	paths, err := programs.Ensure(ctx, GinkgoWriter)
 	Expect(err).NotTo(HaveOccurred())
-	crds, err := apiserver.GardenerCRDs(ctx, "machine.sapcloud.io_*")
+	crds, err := apiserver.GardenerCRDs(ctx, "machine.sapcloud.io_*", "extensions.gardener.cloud_workers")
 	Expect(err).NotTo(HaveOccurred())
 	cluster, err = apiserver.Start(paths, crds)
 	Expect(err).NotTo(HaveOccurred())

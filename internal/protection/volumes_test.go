@@ -205,7 +205,7 @@ var _ = Describe("A worker", func() {
 		It("that cannot be deleted until there is consent", func(ctx SpecContext) {
 			create(ctx, protection.NodePolicy()...)
 			deleteNode := func() error { return cluster.Delete(ctx, w.node, client.DryRunAll) }
-			Eventually(deleteNode, "1m").Should(MatchError(ContainSubstring("have not been checked")))
+			Eventually(deleteNode).Should(MatchError(ContainSubstring("have not been checked")))
 			sync(ctx)
 			Expect(deleteNode()).To(MatchError(HaveSuffix("which hold default/data. If that may be lost, first run: kubectl annotate node node " + allowWipe + "=true")))
 			consent(ctx, w.node)

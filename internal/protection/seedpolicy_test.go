@@ -1,0 +1,78 @@
+package protection_test
+
+import (
+	"context"
+
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/hack/release/bundle"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/charts"
+)
+
+func policyInChart(values string) (objects []client.Object) {
+	GinkgoHelper()
+	archive, err := bundle.Development("../..").Package(bundle.Provider)
+	Expect(err).NotTo(HaveOccurred())
+	all, err := charts.Installation{Archive: archive, Release: "provider-metal", Namespace: "own", KubernetesVersion: "v1.34.3", Values: []string{values}}.Objects()
+	Expect(err).NotTo(HaveOccurred())
+	for _, policy := range fixture.All[*admissionregistrationv1.ValidatingAdmissionPolicy](all) {
+		objects = append(objects, policy)
+	}
+	for _, binding := range fixture.All[*admissionregistrationv1.ValidatingAdmissionPolicyBinding](all) {
+		objects = append(objects, binding)
+	}
+	return objects
+}
+
+var _ = Describe("The seed's policy", Ordered, func() {
+	var (
+		w        worker
+		resource *extensionsv1alpha1.Worker
+	)
+	deleteMachine := func(ctx context.Context) error { return cluster.Delete(ctx, w.machine, client.DryRunAll) }
+	BeforeAll(func(ctx SpecContext) { create(ctx, policyInChart("{}")...) })
+	// The worker is as an upgrade or a takeover finds it: a node that no guard has looked at.
+	BeforeEach(func(ctx SpecContext) {
+		patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, `{"metadata": {"labels": {"shoot.gardener.cloud/provider": "metal"}}}`)
+		w = newPool(ctx, 1).addSet(ctx, "new", 1).addWorker(ctx, "node")
+		resource = &extensionsv1alpha1.Worker{ObjectMeta: meta("web"), Spec: extensionsv1alpha1.WorkerSpec{Pools: []extensionsv1alpha1.WorkerPool{}}}
+		resource.Finalizers = []string{"extensions.gardener.cloud/worker"}
+		create(ctx, resource)
+		Eventually(ctx, deleteMachine).Should(MatchError(ContainSubstring("has not checked for volumes yet")))
+		DeferCleanup(func(ctx SpecContext) {
+			remove(ctx, resource)
+			Eventually(ctx, deleteMachine).Should(Succeed())
+		})
+	})
+
+	DescribeTable("lets a Machine that nobody has looked at go", func(ctx SpecContext, change func(context.Context)) {
+		change(ctx)
+		Eventually(ctx, deleteMachine).Should(Succeed())
+	},
+		Entry("once the guard has found no volume", sync),
+		Entry("if it never became a node", func(ctx context.Context) { w.setPhase(ctx, machinev1alpha1.MachinePending) }),
+		Entry("in a deletion, forced or not", func(ctx context.Context) { Expect(cluster.Delete(ctx, resource)).To(Succeed()) }),
+		Entry("in a migration", func(ctx context.Context) {
+			Expect(cluster.Status().Patch(ctx, resource, mergePatch(`{"status": {"lastOperation": {
+				"type": "Migrate", "state": "Succeeded", "description": "", "progress": 100, "lastUpdateTime": "2026-01-01T00:00:00Z"}}}`))).To(Succeed())
+		}),
+		Entry("in another provider's shoot", func(ctx context.Context) {
+			patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, `{"metadata": {"labels": {"shoot.gardener.cloud/provider": "other"}}}`)
+		}),
+	)
+})
+
+var _ = Describe("The provider's chart", func() {
+	It("has no policy if the protection is off", func() {
+		Expect(policyInChart("config: {wipeProtection: {enabled: false}}")).To(BeEmpty())
+		Expect(policyInChart("config: {wipeProtection: {enabled: }}")).To(HaveLen(2))
+	})
+})
