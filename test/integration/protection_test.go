@@ -170,7 +170,9 @@ var _ = Describe("A node with a local volume", Ordered, longest, func() {
 			HaveField("Codes", ContainElement(gardencorev1beta1.ErrorRetryableConfigurationProblem)), HaveField("Message", ContainSubstring(node+" in pool default (health or creation timeout)")))))
 
 		Expect(landscape.Seed.Patch(ctx, inSeed[machinev1alpha1.MachineDeployment](ctx, s, s.Namespace+"-default"), mergePatch(`{"spec": {"template": {"spec": {"creationTimeout": "20m"}}}}`))).To(Succeed())
-		Eventually(ctx, s.machineObjects).Should(ConsistOf(HaveField("Spec.MachineCreationTimeout.Duration", 20*time.Minute)))
+		Eventually(ctx, func(ctx context.Context) []machinev1alpha1.MachineSet {
+			return list(ctx, landscape.Seed, &machinev1alpha1.MachineSetList{}, client.InNamespace(s.Namespace)).Items
+		}).Should(ConsistOf(HaveField("Spec.Template.Spec.MachineCreationTimeout.Duration", 20*time.Minute)))
 		onClaim(ctx)
 		expectReplaced(ctx)
 	},
