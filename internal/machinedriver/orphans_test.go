@@ -20,10 +20,10 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
-// addMachine leaves out the provider ID for an empty id, and so does addNode.
-func addMachine(ctx context.Context, name, id string) *machinev1alpha1.Machine {
+// addMachine adds "node-1". It leaves out the provider ID for an empty id, and so does addNode.
+func addMachine(ctx context.Context, id string) *machinev1alpha1.Machine {
 	GinkgoHelper()
-	object := &machinev1alpha1.Machine{ObjectMeta: named(name)}
+	object := &machinev1alpha1.Machine{ObjectMeta: named("node-1")}
 	if id != "" {
 		object.Spec.ProviderID = providerID(id)
 	}
@@ -77,7 +77,7 @@ var _ = Describe("Orphan collection", func() {
 	})
 
 	It("sees the cluster's workers under the IDs that the driver gave them, and nothing else", func(ctx SpecContext) {
-		addMachine(ctx, "node-1", "")
+		addMachine(ctx, "")
 		created, err := create(ctx)
 		Expect(err).NotTo(HaveOccurred())
 		allocate("", "neighbour", neighbourTag)
@@ -102,10 +102,10 @@ var _ = Describe("Orphan collection", func() {
 		collect(ctx)
 		Expect(allocatedIDs()).To(ConsistOf(id))
 	},
-		Entry("a Machine", func(ctx context.Context, id string) { addMachine(ctx, "node-1", id) }),
+		Entry("a Machine", func(ctx context.Context, id string) { addMachine(ctx, id) }),
 		Entry("a Node", func(ctx context.Context, id string) { addNode(ctx, "node-1", id) }),
 		Entry("a Machine whose Node metal-ccm cannot initialize", func(ctx context.Context, id string) {
-			addMachine(ctx, "node-1", id)
+			addMachine(ctx, id)
 			addNode(ctx, "node-1", "")
 		}),
 	)
@@ -122,7 +122,7 @@ var _ = Describe("Orphan collection", func() {
 		Entry("whose Node has no provider ID yet", func(ctx context.Context, _ string) { addNode(ctx, "node-1", "") }, surplus.HasNode),
 		Entry("that runs the Node while the Machine names its twin", func(ctx context.Context, id string) {
 			addNode(ctx, "node-1", id)
-			addMachine(ctx, "node-1", allocate("", "node-1", ourTag))
+			addMachine(ctx, allocate("", "node-1", ourTag))
 		}, surplus.HasNode),
 		Entry("whose Node was deleted after an earlier collection", func(ctx context.Context, id string) {
 			joined := addNode(ctx, "node-1", id)
@@ -139,7 +139,7 @@ var _ = Describe("Orphan collection", func() {
 		Entry("that is old enough to have lost both unseen", func(_ context.Context, id string) { Expect(sim.Backdate(id, 2*time.Hour)).To(Succeed()) }, surplus.TooOld),
 		Entry("while the shoot cannot be asked", func(context.Context, string) { restartDriver(refusingShoot()) }, surplus.Undecided),
 		Entry("that is a duplicate, while the shoot cannot be asked", func(ctx context.Context, _ string) {
-			addMachine(ctx, "node-1", allocate("", "node-1", ourTag))
+			addMachine(ctx, allocate("", "node-1", ourTag))
 			restartDriver(refusingShoot())
 		}, surplus.Undecided),
 	)
@@ -163,7 +163,7 @@ var _ = Describe("Orphan collection", func() {
 		It("frees the duplicate of a machine that is joining, and asks nothing for one that runs", func(ctx SpecContext) {
 			id := allocate("", "node-1", ourTag)
 			allocate("", "node-1", ourTag)
-			machines := []machinev1alpha1.Machine{*addMachine(ctx, "node-1", id)}
+			machines := []machinev1alpha1.Machine{*addMachine(ctx, id)}
 
 			sim.ResetCalls()
 			machines[0].Status.CurrentStatus.Phase = machinev1alpha1.MachineRunning

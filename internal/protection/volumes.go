@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// AnnotationEvictionAllowed, on a pod or a claim, lets csi-driver-lvm delete the claim when the pod is evicted.
+	// AnnotationEvictionAllowed on a pod or a claim lets csi-driver-lvm delete the claim when the pod is evicted.
 	AnnotationEvictionAllowed = "metal-stack.io/csi-driver-lvm.is-eviction-allowed"
 	// labelLVMNode pins the volumes of csi-driver-lvm, under whatever name that driver was installed.
 	labelLVMNode = "topology.lvm.csi/node"

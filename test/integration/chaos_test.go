@@ -99,7 +99,7 @@ func (r *chaosRun) tempt(ctx context.Context, s *testShoot) {
 	GinkgoHelper()
 	func() {
 		defer r.start()()
-		temptation := s.tempt(r.seed + uint64(r.lifecycles)) //nolint:gosec // a small count
+		temptation := s.tempt(r.seed + uint64(r.lifecycles))
 		temptation.protected = r.protected
 		temptation.run(ctx)
 	}()

@@ -52,9 +52,12 @@ var _ = Describe("A shoot that moves in the middle of its rolls", Ordered, long,
 
 		leftover.ObjectMeta = metav1.ObjectMeta{Namespace: s.Namespace, Name: leftover.Name, Labels: leftover.Labels}
 		Expect(landscape.Seed.Create(ctx, &leftover)).To(Succeed())
-		s.migrateWorker(ctx)
+		// The provider may still be repeating the first migration from its cache, and takes this request off at its end.
+		Eventually(ctx, func(ctx context.Context) []firewallv2.Firewall {
+			s.migrateWorker(ctx)
+			return s.firewalls(ctx)
+		}).Should(BeEmpty())
 
-		Expect(s.firewalls(ctx)).To(BeEmpty())
 		Expect(s.storedFirewalls(ctx)).To(Equal(stored))
 	})
 

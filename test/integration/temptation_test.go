@@ -64,7 +64,7 @@ func (t *temptation) run(ctx context.Context) {
 	t.resizePool(pool.Minimum, pool.Maximum)
 }
 
-func (t *temptation) expectProtected(g Gomega, ctx context.Context) {
+func (t *temptation) expectProtected(g Gomega, ctx context.Context) { //nolint:revive // Gomega wants itself first
 	for node, tenancy := range t.protected {
 		g.Expect(t.tenancyByName()).To(HaveKeyWithValue(node, tenancy))
 		g.Expect(inSeed[machinev1alpha1.Machine](ctx, t.testShoot, node).DeletionTimestamp).To(BeNil(), node)
@@ -179,7 +179,7 @@ var _ = Describe("A random sequence of edits, consents, restarts and outages", l
 		s := newProtectedShoot(ctx, 2)
 		AddReportEntry("Seed", GinkgoRandomSeed())
 
-		s.tempt(uint64(GinkgoRandomSeed())).run(ctx) //nolint:gosec // any bits do
+		s.tempt(uint64(GinkgoRandomSeed())).run(ctx)
 
 		s.expectForceDeletion(ctx)
 	})
