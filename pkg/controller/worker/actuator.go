@@ -38,9 +38,13 @@ type actuator struct {
 
 // Reconcile reports the nodes that wait for consent, and adds the numbers to a failure for want of servers.
 func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
-	return a.explainShortage(ctx, w, cluster, a.unlessHeld(ctx, w, cluster, func(ctx context.Context) error {
+	err := a.explainShortage(ctx, w, cluster, a.unlessHeld(ctx, w, cluster, func(ctx context.Context) error {
 		return a.Actuator.Reconcile(ctx, log, w, cluster)
 	}))
+	if isOnlyHeld(err) && restoreEndsDespiteHolds(cluster) {
+		return nil
+	}
+	return err
 }
 
 // ForceDelete removes the firewall objects, whose manager would wait for metal-api. It frees nothing.

@@ -40,10 +40,15 @@ func (a *actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1
 			return err
 		}
 	}
-	if err := a.Reconcile(ctx, log, w, cluster); !isOnlyHeld(err) || isPreparingRotation(cluster.Shoot) {
-		return err
-	}
-	return nil
+	return a.Reconcile(ctx, log, w, cluster)
+}
+
+// restoreEndsDespiteHolds goes by the Shoot's operation. A plain reconcile of the Worker may follow its restore before
+// gardenlet has seen the success.
+func restoreEndsDespiteHolds(cluster *extensionscontroller.Cluster) bool {
+	last := cluster.Shoot.Status.LastOperation
+	return last != nil && last.Type == gardencorev1beta1.LastOperationTypeRestore &&
+		(extensionscontroller.IsHibernationEnabled(cluster) || !isPreparingRotation(cluster.Shoot))
 }
 
 // isPreparingRotation holds while a success would tell Gardener that all nodes have the new credentials.
