@@ -122,7 +122,7 @@ func (p *Provider) addBastion(_ context.Context, mgr manager.Manager) error {
 		ExtensionClasses:          p.general.Completed().ExtensionClasses,
 		Config:                    p.config.Bastion,
 		Images:                    p.images,
-		Pull:                      p.pull,
+		Pull:                      p.pull.InShoot(),
 		Metal:                     p.connector,
 	})
 }

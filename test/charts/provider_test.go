@@ -73,8 +73,8 @@ var _ = Describe("The provider's chart", func() {
 		It("opens the way to the usual ingress controller, for the shoots' pods and its own", func() {
 			usual := &configv1alpha1.IngressController{Namespace: "ingress-nginx", PodSelector: map[string]string{"app.kubernetes.io/name": "ingress-nginx"}}
 			Expect(loadConfig(objects).NetworkPolicies.IngressController).To(Equal(usual))
-			Expect(fixture.All[*networkingv1.NetworkPolicy](objects)).To(ConsistOf(HaveField("Spec.Egress", ConsistOf(HaveField("To", ConsistOf(And(
-				HaveField("PodSelector.MatchLabels", usual.PodSelector), HaveField("NamespaceSelector.MatchLabels", ConsistOf(usual.Namespace)))))))))
+			Expect(fixture.All[*networkingv1.NetworkPolicy](objects)).To(ConsistOf(HaveField("Spec.Egress", ConsistOf(And(HaveField("Ports", BeEmpty()), HaveField("To", ConsistOf(And(
+				HaveField("PodSelector.MatchLabels", usual.PodSelector), HaveField("NamespaceSelector.MatchLabels", ConsistOf(usual.Namespace))))))))))
 		})
 	})
 
@@ -96,7 +96,7 @@ var _ = Describe("The provider's chart", func() {
 			func(duration *metav1.Duration, _ randfill.Continue) { duration.Duration = time.Minute },
 			func(quantity *resource.Quantity, _ randfill.Continue) { *quantity = resource.MustParse("1Gi") },
 			func(secret *configv1alpha1.ImagePullSecret, _ randfill.Continue) {
-				secret.EncodedDockerConfigJSON = "e30="
+				secret.EncodedDockerConfigJSON, secret.InShoots = "e30=", true
 			},
 		).Fill(&full)
 		full.SetGroupVersionKind(configv1alpha1.SchemeGroupVersion.WithKind("ControllerConfiguration"))

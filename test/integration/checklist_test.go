@@ -54,6 +54,13 @@ func (s *testShoot) expectChecklist(ctx context.Context) {
 		s.expectAdmitted(ctx, daemonSet.Namespace, daemonSet.Spec.Template)
 	}
 	expectNoWildcards(slices.Concat(objects, inShoot))
+	s.expectNoPullSecret(ctx)
+}
+
+// expectNoPullSecret looks where the shoot's owner can.
+func (s *testShoot) expectNoPullSecret(ctx context.Context) {
+	GinkgoHelper()
+	Expect(list(ctx, s.Client, &corev1.SecretList{}).Items).NotTo(ContainElement(HaveField("Type", corev1.SecretTypeDockerConfigJson)))
 }
 
 // expectAdmitted asks the shoot's API server, whose Pod Security level is "restricted" by default.
@@ -76,7 +83,7 @@ func expectDaemonSet(daemonSet *appsv1.DaemonSet, objects []client.Object) {
 		Expect(daemonSet.Labels).NotTo(HaveKey(critical))
 	}
 	Expect(daemonSet.Spec.Template.Labels[critical]).To(Equal(daemonSet.Labels[critical]))
-	expectPod(daemonSet.Namespace, daemonSet.Spec.Template.Spec, objects)
+	expectPod(daemonSet.Spec.Template.Spec, objects)
 }
 
 func expectDeployment(deployment *appsv1.Deployment, objects []client.Object) {
@@ -85,7 +92,7 @@ func expectDeployment(deployment *appsv1.Deployment, objects []client.Object) {
 	Expect(fixture.All[*policyv1.PodDisruptionBudget](objects)).To(ContainElement(And(
 		HaveField("Spec.Selector", deployment.Spec.Selector), HaveField("Spec.MaxUnavailable.IntVal", int32(1)))))
 	Expect(deployment.Spec.Template.Spec.SecurityContext.RunAsNonRoot).To(HaveValue(BeTrue()))
-	expectPod(deployment.Namespace, deployment.Spec.Template.Spec, objects)
+	expectPod(deployment.Spec.Template.Spec, objects)
 }
 
 func expectSeedDeployment(deployment *appsv1.Deployment, objects []client.Object) {
@@ -99,6 +106,8 @@ func expectSeedDeployment(deployment *appsv1.Deployment, objects []client.Object
 	)))
 
 	pod := deployment.Spec.Template.Spec
+	Expect(pod.ImagePullSecrets).To(HaveLen(1))
+	Expect(fixture.Named[*corev1.Secret](objects, pod.ImagePullSecrets[0].Name).Data).To(HaveKeyWithValue(".dockerconfigjson", []byte(dockerConfig)))
 	Expect(pod.PriorityClassName).To(Equal("gardener-system-300"))
 	Expect(pod.Containers[0].Args).To(ContainElement(MatchRegexp(`leader-elect(ion|=true)$`)))
 	Expect(pod.Containers[0].ReadinessProbe).NotTo(BeNil())
@@ -106,11 +115,8 @@ func expectSeedDeployment(deployment *appsv1.Deployment, objects []client.Object
 	Expect(pod.Containers[0].LivenessProbe == nil).To(Equal(deployment.Name == "duros-controller"))
 }
 
-func expectPod(namespace string, pod corev1.PodSpec, objects []client.Object) {
+func expectPod(pod corev1.PodSpec, objects []client.Object) {
 	Expect(pod.PriorityClassName).NotTo(BeEmpty())
-	Expect(pod.ImagePullSecrets).To(HaveLen(1))
-	Expect(fixture.All[*corev1.Secret](objects)).To(ContainElement(And(
-		HaveField("Namespace", namespace), HaveField("Name", pod.ImagePullSecrets[0].Name), HaveField("Data", HaveKeyWithValue(".dockerconfigjson", []byte(dockerConfig))))))
 	if pod.ServiceAccountName == "" {
 		Expect(pod.AutomountServiceAccountToken).To(HaveValue(BeFalse()))
 	} else {

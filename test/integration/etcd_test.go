@@ -84,7 +84,7 @@ var _ = Describe("The seedprovider webhook", func() {
 
 	It("gives new etcds the operator's settings, whatever the shoot's provider", func(ctx SpecContext) {
 		Expect(createMutated(ctx, landscape.Seed, s.etcd("etcd-main"))).To(And(haveVolume("local", "32Gi"), haveBackup("0 */2 * * *", 5*time.Minute), beEvictable))
-		Expect(createMutated(ctx, landscape.Seed, s.etcd("etcd-events"))).To(And(haveVolume("gardener.cloud-fast", "16Gi"), haveBackup("0 3 * * *", time.Minute), beEvictable))
+		Expect(createMutated(ctx, landscape.Seed, s.etcd("etcd-events"))).To(And(haveVolume("cheap", "16Gi"), haveBackup("0 3 * * *", time.Minute), beEvictable))
 	})
 
 	DescribeTable("never changes the volume of an existing", func(ctx SpecContext, name string) {

@@ -53,7 +53,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	config.Audit.AllowedEgressCIDRs = []string{"10.9.0.0/24"}
 	config.ImagePullSecret = &configv1alpha1.ImagePullSecret{EncodedDockerConfigJSON: base64.StdEncoding.EncodeToString([]byte(dockerConfig))}
 	config.ETCD = configv1alpha1.ETCD{
-		Storage:           configv1alpha1.ETCDStorage{ClassName: new("local"), Capacity: new(resource.MustParse("32Gi"))},
+		Storage:           configv1alpha1.ETCDStorage{ClassName: new("local"), EventsClassName: "cheap", Capacity: new(resource.MustParse("32Gi"))},
 		Backup:            configv1alpha1.ETCDBackup{Schedule: new("0 */2 * * *"), DeltaSnapshotPeriod: new("5m")},
 		IsEvictionAllowed: true,
 	}

@@ -7,7 +7,7 @@ healthCheckConfig:
 machineImages: {name: , version: , image: }
 firewallInternalPrefixes:
 etcd:
-  storage: {className: , capacity: }
+  storage: {className: , eventsClassName: , capacity: }
   backup: {schedule: , deltaSnapshotPeriod: }
   isEvictionAllowed:
 storage:
@@ -24,7 +24,7 @@ storage:
         apiKey:
         storageClasses: {name: , replicaCount: , compression: , encryption: }
 imagePullPolicy:
-imagePullSecret: {encodedDockerConfigJSON: }
+imagePullSecret: {encodedDockerConfigJSON: , inShoots: }
 networkPolicies:
   enabled: # The chart's own switch, which the provider does not get.
   ingressController: {namespace: , podSelector: }

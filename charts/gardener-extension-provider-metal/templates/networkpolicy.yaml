@@ -16,7 +16,4 @@ spec:
           kubernetes.io/metadata.name: {{ toJson .namespace }}
       podSelector:
         matchLabels: {{ toJson .podSelector }}
-    ports:
-    - {protocol: TCP, port: 80}
-    - {protocol: TCP, port: 443}
 {{- end }}

@@ -156,7 +156,7 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 			CABundle:           secrets.caBundle(caMetalLB),
 		}))
 	}
-	return v.Pull.ApplyTo(objects)
+	return v.Pull.InShoot().ApplyTo(objects)
 }
 
 // StorageObjects returns csi-lvm for the shoot.
@@ -166,12 +166,12 @@ func (v Values) StorageObjects() []client.Object {
 		objects = csilvm.Objects(csilvm.Values{
 			ControllerImage:  v.Images[images.CSILVMController],
 			ProvisionerImage: v.Images[images.CSILVMProvisioner],
-			Pull:             v.Pull,
+			Pull:             v.Pull.InShoot(),
 			DevicePattern:    v.DevicePattern,
 		})
 	}
 	if v.Classes.Local {
 		objects = append(objects, csilvm.StorageClass(v.Classes.Default == csilvm.ClassName))
 	}
-	return v.Pull.ApplyTo(objects)
+	return v.Pull.InShoot().ApplyTo(objects)
 }

@@ -19,6 +19,8 @@ import (
 type Pull struct {
 	Policy       corev1.PullPolicy
 	dockerConfig []byte
+	// isForShoots is set if the operator lets the shoots' owners read the credentials.
+	isForShoots bool
 	// owner tells the secret from those of other ManagedResources in the namespace.
 	owner string
 }
@@ -26,6 +28,14 @@ type Pull struct {
 // For returns the settings for a ManagedResource that comes and goes on its own, and so needs its own secret.
 func (p Pull) For(owner string) Pull {
 	p.owner = owner
+	return p
+}
+
+// InShoot returns the settings for objects that a shoot's owner can read.
+func (p Pull) InShoot() Pull {
+	if !p.isForShoots {
+		p.dockerConfig = nil
+	}
 	return p
 }
 
@@ -40,6 +50,7 @@ func PullFrom(config *configv1alpha1.ControllerConfiguration) (pull Pull, err er
 		pull.Policy = corev1.PullIfNotPresent
 	}
 	if secret := config.ImagePullSecret; secret != nil {
+		pull.isForShoots = secret.InShoots
 		if pull.dockerConfig, err = base64.StdEncoding.DecodeString(secret.EncodedDockerConfigJSON); err != nil {
 			return Pull{}, fmt.Errorf("imagePullSecret.encodedDockerConfigJSON: %w", err)
 		}

@@ -85,6 +85,8 @@ func (e *ensurer) ensureStorage(spec *druidcorev1alpha1.EtcdSpec, old *druidcore
 		if capacity := e.config.Storage.Capacity; capacity != nil {
 			spec.StorageCapacity = new(capacity.DeepCopy())
 		}
+	} else {
+		spec.StorageClass = cmp.Or(nonEmpty(&e.config.Storage.EventsClassName), spec.StorageClass)
 	}
 }
 

@@ -29,7 +29,7 @@ type ControllerConfiguration struct {
 	Storage StorageConfiguration `json:"storage,omitzero"`
 	// ImagePullPolicy applies to the pods that the extension deploys. An empty or unknown value means IfNotPresent.
 	ImagePullPolicy string `json:"imagePullPolicy,omitempty"`
-	// ImagePullSecret applies to the pods that the extension deploys.
+	// ImagePullSecret applies to the pods that the extension deploys in the seed.
 	ImagePullSecret *ImagePullSecret `json:"imagePullSecret,omitempty"`
 	// NetworkPolicies open further paths for the shoots' control planes.
 	NetworkPolicies *NetworkPolicies `json:"networkPolicies,omitempty"`
@@ -72,7 +72,7 @@ type BastionDNS struct {
 
 // ETCD configures the etcds of shoots.
 type ETCD struct {
-	// Storage is the volume of new main etcds.
+	// Storage is the volume of new etcds.
 	Storage ETCDStorage `json:"storage,omitzero"`
 	// Backup is the backup rhythm of main etcds.
 	Backup ETCDBackup `json:"backup,omitzero"`
@@ -82,9 +82,11 @@ type ETCD struct {
 
 // ETCDStorage is the volume of an etcd.
 type ETCDStorage struct {
-	// ClassName is the StorageClass.
+	// ClassName is the StorageClass of etcd-main.
 	ClassName *string `json:"className,omitempty"`
-	// Capacity is the size.
+	// EventsClassName is the StorageClass of etcd-events.
+	EventsClassName string `json:"eventsClassName,omitempty"`
+	// Capacity is the size for etcd-main.
 	Capacity *resource.Quantity `json:"capacity,omitempty"`
 }
 
@@ -146,6 +148,8 @@ type DurosStorageClass struct {
 type ImagePullSecret struct {
 	// EncodedDockerConfigJSON is a Docker config.json in base64.
 	EncodedDockerConfigJSON string `json:"encodedDockerConfigJSON,omitempty"`
+	// InShoots also gives the credentials to the pods in the shoots, where every shoot's owner can read them.
+	InShoots bool `json:"inShoots,omitempty"`
 }
 
 // NetworkPolicies open further paths for the shoots' control planes.

@@ -75,6 +75,9 @@ func validateETCD(etcd configv1alpha1.ETCD, path *field.Path) field.ErrorList {
 	if class := ptr.Deref(etcd.Storage.ClassName, ""); class != "" {
 		errs = append(errs, invalid(class, path.Child("storage", "className"), validation.IsDNS1123Subdomain(class))...)
 	}
+	if class := etcd.Storage.EventsClassName; class != "" {
+		errs = append(errs, invalid(class, path.Child("storage", "eventsClassName"), validation.IsDNS1123Subdomain(class))...)
+	}
 	if capacity := etcd.Storage.Capacity; capacity != nil && capacity.Sign() <= 0 {
 		errs = append(errs, field.Invalid(path.Child("storage", "capacity"), capacity.String(), "must be positive"))
 	}
