@@ -19,6 +19,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -100,7 +101,10 @@ func (s *Seed) InstallProvider(ctx context.Context, options ProviderOptions) err
 		}
 	}
 	key := client.ObjectKey{Namespace: v1beta1constants.GardenNamespace, Name: registration.Registration.Name}
-	if err := managedresources.CreateForSeed(ctx, s.Client, key.Namespace, key.Name, false, manifests); err != nil {
+	// The resource manager writes the status at any time.
+	if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		return managedresources.CreateForSeed(ctx, s.Client, key.Namespace, key.Name, false, manifests)
+	}); err != nil {
 		return err
 	}
 	if err := steps.WaitFor(ctx, "the provider's chart to be applied", func(ctx context.Context) error {
@@ -130,15 +134,35 @@ func (s *Seed) injectGardenAccess(ctx context.Context, options ProviderOptions, 
 }
 
 func (s *Seed) waitForProvider(ctx context.Context) error {
-	key, deployment, running := client.ObjectKey{Namespace: providerNamespace, Name: providerName}, &appsv1.Deployment{}, &corev1.PodList{}
-	if err := pods.WaitForDeployment(ctx, s.Client, key); err != nil {
+	key, deployment := client.ObjectKey{Namespace: providerNamespace, Name: providerName}, &appsv1.Deployment{}
+	if err := steps.WaitFor(ctx, "the provider to be rolled out", func(ctx context.Context) error {
+		if err := pods.WaitForDeployment(ctx, s.Client, key); err != nil {
+			return steps.Final(err)
+		}
+		if err := s.Client.Get(ctx, key, deployment); err != nil {
+			return err
+		}
+		return s.findReplicas(ctx, deployment)
+	}); err != nil {
 		return err
 	}
-	if err := errors.Join(s.Client.Get(ctx, key, deployment), s.Client.List(ctx, running, client.InNamespace(providerNamespace))); err != nil {
-		return err
+	// With some disabled, there may be none to wait for.
+	if slices.ContainsFunc(deployment.Spec.Template.Spec.Containers[0].Args, func(arg string) bool { return strings.HasPrefix(arg, "--"+webhookcmd.DisableFlag) }) {
+		return nil
 	}
+	return s.waitForProviderWebhooks(ctx)
+}
 
-	s.Provider = Provider{Namespace: providerNamespace, LogFile: s.Kubelet.LogFile(providerNamespace, providerName)}
+// findReplicas sets Provider, unless a rollout is under way.
+func (s *Seed) findReplicas(ctx context.Context, deployment *appsv1.Deployment) error {
+	running := &corev1.PodList{}
+	if err := s.Client.List(ctx, running, client.InNamespace(deployment.Namespace)); err != nil {
+		return err
+	}
+	if err := checkRollout(deployment, running.Items); err != nil {
+		return err
+	}
+	provider := Provider{Namespace: deployment.Namespace, LogFile: s.Kubelet.LogFile(deployment.Namespace, providerName)}
 	for _, pod := range running.Items {
 		replica := Replica{Pod: client.ObjectKeyFromObject(&pod)}
 		var healthErr, metricsErr error
@@ -147,14 +171,11 @@ func (s *Seed) waitForProvider(ctx context.Context) error {
 		if err := errors.Join(healthErr, metricsErr); err != nil {
 			return err
 		}
-		s.Provider.Replicas = append(s.Provider.Replicas, replica)
-		s.Provider.Replica = s.Provider.Replicas[0]
+		provider.Replicas = append(provider.Replicas, replica)
+		provider.Replica = provider.Replicas[0]
 	}
-	// With some disabled, there may be none to wait for.
-	if slices.ContainsFunc(deployment.Spec.Template.Spec.Containers[0].Args, func(arg string) bool { return strings.HasPrefix(arg, "--"+webhookcmd.DisableFlag) }) {
-		return nil
-	}
-	return s.waitForProviderWebhooks(ctx)
+	s.Provider = provider
+	return nil
 }
 
 // waitForProviderWebhooks keeps the first shoot from slipping past them: the provider registers them only once it is
