@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/metal-stack/metal-lib/httperrors"
+	casesensitivejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
 )
@@ -73,6 +74,15 @@ func readMessage(status int, body []byte) (message string, enveloped bool) {
 	var envelope httperrors.HTTPErrorResponse
 	if json.Unmarshal(body, &envelope) == nil && envelope.Message != "" {
 		return envelope.Message, true
+	}
+	// metal-api sends the envelope inside a JSON string. As a plain object it must have the exact key and the reply's
+	// status, because gateways send similar ones.
+	var plain struct {
+		StatusCode int    `json:"statuscode"`
+		Message    string `json:"message"`
+	}
+	if casesensitivejson.Unmarshal(body, &plain) == nil && plain.StatusCode == status && plain.Message != "" {
+		return plain.Message, true
 	}
 	if json.Unmarshal(body, &message) == nil && message != "" {
 		return message, false

@@ -199,6 +199,12 @@ var _ = Describe("A failure", func() {
 		Entry("throttling", metalsim.RawReply(http.StatusTooManyRequests, "text/plain", "slow down"), metal.Unavailable, retryable, "HTTP 429"),
 		Entry("a gateway's 404 that resembles metal-api's", metalsim.RawReply(http.StatusNotFound, "application/json", `{"statusCode": 404, "message": "no route"}`),
 			metal.NotMetalAPI, gardencorev1beta1.ErrorRetryableConfigurationProblem, "HTTP 404"),
+		Entry("a refusal as a plain object", metalsim.RawReply(http.StatusUnprocessableEntity, "application/json", `{"statuscode": 422, "message": "no machine available"}`),
+			metal.NoFreeMachine, depleted, "no machine available"),
+		Entry("a 404 as a plain object", metalsim.RawReply(http.StatusNotFound, "application/json", `{"statuscode": 404, "message": "no network with id"}`),
+			metal.NotFound, configuration, "no network with id"),
+		Entry("a gateway's 404 with only a message", metalsim.RawReply(http.StatusNotFound, "application/json", `{"message": "no route"}`),
+			metal.NotMetalAPI, gardencorev1beta1.ErrorRetryableConfigurationProblem, "HTTP 404"),
 		Entry("an entity without an ID", metalsim.RawReply(http.StatusOK, "application/json", "{}"), metal.Unavailable, retryable, "incomplete"),
 		Entry("a lost reply", metalsim.LoseReply(), metal.Unavailable, retryable, "allocateMachine"),
 	)
