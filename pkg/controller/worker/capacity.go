@@ -70,22 +70,34 @@ func (a *actuator) describeShortages(ctx context.Context, w *extensionsv1alpha1.
 	}
 	for _, size := range slices.Sorted(maps.Keys(demands)) {
 		if demands[size].refused {
-			shortages = append(shortages, fmt.Sprintf("not enough servers of size %s in partition %s: %s, %s",
-				size, s.Cluster.PartitionID, demands[size], describeSupply(api.Capacity(ctx, s.Cluster, size))))
+			capacity, err := api.Capacity(ctx, s.Cluster, size)
+			shortages = append(shortages, describeShortage(fmt.Sprintf("of size %s in partition %s", size, s.Cluster.PartitionID), demands[size], capacity, err))
 		}
 	}
 	return shortages, nil
 }
 
-func (d demand) String() string {
-	var (
-		total  int
-		shares []string
-	)
-	for _, claimant := range slices.Sorted(maps.Keys(d.servers)) {
-		total, shares = total+d.servers[claimant], append(shares, fmt.Sprintf("%d for %s", d.servers[claimant], claimant))
+// describeShortage gives no numbers that contradict the refusal, which is older than they are.
+func describeShortage(kind string, wanted demand, capacity metal.Capacity, err error) string {
+	if err == nil && capacity.Free >= wanted.total() {
+		return fmt.Sprintf("metal-api had no server %s at the last attempt, but reports enough now; the allocation is tried again", kind)
 	}
-	return fmt.Sprintf("%d more wanted (%s)", total, strings.Join(shares, ", "))
+	return fmt.Sprintf("not enough servers %s: %s, %s", kind, wanted, describeSupply(capacity, err))
+}
+
+func (d demand) total() (servers int) {
+	for _, count := range d.servers {
+		servers += count
+	}
+	return servers
+}
+
+func (d demand) String() string {
+	var shares []string
+	for _, claimant := range slices.Sorted(maps.Keys(d.servers)) {
+		shares = append(shares, fmt.Sprintf("%d for %s", d.servers[claimant], claimant))
+	}
+	return fmt.Sprintf("%d more wanted (%s)", d.total(), strings.Join(shares, ", "))
 }
 
 func describeSupply(capacity metal.Capacity, err error) string {
