@@ -21,6 +21,6 @@ func newMachineControllerCommand() *cobra.Command {
 			return machinedriver.Run(server)
 		},
 	}
-	server.AddFlags(command.Flags())
+	machinedriver.AddFlags(server, command.Flags())
 	return command
 }

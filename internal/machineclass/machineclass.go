@@ -2,6 +2,12 @@
 // machine-controller-manager-provider-metal reads the same format.
 package machineclass
 
+import metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+
+// AnnotationServerWait on a Machine is the duration that our driver has added to its creation timeout, because the
+// Machine had to wait for a server.
+const AnnotationServerWait = metalv1alpha1.GroupName + "/server-wait"
+
 // Keys of a MachineClass's secret.
 const (
 	SecretKeyUserData = "userData"

@@ -3,6 +3,7 @@ package machinedriver
 
 import (
 	"context"
+	"time"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/driver"
@@ -14,7 +15,6 @@ import (
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/protection"
@@ -25,10 +25,19 @@ type Driver struct {
 	connector *metal.Connector
 	recorder  events.EventRecorder
 	seed      client.Client
-	shoot     client.Reader
+	shoot     client.Client
+	options   Options
 	// announced has the names of the latest Machines whose allocation has its event. It decides nothing else.
 	announced *lru.Cache
 	memory    memory
+}
+
+// Options are what the driver takes from the program that runs it.
+type Options struct {
+	// CreationTimeout is that of a Machine whose pool sets none.
+	CreationTimeout time.Duration
+	// Nodes reads the shoot's Nodes, once for each volume in a drain. It should be a cache.
+	Nodes client.Reader
 }
 
 // announcedKept is more than the machines that a shoot creates at a time.
@@ -37,8 +46,8 @@ const announcedKept = 1000
 var _ driver.Driver = &Driver{}
 
 // New returns a driver that records its allocations as events on the Machines. The clients must not have a cache.
-func New(connector *metal.Connector, recorder events.EventRecorder, seed client.Client, shoot client.Reader) *Driver {
-	return &Driver{connector: connector, recorder: recorder, seed: seed, shoot: shoot, announced: lru.New(announcedKept)}
+func New(connector *metal.Connector, recorder events.EventRecorder, seed, shoot client.Client, options Options) *Driver {
+	return &Driver{connector: connector, recorder: recorder, seed: seed, shoot: shoot, options: options, announced: lru.New(announcedKept)}
 }
 
 // CreateMachine allocates a machine, unless an earlier attempt did and its reply was lost.
@@ -56,6 +65,9 @@ func (d *Driver) CreateMachine(ctx context.Context, request *driver.CreateMachin
 	} else {
 		workerRequest, err := class.workerRequest(request.Machine.Name)
 		if err != nil {
+			return nil, err
+		}
+		if err := d.ensureJoinTime(ctx, request.Machine, class.userData); err != nil {
 			return nil, err
 		}
 		if machine, err = class.api.AllocateWorker(ctx, class.cluster, workerRequest); err != nil {
@@ -157,15 +169,4 @@ func (d *Driver) free(ctx context.Context, class *class, object *machinev1alpha1
 		journal.For(d.recorder, object).Record(journal.MachineFreed, id, "Freed machine %s", id)
 	}
 	return nil
-}
-
-// GetVolumeIDs names the network volumes whose detachment a drain waits for. Local volumes are never detached.
-func (d *Driver) GetVolumeIDs(_ context.Context, request *driver.GetVolumeIDsRequest) (*driver.GetVolumeIDsResponse, error) {
-	response := &driver.GetVolumeIDsResponse{}
-	for _, volume := range request.PVSpecs {
-		if volume != nil && volume.CSI != nil && volume.CSI.Driver == durosv1.CSIDriver {
-			response.VolumeIDs = append(response.VolumeIDs, volume.CSI.VolumeHandle)
-		}
-	}
-	return response, nil
 }

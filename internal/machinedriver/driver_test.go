@@ -10,7 +10,6 @@ import (
 	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,8 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
@@ -55,6 +52,7 @@ var _ = Describe("The machine driver", func() {
 		})
 
 		It("reads an existing class, with its unknown fields, its empty SSH key and a repeated tag", func(ctx SpecContext) {
+			node.CreationTimestamp = metav1.Now()
 			stored := class()
 			stored.ProviderSpec = runtime.RawExtension{Raw: []byte(`{
 				"partition": "partition-a", "project": "project-a", "size": "c1-medium-x86", "image": "debian-12.0.20260901",
@@ -75,7 +73,7 @@ var _ = Describe("The machine driver", func() {
 
 		DescribeTable("tells of its machine once, however often the manager asks", func(ctx SpecContext, effect metalsim.Effect, reason string) {
 			recorder := events.NewFakeRecorder(10)
-			subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout), recorder, cluster, cluster)
+			subject = newDriver(recorder)
 			sim.Inject(metalsim.Fault{Operation: metalsim.AllocateMachine, Times: 1, Effect: effect})
 			_, _ = create(ctx)
 
@@ -271,12 +269,4 @@ var _ = Describe("The machine driver", func() {
 		Entry("no endpoint", func(ctx context.Context) { Expect(cluster.Update(ctx, classSecret(""))).To(Succeed()) }, "endpoint"),
 		Entry("two kinds of credentials", func(context.Context) { secret.Data["metalAPIKey"] = []byte("token") }, "exactly one"),
 	)
-
-	It("names only network volumes for a drain", func(ctx SpecContext) {
-		csi := func(name string) *corev1.PersistentVolumeSpec {
-			return &corev1.PersistentVolumeSpec{PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: name, VolumeHandle: name + "/1"}}}
-		}
-		request := &driver.GetVolumeIDsRequest{PVSpecs: []*corev1.PersistentVolumeSpec{csi("csi.lightbitslabs.com"), csi("lvm.csi.metal-stack.io"), {}}}
-		Expect(subject.GetVolumeIDs(ctx, request)).To(HaveField("VolumeIDs", ConsistOf("csi.lightbitslabs.com/1")))
-	})
 })

@@ -43,11 +43,11 @@ func addNode(ctx context.Context, name, id string) *corev1.Node {
 }
 
 // restartDriver makes it forget all but what is stored.
-func restartDriver(shoot client.Reader) {
-	subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout), &events.FakeRecorder{}, cluster, shoot)
+func restartDriver(shoot client.Client) {
+	subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout), &events.FakeRecorder{}, cluster, shoot, machinedriver.Options{})
 }
 
-func refusingShoot() client.Reader {
+func refusingShoot() client.Client {
 	GinkgoHelper()
 	anonymous, err := client.New(rest.AnonymousClientConfig(cluster.Environment.Config), client.Options{Mapper: cluster.RESTMapper()})
 	Expect(err).NotTo(HaveOccurred())

@@ -10,6 +10,7 @@ import (
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/app"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/app/options"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/pflag"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -31,9 +32,20 @@ const CommandName = "machine-controller"
 
 const (
 	collectionInterval = 15 * time.Second
+	// refusalRetry replaces ten minutes, for which a roll would stand still although a freed server is back.
+	refusalRetry = 30 * time.Second
 	// requestTimeout keeps an API server that hangs from stopping the driver's work.
 	requestTimeout = 30 * time.Second
 )
+
+// AddFlags adds the machine controller's flags. The retry after a refusal gets our default here and not in the sidecar's
+// arguments, which an image of another version might not know.
+func AddFlags(server *options.MCServer, flags *pflag.FlagSet) {
+	server.AddFlags(flags)
+	server.ResourceExhaustedRetry.Duration = refusalRetry
+	retry := flags.Lookup("resource-exhausted-retry")
+	retry.DefValue, retry.Usage = refusalRetry.String(), "How soon an allocation is tried again that metal-api has refused for want of servers, IPs or quota."
+}
 
 // Run runs machine-controller-manager's machine controller with the driver. It returns only if it cannot start.
 func Run(server *options.MCServer) error {
@@ -63,14 +75,18 @@ func Run(server *options.MCServer) error {
 	}
 	go guard.Run(ctx, seed.GetCache(), shoot.GetCache())
 
-	driver := New(connector, seed.GetEventRecorder(metalv1alpha1.ExtensionName), seed.live, shoot.live)
+	driver := New(connector, seed.GetEventRecorder(metalv1alpha1.ExtensionName), seed.live, shoot.live,
+		Options{CreationTimeout: server.SafetyOptions.MachineCreationTimeout.Duration, Nodes: shoot.GetCache()})
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
 		machines := &machinev1alpha1.MachineList{}
-		err := seed.GetCache().List(ctx, machines)
-		if err == nil {
-			err = driver.CollectOrphansIfDue(ctx, server.Namespace, machines.Items)
+		if err := seed.GetCache().List(ctx, machines); err != nil {
+			klog.ErrorS(err, "Could not list the Machines")
+			return
 		}
-		if err != nil {
+		if err := driver.FollowCreationTimeouts(ctx, machines.Items); err != nil {
+			klog.ErrorS(err, "Could not pass on a raised creation timeout")
+		}
+		if err := driver.CollectOrphansIfDue(ctx, server.Namespace, machines.Items); err != nil {
 			klog.ErrorS(err, "Could not collect orphans")
 		}
 	}, collectionInterval)
@@ -98,7 +114,7 @@ func connect(ctx context.Context, server *options.MCServer, kubeconfig, namespac
 	var c connection
 	if c.Cluster, err = cluster.New(config, func(options *cluster.Options) {
 		options.Scheme = scheme.New()
-		options.Cache = cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}, DefaultTransform: protection.Trim}
+		options.Cache = cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}, DefaultTransform: Trim}
 	}); err != nil {
 		return connection{}, err
 	}

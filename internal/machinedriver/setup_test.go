@@ -2,6 +2,7 @@ package machinedriver_test
 
 import (
 	"context"
+	"time"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/driver"
@@ -28,6 +29,8 @@ import (
 const (
 	ourTag       = "cluster.metal-stack.io/id=" + fixture.ClusterID
 	neighbourTag = "cluster.metal-stack.io/id=neighbour"
+
+	creationTimeout = 20 * time.Minute
 )
 
 // setUp renews these for each spec.
@@ -43,7 +46,7 @@ var (
 
 func setUp(ctx SpecContext) {
 	sim, namespace = fixture.StartMetal(), "shoot--dev--"+rand.String(6)
-	subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout), &events.FakeRecorder{}, cluster, cluster)
+	subject = newDriver(&events.FakeRecorder{})
 	spec = machineclass.ProviderSpec{
 		Partition: fixture.Partition, Project: fixture.Project, Size: fixture.Size, Image: fixture.Image, Network: fixture.NodeNetwork,
 		Tags: []string{ourTag, driverTag(), "pool=default"},
@@ -54,6 +57,10 @@ func setUp(ctx SpecContext) {
 
 	Expect(cluster.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})).To(Succeed())
 	Expect(cluster.Create(ctx, classSecret(sim.URL()))).To(Succeed())
+}
+
+func newDriver(recorder events.EventRecorder) *machinedriver.Driver {
+	return machinedriver.New(metal.NewConnector(metal.DefaultTimeout), recorder, cluster, cluster, machinedriver.Options{CreationTimeout: creationTimeout, Nodes: cluster})
 }
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
@@ -83,7 +90,9 @@ func class() *machinev1alpha1.MachineClass {
 	}
 }
 
+// create asks for a Machine that has just been made.
 func create(ctx context.Context) (*driver.CreateMachineResponse, error) {
+	node.CreationTimestamp = metav1.Now()
 	return subject.CreateMachine(ctx, &driver.CreateMachineRequest{Machine: node, MachineClass: class(), Secret: secret})
 }
 

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/protection"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -182,6 +183,11 @@ func (d *delegate) restoreMachine(ctx context.Context, machine *machinev1alpha1.
 	hasServer, err := d.bindServer(ctx, machine, servers)
 	if err != nil {
 		return err
+	}
+	// The creation timeout counts anew, so an extension for the wait in the old seed would only prolong it.
+	if metav1.HasAnnotation(machine.ObjectMeta, machineclass.AnnotationServerWait) {
+		delete(machine.Annotations, machineclass.AnnotationServerWait)
+		delete(machine.Annotations, machinev1alpha1.AnnotationKeyMachineEffectiveCreationTimeout)
 	}
 	var phase machinev1alpha1.MachinePhase
 	switch {

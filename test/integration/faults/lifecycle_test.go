@@ -76,7 +76,7 @@ func lifecycle() []step {
 			work: (*life).reconcileWorker, after: tasks{(*life).endCARotation},
 			changes: changes{metalsim.AllocateFirewall: 1, metalsim.AllocateMachine: 2, metalsim.FreeMachine: 2}, leaves: updated},
 
-		{name: stepName{migration, worker}, before: tasks{(*life).beginMigration, (*life).holdClassSecret}, work: (*life).migrateWorker,
+		{name: stepName{migration, worker}, before: tasks{(*life).beginMigration, (*life).holdClassSecret, (*life).extendTimeouts}, work: (*life).migrateWorker,
 			after: tasks{(*life).persistState, (*life).dropMachineObjects}, leaves: updated},
 		{name: stepName{migration, controlPlane}, work: (*life).migrateControlPlane, leaves: updated},
 		{name: stepName{migration, infrastructure}, work: (*life).migrateInfrastructure, after: tasks{(*life).expectSeedVacated}, leaves: updated},
@@ -85,7 +85,7 @@ func lifecycle() []step {
 			work: (*life).restoreInfrastructure, leaves: updated},
 		{name: stepName{restoration, controlPlane}, before: tasks{(*life).deployControlPlane}, work: (*life).restoreControlPlane, leaves: updated},
 		{name: stepName{restoration, worker}, before: tasks{(*life).deployMachineManager, (*life).deployWorker}, work: (*life).restoreWorker,
-			changes: changes{metalsim.AllocateFirewall: 1, metalsim.FreeMachine: 1}, leaves: updated},
+			after: tasks{(*life).expectNoExtendedTimeout}, changes: changes{metalsim.AllocateFirewall: 1, metalsim.FreeMachine: 1}, leaves: updated},
 
 		{name: stepName{deletion, controlPlane + " (reconcile)"}, before: tasks{(*life).beginDeletion}, work: (*life).reconcileControlPlane, leaves: updated},
 		{name: stepName{deletion, worker}, before: tasks{(*life).requestWorkerDeletion}, work: (*life).deleteWorker,

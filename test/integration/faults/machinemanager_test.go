@@ -179,7 +179,10 @@ func (m *machineManager) provide(ctx context.Context, machine *machinev1alpha1.M
 	if err == nil && machine.Spec.ProviderID != "" {
 		return found.ProviderID, nil
 	}
-	created, err := m.driver.CreateMachine(ctx, &driver.CreateMachineRequest{Machine: machine, MachineClass: access.class, Secret: access.secret})
+	// The driver writes to a Machine that has waited, and no outcome here may depend on the clock.
+	young := machine.DeepCopy()
+	young.CreationTimestamp = metav1.Now()
+	created, err := m.driver.CreateMachine(ctx, &driver.CreateMachineRequest{Machine: young, MachineClass: access.class, Secret: access.secret})
 	if err != nil {
 		return "", err
 	}

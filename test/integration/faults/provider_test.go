@@ -75,7 +75,7 @@ func (l *life) newProvider(s *seed) (p provider, err error) {
 	p.infrastructure = infrastructure.NewActuator(mgr, infrastructure.Options{Metal: connector})
 	p.worker = worker.NewActuator(mgr, worker.Options{Config: config, Metal: connector})
 	// The seed also stands for a shoot without Nodes.
-	p.driver = machinedriver.New(connector, &events.FakeRecorder{}, mgr.client, s.Client)
+	p.driver = machinedriver.New(connector, &events.FakeRecorder{}, mgr.client, s.Client, machinedriver.Options{Nodes: s.Client})
 	p.controlPlane, err = controlplane.NewActuator(mgr, controlplane.Options{Config: config, Images: vector, Metal: connector, ShootWebhookConfig: shootWebhooks})
 	return p, err
 }

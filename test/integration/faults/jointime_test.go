@@ -1,0 +1,37 @@
+package faults_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
+)
+
+var timeoutAnnotations = []string{machineclass.AnnotationServerWait, machinev1alpha1.AnnotationKeyMachineEffectiveCreationTimeout}
+
+// extendTimeouts marks the Machines as the driver does those that have waited for their servers.
+func (l *life) extendTimeouts(ctx context.Context) error {
+	machines, err := list[*machinev1alpha1.Machine](ctx, l.home.client, &machinev1alpha1.MachineList{})
+	return errors.Join(err, each(machines, func(machine *machinev1alpha1.Machine) error {
+		for _, key := range timeoutAnnotations {
+			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, key, "72h")
+		}
+		return l.home.client.Update(ctx, machine)
+	}))
+}
+
+func (l *life) expectNoExtendedTimeout(ctx context.Context) error {
+	machines, err := list[*machinev1alpha1.Machine](ctx, l.home.client, &machinev1alpha1.MachineList{})
+	return errors.Join(err, each(machines, func(machine *machinev1alpha1.Machine) error {
+		for _, key := range timeoutAnnotations {
+			if metav1.HasAnnotation(machine.ObjectMeta, key) {
+				return fmt.Errorf("the restored Machine %s still has the annotation %s", machine.Name, key)
+			}
+		}
+		return nil
+	}))
+}
