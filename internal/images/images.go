@@ -4,9 +4,9 @@ package images
 import (
 	_ "embed"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/distribution/reference"
 	"github.com/gardener/gardener/pkg/utils/imagevector"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
@@ -39,10 +39,11 @@ var builtIn []byte
 
 // Vector is the built-in image vector with the operator's overrides.
 type Vector struct {
-	names     []Name
-	merged    imagevector.ImageVector
-	overrides imagevector.ImageVector
-	ownImage  string
+	// Ignored names the overrides that have no effect, because they are empty or we deploy no such image.
+	Ignored []string
+
+	names  []Name
+	merged imagevector.ImageVector
 }
 
 // Load returns the built-in vector, overridden by the file at the path unless that is empty. ownImage, unless
@@ -52,22 +53,34 @@ func Load(ownImage, overridePath string) (Vector, error) {
 	if err != nil {
 		return Vector{}, fmt.Errorf("reading the built-in image vector: %w", err)
 	}
-	var names []Name
+	var vector Vector
 	for _, source := range defaults {
-		names = append(names, Name(source.Name))
+		vector.names = append(vector.names, Name(source.Name))
 		if source.Name == string(Extension) {
-			// A tag cannot hold the "+" of a version's build metadata.
-			source.Tag = new(strings.ReplaceAll(version.Get(), "+", "_"))
+			completeOwnImage(source, ownImage)
 		}
 	}
 
 	var overrides imagevector.ImageVector
 	if overridePath != "" {
-		if overrides, _, err = imagevector.ReadFile(overridePath); err != nil {
+		if overrides, vector.Ignored, err = readOverrides(overridePath, defaults); err != nil {
 			return Vector{}, fmt.Errorf("reading the image vector overwrite %s: %w", overridePath, err)
 		}
 	}
-	return Vector{names: names, merged: imagevector.MergeImageVectors(defaults, overrides), overrides: overrides, ownImage: ownImage}, nil
+	vector.merged = imagevector.MergeImageVectors(defaults, overrides)
+	return vector, nil
+}
+
+// completeOwnImage sets a repository and a tag beside the running image's reference, for an override that lacks one of them.
+func completeOwnImage(source *imagevector.ImageSource, running string) {
+	// A tag cannot hold the "+" of a version's build metadata.
+	source.Tag = new(strings.ReplaceAll(version.Get(), "+", "_"))
+	if running != "" {
+		source.Ref = &running
+	}
+	if named, err := reference.ParseNormalizedNamed(running); err == nil {
+		source.Repository = new(named.Name())
+	}
 }
 
 // For returns the images for a shoot of the given Kubernetes version.
@@ -80,15 +93,7 @@ func (v Vector) For(kubernetesVersion string) (Set, error) {
 		}
 		set[name] = image.String()
 	}
-	if v.ownImage != "" && !v.IsOverridden(Extension) {
-		set[Extension] = v.ownImage
-	}
 	return set, nil
-}
-
-// IsOverridden reports whether the operator's overrides name the image.
-func (v Vector) IsOverridden(name Name) bool {
-	return slices.ContainsFunc(v.overrides, func(source *imagevector.ImageSource) bool { return source.Name == string(name) })
 }
 
 // Set holds the reference of each image.

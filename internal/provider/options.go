@@ -11,13 +11,13 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
 	heartbeatcmd "github.com/gardener/gardener/extensions/pkg/controller/heartbeat/cmd"
 	webhookcmd "github.com/gardener/gardener/extensions/pkg/webhook/cmd"
-	"github.com/gardener/gardener/pkg/utils/imagevector"
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/config"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images/overridefile"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -107,7 +107,7 @@ func (p *Provider) Complete() (err error) {
 	if p.config, err = config.Load(p.configFile); err != nil {
 		return err
 	}
-	if p.images, err = images.Load(p.ownImage, os.Getenv(imagevector.OverrideEnv)); err != nil {
+	if p.images, err = images.Load(p.ownImage, overridefile.Path()); err != nil {
 		return err
 	}
 	if p.pull, err = workload.PullFrom(p.config); err != nil {

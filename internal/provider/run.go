@@ -55,8 +55,12 @@ func (p *Provider) Run(ctx context.Context) error {
 
 // reportIgnoredSettings does not fail, because configurations in use have such settings.
 func (p *Provider) reportIgnoredSettings() {
-	if p.images.IsOverridden(images.StockMachineDriver) {
-		p.Logger().Info("Ignoring the image override of the stock machine driver, because only the built-in driver protects local volumes", "name", images.StockMachineDriver)
+	for _, name := range p.images.Ignored {
+		if name == string(images.StockMachineDriver) {
+			p.Logger().Info("Ignoring the image override of the stock machine driver, because only the built-in driver protects local volumes", "name", name)
+		} else {
+			p.Logger().Info("Ignoring an image override that is empty, or names no image that the provider deploys", "name", name)
+		}
 	}
 	for partition, system := range p.config.Storage.Duros.PartitionConfig {
 		if system.APICA+system.APICert+system.APIKey != "" && !duros.UsesMutualTLS(system) {
