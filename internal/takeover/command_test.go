@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,9 +16,12 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/takeover"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
 func unusable(pattern string) OmegaMatcher {
@@ -25,6 +31,26 @@ func unusable(pattern string) OmegaMatcher {
 func kubeconfigFor(server string) string {
 	return writeFile(fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: seed, clusters: [{name: seed, cluster: {server: %q}}],
   contexts: [{name: seed, context: {cluster: seed, user: me}}], users: [{name: me, user: {token: %s}}]}`, server, token))
+}
+
+// seedWithVersion returns the URL of a proxy to the seed that reports another version of Kubernetes.
+func seedWithVersion(version string) string {
+	config, err := clientcmd.BuildConfigFromFlags("", readOnly)
+	Expect(err).NotTo(HaveOccurred())
+	address, err := url.Parse(config.Host)
+	Expect(err).NotTo(HaveOccurred())
+	proxy := httputil.NewSingleHostReverseProxy(address)
+	proxy.Transport, err = rest.TransportFor(config)
+	Expect(err).NotTo(HaveOccurred())
+
+	routes := http.NewServeMux()
+	routes.Handle("/", proxy)
+	routes.HandleFunc("/version", func(reply http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(reply, `{"gitVersion": %q}`, version)
+	})
+	server := httptest.NewServer(routes)
+	DeferCleanup(server.Close)
+	return server.URL
 }
 
 var _ = Describe("The command", func() {
@@ -52,6 +78,29 @@ kubectl annotate --overwrite --namespace garden-dev shoot NAME cluster.metal-sta
 1 shoot checked, 0 passed over: 1 finding, 0 warnings
 `, "NAME", s.name)}))
 	})
+
+	It("passes a seed on an untested Gardener, and says so once", func(ctx SpecContext) {
+		for range 3 {
+			newShoot(reconciledBy("v1.138.3")).create(ctx)
+		}
+		Expect(run(ctx, "--kubeconfig", readOnly)).To(Equal(outcome{Stdout: "3 shoots: warning: Gardener: v1.138.3 is untested; the tests run with 1.155\n" +
+			"3 shoots checked, 0 passed over: 0 findings, 3 warnings\n"}))
+	})
+
+	It("names as tested the Gardener that it is built with", func(ctx SpecContext) {
+		module, err := programs.ModuleDir(ctx, "github.com/gardener/gardener")
+		Expect(err).NotTo(HaveOccurred())
+		_, version, _ := strings.Cut(filepath.Base(module), "@")
+		Expect(judge(ctx, nil, reconciledBy(version)).Warnings).To(BeEmpty())
+	})
+
+	DescribeTable("judges whether the provider starts on a seed with", func(ctx SpecContext, version string, code int, start string) {
+		newShoot().create(ctx)
+		Expect(run(ctx, "--kubeconfig", kubeconfigFor(seedWithVersion(version)))).To(And(HaveField("Code", code), HaveField("Stdout", HavePrefix(start))))
+	},
+		Entry("Kubernetes 1.32", "v1.32.9", 1, "seed: fails: Kubernetes: the provider does not start on v1.32.9"),
+		Entry("a vendor's Kubernetes 1.33", "v1.33.5-gke.1", 0, "1 shoot checked"),
+	)
 
 	It("lets no stored text become a command", func(ctx SpecContext) {
 		newShoot(withEarlierHash, with("Cluster", inShoot+"/metadata/name = a;b"), with("FirewallDeployment", firewallSpec+`/size = "x\nkubectl version"`)).create(ctx)

@@ -65,6 +65,7 @@ func (c *check) checkPool(pool livePool, pins map[string]string) (needsPins bool
 	class, changes, err := predict(pool, c.cluster)
 	c.verdict.Pools = append(c.verdict.Pools, Pool{Name: pool.Name, Machines: machineCount(pool.live), LiveClass: pool.LiveClass(), Class: class})
 	c.checkSize(subject, pool)
+	err = c.checkOldHash(subject, pool, err)
 	switch {
 	case err == nil && len(changes) == 0:
 		return false

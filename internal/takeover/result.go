@@ -100,14 +100,27 @@ func (r Result) WriteText(out io.Writer) error {
 	}
 	var commands []string
 	findings, warnings := len(r.Findings), 0
+	untested := map[Finding][]string{}
 	for _, s := range r.Shoots {
 		for _, finding := range slices.Concat(s.Findings, s.Warnings) {
-			_, _ = fmt.Fprintln(buffered, finding.line(s.Namespace))
+			if finding.Subject == subjectGardener {
+				untested[finding] = append(untested[finding], s.Namespace)
+			} else {
+				_, _ = fmt.Fprintln(buffered, finding.line(s.Namespace))
+			}
 		}
 		if s.Command != "" {
 			commands = append(commands, s.Command)
 		}
 		findings, warnings = findings+len(s.Findings), warnings+len(s.Warnings)
+	}
+	// A whole seed has the same Gardener, and a line for each shoot would bury the others.
+	for _, warning := range slices.SortedFunc(maps.Keys(untested), func(a, b Finding) int { return cmp.Compare(a.Message, b.Message) }) {
+		place := untested[warning][0]
+		if count := len(untested[warning]); count > 1 {
+			place = output.Count(count, "shoot")
+		}
+		_, _ = fmt.Fprintln(buffered, warning.line(place))
 	}
 	if len(commands) > 0 {
 		_, _ = fmt.Fprintf(buffered, "\n# Run these against the garden. The seed learns of them with each shoot's next reconcile; then check again.\n%s\n\n",

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,9 +26,15 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// Connect returns a reader for the seed in a kubeconfig file, and never falls back to another cluster. An empty
-// context is the file's current one.
-func Connect(kubeconfig, contextName string, timeout time.Duration) (client.Reader, error) {
+// Seed can only be read.
+type Seed struct {
+	client.Reader
+	discovery.ServerVersionInterface
+}
+
+// Connect returns the seed in a kubeconfig file, and never falls back to another cluster. An empty context is the
+// file's current one.
+func Connect(kubeconfig, contextName string, timeout time.Duration) (*Seed, error) {
 	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}
 	file, err := rules.Load()
 	if err != nil {
@@ -43,7 +50,12 @@ func Connect(kubeconfig, contextName string, timeout time.Duration) (client.Read
 		return nil, fmt.Errorf("--kubeconfig %s: %w", kubeconfig, err)
 	}
 	config.Timeout, config.WarningHandler = timeout, rest.NoWarnings{}
-	return client.New(role.WithRateLimits(config), client.Options{Scheme: scheme.New()})
+	reader, err := client.New(role.WithRateLimits(config), client.Options{Scheme: scheme.New()})
+	if err != nil {
+		return nil, err
+	}
+	server, err := discovery.NewDiscoveryClientForConfig(config)
+	return &Seed{Reader: reader, ServerVersionInterface: server}, err
 }
 
 // namespace holds the objects of one shoot. The extension resources are nil unless they exist with the type metal.

@@ -11,7 +11,6 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
-	versionutils "github.com/gardener/gardener/pkg/utils/version"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,8 +19,6 @@ import (
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
-
-const oldestGardener = "1.155"
 
 // check is the examination of one shoot. Its steps note what they find, and fail only if the seed gives no answer.
 type check struct {
@@ -92,7 +89,7 @@ func (c *check) examine(ctx context.Context) {
 		c.find(Rolls, "Shoot", "its control plane is moving between seeds, and our restore replaces the firewall; let the migration finish first")
 		return
 	}
-	c.checkGardener()
+	c.checkVersions()
 	c.checkProgress()
 
 	s, err := shoot.FromCluster(c.cluster)
@@ -111,14 +108,6 @@ func isMigrating(object *gardencorev1beta1.Shoot) bool {
 	last := object.Status.LastOperation
 	return v1beta1helper.ShouldPrepareShootForMigration(object) || v1beta1helper.ShootHasOperationType(last, gardencorev1beta1.LastOperationTypeMigrate) ||
 		(v1beta1helper.ShootHasOperationType(last, gardencorev1beta1.LastOperationTypeRestore) && last.State != gardencorev1beta1.LastOperationStateSucceeded)
-}
-
-// checkGardener looks at the gardenlet that reconciled the shoot last. An upgrade can change the pools' hashes by itself.
-func (c *check) checkGardener() {
-	version := c.cluster.Shoot.Status.Gardener.Version
-	if older, err := versionutils.CompareVersions(version, "<", oldestGardener); err == nil && older {
-		c.find(Fails, "Shoot", "Gardener %s reconciled it last, and we need %s; upgrade Gardener, and reconcile the shoot", version, oldestGardener)
-	}
 }
 
 // checkProgress tells of unfinished work, which a new extension takes up as soon as it starts.

@@ -25,7 +25,7 @@ const parallelShoots = 8
 
 // Check examines every shoot of type metal. The configuration may be nil. It fails if the seed cannot be read in full,
 // since a verdict on a part could pass for one on the whole.
-func Check(ctx context.Context, seed client.Reader, config *configv1alpha1.ControllerConfiguration) (Result, error) {
+func Check(ctx context.Context, seed *Seed, config *configv1alpha1.ControllerConfiguration) (Result, error) {
 	namespaces, err := readNamespaces(ctx, seed)
 	if err != nil {
 		return Result{}, err
@@ -34,6 +34,11 @@ func Check(ctx context.Context, seed client.Reader, config *configv1alpha1.Contr
 	if result.Findings, err = checkSeedCRDs(ctx, seed); err != nil {
 		return Result{}, err
 	}
+	unsupported, err := checkSeedVersion(seed)
+	if err != nil {
+		return Result{}, err
+	}
+	result.Findings = append(result.Findings, unsupported...)
 
 	names := slices.Sorted(maps.Keys(namespaces))
 	verdicts := make([]*Shoot, len(names))

@@ -26,6 +26,15 @@ func withEarlierHash(s *shoot) {
 	with("MachineClass", "/metadata/name = "+class)(s)
 }
 
+// onOldHash is a pool that has not rolled since Gardener changed its formula.
+func onOldHash() edit {
+	return all(withEarlierHash, reconciledBy("v1.138.3"), with("Worker", "/spec/pools/0/nodeAgentSecretName"))
+}
+
+func reconciledBy(gardener string) edit {
+	return with("Cluster", inShoot+"/status/gardener/version = "+gardener)
+}
+
 func annotated(annotations map[string]string) edit {
 	return with("Cluster", inShoot+"/metadata/annotations = "+string(fixture.Raw(annotations).Raw))
 }
@@ -76,7 +85,7 @@ var _ = Describe("A shoot", func() {
 		Entry("with other node labels and template annotations", with("MachineDeployment",
 			"/spec/template/metadata/annotations = {restartedAt: monday}", "/spec/template/spec/nodeTemplate/metadata/labels = {a: b}")),
 		Entry("with a retired field", with("Cluster", inShoot+fixture.Firewall+"/retired = true")),
-		Entry("on a current Gardener", with("Cluster", inShoot+"/status/gardener/version = v1.155.0-dev")),
+		Entry("on a current Gardener", reconciledBy("v1.155.0-dev")),
 		Entry("after a finished migration", lastOperation("Restore", "Succeeded")),
 	)
 
@@ -89,7 +98,9 @@ var _ = Describe("A shoot", func() {
 		Entry("an earlier hash", withEarlierHash, takeover.Rolls, `class from \S+-1a2b3 to \S+-bf1c6, which replaces 2 machines`, "1a2b3"),
 		Entry("a stated hash but no pin", all(withEarlierHash, annotated(map[string]string{useHash: "fffff"})), takeover.Rolls, "class from", "1a2b3"),
 		Entry("a pin on the wrong hash", annotated(map[string]string{keepHash: "", useHash: "fffff"}), takeover.Fails, `runs with hash "bf1c6"`, "bf1c6"),
-		Entry("a Worker of an older Gardener", with("Worker", "/spec/pools/0/nodeAgentSecretName"), takeover.Fails, "missing node-agent secret name", "bf1c6"),
+		Entry("the old hash", onOldHash(), takeover.Fails, "old hash.*upgrade to Gardener 1.146 rolls it", "1a2b3"),
+		Entry("the old hash while hibernated", all(hibernated(), onOldHash()), takeover.Fails, "old hash", "1a2b3"),
+		Entry("the old hash and a wrong pin", all(onOldHash(), annotated(map[string]string{keepHash: "", useHash: "fffff"})), takeover.Fails, `runs with hash "1a2b3"`, "1a2b3"),
 		Entry("an in-place pool of another hash", with("Worker", "/spec/pools/0/updateStrategy = AutoInPlaceUpdate", "/spec/pools/0/kubernetesVersion = 1.34.3"),
 			takeover.Rolls, "class from", "bf1c6"),
 	)
@@ -120,7 +131,6 @@ var _ = Describe("A shoot", func() {
 		Entry("an API server outside its allowed networks", with("DNSRecord", "/spec/values = [203.0.113.1]"), takeover.Fails, "ControlPlane", "203.0.113.1"),
 		Entry("a time server outside its allowed networks, also when hibernated", all(hibernated(), with("Cluster", "/spec/cloudProfile"+fixture.Isolation+"/ntpServers = [203.0.113.1]")),
 			takeover.Fails, "ControlPlane", "allow-to-ntp"),
-		Entry("an older Gardener", with("Cluster", inShoot+"/status/gardener/version = v1.136.7"), takeover.Fails, "Shoot", "upgrade Gardener"),
 		Entry("a CRD that we lack", with("ManagedResource", "/status/resources/0/name = addresspools.metallb.io"), takeover.Deletes, "CRD addresspools.metallb.io", "all its resources"),
 		Entry("no Cluster", without("Cluster"), takeover.Fails, "Cluster", "missing"),
 		Entry("a Cluster that does not decode", with("Cluster", inShoot+"/spec/region = []", inShoot+"/metadata/annotations/secret = "+token), takeover.Fails, "Cluster", "region"),
@@ -132,6 +142,10 @@ var _ = Describe("A shoot", func() {
 		Expect(judge(ctx, nil, change)).To(And(HaveField("Findings", BeEmpty()), HaveField("Warnings", ContainElement(saying("", subject, pattern)))))
 	},
 		Entry("when hibernated with an earlier hash", all(hibernated(), withEarlierHash), "pool default", "no machine to replace"),
+		Entry("on an older Gardener", reconciledBy("v1.138.3"), "Gardener", "v1.138.3 is untested"),
+		Entry("on a newer Gardener", reconciledBy("v1.156.0"), "Gardener", "v1.156.0 is untested"),
+		Entry("on a Kubernetes that only an older Gardener has", with("Cluster", inShoot+"/spec/kubernetes/version = 1.32.9"), "Shoot", "Kubernetes 1.32.9 is untested"),
+		Entry("with the old hash pinned", all(onOldHash(), annotated(map[string]string{keepHash: ""})), "pool default", "old hash.*keep the shoot pinned"),
 		Entry("when it has only a Cluster", without("Infrastructure", "ControlPlane", "Worker", "FirewallDeployment", "MachineDeployment"), "Infrastructure", "does not exist yet"),
 		Entry("before its firewall exists", without("FirewallDeployment", "MachineDeployment", "MachineClass"), "firewall", "allocate one"),
 		Entry("with a new pool", without("MachineDeployment"), "pool default", "allocate 2 machines"),
