@@ -39,7 +39,7 @@ disableWebhooks: []
 logLevel: info
 logFormat: json
 
-# An image vector, as text, whose entries replace the built-in ones.
+# An image vector, as text, whose entries replace the built-in ones. An empty field keeps the built-in value.
 imageVectorOverwrite: ""
 
 # For metrics, webhooks and health.
@@ -59,7 +59,8 @@ metrics:
 config:
   networkPolicies:
     # Opens the way to the seed's ingress controller. Unless ingressController has a namespace and a podSelector, that
-    # is app.kubernetes.io/name=ingress-nginx in the namespace ingress-nginx.
+    # is app.kubernetes.io/name=ingress-nginx in the namespace ingress-nginx. In that namespace, a podSelector adds to
+    # this label unless it sets it to null.
     enabled: false
 
 # gardenlet fills this in.

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -42,11 +43,11 @@ func write(release bundle.Release, out string, manifestsOnly bool) error {
 	if manifestsOnly {
 		return writeFiles(out, files)
 	}
-	for _, chart := range bundle.Charts() {
-		if files[fmt.Sprintf("%s-%s.tgz", chart, release.ChartVersion())], err = release.Package(chart); err != nil {
-			return err
-		}
+	archives, err := release.Archives()
+	if err != nil {
+		return err
 	}
+	maps.Copy(files, archives)
 	if err := writeFiles(out, files); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/randfill"
 
@@ -83,6 +84,16 @@ var _ = Describe("The provider's chart", func() {
 		Expect(loadConfig(objects).NetworkPolicies).To(BeNil())
 		Expect(fixture.All[*networkingv1.NetworkPolicy](objects)).To(BeEmpty())
 	})
+
+	DescribeTable("selects the ingress controller's pods with", func(values, selector string) {
+		objects := render(bundle.Provider, "config: {networkPolicies: {enabled: true, ingressController: "+values+"}}")
+		Expect(labels.Set(loadConfig(objects).NetworkPolicies.IngressController.PodSelector).String()).To(Equal(selector))
+	},
+		Entry("a further label", "{podSelector: {component: controller}}", "app.kubernetes.io/name=ingress-nginx,component=controller"),
+		Entry("another name", "{podSelector: {app.kubernetes.io/name: edge}}", "app.kubernetes.io/name=edge"),
+		Entry("the usual label taken off", "{podSelector: {app.kubernetes.io/name: null, app: edge}}", "app=edge"),
+		Entry("the labels of another namespace alone", "{namespace: gateway, podSelector: {app: envoy}}", "app=envoy"),
+	)
 
 	It("passes on every field that the configuration has, whatever its text", func() {
 		var full configv1alpha1.ControllerConfiguration

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"debug/buildinfo"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -54,10 +55,9 @@ var _ = Describe("A release", Ordered, long, ContinueOnFailure, func() {
 		wanted, err := release.Manifests()
 		Expect(err).NotTo(HaveOccurred())
 		Expect(wanted["extension.yaml"]).To(ContainSubstring(release.ChartRepository + "/admission-metal-runtime:1.2.3"))
-		for _, chart := range bundle.Charts() {
-			wanted[string(chart)+"-1.2.3.tgz"], err = release.Package(chart)
-			Expect(err).NotTo(HaveOccurred())
-		}
+		archives, err := release.Archives()
+		Expect(err).NotTo(HaveOccurred())
+		maps.Copy(wanted, archives)
 		wanted[binary], err = os.ReadFile(filepath.Join(dist, binary))
 		Expect(err).NotTo(HaveOccurred())
 		Expect(os.ReadDir(dist)).To(HaveLen(len(wanted) + 1))

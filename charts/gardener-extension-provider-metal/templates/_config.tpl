@@ -33,8 +33,12 @@ the provider, and gives the paths of the unknown fields.
 {{- if $policies.enabled }}
   {{- $namespace := ($policies.ingressController).namespace | default "ingress-nginx" }}
   {{- $selector := ($policies.ingressController).podSelector | default dict }}
+  {{- $usual := dict "app.kubernetes.io/name" "ingress-nginx" }}
+  {{- if eq $namespace "ingress-nginx" }}
+    {{- range $key, $label := $usual }}{{ if not (hasKey $selector $key) }}{{ $_ = set $selector $key $label }}{{ end }}{{ end }}
+  {{- end }}
   {{- range $key, $label := $selector }}{{ if kindIs "invalid" $label }}{{ $_ = unset $selector $key }}{{ end }}{{ end }}
-  {{- $selector = $selector | default (dict "app.kubernetes.io/name" "ingress-nginx") }}
+  {{- $selector = $selector | default $usual }}
   {{- $_ = set $config "networkPolicies" (dict "ingressController" (dict "namespace" $namespace "podSelector" $selector)) }}
 {{- end }}
 {{- $_ = set $config "apiVersion" "metal.provider.extensions.config.gardener.cloud/v1alpha1" }}

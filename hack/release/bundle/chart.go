@@ -90,8 +90,28 @@ func (r Release) Tag() string {
 	return strings.ReplaceAll(r.Version, "+", "_")
 }
 
+// Archives returns each chart twice, by file name. `helm push` tags a chart with its version, and metal-roles asks for
+// the image's tag, so the second has a version with "v". The pattern NAME-*.tgz matches only the first.
+func (r Release) Archives() (map[string][]byte, error) {
+	archives := map[string][]byte{}
+	for _, chart := range Charts() {
+		for separator, version := range map[string]string{"-": r.ChartVersion(), "_": "v" + r.ChartVersion()} {
+			archive, err := r.packageAs(chart, version)
+			if err != nil {
+				return nil, err
+			}
+			archives[string(chart)+separator+version+".tgz"] = archive
+		}
+	}
+	return archives, nil
+}
+
 // Package returns a chart's archive, with the release's version and image as its defaults.
 func (r Release) Package(chart Chart) ([]byte, error) {
+	return r.packageAs(chart, r.ChartVersion())
+}
+
+func (r Release) packageAs(chart Chart, version string) ([]byte, error) {
 	var archive bytes.Buffer
 	// What a compressor makes of the same input changes between releases of Go.
 	zipper, err := gzip.NewWriterLevel(&archive, gzip.NoCompression)
@@ -99,7 +119,7 @@ func (r Release) Package(chart Chart) ([]byte, error) {
 		return nil, err
 	}
 	files, source := tar.NewWriter(zipper), os.DirFS(chart.Dir(r.Root))
-	stamp := strings.NewReplacer(DefaultVersion, r.Version, DefaultVersion[1:], r.ChartVersion(), DefaultImageRepository, strconv.Quote(r.ImageRepository))
+	stamp := strings.NewReplacer(DefaultVersion, r.Version, DefaultVersion[1:], version, DefaultImageRepository, strconv.Quote(r.ImageRepository))
 
 	err = fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
