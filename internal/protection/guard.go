@@ -60,7 +60,8 @@ func (g Guard) Sync(ctx context.Context) error {
 	if shoot != nil {
 		nodes := &corev1.NodeList{}
 		errs = append(errs, g.Shoot.Cache.List(look, nodes))
-		errs = append(errs, apply(ctx, g.Shoot.Client, p.nodeChanges(nodes.Items)))
+		staleTaints, err := g.staleTaints(ctx, p.fleet, nodes.Items)
+		errs = append(errs, err, apply(ctx, g.Shoot.Client, p.nodeChanges(nodes.Items, staleTaints)))
 	}
 	return errors.Join(errs...)
 }

@@ -2,10 +2,12 @@ package protection
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/gardener/machine-controller-manager/pkg/controller/autoscaler"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -18,7 +20,7 @@ const (
 	annotationDisabledScaleDown = metalv1alpha1.GroupName + "/disabled-scale-down"
 )
 
-func (p plan) nodeChanges(nodes []corev1.Node) []change {
+func (p plan) nodeChanges(nodes []corev1.Node, staleTaints sets.Set[string]) []change {
 	var changes []change
 	for i := range nodes {
 		before, after := &nodes[i], nodes[i].DeepCopy()
@@ -32,7 +34,10 @@ func (p plan) nodeChanges(nodes []corev1.Node) []change {
 		annotate(&after.ObjectMeta, AnnotationState, string(state))
 		annotate(&after.ObjectMeta, annotationProtectedBy, claims)
 		disableScaleDown(&after.ObjectMeta, state == Protected)
-		if !maps.Equal(before.Annotations, after.Annotations) {
+		if staleTaints.Has(before.Name) {
+			after.Spec.Taints = slices.DeleteFunc(after.Spec.Taints, isRollTaint)
+		}
+		if staleTaints.Has(before.Name) || !maps.Equal(before.Annotations, after.Annotations) {
 			changes = append(changes, change{before, after})
 		}
 	}

@@ -2,6 +2,7 @@ package protection_test
 
 import (
 	"context"
+	"slices"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
@@ -223,6 +224,29 @@ var _ = Describe("A worker", func() {
 			Entry("may remove", "null", Not(HaveKey(scaleDownDisabled))),
 			Entry("too if its owner has said so", `"true"`, HaveKey(scaleDownDisabled)),
 		)
+
+		It("that loses the taint of a roll which was undone, if machine-controller-manager has failed to remove it", func(ctx SpecContext) {
+			const key = "deployment.machine.sapcloud.io/prefer-no-schedule"
+			taints := func() []corev1.Taint {
+				sync(ctx)
+				annotations(ctx, w.node)
+				return slices.DeleteFunc(w.node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule })
+			}
+			wantClass := func(hash string) {
+				patch(ctx, &machinev1alpha1.MachineDeployment{ObjectMeta: meta(namespace + "-default")},
+					`{"spec": {"template": {"spec": {"class": {"name": "`+template(hash).Spec.Class.Name+`"}}}}}`)
+			}
+			wantClass("newer")
+			patch(ctx, w.node, `{"spec": {"taints": [{"key": "`+key+`", "value": "True", "effect": "PreferNoSchedule"}, {"key": "own", "effect": "PreferNoSchedule"}]}}`)
+			Expect(taints()).To(HaveLen(2))
+
+			patch(ctx, current.object, `{"metadata": {"annotations": {"`+key+`": "True"}}}`)
+			wantClass("new")
+			Expect(taints()).To(HaveLen(2))
+
+			patch(ctx, current.object, `{"metadata": {"annotations": null}}`)
+			Expect(taints()).To(ConsistOf(HaveField("Key", "own")))
+		})
 
 		It("and a Machine that a second pass does not write", func(ctx SpecContext) {
 			versions := func() []string {
