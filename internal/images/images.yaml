@@ -25,10 +25,10 @@ images:
   tag: v0.1.8
 - name: csi-lvm-controller
   repository: ghcr.io/metal-stack/csi-lvm-controller
-  tag: v0.7.0
+  tag: v0.9.0
 - name: csi-lvm-provisioner
   repository: ghcr.io/metal-stack/csi-lvm-provisioner
-  tag: v0.7.0
+  tag: v0.9.0
 - name: duros-controller
   repository: ghcr.io/metal-stack/duros-controller
   tag: v0.12.1

@@ -45,6 +45,7 @@ const (
 
 	UnknownDefaultStorageClass Reason = "UnknownDefaultStorageClass"
 	LocalVolumesRemain         Reason = "LocalVolumesRemain"
+	DurosVolumesRemain         Reason = "DurosVolumesRemain"
 	ResourcesMayRemain         Reason = "ResourcesMayRemain"
 
 	AuditForwarderDeployed Reason = "AuditForwarderDeployed"
@@ -76,7 +77,7 @@ func (r Reason) action() string {
 		return "Deploy"
 	case AuditForwarderRemoved, EnvironmentRemoved, EnvironmentDeleted:
 		return "Remove"
-	case UnknownDefaultStorageClass, LocalVolumesRemain:
+	case UnknownDefaultStorageClass, LocalVolumesRemain, DurosVolumesRemain:
 		return "Reconcile"
 	case ResourcesMayRemain:
 		return "ForceDelete"

@@ -3,7 +3,10 @@ package rules
 import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -26,5 +29,17 @@ func (s *shootFacts) checkExtensions(r *Report) {
 	}
 	if i := shoot.ExtensionIndex(s.Shoot.Shoot, metalv1alpha1.EnvironmentsExtensionType); i >= 0 {
 		s.checkEnvironments(r, i)
+	}
+	s.checkSuccessors(r)
+}
+
+// checkSuccessors only warns, because the migration that csi-driver-lvm documents adds the extension before it sets the gate.
+func (s *shootFacts) checkSuccessors(r *Report) {
+	path, gates := controlPlanePath().Child("featureGates"), s.controlPlane.FeatureGates
+	if shoot.HasExtension(s.Shoot.Shoot, csilvm.Successor) && !ptr.Deref(gates.DisableCsiLvm, false) {
+		r.Warn(path.Child("disableCsiLvm"), "set it to true: the extension csi-driver-lvm does not start beside csi-lvm, and until then every reconcile of the shoot fails")
+	}
+	if shoot.HasExtension(s.Shoot.Shoot, duros.Successor) && !ptr.Deref(gates.DisableDuros, false) {
+		r.Warn(path.Child("disableDuros"), "set it to true: otherwise the extension duros and this provider may both deploy duros-controller")
 	}
 }

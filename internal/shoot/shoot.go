@@ -40,6 +40,8 @@ type Shoot struct {
 	// Domain is empty if the shoot has no DNS domain.
 	Domain    string
 	SSHAccess bool
+	// Pools are the Shoot's worker pools.
+	Pools []gardencorev1beta1.Worker
 }
 
 // FromCluster resolves the shoot as the Cluster resource holds it.
@@ -97,6 +99,7 @@ func resolve(cluster *extensionscontroller.Cluster, rawInfrastructure, rawContro
 		Networking:   ptr.Deref(spec.Networking, gardencorev1beta1.Networking{}),
 		Domain:       ptr.Deref(ptr.Deref(spec.DNS, gardencorev1beta1.DNS{}).Domain, ""),
 		SSHAccess:    v1beta1helper.ShootEnablesSSHAccess(cluster.Shoot),
+		Pools:        spec.Provider.Workers,
 	}, nil
 }
 

@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -110,7 +111,7 @@ func expectSeedDeployment(deployment *appsv1.Deployment, objects []client.Object
 	Expect(fixture.Named[*corev1.Secret](objects, pod.ImagePullSecrets[0].Name).Data).To(HaveKeyWithValue(".dockerconfigjson", []byte(dockerConfig)))
 	Expect(pod.PriorityClassName).To(Equal("gardener-system-300"))
 	Expect(pod.Containers[0].Args).To(ContainElement(MatchRegexp(`leader-elect(ion|=true)$`)))
-	Expect(pod.Containers[0].ReadinessProbe).NotTo(BeNil())
+	Expect(cmp.Or(pod.Containers[0].ReadinessProbe, pod.Containers[0].StartupProbe)).NotTo(BeNil())
 	// duros-controller has no health endpoint.
 	Expect(pod.Containers[0].LivenessProbe == nil).To(Equal(deployment.Name == "duros-controller"))
 }

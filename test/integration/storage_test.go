@@ -2,10 +2,12 @@ package integration_test
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -76,6 +78,9 @@ var _ = Describe("A Cilium shoot with Duros", Ordered, func() {
 		s.expectInventory(ctx, everyShoot, withDuros)
 		s.expectChecklist(ctx)
 		s.expectRights(ctx, durosRights)
+		for _, kind := range []string{"clusterconfigs", "peerconfigs", "advertisements", "nodeconfigoverrides"} {
+			s.expectRights(ctx, []right{{"kube-system:cloud-controller-manager", true, "create", "ciliumbgp" + kind + ".cilium.io", "", ""}})
+		}
 		Expect(s.deployed(ctx, storageResource)).To(BeEmpty())
 		Expect(s.defaultClasses(ctx)).To(ConsistOf("gold"))
 		Expect(inSeed[durosv1.Duros](ctx, s, "shoot-default-storage").Spec).To(Equal(durosv1.Spec{
@@ -107,7 +112,23 @@ var _ = Describe("A Cilium shoot with Duros", Ordered, func() {
 		})
 		Eventually(ctx, s.defaultClasses).Should(ConsistOf("csi-lvm"))
 		Expect(read[appsv1.Deployment](ctx, s.Client, client.ObjectKey{Namespace: "csi-lvm", Name: "csi-lvm-controller"}).Spec.Template.Spec.Containers[0].Env).To(ContainElements(
-			corev1.EnvVar{Name: "CSI_LVM_DEVICE_PATTERN", Value: "/dev/sd[b-d]"}, corev1.EnvVar{Name: "CSI_LVM_PULL_POLICY", Value: "IfNotPresent"}))
+			corev1.EnvVar{Name: "CSI_LVM_DEVICE_PATTERN", Value: "/dev/sd[b-d]"}, corev1.EnvVar{Name: "CSI_LVM_PULL_POLICY", Value: "Always"}))
+	})
+
+	It("has a csi-lvm that the resource manager leaves as it is", func(ctx SpecContext) {
+		controller := func(ctx context.Context) *appsv1.Deployment {
+			return read[appsv1.Deployment](ctx, s.Client, client.ObjectKey{Namespace: "csi-lvm", Name: "csi-lvm-controller"})
+		}
+		Eventually(ctx, controller).Should(HaveField("Annotations", HaveKey("deployment.kubernetes.io/revision")))
+		before := controller(ctx).Generation
+		// The next apply puts the class back, and sees the Deployment too.
+		Expect(s.Client.Delete(ctx, &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "csi-lvm"}})).To(Succeed())
+		Expect(landscape.Seed.Patch(ctx, inSeed[resourcesv1alpha1.ManagedResource](ctx, s, storageResource),
+			mergePatch(`{"metadata": {"annotations": {"gardener.cloud/operation": "reconcile"}}}`))).To(Succeed())
+		Eventually(ctx, s.defaultClasses).Should(ConsistOf("csi-lvm"))
+		s.expectInventory(ctx, everyShoot, withDuros, withLocalVolumes)
+		Expect(controller(ctx).Generation).To(Equal(before))
+		s.expectRights(ctx, []right{{"csi-lvm:csi-lvm-controller", true, "update", "leases.coordination.k8s.io", "csi-lvm", "metal-stack.io-csi-lvm"}})
 	})
 
 	It("is told when its default class is none of ours", func(ctx SpecContext) {
@@ -118,27 +139,62 @@ var _ = Describe("A Cilium shoot with Duros", Ordered, func() {
 		s.expectEvent(ctx, "UnknownDefaultStorageClass")
 	})
 
-	It("keeps csi-lvm's reviver until the last volume is gone", func(ctx SpecContext) {
-		volume := &corev1.PersistentVolume{
-			ObjectMeta: metav1.ObjectMeta{Name: "local", Annotations: map[string]string{"pv.kubernetes.io/provisioned-by": "metal-stack.io/csi-lvm"}},
-			Spec: corev1.PersistentVolumeSpec{
-				AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-				Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
-				PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/tmp/csi-lvm/local"}},
-			},
-		}
-		Expect(s.Client.Create(ctx, volume)).To(Succeed())
+	// No controller runs here that would lift a volume's protection.
+	deleteVolume := func(ctx context.Context, volume *corev1.PersistentVolume) {
+		GinkgoHelper()
+		Expect(s.Client.Patch(ctx, volume, mergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
+		Expect(s.Client.Delete(ctx, volume)).To(Succeed())
+	}
+
+	It("keeps csi-lvm until the last volume is gone, out of the way of csi-driver-lvm", func(ctx SpecContext) {
+		node := s.nodesOf(ctx, s.Object().Spec.Provider.Workers[0].Name)[0]
+		claim := s.addVolume(ctx, node)
+		volume := read[corev1.PersistentVolume](ctx, s.Client, client.ObjectKey{Name: claim.Spec.VolumeName})
+		Expect(s.Client.Patch(ctx, volume, mergePatch(`{"metadata": {"annotations": {"pv.kubernetes.io/provisioned-by": "metal-stack.io/csi-lvm"}}}`))).To(Succeed())
 		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) { config.FeatureGates.DisableCsiLvm = new(true) })
 		objects := s.deployed(ctx, storageResource)
-		Expect(fixture.All[*appsv1.DaemonSet](objects)).To(ConsistOf(HaveField("Name", "csi-lvm-reviver")))
+		Expect(fixture.All[*appsv1.DaemonSet](objects)).To(ConsistOf(HaveField("Namespace", "csi-lvm")))
 		Expect(fixture.All[*storagev1.StorageClass](objects)).To(BeEmpty())
 		s.expectEvent(ctx, "LocalVolumesRemain")
 
-		// No controller runs here that would lift the volume's protection.
-		Expect(s.Client.Patch(ctx, volume, mergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
-		Expect(s.Client.Delete(ctx, volume)).To(Succeed())
+		By("meeting the two conditions under which csi-driver-lvm's extension starts")
+		s.Update(func(shoot *gardencorev1beta1.Shoot) {
+			shoot.Spec.Extensions = []gardencorev1beta1.Extension{{Type: "csi-driver-lvm"}}
+		})
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		Eventually(ctx, s.Client.Get).WithArguments(client.ObjectKey{Name: "csi-lvm"}, &corev1.Namespace{}).Should(beGone())
+		Expect(list(ctx, s.Client, &storagev1.StorageClassList{}).Items).NotTo(ContainElement(HaveField("Provisioner", "metal-stack.io/csi-lvm")))
+		Eventually(ctx, s.Client.Get).WithArguments(client.ObjectKey{Namespace: "kube-system", Name: "csi-lvm-reviver"}, &appsv1.DaemonSet{}).Should(Succeed())
+		Expect(s.Client.Delete(ctx, nodeNamed(node), client.DryRunAll)).To(MatchError(ContainSubstring(claim.Name)))
+
+		deleteVolume(ctx, volume)
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		Expect(s.deployed(ctx, storageResource)).To(BeEmpty())
+	})
+
+	It("loses a disabled Duros with its last volume, and gets it back", func(ctx SpecContext) {
+		volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "remote"}, Spec: corev1.PersistentVolumeSpec{
+			AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: durosv1.CSIDriver, VolumeHandle: "nguid:1"}},
+		}}
+		driver := &storagev1.CSIDriver{ObjectMeta: metav1.ObjectMeta{Name: durosv1.CSIDriver}}
+		Expect(errors.Join(s.Client.Create(ctx, volume), s.Client.Create(ctx, driver))).To(Succeed())
+		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) {
+			config.FeatureGates.DisableDuros, config.CustomDefaultStorageClass = new(true), nil
+		})
+		s.expectInventory(ctx, everyShoot, withDuros)
+		Expect(s.defaultClasses(ctx)).To(BeEmpty())
+		s.expectEvent(ctx, "DurosVolumesRemain")
+
+		deleteVolume(ctx, volume)
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		s.expectInventory(ctx, everyShoot)
+		Expect(list(ctx, s.Client, &storagev1.StorageClassList{}).Items).NotTo(ContainElement(HaveField("Name", BeElementOf("silver", "gold"))))
+		Expect(s.Client.Get(ctx, client.ObjectKeyFromObject(driver), driver)).To(beGone())
+
+		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) { config.FeatureGates.DisableDuros = nil })
+		Eventually(ctx, s.defaultClasses).Should(ConsistOf("gold"))
 	})
 
 	It("waits for a missing DNSRecord, and follows a host name in it", func(ctx SpecContext) {

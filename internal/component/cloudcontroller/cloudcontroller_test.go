@@ -6,6 +6,7 @@ import (
 	"github.com/metal-stack/metal-lib/pkg/tag"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -63,6 +64,20 @@ var _ = Describe("metal-ccm", func() {
 		Expect(deployment().Spec.Template.Annotations).To(Equal(map[string]string{
 			"checksum/secret-cloudprovider": "credentials", "checksum/secret-cloud-controller-manager-server": "server",
 		}))
+	})
+
+	It("asks metal-api once a minute for its probes, and outlasts a quarter of an hour without it", func() {
+		liveness := container().LivenessProbe
+		Expect(liveness.PeriodSeconds).To(BeEquivalentTo(60))
+		Expect((liveness.FailureThreshold - 1) * liveness.PeriodSeconds).To(BeNumerically(">", 15*60))
+		Expect(container().ReadinessProbe).To(BeNil())
+	})
+
+	It("has all its metrics scraped, with the labels of its Service", func() {
+		objects, err := cloudcontroller.SeedObjects(values)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(fixture.Named[*monitoringv1.ServiceMonitor](objects, "shoot-cloud-controller-manager").Spec.Endpoints).To(ConsistOf(And(
+			HaveField("MetricRelabelConfigs", BeEmpty()), HaveField("RelabelConfigs", ConsistOf(HaveField("Action", "labelmap"))))))
 	})
 
 	It("gets feature gates in order, and no flag without any", func() {

@@ -78,19 +78,23 @@ func SeedObjects(values Values) ([]client.Object, error) {
 }
 
 func container(values Values) corev1.Container {
+	// Each probe is a call to metal-api, and metal-ccm cannot start while that is down. So a running one is asked once a
+	// minute, and is restarted only after 20 minutes. A readiness probe would add calls, and take no traffic away.
 	liveness := workload.Probe(corev1.URISchemeHTTPS, port, "/healthz")
-	liveness.InitialDelaySeconds = 15
+	liveness.PeriodSeconds, liveness.FailureThreshold = 60, 20
+	startup := workload.Probe(corev1.URISchemeHTTPS, port, "/healthz")
+	startup.PeriodSeconds, startup.FailureThreshold = 5, 60
 	return corev1.Container{
-		Name:           Name,
-		Image:          values.Image,
-		Command:        []string{"./metal-cloud-controller-manager"},
-		Args:           args(values.Shoot.ControlPlane.CloudControllerManager),
-		Env:            env(values),
-		Ports:          []corev1.ContainerPort{{Name: portName, ContainerPort: port, Protocol: corev1.ProtocolTCP}},
-		LivenessProbe:  liveness,
-		ReadinessProbe: workload.Probe(corev1.URISchemeHTTPS, port, "/healthz"),
-		Resources:      workload.Requests("20m", "64Mi"),
-		VolumeMounts:   []corev1.VolumeMount{{Name: ServerSecretName, MountPath: certificatePath, ReadOnly: true}},
+		Name:          Name,
+		Image:         values.Image,
+		Command:       []string{"./metal-cloud-controller-manager"},
+		Args:          args(values.Shoot.ControlPlane.CloudControllerManager),
+		Env:           env(values),
+		Ports:         []corev1.ContainerPort{{Name: portName, ContainerPort: port, Protocol: corev1.ProtocolTCP}},
+		LivenessProbe: liveness,
+		StartupProbe:  startup,
+		Resources:     workload.Requests("20m", "64Mi"),
+		VolumeMounts:  []corev1.VolumeMount{{Name: ServerSecretName, MountPath: certificatePath, ReadOnly: true}},
 	}
 }
 
@@ -146,5 +150,6 @@ func serviceMonitor(service *corev1.Service) *monitoringv1.ServiceMonitor {
 		LocalObjectReference: corev1.LocalObjectReference{Name: prometheusshoot.AccessSecretName},
 		Key:                  "token",
 	}}
-	return workload.ServiceMonitor(service, endpoint, "rest_client_requests_total", "process_max_fds", "process_open_fds")
+	endpoint.RelabelConfigs = []monitoringv1.RelabelConfig{{Action: "labelmap", Regex: "__meta_kubernetes_service_label_(.+)"}}
+	return workload.ServiceMonitor(service, endpoint)
 }

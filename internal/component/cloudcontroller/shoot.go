@@ -26,7 +26,11 @@ func ShootObjects(s *shoot.Shoot) []client.Object {
 	const own = "get list create update delete"
 	var inMetalLB []client.Object
 	if s.UsesCilium() {
-		everywhere = append(everywhere, workload.Rule("cilium.io", "ciliumbgppeeringpolicies ciliumloadbalancerippools", own))
+		everywhere = append(everywhere,
+			workload.Rule("cilium.io", "ciliumbgppeeringpolicies ciliumloadbalancerippools", own),
+			// Cilium 1.19 reads only these, which a newer metal-ccm writes in place of the policies.
+			workload.Rule("cilium.io", "ciliumbgpclusterconfigs ciliumbgppeerconfigs ciliumbgpadvertisements ciliumbgpnodeconfigoverrides", own),
+		)
 	} else {
 		inMetalLB = account.GrantIn(metallb.Namespace, Name, workload.Rule(metallb.Group, "bgppeers ipaddresspools bgpadvertisements", own))
 	}

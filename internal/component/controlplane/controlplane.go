@@ -47,7 +47,9 @@ type Values struct {
 	DevicePattern string
 	// KeepsLocalVolumes holds while volumes remain after csi-lvm was disabled.
 	KeepsLocalVolumes bool
-	WipeProtection    configv1alpha1.WipeProtection
+	// HasLocalSuccessor and HasDurosSuccessor hold if another extension takes the place of the disabled csi-lvm or Duros.
+	HasLocalSuccessor, HasDurosSuccessor bool
+	WipeProtection                       configv1alpha1.WipeProtection
 }
 
 // SSHKey is empty when SSH access is off.
@@ -105,20 +107,24 @@ func (v Values) durosSeedObjects(cluster *extensionscontroller.Cluster, kubeconf
 }
 
 // ingressControllerPolicy lets the control plane reach a metal-api behind the seed's own ingress. That traffic never
-// leaves the seed, so the policies for outside networks do not cover it.
+// leaves the seed, so the policies for outside networks do not cover it. The policy names no ports, because they would have
+// to be the pods' own, which differ between ingress controllers.
 func (v Values) ingressControllerPolicy() []client.Object {
 	if v.NetworkPolicies == nil || v.NetworkPolicies.IngressController == nil {
 		return nil
 	}
 	controller := v.NetworkPolicies.IngressController
-	return []client.Object{workload.EgressPolicy("allow-to-ingress-controller", v.Shoot.Namespace, nil,
-		networkingv1.NetworkPolicyEgressRule{To: workload.PodsIn(controller.Namespace, controller.PodSelector), Ports: workload.TCP(80, 443)})}
+	// An audit forwarder dials what a tenant names, and lacks this label.
+	trusted := map[string]string{v1beta1constants.LabelNetworkPolicyToPrivateNetworks: v1beta1constants.LabelNetworkPolicyAllowed}
+	return []client.Object{workload.EgressPolicy("allow-to-ingress-controller", v.Shoot.Namespace, trusted,
+		networkingv1.NetworkPolicyEgressRule{To: workload.PodsIn(controller.Namespace, controller.PodSelector)})}
 }
 
 // Policies returns what the firewall's policies depend on.
 func (v Values) Policies() firewallpolicy.Values {
 	policies := firewallpolicy.Values{Shoot: v.Shoot, APIServerHosts: v.APIServerHosts}
-	if len(v.Classes.Duros) > 0 {
+	// The successor opens no way through the shoot's firewall.
+	if len(v.Classes.Duros) > 0 || v.HasDurosSuccessor {
 		policies.StorageEndpoints = v.DurosSystem.Endpoints
 	}
 	return policies
@@ -156,14 +162,19 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 			CABundle:           secrets.caBundle(caMetalLB),
 		}))
 	}
-	return v.Pull.InShoot().ApplyTo(objects)
+	return v.forShoot(objects)
 }
 
 // StorageObjects returns csi-lvm for the shoot.
 func (v Values) StorageObjects() []client.Object {
+	if v.HasLocalSuccessor {
+		// kube-system has another ManagedResource's pull secret.
+		v.Pull = v.Pull.For(csilvm.Namespace)
+	}
 	var objects []client.Object
 	if v.Classes.Local || v.KeepsLocalVolumes {
 		objects = csilvm.Objects(csilvm.Values{
+			HasSuccessor:     v.HasLocalSuccessor,
 			ControllerImage:  v.Images[images.CSILVMController],
 			ProvisionerImage: v.Images[images.CSILVMProvisioner],
 			Pull:             v.Pull.InShoot(),
@@ -173,5 +184,9 @@ func (v Values) StorageObjects() []client.Object {
 	if v.Classes.Local {
 		objects = append(objects, csilvm.StorageClass(v.Classes.Default == csilvm.ClassName))
 	}
-	return v.Pull.InShoot().ApplyTo(objects)
+	return v.forShoot(objects)
+}
+
+func (v Values) forShoot(objects []client.Object) []client.Object {
+	return v.Pull.InShoot().ApplyTo(workload.PlaceOnSystemPools(v.Shoot.Pools, objects))
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -23,6 +24,8 @@ import (
 const (
 	// Namespace holds csi-lvm's workloads.
 	Namespace = "csi-lvm"
+	// Successor is the type of the Gardener extension that deploys csi-driver-lvm.
+	Successor = "csi-driver-lvm"
 	// ClassName is the name of its StorageClass.
 	ClassName = "csi-lvm"
 	// Provisioner is the name that its class and its volumes carry.
@@ -33,6 +36,7 @@ const (
 	AnnotationDefaultClass = "storageclass.kubernetes.io/is-default-class"
 
 	controllerName       = "csi-lvm-controller"
+	lockName             = "metal-stack.io-csi-lvm"
 	defaultDevicePattern = "/dev/nvme[0-1]n[0-9]"
 	// mountPoint is part of every existing volume's path.
 	mountPoint = "/tmp/csi-lvm"
@@ -40,10 +44,20 @@ const (
 
 // Values are what the workloads depend on.
 type Values struct {
+	// HasSuccessor moves the workloads to kube-system, since the successor refuses to start while Namespace exists. A new
+	// namespace would not do: a running shoot's resource manager has a fixed list of them.
+	HasSuccessor     bool
 	ControllerImage  string
 	ProvisionerImage string
 	Pull             workload.Pull
 	DevicePattern    string
+}
+
+func (v Values) namespace() string {
+	if v.HasSuccessor {
+		return metav1.NamespaceSystem
+	}
+	return Namespace
 }
 
 // DevicePattern returns the disks that a shoot gives to csi-lvm.
@@ -58,22 +72,26 @@ func DevicePattern(config *metalv1alpha1.CsiLvmConfig) (string, error) {
 
 // StorageClass returns the class through which new volumes are requested. All its settings are immutable.
 func StorageClass(isDefault bool) *storagev1.StorageClass {
-	class := &storagev1.StorageClass{
-		ObjectMeta:        metav1.ObjectMeta{Name: ClassName},
+	return &storagev1.StorageClass{
+		// The resource manager leaves an annotation alone that the class does not have here, so "false" is spelt out.
+		ObjectMeta:        metav1.ObjectMeta{Name: ClassName, Annotations: map[string]string{AnnotationDefaultClass: strconv.FormatBool(isDefault)}},
 		Provisioner:       Provisioner,
 		VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 		ReclaimPolicy:     new(corev1.PersistentVolumeReclaimDelete),
 	}
-	if isDefault {
-		metav1.SetMetaDataAnnotation(&class.ObjectMeta, AnnotationDefaultClass, "true")
-	}
-	return class
 }
 
 // Objects returns what creates, revives and removes volumes.
 func Objects(values Values) []client.Object {
-	account, controller := workload.Account{Name: controllerName, Namespace: Namespace}, controller(values)
+	account, controller := workload.Account{Name: controllerName, Namespace: values.namespace()}, controller(values)
+	ownNamespace := []client.Object{workload.PrivilegedNamespace(Namespace), workload.DenyAll(Namespace)}
+	var onlyLock []string
+	if values.HasSuccessor {
+		// kube-system also has the locks of Kubernetes' own controllers.
+		ownNamespace, onlyLock = nil, []string{lockName}
+	}
 	return slices.Concat(
+		ownNamespace,
 		account.GrantEverywhere(controllerName,
 			workload.Rule("", "persistentvolumes", workload.Read+" create update delete"),
 			workload.Rule("", "persistentvolumeclaims", workload.Read+" update"),
@@ -81,17 +99,18 @@ func Objects(values Values) []client.Object {
 			workload.Rule("", "nodes", "get"),
 			workload.Rule("", "events", "create patch"),
 		),
-		account.GrantIn(Namespace, controllerName,
+		account.GrantIn(values.namespace(), controllerName,
 			workload.Rule("", "pods", "get create delete"),
-			// Its leader lock.
-			workload.Rule("", "endpoints", "get create update"),
+			// Its leader lock is a Lease. An image override may bring a version before v0.9.0, which locks on Endpoints.
+			workload.Rule("coordination.k8s.io", "leases", "create"),
+			workload.Rule("coordination.k8s.io", "leases", "get update", onlyLock...),
+			workload.Rule("", "endpoints", "create"),
+			workload.Rule("", "endpoints", "get update", onlyLock...),
 		),
 		[]client.Object{
-			workload.PrivilegedNamespace(Namespace),
-			account.ServiceAccount(), workload.Account{Name: ReviverName, Namespace: Namespace}.ServiceAccount(),
+			account.ServiceAccount(), workload.Account{Name: ReviverName, Namespace: values.namespace()}.ServiceAccount(),
 			controller, workload.DisruptionBudget(controller), reviver(values),
-			workload.DenyAll(Namespace),
-			workload.AllowToAPIServer("allow-csi-lvm-to-apiserver", Namespace, controller.Spec.Selector.MatchLabels),
+			workload.AllowToAPIServer("allow-csi-lvm-to-apiserver", values.namespace(), controller.Spec.Selector.MatchLabels),
 		},
 	)
 }
@@ -105,7 +124,7 @@ func controller(values Values) *appsv1.Deployment {
 	}
 	return workload.System{
 		Name:      controllerName,
-		Namespace: Namespace,
+		Namespace: values.namespace(),
 		Selector:  map[string]string{v1beta1constants.LabelApp: controllerName},
 		UsesAPI:   true,
 		Pod: corev1.PodSpec{
@@ -117,7 +136,7 @@ func controller(values Values) *appsv1.Deployment {
 				Image:   values.ControllerImage,
 				Command: []string{"/csi-lvm-controller", "start"},
 				Env: []corev1.EnvVar{
-					{Name: "CSI_LVM_PROVISIONER_NAMESPACE", Value: Namespace},
+					{Name: "CSI_LVM_PROVISIONER_NAMESPACE", Value: values.namespace()},
 					{Name: "CSI_LVM_PROVISIONER_IMAGE", Value: values.ProvisionerImage},
 					{Name: "CSI_LVM_PULL_POLICY", Value: string(helperPullPolicy)},
 					{Name: "CSI_LVM_DEVICE_PATTERN", Value: workload.Literal(values.DevicePattern)},
@@ -156,7 +175,7 @@ func reviver(values Values) *appsv1.DaemonSet {
 
 	return workload.System{
 		Name:      ReviverName,
-		Namespace: Namespace,
+		Namespace: values.namespace(),
 		Selector:  map[string]string{v1beta1constants.LabelApp: ReviverName},
 		Pod: corev1.PodSpec{
 			ServiceAccountName: ReviverName,

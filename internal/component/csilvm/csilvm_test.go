@@ -34,7 +34,8 @@ var _ = Describe("csi-lvm", func() {
 		Expect(reviver.Containers[0].VolumeMounts).To(ContainElement(And(
 			HaveField("MountPath", "/tmp/csi-lvm"), HaveField("MountPropagation", HaveValue(Equal(corev1.MountPropagationBidirectional))))))
 		Expect(fixture.Raw(csilvm.StorageClass(false)).Raw).To(MatchJSON(
-			`{"metadata": {"name": "csi-lvm"}, "provisioner": "metal-stack.io/csi-lvm", "reclaimPolicy": "Delete", "volumeBindingMode": "WaitForFirstConsumer"}`))
+			`{"metadata": {"name": "csi-lvm", "annotations": {"storageclass.kubernetes.io/is-default-class": "false"}},
+			"provisioner": "metal-stack.io/csi-lvm", "reclaimPolicy": "Delete", "volumeBindingMode": "WaitForFirstConsumer"}`))
 	})
 
 	DescribeTable("has its helper pods pull", func(policy, encodedSecret, expected string) {

@@ -28,6 +28,8 @@ const (
 	Name = "duros-controller"
 	// ResourceName is the name of the shoot's Duros resource.
 	ResourceName = "shoot-default-storage"
+	// Successor is the type of the Gardener extension that deploys duros-controller by itself.
+	Successor = "duros"
 
 	adminSecret = "duros-admin"
 	secretPath  = "/duros"

@@ -3,6 +3,8 @@ package duros
 import (
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +14,27 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 )
 
-const snapshotGroup = "snapshot.storage.k8s.io"
+const (
+	snapshotGroup = "snapshot.storage.k8s.io"
+
+	// duros-controller creates the CSI driver under these names.
+	tokenSecret   = "lb-csi-creds" //nolint:gosec // The name of a Secret.
+	csiController = "lb-csi-controller"
+	csiNode       = "lb-csi-node"
+)
+
+// Driver returns the running parts of the CSI driver, and its token. duros-controller never deletes them.
+func Driver() []client.Object {
+	named := func(name string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: name}
+	}
+	return []client.Object{
+		&appsv1.StatefulSet{ObjectMeta: named(csiController)},
+		&appsv1.DaemonSet{ObjectMeta: named(csiNode)},
+		&corev1.Secret{ObjectMeta: named(tokenSecret)},
+		&storagev1.CSIDriver{ObjectMeta: metav1.ObjectMeta{Name: durosv1.CSIDriver}},
+	}
+}
 
 // ShootObjects returns duros-controller's rights in the shoot. classes must not be empty.
 func ShootObjects(classes []durosv1.StorageClass) []client.Object {
@@ -23,10 +45,10 @@ func ShootObjects(classes []durosv1.StorageClass) []client.Object {
 	account := workload.Account{Name: Name, Namespace: metav1.NamespaceSystem}
 	return slices.Concat(
 		account.GrantIn(metav1.NamespaceSystem, Name, slices.Concat(
-			maintains("", "secrets", "delete", "lb-csi-creds"),
+			maintains("", "secrets", "delete", tokenSecret),
 			maintains("", "serviceaccounts", "", "lb-csi-ctrl-sa", "lb-csi-node-sa"),
-			maintains("apps", "statefulsets", "delete", "lb-csi-controller"),
-			maintains("apps", "daemonsets", "", "lb-csi-node"),
+			maintains("apps", "statefulsets", "delete", csiController),
+			maintains("apps", "daemonsets", "", csiNode),
 		)...),
 		account.GrantEverywhere(Name, slices.Concat(
 			maintains(storagev1.GroupName, "csidrivers", "", durosv1.CSIDriver),

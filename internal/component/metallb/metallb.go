@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/gardener/gardener/pkg/utils"
@@ -74,6 +75,15 @@ func selector(component string) map[string]string {
 	return map[string]string{v1beta1constants.LabelApp: "metallb", "component": component}
 }
 
+// scraped lets a Prometheus of the shoot's owner find the metrics.
+func scraped() map[string]string {
+	return map[string]string{"prometheus.io/scrape": "true", "prometheus.io/port": strconv.Itoa(metricsPort)}
+}
+
+func onLinux() map[string]string {
+	return map[string]string{corev1.LabelOSStable: "linux"}
+}
+
 // program returns what controller and speaker have in common.
 func program(name, image string) corev1.Container {
 	liveness := workload.Probe(corev1.URISchemeHTTP, metricsPort, "/metrics")
@@ -98,15 +108,18 @@ func controller(values Values) *appsv1.Deployment {
 	container.SecurityContext = workload.Confined()
 
 	return workload.System{
-		Name:      ControllerName,
-		Namespace: Namespace,
-		Selector:  selector(ControllerName),
-		UsesAPI:   true,
-		Checksums: map[string]string{"metallb-webhook-server": utils.ComputeSecretChecksum(values.WebhookCertificate)},
+		Name:           ControllerName,
+		Namespace:      Namespace,
+		Selector:       selector(ControllerName),
+		PodAnnotations: scraped(),
+		UsesAPI:        true,
+		Checksums:      map[string]string{"metallb-webhook-server": utils.ComputeSecretChecksum(values.WebhookCertificate)},
 		Pod: corev1.PodSpec{
-			PriorityClassName: v1beta1constants.PriorityClassNameShootSystem800,
-			SecurityContext:   workload.RunAs(workload.Nobody),
-			Volumes:           []corev1.Volume{workload.SecretVolume("cert", webhookSecret)},
+			PriorityClassName:             v1beta1constants.PriorityClassNameShootSystem800,
+			NodeSelector:                  onLinux(),
+			TerminationGracePeriodSeconds: new(int64(0)),
+			SecurityContext:               workload.RunAs(workload.Nobody),
+			Volumes:                       []corev1.Volume{workload.SecretVolume("cert", webhookSecret)},
 			Containers: []corev1.Container{container, {
 				Name:            "health",
 				Image:           values.HealthImage,
@@ -140,13 +153,17 @@ func speaker(values Values) *appsv1.DaemonSet {
 	container.SecurityContext = workload.Confined("NET_RAW")
 
 	return workload.System{
-		Name:      speakerName,
-		Namespace: Namespace,
-		Selector:  selector(speakerName),
-		UsesAPI:   true,
+		Name:           speakerName,
+		Namespace:      Namespace,
+		Selector:       selector(speakerName),
+		PodAnnotations: scraped(),
+		UsesAPI:        true,
 		Pod: corev1.PodSpec{
 			PriorityClassName: workload.NodeCritical,
-			Containers:        []corev1.Container{container},
+			NodeSelector:      onLinux(),
+			// The node announces nothing until the next speaker runs.
+			TerminationGracePeriodSeconds: new(int64(2)),
+			Containers:                    []corev1.Container{container},
 			Volumes: []corev1.Volume{
 				// The controller creates this secret.
 				workload.SecretVolume(memberlistSecret, memberlistSecret),

@@ -26,16 +26,24 @@ type Classes struct {
 // Choose applies a shoot's wishes to the Duros classes that its partition offers it.
 func Choose(config metalv1alpha1.ControlPlaneConfig, offered []configv1alpha1.DurosStorageClass) Classes {
 	classes := Classes{Local: !ptr.Deref(config.FeatureGates.DisableCsiLvm, false)}
-	for _, class := range offered {
-		if !class.Encryption || ptr.Deref(config.FeatureGates.DurosStorageEncryption, false) {
-			classes.Duros = append(classes.Duros, durosv1.StorageClass{
-				Name: class.Name, Replicas: max(class.ReplicaCount, 1), Compression: class.Compression, Encryption: class.Encryption,
-			})
-		}
+	if !ptr.Deref(config.FeatureGates.DisableDuros, false) {
+		classes.Duros = DurosClasses(config, offered)
 	}
 	classes.Default = classes.defaultFor(config.CustomDefaultStorageClass)
 	for i := range classes.Duros {
 		classes.Duros[i].Default = classes.Duros[i].Name == classes.Default
+	}
+	return classes
+}
+
+// DurosClasses returns the offered classes that suit the shoot. None of them is the default.
+func DurosClasses(config metalv1alpha1.ControlPlaneConfig, offered []configv1alpha1.DurosStorageClass) (classes []durosv1.StorageClass) {
+	for _, class := range offered {
+		if !class.Encryption || ptr.Deref(config.FeatureGates.DurosStorageEncryption, false) {
+			classes = append(classes, durosv1.StorageClass{
+				Name: class.Name, Replicas: max(class.ReplicaCount, 1), Compression: class.Compression, Encryption: class.Encryption,
+			})
+		}
 	}
 	return classes
 }

@@ -50,6 +50,12 @@ var _ = Describe("The default class", func() {
 		Expect(storage.Choose(config(true, false), offer{sealed}).Duros).To(BeEmpty())
 	})
 
+	It("is none of Duros if the shoot has disabled that", func() {
+		disabled := config(false, false, "gold")
+		disabled.FeatureGates.DisableDuros = new(true)
+		Expect(storage.Choose(disabled, offer{gold})).To(BeZero())
+	})
+
 	It("is never more than one", func() {
 		random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // seeded on purpose
 		names := []string{"a", "b", "c", "", "csi-lvm", "own"}

@@ -49,9 +49,11 @@ func Autoscaler(deployment *appsv1.Deployment) *vpaautoscalingv1.VerticalPodAuto
 	}
 }
 
-// ServiceMonitor makes the shoot's Prometheus scrape an endpoint of a Service, and keep only the named metrics.
+// ServiceMonitor makes the shoot's Prometheus scrape an endpoint of a Service. If metrics are named, it keeps only those.
 func ServiceMonitor(service *corev1.Service, endpoint monitoringv1.Endpoint, metrics ...string) *monitoringv1.ServiceMonitor {
-	endpoint.MetricRelabelConfigs = monitoringutils.StandardMetricRelabelConfig(metrics...)
+	if len(metrics) > 0 {
+		endpoint.MetricRelabelConfigs = monitoringutils.StandardMetricRelabelConfig(metrics...)
+	}
 	return &monitoringv1.ServiceMonitor{
 		ObjectMeta: monitoringutils.ConfigObjectMeta(service.Name, service.Namespace, shoot.Label),
 		Spec: monitoringv1.ServiceMonitorSpec{

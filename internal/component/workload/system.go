@@ -23,6 +23,8 @@ type System struct {
 	Selector map[string]string
 	// Labels are added to the object and its pods.
 	Labels map[string]string
+	// PodAnnotations are added to its pods.
+	PodAnnotations map[string]string
 	// UsesAPI runs the pod as the ServiceAccount called Name. Without it the pod has no token.
 	UsesAPI bool
 	// Checksums roll the pod when the secret with that name changes.
@@ -66,7 +68,7 @@ func (s System) template() corev1.PodTemplateSpec {
 		pod.SecurityContext = &corev1.PodSecurityContext{SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}}
 	}
 	return corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: utils.MergeStringMaps(s.Selector, s.Labels), Annotations: ChecksumAnnotations(s.Checksums)},
+		ObjectMeta: metav1.ObjectMeta{Labels: utils.MergeStringMaps(s.Selector, s.Labels), Annotations: utils.MergeStringMaps(s.PodAnnotations, ChecksumAnnotations(s.Checksums))},
 		Spec:       pod,
 	}
 }

@@ -75,12 +75,21 @@ func (a *actuator) reconcile(ctx context.Context, log logr.Logger, controlPlane 
 	if err != nil {
 		return false, err
 	}
+	if err := a.beginDurosRemoval(ctx, controlPlane, f); err != nil {
+		return false, err
+	}
 	requeue, err := a.Actuator.Reconcile(context.WithValue(ctx, factsKey{}, f), log, controlPlane, cluster)
 	if err != nil {
 		return false, err
 	}
+	if err := a.deployLocalStorage(ctx, f); err != nil {
+		return false, err
+	}
 	a.reportStorage(controlPlane, f)
-	return requeue, a.finishDefaultChange(ctx, controlPlane, formerDefaults)
+	if err := a.finishDefaultChange(ctx, controlPlane, formerDefaults); err != nil {
+		return false, err
+	}
+	return requeue, a.finishDurosRemoval(ctx, controlPlane, f)
 }
 
 // wakeUp starts what a hibernated shoot needs in order to leave, without rendering it anew. The resource manager is told

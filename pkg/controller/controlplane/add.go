@@ -47,7 +47,7 @@ func NewActuator(mgr manager.Manager, options Options) (controlplane.Actuator, e
 
 	generic, err := genericactuator.NewActuator(mgr, metalv1alpha1.ExtensionName,
 		components.SecretConfigs, components.ShootAccessSecrets,
-		nil, objects, objects, nil, objects,
+		nil, objects, objects, nil, nil,
 		&valuesProvider{},
 		noRenderer, nil, "", options.ShootWebhookConfig, options.WebhookServerNamespace,
 	)

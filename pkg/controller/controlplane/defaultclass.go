@@ -41,7 +41,7 @@ func defaultsOf(resource *durosv1.Duros) (names []string) {
 // the next step erases what tells them from a user's own class.
 func (a *actuator) beginDefaultChange(ctx context.Context, controlPlane *extensionsv1alpha1.ControlPlane, f *facts) (former []string, err error) {
 	former = sets.List(sets.New(defaultsOf(f.liveDuros)...).Insert(strings.Fields(controlPlane.Annotations[annotationFormerDefaults])...).Delete(f.Classes.Default))
-	if err := a.noteFormerDefaults(ctx, controlPlane, former); err != nil || f.windingDown {
+	if err := a.noteClasses(ctx, controlPlane, annotationFormerDefaults, former); err != nil || f.windingDown {
 		return nil, err
 	}
 	return former, a.unmark(ctx, f.Shoot.Namespace, former)
@@ -67,18 +67,19 @@ func (a *actuator) finishDefaultChange(ctx context.Context, controlPlane *extens
 	if err := a.unmark(ctx, controlPlane.Namespace, former); err != nil {
 		return err
 	}
-	return a.noteFormerDefaults(ctx, controlPlane, nil)
+	return a.noteClasses(ctx, controlPlane, annotationFormerDefaults, nil)
 }
 
-func (a *actuator) noteFormerDefaults(ctx context.Context, controlPlane *extensionsv1alpha1.ControlPlane, former []string) error {
-	note := strings.Join(former, " ")
-	if controlPlane.Annotations[annotationFormerDefaults] == note {
+// noteClasses keeps names of StorageClasses in an annotation, and removes the annotation if there are none.
+func (a *actuator) noteClasses(ctx context.Context, controlPlane *extensionsv1alpha1.ControlPlane, annotation string, classNames []string) error {
+	note := strings.Join(classNames, " ")
+	if controlPlane.Annotations[annotation] == note {
 		return nil
 	}
 	patch := client.MergeFrom(controlPlane.DeepCopy())
-	delete(controlPlane.Annotations, annotationFormerDefaults)
+	delete(controlPlane.Annotations, annotation)
 	if note != "" {
-		metav1.SetMetaDataAnnotation(&controlPlane.ObjectMeta, annotationFormerDefaults, note)
+		metav1.SetMetaDataAnnotation(&controlPlane.ObjectMeta, annotation, note)
 	}
 	return a.seed.Patch(ctx, controlPlane, patch)
 }

@@ -29,6 +29,8 @@ type facts struct {
 	windingDown bool
 	// liveDuros is nil if the shoot had no Duros storage before this reconcile.
 	liveDuros *durosv1.Duros
+	// keepsDurosVolumes holds while volumes remain after Duros was disabled. removesDuros holds once they are gone.
+	keepsDurosVolumes, removesDuros bool
 }
 
 func (a *actuator) gatherFacts(ctx context.Context, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) (*facts, error) {
@@ -55,7 +57,13 @@ func (a *actuator) gatherFacts(ctx context.Context, controlPlane *extensionsv1al
 	if f.DevicePattern, err = csilvm.DevicePattern(s.ControlPlane.CsiLvm); err != nil {
 		return nil, err
 	}
+	if err := a.gatherSuccessors(ctx, f, cluster); err != nil {
+		return nil, err
+	}
 	if err := a.gatherNetworkChoices(ctx, f, controlPlane); err != nil {
+		return nil, err
+	}
+	if err := a.gatherDurosRemoval(ctx, f, controlPlane); err != nil {
 		return nil, err
 	}
 	if f.KeepsLocalVolumes, err = a.keepsLocalVolumes(ctx, f); err != nil {
@@ -70,11 +78,14 @@ func (a *actuator) gatherNetworkChoices(ctx context.Context, f *facts, controlPl
 	system, offered := durosConfig.PartitionConfig[s.Cluster.PartitionID]
 	offered = offered && durosConfig.Enabled
 
-	if f.liveDuros, err = duros.Get(ctx, a.seed, s.Namespace); err != nil {
-		return err
+	// The successor's Duros resource and its classes are not ours to change.
+	if !f.HasDurosSuccessor {
+		if f.liveDuros, err = duros.Get(ctx, a.seed, s.Namespace); err != nil {
+			return err
+		}
 	}
 
-	reachable := f.liveDuros != nil
+	reachable := f.liveDuros != nil || f.HasDurosSuccessor
 	if f.windingDown {
 		deployed := &appsv1.Deployment{}
 		err = client.IgnoreNotFound(a.seed.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: cloudcontroller.Name}, deployed))

@@ -51,8 +51,3 @@ func (valuesProvider) GetControlPlaneShootChartValues(
 	}
 	return chartValues{objectsKey: factsIn(ctx).ShootObjects(secrets)}, nil
 }
-
-// GetStorageClassesChartValues returns csi-lvm for the shoot.
-func (valuesProvider) GetStorageClassesChartValues(ctx context.Context, _ *extensionsv1alpha1.ControlPlane, _ *extensionscontroller.Cluster) (chartValues, error) {
-	return chartValues{objectsKey: factsIn(ctx).StorageObjects()}, nil
-}

@@ -81,6 +81,7 @@ func controlPlaneChecks(seed client.Reader, shoots shootAccess) []healthcheck.Co
 		{ConditionType: system, HealthCheck: firewallCheck(seed)},
 		{ConditionType: system, HealthCheck: durosCheck(seed)},
 		{ConditionType: system, HealthCheck: shoots.check(checkMetalLB), PreCheckFunc: hasMetalLB},
+		{ConditionType: system, HealthCheck: shoots.check(checkCiliumBGP), PreCheckFunc: hasCilium},
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -58,8 +59,9 @@ type shootAccess struct {
 // check lends the shoot the seed's knowledge of Kubernetes' own kinds. The client that Gardener's library would inject
 // asks the shoot for that in every run, which costs more than all checks.
 func (a shootAccess) check(check shootCheck) seedCheck {
+	mapper := meta.FirstHitRESTMapper{MultiRESTMapper: meta.MultiRESTMapper{ciliumMapper(), a.seed.RESTMapper()}}
 	return func(ctx context.Context, namespace string) (*result, error) {
-		_, shoot, err := util.NewClientForShoot(ctx, a.seed, namespace, client.Options{Scheme: a.seed.Scheme(), Mapper: a.seed.RESTMapper()}, a.options)
+		_, shoot, err := util.NewClientForShoot(ctx, a.seed, namespace, client.Options{Scheme: a.seed.Scheme(), Mapper: mapper}, a.options)
 		if err != nil {
 			return nil, fmt.Errorf("connecting to the shoot: %w", err)
 		}

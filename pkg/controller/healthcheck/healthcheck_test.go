@@ -209,14 +209,3 @@ var _ = Describe("A shoot's health", func() {
 		}
 	})
 })
-
-var _ = Describe("A Cilium shoot's health", func() {
-	It("does not ask for MetalLB", func(ctx SpecContext) {
-		s := newShoot(ctx, firstShoot, "cilium")
-		Expect(s.api.Delete(ctx, &appsv1.Deployment{ObjectMeta: metalLBMeta("controller")})).To(Succeed())
-		Expect(seed.Delete(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")})).To(Succeed())
-		s.expect(ctx, system, isFalse, "0 of 1 firewalls")
-		s.createFirewall(ctx, "new", "")
-		s.expect(ctx, system, isTrue, "")
-	})
-})

@@ -57,6 +57,8 @@ const (
 type ControlPlaneFeatures struct {
 	// DisableCsiLvm leaves out the provisioner of local volumes.
 	DisableCsiLvm *bool `json:"disableCsiLvm,omitempty"`
+	// DisableDuros leaves out the partition's network storage, once the shoot has no volume on it.
+	DisableDuros *bool `json:"disableDuros,omitempty"`
 	// DurosStorageEncryption offers the partition's encrypted storage classes.
 	DurosStorageEncryption *bool `json:"durosStorageEncryption,omitempty"`
 	// MachineControllerManagerOOT is accepted and has no effect.

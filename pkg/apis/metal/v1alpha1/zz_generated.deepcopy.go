@@ -291,6 +291,11 @@ func (in *ControlPlaneFeatures) DeepCopyInto(out *ControlPlaneFeatures) {
 		*out = new(bool)
 		**out = **in
 	}
+	if in.DisableDuros != nil {
+		in, out := &in.DisableDuros, &out.DisableDuros
+		*out = new(bool)
+		**out = **in
+	}
 	if in.DurosStorageEncryption != nil {
 		in, out := &in.DurosStorageEncryption, &out.DurosStorageEncryption
 		*out = new(bool)
