@@ -5,12 +5,15 @@ import (
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	extensionssecretsmanager "github.com/gardener/gardener/extensions/pkg/util/secret/manager"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
+	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	"github.com/gardener/gardener/pkg/utils/managedresources"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
 	"github.com/go-logr/logr"
+	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -41,7 +44,25 @@ func (e *Extension) deployControlPlane(ctx context.Context) {
 		Expect(managedresources.Create(ctx, seed, e.Namespace, "extension-controlplane-"+chart, nil, false, "", map[string][]byte{chart: e.render(chart)},
 			new(false), map[string]string{"shoot.gardener.cloud/no-cleanup": "true"}, new(chart == "storageclasses"))).To(Succeed())
 	}
-	create(ctx, seed, e.Objects("seed"))
+	if e.AppliesDirectly {
+		create(ctx, seed, e.Objects("seed"))
+	} else {
+		e.DeploySeedResource(ctx)
+	}
+}
+
+// DeploySeedResource writes the ManagedResource for the seed as v0.27.11 and later do, and returns when it is applied.
+func (e *Extension) DeploySeedResource(ctx context.Context) {
+	GinkgoHelper()
+	seed, key := e.Sandbox.Seed, e.key("extension-controlplane-seed")
+	Expect(managedresources.Create(ctx, seed, key.Namespace, key.Name, nil, false, "seed", map[string][]byte{"seed": e.render("seed")}, nil, nil, nil)).To(Succeed())
+	Eventually(ctx, func(ctx context.Context) error {
+		managed := &resourcesv1alpha1.ManagedResource{}
+		if err := seed.Get(ctx, key, managed); err != nil {
+			return err
+		}
+		return health.CheckManagedResourceApplied(managed)
+	}).Should(Succeed())
 }
 
 func (e *Extension) secretConfigs() []extensionssecretsmanager.SecretConfigWithOptions {

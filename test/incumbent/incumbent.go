@@ -31,6 +31,8 @@ type Extension struct {
 	Shoot   *sandbox.Shoot
 	// EarlierHashes are those of the pools that date from before Gardener's present hash.
 	EarlierHashes map[string]string
+	// AppliesDirectly stands for v0.27.10 and older, whose objects in the seed belong to no ManagedResource.
+	AppliesDirectly bool
 	// InShoot are resources of the shoot's CRDs, once it is created.
 	InShoot []client.Object
 }

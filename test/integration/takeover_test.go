@@ -18,6 +18,7 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -28,9 +29,9 @@ import (
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/takeover"
-	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/incumbent"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/incumbent/metalroles"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/predecessor"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
@@ -46,19 +47,15 @@ func incumbentManifests(pools ...string) *sandbox.Manifests {
 		m.Shoot.Spec.Provider.Workers = append(m.Shoot.Spec.Provider.Workers, *pool)
 	}
 	m.Shoot.Spec.Provider.Workers[1].UpdateStrategy = new(gardencorev1beta1.AutoInPlaceUpdate)
-	m.ControllerConfiguration.Storage.Duros = configv1alpha1.DurosConfiguration{Enabled: true, PartitionConfig: map[string]configv1alpha1.DurosPartitionConfiguration{partition: {
-		Endpoints: []string{"198.51.100.10:4420"}, APIEndpoint: "storage.example.com:443", AdminKey: "duros-key", AdminToken: "duros-token",
-		StorageClasses: []configv1alpha1.DurosStorageClass{{Name: "gold", ReplicaCount: 3}},
-	}}}
 	return m
 }
 
-// newIncumbentShoot lets the incumbent create a shoot. A pool "legacy" gets a hash that Gardener can no longer compute.
-func newIncumbentShoot(ctx context.Context, in *sandbox.Sandbox, m *sandbox.Manifests) (*testShoot, *incumbent.Extension) {
+// newIncumbentShoot lets the incumbent create a shoot.
+func newIncumbentShoot(ctx context.Context, in *sandbox.Sandbox, m *sandbox.Manifests, old incumbent.Extension) (*testShoot, *incumbent.Extension) {
 	s := newShoot(ctx, in, m)
-	old := &incumbent.Extension{Facts: incumbent.Facts{Project: s.project}, Sandbox: s.sandbox, Shoot: s.Shoot, EarlierHashes: map[string]string{"legacy": "1a2b3"}}
+	old.Project, old.Sandbox, old.Shoot = s.project, s.sandbox, s.Shoot
 	old.Create(ctx)
-	return s, old
+	return s, &old
 }
 
 // takeoverCheck runs the command on a seed whose other shoots have no findings, and expects the exit code to fit.
@@ -167,10 +164,9 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 		firewall                                                    firewallv2.FirewallSpec
 	)
 	BeforeAll(func(ctx SpecContext) {
-		m := incumbentManifests("legacy")
-		seed := startSandbox(ctx, sandbox.Options{Config: m.ControllerConfiguration, ProviderValues: predecessor.Disabled})
-		unpinned, oldOfUnpinned = newIncumbentShoot(ctx, seed, incumbentManifests())
-		s, old = newIncumbentShoot(ctx, seed, m)
+		seed := startSandbox(ctx, sandbox.Options{ProviderValues: metalroles.ProviderValues + predecessor.Disabled})
+		unpinned, oldOfUnpinned = newIncumbentShoot(ctx, seed, incumbentManifests(), incumbent.Extension{AppliesDirectly: true})
+		s, old = newIncumbentShoot(ctx, seed, incumbentManifests("legacy"), incumbent.Extension{EarlierHashes: map[string]string{"legacy": "1a2b3"}})
 		Eventually(ctx, s.infrastructure).Should(HaveField("Status.EgressCIDRs", Not(BeEmpty())))
 		allocations, certificates, templates = s.allocations(), s.certificates(ctx), s.podTemplates(ctx)
 		inTheSeed, inTheShoot = s.identities(ctx)
@@ -198,7 +194,7 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 	})
 
 	It("is taken over without a change in metal-api", func(ctx SpecContext) {
-		Expect(s.sandbox.UpdateProvider(ctx, "")).To(Succeed())
+		Expect(s.sandbox.UpdateProvider(ctx, metalroles.ProviderValues)).To(Succeed())
 		old.RestartMachineDriver(ctx)
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
@@ -206,6 +202,27 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 
 		Expect(changes(s.sandbox.Metal)).To(BeEmpty())
 		Expect(s.allocations()).To(Equal(allocations))
+	})
+
+	It("runs with the images and values of metal-roles", func(ctx SpecContext) {
+		templates := s.podTemplates(ctx)
+		for workload, image := range map[string]string{
+			"cloud-controller-manager": "metal-ccm:v0.9.10", "firewall-controller-manager": "firewall-controller-manager:v0.6.1",
+			"duros-controller": "duros-controller:v0.12.1", "droptailer": "droptailer:v0.2.21", "node-init": "node-init:v0.1.8",
+			"csi-lvm-controller": "csi-lvm-controller:v0.9.0", "csi-lvm-reviver": "csi-lvm-provisioner:v0.9.0",
+			"machine-controller-manager": "gardener-extension-provider-metal:v1.2.3",
+		} {
+			Expect(templates).To(HaveKeyWithValue(workload, ContainSubstring("Image:mirror.example.com/"+image+",")))
+		}
+		// csi-lvm v0.9.0 provisions nothing until it holds its Lease.
+		const account, leases, lease = "csi-lvm:csi-lvm-controller", "leases.coordination.k8s.io", "metal-stack.io-csi-lvm"
+		s.expectRights(ctx, []right{
+			{account, true, "create", leases, "csi-lvm", ""}, {account, true, "get", leases, "csi-lvm", lease}, {account, true, "update", leases, "csi-lvm", lease},
+		})
+
+		pullSecrets := client.MatchingFields{"type": string(corev1.SecretTypeDockerConfigJson)}
+		Expect(list(ctx, s.sandbox.Seed, &corev1.SecretList{}, client.InNamespace(s.Namespace), pullSecrets).Items).NotTo(BeEmpty())
+		Expect(list(ctx, s.Client, &corev1.SecretList{}, pullSecrets).Items).To(BeEmpty())
 	})
 
 	It("needs no pin where the hashes are Gardener's", func(ctx SpecContext) {
@@ -298,8 +315,17 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 		Expect(s.takeoverCheck(ctx).Findings).To(BeEmpty())
 	})
 
-	It("can be handed back with its objects in the seed", func(ctx SpecContext) {
-		Expect(s.sandbox.UpdateProvider(ctx, predecessor.Disabled)).To(Succeed())
+	It("can be handed back with its objects in the seed, and without ours", func(ctx SpecContext) {
+		Expect(s.sandbox.UpdateProvider(ctx, metalroles.ProviderValues+predecessor.Disabled)).To(Succeed())
+		before, _ := s.identities(ctx)
+		budget := inSeed[policyv1.PodDisruptionBudget](ctx, s, "cloud-controller-manager")
+		old.DeploySeedResource(ctx)
+		Eventually(ctx, s.sandbox.Seed.Get).WithArguments(s.key(budget.Name), budget).Should(MatchError(ContainSubstring("not found")))
+		after, _ := s.identities(ctx)
+		Expect(changed(before, after)).To(BeEmpty())
+	})
+
+	It("can be released from its ManagedResource, for an incumbent that has none", func(ctx SpecContext) {
 		before, _ := s.identities(ctx)
 		managed := inSeed[resourcesv1alpha1.ManagedResource](ctx, s, seedResource)
 		Expect(s.sandbox.Seed.Patch(ctx, managed, mergePatch(`{"spec": {"keepObjects": true}}`))).To(Succeed())
