@@ -20,6 +20,11 @@ spec:
           cri: [{name: containerd}]
         - version: 12.0.20260601
           cri: [{name: containerd}]
+        # In-place pools need a version without a patch level. metal-api installs its newest build.
+        - version: "12.0"
+          classification: deprecated
+          cri: [{name: containerd}]
+          inPlaceUpdates: {supported: true}
     - name: ubuntu
       updateStrategy: patch
       versions:

@@ -26,6 +26,7 @@ func (s *Settings) Apply(shoot, stored *gardencorev1beta1.Shoot, profile *rules.
 	}
 	var report rules.Report
 	completeFirewall(shoot, stored, profile)
+	resolveInPlaceVersions(shoot, stored, profile)
 	s.completeNetworking(shoot, stored)
 	s.adviseOnKubeProxy(shoot, stored, &report)
 	if stored == nil {

@@ -42,7 +42,7 @@ var _ = Describe("The protection of local volumes", func() {
 		Entry("a smaller maximum", nil, edits{pool + "/maximum = 2"}, impact.Waits, probablyWaits),
 		Entry("hibernation", nil, edits{asleep}, impact.Waits, probablyWaits),
 		Entry("scheduled hibernation", nil, edits{nightly}, impact.Waits, probablyWaits),
-		Entry("the surge of an in-place pool", edits{pool + "/updateStrategy = AutoInPlaceUpdate", pool + "/maxSurge = 1"}, edits{upgrade}, impact.Waits, probablyWaits),
+		Entry("the surge of an in-place pool", append(edits{pool + "/maxSurge = 1"}, inPlace...), edits{upgrade}, impact.Waits, probablyWaits),
 		Entry("a roll with the Shoot's consent", edits{onShoot + yes}, edits{upgrade}, impact.Waived, byShoot),
 		Entry("a roll with the pool's consent", edits{onPool + yes}, edits{upgrade}, impact.Waived, byPool),
 		Entry("a roll that brings its consent", nil, edits{upgrade, onPool + yes}, impact.Waived, byPool),
@@ -57,7 +57,7 @@ var _ = Describe("The protection of local volumes", func() {
 
 	It("is not named for the firewall, an update in place or a live one", func() {
 		unprotected := HaveEach(And(HaveField("Protection", BeEmpty()), HaveField("Notes", Not(ContainElement(ContainSubstring("local volumes"))))))
-		Expect(judge(edits{pool + "/updateStrategy = AutoInPlaceUpdate"}, edits{upgrade, firewall + "/networks/- = dmz"})).To(unprotected)
+		Expect(judge(inPlace, edits{upgrade, firewall + "/networks/- = dmz"})).To(unprotected)
 		Expect(judge(nil, edits{pool + "/labels/a = b"})).To(unprotected)
 	})
 

@@ -50,8 +50,6 @@ func expectVerdict(change impact.Change, verdict string, causes []string) {
 }
 
 var _ = Describe("An edit", func() {
-	inPlace := edits{pool + "/updateStrategy = AutoInPlaceUpdate"}
-
 	DescribeTable("of a pool", func(before, after edits, verdict string, causes ...string) {
 		changes := judge(before, after)
 		expectVerdict(changes[0], verdict, causes)
@@ -87,7 +85,7 @@ var _ = Describe("An edit", func() {
 			"REPLACES 2 to 3 machines and wipes their disks; needs no spare server", "version"),
 
 		Entry("in place", inPlace, edits{version + "1.35.4"}, "updates in place", "spec.kubernetes.version"),
-		Entry("in place by hand", edits{pool + "/updateStrategy = ManualInPlaceUpdate"}, edits{version + "1.35.4"}, "updates in place", "spec.kubernetes.version"),
+		Entry("in place by hand", edits{pool + "/updateStrategy = ManualInPlaceUpdate", imageVersion + "'12.0'"}, edits{version + "1.35.4"}, "updates in place", "spec.kubernetes.version"),
 		Entry("in place with a surge", append(edits{pool + "/maxSurge = 1"}, inPlace...), edits{version + "1.35.4"},
 			"REPLACES 1 machine and wipes its disks; needs 1 spare server of size c1-medium-x86", "version"),
 

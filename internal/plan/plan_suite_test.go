@@ -19,8 +19,6 @@ import (
 var (
 	profile = fixture.Example("cloudprofile.yaml", "CloudProfile").With(
 		"/spec/kubernetes/versions/- = {version: 1.34.1}", "/spec/kubernetes/versions/- = {version: 1.33.5}",
-		"/spec/machineImages/0/versions/0/inPlaceUpdates = {supported: true, minVersionForUpdate: 12.0.20260601}",
-		"/spec/machineImages/0/versions/1/inPlaceUpdates = {supported: true, minVersionForUpdate: 12.0.20260601}",
 		fixture.Installation+"/partitions/partition-a/firewallTypes/- = c1-large-x86",
 	)
 	// shoot has one pool of 2 to 3 machines.

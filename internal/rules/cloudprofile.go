@@ -79,6 +79,7 @@ func inspectCloudProfile(profile *gardencorev1beta1.CloudProfile) (config metalv
 			r.Add(field.Required(controlPlanesPath(), "needs at least one metal-stack installation"))
 		}
 		r.checkImageVariants(profile.Spec.MachineImages)
+		r.checkInPlaceOffers(profile.Spec.MachineImages, &Profile{config: config})
 		zones, holders := zonesOf(profile.Spec.Regions...), partitionsOf(config)
 		for _, name := range slices.Sorted(maps.Keys(config.MetalControlPlanes)) {
 			controlPlane := config.MetalControlPlanes[name]

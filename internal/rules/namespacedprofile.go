@@ -32,6 +32,9 @@ func CheckNamespacedCloudProfile(profile, stored *gardencorev1beta1.NamespacedCl
 func inspectAdditions(profile *gardencorev1beta1.NamespacedCloudProfile, parent *Profile) Report {
 	var config metalv1alpha1.CloudProfileConfig
 	report := profileConfig().decode(profile.Spec.ProviderConfig, &config, &config.TypeMeta, func(r *Report) {
+		if parent != nil && slices.ContainsFunc(config.UpdatableImages, func(name string) bool { return !parent.IsUpdatable(name) }) {
+			r.Add(field.Forbidden(profileConfig().path.Child("updatableImages"), onlyInParent))
+		}
 		for _, name := range slices.Sorted(maps.Keys(config.MetalControlPlanes)) {
 			path, added := controlPlanesPath().Key(name), config.MetalControlPlanes[name]
 			if parent != nil && r.Choose(path, name, slices.Sorted(maps.Keys(parent.config.MetalControlPlanes)), "the parent's metalControlPlanes") {
@@ -41,6 +44,7 @@ func inspectAdditions(profile *gardencorev1beta1.NamespacedCloudProfile, parent 
 	})
 	report.checkImageVariants(profile.Spec.MachineImages)
 	if parent != nil {
+		report.checkInPlaceOffers(profile.Spec.MachineImages, parent)
 		report.checkInheritedCapabilities(profile.Spec, parent.Spec.MachineCapabilities)
 	}
 	return report

@@ -62,14 +62,26 @@ func (p Policy) CheckShoot(object Shoot, stored *Shoot) Report {
 		path := field.NewPath("spec", "provider", "workers").Index(i)
 		found := current.checkPool(pool, path)
 		// Only the pool of the same name excuses anything: a new one must not start with a retired image.
-		if stored != nil {
-			if j := slices.IndexFunc(stored.Spec.Provider.Workers, func(other gardencorev1beta1.Worker) bool { return other.Name == pool.Name }); j >= 0 {
-				found = found.Since(old.checkPool(stored.Spec.Provider.Workers[j], path))
-			}
+		oldPool := PoolNamed(old.Shoot.Shoot, pool.Name)
+		if oldPool != nil {
+			found = found.Since(old.checkPool(*oldPool, path))
 		}
 		report.Merge(found)
+		report.checkInPlaceImage(path, pool, oldPool, object.Profile)
 	}
 	return report
+}
+
+// PoolNamed returns nil if the Shoot is nil or has no such pool.
+func PoolNamed(object *gardencorev1beta1.Shoot, name string) *gardencorev1beta1.Worker {
+	if object == nil {
+		return nil
+	}
+	pools := object.Spec.Provider.Workers
+	if i := slices.IndexFunc(pools, func(pool gardencorev1beta1.Worker) bool { return pool.Name == name }); i >= 0 {
+		return &pools[i]
+	}
+	return nil
 }
 
 // shootFacts is a Shoot with as much of its configuration as could be decoded.

@@ -58,7 +58,7 @@ var _ = Describe("Without a garden", func() {
 	})
 
 	It("accepts the fields that a garden may have behind a feature gate", func() {
-		Expect(check(shoot.With(fixture.Pool + "/updateStrategy = AutoInPlaceUpdate")).Findings).To(BeEmpty())
+		Expect(check(shoot.With(fixture.Pool+"/updateStrategy = AutoInPlaceUpdate", fixture.Pool+"/machine/image/version = '12.0'")).Findings).To(BeEmpty())
 	})
 
 	It("refuses a negative mask before Gardener computes with it", func() {

@@ -98,7 +98,7 @@ func checkAgainstProfile(shoot *gardencorev1beta1.Shoot, profile *gardencorev1be
 		image := ptr.Deref(pool.Machine.Image, gardencorev1beta1.ShootMachineImage{})
 		if version, found := v1beta1helper.FindMachineImageVersion(profile.MachineImages, image.Name, ptr.Deref(image.Version, "")); found {
 			warnIfInactive(&report, path.Child("machine", "image", "version"), version.ExpirableVersion)
-			if v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) && !ptr.Deref(version.InPlaceUpdates, gardencorev1beta1.InPlaceUpdates{}).Supported {
+			if v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) && !rules.SupportsInPlace(version) {
 				report.Add(field.Invalid(path.Child("machine", "image", "version"), version.Version, "the profile does not mark it with inPlaceUpdates.supported, which the pool's updateStrategy needs"))
 			}
 		}

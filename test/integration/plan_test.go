@@ -93,11 +93,12 @@ func (s *testShoot) edit(edit func(edited)) {
 // plannedManifests has pools of fixed sizes, which make a plan exact.
 func plannedManifests() *sandbox.Manifests {
 	m := example()
-	for i := range m.CloudProfile.Spec.MachineImages[0].Versions {
-		m.CloudProfile.Spec.MachineImages[0].Versions[i].InPlaceUpdates = &gardencorev1beta1.InPlaceUpdates{Supported: true, MinVersionForUpdate: new(olderDebian)}
-	}
 	pool := func(name string, size int32, strategy gardencorev1beta1.MachineUpdateStrategy) gardencorev1beta1.Worker {
-		return gardencorev1beta1.Worker{Name: name, Minimum: size, Maximum: size, UpdateStrategy: &strategy, Machine: *m.Shoot.Spec.Provider.Workers[0].Machine.DeepCopy()}
+		machine := m.Shoot.Spec.Provider.Workers[0].Machine.DeepCopy()
+		if strategy != gardencorev1beta1.AutoRollingUpdate {
+			machine.Image.Version = new("12.0")
+		}
+		return gardencorev1beta1.Worker{Name: name, Minimum: size, Maximum: size, UpdateStrategy: &strategy, Machine: *machine}
 	}
 	m.Shoot.Spec.Provider.Workers = []gardencorev1beta1.Worker{
 		pool("rolling", 2, gardencorev1beta1.AutoRollingUpdate), pool("auto", 1, gardencorev1beta1.AutoInPlaceUpdate), pool("manual", 1, gardencorev1beta1.ManualInPlaceUpdate),

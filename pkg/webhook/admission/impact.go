@@ -11,11 +11,11 @@ import (
 // checkUpdate adds plan's verdict to an accepted update, for all that would lose its disks.
 func (v *validator) checkUpdate(current, old rules.Shoot) rules.Report {
 	report := v.policy.CheckShoot(current, &old)
-	if len(report.Errors) > 0 || current.DeletionTimestamp != nil {
+	if len(report.Errors) > 0 {
 		return report
 	}
 	warnOfDelayedConsent(&report, current.Shoot, old.Shoot)
-	// What cannot be judged refuses nothing. Without a profile, that is the firewall, which annotations do not roll.
+	// What cannot be judged refuses nothing. Without a profile, that is the firewall.
 	// The operator's configuration is in the seeds, so admission does not know it.
 	changes, _ := impact.Predict(old.Cluster(), current.Cluster(), nil)
 	for _, change := range changes {

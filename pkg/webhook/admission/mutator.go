@@ -2,9 +2,11 @@ package admission
 
 import (
 	"context"
+	"strings"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
@@ -49,5 +51,15 @@ func (m *mutator) applyDefaults(ctx context.Context, shoot, stored *gardencorev1
 	if err != nil {
 		return err
 	}
+	// A refusal would fail the whole maintenance, with its updates of Kubernetes and of the other pools.
+	if isMaintenance(ctx) {
+		defaults.KeepInPlaceImages(shoot, stored, profile)
+	}
 	return reply(ctx, rules.Report{Warnings: m.defaults.Apply(shoot, stored, profile)})
+}
+
+// isMaintenance recognizes gardener-controller-manager by the name of its ServiceAccount, in any namespace.
+func isMaintenance(ctx context.Context) bool {
+	request, err := admission.RequestFromContext(ctx)
+	return err == nil && strings.HasSuffix(request.UserInfo.Username, "gardener-controller-manager")
 }

@@ -77,11 +77,12 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 		return report, nil
 	}
 	current := rules.Shoot{Shoot: shoot}
-	// No profile, not even a missing one, has a say in a deletion or in an edit of the metadata.
-	if stored != nil && (shoot.DeletionTimestamp != nil || equality.Semantic.DeepEqual(shoot.Spec, stored.Spec)) {
-		return v.checkUpdate(current, rules.Shoot{Shoot: stored}), nil
+	if stored != nil && shoot.DeletionTimestamp != nil {
+		return report, nil
 	}
-	if current.Profile, err = v.garden.profileOf(ctx, shoot); err != nil {
+	// An edit of the metadata needs the profile only for its warnings, so a missing one does not block it.
+	onlyMetadata := stored != nil && equality.Semantic.DeepEqual(shoot.Spec, stored.Spec)
+	if current.Profile, err = v.garden.profileOf(ctx, shoot); err != nil && !onlyMetadata {
 		return report, err
 	}
 	if stored == nil {

@@ -16,7 +16,7 @@ const poolMachine = fixture.Pool + "/machine"
 var (
 	withArchitectures = exampleProfile.With("/metadata/name = architectures", `/spec/machineTypes = [
   {name: x86, cpu: 8, gpu: 0, memory: 64Gi}, {name: arm, cpu: 8, gpu: 0, memory: 64Gi, architecture: arm64}]`, `/spec/machineImages = [
-  {name: debian, versions: [{version: 12.0.3, classification: deprecated}, {version: 12.0.2}, {version: 12.0.1, inPlaceUpdates: {supported: true}}, {version: 11.0.1, classification: deprecated}]},
+  {name: debian, versions: [{version: 12.0.3, classification: deprecated}, {version: 12.0.2}, {version: 12.0.1}, {version: "12.0", inPlaceUpdates: {supported: true}}, {version: 11.0.1, classification: deprecated}]},
   {name: ubuntu, versions: [{version: 12.0.1, architectures: [arm64]}]}]`)
 
 	withCapabilities = exampleProfile.With("/metadata/name = capabilities",
@@ -112,7 +112,7 @@ var _ = Describe("With architectures and capabilities", Ordered, ContinueOnFailu
 		profile := decodeInto[gardencorev1beta1.CloudProfile](withArchitectures)
 		defaults.ProfileLikeGardener(profile)
 		defaults.LikeGardener(shoot, &profile.Spec)
-		Expect(machineOf(shoot)).To(Equal("amd64 debian 12.0.1"))
+		Expect(machineOf(shoot)).To(Equal("amd64 debian 12.0"))
 	})
 
 	It("a project's firewall additions reach its shoots, and its exported profile serves validate", func(ctx SpecContext) {

@@ -32,7 +32,7 @@ func planEdit(ctx context.Context, stored, edited fixture.Manifest, beside fixtu
 }
 
 var _ = Describe("An edit that wipes servers", Ordered, ContinueOnFailure, func() {
-	inPlaceProfile := renamed(profile).With("/spec/machineImages/0/versions/0/inPlaceUpdates = {supported: true, minVersionForUpdate: 12.0.20260601}")
+	inPlaceProfile := renamed(profile)
 	shoot := shootOn(inPlaceProfile).With("/spec/provider/workers/- = {name: kept, minimum: 2, maximum: 2, updateStrategy: AutoInPlaceUpdate, machine: {type: c1-medium-x86}}")
 	BeforeAll(func(ctx SpecContext) {
 		owner.eventuallyCreate(ctx, inPlaceProfile)

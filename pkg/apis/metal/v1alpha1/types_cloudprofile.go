@@ -10,6 +10,9 @@ type CloudProfileConfig struct {
 
 	// MetalControlPlanes are the metal-stack installations, by a name of the operator's choice.
 	MetalControlPlanes map[string]MetalControlPlane `json:"metalControlPlanes"`
+	// UpdatableImages are the names of machine images whose nodes report their full version, and whose operating system
+	// extension can update them. In-place pools may have any version of these.
+	UpdatableImages []string `json:"updatableImages,omitempty"`
 }
 
 // MetalControlPlane is one metal-stack installation.

@@ -1,0 +1,49 @@
+package defaults
+
+import (
+	"slices"
+	"strings"
+
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"k8s.io/utils/ptr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+)
+
+// resolveInPlaceVersions keeps rolling pools off the versions that a profile has for in-place pools. Gardener takes
+// "12.0" for the newest build only as long as the profile has no version of that spelling. A pool that got "12.0"
+// itself would roll to a build in each maintenance, and back with each apply of its manifest.
+func resolveInPlaceVersions(shoot, stored *gardencorev1beta1.Shoot, profile *rules.Profile) {
+	for i := range shoot.Spec.Provider.Workers {
+		pool := &shoot.Spec.Provider.Workers[i]
+		image := pool.Machine.Image
+		if profile == nil || image == nil || v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) || profile.IsUpdatable(image.Name) {
+			continue
+		}
+		wanted := ptr.Deref(image.Version, "")
+		version, _ := v1beta1helper.FindMachineImageVersion(profile.Spec.MachineImages, image.Name, wanted)
+		if !rules.SupportsInPlace(version) || strings.Count(wanted, ".") > 1 || hasImage(rules.PoolNamed(stored, pool.Name), image.Name, wanted) {
+			continue
+		}
+		others := profile.Spec.DeepCopy()
+		for j := range others.MachineImages {
+			versions := &others.MachineImages[j].Versions
+			*versions = slices.DeleteFunc(*versions, func(other gardencorev1beta1.MachineImageVersion) bool { return other.Version == wanted })
+		}
+		completeMachine(pool, others)
+	}
+}
+
+func hasImage(pool *gardencorev1beta1.Worker, name, version string) bool {
+	return pool != nil && pool.Machine.Image != nil && pool.Machine.Image.Name == name && ptr.Deref(pool.Machine.Image.Version, "") == version
+}
+
+// KeepInPlaceImages takes out of an update each image version that would freeze a working in-place pool.
+func KeepInPlaceImages(shoot, stored *gardencorev1beta1.Shoot, profile *rules.Profile) {
+	for _, pool := range shoot.Spec.Provider.Workers {
+		if old := rules.PoolNamed(stored, pool.Name); profile.UpdateFreezes(pool, old) {
+			pool.Machine.Image.Version = new(*old.Machine.Image.Version)
+		}
+	}
+}
