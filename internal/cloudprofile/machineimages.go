@@ -30,8 +30,12 @@ func (b *builder) machineImages(images []image) ([]gardencorev1beta1.MachineImag
 	}
 	var offered []gardencorev1beta1.MachineImage
 	for _, name := range names {
+		versions := b.imageVersions(byName[name])
+		if b.InPlaceUpdates {
+			versions = b.addInPlaceVersions(versions, byName[name])
+		}
 		// With Gardener's default, major, a maintenance would move pools to the next release of their operating system.
-		offered = append(offered, gardencorev1beta1.MachineImage{Name: name, UpdateStrategy: new(gardencorev1beta1.UpdateStrategyPatch), Versions: b.imageVersions(byName[name])})
+		offered = append(offered, gardencorev1beta1.MachineImage{Name: name, UpdateStrategy: new(gardencorev1beta1.UpdateStrategyPatch), Versions: versions})
 	}
 	return offered, nil
 }

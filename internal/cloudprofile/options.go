@@ -29,6 +29,7 @@ type Options struct {
 	// ARM64 holds patterns for the IDs of sizes and images.
 	ARM64                               []string
 	IgnoreExpiry, PreviewFirewallImages bool
+	InPlaceUpdates                      bool
 	Timeout                             time.Duration
 }
 
@@ -46,6 +47,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.ARM64, "arm64", nil, "A `PATTERN` for the IDs of sizes and images that are arm64, such as '*-arm*'. All others are amd64.")
 	flags.BoolVar(&o.IgnoreExpiry, "ignore-expiry", false, "Offer all images without expiration dates, so that none forces an update.")
 	flags.BoolVar(&o.PreviewFirewallImages, "preview-firewall-images", false, "Offer firewall images in preview too, though one may then become the default.")
+	flags.BoolVar(&o.InPlaceUpdates, "in-place-updates", false, "Also offer each release of Debian and Ubuntu without a patch level, as pools need it that update in place.")
 	flags.DurationVar(&o.Timeout, "request-timeout", metal.DefaultTimeout, "How long to wait for each answer of metal-api.")
 }
 

@@ -75,8 +75,13 @@ var _ = Describe("The cloudprofile command", func() {
 		Expect(strategy(owner.edit(ctx, profile, "/spec/machineImages/0/updateStrategy").accepted())).To(Equal(gardencorev1beta1.UpdateStrategyMajor))
 		Expect(strategy(owner.replace(ctx, generate(ctx, "generated")).accepted())).To(Equal(gardencorev1beta1.UpdateStrategyPatch))
 
+		By("adding versions for in-place pools")
+		owner.replace(ctx, generate(ctx, "generated", "--in-place-updates")).accepted()
+		inPlace := shootWith(profile, "{type: c1-medium-x86, image: {name: ubuntu}}").With(sparse...).With(fixture.Pool + "/updateStrategy = AutoInPlaceUpdate")
+		Expect(machineOf(decodeInto[gardencorev1beta1.Shoot](owner.eventuallyCreate(ctx, inPlace).accepted()))).To(Equal("amd64 ubuntu 24.04"))
+
 		By("adding an architecture")
-		owner.replace(ctx, generate(ctx, "generated", "--arm64=*-arm,debian-*.64.*")).accepted()
+		owner.replace(ctx, generate(ctx, "generated", "--in-place-updates", "--arm64=*-arm,debian-*.64.*")).accepted()
 	})
 
 	It("prints a profile in which each architecture gets its own default image", func(ctx SpecContext) {
