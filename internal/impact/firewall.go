@@ -7,6 +7,8 @@ import (
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,11 +48,17 @@ func predictFirewall(before, after *extensionscontroller.Cluster) (Change, error
 	if from, to := before.Shoot.Spec.SeedName, after.Shoot.Spec.SeedName; from != nil && to != nil {
 		rolling = append(rolling, changedFields(field.NewPath("spec", "seedName"), from, to)...)
 	}
-	countFirewalls(&change, live, wanted, len(rolling) > 0)
+	requests := updateRequests(before.Shoot, after.Shoot, s.Firewall)
+	countFirewalls(&change, live, wanted, len(rolling)+len(requests) > 0)
 	switch {
-	case len(rolling) > 0:
-		change.Effect, change.Causes = Replace, rolling
-		explainFirewallRoll(&change, old.Firewall, s.Firewall, live, wanted)
+	case len(rolling)+len(requests) > 0:
+		change.Effect, change.Causes = Replace, slices.Concat(rolling, requests)
+		if len(rolling) == 0 {
+			change.Replaced.include(0)
+			change.Spare.include(change.Added.Min)
+			change.note("that happens only if metal-api has a newer patch of its image")
+		}
+		explainFirewallRoll(&change, old, s, live, wanted)
 	case change.Freed.Max > 0:
 		change.Effect, change.Causes = Free, changedFields(path.Child("replicas"), live.Spec.Replicas, wanted.Spec.Replicas)
 	case !equality.Semantic.DeepEqual(live.Spec, wanted.Spec) || !equality.Semantic.DeepEqual(timeouts(old.Firewall), timeouts(s.Firewall)):
@@ -91,6 +99,18 @@ func rollCauses(path *field.Path, live, wanted firewallv2.FirewallSpec) (causes 
 	return causes
 }
 
+// updateRequests returns the annotation with which an edit asks for the newest image. Admission has stamped the request.
+func updateRequests(before, after *gardencorev1beta1.Shoot, config metalv1alpha1.Firewall) []Cause {
+	switch {
+	case !metalv1alpha1.RequestsFirewallUpdate(after.Annotations, before.Annotations):
+		return nil
+	case config.AutoUpdateMachineImage && AsksForMaintenance(before, after):
+		return []Cause{{Field: annotationPath(v1beta1constants.GardenerOperation), To: v1beta1constants.ShootOperationMaintain}}
+	default:
+		return []Cause{{Field: annotationPath(metalv1alpha1.AnnotationUpdateFirewallImage)}}
+	}
+}
+
 func countFirewalls(change *Change, live, wanted *firewallv2.FirewallDeployment, rolls bool) {
 	from, to := live.Spec.Replicas, wanted.Spec.Replicas
 	change.Added, change.Freed = exactly(max(to-from, 0)), exactly(max(from-to, 0))
@@ -103,13 +123,18 @@ func countFirewalls(change *Change, live, wanted *firewallv2.FirewallDeployment,
 	}
 }
 
-func explainFirewallRoll(change *Change, old, current metalv1alpha1.Firewall, live, wanted *firewallv2.FirewallDeployment) {
+func explainFirewallRoll(change *Change, old, current *shoot.Shoot, live, wanted *firewallv2.FirewallDeployment) {
 	change.note("its automatically acquired external IPs change; egress IPs stay")
 	if live.Spec.Strategy != wanted.Spec.Strategy {
 		change.note(fmt.Sprintf("if the running firewalls are not all ready, %s holds for this roll", live.Spec.Strategy))
 	}
-	if old.AutoUpdateMachineImage && old.Image != current.Image {
+	if old.Firewall.Image == current.Firewall.Image {
+		return
+	}
+	if old.Firewall.AutoUpdateMachineImage {
 		change.note("the image is no cause if an automatic update has brought that patch or a later one already")
+	} else if !old.FirewallUpdateTime.IsZero() {
+		change.note("the image is no cause if an update on request has brought that very patch already")
 	}
 }
 

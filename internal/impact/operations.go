@@ -23,8 +23,7 @@ func requestsFor(pool string, before, after *gardencorev1beta1.Shoot) (r request
 			name, list, _ := strings.Cut(operation, "=")
 			pools := strings.Split(list, ",")
 			switch {
-			case !before.CreationTimestamp.IsZero() && slices.Contains(operationsIn(before, annotation), operation):
-				// The garden has it already. From a file, Gardener has taken it since, and each apply asks anew.
+			case hasAlready(before, annotation, operation):
 			case name == v1beta1constants.OperationRolloutWorkers && (list == "*" || slices.Contains(pools, pool)):
 				r.rollouts = append(r.rollouts, cause)
 			case name == v1beta1constants.OperationRotateRolloutWorkers && slices.Contains(pools, pool),
@@ -36,6 +35,17 @@ func requestsFor(pool string, before, after *gardencorev1beta1.Shoot) (r request
 		}
 	}
 	return r
+}
+
+// AsksForMaintenance reports whether an edit asks Gardener for a maintenance at once.
+func AsksForMaintenance(before, after *gardencorev1beta1.Shoot) bool {
+	const annotation, operation = v1beta1constants.GardenerOperation, v1beta1constants.ShootOperationMaintain
+	return slices.Contains(operationsIn(after, annotation), operation) && !hasAlready(before, annotation, operation)
+}
+
+// hasAlready holds only for the garden's copy. From a file, Gardener has taken the operation since, and each apply asks anew.
+func hasAlready(before *gardencorev1beta1.Shoot, annotation, operation string) bool {
+	return !before.CreationTimestamp.IsZero() && slices.Contains(operationsIn(before, annotation), operation)
 }
 
 func operationsIn(shoot *gardencorev1beta1.Shoot, annotation string) []string {

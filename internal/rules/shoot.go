@@ -108,6 +108,7 @@ func (p Policy) inspect(object Shoot) (shootFacts, Report) {
 	}
 
 	report.checkConsent(field.NewPath("metadata", "annotations"), s.Annotations)
+	report.checkFirewallUpdate(field.NewPath("metadata", "annotations"), s.Annotations)
 	if networking := s.Spec.Networking; networking != nil {
 		if i := slices.Index(networking.IPFamilies, gardencorev1beta1.IPFamilyIPv6); i >= 0 {
 			report.Add(field.Invalid(field.NewPath("spec", "networking", "ipFamilies").Index(i), string(gardencorev1beta1.IPFamilyIPv6),
@@ -160,9 +161,13 @@ func nodeCIDROf(s shootFacts) string {
 
 // PartitionOf returns a stored Shoot's partition, or nothing.
 func PartitionOf(object *gardencorev1beta1.Shoot) string {
-	var config metalv1alpha1.InfrastructureConfig
+	return InfrastructureOf(object).PartitionID
+}
+
+// InfrastructureOf returns as much of a Shoot's infrastructureConfig as can be read.
+func InfrastructureOf(object *gardencorev1beta1.Shoot) (config metalv1alpha1.InfrastructureConfig) {
 	readLeniently(object.Spec.Provider.InfrastructureConfig, &config)
-	return config.PartitionID
+	return config
 }
 
 func tenantPath() *field.Path {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"time"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
@@ -42,6 +43,8 @@ type Shoot struct {
 	SSHAccess bool
 	// Pools are the Shoot's worker pools.
 	Pools []gardencorev1beta1.Worker
+	// FirewallUpdateTime is when the owner last asked for the newest firewall image, and zero for never.
+	FirewallUpdateTime time.Time
 }
 
 // FromCluster resolves the shoot as the Cluster resource holds it.
@@ -100,6 +103,8 @@ func resolve(cluster *extensionscontroller.Cluster, rawInfrastructure, rawContro
 		Domain:       ptr.Deref(ptr.Deref(spec.DNS, gardencorev1beta1.DNS{}).Domain, ""),
 		SSHAccess:    v1beta1helper.ShootEnablesSSHAccess(cluster.Shoot),
 		Pools:        spec.Provider.Workers,
+
+		FirewallUpdateTime: metalv1alpha1.FirewallUpdateTime(cluster.Shoot.Annotations),
 	}, nil
 }
 

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"slices"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
@@ -44,6 +45,7 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 		inherit(shoot, stored)
 	}
 	defaults.LikeGardener(shoot, spec)
+	defaults.StampFirewallUpdate(shoot, stored, time.Now())
 	// For an exported Shoot, it is too late to act on the warnings.
 	if warnings := options.Defaults.Apply(shoot, stored, profile); shoot.CreationTimestamp.IsZero() {
 		o.report.Warnings = append(o.report.Warnings, warnings...)

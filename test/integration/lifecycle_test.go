@@ -51,6 +51,17 @@ func (s *testShoot) firewallSpec(ctx context.Context) firewallv2.FirewallSpec {
 	return inSeed[firewallv2.FirewallDeployment](ctx, s, "shoot-firewall").Spec.Template.Spec
 }
 
+func publishFirewallImage(id string) {
+	GinkgoHelper()
+	Expect(landscape.Metal.AddImage(metalsim.Image{ID: id, Features: []string{metalsim.FeatureFirewall}})).To(Succeed())
+}
+
+func (s *testShoot) requestFirewallUpdate(ago time.Duration) {
+	s.Update(func(shoot *gardencorev1beta1.Shoot) {
+		shoot.Annotations[metalv1alpha1.AnnotationUpdateFirewallImage] = time.Now().Add(-ago).Format(time.RFC3339)
+	})
+}
+
 func (s *testShoot) operatingSystemConfigs(ctx context.Context) []extensionsv1alpha1.OperatingSystemConfig {
 	GinkgoHelper()
 	return list(ctx, s.sandbox.Seed, &extensionsv1alpha1.OperatingSystemConfigList{}, client.InNamespace(s.Namespace)).Items
@@ -279,6 +290,29 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.Firewall.AutoUpdateMachineImage = false })
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		Expect(s.firewallSpec(ctx).Image).To(Equal(newest))
+		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
+	})
+
+	It("updates its firewall's image once for each request, and only if there is a newer one", func(ctx SpecContext) {
+		// The simulator serves other shoots too, so this one gets an image of its own.
+		const first, second = "firewall-requested-3.0.1", "firewall-requested-3.0.2"
+		expectImage := func(id string) {
+			GinkgoHelper()
+			Expect(s.Reconcile(ctx)).To(Succeed())
+			Expect(s.firewallSpec(ctx).Image).To(Equal(id))
+			Eventually(s.machines).WithArguments("firewall").Should(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(Equal(id)))))
+		}
+		publishFirewallImage(first)
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.Firewall.Image = first })
+		expectImage(first)
+		landscape.Metal.ResetCalls()
+
+		s.requestFirewallUpdate(time.Minute)
+		expectImage(first)
+		publishFirewallImage(second)
+		expectImage(first)
+		s.requestFirewallUpdate(0)
+		expectImage(second)
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
 	})
 

@@ -14,6 +14,7 @@ import (
 )
 
 var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
+	const firstImage, newerImage = "firewall-asleep-3.0.1", "firewall-asleep-3.0.2"
 	var (
 		s            *testShoot
 		other        *sandbox.Sandbox
@@ -38,6 +39,8 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
 		s.editControlPlane(func(config *metalv1alpha1.ControlPlaneConfig) {
 			config.CloudControllerManager = &metalv1alpha1.CloudControllerManagerConfig{DefaultExternalNetwork: new("internet")}
 		})
+		publishFirewallImage(firstImage)
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.Firewall.Image = firstImage })
 		s.addStrictAudit()
 		s.setExtension(environmentsType, exampleEnvironments())
 		Expect(s.Reconcile(ctx)).To(Succeed())
@@ -53,6 +56,8 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
 	})
 
 	It("wakes the firewall's manager to leave, and only keeps the state on arrival", func(ctx SpecContext) {
+		publishFirewallImage(newerImage)
+		s.requestFirewallUpdate(0)
 		moveAsleep(ctx, other, s.project)
 		Expect(os.ReadFile(landscape.Provider.LogFile)).NotTo(MatchRegexp("Migrating without.*" + s.Namespace))
 	})
@@ -62,7 +67,7 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
 		Expect(s.State.Spec.Extensions).To(ContainElement(HaveField("State", HaveValue(HaveField("Raw", ContainSubstring(`"deletable":["shop-preview"]`))))))
 	})
 
-	It("adopts its firewall at the wake-up, and replaces it before it allocates a node", func(ctx SpecContext) {
+	It("adopts its firewall at the wake-up, and replaces it once, with the image requested meanwhile, before it allocates a node", func(ctx SpecContext) {
 		s.hibernate(false)
 		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers[0].Minimum = 1 })
 
@@ -70,6 +75,7 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
 
 		s.expectReadyNodes(ctx, 1)
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine, metalsim.AllocateMachine))
+		Expect(s.machines("firewall")).To(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(Equal(newerImage)))))
 		s.expectFirewallToReport(ctx)
 		s.expectAudited(ctx)
 		Expect(s.environmentObjects(ctx)).To(Equal(environments))

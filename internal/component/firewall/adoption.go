@@ -30,10 +30,10 @@ func Predecessor(s *shoot.Shoot, state State, running []metal.Machine) *firewall
 		*spec = *newest.Spec.DeepCopy()
 		// Left empty, it gets the new seed's address and token.
 		spec.Userdata = ""
-		if image, ok := newest.Annotations[annotationShootImage]; ok {
-			metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, annotationShootImage, image)
-		}
+		copyAnnotation(&deployment.ObjectMeta, newest.ObjectMeta, annotationShootImage)
 		if slices.ContainsFunc(running, func(machine metal.Machine) bool { return machine.Name == newest.Name }) {
+			delete(deployment.Annotations, annotationServedUpdate)
+			copyAnnotation(&deployment.ObjectMeta, newest.ObjectMeta, annotationServedUpdate)
 			return deployment
 		}
 	}

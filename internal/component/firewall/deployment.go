@@ -78,6 +78,8 @@ func newDeployment(s *shoot.Shoot) *firewallv2.FirewallDeployment {
 	// Both are immutable.
 	deployment.Spec.Selector = map[string]string{tag.ClusterID: s.Cluster.ID}
 	deployment.Spec.Template.Labels = map[string]string{tag.ClusterID: s.Cluster.ID}
+	// A request from before this deployment may have been served already.
+	recordServedUpdate(s, deployment)
 	return deployment
 }
 

@@ -80,10 +80,17 @@ func (s State) With(firewalls []firewallv2.Firewall, deployment *firewallv2.Fire
 		}
 		// Its tokens are of no use in another seed.
 		fw.Spec.Userdata = ""
-		if deployment != nil && metav1.HasAnnotation(deployment.ObjectMeta, annotationShootImage) {
-			metav1.SetMetaDataAnnotation(&fw.ObjectMeta, annotationShootImage, deployment.Annotations[annotationShootImage])
+		if deployment != nil {
+			copyAnnotation(&fw.ObjectMeta, deployment.ObjectMeta, annotationShootImage)
+			copyAnnotation(&fw.ObjectMeta, deployment.ObjectMeta, annotationServedUpdate)
 		}
 		state = append(state, fw)
 	}
 	return state
+}
+
+func copyAnnotation(to *metav1.ObjectMeta, from metav1.ObjectMeta, key string) {
+	if value, isSet := from.Annotations[key]; isSet {
+		metav1.SetMetaDataAnnotation(to, key, value)
+	}
 }

@@ -72,7 +72,7 @@ func highestSupported(offered []metalv1alpha1.FirewallControllerVersion) (best m
 }
 
 // Image returns the image that the firewall should have. Any change replaces the firewall, so a patch that an
-// automatic update brought is given up only for a newer one, or for an edit made while automatic updates are off.
+// update brought is given up only for a newer one, or for an edit made while automatic updates are off.
 func Image(config metalv1alpha1.Firewall, live *firewallv2.FirewallDeployment) string {
 	if live == nil || !isSameOrLaterPatch(live.Spec.Template.Spec.Image, config.Image) {
 		return config.Image

@@ -65,11 +65,19 @@ func (d *delegate) applyFirewall(ctx context.Context) error {
 		case err != nil:
 			return err
 		case live == nil || isHeld(live):
-			return d.createFirewall(ctx)
+			if err := d.createFirewall(ctx); err != nil || !firewall.AwaitsUpdate(d.shoot, d.firewall) {
+				return err
+			}
+			// A request that came along in a migration goes into the roll that replaces the adopted firewall.
+			live = d.firewall
 		case live.DeletionTimestamp != nil:
 			return errors.New("the FirewallDeployment is being deleted")
 		}
-		wanted, err := d.wantedFirewall(live)
+		update, err := d.findFirewallUpdate(ctx, live)
+		if err != nil {
+			return err
+		}
+		wanted, err := d.updatedFirewall(live, update)
 		if d.firewall = wanted; err != nil || equality.Semantic.DeepEqual(live, wanted) {
 			return err
 		}
@@ -81,7 +89,7 @@ func (d *delegate) applyFirewall(ctx context.Context) error {
 			if err := d.access.Renew(ctx, live); err != nil {
 				return err
 			}
-			if wanted, err = d.wantedFirewall(live); err != nil {
+			if wanted, err = d.updatedFirewall(live, update); err != nil {
 				return err
 			}
 			d.firewall = wanted

@@ -14,7 +14,7 @@ func (v *validator) checkUpdate(current, old rules.Shoot) rules.Report {
 	if len(report.Errors) > 0 {
 		return report
 	}
-	warnOfDelayedConsent(&report, current.Shoot, old.Shoot)
+	warnOfDelays(&report, current.Shoot, old.Shoot)
 	// What cannot be judged refuses nothing. Without a profile, that is the firewall.
 	// The operator's configuration is in the seeds, so admission does not know it.
 	changes, _ := impact.Predict(old.Cluster(), current.Cluster(), nil)

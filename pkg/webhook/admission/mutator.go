@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	"strings"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,8 +39,9 @@ func (m *mutator) mutateShoot(ctx context.Context, shoot, stored *gardencorev1be
 	if err := m.applyDefaults(ctx, shoot, stored); err != nil {
 		return err
 	}
+	defaults.StampFirewallUpdate(shoot, stored, time.Now())
 	// The defaults go first, because they can make the spec equal to the stored one.
-	reconcileForConsent(shoot, stored)
+	reconcileForAnnotations(shoot, stored)
 	return nil
 }
 

@@ -10,14 +10,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/impact"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// reconcileForConsent asks Gardener for a reconcile if an update gives or withdraws the Shoot's consent. An annotation
-// alone does not raise the generation, so gardenlet would not carry it to the seed.
-func reconcileForConsent(shoot, stored *gardencorev1beta1.Shoot) {
-	if !mayHaveNodes(stored) || !consentDiffers(shoot.Annotations, stored.Annotations) {
+// reconcileForAnnotations asks Gardener for a reconcile if an update gives or withdraws the Shoot's consent, or asks for
+// the newest firewall image. An annotation alone does not raise the generation, so gardenlet would not carry it to the seed.
+func reconcileForAnnotations(shoot, stored *gardencorev1beta1.Shoot) {
+	if !mayHaveNodes(stored) {
+		return
+	}
+	if !consentDiffers(shoot.Annotations, stored.Annotations) && !metalv1alpha1.RequestsFirewallUpdate(shoot.Annotations, stored.Annotations) {
 		return
 	}
 	// The status in the request is whatever the client has sent.
@@ -36,11 +40,16 @@ func reconcileForConsent(shoot, stored *gardencorev1beta1.Shoot) {
 	}
 }
 
-// warnOfDelayedConsent tells of each changed consent that starts no reconcile. Only the validating webhook can call
-// it, because Gardener raises the generation after the mutating webhooks.
-func warnOfDelayedConsent(report *rules.Report, shoot, stored *gardencorev1beta1.Shoot) {
+// warnOfDelays tells of each changed consent and each request that starts no reconcile. Only the validating webhook can
+// call it, because Gardener raises the generation after the mutating webhooks.
+func warnOfDelays(report *rules.Report, shoot, stored *gardencorev1beta1.Shoot) {
 	if !mayHaveNodes(stored) || shoot.Generation != stored.Generation {
 		return
+	}
+	// A maintenance ends with a reconcile.
+	if metalv1alpha1.RequestsFirewallUpdate(shoot.Annotations, stored.Annotations) && !impact.AsksForMaintenance(stored, shoot) {
+		report.Warn(field.NewPath("metadata", "annotations").Key(metalv1alpha1.AnnotationUpdateFirewallImage),
+			"this request starts no reconcile, and waits for the shoot's next one; gardener.cloud/operation=reconcile starts one, which rolls out confined edits too")
 	}
 	warn := func(owner *field.Path) {
 		report.Warn(owner.Child("annotations").Key(metalv1alpha1.AnnotationAllowWipe),

@@ -1,0 +1,35 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+)
+
+// findFirewallUpdate returns nil, and asks metal-api nothing, unless the Shoot has a new request for the newest image.
+func (d *delegate) findFirewallUpdate(ctx context.Context, live *firewallv2.FirewallDeployment) (*firewall.Update, error) {
+	if !firewall.AwaitsUpdate(d.shoot, live) {
+		return nil, nil
+	}
+	inventory, err := d.api.Inventory(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("looking for a newer firewall image: %w", err)
+	}
+	running, err := d.api.Firewalls(ctx, d.shoot.Cluster)
+	if err != nil {
+		return nil, fmt.Errorf("searching for the shoot's firewall: %w", err)
+	}
+	return &firewall.Update{Images: inventory.Images, Running: running}, nil
+}
+
+// updatedFirewall is wantedFirewall with the update, which may be nil.
+func (d *delegate) updatedFirewall(live *firewallv2.FirewallDeployment, update *firewall.Update) (*firewallv2.FirewallDeployment, error) {
+	wanted, err := d.wantedFirewall(live)
+	if err == nil && update != nil {
+		update.Apply(d.shoot, wanted, live)
+	}
+	return wanted, err
+}
