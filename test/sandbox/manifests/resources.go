@@ -56,5 +56,6 @@ func (m *Manifests) AuditPolicy() string {
 			return configMap.Data["policy"]
 		}
 	}
-	return "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: None}]}"
+	// The API server reads a policy that begins with a brace as JSON.
+	return `{"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "None"}]}`
 }
