@@ -19,39 +19,7 @@ import (
 const oddEvent = `{"z":1.50,"a":"<\u00e4\n\/ä>","big":12345678901234567890,"z":{"stageTimestamp":"nested"},"stageTimestamp":"2026-01-02T03:04:05.000678Z"}`
 
 var _ = Describe("The audit forwarder", func() {
-	var (
-		forwarder       *fixture.Role
-		splunk, archive *fixture.Receiver
-		outputs         []auditforwarder.OutputConfig
-		metricsAddress  string
-		apiServer       *http.Client
-	)
-	launch := func(flags ...string) *fixture.Role {
-		metricsAddress = fixture.LoopbackAddress()
-		forwarder = fixture.StartRole(binary, slices.Concat(writeFiles(GinkgoT().TempDir(), fixture.CA(splunk.Server), outputs...), flags, []string{"--metrics-bind-address=" + metricsAddress})...)
-		return forwarder
-	}
-	send := func(from *http.Client, body io.Reader) (int, error) {
-		request := must(http.NewRequest(http.MethodPost, "https://"+forwarder.Address, body))
-		// A refusal then comes before the body is sent, and cannot be lost in a reset.
-		request.Header.Set("Expect", "100-continue")
-		response, err := from.Do(request)
-		if err != nil {
-			return 0, err
-		}
-		return response.StatusCode, response.Body.Close()
-	}
-	post := func(body string) (int, error) { return send(apiServer, strings.NewReader(body)) }
-	metrics := func() string {
-		response := must(http.Get("http://" + metricsAddress + "/metrics"))
-		defer func() { _ = response.Body.Close() }()
-		return string(must(io.ReadAll(response.Body)))
-	}
-
-	BeforeEach(func() {
-		splunk, archive, apiServer = fixture.NewReceiver(), fixture.NewReceiver(), clientWith(certificates().client)
-		outputs = threeOutputs(splunk.URL, archive.URL+"/in")
-	})
+	BeforeEach(startReceivers)
 
 	It("hands every output the events unchanged, and counts them", func() {
 		launch().AwaitListening()
@@ -85,6 +53,7 @@ var _ = Describe("The audit forwarder", func() {
 
 	DescribeTable("finds Splunk's collector", func(given, wanted string) {
 		outputs[1].URL += given
+		splunk.Configure(func(settings *fixture.SplunkSettings) { settings.PathPrefix = wanted })
 		launch().AwaitListening()
 		Expect(post(listOf(oddEvent))).To(Equal(http.StatusOK))
 		Expect(splunk.Posts()).To(HaveExactElements(HaveField("Path", wanted+"/services/collector/event")))

@@ -50,11 +50,23 @@ func loadOutputs(path string) (map[string]output, error) {
 		if _, taken := outputs[entry.Name]; taken || entry.Name == "" {
 			return nil, fmt.Errorf("outputs[%d].name: must be given and unique", i)
 		}
-		if entry.Type == metalv1alpha1.AuditOutputStdout {
-			outputs[entry.Name] = newStream(os.Stdout)
-		} else if outputs[entry.Name], err = newReceiver(entry, config.Host, filepath.Dir(path)); err != nil {
+		if outputs[entry.Name], err = newOutput(entry, config.Host, filepath.Dir(path)); err != nil {
 			return nil, fmt.Errorf("outputs[%d].%w", i, err)
 		}
 	}
 	return outputs, nil
+}
+
+// newOutput begins each error with the field's name.
+func newOutput(config OutputConfig, host, dir string) (output, error) {
+	switch config.Type {
+	case metalv1alpha1.AuditOutputStdout:
+		return newStream(os.Stdout), nil
+	case metalv1alpha1.AuditOutputHTTPS:
+		return newJSONLines(config, dir)
+	case metalv1alpha1.AuditOutputSplunk:
+		return newSplunk(config, host, dir)
+	default:
+		return nil, fmt.Errorf("type: %q is unknown", config.Type)
+	}
 }

@@ -18,8 +18,8 @@ const (
 )
 
 type metrics struct {
-	requests, events *prometheus.CounterVec
-	durations        *prometheus.HistogramVec
+	requests, events, acknowledgments *prometheus.CounterVec
+	durations                         *prometheus.HistogramVec
 }
 
 func newMetrics() *metrics {
@@ -31,6 +31,10 @@ func newMetrics() *metrics {
 		events: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: MetricsPrefix + "events_total",
 			Help: "Events handed to an output, once for each attempt.",
+		}, []string{"output", "result"}),
+		acknowledgments: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: MetricsPrefix + "splunk_acknowledgments_total",
+			Help: "Events that Splunk took with indexer acknowledgment, by what became of them.",
 		}, []string{"output", "result"}),
 		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    MetricsPrefix + "delivery_duration_seconds",
@@ -58,7 +62,7 @@ func (m *metrics) observe(output string, events int, duration time.Duration, err
 // handler is healthy whatever the outputs do: the others still get events while one is down.
 func (m *metrics) handler() http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.requests, m.events, m.durations, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(m.requests, m.events, m.acknowledgments, m.durations, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})

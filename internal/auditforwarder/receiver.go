@@ -3,7 +3,6 @@ package auditforwarder
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,31 +16,26 @@ import (
 	"time"
 
 	"k8s.io/client-go/util/cert"
-
-	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-const splunkPath = "/services/collector/event"
+// maxAnswerSize holds Splunk's answer to the largest query for acknowledgments.
+const maxAnswerSize = 64 << 10
 
-// receiver posts each batch to a tenant's endpoint.
+// receiver is a tenant's endpoint.
 type receiver struct {
 	// transport, unlike a client, follows no redirect.
 	transport *http.Transport
-	url       string
 	header    http.Header
-	// frame returns the pieces of the body, which share the events' memory.
-	frame func([]event) net.Buffers
 }
 
 // newReceiver begins each error with the field's name.
-func newReceiver(config OutputConfig, host, dir string) (*receiver, error) {
+func newReceiver(config OutputConfig, dir, authScheme, contentType string) (*receiver, error) {
 	if address, err := url.Parse(config.URL); err != nil || address.Scheme != "https" || address.Host == "" {
 		return nil, errors.New("url: must have the form https://host[:port][/path]")
 	}
 	r := &receiver{
-		url: config.URL,
 		// The empty key is not sent. It lets the transport try again if a kept connection turns out to be closed.
-		header: http.Header{"User-Agent": {"gardener-extension-audit-forwarder"}, "Idempotency-Key": nil},
+		header: http.Header{"User-Agent": {"gardener-extension-audit-forwarder"}, "Content-Type": {contentType}, "Idempotency-Key": nil},
 		transport: &http.Transport{
 			// A dial outlives its request, and holds one of the connections meanwhile.
 			DialContext:            (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
@@ -55,23 +49,12 @@ func newReceiver(config OutputConfig, host, dir string) (*receiver, error) {
 			DisableCompression:     true,
 		},
 	}
-	var scheme string
-	switch config.Type {
-	case metalv1alpha1.AuditOutputHTTPS:
-		scheme, r.frame = "Bearer", asLines
-		r.header.Set("Content-Type", "application/x-ndjson")
-	case metalv1alpha1.AuditOutputSplunk:
-		scheme, r.frame, r.url = "Splunk", forSplunk(host, config.Index), splunkURL(config.URL)
-		r.header.Set("Content-Type", "application/json")
-	default:
-		return nil, fmt.Errorf("type: %q is unknown", config.Type)
-	}
 	if config.TokenFile != "" {
 		token, err := os.ReadFile(filepath.Join(dir, config.TokenFile)) //nolint:gosec // The provider names the file.
 		if err != nil {
 			return nil, fmt.Errorf("tokenFile: %w", err)
 		}
-		r.header.Set("Authorization", scheme+" "+strings.TrimSpace(string(token)))
+		r.header.Set("Authorization", authScheme+" "+strings.TrimSpace(string(token)))
 	}
 	if config.CAFile != "" {
 		var err error
@@ -82,59 +65,45 @@ func newReceiver(config OutputConfig, host, dir string) (*receiver, error) {
 	return r, nil
 }
 
-// splunkURL takes the collector's address with or without its path, as Splunk's guides show all of these.
-func splunkURL(address string) string {
-	address = strings.TrimRight(address, "/")
-	address = strings.TrimSuffix(strings.TrimSuffix(address, splunkPath), "/services/collector")
-	return address + splunkPath
+// answer is what a receiver has said. Its body may quote the token, so only numbers from it may be logged.
+type answer struct {
+	status  int
+	body    []byte
+	cookies []*http.Cookie
 }
 
-func (r *receiver) deliver(ctx context.Context, events []event) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, nil)
-	if err != nil {
-		return err
+func (a answer) err() error {
+	if a.status/100 == 2 {
+		return nil
 	}
-	pieces := r.frame(events)
-	for _, piece := range pieces {
-		request.ContentLength += int64(len(piece))
+	return fmt.Errorf("the receiver answered %d %s", a.status, http.StatusText(a.status))
+}
+
+// post sends the pieces, which share the events' memory, as one body.
+func (r *receiver) post(ctx context.Context, address string, pieces net.Buffers, cookies ...*http.Cookie) (answer, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, nil)
+	if err != nil {
+		return answer{}, err
 	}
 	body := func() io.ReadCloser { return io.NopCloser(new(slices.Clone(pieces))) }
-	request.Header, request.Body, request.GetBody = r.header, body(), func() (io.ReadCloser, error) { return body(), nil }
+	request.Header, request.ContentLength = r.header.Clone(), int64(sizeOf(pieces))
+	request.Body, request.GetBody = body(), func() (io.ReadCloser, error) { return body(), nil }
+	for _, cookie := range cookies {
+		request.AddCookie(cookie)
+	}
 
 	response, err := r.transport.RoundTrip(request)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	// The answer is read only to keep the connection. It may quote the token.
-	_, _ = io.CopyN(io.Discard, response.Body, 4<<10)
-	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("the receiver answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
-	}
-	return nil
+	content, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswerSize)) // The status alone says whether the body was taken.
+	return answer{status: response.StatusCode, body: content, cookies: response.Cookies()}, nil
 }
 
-func asLines(events []event) net.Buffers {
-	pieces, end := make(net.Buffers, 0, 2*len(events)), []byte("\n")
-	for _, event := range events {
-		pieces = append(pieces, event.json, end)
+func sizeOf(pieces net.Buffers) (size int) {
+	for _, piece := range pieces {
+		size += len(piece)
 	}
-	return pieces
-}
-
-func forSplunk(host, index string) func([]event) net.Buffers {
-	fields, _ := json.Marshal(struct { // Strings always encode.
-		Host  string `json:"host,omitempty"`
-		Index string `json:"index,omitempty"`
-		Event int    `json:"event"`
-	}{Host: host, Index: index})
-	// What is left ends in "event":, and is shared by all events.
-	opening := fields[:len(fields)-len("0}")]
-	return func(events []event) net.Buffers {
-		pieces := make(net.Buffers, 0, 3*len(events))
-		for _, event := range events {
-			pieces = append(pieces, opening, event.json, fmt.Appendf(nil, `,"time":%d.%06d}`+"\n", event.time.Unix(), event.time.Nanosecond()/1000))
-		}
-		return pieces
-	}
+	return size
 }

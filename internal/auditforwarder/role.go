@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/pflag"
 	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
@@ -36,11 +37,12 @@ const (
 type Role struct {
 	address, metricsAddress                            string
 	configFile, certificateFile, keyFile, clientCAFile string
-	timeout                                            time.Duration
+	timeout, ackTimeout                                time.Duration
 
 	log     slog.Handler
 	tls     *tls.Config
 	handler *handler
+	pollers []*ackPoller
 }
 
 // New returns a Role that logs JSON to standard error, as standard output is for events.
@@ -57,6 +59,7 @@ func (r *Role) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&r.keyFile, "tls-private-key-file", "", "Path of its key (required).")
 	flags.StringVar(&r.clientCAFile, "client-ca-file", "", "Path of the CAs whose clients may send events (required).")
 	flags.DurationVar(&r.timeout, "delivery-timeout", 20*time.Second, "How long a batch may take. The API server waits for 30s.")
+	flags.DurationVar(&r.ackTimeout, "splunk-ack-timeout", 5*time.Minute, "How long Splunk may take to confirm a request before it is sent again.")
 }
 
 // Complete checks the flags and reads the files.
@@ -64,8 +67,8 @@ func (r *Role) Complete() error {
 	if r.configFile == "" || r.certificateFile == "" || r.keyFile == "" || r.clientCAFile == "" {
 		return errors.New("--config-file, --tls-cert-file, --tls-private-key-file and --client-ca-file are required")
 	}
-	if r.timeout <= 0 {
-		return errors.New("--delivery-timeout must be positive")
+	if r.timeout <= 0 || r.ackTimeout <= 0 {
+		return errors.New("--delivery-timeout and --splunk-ack-timeout must be positive")
 	}
 	certificate, err := tls.LoadX509KeyPair(r.certificateFile, r.keyFile)
 	if err != nil {
@@ -82,6 +85,12 @@ func (r *Role) Complete() error {
 		return fmt.Errorf("--config-file: %w", err)
 	}
 	r.handler = newHandler(r.Logger(), outputs, r.timeout)
+	for name, output := range outputs {
+		if collector, ok := output.(*splunk); ok {
+			results := r.handler.metrics.acknowledgments.MustCurryWith(prometheus.Labels{"output": name})
+			r.pollers = append(r.pollers, newAckPoller(r.Logger().WithValues("output", name), collector, results, r.ackTimeout))
+		}
+	}
 	return nil
 }
 
@@ -104,8 +113,15 @@ func (r *Role) Run(ctx context.Context) error {
 	r.Logger().Info("Listening", "address", events.Addr().String())
 
 	group, ctx := errgroup.WithContext(ctx)
+	// The pollers outlast the last batch.
+	polling, stopPolling := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopPolling()
+	for _, poller := range r.pollers {
+		group.Go(func() error { poller.run(polling); return nil })
+	}
 	// This listener offers no HTTP/2, whose streams would buffer bodies before the handler has made room for them.
 	group.Go(func() error {
+		defer stopPolling()
 		return r.serve(ctx, tls.NewListener(netutil.LimitListener(events, maxConnections), r.tls), r.handler)
 	})
 	group.Go(func() error { return r.serve(ctx, metrics, r.handler.metrics.handler()) })

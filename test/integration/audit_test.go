@@ -52,8 +52,9 @@ func (s *testShoot) referTo(token string, ca []byte) {
 // auditSpecs need an awake shoot without the extension, and leave it so.
 func auditSpecs(shoot func() *testShoot) {
 	var (
-		s               *testShoot
-		splunk, archive *fixture.Receiver
+		s       *testShoot
+		splunk  *fixture.Splunk
+		archive *fixture.Receiver
 	)
 	create := func(ctx context.Context, name string) (string, error) {
 		output, err := exec.CommandContext(ctx, "kubectl", "--kubeconfig="+s.Kubeconfig, "--cache-dir="+GinkgoT().TempDir(), "create", "configmap", name).CombinedOutput()
@@ -65,7 +66,10 @@ func auditSpecs(shoot func() *testShoot) {
 			{Type: "https", URL: archive.URL, CAResourceName: "ca"},
 		}
 	}
-	BeforeAll(func() { s, splunk, archive = shoot(), fixture.NewReceiver(), fixture.NewReceiver() })
+	BeforeAll(func() {
+		s, archive = shoot(), fixture.NewReceiver()
+		splunk = fixture.NewSplunk(fixture.SplunkSettings{Token: auditToken, Index: "shoots", Acknowledgment: true})
+	})
 
 	It("leaves the shoot alone until it is asked for", func(ctx SpecContext) {
 		Expect(s.apiServerFlags(ctx)).To(BeEmpty())
@@ -84,7 +88,7 @@ func auditSpecs(shoot func() *testShoot) {
 		Eventually(archive.Lines).Should(ContainElement(And(written, HavePrefix(`{"level":"Metadata"`))))
 		Eventually(splunk.Lines).Should(ContainElement(And(written, HavePrefix(`{"host":"`+s.Namespace+`","index":"shoots","event":{`))))
 		Eventually(s.forwarderLog).Should(written)
-		Expect(splunk.Posts()).To(HaveEach(HaveField("Header", HaveKeyWithValue("Authorization", []string{"Splunk " + auditToken}))))
+		Eventually(splunk.Acknowledged).ShouldNot(BeZero())
 	})
 
 	It("meets the checklist, reaches only public networks and the operator's, and reports", func(ctx SpecContext) {
