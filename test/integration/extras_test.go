@@ -17,6 +17,7 @@ var _ = Describe("A shoot with extras", Ordered, longest, func() {
 	})
 
 	Describe("has Bastions that", func() { bastionSpecs(shoot) })
+	Describe("has Bastions that, in the firewall,", func() { bastionFirewallSpecs(shoot) })
 	Describe("has an audit forwarder that", func() { auditSpecs(shoot) })
 	Describe("has environments that", func() { environmentSpecs(shoot) })
 

@@ -19,6 +19,7 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
 		s            *testShoot
 		other        *sandbox.Sandbox
 		environments []string
+		bastion      *testBastion
 	)
 	moveAsleep := func(ctx context.Context, destination *sandbox.Sandbox, leavingAs string, spareIPs ...string) {
 		GinkgoHelper()
@@ -41,6 +42,7 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
 		})
 		publishFirewallImage(firstImage)
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.Firewall.Image = firstImage })
+		s.UpdateManifests(func(m *sandbox.Manifests) { allowIngress(m.CloudProfile, office, serviceIPs) })
 		s.addStrictAudit()
 		s.setExtension(environmentsType, exampleEnvironments())
 		Expect(s.Reconcile(ctx)).To(Succeed())
@@ -81,8 +83,12 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
 		Expect(s.environmentObjects(ctx)).To(Equal(environments))
 	})
 
+	It("closes a Bastion whose IP is outside the allowed networks", func(ctx SpecContext) {
+		bastion = s.newBastion(ctx, office).expectReady(ctx)
+		s.expectClosedOutsideAllowedNetworks(ctx, bastion)
+	})
+
 	It("frees a firewall that has no object, and a Bastion's IP, when it is deleted before it wakes up", func(ctx SpecContext) {
-		bastion := s.newBastion(ctx, office).expectReady(ctx)
 		s.hibernate(true)
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		bastion.expectDeleted(ctx)

@@ -36,7 +36,6 @@ type Values struct {
 	Image         string
 	HostKey       []byte
 	AuthorizedKey ssh.PublicKey
-	SourceRanges  []netip.Prefix
 	NodeNetwork   netip.Prefix
 	Cilium        bool
 }
@@ -86,13 +85,16 @@ func pod(values Values) corev1.PodSpec {
 	}
 }
 
+// service is closed. The controller opens the live Service once that has its IP, so one that is created anew is closed again.
 func service(values Values, selector map[string]string) *corev1.Service {
-	var sources []string
-	for _, source := range values.SourceRanges {
-		sources = append(sources, source.String())
-	}
+	// The resource manager adds no label to an object that it only creates.
+	labels := utils.MergeStringMaps(selector, map[string]string{v1beta1constants.ShootNoCleanup: "true"})
 	return &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Name: values.Name, Namespace: Namespace, Labels: selector, Annotations: map[string]string{
+		ObjectMeta: metav1.ObjectMeta{Name: values.Name, Namespace: Namespace, Labels: labels, Annotations: map[string]string{
+			// The resource manager creates and deletes the Service, and leaves its ranges alone.
+			resourcesv1alpha1.Ignore: "true",
+			// The resource manager does not watch such an object, so it would see the IP late.
+			resourcesv1alpha1.SkipHealthCheck: "true",
 			// metal-ccm stays down while a hibernated shoot migrates, and its finalizer would block that. The IP keeps the shoot's tag.
 			resourcesv1alpha1.FinalizeDeletionAfter: "2m",
 		}},
@@ -100,7 +102,7 @@ func service(values Values, selector map[string]string) *corev1.Service {
 			Type:                     corev1.ServiceTypeLoadBalancer,
 			Selector:                 selector,
 			Ports:                    []corev1.ServicePort{{Name: "ssh", Port: servicePort, TargetPort: intstr.FromInt32(jumphost.Port), Protocol: corev1.ProtocolTCP}},
-			LoadBalancerSourceRanges: sources,
+			LoadBalancerSourceRanges: Closed(),
 			// A node port would be a way around the source ranges. The traffic policy Local needs one, too.
 			AllocateLoadBalancerNodePorts: new(false),
 			ExternalTrafficPolicy:         corev1.ServiceExternalTrafficPolicyCluster,

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -90,6 +91,33 @@ var _ = Describe("The source ranges", func() {
 		Expect(bastion.CheckAllowed(ranges, []string{"192.0.2.0/25"})).To(refuse("192.0.2.0/24 is outside"))
 		Expect(bastion.CheckAllowed(ranges, nil)).To(refuse("is outside"))
 	})
+})
+
+var _ = Describe("The Service's own IP", func() {
+	DescribeTable("is what metal-ccm has allocated and reported", func(allocated, reported, own string) {
+		service := &corev1.Service{Spec: corev1.ServiceSpec{LoadBalancerIP: allocated}}
+		for ip := range strings.FieldsSeq(reported) {
+			service.Status.LoadBalancer.Ingress = append(service.Status.LoadBalancer.Ingress, corev1.LoadBalancerIngress{IP: ip})
+		}
+		Expect(bastion.OwnIP(service)).To(Equal(own))
+		service.DeletionTimestamp = new(metav1.Now())
+		Expect(bastion.OwnIP(service)).To(BeEmpty())
+	},
+		Entry("once", "192.0.2.1", "192.0.2.1", "192.0.2.1"),
+		Entry("twice, as after each update", "192.0.2.1", "192.0.2.1 192.0.2.1", "192.0.2.1"),
+		Entry("and none at first", "", "", ""),
+		Entry("and none after a rollback", "192.0.2.1", "", ""),
+		Entry("and none that a pool had to spare", "", "192.0.2.2", ""),
+		Entry("and none beside another", "192.0.2.1", "192.0.2.1 192.0.2.2", ""),
+	)
+
+	DescribeTable("stays in the firewall's rule", func(allowed string, stays bool) {
+		Expect(bastion.FirewallKeeps("192.0.2.1", strings.Fields(allowed))).To(Equal(stays))
+	},
+		Entry("without allowed networks", "", true),
+		Entry("inside one of them", "198.51.100.0/24 192.0.2.0/24", true),
+		Entry("but not outside", "192.0.2.128/25", false),
+	)
 })
 
 var _ = Describe("The objects", func() {

@@ -55,16 +55,24 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, object *extensio
 	return o.delete(ctx)
 }
 
-// ForceDelete asks for the removal, and waits for nothing.
+// ForceDelete closes the Service if the shoot answers at once, asks for the removal, and waits for nothing.
 func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Bastion, cluster *extensionscontroller.Cluster) error {
-	return a.begin(log, object, cluster).abandon(ctx)
+	o := a.begin(log, object, cluster)
+	if cluster.Shoot != nil && !shoot.IsAsleep(cluster) {
+		closing, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		if err := o.closeService(closing); err != nil {
+			log.Error(err, "The jump host's Service stays open until the shoot removes it")
+		}
+	}
+	return o.abandon(ctx)
 }
 
 func (o *operation) meta() metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: o.key.Namespace, Name: o.key.Name}
 }
 
-// waitFor gives the worker back. The Bastion returns the later, the longer it has waited.
+// waitFor requeues the Bastion instead of blocking a goroutine. The delay grows with the time that it has waited.
 func (o *operation) waitFor(format string, args ...any) error {
 	since := o.object.CreationTimestamp
 	if o.object.DeletionTimestamp != nil {

@@ -27,10 +27,15 @@ func (o *operation) delete(ctx context.Context) error {
 	}
 	// Access ends at once, whatever becomes of the DNS record.
 	recordIsGone, err := o.deleteDNSRecord(ctx)
+	// The Service closes before metal-ccm frees its IP, which another Service may get next.
+	closeErr := o.closeService(ctx)
 	if err := errors.Join(err, managedresources.DeleteForShoot(ctx, o.seed, o.key.Namespace, o.key.Name)); err != nil {
 		return err
 	}
 	if err := o.seed.Get(ctx, o.key, &resourcesv1alpha1.ManagedResource{}); err == nil {
+		if closeErr != nil {
+			return o.waitFor("the shoot to close the jump host's Service: %w", closeErr)
+		}
 		return o.waitFor("the shoot to remove the jump host and its Service")
 	} else if !apierrors.IsNotFound(err) {
 		return err

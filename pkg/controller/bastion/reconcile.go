@@ -1,6 +1,7 @@
 package bastion
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/gardener/gardener/pkg/utils/managedresources"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/bastion"
@@ -18,23 +20,35 @@ import (
 )
 
 func (o *operation) reconcile(ctx context.Context) error {
-	values, err := o.values(ctx)
+	s, err := o.runningShoot()
 	if err != nil {
 		return err
 	}
-	data, err := managed.Data(o.seed.Scheme(), o.Pull.For(values.Name).ApplyTo(bastion.Objects(values)))
-	if err != nil {
+	if _, err := bastion.SourceRanges(o.object); err != nil {
 		return err
 	}
-	if _, err := managed.Replace(ctx, o.seed, o.key, func() error {
-		return managedresources.CreateForShoot(ctx, o.seed, o.key.Namespace, o.key.Name, metalv1alpha1.ExtensionName, false, data)
-	}); err != nil {
-		return fmt.Errorf("deploying the jump host: %w", err)
+	resource := &resourcesv1alpha1.ManagedResource{}
+	if err := o.seed.Get(ctx, o.key, resource); apierrors.IsNotFound(err) {
+		return o.create(ctx, s)
+	} else if err != nil {
+		return err
 	}
 
-	ip, err := o.awaitIP(ctx)
-	if err != nil {
+	// Access comes first, so that no other failure keeps the Service from closing.
+	ip, accessErr := o.reconcileAccess(ctx, s)
+	// A refused Bastion is deployed too, since the ManagedResource of an earlier release would open it again.
+	changed, err := o.deploy(ctx, s)
+	if err := cmp.Or(accessErr, err); err != nil {
 		return err
+	}
+	if changed {
+		return o.waitFor("the shoot to apply the jump host")
+	}
+	if err := health.CheckManagedResource(resource); err != nil {
+		return o.waitFor("the jump host, which needs a node that can run a pod: %w", err)
+	}
+	if ip == "" {
+		return o.waitFor("the IP of the jump host's Service; see the events of Service %s/%s", bastion.Namespace, o.key.Name)
 	}
 	hostname, err := o.reconcileDNSRecord(ctx, ip)
 	if err != nil {
@@ -43,29 +57,33 @@ func (o *operation) reconcile(ctx context.Context) error {
 	return o.report(ctx, corev1.LoadBalancerIngress{IP: ip, Hostname: hostname})
 }
 
-// awaitIP asks the shoot only once its resource manager has seen the pod ready and the Service with an address.
-func (o *operation) awaitIP(ctx context.Context) (string, error) {
-	resource := &resourcesv1alpha1.ManagedResource{}
-	if err := o.seed.Get(ctx, o.key, resource); err != nil {
-		return "", err
+// create deploys nothing for a Bastion that is refused.
+func (o *operation) create(ctx context.Context, s *shoot.Shoot) error {
+	if _, err := allowedRanges(o.object, s); err != nil {
+		return err
 	}
-	if err := health.CheckManagedResource(resource); err != nil {
-		return "", o.waitFor("the jump host, which needs a node that can run a pod, and an IP: %w", err)
+	if _, err := o.deploy(ctx, s); err != nil {
+		return err
 	}
-	inShoot, err := shoot.NewClient(ctx, o.seed, o.key.Namespace)
+	return o.waitFor("the shoot to apply the jump host")
+}
+
+func (o *operation) deploy(ctx context.Context, s *shoot.Shoot) (changed bool, err error) {
+	values, err := o.values(ctx, s)
 	if err != nil {
-		return "", err
+		return false, err
 	}
-	service := &corev1.Service{}
-	if err := inShoot.Get(ctx, client.ObjectKey{Namespace: bastion.Namespace, Name: o.key.Name}, service); err != nil {
-		return "", o.waitFor("the jump host's Service: %w", err)
+	data, err := managed.Data(o.seed.Scheme(), o.Pull.For(values.Name).ApplyTo(bastion.Objects(values)))
+	if err != nil {
+		return false, err
 	}
-	for _, ingress := range service.Status.LoadBalancer.Ingress {
-		if ingress.IP != "" {
-			return ingress.IP, nil
-		}
+	newContent, err := managed.Replace(ctx, o.seed, o.key, func() error {
+		return managedresources.CreateForShoot(ctx, o.seed, o.key.Namespace, o.key.Name, metalv1alpha1.ExtensionName, false, data)
+	})
+	if err != nil {
+		return false, fmt.Errorf("deploying the jump host: %w", err)
 	}
-	return "", o.waitFor("the IP of the jump host's Service")
+	return newContent != "", nil
 }
 
 func (o *operation) report(ctx context.Context, ingress corev1.LoadBalancerIngress) error {

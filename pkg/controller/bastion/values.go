@@ -22,21 +22,9 @@ import (
 )
 
 // values writes nothing unless the Bastion can be served.
-func (o *operation) values(ctx context.Context) (values bastion.Values, err error) {
+func (o *operation) values(ctx context.Context, s *shoot.Shoot) (values bastion.Values, err error) {
 	if values.AuthorizedKey, err = bastion.AuthorizedKey(o.object); err != nil {
 		return values, err
-	}
-	if values.SourceRanges, err = bastion.SourceRanges(o.object); err != nil {
-		return values, err
-	}
-	s, err := o.runningShoot()
-	if err != nil {
-		return values, err
-	}
-	if isolation := s.Isolation(); s.IsForbidden() {
-		if err := bastion.CheckAllowed(values.SourceRanges, isolation.AllowedNetworks.Ingress); err != nil {
-			return values, err
-		}
 	}
 	if err := o.checkExternalNetwork(ctx); err != nil {
 		return values, err
