@@ -49,7 +49,7 @@ func readStorage(ctx context.Context, shoot client.Reader) (*storage, error) {
 	}
 	s := &storage{shoot: shoot, evictable: map[string]sets.Set[string]{}}
 	for i := range all.Items {
-		if pv := &all.Items[i]; isLocal(pv) && pv.Spec.ClaimRef != nil && (!isReleased(pv) || isRetained(pv)) {
+		if pv := &all.Items[i]; IsLocal(&pv.Spec) && pv.Spec.ClaimRef != nil && (!isReleased(pv) || isRetained(pv)) {
 			s.volumes = append(s.volumes, pinnedVolume{pv, nodeaffinity.NewLazyErrorNodeSelector(pv.Spec.NodeAffinity.Required)})
 		}
 	}
@@ -57,12 +57,13 @@ func readStorage(ctx context.Context, shoot client.Reader) (*storage, error) {
 	return s, nil
 }
 
-// isLocal covers csi-lvm, whose volumes are of the type "local". A network volume may have a node affinity too.
-func isLocal(pv *corev1.PersistentVolume) bool {
-	if pv.Spec.NodeAffinity == nil || pv.Spec.NodeAffinity.Required == nil {
+// IsLocal reports whether a volume lies on a node's own disks. csi-lvm's volumes are of the type "local". A network volume
+// may have a node affinity too.
+func IsLocal(spec *corev1.PersistentVolumeSpec) bool {
+	if spec.NodeAffinity == nil || spec.NodeAffinity.Required == nil {
 		return false
 	}
-	return pv.Spec.Local != nil || pv.Spec.HostPath != nil || slices.ContainsFunc(pv.Spec.NodeAffinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+	return spec.Local != nil || spec.HostPath != nil || slices.ContainsFunc(spec.NodeAffinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
 		return slices.ContainsFunc(term.MatchExpressions, func(requirement corev1.NodeSelectorRequirement) bool { return requirement.Key == labelLVMNode })
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
@@ -160,6 +161,9 @@ var _ = Describe("A node with a local volume", Ordered, longest, func() {
 	DescribeTable("is held, and replaced after consent, at its", func(ctx SpecContext, phase string) {
 		// A Machine that goes back to Pending stands for a node that never got ready, and yet was given a volume.
 		machine := inSeed[machinev1alpha1.Machine](ctx, s, node)
+		// An extension for a slow first attempt would outlast the lowered timeout.
+		Expect(landscape.Seed.Patch(ctx, machine, mergePatch(`{"metadata": {"annotations": {"`+machineclass.AnnotationServerWait+`": null, "`+
+			machinev1alpha1.AnnotationKeyMachineEffectiveCreationTimeout+`": null}}}`))).To(Succeed())
 		Expect(s.Client.Status().Patch(ctx, nodeNamed(node), mergePatch(`{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}`))).To(Succeed())
 		Eventually(ctx, s.machineObjects).Should(ConsistOf(HaveField("Status.CurrentStatus.Phase", machinev1alpha1.MachineUnknown)))
 		Expect(landscape.Seed.Status().Patch(ctx, machine, mergePatch(`{"status": {"currentStatus": {"phase": "`+phase+`", "lastUpdateTime": "2020-01-01T00:00:00Z"}}}`))).To(Succeed())
