@@ -157,6 +157,14 @@ var _ = Describe("A Cilium shoot with Duros", Ordered, func() {
 		Expect(fixture.All[*storagev1.StorageClass](objects)).To(BeEmpty())
 		s.expectEvent(ctx, "LocalVolumesRemain")
 
+		By("adopting it after a migration, which leaves the objects without their ManagedResource")
+		resource := inSeed[resourcesv1alpha1.ManagedResource](ctx, s, storageResource)
+		Expect(landscape.Seed.Patch(ctx, resource, mergePatch(`{"spec": {"keepObjects": true}}`))).To(Succeed())
+		Expect(landscape.Seed.Delete(ctx, resource)).To(Succeed())
+		Eventually(ctx, landscape.Seed.Get).WithArguments(s.key(storageResource), resource).Should(beGone())
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		Expect(fixture.All[*appsv1.DaemonSet](s.deployed(ctx, storageResource))).To(ConsistOf(HaveField("Namespace", "csi-lvm")))
+
 		By("meeting the two conditions under which csi-driver-lvm's extension starts")
 		s.Update(func(shoot *gardencorev1beta1.Shoot) {
 			shoot.Spec.Extensions = []gardencorev1beta1.Extension{{Type: "csi-driver-lvm"}}
@@ -186,6 +194,24 @@ var _ = Describe("A Cilium shoot with Duros", Ordered, func() {
 		s.expectInventory(ctx, everyShoot, withDuros)
 		Expect(s.defaultClasses(ctx)).To(BeEmpty())
 		s.expectEvent(ctx, "DurosVolumesRemain")
+
+		By("handing it to the extension duros, which uses the same names")
+		duros := inSeed[durosv1.Duros](ctx, s, "shoot-default-storage")
+		s.Update(func(shoot *gardencorev1beta1.Shoot) {
+			shoot.Spec.Extensions = []gardencorev1beta1.Extension{{Type: "duros"}}
+		})
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		Eventually(ctx, inSeed[resourcesv1alpha1.ManagedResource]).WithArguments(s, seedResource).Should(
+			HaveField("Status.Resources", Not(ContainElement(HaveField("Kind", "Duros")))))
+		Expect(landscape.Seed.Get(ctx, s.key("duros-controller"), &appsv1.Deployment{})).To(beGone())
+		Expect(inSeed[durosv1.Duros](ctx, s, duros.Name).UID).To(Equal(duros.UID))
+		Expect(s.policies(ctx)).To(ContainElement("allow-to-storage"))
+
+		By("finding the volume in a seed that knows nothing of Duros, as after a migration")
+		Expect(landscape.Seed.Delete(ctx, duros)).To(Succeed())
+		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Extensions = nil })
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		s.expectInventory(ctx, everyShoot, withDuros)
 
 		deleteVolume(ctx, volume)
 		Expect(s.Reconcile(ctx)).To(Succeed())

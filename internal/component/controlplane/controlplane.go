@@ -47,9 +47,10 @@ type Values struct {
 	DevicePattern string
 	// KeepsLocalVolumes holds while volumes remain after csi-lvm was disabled.
 	KeepsLocalVolumes bool
-	// HasLocalSuccessor and HasDurosSuccessor hold if another extension takes the place of the disabled csi-lvm or Duros.
-	HasLocalSuccessor, HasDurosSuccessor bool
-	WipeProtection                       configv1alpha1.WipeProtection
+	LocalHome         csilvm.Home
+	// HasDurosSuccessor holds if another extension takes the place of the disabled Duros.
+	HasDurosSuccessor bool
+	WipeProtection    configv1alpha1.WipeProtection
 }
 
 // SSHKey is empty when SSH access is off.
@@ -93,6 +94,9 @@ func (v Values) SeedObjects(cluster *extensionscontroller.Cluster, secrets Secre
 }
 
 func (v Values) durosSeedObjects(cluster *extensionscontroller.Cluster, kubeconfig string) ([]client.Object, error) {
+	if v.HasDurosSuccessor {
+		return duros.ReleasedInSeed(v.Shoot)
+	}
 	if len(v.Classes.Duros) == 0 {
 		return nil, nil
 	}
@@ -151,6 +155,8 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 	}
 	if len(v.Classes.Duros) > 0 {
 		objects = append(objects, duros.ShootObjects(v.Classes.Duros)...)
+	} else if v.HasDurosSuccessor {
+		objects = append(objects, duros.ReleasedInShoot()...)
 	}
 	if !v.Shoot.UsesCilium() {
 		objects = slices.Concat(objects, nodeinit.Objects(v.Images[images.NodeInit]), metallb.Objects(metallb.Values{
@@ -167,14 +173,14 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 
 // StorageObjects returns csi-lvm for the shoot.
 func (v Values) StorageObjects() []client.Object {
-	if v.HasLocalSuccessor {
+	if v.LocalHome != csilvm.InOwnNamespace {
 		// kube-system has another ManagedResource's pull secret.
 		v.Pull = v.Pull.For(csilvm.Namespace)
 	}
 	var objects []client.Object
 	if v.Classes.Local || v.KeepsLocalVolumes {
 		objects = csilvm.Objects(csilvm.Values{
-			HasSuccessor:     v.HasLocalSuccessor,
+			Home:             v.LocalHome,
 			ControllerImage:  v.Images[images.CSILVMController],
 			ProvisionerImage: v.Images[images.CSILVMProvisioner],
 			Pull:             v.Pull.InShoot(),

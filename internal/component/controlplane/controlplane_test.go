@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/storage"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
@@ -101,7 +102,11 @@ var _ = Describe("The components", func() {
 	})
 
 	It("keep csi-lvm for its old volumes where csi-driver-lvm does not look for it", func() {
-		values.Classes.Local, values.KeepsLocalVolumes, values.HasLocalSuccessor = false, true, true
+		values.Classes.Local, values.KeepsLocalVolumes, values.LocalHome = false, true, csilvm.Moving
+		Expect(fixture.All[*appsv1.DaemonSet](values.StorageObjects())).To(ConsistOf(HaveField("Namespace", "csi-lvm"), HaveField("Namespace", "kube-system")))
+		Expect(fixture.All[*corev1.Namespace](values.StorageObjects())).To(ConsistOf(HaveField("Name", "csi-lvm")))
+
+		values.LocalHome = csilvm.InKubeSystem
 		objects := values.StorageObjects()
 		Expect(fixture.All[*storagev1.StorageClass](objects)).To(BeEmpty())
 		Expect(fixture.All[*corev1.Namespace](objects)).To(BeEmpty())

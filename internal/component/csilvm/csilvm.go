@@ -42,11 +42,22 @@ const (
 	mountPoint = "/tmp/csi-lvm"
 )
 
+// Home is where the workloads run. The successor refuses to start while Namespace exists, so they then move to kube-system.
+// A new namespace would not do: a running shoot's resource manager has a fixed list of them.
+type Home int
+
+// The homes.
+const (
+	InOwnNamespace Home = iota
+	// Moving keeps the former reviver until the new one exists. The resource manager deletes before it creates, and a
+	// deletion can hang on a dead node.
+	Moving
+	InKubeSystem
+)
+
 // Values are what the workloads depend on.
 type Values struct {
-	// HasSuccessor moves the workloads to kube-system, since the successor refuses to start while Namespace exists. A new
-	// namespace would not do: a running shoot's resource manager has a fixed list of them.
-	HasSuccessor     bool
+	Home             Home
 	ControllerImage  string
 	ProvisionerImage string
 	Pull             workload.Pull
@@ -54,10 +65,10 @@ type Values struct {
 }
 
 func (v Values) namespace() string {
-	if v.HasSuccessor {
-		return metav1.NamespaceSystem
+	if v.Home == InOwnNamespace {
+		return Namespace
 	}
-	return Namespace
+	return metav1.NamespaceSystem
 }
 
 // DevicePattern returns the disks that a shoot gives to csi-lvm.
@@ -84,14 +95,13 @@ func StorageClass(isDefault bool) *storagev1.StorageClass {
 // Objects returns what creates, revives and removes volumes.
 func Objects(values Values) []client.Object {
 	account, controller := workload.Account{Name: controllerName, Namespace: values.namespace()}, controller(values)
-	ownNamespace := []client.Object{workload.PrivilegedNamespace(Namespace), workload.DenyAll(Namespace)}
 	var onlyLock []string
-	if values.HasSuccessor {
+	if values.Home != InOwnNamespace {
 		// kube-system also has the locks of Kubernetes' own controllers.
-		ownNamespace, onlyLock = nil, []string{lockName}
+		onlyLock = []string{lockName}
 	}
 	return slices.Concat(
-		ownNamespace,
+		ownNamespace(values), reviverObjects(values),
 		account.GrantEverywhere(controllerName,
 			workload.Rule("", "persistentvolumes", workload.Read+" create update delete"),
 			workload.Rule("", "persistentvolumeclaims", workload.Read+" update"),
@@ -108,11 +118,26 @@ func Objects(values Values) []client.Object {
 			workload.Rule("", "endpoints", "get update", onlyLock...),
 		),
 		[]client.Object{
-			account.ServiceAccount(), workload.Account{Name: ReviverName, Namespace: values.namespace()}.ServiceAccount(),
-			controller, workload.DisruptionBudget(controller), reviver(values),
+			account.ServiceAccount(), controller, workload.DisruptionBudget(controller),
 			workload.AllowToAPIServer("allow-csi-lvm-to-apiserver", values.namespace(), controller.Spec.Selector.MatchLabels),
 		},
 	)
+}
+
+func ownNamespace(values Values) []client.Object {
+	if values.Home == InKubeSystem {
+		return nil
+	}
+	objects := []client.Object{workload.PrivilegedNamespace(Namespace), workload.DenyAll(Namespace)}
+	if values.Home == Moving {
+		values.Home = InOwnNamespace
+		objects = append(objects, reviverObjects(values)...)
+	}
+	return objects
+}
+
+func reviverObjects(values Values) []client.Object {
+	return []client.Object{workload.Account{Name: ReviverName, Namespace: values.namespace()}.ServiceAccount(), reviver(values)}
 }
 
 func controller(values Values) *appsv1.Deployment {

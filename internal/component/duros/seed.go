@@ -28,8 +28,6 @@ const (
 	Name = "duros-controller"
 	// ResourceName is the name of the shoot's Duros resource.
 	ResourceName = "shoot-default-storage"
-	// Successor is the type of the Gardener extension that deploys duros-controller by itself.
-	Successor = "duros"
 
 	adminSecret = "duros-admin"
 	secretPath  = "/duros"
@@ -65,9 +63,13 @@ func UsesMutualTLS(system configv1alpha1.DurosPartitionConfiguration) bool {
 	return system.APICA != "" && system.APICert != "" && system.APIKey != ""
 }
 
+func selector() map[string]string {
+	return map[string]string{v1beta1constants.LabelApp: Name}
+}
+
 // SeedObjects returns what runs duros-controller in the seed.
 func SeedObjects(values Values) ([]client.Object, error) {
-	namespace, selector := values.Shoot.Namespace, map[string]string{v1beta1constants.LabelApp: Name}
+	namespace, selector := values.Shoot.Namespace, selector()
 	files := credentialFiles(values.System)
 	deployment := workload.Controller{
 		Name:        Name,

@@ -4,11 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
+	"github.com/gardener/gardener/pkg/utils/retry"
+	appsv1 "k8s.io/api/apps/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -28,12 +33,13 @@ const annotationClassesToRemove = metalv1alpha1.GroupName + "/duros-classes-to-r
 
 // gatherDurosRemoval keeps a disabled Duros while it has volumes. They would be cut off by the firewall at once.
 func (a *actuator) gatherDurosRemoval(ctx context.Context, f *facts, controlPlane *extensionsv1alpha1.ControlPlane) error {
-	isDeployed := f.liveDuros != nil || controlPlane.Annotations[annotationClassesToRemove] != ""
-	if !ptr.Deref(f.Shoot.ControlPlane.FeatureGates.DisableDuros, false) || f.HasDurosSuccessor || !isDeployed {
+	if !ptr.Deref(f.Shoot.ControlPlane.FeatureGates.DisableDuros, false) || f.HasDurosSuccessor {
 		return nil
 	}
-	f.keepsDurosVolumes = true
-	if !f.windingDown {
+	isDeployed := f.liveDuros != nil || controlPlane.Annotations[annotationClassesToRemove] != ""
+	f.keepsDurosVolumes = isDeployed
+	// After a migration, only the shoot knows that it has volumes.
+	if !f.windingDown && (isDeployed || len(f.DurosSystem.StorageClasses) > 0) {
 		shootClient, err := shoot.NewClient(ctx, a.seed, f.Shoot.Namespace)
 		if err != nil {
 			return err
@@ -42,7 +48,7 @@ func (a *actuator) gatherDurosRemoval(ctx context.Context, f *facts, controlPlan
 			return err
 		}
 	}
-	if f.removesDuros = !f.keepsDurosVolumes; f.keepsDurosVolumes {
+	if f.removesDuros = isDeployed && !f.keepsDurosVolumes; f.keepsDurosVolumes {
 		f.Classes.Duros = storage.DurosClasses(f.Shoot.ControlPlane, f.DurosSystem.StorageClasses)
 	}
 	return nil
@@ -67,6 +73,9 @@ func (a *actuator) beginDurosRemoval(ctx context.Context, controlPlane *extensio
 
 // finishDurosRemoval deletes the classes and the driver, once duros-controller has no more reason to put them back.
 func (a *actuator) finishDurosRemoval(ctx context.Context, controlPlane *extensionsv1alpha1.ControlPlane, f *facts) error {
+	if f.HasDurosSuccessor {
+		return a.makeWayForSuccessor(ctx, controlPlane.Namespace)
+	}
 	if !f.removesDuros {
 		return nil
 	}
@@ -98,4 +107,28 @@ func (a *actuator) finishDurosRemoval(ctx context.Context, controlPlane *extensi
 		return fmt.Errorf("deleting Duros' CSI driver: %w", err)
 	}
 	return a.noteClasses(ctx, controlPlane, annotationClassesToRemove, nil)
+}
+
+// makeWayForSuccessor deletes our Deployment, once the resource manager would not put it back.
+func (a *actuator) makeWayForSuccessor(ctx context.Context, namespace string) error {
+	deployment := &appsv1.Deployment{}
+	if err := a.seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: duros.Name}, deployment); err != nil || !duros.IsOurs(deployment) {
+		return client.IgnoreNotFound(err)
+	}
+	if err := retry.UntilTimeout(ctx, 500*time.Millisecond, time.Minute, func(ctx context.Context) (bool, error) {
+		resource := &resourcesv1alpha1.ManagedResource{}
+		if err := a.seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: genericactuator.ControlPlaneSeedChartResourceName}, resource); err != nil {
+			return retry.MinorError(err)
+		}
+		if slices.ContainsFunc(resource.Status.Resources, func(object resourcesv1alpha1.ObjectReference) bool { return object.Name == duros.Name }) {
+			return retry.MinorError(fmt.Errorf("waiting for ManagedResource %s to release %s", resource.Name, duros.Name))
+		}
+		return retry.Ok()
+	}); err != nil {
+		return err
+	}
+	if err := a.seed.Delete(ctx, deployment, client.Preconditions{UID: &deployment.UID}); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("handing %s over to its extension: %w", duros.Name, err)
+	}
+	return nil
 }

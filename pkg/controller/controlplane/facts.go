@@ -6,6 +6,7 @@ import (
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
@@ -57,8 +58,10 @@ func (a *actuator) gatherFacts(ctx context.Context, controlPlane *extensionsv1al
 	if f.DevicePattern, err = csilvm.DevicePattern(s.ControlPlane.CsiLvm); err != nil {
 		return nil, err
 	}
-	if err := a.gatherSuccessors(ctx, f, cluster); err != nil {
-		return nil, err
+	if ptr.Deref(s.ControlPlane.FeatureGates.DisableDuros, false) {
+		if f.HasDurosSuccessor, err = shoot.GetsExtension(ctx, a.seed, cluster, duros.Successor); err != nil {
+			return nil, err
+		}
 	}
 	if err := a.gatherNetworkChoices(ctx, f, controlPlane); err != nil {
 		return nil, err
@@ -66,7 +69,7 @@ func (a *actuator) gatherFacts(ctx context.Context, controlPlane *extensionsv1al
 	if err := a.gatherDurosRemoval(ctx, f, controlPlane); err != nil {
 		return nil, err
 	}
-	if f.KeepsLocalVolumes, err = a.keepsLocalVolumes(ctx, f); err != nil {
+	if err := a.gatherLocalStorage(ctx, f, cluster); err != nil {
 		return nil, err
 	}
 	return f, a.gatherPolicies(ctx, f, cluster)
