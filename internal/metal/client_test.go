@@ -89,6 +89,7 @@ func everyCall() []TableEntry {
 		"FreeWorker": func(ctx context.Context, c *metal.Client) error {
 			return errorOf(c.FreeWorker(ctx, cluster, "id", "w"))
 		},
+		"Images":          func(ctx context.Context, c *metal.Client) error { return errorOf(c.Images(ctx)) },
 		"Inventory":       func(ctx context.Context, c *metal.Client) error { return errorOf(c.Inventory(ctx)) },
 		"CheckProject":    func(ctx context.Context, c *metal.Client) error { return c.CheckProject(ctx, "p") },
 		"CheckPartition":  func(ctx context.Context, c *metal.Client) error { return c.CheckPartition(ctx, "p") },

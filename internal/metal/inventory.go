@@ -44,7 +44,7 @@ func (c *Client) Inventory(ctx context.Context) (inventory Inventory, err error)
 	if inventory.Sizes, err = c.listSizes(ctx); err != nil {
 		return Inventory{}, err
 	}
-	if inventory.Images, err = c.listImages(ctx); err != nil {
+	if inventory.Images, err = c.Images(ctx); err != nil {
 		return Inventory{}, err
 	}
 	if inventory.Partitions, err = c.listPartitions(ctx); err != nil {
@@ -84,7 +84,8 @@ func hardwareOf(constraints []*models.V1SizeConstraint) (hardware Hardware) {
 	return hardware
 }
 
-func (c *Client) listImages(ctx context.Context) (map[string]ImageDetails, error) {
+// Images lists all images by their IDs.
+func (c *Client) Images(ctx context.Context) (map[string]ImageDetails, error) {
 	reply, err := c.api.Image.ListImages(image.NewListImagesParams().WithContext(ctx), nil)
 	if err != nil {
 		return nil, err

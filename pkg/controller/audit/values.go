@@ -7,7 +7,6 @@ import (
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
-	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	"golang.org/x/net/http/httpguts"
@@ -57,13 +56,10 @@ func (a *actuator) values(ctx context.Context, object *extensionsv1alpha1.Extens
 	return values, err
 }
 
-// checkAlone also asks the namespace, since the operator may have turned the other extension on for all shoots.
 func (a *actuator) checkAlone(ctx context.Context, cluster *extensionscontroller.Cluster, apiServer audit.APIServer) error {
-	namespace := &corev1.Namespace{}
-	if err := a.seed.Get(ctx, client.ObjectKey{Name: cluster.ObjectMeta.Name}, namespace); err != nil {
-		return fmt.Errorf("reading the shoot's namespace: %w", err)
-	}
-	if shoot.HasExtension(cluster.Shoot, rules.OtherAuditExtension) || namespace.Labels[v1beta1constants.LabelExtensionPrefix+rules.OtherAuditExtension] == "true" {
+	if hasOther, err := shoot.GetsExtension(ctx, a.seed, cluster, rules.OtherAuditExtension); err != nil {
+		return err
+	} else if hasOther {
 		return errorcode.Configurationf("the shoot also has the extension %q, and an API server has one audit webhook; disable one of the two", rules.OtherAuditExtension)
 	}
 	if apiServer.HasOtherWebhook() {

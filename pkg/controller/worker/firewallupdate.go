@@ -14,7 +14,7 @@ func (d *delegate) findFirewallUpdate(ctx context.Context, live *firewallv2.Fire
 	if !firewall.AwaitsUpdate(d.shoot, live) {
 		return nil, nil
 	}
-	inventory, err := d.api.Inventory(ctx)
+	images, err := d.api.Images(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("looking for a newer firewall image: %w", err)
 	}
@@ -22,7 +22,7 @@ func (d *delegate) findFirewallUpdate(ctx context.Context, live *firewallv2.Fire
 	if err != nil {
 		return nil, fmt.Errorf("searching for the shoot's firewall: %w", err)
 	}
-	return &firewall.Update{Images: inventory.Images, Running: running}, nil
+	return &firewall.Update{Images: images, Running: running}, nil
 }
 
 // updatedFirewall is wantedFirewall with the update, which may be nil.
