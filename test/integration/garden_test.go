@@ -16,15 +16,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
 var _ = Describe("A Shoot in the garden", func() {
-	It("is created, edited and deleted from there, and shows its progress", func(ctx SpecContext) {
+	It("is created, edited and deleted from there, shows its progress, and has Bastions", func(ctx SpecContext) {
 		garden, err := landscape.AddGarden(ctx)
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(garden.Stop)
+		Expect(list(ctx, landscape.Seed, &corev1.PodList{}, client.InNamespace(landscape.Provider.Namespace)).Items).To(ConsistOf(HaveField("Name", landscape.Provider.Pod.Name)))
 		files, err := sandbox.ReadFiles(examples)
 		Expect(err).NotTo(HaveOccurred())
 		object, own := files.Shoot, example().Shoot
@@ -55,6 +57,23 @@ var _ = Describe("A Shoot in the garden", func() {
 		tenancies, firewalls := shoot.tenancies(), shoot.machines("firewall")
 		Expect(tenancies).To(HaveLen(2))
 
+		By("reading gardenlet's verdict on the provider's installation")
+		condition := func(name gardencorev1beta1.ConditionType, status gardencorev1beta1.ConditionStatus) OmegaMatcher {
+			return And(HaveField("Type", name), HaveField("Status", status))
+		}
+		Eventually(ctx, func(ctx context.Context) []gardencorev1beta1.ControllerInstallation {
+			return list(ctx, garden.Client, &gardencorev1beta1.ControllerInstallationList{}).Items
+		}).Should(ConsistOf(HaveField("Status.Conditions", ConsistOf(
+			condition("Valid", "True"), condition("Installed", "True"), condition("Healthy", "True"), condition("Progressing", "False"), condition("Required", "True"),
+		))))
+
+		By("asking for two Bastions, as gardenctl does, and deleting one")
+		fixture.ServeNode(shoot.NodeSSH.Address())
+		first, second := newGardenBastion(ctx, garden, shoot), newGardenBastion(ctx, garden, shoot)
+		first.expectToLeadToNode(ctx)
+		second.expectToLeadToNode(ctx)
+		Expect(garden.Client.Delete(ctx, first.Bastion)).To(Succeed())
+
 		By("naming the partition as the pool's zone, and adding a machine")
 		patch := client.MergeFrom(object.DeepCopy())
 		pool := &object.Spec.Provider.Workers[0]
@@ -64,8 +83,9 @@ var _ = Describe("A Shoot in the garden", func() {
 		Expect(row(ctx)).To(HaveKeyWithValue("Last Operation", "Reconcile Succeeded (100%)"))
 		Expect(shoot.tenancies()).To(And(HaveLen(3), ContainElements(tenancies)))
 		Expect(shoot.machines("firewall")).To(ConsistOf(HaveField("Allocation.Allocationuuid", firewalls[0].Allocation.Allocationuuid)))
+		first.expectGone(ctx)
 
-		By("deleting it together with all that it uses")
+		By("deleting it together with all that it uses, and its other Bastion")
 		Expect(garden.Client.Delete(ctx, object)).To(MatchError(ContainSubstring("confirmation.gardener.cloud/deletion")))
 		Expect(gardenerutils.ConfirmDeletion(ctx, garden.Client, object)).To(Succeed())
 		for _, each := range files.Objects() {
@@ -74,6 +94,7 @@ var _ = Describe("A Shoot in the garden", func() {
 		Eventually(ctx, row).Should(HaveKeyWithValue("Last Operation", HavePrefix("Delete Processing")))
 		Expect(garden.Await(ctx, object)).To(Succeed())
 
+		second.expectGone(ctx)
 		shoot.expectNothingLeft()
 		Expect(landscape.Seed.Get(ctx, client.ObjectKey{Name: shoot.Namespace}, &corev1.Namespace{})).To(Satisfy(apierrors.IsNotFound))
 		for _, each := range files.Objects() {

@@ -94,6 +94,17 @@ var _ = Describe("The running provider", func() {
 		Expect(get(ctx, landscape.Provider.MetricsAddress, "/metrics")).To(ContainSubstring(`controller_runtime_reconcile_total{controller="infrastructure"`))
 	})
 
+	It("has its namespace, its seed's name and Gardener's version from gardenlet", func(ctx SpecContext) {
+		Expect(read[corev1.Namespace](ctx, landscape.Seed, client.ObjectKey{Name: landscape.Provider.Namespace}).Labels).To(And(
+			HaveKeyWithValue("controllerregistration.core.gardener.cloud/name", "provider-metal"),
+			HaveKeyWithValue("pod-security.kubernetes.io/enforce", "restricted"),
+		))
+		Expect(read[corev1.Pod](ctx, landscape.Seed, landscape.Provider.Pod).Spec.Containers).To(ConsistOf(And(
+			HaveField("Env", ContainElement(corev1.EnvVar{Name: "SEED_NAME", Value: "seed"})),
+			HaveField("Args", ContainElement(HavePrefix("--gardener-version=v1."))),
+		)))
+	})
+
 	It("leads and keeps a heartbeat", func(ctx SpecContext) {
 		Eventually(ctx, func(ctx context.Context) []coordinationv1.Lease {
 			return list(ctx, landscape.Seed, &coordinationv1.LeaseList{}, client.InNamespace(landscape.Provider.Namespace)).Items

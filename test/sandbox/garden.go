@@ -71,29 +71,38 @@ func StartGarden(ctx context.Context, options GardenOptions) (*Garden, error) {
 }
 
 // AddGarden starts a garden whose admission runs in the sandbox's seed, and whose Shoots are created there. A sandbox
-// takes one garden, and stops it with itself.
+// takes one garden, and stops it with itself. The provider keeps running, without access to the garden.
 func (s *Sandbox) AddGarden(ctx context.Context) (*Garden, error) {
 	g := &Garden{}
-	if err := s.connect(ctx, g, func(ctx context.Context) error { return g.start(ctx, s.workspace) }); err != nil {
+	s.cleanup.Add(g.Stop)
+	err := s.workspace.steps.Run(ctx,
+		steps.Step{Name: startGardenStep, Do: func(ctx context.Context) error { return g.start(ctx, s.workspace) }},
+		steps.Step{Name: "Hand the provider's installation to the garden", Do: func(ctx context.Context) error {
+			if err := g.garden.AddSeed(ctx, s.seed.Object()); err != nil {
+				return err
+			}
+			return s.seed.JoinGarden(ctx, g.garden.Cluster)
+		}},
+	)
+	if err == nil {
+		err = s.connect(ctx, g)
+	}
+	if err != nil {
 		g.Stop()
 		return nil, err
 	}
 	return g, nil
 }
 
-// connect makes the seed a garden's runtime cluster and its only seed, once start has returned.
-func (s *Sandbox) connect(ctx context.Context, g *Garden, start func(context.Context) error) error {
-	s.cleanup.Add(g.Stop)
-	if err := s.workspace.steps.Run(ctx,
-		steps.Step{Name: startGardenStep, Do: start},
-		steps.Step{Name: startAdmissionStep, Do: func(ctx context.Context) error {
-			// The Seed goes first, so that gardener-apiserver knows it by the time of the first Shoot.
-			if err := g.garden.AddSeed(ctx, s.seed.Object()); err != nil {
-				return err
-			}
-			return g.deployAdmission(ctx, garden.Runtime{Cluster: s.seed.Cluster, Kubelet: s.seed.Kubelet}, "")
-		}},
-	); err != nil {
+// connect makes a seed that has joined the garden its runtime cluster, and the home of all its Shoots.
+func (s *Sandbox) connect(ctx context.Context, g *Garden) error {
+	g.cleanup.Add(s.seed.LeaveGarden)
+	if err := s.workspace.steps.Run(ctx, steps.Step{Name: startAdmissionStep, Do: func(ctx context.Context) error {
+		if err := g.garden.ScheduleTo(ctx, s.seed.Options.Name); err != nil {
+			return err
+		}
+		return g.deployAdmission(ctx, garden.Runtime{Cluster: s.seed.Cluster, Kubelet: s.seed.Kubelet}, "")
+	}}); err != nil {
 		return err
 	}
 	g.follower = gardenlet.Follow(gardenlet.FollowerOptions{Garden: g.garden, Seed: s.seed, Metal: s.Metal, Stock: s.Stock, Shoots: &s.shoots})

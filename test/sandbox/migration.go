@@ -10,7 +10,7 @@ func (s *Sandbox) AddSeed(ctx context.Context, name string) (*Sandbox, error) {
 	other := &Sandbox{Metal: s.Metal, LogDir: s.LogDir, workspace: s.workspace, onStocked: s.onStocked}
 	other.cleanup.Add(other.shoots.Run)
 	s.cleanup.Add(other.Stop)
-	if err := other.startSeed(ctx, name, s.seed.Options.Provider); err != nil {
+	if err := other.startSeed(ctx, name, s.seed.Options.Provider, s.seed.Options.Garden); err != nil {
 		return nil, err
 	}
 	return other, nil

@@ -8,15 +8,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"sync"
 	"time"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/client/kubernetes"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/client-go/rest"
@@ -25,6 +26,7 @@ import (
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/gardenlet"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
@@ -117,38 +119,38 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 	w.programs[programs.Extension] = cmp.Or(options.Binary, w.programs[programs.Extension])
 	provider := seed.ProviderOptions{Registration: options.Registration, Config: options.Config, Values: options.ProviderValues}
 	if !options.Garden {
-		return s.startMetalAndSeed(ctx, options.Metal, provider)
+		return s.startMetalAndSeed(ctx, options.Metal, provider, nil)
 	}
 
 	// The garden's control plane does not need the seed, so the two start side by side.
 	g := &Garden{}
 	started := g.startInBackground(ctx, w)
-	provider.GardenAccess = func(ctx context.Context, seedName string) (*corev1.Secret, error) {
+	if err := s.startMetalAndSeed(ctx, options.Metal, provider, func(ctx context.Context, object *gardencorev1beta1.Seed) (*cluster.Cluster, error) {
 		if err := started(); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("starting the garden: %w", err)
 		}
-		return g.garden.ProviderAccess(ctx, seedName)
-	}
-	if err := s.startMetalAndSeed(ctx, options.Metal, provider); err != nil {
+		return g.garden.Cluster, g.garden.AddSeed(ctx, object)
+	}); err != nil {
 		_ = started() // The seed's failure is the one to tell.
 		g.Stop()
 		return err
 	}
 	s.Garden = g
-	return s.connect(ctx, g, func(context.Context) error { return started() })
+	s.cleanup.Add(g.Stop)
+	return s.connect(ctx, g)
 }
 
-func (s *Sandbox) startMetalAndSeed(ctx context.Context, metal metalsim.Options, provider seed.ProviderOptions) error {
+func (s *Sandbox) startMetalAndSeed(ctx context.Context, metal metalsim.Options, provider seed.ProviderOptions, garden seed.Registrar) error {
 	var err error
 	if s.Metal, err = metalsim.Start(metal); err != nil {
 		return err
 	}
 	s.cleanup.Add(s.Metal.Close)
 	s.cleanup.Add(s.shoots.Run)
-	return s.startSeed(ctx, seedName, provider)
+	return s.startSeed(ctx, seedName, provider, garden)
 }
 
-func (s *Sandbox) startSeed(ctx context.Context, name string, provider seed.ProviderOptions) error {
+func (s *Sandbox) startSeed(ctx context.Context, name string, provider seed.ProviderOptions, garden seed.Registrar) error {
 	w := s.workspace
 	scheme, err := NewScheme()
 	if err != nil {
@@ -161,6 +163,7 @@ func (s *Sandbox) startSeed(ctx context.Context, name string, provider seed.Prov
 		Programs: w.programs,
 		Scheme:   scheme,
 		Provider: provider,
+		Garden:   garden,
 		Steps:    w.steps,
 		Log:      w.log,
 	}); err != nil {
@@ -206,7 +209,7 @@ func (s *Sandbox) NewShoot(ctx context.Context, m *Manifests) (*Shoot, error) {
 	return shoot, nil
 }
 
-// UpdateProvider renders the provider's chart with other values, and returns when its Pods are ready. It renews
+// UpdateProvider installs the provider with other values, and returns when just their Pods run and are ready. It renews
 // Provider, so nothing else may use the sandbox meanwhile.
 func (s *Sandbox) UpdateProvider(ctx context.Context, values string) error {
 	options := s.seed.Options.Provider

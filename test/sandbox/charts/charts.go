@@ -27,10 +27,10 @@ type Installation struct {
 	Values []string
 }
 
-// Render fails on values that the chart's schema refuses.
-func (i Installation) Render() (*chartrenderer.RenderedChart, error) {
+// MergeValues merges each YAML document over those before it, and returns JSON.
+func MergeValues(documents ...string) ([]byte, error) {
 	merged := []byte("{}")
-	for _, text := range i.Values {
+	for _, text := range documents {
 		values, err := yaml.YAMLToJSON([]byte(cmp.Or(text, "{}")))
 		if err == nil {
 			// Unlike applying them, merging the patches keeps the nulls for Helm to see.
@@ -40,8 +40,17 @@ func (i Installation) Render() (*chartrenderer.RenderedChart, error) {
 			return nil, fmt.Errorf("reading the chart's values: %w", err)
 		}
 	}
+	return merged, nil
+}
+
+// Render fails on values that the chart's schema refuses.
+func (i Installation) Render() (*chartrenderer.RenderedChart, error) {
+	values, err := MergeValues(i.Values...)
+	if err != nil {
+		return nil, err
+	}
 	renderer := chartrenderer.NewWithServerVersion(&version.Info{GitVersion: i.KubernetesVersion})
-	return renderer.RenderArchive(i.Archive, i.Release, i.Namespace, json.RawMessage(merged))
+	return renderer.RenderArchive(i.Archive, i.Release, i.Namespace, json.RawMessage(values))
 }
 
 // Objects renders the chart, and fails on a field that an object's kind does not have.

@@ -37,11 +37,3 @@ func ReadRegistration(path string) (*Registration, error) {
 	r := &Registration{}
 	return r, errors.Join(documents[0].Decode(&r.Deployment), documents[1].Decode(&r.Registration))
 }
-
-// Installation returns the embedded chart with the ControllerDeployment's values, and further ones over them.
-func (r *Registration) Installation(namespace, kubernetesVersion string, values ...string) Installation {
-	return Installation{
-		Archive: r.Deployment.Helm.RawChart, Release: r.Registration.Name, Namespace: namespace, KubernetesVersion: kubernetesVersion,
-		Values: append([]string{string(r.Deployment.Helm.Values.Raw)}, values...),
-	}
-}

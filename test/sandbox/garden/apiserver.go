@@ -38,7 +38,7 @@ func servedKinds() []schema.GroupVersionKind {
 }
 
 func (g *Garden) startAPIServer() error {
-	address, err := g.StartAggregatedServer(programs.GardenerAPIServer, "--cluster-identity=sandbox", "--feature-gates=InPlaceNodeUpdates=true")
+	address, err := g.StartAggregatedServer(programs.GardenerAPIServer, "--cluster-identity="+seed.GardenIdentity, "--feature-gates=InPlaceNodeUpdates=true")
 	g.apiServer.Store(&address)
 	return err
 }

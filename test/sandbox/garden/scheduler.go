@@ -23,13 +23,14 @@ const (
 	rescheduleDelay       = 5 * time.Second
 )
 
-// AddSeed registers a Seed, and from then on binds every Shoot to it.
+// AddSeed registers a Seed with its status.
 func (g *Garden) AddSeed(ctx context.Context, object *gardencorev1beta1.Seed) error {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1beta1constants.GardenNamespace, Name: "dns"}}
 	if err := seed.Create(ctx, g.Client, secret); err != nil {
 		return err
 	}
 	credentials := corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Namespace: secret.Namespace, Name: secret.Name}
+	status := object.Status
 	object = object.DeepCopy()
 	object.Spec.DNS = gardencorev1beta1.SeedDNS{
 		Provider: &gardencorev1beta1.SeedDNSProvider{Type: dnsType, CredentialsRef: &credentials},
@@ -46,8 +47,17 @@ func (g *Garden) AddSeed(ctx context.Context, object *gardencorev1beta1.Seed) er
 	if err := createPatiently(ctx, g.Client, object); err != nil {
 		return fmt.Errorf("registering the seed: %w", err)
 	}
-	g.keepUp(func(ctx context.Context) error { return g.schedule(ctx, object.Name) }, g.protectWhatShootsUse)
-	return nil
+	object.Status = status
+	if err := g.Client.Status().Update(ctx, object); err != nil {
+		return fmt.Errorf("reporting the seed's status: %w", err)
+	}
+	return g.authorizeExtensions(ctx, object.Name)
+}
+
+// ScheduleTo binds every Shoot to a Seed from now on.
+func (g *Garden) ScheduleTo(ctx context.Context, seedName string) error {
+	g.keepUp(func(ctx context.Context) error { return g.schedule(ctx, seedName) }, g.protectWhatShootsUse)
+	return g.startBastionController(ctx)
 }
 
 // schedule stands in for gardener-scheduler.

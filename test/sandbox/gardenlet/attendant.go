@@ -137,6 +137,9 @@ func (a *attendant) delete(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := a.waitForBastions(ctx); err != nil {
+		return err
+	}
 	if a.shoot.Load() != nil {
 		m, err := a.gather(ctx, object)
 		if err != nil {

@@ -34,11 +34,12 @@ func StartBare(ctx context.Context, options Options, webhookAddress string) (*Se
 
 // ProviderKubeconfig returns the provider's namespace, and a kubeconfig with its name and every right.
 func (s *Seed) ProviderKubeconfig(ctx context.Context) (namespace string, kubeconfig []byte, err error) {
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: providerNamespace, Name: providerName}}
-	if err := Create(ctx, s.Client, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: providerNamespace}}, account, &rbacv1.ClusterRoleBinding{
+	namespace = s.providerNamespace()
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: providerName}}
+	if err := Create(ctx, s.Client, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, account, &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: providerName},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: providerNamespace, Name: providerName}},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: providerName}},
 	}); err != nil {
 		return "", nil, err
 	}
@@ -47,5 +48,5 @@ func (s *Seed) ProviderKubeconfig(ctx context.Context) (namespace string, kubeco
 		return "", nil, err
 	}
 	admin, err := os.ReadFile(s.Kubeconfig)
-	return providerNamespace, bytes.ReplaceAll(admin, []byte(s.Config.BearerToken), []byte(token.Status.Token)), err
+	return namespace, bytes.ReplaceAll(admin, []byte(s.Config.BearerToken), []byte(token.Status.Token)), err
 }

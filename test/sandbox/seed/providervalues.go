@@ -27,16 +27,3 @@ func ConfigValues(config *configv1alpha1.ControllerConfiguration) (string, error
 	}{config, policies{config.NetworkPolicies != nil && config.NetworkPolicies.IngressController != nil, config.NetworkPolicies}})
 	return fmt.Sprintf(`{"config": %s}`, values), err
 }
-
-// gardenletValues returns what gardenlet tells each extension's chart about the landscape.
-func (s *Seed) gardenletValues() (string, error) {
-	seed := s.Object()
-	spec, err := json.Marshal(seed.Spec)
-	return fmt.Sprintf(`gardener:
-  version: %[1]q
-  clusterTypes: {gardenRuntimeCluster: false, seedCluster: true, selfHostedShootCluster: false, shootCluster: false}
-  garden: {clusterIdentity: sandbox}
-  gardenlet: {featureGates: {}}
-  seed: {name: %[2]q, clusterIdentity: %[2]q, provider: %[3]q, region: %[4]q, annotations: null, labels: null, visible: true, spec: %[5]s}
-`, s.GardenerVersion, seed.Name, seed.Spec.Provider.Type, seed.Spec.Provider.Region, spec), err
-}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"path/filepath"
+	"sync/atomic"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
@@ -25,6 +26,9 @@ const (
 	podCIDR     = "100.96.0.0/16"
 )
 
+// Registrar registers a Seed in a garden, and returns that garden.
+type Registrar func(context.Context, *gardencorev1beta1.Seed) (*cluster.Cluster, error)
+
 // Options describes a seed.
 type Options struct {
 	Name string
@@ -33,8 +37,10 @@ type Options struct {
 	Programs    programs.Paths
 	Scheme      *runtime.Scheme
 	Provider    ProviderOptions
-	Steps       *steps.Runner
-	Log         *slog.Logger
+	// Garden, if set, leads to the garden from which the provider is installed, and to which it has access.
+	Garden Registrar
+	Steps  *steps.Runner
+	Log    *slog.Logger
 }
 
 // Seed is a running seed.
@@ -49,6 +55,10 @@ type Seed struct {
 	// GardenerVersion is that of the Gardener module in go.mod.
 	GardenerVersion string
 
+	// installed is what the provider was last installed with.
+	installed ProviderOptions
+	// garden is nil unless gardenlet's controllers run against a real one.
+	garden  atomic.Pointer[joinedGarden]
 	cleanup steps.Cleanup
 }
 
@@ -66,7 +76,7 @@ func Start(ctx context.Context, options Options) (*Seed, error) {
 		steps.Step{Name: "Start the seed's etcd and kube-apiserver", Do: func(ctx context.Context) error { return s.startCluster(ctx, s.Kubelet.Resolve) }},
 		steps.Step{Name: "Install Gardener's CRDs and start kube-controller-manager", Do: s.bootstrap},
 		steps.Step{Name: "Start the seed's gardener-resource-manager", Do: s.deployResourceManager},
-		steps.Step{Name: "Start gardener-extension provider from its chart", Do: func(ctx context.Context) error { return s.InstallProvider(ctx, options.Provider) }},
+		steps.Step{Name: "Install gardener-extension provider through gardenlet's controller", Do: s.startProvider},
 	); err != nil {
 		s.Stop()
 		return nil, err
@@ -91,6 +101,19 @@ func (s *Seed) Object() *gardencorev1beta1.Seed {
 	}
 }
 
+func (s *Seed) startProvider(ctx context.Context) error {
+	if s.Options.Garden != nil {
+		garden, err := s.Options.Garden(ctx, s.Object())
+		if err != nil {
+			return err
+		}
+		if err := s.startGardenlet(ctx, garden); err != nil {
+			return err
+		}
+	}
+	return s.InstallProvider(ctx, s.Options.Provider)
+}
+
 func (s *Seed) startCluster(ctx context.Context, resolve cluster.Resolver, env ...string) error {
 	ca, err := (&secretsutils.CertificateSecretConfig{Name: "ca", CommonName: s.Options.Name, CertType: secretsutils.CACert}).GenerateCertificate()
 	if err != nil {
@@ -107,7 +130,7 @@ func (s *Seed) startCluster(ctx context.Context, resolve cluster.Resolver, env .
 		ServiceCIDR:    serviceCIDR,
 		ResolveService: resolve,
 		ResolveURL:     resolve,
-		AuditedUser:    serviceaccount.MakeUsername(providerNamespace, providerName),
+		AuditedUser:    serviceaccount.MakeUsername(s.providerNamespace(), providerName),
 		Env:            env,
 	})
 	if err != nil {
