@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
-	"net/http/cookiejar"
 	"net/url"
 	"strings"
 
@@ -40,8 +39,7 @@ var splunkCodes = map[int]string{
 type splunk struct {
 	receiver *receiver
 	url      *url.URL
-	// cookies keep a load balancer on one indexer, which alone knows the channel's acknowledgments.
-	cookies *cookiejar.Jar
+	cookies  stickyCookies
 	// opening is the start of each event's envelope.
 	opening []byte
 	pending *pendingAcks
@@ -67,14 +65,13 @@ func newSplunk(config OutputConfig, host, dir string) (*splunk, error) {
 	if err != nil {
 		return nil, fmt.Errorf("url: %w", err)
 	}
-	cookies, _ := cookiejar.New(nil) // It never fails.
 
 	fields, _ := json.Marshal(struct { // Strings always encode.
 		Host  string `json:"host,omitempty"`
 		Index string `json:"index,omitempty"`
 		Event int    `json:"event"`
 	}{Host: host, Index: config.Index})
-	return &splunk{receiver: r, url: address, cookies: cookies, opening: fields[:len(fields)-len("0}")], pending: newPendingAcks()}, nil
+	return &splunk{receiver: r, url: address, opening: fields[:len(fields)-len("0}")], pending: newPendingAcks()}, nil
 }
 
 // deliver returns once the collector has taken the events. It does not wait until they are indexed: Splunk allows
@@ -122,8 +119,7 @@ func (s *splunk) queryAcks(ctx context.Context, ids []int64) (map[int64]bool, er
 }
 
 func (s *splunk) post(ctx context.Context, endpoint string, body net.Buffers) (decoded splunkAnswer, err error) {
-	address := s.url.JoinPath(endpoint)
-	answer, err := s.receiver.post(ctx, address.String(), body, s.cookies.Cookies(address)...)
+	answer, err := s.receiver.post(ctx, s.url.JoinPath(endpoint).String(), body, s.cookies.all()...)
 	if err != nil {
 		return decoded, err
 	}
@@ -131,7 +127,7 @@ func (s *splunk) post(ctx context.Context, endpoint string, body net.Buffers) (d
 		return splunkAnswer{}, answer.err() // A proxy answers in its own way.
 	}
 	if decoded.AckID != "" || decoded.Acks != nil {
-		s.cookies.SetCookies(address, answer.cookies)
+		s.cookies.set(answer.cookies)
 	}
 	switch err := answer.err(); {
 	case err == nil || decoded.Code == nil:
