@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/utils/ptr"
@@ -18,21 +19,38 @@ func resolveInPlaceVersions(shoot, stored *gardencorev1beta1.Shoot, profile *rul
 	for i := range shoot.Spec.Provider.Workers {
 		pool := &shoot.Spec.Provider.Workers[i]
 		image := pool.Machine.Image
-		if profile == nil || image == nil || v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) || profile.IsUpdatable(image.Name) {
+		if profile == nil || image == nil || profile.IsUpdatable(image.Name) {
 			continue
 		}
 		wanted := ptr.Deref(image.Version, "")
 		version, _ := v1beta1helper.FindMachineImageVersion(profile.Spec.MachineImages, image.Name, wanted)
-		if !rules.SupportsInPlace(version) || strings.Count(wanted, ".") > 1 || hasImage(rules.PoolNamed(stored, pool.Name), image.Name, wanted) {
+		old := rules.PoolNamed(stored, pool.Name)
+		if !rules.SupportsInPlace(version) || strings.Count(wanted, ".") > 1 || hasImage(old, image.Name, wanted) {
 			continue
 		}
-		others := profile.Spec.DeepCopy()
-		for j := range others.MachineImages {
-			versions := &others.MachineImages[j].Versions
-			*versions = slices.DeleteFunc(*versions, func(other gardencorev1beta1.MachineImageVersion) bool { return other.Version == wanted })
+		isInPlace := v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy)
+		if !isInPlace {
+			others := profile.Spec.DeepCopy()
+			for j := range others.MachineImages {
+				versions := &others.MachineImages[j].Versions
+				*versions = slices.DeleteFunc(*versions, func(other gardencorev1beta1.MachineImageVersion) bool { return other.Version == wanted })
+			}
+			completeMachine(pool, others)
 		}
-		completeMachine(pool, others)
+		// The manifest that once gave the pool its build must stay valid. Gardener would refuse it as a downgrade.
+		if hasImage(pool, image.Name, wanted) && hasBuildOf(old, image.Name, wanted) && v1beta1helper.IsUpdateStrategyInPlace(old.UpdateStrategy) == isInPlace {
+			pool.Machine.Image.Version = new(*old.Machine.Image.Version)
+		}
 	}
+}
+
+func hasBuildOf(pool *gardencorev1beta1.Worker, name, release string) bool {
+	if pool == nil || pool.Machine.Image == nil || pool.Machine.Image.Name != name {
+		return false
+	}
+	build, buildErr := semver.NewVersion(ptr.Deref(pool.Machine.Image.Version, ""))
+	base, baseErr := semver.NewVersion(release)
+	return buildErr == nil && baseErr == nil && build.Major() == base.Major() && build.Minor() == base.Minor()
 }
 
 func hasImage(pool *gardencorev1beta1.Worker, name, version string) bool {

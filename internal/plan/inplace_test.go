@@ -41,6 +41,12 @@ var _ = Describe("The image version", func() {
 		Entry("another release", imageVersion+"'13.0'"),
 	)
 
+	It("of a frozen pool stays when the manifest that once stood for its build is applied again", func() {
+		manifest := shoot.With(inPlace...)
+		stored := manifest.With(imageVersion + "12.0.20260601")
+		expectVerdict(planOf(fixture.Stream(profile, stored), profile, manifest).Shoots[0].Changes[0], "changes nothing", nil)
+	})
+
 	It("of a frozen pool does not excuse a new pool", func() {
 		Expect(check(shoot.With(inPlace...).With(imageVersion+"12.0.20260901"), pool+"/name = renamed").Findings).To(ConsistOf(onVersion))
 	})

@@ -39,6 +39,10 @@ func Predecessor(s *shoot.Shoot, state State, running []metal.Machine) *firewall
 	}
 	if len(running) > 0 {
 		spec.Image = running[len(running)-1].Image
+		// A later patch than the Shoot's came from its request, and is no sign of an edit.
+		if !s.FirewallUpdateTime.IsZero() && !metav1.HasAnnotation(deployment.ObjectMeta, annotationShootImage) {
+			metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, annotationShootImage, s.Firewall.Image)
+		}
 	}
 	return deployment
 }

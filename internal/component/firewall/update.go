@@ -35,7 +35,7 @@ func (u Update) Apply(s *shoot.Shoot, wanted, live *firewallv2.FirewallDeploymen
 	spec := &wanted.Spec.Template.Spec
 	newest := spec.Image
 	for id, image := range u.Images {
-		if image.ForFirewalls && isSameOrLaterPatch(id, newest) && !isSameOrLaterPatch(newest, id) {
+		if image.ForFirewalls && u.isReleased(s, id, spec.Image) && isSameOrLaterPatch(id, newest) && !isSameOrLaterPatch(newest, id) {
 			newest = id
 		}
 	}
@@ -47,6 +47,15 @@ func (u Update) Apply(s *shoot.Shoot, wanted, live *firewallv2.FirewallDeploymen
 		}
 	}
 	spec.Image = newest
+}
+
+// isReleased holds back what the operator is still trying out. metal-api makes a preview of every image that is not
+// classified, so a firewall that runs one may go on to the next.
+func (u Update) isReleased(s *shoot.Shoot, id, current string) bool {
+	isPreview := func(id string) bool {
+		return u.Images[id].Classification == string(metalv1alpha1.ClassificationPreview)
+	}
+	return !isPreview(id) || isPreview(current) || slices.Contains(s.Installation.FirewallImages, id)
 }
 
 func recordServedUpdate(s *shoot.Shoot, deployment *firewallv2.FirewallDeployment) {

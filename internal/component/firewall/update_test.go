@@ -61,6 +61,20 @@ var _ = Describe("A request for the newest image", func() {
 		Entry("without a patch level, the first allocation is not started over", "wall-3.0", "wall-3.0"),
 	)
 
+	It("leaves a preview alone, unless the profile offers it or the firewall runs one already", func() {
+		previews := map[string]metal.ImageDetails{"wall-3.0.9": {ForFirewalls: true}, "wall-3.0.10": {ForFirewalls: true, Classification: "preview"}}
+		updated := func() string {
+			wanted := render(nil)
+			firewall.Update{Images: previews}.Apply(s, wanted, render(nil))
+			return wanted.Spec.Template.Spec.Image
+		}
+		Expect(updated()).To(Equal("wall-3.0.9"))
+		s.Installation.FirewallImages = []string{"wall-3.0.10"}
+		Expect(updated()).To(Equal("wall-3.0.10"))
+		s.Installation.FirewallImages, previews["wall-3.0.9"] = nil, previews["wall-3.0.10"]
+		Expect(updated()).To(Equal("wall-3.0.10"))
+	})
+
 	It("counts again only with a later time", func() {
 		served := serve(render(nil))
 		for _, earlier := range []time.Time{{}, requested.Add(-time.Hour)} {
@@ -100,9 +114,11 @@ var _ = Describe("A request for the newest image", func() {
 			Expect(firewall.AwaitsUpdate(s, restored(earlier))).To(BeTrue())
 		})
 
-		It("counts as served if no state can tell", func() {
+		It("counts as served if no state can tell, and keeps the image that runs", func() {
 			s.FirewallUpdateTime = requested
-			Expect(firewall.AwaitsUpdate(s, render(firewall.Predecessor(s, nil, running)))).To(BeFalse())
+			deployment := render(firewall.Predecessor(s, nil, []metal.Machine{{Name: "a", Image: "wall-3.0.10"}}))
+			Expect(firewall.AwaitsUpdate(s, deployment)).To(BeFalse())
+			Expect(deployment.Spec.Template.Spec.Image).To(Equal("wall-3.0.10"))
 		})
 	})
 })

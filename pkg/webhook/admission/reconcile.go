@@ -46,8 +46,9 @@ func warnOfDelays(report *rules.Report, shoot, stored *gardencorev1beta1.Shoot) 
 	if !mayHaveNodes(stored) || shoot.Generation != stored.Generation {
 		return
 	}
-	// A maintenance ends with a reconcile.
-	if metalv1alpha1.RequestsFirewallUpdate(shoot.Annotations, stored.Annotations) && !impact.AsksForMaintenance(stored, shoot) {
+	// A maintenance ends with a reconcile, unless the last operation has failed.
+	maintains := impact.AsksForMaintenance(stored, shoot) && stored.Status.LastOperation.State != gardencorev1beta1.LastOperationStateFailed
+	if metalv1alpha1.RequestsFirewallUpdate(shoot.Annotations, stored.Annotations) && !maintains {
 		report.Warn(field.NewPath("metadata", "annotations").Key(metalv1alpha1.AnnotationUpdateFirewallImage),
 			"this request starts no reconcile, and waits for the shoot's next one; gardener.cloud/operation=reconcile starts one, which rolls out confined edits too")
 	}
