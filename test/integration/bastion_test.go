@@ -99,7 +99,7 @@ func bastionSpecs(shoot func() *testShoot) {
 	It("never open to the world when the last IPv4 range goes", func(ctx SpecContext) {
 		first.edit(ctx, fixture.BastionSpec(first.key.Authorized(), "2001:db8::/64"))
 		Eventually(ctx, first.lastError).Should(report(gardencorev1beta1.ErrorConfigurationProblem, "needs an IPv4 range"))
-		Expect(read[corev1.Service](ctx, s.Client, first.inShoot()).Spec.LoadBalancerSourceRanges).To(ConsistOf("192.0.2.7/32"))
+		Eventually(ctx, first.opening).Should(Equal(closed))
 	})
 
 	It("go only after their Service, their IPs and their DNS record, and spare an IP that another Service names", func(ctx SpecContext) {

@@ -24,9 +24,6 @@ func (o *operation) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := bastion.SourceRanges(o.object); err != nil {
-		return err
-	}
 	resource := &resourcesv1alpha1.ManagedResource{}
 	if err := o.seed.Get(ctx, o.key, resource); apierrors.IsNotFound(err) {
 		return o.create(ctx, s)
