@@ -41,6 +41,10 @@ func WaitForDeployment(ctx context.Context, reader client.Reader, key client.Obj
 		if progressing, reason := health.IsDeploymentProgressing(deployment); progressing {
 			return errors.New(reason)
 		}
+		// A Deployment that returns to an earlier template keeps the condition of a finished rollout for a moment.
+		if status := deployment.Status; status.UpdatedReplicas != status.Replicas {
+			return fmt.Errorf("%d of %d pods are updated", status.UpdatedReplicas, status.Replicas)
+		}
 		return nil
 	})
 }
