@@ -1,7 +1,9 @@
 package pods
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -16,7 +18,7 @@ import (
 const (
 	restartDelay = time.Second
 	stopGrace    = 5 * time.Second
-	// refreshInterval is how often a ready container is probed, and a running one gets its mounted files renewed.
+	// refreshInterval is how often a ready container's readiness is probed, and a running one gets its mounted files renewed.
 	refreshInterval = 2 * time.Second
 )
 
@@ -35,9 +37,7 @@ type container struct {
 	lastExit  error
 	notBefore time.Time
 	refreshed time.Time
-	ready     bool
-	// failedProbes counts the failures since the last success.
-	failedProbes int
+	probeState
 
 	// ports maps the container's port numbers to this host's. They survive restarts. Resolve reads them too.
 	portsMutex sync.Mutex
@@ -51,8 +51,7 @@ func (c *container) sync(ctx context.Context) error {
 	}
 	if c.process != nil {
 		if err := c.process.Err(); err != nil {
-			c.process, c.ready, c.lastExit, c.notBefore = nil, false, err, time.Now().Add(restartDelay)
-			c.restarts++
+			c.noteExit(err)
 		}
 	}
 	if c.process == nil {
@@ -64,34 +63,29 @@ func (c *container) sync(ctx context.Context) error {
 		}
 	}
 
-	due := time.Since(c.refreshed) > refreshInterval
-	if due {
+	if time.Since(c.refreshed) > refreshInterval {
 		// As under a kubelet, a running container keeps its old files when their source has gone.
 		_ = c.mountVolumes(ctx)
 		c.refreshed = time.Now()
 	}
-	if c.ready && !due {
+
+	err := c.runProbes(ctx, time.Now())
+	if err == nil {
+		c.lastExit = nil
 		return nil
 	}
-	return c.updateReadiness(ctx)
+	err = fmt.Errorf("%w (log: %s)", err, c.logFile)
+	if errors.Is(err, errDead) {
+		c.process.Stop(stopGrace)
+		c.noteExit(err)
+	}
+	// In a crash loop, the last exit says more than the closed port does.
+	return cmp.Or(c.lastExit, err)
 }
 
-func (c *container) updateReadiness(ctx context.Context) error {
-	const failuresUntilUnready = 3
-
-	err := c.probe(ctx)
-	if err == nil {
-		c.ready, c.failedProbes, c.lastExit = true, 0, nil
-		return nil
-	}
-	if c.failedProbes++; c.ready && c.failedProbes < failuresUntilUnready {
-		return nil
-	}
-	c.ready = false
-	if c.lastExit != nil {
-		return c.lastExit // In a crash loop, this says more than the closed port does.
-	}
-	return fmt.Errorf("%w (log: %s)", err, c.logFile)
+func (c *container) noteExit(err error) {
+	c.process, c.probeState, c.lastExit, c.notBefore = nil, probeState{}, err, time.Now().Add(restartDelay)
+	c.restarts++
 }
 
 func (c *container) syncStandIn(ctx context.Context) error {
@@ -134,6 +128,7 @@ func (c *container) start(ctx context.Context) error {
 		launch.Args = append(launch.Args, launch.hostArg(expand(arg, env)))
 	}
 	if err := c.program(ctx, launch); err != nil {
+		c.lastExit, c.notBefore = err, time.Now().Add(restartDelay)
 		return err
 	}
 
@@ -151,7 +146,7 @@ func (c *container) kill() {
 	if c.process != nil {
 		c.process.Kill()
 	}
-	c.process, c.ready = nil, false
+	c.process, c.probeState = nil, probeState{}
 }
 
 func (c *container) stop() {

@@ -3,6 +3,7 @@ package pods
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -14,11 +15,67 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-const probeTimeout = 5 * time.Second
+const (
+	probeTimeout         = 5 * time.Second
+	failuresUntilUnready = 3
+)
 
-// probe asks the container's readiness probe, or else its liveness probe. It ignores their delays and periods.
-func (c *container) probe(ctx context.Context) error {
-	probe := cmp.Or(c.spec.ReadinessProbe, c.spec.LivenessProbe)
+// errDead says that a container has failed its liveness probe too often.
+var errDead = errors.New("the liveness probe has failed")
+
+//nolint:gosec // A kubelet verifies no certificate either.
+var probeClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+
+// probeState is what the probes have found since the process started.
+type probeState struct {
+	started, ready      bool
+	readiness, liveness probeRecord
+}
+
+type probeRecord struct {
+	asked time.Time
+	// failures counts those since the last success.
+	failures int32
+}
+
+// runProbes asks the probes that are due, and returns why the container is not ready, if it is not.
+//
+// A container that is starting or unready is asked at every call, so that no delay or period slows a test down. Without
+// a startup probe, its readiness or else its liveness probe tells when it has started.
+func (c *container) runProbes(ctx context.Context, now time.Time) error {
+	if !c.started {
+		if err := c.probe(ctx, cmp.Or(c.spec.StartupProbe, c.spec.ReadinessProbe, c.spec.LivenessProbe)); err != nil {
+			return err
+		}
+		c.started, c.liveness.asked = true, now
+	}
+
+	if probe := c.spec.LivenessProbe; probe != nil && now.Sub(c.liveness.asked) >= time.Duration(probe.PeriodSeconds)*time.Second {
+		if err := c.liveness.note(now, c.probe(ctx, probe)); err != nil && c.liveness.failures >= probe.FailureThreshold {
+			return fmt.Errorf("%w %d times: %w", errDead, c.liveness.failures, err)
+		}
+	}
+
+	if c.ready && now.Sub(c.readiness.asked) < refreshInterval {
+		return nil
+	}
+	err := c.readiness.note(now, c.probe(ctx, c.spec.ReadinessProbe))
+	if c.ready = err == nil || (c.ready && c.readiness.failures < failuresUntilUnready); c.ready {
+		return nil
+	}
+	return err
+}
+
+func (r *probeRecord) note(now time.Time, result error) error {
+	r.asked = now
+	if r.failures++; result == nil {
+		r.failures = 0
+	}
+	return result
+}
+
+// probe asks once. A missing probe succeeds.
+func (c *container) probe(ctx context.Context, probe *corev1.Probe) error {
 	if probe == nil {
 		return nil
 	}
@@ -64,8 +121,7 @@ func (c *container) probeHTTP(ctx context.Context, action *corev1.HTTPGetAction)
 	if err != nil {
 		return err
 	}
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
+	response, err := probeClient.Do(request)
 	if err != nil {
 		return err
 	}
