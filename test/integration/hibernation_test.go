@@ -49,8 +49,11 @@ func (s *testShoot) firewallWrites() int {
 	}))
 }
 
+// outage cuts off every client, metal-ccm too, until the spec ends or the returned function is called.
 func outage() (end func()) {
-	return inject("", 0, metalsim.RawReply(http.StatusBadGateway, "text/html", "<h1>Bad Gateway</h1>"))
+	end = landscape.Metal.Inject(metalsim.Fault{Callers: metalsim.AllCallers, Effect: metalsim.RawReply(http.StatusBadGateway, "text/html", "<h1>Bad Gateway</h1>")})
+	DeferCleanup(end)
+	return end
 }
 
 var _ = Describe("A hibernating shoot", Ordered, long, func() {

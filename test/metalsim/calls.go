@@ -5,6 +5,10 @@ import (
 	"sync"
 )
 
+// CloudControllerAgent is the User-Agent of the sandbox's metal-ccm. It calls at times that no test chooses, so Calls
+// leaves it out, and only a Fault that says so disturbs it.
+const CloudControllerAgent = "metal-ccm"
+
 // Call is one request that reached the simulator, whatever became of it.
 type Call struct {
 	// Operation is the endpoint that was called.

@@ -13,10 +13,26 @@ type Fault struct {
 	Times int
 	// Skip lets this many calls pass first.
 	Skip int
+	// Callers says whose calls are disturbed.
+	Callers Callers
 	// Effect is what happens to a disturbed call.
 	Effect Effect
 	// OnStrike, if set, hears of each disturbed call. It must not use the simulator.
 	OnStrike func()
+}
+
+// Callers are the clients that a Fault strikes.
+type Callers int
+
+// The choices of Callers. The sandbox's metal-ccm is known by CloudControllerAgent.
+const (
+	AllButCloudController Callers = iota
+	OnlyCloudController
+	AllCallers
+)
+
+func (c Callers) include(e exchange) bool {
+	return c == AllCallers || (c == OnlyCloudController) == e.isCloudController()
 }
 
 // Effect is what a Fault does to a call: Error, RawReply, Hang, LoseReply, Late, AnswerAs or Before.
@@ -103,18 +119,18 @@ type faults struct {
 
 // disturb serves a call under the effect that is due, if any.
 func (f *faults) disturb(e exchange) reply {
-	if effect := f.take(e.call.Operation); effect.apply != nil {
+	if effect := f.take(e); effect.apply != nil {
 		return effect.apply(e)
 	}
 	return e.serve()
 }
 
-func (f *faults) take(operation Operation) Effect {
+func (f *faults) take(e exchange) Effect {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 
 	for _, fault := range f.active {
-		if !matches(fault.Operation, operation) {
+		if !matches(fault.Operation, e.call.Operation) || !fault.Callers.include(e) {
 			continue
 		}
 		if fault.Skip > 0 {

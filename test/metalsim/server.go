@@ -44,7 +44,10 @@ func (s *Simulator) observe(operation Operation, admit func(*http.Request) handl
 			return
 		}
 		call := Call{Operation: operation, Method: r.Method, Path: r.URL.Path, ID: r.PathValue("id"), RequestBody: body}
-		e := exchange{simulator: s, request: r, call: call, admit: admit, finish: s.calls.begin(call)}
+		e := exchange{simulator: s, request: r, call: call, admit: admit, finish: func(reply) {}}
+		if !e.isCloudController() {
+			e.finish = s.calls.begin(call)
+		}
 		answer := s.faults.disturb(e)
 		if answer.status != 0 {
 			// The log is complete before the client can look at it.
@@ -61,6 +64,10 @@ type exchange struct {
 	call      Call
 	admit     func(*http.Request) handler
 	finish    func(reply)
+}
+
+func (e exchange) isCloudController() bool {
+	return e.request.UserAgent() == CloudControllerAgent
 }
 
 func (e exchange) serve() reply {
