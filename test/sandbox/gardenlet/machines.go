@@ -1,10 +1,7 @@
 package gardenlet
 
 import (
-	"slices"
-
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
@@ -13,11 +10,11 @@ import (
 // startMachines brings the shoot's allocated machines to life, until the returned function is called.
 func (s *Shoot) startMachines() (stop func()) {
 	return hardware.Start(hardware.Options{
-		Metal:          s.metal,
-		ClusterID:      string(s.manifests.Shoot.UID),
-		KubeletVersion: s.kubeletVersion,
-		UpdatesInPlace: s.updatesInPlace,
-		Log:            s.seed.Options.Log.With("shoot", s.Namespace),
+		Metal:               s.metal,
+		ClusterID:           string(s.manifests.Shoot.UID),
+		KubeletVersion:      s.kubeletVersion,
+		InPlaceImageVersion: s.inPlaceImageVersion,
+		Log:                 s.seed.Options.Log.With("shoot", s.Namespace),
 		Shoot: func() client.Client {
 			s.mutex.Lock()
 			defer s.mutex.Unlock()
@@ -48,10 +45,13 @@ func (s *Shoot) kubeletVersion(poolName string) string {
 	return spec.Kubernetes.Version
 }
 
-func (s *Shoot) updatesInPlace(poolName string) bool {
+func (s *Shoot) inPlaceImageVersion(poolName string) string {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return slices.ContainsFunc(s.manifests.Shoot.Spec.Provider.Workers, func(pool gardencorev1beta1.Worker) bool {
-		return pool.Name == poolName && v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy)
-	})
+	for _, pool := range s.manifests.Shoot.Spec.Provider.Workers {
+		if pool.Name == poolName && v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) {
+			return *pool.Machine.Image.Version
+		}
+	}
+	return ""
 }

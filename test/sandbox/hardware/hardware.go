@@ -27,8 +27,8 @@ type Options struct {
 	Shoot func() client.Client
 	// KubeletVersion returns the Kubernetes version of a pool.
 	KubeletVersion func(pool string) string
-	// UpdatesInPlace tells the pools whose nodes wait for such updates.
-	UpdatesInPlace func(pool string) bool
+	// InPlaceImageVersion returns the image version of a pool that updates in place, and nothing for any other.
+	InPlaceImageVersion func(pool string) string
 	// Resolve returns the loopback address and port behind a DNS name, or nothing if a firewall cannot resolve it.
 	Resolve func(host string) string
 	Log     *slog.Logger
