@@ -103,13 +103,14 @@ func bastionSpecs(shoot func() *testShoot) {
 	})
 
 	It("go only after their Service, their IPs and their DNS record, and spare an IP that another Service names", func(ctx SpecContext) {
+		// The IPs are left to the provider. metal-ccm would see to them as soon as the Service is closed.
+		cutOffCloudController()
 		ip, stray, shared := first.Status.Ingress.IP, s.allocateIP("ephemeral", first.serviceTag()), s.allocateIP("ephemeral", first.serviceTag())
 		heir := &corev1.Service{
 			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "heir"},
 			Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, LoadBalancerIP: shared, Ports: []corev1.ServicePort{{Port: 80}}},
 		}
 		Expect(s.Client.Create(ctx, heir)).To(Succeed())
-		// This replaces metal-ccm's finalizer, so that the IP is left to the provider.
 		releaseService := hold(ctx, s.Client, read[corev1.Service](ctx, s.Client, first.inShoot()))
 		releaseRecord := hold(ctx, landscape.Seed, inSeed[extensionsv1alpha1.DNSRecord](ctx, s, first.objectName()))
 

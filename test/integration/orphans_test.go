@@ -26,7 +26,7 @@ func (s *testShoot) allocateWorker(name string, tags ...string) *models.V1Machin
 	GinkgoHelper()
 	Expect(s.sandbox.Metal.AddMachines(partition, "c1-medium-x86", 1)).To(Succeed())
 	reply, err := s.sandbox.Metal.Client().Machine().AllocateMachine(machine.NewAllocateMachineParams().WithBody(&models.V1MachineAllocateRequest{
-		Name: name, Tags: tags, Projectid: &s.project, Partitionid: new(partition), Sizeid: new("c1-medium-x86"),
+		Name: name, Hostname: name, Tags: tags, Projectid: &s.project, Partitionid: new(partition), Sizeid: new("c1-medium-x86"),
 		Imageid: new("debian-" + olderDebian), Networks: []*models.V1MachineAllocationNetwork{{Networkid: s.networks()[0].ID}},
 	}), nil)
 	Expect(err).NotTo(HaveOccurred())
@@ -100,9 +100,12 @@ var _ = Describe("A shoot with servers that have no Machine", Ordered, long, fun
 		Expect(s.tenancies()).To(Equal(node))
 	})
 
+	Describe("has a metal-ccm that", func() { cloudControllerSpecs(func() *testShoot { return s }) })
+
 	It("keeps a node whose Machine the seed has lost, and a server that metal-ccm has tagged, and names both", func(ctx SpecContext) {
 		scaleManager(ctx, 0)
-		lost, byHand = s.serverIDs()[0], *s.allocateWorker("by-hand", s.clusterTag()).ID
+		lost = s.serverIDs()[0]
+		byHand = s.joinByHand(ctx, "by-hand")
 		object := &s.machineObjects(ctx)[0]
 		Expect(landscape.Seed.Patch(ctx, object, mergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
 		Expect(landscape.Seed.Delete(ctx, object)).To(Succeed())

@@ -224,6 +224,11 @@ func (s *Sandbox) PodLogFile(namespace, container string) string {
 	return s.seed.Kubelet.LogFile(namespace, container)
 }
 
+// PodAddress returns the loopback address behind a named port of a Pod in the seed.
+func (s *Sandbox) PodAddress(pod client.ObjectKey, port string) (string, error) {
+	return s.seed.Kubelet.PodAddress(pod, port)
+}
+
 // Crash kills the processes of a Pod in the seed, and keeps them down.
 func (s *Sandbox) Crash(pod client.ObjectKey) error {
 	return s.seed.Kubelet.Crash(pod)

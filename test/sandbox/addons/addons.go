@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
@@ -28,7 +27,6 @@ type Options struct {
 	Seed, Shoot *cluster.Cluster
 	// Namespace is the shoot's namespace in the seed.
 	Namespace string
-	Metal     *metalsim.Simulator
 	Log       *slog.Logger
 }
 
@@ -43,7 +41,7 @@ func Start(options Options) (stop func()) {
 	a := &addons{Options: options}
 	return steps.Background(func(ctx context.Context) {
 		steps.Loop(ctx, options.Log, func(ctx context.Context) error {
-			return errors.Join(a.metalLBSidecar(ctx), a.durosController(ctx), a.loadBalancers(ctx))
+			return errors.Join(a.metalLBSidecar(ctx), a.durosController(ctx))
 		})
 	})
 }

@@ -124,7 +124,7 @@ func (s *Shoot) startProcesses(ctx context.Context, signer *corev1.Secret, pod c
 
 	s.awake.Add(kubelet.Start(c))
 	s.awake.Add(s.seed.Kubelet.AddHostService(s.key(v1beta1constants.DeploymentNameKubeAPIServer), c.Address))
-	s.awake.Add(addons.Start(addons.Options{Seed: s.seed.Cluster, Shoot: c, Namespace: s.Namespace, Metal: s.metal, Log: log}))
+	s.awake.Add(addons.Start(addons.Options{Seed: s.seed.Cluster, Shoot: c, Namespace: s.Namespace, Log: log}))
 	s.awake.Add(func() {
 		s.startedWith = ""
 		s.connectMachines(nil)

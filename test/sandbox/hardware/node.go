@@ -11,11 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
+	cloudproviderapi "k8s.io/cloud-provider/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// join registers a machine as its kubelet would, already with what metal-ccm would add.
+// join registers a machine as its kubelet would.
 func (r *rack) join(ctx context.Context, machine *models.V1MachineResponse) error {
 	if machine.Allocation.UserData == "" {
 		return fmt.Errorf("machine %s has no user data, so no kubelet starts on it", *machine.Allocation.Name)
@@ -24,29 +24,25 @@ func (r *rack) join(ctx context.Context, machine *models.V1MachineResponse) erro
 	if shoot == nil {
 		return errors.New("the shoot's API server is down")
 	}
-	node := nodeFor(machine)
+	node := NodeFor(machine)
 	node.Status.NodeInfo.KubeletVersion = "v" + r.KubeletVersion(node.Labels[v1beta1constants.LabelWorkerPool])
 	return client.IgnoreAlreadyExists(shoot.Create(ctx, node))
 }
 
-func nodeFor(machine *models.V1MachineResponse) *corev1.Node {
+// NodeFor returns the Node of an external kubelet, which waits for metal-ccm to give it a provider ID and addresses.
+func NodeFor(machine *models.V1MachineResponse) *corev1.Node {
 	hostname, now := *machine.Allocation.Hostname, metav1.Now()
 	capacity := corev1.ResourceList{
 		corev1.ResourceCPU:    *resource.NewQuantity(int64(*machine.Hardware.CPUCores), resource.DecimalSI),
 		corev1.ResourceMemory: *resource.NewQuantity(*machine.Hardware.Memory, resource.BinarySI),
-	}
-	addresses := []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: hostname}}
-	for _, ip := range primaryNetwork(machine).Ips {
-		addresses = append(addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: ip})
 	}
 	labels := labelsFromTags(machine.Tags)
 	labels[corev1.LabelHostname], labels[corev1.LabelOSStable] = hostname, "linux"
 
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: hostname, Labels: labels},
-		Spec:       corev1.NodeSpec{ProviderID: fmt.Sprintf("metal://%s/%s", *machine.Partition.ID, *machine.ID)},
+		Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: cloudproviderapi.TaintExternalCloudProvider, Value: "true", Effect: corev1.TaintEffectNoSchedule}}},
 		Status: corev1.NodeStatus{
-			Addresses:   addresses,
 			Capacity:    capacity,
 			Allocatable: capacity,
 			NodeInfo:    corev1.NodeSystemInfo{OperatingSystem: "linux", OSImage: *machine.Allocation.Image.ID},
@@ -57,13 +53,11 @@ func nodeFor(machine *models.V1MachineResponse) *corev1.Node {
 	}
 }
 
-// labelsFromTags turns each key=value tag into a label, but for the one that metal-ccm leaves out.
+// labelsFromTags returns the labels that a kubelet has from Gardener. No user data runs here, so they are read from the tags.
 func labelsFromTags(tags []string) map[string]string {
 	labels := map[string]string{}
 	for _, tag := range tags {
-		key, value, ok := strings.Cut(tag, "=")
-		valid := len(validation.IsQualifiedName(key)) == 0 && len(validation.IsValidLabelValue(value)) == 0
-		if ok && valid && key != v1beta1constants.LabelNodeLocalDNS {
+		if key, value, _ := strings.Cut(tag, "="); strings.Contains(key, ".gardener.cloud/") || key == corev1.LabelArchStable {
 			labels[key] = value
 		}
 	}

@@ -41,6 +41,8 @@ func (c *Catalog) ProgramFor(image string) pods.Program {
 		return c.machineControllerManager
 	case "firewall-controller-manager":
 		return c.firewallControllerManager
+	case "metal-ccm":
+		return c.cloudController
 	case ownImage:
 		return c.extension
 	default:

@@ -13,5 +13,5 @@ var _ = DescribeTable("An image is a real program",
 	},
 	Entry("with a tag", "example.com/metal-stack/firewall-controller-manager:v0.6.1", true),
 	Entry("from a mirror with a port, by digest", "example.com:5000/gardener-extension-provider-metal:v1@sha256:00", true),
-	Entry("not if it is metal-ccm", "example.com/metal-ccm", false),
+	Entry("not if it is duros-controller", "example.com/duros-controller", false),
 )

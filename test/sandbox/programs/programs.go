@@ -29,6 +29,7 @@ const (
 	MachineControllerManager  Program = "machine-controller-manager"
 	FirewallControllerManager Program = "firewall-controller-manager"
 	Extension                 Program = "gardener-extension"
+	CloudController           Program = "metal-ccm"
 )
 
 // Paths holds the absolute path of each program's executable.
@@ -92,6 +93,7 @@ func (p provider) ensure(ctx context.Context) (Paths, error) {
 		"github.com/gardener/machine-controller-manager/cmd/machine-controller-manager",
 		"github.com/metal-stack/firewall-controller-manager",
 		"./cmd/gardener-extension",
+		"./test/sandbox/cmd/metal-ccm",
 	}
 	if err := p.buildInCheckout(ctx, packages...); err != nil {
 		return nil, err

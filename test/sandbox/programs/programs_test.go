@@ -99,7 +99,7 @@ var _ = Describe("Ensure", func() {
 		Expect(err).NotTo(HaveOccurred())
 		for _, program := range []programs.Program{
 			programs.Etcd, programs.KubeAPIServer, programs.KubeControllerManager, programs.ResourceManager,
-			programs.MachineControllerManager, programs.FirewallControllerManager, programs.GardenerAPIServer, programs.Extension,
+			programs.MachineControllerManager, programs.FirewallControllerManager, programs.GardenerAPIServer, programs.Extension, programs.CloudController,
 		} {
 			Expect(outputOf(paths[program])).To(Equal("go"))
 			Expect(progress.String()).To(MatchRegexp(`Building .*%s.* takes .*minute`, program))
