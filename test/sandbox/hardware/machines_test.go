@@ -6,10 +6,10 @@ import (
 )
 
 var _ = Describe("A booting machine", func() {
-	It("gets a label for each tag that can be one", func() {
+	It("has Gardener's labels, and leaves its other tags to metal-ccm", func() {
 		Expect(labelsFromTags([]string{
-			"example.com/rack=1", "plain", "spaces=a b", "networking.gardener.cloud/node-local-dns-enabled=true",
-		})).To(Equal(map[string]string{"example.com/rack": "1"}))
+			"worker.gardener.cloud/pool=default", "kubernetes.io/arch=amd64", "machine.metal-stack.io/rack=1", "plain",
+		})).To(Equal(map[string]string{"worker.gardener.cloud/pool": "default", "kubernetes.io/arch": "amd64"}))
 	})
 
 	It("finds its files in the user data", func() {
