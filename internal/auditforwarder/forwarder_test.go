@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
@@ -47,7 +48,8 @@ func send(from *http.Client, body io.Reader) (int, error) {
 func post(body string) (int, error) { return send(apiServer, strings.NewReader(body)) }
 
 func metrics() string {
-	response := must(http.Get("http://" + metricsAddress + "/metrics"))
+	response, err := http.Get("http://" + metricsAddress + "/metrics")
+	Expect(err).NotTo(HaveOccurred())
 	defer func() { _ = response.Body.Close() }()
 	return string(must(io.ReadAll(response.Body)))
 }

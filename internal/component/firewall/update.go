@@ -55,7 +55,8 @@ func (u Update) isReleased(s *shoot.Shoot, id, current string) bool {
 	isPreview := func(id string) bool {
 		return u.Images[id].Classification == string(metalv1alpha1.ClassificationPreview)
 	}
-	return !isPreview(id) || isPreview(current) || slices.Contains(s.Installation.FirewallImages, id)
+	runsPreview := isPreview(current) || slices.ContainsFunc(u.Running, func(machine metal.Machine) bool { return isPreview(machine.Image) })
+	return !isPreview(id) || runsPreview || slices.Contains(s.Installation.FirewallImages, id)
 }
 
 func recordServedUpdate(s *shoot.Shoot, deployment *firewallv2.FirewallDeployment) {

@@ -65,13 +65,15 @@ var _ = Describe("A request for the newest image", func() {
 		previews := map[string]metal.ImageDetails{"wall-3.0.9": {ForFirewalls: true}, "wall-3.0.10": {ForFirewalls: true, Classification: "preview"}}
 		updated := func() string {
 			wanted := render(nil)
-			firewall.Update{Images: previews}.Apply(s, wanted, render(nil))
+			firewall.Update{Images: previews, Running: []metal.Machine{{Image: "wall-3.0.9"}}}.Apply(s, wanted, render(nil))
 			return wanted.Spec.Template.Spec.Image
 		}
 		Expect(updated()).To(Equal("wall-3.0.9"))
 		s.Installation.FirewallImages = []string{"wall-3.0.10"}
 		Expect(updated()).To(Equal("wall-3.0.10"))
 		s.Installation.FirewallImages, previews["wall-3.0.9"] = nil, previews["wall-3.0.10"]
+		Expect(updated()).To(Equal("wall-3.0.10"))
+		s.Firewall.Image = "wall-3.0"
 		Expect(updated()).To(Equal("wall-3.0.10"))
 	})
 
