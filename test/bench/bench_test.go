@@ -49,7 +49,7 @@ var _ = Describe("On a seed where nothing changes", Ordered, ContinueOnFailure, 
 		}
 		Expect(writes).To(Equal(gardenersWrites))
 	},
-		Entry("for Infrastructure and ControlPlane", &result.Reconcile, 6, 40, perShoot{
+		Entry("for Infrastructure and ControlPlane", &result.Reconcile, 6, 41, perShoot{
 			"patch infrastructures": 1, "patch infrastructures/status": 2, "patch controlplanes": 1, "patch controlplanes/status": 2, "patch secrets": 3,
 		}),
 		Entry("for its Worker", &result.Worker, 1, 27, perShoot{"patch workers": 1, "patch workers/status": 3, "patch machinedeployments": 2}),

@@ -16,6 +16,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
@@ -175,8 +176,14 @@ var _ = Describe("A Cilium shoot with Duros", Ordered, func() {
 		Eventually(ctx, s.Client.Get).WithArguments(client.ObjectKey{Namespace: "kube-system", Name: "csi-lvm-reviver"}, &appsv1.DaemonSet{}).Should(Succeed())
 		Expect(s.Client.Delete(ctx, nodeNamed(node), client.DryRunAll)).To(MatchError(ContainSubstring(claim.Name)))
 
+		By("moving back when that is undone")
+		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Extensions = nil })
+		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) { config.FeatureGates.DisableCsiLvm = nil })
+		Expect(s.Client.Get(ctx, client.ObjectKey{Namespace: "csi-lvm", Name: "csi-lvm-reviver"}, &appsv1.DaemonSet{})).To(Succeed())
+		Expect(fixture.All[*appsv1.DaemonSet](s.deployed(ctx, storageResource))).To(ConsistOf(HaveField("Namespace", "csi-lvm")))
+
 		deleteVolume(ctx, volume)
-		Expect(s.Reconcile(ctx)).To(Succeed())
+		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) { config.FeatureGates.DisableCsiLvm = new(true) })
 		Expect(s.deployed(ctx, storageResource)).To(BeEmpty())
 	})
 
@@ -213,7 +220,16 @@ var _ = Describe("A Cilium shoot with Duros", Ordered, func() {
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		s.expectInventory(ctx, everyShoot, withDuros)
 
+		By("keeping it for a snapshot too")
+		snapshot := &unstructured.Unstructured{}
+		Expect(snapshot.UnmarshalJSON(fixture.FromYAML(`{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshotContent, metadata: {name: remote}, ` +
+			`spec: {driver: ` + durosv1.CSIDriver + `, deletionPolicy: Delete, source: {snapshotHandle: "nguid:2"}, volumeSnapshotRef: {namespace: default, name: remote}}}`))).To(Succeed())
+		Expect(s.Client.Create(ctx, snapshot)).To(Succeed())
 		deleteVolume(ctx, volume)
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		s.expectInventory(ctx, everyShoot, withDuros)
+
+		Expect(s.Client.Delete(ctx, snapshot)).To(Succeed())
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		s.expectInventory(ctx, everyShoot)
 		Expect(list(ctx, s.Client, &storagev1.StorageClassList{}).Items).NotTo(ContainElement(HaveField("Name", BeElementOf("silver", "gold"))))

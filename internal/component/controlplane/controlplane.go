@@ -173,7 +173,7 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 
 // StorageObjects returns csi-lvm for the shoot.
 func (v Values) StorageObjects() []client.Object {
-	if v.LocalHome != csilvm.InOwnNamespace {
+	if v.LocalHome != (csilvm.Home{}) {
 		// kube-system has another ManagedResource's pull secret.
 		v.Pull = v.Pull.For(csilvm.Namespace)
 	}

@@ -102,11 +102,7 @@ var _ = Describe("The components", func() {
 	})
 
 	It("keep csi-lvm for its old volumes where csi-driver-lvm does not look for it", func() {
-		values.Classes.Local, values.KeepsLocalVolumes, values.LocalHome = false, true, csilvm.Moving
-		Expect(fixture.All[*appsv1.DaemonSet](values.StorageObjects())).To(ConsistOf(HaveField("Namespace", "csi-lvm"), HaveField("Namespace", "kube-system")))
-		Expect(fixture.All[*corev1.Namespace](values.StorageObjects())).To(ConsistOf(HaveField("Name", "csi-lvm")))
-
-		values.LocalHome = csilvm.InKubeSystem
+		values.Classes.Local, values.KeepsLocalVolumes, values.LocalHome = false, true, csilvm.Home{InKubeSystem: true}
 		objects := values.StorageObjects()
 		Expect(fixture.All[*storagev1.StorageClass](objects)).To(BeEmpty())
 		Expect(fixture.All[*corev1.Namespace](objects)).To(BeEmpty())
@@ -116,6 +112,15 @@ var _ = Describe("The components", func() {
 		Expect(fixture.Named[*appsv1.Deployment](objects, "csi-lvm-controller").Spec.Template.Spec.Containers[0].Env).To(
 			ContainElement(corev1.EnvVar{Name: "CSI_LVM_PROVISIONER_NAMESPACE", Value: "kube-system"}))
 	})
+
+	DescribeTable("keep both revivers while csi-lvm moves", func(toKubeSystem bool) {
+		values.LocalHome = csilvm.Home{InKubeSystem: toKubeSystem, IsNew: true}
+		Expect(fixture.All[*appsv1.DaemonSet](values.StorageObjects())).To(ConsistOf(HaveField("Namespace", "csi-lvm"), HaveField("Namespace", "kube-system")))
+		Expect(fixture.All[*corev1.Namespace](values.StorageObjects())).To(ConsistOf(HaveField("Name", "csi-lvm")))
+	},
+		Entry("to kube-system", true),
+		Entry("back", false),
+	)
 
 	It("keep the firewall open to the storage for the extension that has taken Duros over", func() {
 		values.DurosSystem.Endpoints = []string{"198.51.100.10:4420"}

@@ -44,16 +44,20 @@ const (
 
 // Home is where the workloads run. The successor refuses to start while Namespace exists, so they then move to kube-system.
 // A new namespace would not do: a running shoot's resource manager has a fixed list of them.
-type Home int
+type Home struct {
+	InKubeSystem bool
+	// IsNew keeps the reviver in the other namespace until the one here exists. The resource manager deletes before it
+	// creates, and a deletion can hang on a dead node.
+	IsNew bool
+}
 
-// The homes.
-const (
-	InOwnNamespace Home = iota
-	// Moving keeps the former reviver until the new one exists. The resource manager deletes before it creates, and a
-	// deletion can hang on a dead node.
-	Moving
-	InKubeSystem
-)
+// Namespace returns the home's namespace.
+func (h Home) Namespace() string {
+	if h.InKubeSystem {
+		return metav1.NamespaceSystem
+	}
+	return Namespace
+}
 
 // Values are what the workloads depend on.
 type Values struct {
@@ -62,13 +66,6 @@ type Values struct {
 	ProvisionerImage string
 	Pull             workload.Pull
 	DevicePattern    string
-}
-
-func (v Values) namespace() string {
-	if v.Home == InOwnNamespace {
-		return Namespace
-	}
-	return metav1.NamespaceSystem
 }
 
 // DevicePattern returns the disks that a shoot gives to csi-lvm.
@@ -94,14 +91,14 @@ func StorageClass(isDefault bool) *storagev1.StorageClass {
 
 // Objects returns what creates, revives and removes volumes.
 func Objects(values Values) []client.Object {
-	account, controller := workload.Account{Name: controllerName, Namespace: values.namespace()}, controller(values)
+	account, controller := workload.Account{Name: controllerName, Namespace: values.Home.Namespace()}, controller(values)
 	var onlyLock []string
-	if values.Home != InOwnNamespace {
+	if values.Home.InKubeSystem {
 		// kube-system also has the locks of Kubernetes' own controllers.
 		onlyLock = []string{lockName}
 	}
 	return slices.Concat(
-		ownNamespace(values), reviverObjects(values),
+		reviverObjects(values),
 		account.GrantEverywhere(controllerName,
 			workload.Rule("", "persistentvolumes", workload.Read+" create update delete"),
 			workload.Rule("", "persistentvolumeclaims", workload.Read+" update"),
@@ -109,7 +106,7 @@ func Objects(values Values) []client.Object {
 			workload.Rule("", "nodes", "get"),
 			workload.Rule("", "events", "create patch"),
 		),
-		account.GrantIn(values.namespace(), controllerName,
+		account.GrantIn(values.Home.Namespace(), controllerName,
 			workload.Rule("", "pods", "get create delete"),
 			// Its leader lock is a Lease. An image override may bring a version before v0.9.0, which locks on Endpoints.
 			workload.Rule("coordination.k8s.io", "leases", "create"),
@@ -119,25 +116,22 @@ func Objects(values Values) []client.Object {
 		),
 		[]client.Object{
 			account.ServiceAccount(), controller, workload.DisruptionBudget(controller),
-			workload.AllowToAPIServer("allow-csi-lvm-to-apiserver", values.namespace(), controller.Spec.Selector.MatchLabels),
+			workload.AllowToAPIServer("allow-csi-lvm-to-apiserver", values.Home.Namespace(), controller.Spec.Selector.MatchLabels),
 		},
 	)
 }
 
-func ownNamespace(values Values) []client.Object {
-	if values.Home == InKubeSystem {
-		return nil
+// reviverObjects returns the reviver with the namespace that it needs, and during a move the former one too.
+func reviverObjects(values Values) []client.Object {
+	objects := []client.Object{workload.Account{Name: ReviverName, Namespace: values.Home.Namespace()}.ServiceAccount(), reviver(values)}
+	if !values.Home.InKubeSystem {
+		objects = append(objects, workload.PrivilegedNamespace(Namespace), workload.DenyAll(Namespace))
 	}
-	objects := []client.Object{workload.PrivilegedNamespace(Namespace), workload.DenyAll(Namespace)}
-	if values.Home == Moving {
-		values.Home = InOwnNamespace
+	if values.Home.IsNew {
+		values.Home = Home{InKubeSystem: !values.Home.InKubeSystem}
 		objects = append(objects, reviverObjects(values)...)
 	}
 	return objects
-}
-
-func reviverObjects(values Values) []client.Object {
-	return []client.Object{workload.Account{Name: ReviverName, Namespace: values.namespace()}.ServiceAccount(), reviver(values)}
 }
 
 func controller(values Values) *appsv1.Deployment {
@@ -149,7 +143,7 @@ func controller(values Values) *appsv1.Deployment {
 	}
 	return workload.System{
 		Name:      controllerName,
-		Namespace: values.namespace(),
+		Namespace: values.Home.Namespace(),
 		Selector:  map[string]string{v1beta1constants.LabelApp: controllerName},
 		UsesAPI:   true,
 		Pod: corev1.PodSpec{
@@ -161,7 +155,7 @@ func controller(values Values) *appsv1.Deployment {
 				Image:   values.ControllerImage,
 				Command: []string{"/csi-lvm-controller", "start"},
 				Env: []corev1.EnvVar{
-					{Name: "CSI_LVM_PROVISIONER_NAMESPACE", Value: values.namespace()},
+					{Name: "CSI_LVM_PROVISIONER_NAMESPACE", Value: values.Home.Namespace()},
 					{Name: "CSI_LVM_PROVISIONER_IMAGE", Value: values.ProvisionerImage},
 					{Name: "CSI_LVM_PULL_POLICY", Value: string(helperPullPolicy)},
 					{Name: "CSI_LVM_DEVICE_PATTERN", Value: workload.Literal(values.DevicePattern)},
@@ -200,7 +194,7 @@ func reviver(values Values) *appsv1.DaemonSet {
 
 	return workload.System{
 		Name:      ReviverName,
-		Namespace: values.namespace(),
+		Namespace: values.Home.Namespace(),
 		Selector:  map[string]string{v1beta1constants.LabelApp: ReviverName},
 		Pod: corev1.PodSpec{
 			ServiceAccountName: ReviverName,

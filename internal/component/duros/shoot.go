@@ -15,10 +15,11 @@ import (
 )
 
 const (
-	snapshotGroup = "snapshot.storage.k8s.io"
+	// SnapshotGroup is the API group of volume snapshots.
+	SnapshotGroup = "snapshot.storage.k8s.io"
 
 	// duros-controller creates the CSI driver under these names.
-	tokenSecret   = "lb-csi-creds" //nolint:gosec // The name of a Secret.
+	tokenSecret   = "lb-csi-creds"
 	csiController = "lb-csi-controller"
 	csiNode       = "lb-csi-node"
 )
@@ -53,7 +54,7 @@ func ShootObjects(classes []durosv1.StorageClass) []client.Object {
 		account.GrantEverywhere(Name, slices.Concat(
 			maintains(storagev1.GroupName, "csidrivers", "", durosv1.CSIDriver),
 			maintains(storagev1.GroupName, "storageclasses", "delete", classNames...),
-			maintains(snapshotGroup, "volumesnapshotclasses", "", "partition-snapshot"),
+			maintains(SnapshotGroup, "volumesnapshotclasses", "", "partition-snapshot"),
 			maintains(rbacv1.GroupName, "clusterroles", "", "lb-csi-node", "lb-csi-provisioner-role", "lb-csi-attacher-role",
 				"external-resizer-runner", "external-snapshotter-runner", "snapshot-controller-runner"),
 			maintains(rbacv1.GroupName, "clusterrolebindings", "", "lb-csi-node", "lb-csi-provisioner-binding", "lb-csi-attacher-binding",
@@ -79,9 +80,9 @@ func passedOn() []rbacv1.PolicyRule {
 		workload.Rule("", "events", "list watch create update patch"),
 		workload.Rule(storagev1.GroupName, "csinodes storageclasses", workload.Read),
 		workload.Rule(storagev1.GroupName, "volumeattachments volumeattachments/status", workload.Read+" update patch"),
-		workload.Rule(snapshotGroup, "volumesnapshotclasses", workload.Read),
-		workload.Rule(snapshotGroup, "volumesnapshots", workload.Read+" update patch delete"),
-		workload.Rule(snapshotGroup, "volumesnapshotcontents", workload.Read+" create update patch delete"),
-		workload.Rule(snapshotGroup, "volumesnapshots/status volumesnapshotcontents/status", "update patch"),
+		workload.Rule(SnapshotGroup, "volumesnapshotclasses", workload.Read),
+		workload.Rule(SnapshotGroup, "volumesnapshots", workload.Read+" update patch delete"),
+		workload.Rule(SnapshotGroup, "volumesnapshotcontents", workload.Read+" create update patch delete"),
+		workload.Rule(SnapshotGroup, "volumesnapshots/status volumesnapshotcontents/status", "update patch"),
 	}
 }

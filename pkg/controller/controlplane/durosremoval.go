@@ -15,7 +15,10 @@ import (
 	"github.com/gardener/gardener/pkg/utils/retry"
 	appsv1 "k8s.io/api/apps/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -44,7 +47,7 @@ func (a *actuator) gatherDurosRemoval(ctx context.Context, f *facts, controlPlan
 		if err != nil {
 			return err
 		}
-		if f.keepsDurosVolumes, err = hasVolumesOf(ctx, shootClient, durosv1.CSIDriver); err != nil {
+		if f.keepsDurosVolumes, err = usesDuros(ctx, shootClient); err != nil {
 			return err
 		}
 	}
@@ -52,6 +55,23 @@ func (a *actuator) gatherDurosRemoval(ctx context.Context, f *facts, controlPlan
 		f.Classes.Duros = storage.DurosClasses(f.Shoot.ControlPlane, f.DurosSystem.StorageClasses)
 	}
 	return nil
+}
+
+// usesDuros counts snapshots too, which only the driver can delete from the storage.
+func usesDuros(ctx context.Context, shootClient client.Reader) (bool, error) {
+	if hasVolumes, err := hasVolumesOf(ctx, shootClient, durosv1.CSIDriver); err != nil || hasVolumes {
+		return hasVolumes, err
+	}
+	snapshots := &unstructured.UnstructuredList{}
+	snapshots.SetGroupVersionKind(schema.GroupVersionKind{Group: duros.SnapshotGroup, Version: "v1", Kind: "VolumeSnapshotContentList"})
+	// A new shoot does not have the kind yet.
+	if err := shootClient.List(ctx, snapshots); err != nil && !meta.IsNoMatchError(err) {
+		return false, fmt.Errorf("looking for Duros' snapshots: %w", err)
+	}
+	return slices.ContainsFunc(snapshots.Items, func(snapshot unstructured.Unstructured) bool {
+		driver, _, _ := unstructured.NestedString(snapshot.Object, "spec", "driver")
+		return driver == durosv1.CSIDriver
+	}), nil
 }
 
 // beginDurosRemoval notes the classes, since the next step deletes the Duros resource that names them.
@@ -98,10 +118,10 @@ func (a *actuator) finishDurosRemoval(ctx context.Context, controlPlane *extensi
 		return fmt.Errorf("deleting Duros' StorageClasses: %w", err)
 	}
 	// The retry after this error deploys Duros again.
-	if remain, err := hasVolumesOf(ctx, shootClient, durosv1.CSIDriver); err != nil {
+	if remain, err := usesDuros(ctx, shootClient); err != nil {
 		return err
 	} else if remain {
-		return errors.New("a Duros volume was created while Duros was being removed")
+		return errors.New("a Duros volume or snapshot was created while Duros was being removed")
 	}
 	if err := kubernetesutils.DeleteObjects(ctx, shootClient, duros.Driver()...); err != nil {
 		return fmt.Errorf("deleting Duros' CSI driver: %w", err)

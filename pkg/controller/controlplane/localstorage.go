@@ -28,12 +28,13 @@ const localStorageResource = genericactuator.StorageClassesChartResourceName
 // gatherLocalStorage settles whether a disabled csi-lvm must stay, and where. Without it, its volumes would be empty after
 // the next reboot.
 func (a *actuator) gatherLocalStorage(ctx context.Context, f *facts, cluster *extensionscontroller.Cluster) error {
-	if f.Classes.Local {
-		return nil
-	}
 	revivers, err := a.managedRevivers(ctx, f.Shoot.Namespace)
 	if err != nil {
 		return err
+	}
+	if f.Classes.Local {
+		f.LocalHome.IsNew = revivers.Has(metav1.NamespaceSystem) && !revivers.Has(csilvm.Namespace)
+		return nil
 	}
 	f.KeepsLocalVolumes = len(revivers) > 0
 	if !f.windingDown {
@@ -54,12 +55,10 @@ func (a *actuator) gatherLocalStorage(ctx context.Context, f *facts, cluster *ex
 	}
 
 	if revivers.Has(metav1.NamespaceSystem) {
-		f.LocalHome = csilvm.InKubeSystem
+		f.LocalHome.InKubeSystem = true
 	} else if f.KeepsLocalVolumes {
 		hasSuccessor, err := shoot.GetsExtension(ctx, a.seed, cluster, csilvm.Successor)
-		if hasSuccessor {
-			f.LocalHome = csilvm.Moving
-		}
+		f.LocalHome = csilvm.Home{InKubeSystem: hasSuccessor, IsNew: hasSuccessor}
 		return err
 	}
 	return nil
@@ -95,18 +94,18 @@ func abandonedRevivers(ctx context.Context, shootClient client.Reader) (sets.Set
 
 // deployLocalStorage also completes a move, unless the shoot's resource manager may be down.
 func (a *actuator) deployLocalStorage(ctx context.Context, f *facts) error {
-	if err := a.writeLocalStorage(ctx, f); err != nil || f.LocalHome != csilvm.Moving || f.windingDown {
+	if err := a.writeLocalStorage(ctx, f); err != nil || !f.LocalHome.IsNew || f.windingDown {
 		return err
 	}
 	if err := retry.UntilTimeout(ctx, 500*time.Millisecond, time.Minute, func(ctx context.Context) (bool, error) {
-		if revivers, err := a.managedRevivers(ctx, f.Shoot.Namespace); err != nil || !revivers.Has(metav1.NamespaceSystem) {
-			return retry.MinorError(errors.Join(err, fmt.Errorf("waiting for ManagedResource %s to move csi-lvm to kube-system", localStorageResource)))
+		if revivers, err := a.managedRevivers(ctx, f.Shoot.Namespace); err != nil || !revivers.Has(f.LocalHome.Namespace()) {
+			return retry.MinorError(errors.Join(err, fmt.Errorf("waiting for ManagedResource %s to move csi-lvm to %s", localStorageResource, f.LocalHome.Namespace())))
 		}
 		return retry.Ok()
 	}); err != nil {
 		return err
 	}
-	f.LocalHome = csilvm.InKubeSystem
+	f.LocalHome.IsNew = false
 	return a.writeLocalStorage(ctx, f)
 }
 

@@ -37,6 +37,6 @@ func (a *actuator) reportStorage(controlPlane *extensionsv1alpha1.ControlPlane, 
 	}
 	if f.keepsDurosVolumes {
 		journal.For(a.recorder, controlPlane).Warn(journal.DurosVolumesRemain, controlPlane.Name,
-			"Duros is disabled, but keeps running until its last PersistentVolume is deleted")
+			"Duros is disabled, but keeps running until its last PersistentVolume and VolumeSnapshotContent are deleted")
 	}
 }
