@@ -348,7 +348,8 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 
 	It("has told of each change once, and of none of its other reconciles", func(ctx SpecContext) {
 		s.expectEvents(ctx, "Infrastructure", event("NodeNetworkAllocated"), event("EgressIPClaimed"))
-		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("PoolRolling"), event("FirewallRolling"))
+		rolled := event("FirewallRolling")
+		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("PoolRolling"), rolled, rolled, rolled)
 		allocated, freed := event("MachineAllocated"), event("MachineFreed")
 		s.expectEvents(ctx, "Machine", event("MachineFound"), allocated, allocated, allocated, allocated, freed, freed)
 	})
