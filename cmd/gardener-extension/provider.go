@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/provider"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/provider"
 )
 
 func newProviderCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/config"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/config"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/takeover"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"

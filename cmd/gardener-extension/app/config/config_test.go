@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/config"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/config"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
@@ -73,7 +73,7 @@ var _ = Describe("The configuration file", func() {
 	})
 
 	It("is the example's", func() {
-		Expect(config.Load("../../example/controller-config.yaml")).To(HaveField("MachineImages", Not(BeEmpty())))
+		Expect(config.Load("../../../../example/controller-config.yaml")).To(HaveField("MachineImages", Not(BeEmpty())))
 	})
 
 	DescribeTable("is refused, naming the field, with", func(from, to, message string) {

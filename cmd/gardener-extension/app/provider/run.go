@@ -18,10 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/role"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/role"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
 )

@@ -14,8 +14,8 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/config"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/config"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images/overridefile"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
