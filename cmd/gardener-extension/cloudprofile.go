@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cloudprofile"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/cloudprofile"
 )
 
 func newCloudProfileCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
 )
 

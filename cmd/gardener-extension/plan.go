@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/plan"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/plan"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
 )
 
 // exitWipes is the exit code of --fail-on-replace.

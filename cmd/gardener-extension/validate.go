@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/output"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
 )
 
 func newValidateCommand() *cobra.Command {

@@ -3,8 +3,8 @@ package shoot
 import (
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 

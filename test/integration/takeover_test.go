@@ -28,7 +28,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/takeover"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/takeover"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/incumbent"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/incumbent/metalroles"

@@ -26,11 +26,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
 	admissionwebhook "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/admission"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"

@@ -8,7 +8,7 @@ import (
 	gardencorev1 "github.com/gardener/gardener/pkg/apis/core/v1"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 

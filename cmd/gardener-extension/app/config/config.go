@@ -4,7 +4,7 @@ package config
 import (
 	"fmt"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/validation"
 )

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"

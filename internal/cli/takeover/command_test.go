@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/takeover"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/takeover"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
@@ -63,7 +63,7 @@ var _ = Describe("The command", func() {
 		for _, change := range []edit{all(), ofAnotherProvider, workerless} {
 			newShoot(change).create(ctx)
 		}
-		Expect(run(ctx, "--kubeconfig", readOnly, "--config-file", "../../example/controller-config.yaml")).To(
+		Expect(run(ctx, "--kubeconfig", readOnly, "--config-file", "../../../example/controller-config.yaml")).To(
 			Equal(outcome{Stdout: "1 shoot checked, 2 passed over: 0 findings, 0 warnings\n"}))
 	})
 
@@ -196,7 +196,7 @@ kubectl annotate --overwrite --namespace garden-dev shoot NAME cluster.metal-sta
 			Entry("no kubeconfig", []string{"--kubeconfig="}, "--kubeconfig is required"),
 			Entry("a missing file", []string{"--kubeconfig", "missing.yaml"}, "missing.yaml"),
 			Entry("an unknown context", []string{"--context", "garden"}, "garden"),
-			Entry("another kind as the configuration", []string{"--config-file", "../../example/shoot.yaml"}, "ControllerConfiguration"),
+			Entry("another kind as the configuration", []string{"--config-file", "../../../example/shoot.yaml"}, "ControllerConfiguration"),
 			Entry("an unknown format", []string{"-o", "yaml"}, "text or json"),
 			Entry("an unknown flag", []string{"--fix"}, "unknown flag"),
 			Entry("an argument", []string{"seed.yaml"}, "unexpected argument"),

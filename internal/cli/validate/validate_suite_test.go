@@ -8,9 +8,9 @@ import (
 	. "github.com/onsi/gomega"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/output"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
 )
 
 // Effect is what a takeover would do.

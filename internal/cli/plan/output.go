@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/yaml"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/output"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
 )
 

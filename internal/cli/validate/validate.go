@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 )
 

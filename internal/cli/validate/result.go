@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/output"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
 )
 
 // The command's exit codes.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
 )
 
 // Result is a profile, and what its reader should know of how it came about.

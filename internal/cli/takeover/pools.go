@@ -14,8 +14,8 @@ import (
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	k8slabels "k8s.io/apimachinery/pkg/labels"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )

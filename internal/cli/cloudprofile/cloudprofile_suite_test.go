@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cloudprofile"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/cloudprofile"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 )
 
 var _ = Describe("Parse", func() {

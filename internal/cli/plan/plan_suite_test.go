@@ -10,9 +10,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/plan"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/plan"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
