@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/plan"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
 )
 
 // exitWipes is the exit code of --fail-on-replace.
@@ -61,7 +61,7 @@ func (p *planCommand) run(command *cobra.Command, paths []string) (err error) {
 		// Every shoot would count as new, and the pipeline would always pass.
 		return unusable(errors.New("--fail-on-replace needs --from"))
 	}
-	if p.options.Defaults, err = defaults.FromEnvironment(os.Environ()); err != nil {
+	if p.options.Defaults, err = defaulting.FromEnvironment(os.Environ()); err != nil {
 		return unusable(err)
 	}
 	p.options.Paths, p.options.Stdin = paths, command.InOrStdin()

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
 )
 
 func newValidateCommand() *cobra.Command {
@@ -35,7 +35,7 @@ It exits with 0 if all is valid, 1 on findings, and 2 if an input cannot be read
 			if format != "text" && format != "json" {
 				return unusable(fmt.Errorf("--output must be text or json, not %q", format))
 			}
-			if options.Defaults, err = defaults.FromEnvironment(os.Environ()); err != nil {
+			if options.Defaults, err = defaulting.FromEnvironment(os.Environ()); err != nil {
 				return unusable(err)
 			}
 			options.Paths, options.Stdin = paths, command.InOrStdin()

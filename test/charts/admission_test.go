@@ -7,7 +7,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/hack/release/bundle"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -20,7 +20,7 @@ var _ = Describe("Admission's charts", func() {
 		}
 		Expect(environment).To(ContainElements("DEFAULTER_PODSCIDR=10.0.0.0/12", "DEFAULTER_MAXPODS=500", "DEFAULTER_CALICOTYPHAENABLED=false",
 			"DEFAULTER_CILIUMDEVICES=lan+,lo", "DEFAULTER_RETIRED=$$(HOME)"))
-		Expect(defaults.FromEnvironment(environment)).To(HaveField("Unknown", ConsistOf("DEFAULTER_RETIRED")))
+		Expect(defaulting.FromEnvironment(environment)).To(HaveField("Unknown", ConsistOf("DEFAULTER_RETIRED")))
 	})
 
 	It("mount a given kubeconfig from a Secret", func() {

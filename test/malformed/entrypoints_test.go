@@ -26,10 +26,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
 	admissionwebhook "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/admission"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/controlplane"
@@ -73,7 +73,7 @@ var (
 	}
 
 	gardenScheme, seedScheme = scheme.NewForGarden(), scheme.New()
-	options                  = admissionwebhook.Options{Defaults: must(defaults.FromEnvironment(nil)), Policy: rules.Policy{RequireTenant: true}}
+	options                  = admissionwebhook.Options{Defaults: must(defaulting.FromEnvironment(nil)), Policy: validation.Policy{RequireTenant: true}}
 	imageVector              = must(images.Load("", ""))
 )
 
@@ -134,7 +134,7 @@ func send(g Gomega, webhook *extensionswebhook.Webhook, object, stored fixture.M
 // asReceived is the Shoot as gardener-apiserver hands it to a webhook.
 func (l landscape) asReceived() fixture.Manifest {
 	shoot := decoded[gardencorev1beta1.Shoot](l.shoot)
-	defaults.LikeGardener(shoot, &decoded[gardencorev1beta1.CloudProfile](exampleProfile).Spec)
+	defaulting.LikeGardener(shoot, &decoded[gardencorev1beta1.CloudProfile](exampleProfile).Spec)
 	return must(json.Marshal(shoot))
 }
 

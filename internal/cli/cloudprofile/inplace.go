@@ -6,7 +6,7 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
 // addInPlaceVersions offers each minor without a patch level, which is how its nodes report it. The images are those
@@ -25,7 +25,7 @@ func (b *builder) addInPlaceVersions(versions []gardencorev1beta1.MachineImageVe
 		parts := strings.Split(newest.version.Original(), ".")
 		release := strings.Join(parts[:min(len(parts), 2)], ".")
 		switch inPlace := (&gardencorev1beta1.InPlaceUpdates{Supported: true}); {
-		case !rules.IsDistribution(newest.name) || rules.FreezesInPlace(newest.name, release):
+		case !validation.IsDistribution(newest.name) || validation.FreezesInPlace(newest.name, release):
 			b.notef("machine image %q is not offered for in-place pools: its nodes are not known to report the version %s", newest.name+"-"+release, release)
 		case slices.ContainsFunc(images, func(other image) bool {
 			return minorOf(other.version) == minor && b.architectureOf(other.id) != b.architectureOf(newest.id)

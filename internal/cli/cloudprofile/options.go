@@ -10,11 +10,11 @@ import (
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/util/validation"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 )
 
 // Options hold what metal-api cannot tell, and the choice among what it has.
@@ -53,10 +53,10 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 func (o *Options) check() error {
 	var errs []error
-	for _, err := range rules.CheckEndpoint(field.NewPath("--endpoint"), o.Endpoint).Errors {
+	for _, err := range validation.CheckEndpoint(field.NewPath("--endpoint"), o.Endpoint).Errors {
 		errs = append(errs, err)
 	}
-	if problems := validation.IsDNS1123Subdomain(o.Name); len(problems) > 0 {
+	if problems := utilvalidation.IsDNS1123Subdomain(o.Name); len(problems) > 0 {
 		errs = append(errs, fmt.Errorf("--name %q: %s", o.Name, strings.Join(problems, "; ")))
 	}
 	if !isPlainName(o.Region) {
@@ -89,7 +89,7 @@ const plainName = "1 to 63 letters, digits, '-', '_' and '.', with a letter or d
 
 // isPlainName reports whether Gardener accepts the text as a name, and can label nodes with it.
 func isPlainName(text string) bool {
-	return text != "" && len(validation.IsValidLabelValue(text)) == 0
+	return text != "" && len(utilvalidation.IsValidLabelValue(text)) == 0
 }
 
 // choose returns the wanted values in their order and each once, or all if none is wanted.

@@ -13,11 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/impact"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 

@@ -10,9 +10,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/plan"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -39,7 +39,7 @@ func load(old string, current ...fixture.Manifest) (validate.Inputs, validate.Re
 		from = []string{filepath.Join(GinkgoT().TempDir(), "old.yaml")}
 		Expect(os.WriteFile(from[0], []byte(old), 0o600)).To(Succeed())
 	}
-	settings, err := defaults.FromEnvironment(nil)
+	settings, err := defaulting.FromEnvironment(nil)
 	Expect(err).NotTo(HaveOccurred())
 	return validate.Load(validate.Options{Paths: []string{"-"}, Stdin: strings.NewReader(fixture.Stream(current...)), Defaults: settings}, from)
 }

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/validation"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -26,7 +26,7 @@ func (i *index) check(o *object, options Options) (ours bool) {
 	case *gardencorev1beta1.CloudProfile:
 		if ours = o.isOfOurType(typed.Spec.Type); ours {
 			o.checkType(field.NewPath("spec", "type"), &typed.Spec.Type)
-			o.report.Merge(rules.CheckCloudProfile(typed, nil))
+			o.report.Merge(validation.CheckCloudProfile(typed, nil))
 			o.addGardeners(gardenersVerdictOnProfile(typed))
 		}
 	case *gardencorev1beta1.NamespacedCloudProfile:
@@ -34,21 +34,21 @@ func (i *index) check(o *object, options Options) (ours bool) {
 	case *gardencorev1beta1.SecretBinding: //nolint:staticcheck // Users' files still have them.
 		provider := ptr.Deref(typed.Provider, gardencorev1beta1.SecretBindingProvider{}).Type //nolint:staticcheck // As above.
 		if ours = v1beta1helper.SecretBindingHasType(typed, metalv1alpha1.ProviderType); ours {
-			i.checkReference(o, rules.SecretBindingReference(typed))
+			i.checkReference(o, validation.SecretBindingReference(typed))
 		} else if ours = o.isOfOurType(provider); ours {
 			o.checkType(field.NewPath("provider", "type"), &provider)
 		}
 	case *securityv1alpha1.CredentialsBinding:
 		if ours = o.isOfOurType(typed.Provider.Type); ours {
 			o.checkType(field.NewPath("provider", "type"), &typed.Provider.Type)
-			reference, report := rules.CredentialsBindingReference(typed)
+			reference, report := validation.CredentialsBindingReference(typed)
 			if o.report.Merge(report); len(report.Errors) == 0 {
 				i.checkReference(o, reference)
 			}
 		}
 	case *corev1.Secret:
 		if ours = o.holdsCredentials(); ours && len(o.lost()) == 0 {
-			o.report.Merge(asWritten(rules.CheckSecret(typed, nil), typed))
+			o.report.Merge(asWritten(validation.CheckSecret(typed, nil), typed))
 		}
 	case *configv1alpha1.ControllerConfiguration:
 		ours = true
@@ -78,13 +78,13 @@ func (i *index) checkNamespacedCloudProfile(o *object, profile *gardencorev1beta
 	case err != nil:
 		o.report.Warn(field.NewPath("spec", "parent"), notCheckedAgainstIt(err.Error()))
 	}
-	o.report.Merge(rules.CheckNamespacedCloudProfile(profile, nil, parent))
+	o.report.Merge(validation.CheckNamespacedCloudProfile(profile, nil, parent))
 	o.addGardeners(gardenersVerdictOnNamespacedProfile(profile))
 	return true
 }
 
 // checkReference does not demand the Secret, which is rarely kept beside the manifests.
-func (i *index) checkReference(o *object, reference rules.Reference) {
+func (i *index) checkReference(o *object, reference validation.Reference) {
 	switch found := i.find("Secret", reference.Secret.Namespace, reference.Secret.Name); {
 	case reference.Secret.Name == "":
 		o.report.Add(field.Required(reference.Path.Child("name"), ""))
@@ -105,7 +105,7 @@ func (o *object) holdsCredentials() bool {
 }
 
 // asWritten gives the paths of a Secret that has its values in stringData.
-func asWritten(report rules.Report, secret *corev1.Secret) rules.Report {
+func asWritten(report validation.Report, secret *corev1.Secret) validation.Report {
 	rewrite := func(path *string) {
 		key := strings.TrimSuffix(strings.TrimPrefix(*path, "data["), "]")
 		if _, given := secret.StringData[key]; given {

@@ -9,8 +9,8 @@ import (
 	"github.com/gardener/gardener/pkg/controllermanager/controller/namespacedcloudprofile"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
 // index finds the objects to which others refer. Once built it is only read, and a check changes only its own object.
@@ -18,7 +18,7 @@ type index struct {
 	all     []*object
 	objects map[key]*object
 	// profiles holds each profile, and nil for one that cannot be used.
-	profiles map[*object]*rules.Profile
+	profiles map[*object]*validation.Profile
 	// other is the other side of an edit, which lends its profiles. stored is the same if that is the old side.
 	other, stored *index
 }
@@ -29,7 +29,7 @@ type key struct {
 
 // newIndex lets the last of several definitions count, as applying the files would.
 func newIndex(objects []*object) *index {
-	i := &index{all: objects, objects: map[key]*object{}, profiles: map[*object]*rules.Profile{}}
+	i := &index{all: objects, objects: map[key]*object{}, profiles: map[*object]*validation.Profile{}}
 	for _, o := range objects {
 		if o.typed == nil || o.Name == "" {
 			continue
@@ -63,7 +63,7 @@ func (i *index) find(kind, namespace, name string) *object {
 }
 
 // profile returns a profile as shoots see it, or why it cannot.
-func (i *index) profile(reference gardencorev1beta1.CloudProfileReference, namespace string) (*rules.Profile, error) {
+func (i *index) profile(reference gardencorev1beta1.CloudProfileReference, namespace string) (*validation.Profile, error) {
 	o := i.find(reference.Kind, namespace, reference.Name)
 	if o == nil && i.other != nil {
 		i = i.other
@@ -80,14 +80,14 @@ func (i *index) profile(reference gardencorev1beta1.CloudProfileReference, names
 }
 
 // resolve gives up on a profile with lost values, which would make its shoots look wrong.
-func (i *index) resolve(o *object) *rules.Profile {
+func (i *index) resolve(o *object) *validation.Profile {
 	if len(o.lost()) > 0 {
 		return nil
 	}
 	switch profile := o.typed.DeepCopyObject().(type) {
 	case *gardencorev1beta1.CloudProfile:
-		defaults.ProfileLikeGardener(profile)
-		return rules.NewProfile(profile.Spec)
+		defaulting.ProfileLikeGardener(profile)
+		return validation.NewProfile(profile.Spec)
 	case *gardencorev1beta1.NamespacedCloudProfile:
 		gardencorev1beta1.SetObjectDefaults_NamespacedCloudProfile(profile)
 		// Without the parent, an exported profile still has the merged result in its status.
@@ -98,13 +98,13 @@ func (i *index) resolve(o *object) *rules.Profile {
 				return nil
 			}
 		}
-		if profile.Status.CloudProfileSpec.Type != "" && rules.ApplyAdditions(profile) == nil {
-			return rules.NewProfile(profile.Status.CloudProfileSpec)
+		if profile.Status.CloudProfileSpec.Type != "" && validation.ApplyAdditions(profile) == nil {
+			return validation.NewProfile(profile.Status.CloudProfileSpec)
 		}
 	}
 	return nil
 }
 
-func (i *index) parentOf(profile *gardencorev1beta1.NamespacedCloudProfile) (*rules.Profile, error) {
+func (i *index) parentOf(profile *gardencorev1beta1.NamespacedCloudProfile) (*validation.Profile, error) {
 	return i.profile(gardencorev1beta1.CloudProfileReference{Kind: v1beta1constants.CloudProfileReferenceKindCloudProfile, Name: profile.Spec.Parent.Name}, "")
 }

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
@@ -23,8 +23,8 @@ type Inputs struct {
 
 // Shoot is one after all defaults. Old is nil unless it is an edit.
 type Shoot struct {
-	rules.Shoot
-	Old *rules.Shoot
+	validation.Shoot
+	Old *validation.Shoot
 }
 
 // Load is Run for a caller that goes on with the objects. A Shoot that the old paths hold too is judged as an edit of

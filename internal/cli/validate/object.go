@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -26,9 +26,9 @@ type object struct {
 	typed runtime.Object
 	// misfits are the problems of decoding it. They count only if the object turns out to be ours.
 	misfits []manifest.Problem
-	report  rules.Report
+	report  validation.Report
 	// shoot is set once a Shoot of ours has been checked, and predecessor if it is an edit of another.
-	shoot       *rules.Shoot
+	shoot       *validation.Shoot
 	predecessor *object
 	// written is that Shoot's spec before any default.
 	written *gardencorev1beta1.ShootSpec
@@ -111,13 +111,13 @@ func (o *object) hasOurConfig() bool {
 // passOver keeps only the problems behind which one of our objects may hide: no kind, an unknown one, or two
 // after a forgotten "---".
 func (o *object) passOver() {
-	o.misfits, o.report = nil, rules.Report{}
+	o.misfits, o.report = nil, validation.Report{}
 	o.Problems = slices.DeleteFunc(o.Problems, func(problem manifest.Problem) bool { return problem.Field != "kind" })
 }
 
 // lost returns the paths of the values that did not reach the typed object.
-func (o *object) lost() rules.Lost {
-	var paths rules.Lost
+func (o *object) lost() validation.Lost {
+	var paths validation.Lost
 	for _, problem := range o.misfits {
 		if problem.Lost {
 			paths = append(paths, problem.Field)

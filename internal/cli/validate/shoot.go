@@ -11,15 +11,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
 // checkShoot takes a Shoot through the garden's stages: Gardener's defaults, ours, Gardener's rules and ours.
 func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Options) (ours bool) {
 	var (
-		profile *rules.Profile
+		profile *validation.Profile
 		spec    *gardencorev1beta1.CloudProfileSpec
 	)
 	if reference := gardenerutils.BuildV1beta1CloudProfileReference(shoot); reference != nil {
@@ -36,7 +36,7 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 	o.checkType(field.NewPath("spec", "provider", "type"), &shoot.Spec.Provider.Type)
 
 	var (
-		old    *rules.Shoot
+		old    *validation.Shoot
 		stored *gardencorev1beta1.Shoot
 	)
 	o.written = shoot.Spec.DeepCopy()
@@ -44,13 +44,13 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 		old, stored = o.predecessor.shoot, o.predecessor.shoot.Shoot
 		inherit(shoot, stored)
 	}
-	defaults.LikeGardener(shoot, spec)
-	defaults.StampFirewallUpdate(shoot, stored, time.Now())
+	defaulting.LikeGardener(shoot, spec)
+	defaulting.StampFirewallUpdate(shoot, stored, time.Now())
 	// For an exported Shoot, it is too late to act on the warnings.
 	if warnings := options.Defaults.Apply(shoot, stored, profile); shoot.CreationTimestamp.IsZero() {
 		o.report.Warnings = append(o.report.Warnings, warnings...)
 	}
-	o.shoot = &rules.Shoot{Shoot: shoot, Profile: profile}
+	o.shoot = &validation.Shoot{Shoot: shoot, Profile: profile}
 	o.report.Merge(options.Policy.CheckShoot(*o.shoot, old))
 	if spec != nil {
 		o.report.Merge(checkAgainstProfile(shoot, spec).Since(checkAgainstProfile(stored, spec)))
@@ -69,7 +69,7 @@ func hasVersion(shoot *gardencorev1beta1.Shoot) bool {
 }
 
 // checkAgainstProfile covers the commonest of the mistakes that gardener-apiserver finds with the profile's help.
-func checkAgainstProfile(shoot *gardencorev1beta1.Shoot, profile *gardencorev1beta1.CloudProfileSpec) (report rules.Report) {
+func checkAgainstProfile(shoot *gardencorev1beta1.Shoot, profile *gardencorev1beta1.CloudProfileSpec) (report validation.Report) {
 	if shoot == nil {
 		return report
 	}
@@ -96,11 +96,11 @@ func checkAgainstProfile(shoot *gardencorev1beta1.Shoot, profile *gardencorev1be
 		if pool.Kubernetes != nil && pool.Kubernetes.Version != nil {
 			checkKubernetesVersion(&report, path.Child("kubernetes", "version"), *pool.Kubernetes.Version, profile)
 		}
-		report.Merge(rules.CheckMachine(path.Child("machine"), pool.Machine, profile))
+		report.Merge(validation.CheckMachine(path.Child("machine"), pool.Machine, profile))
 		image := ptr.Deref(pool.Machine.Image, gardencorev1beta1.ShootMachineImage{})
 		if version, found := v1beta1helper.FindMachineImageVersion(profile.MachineImages, image.Name, ptr.Deref(image.Version, "")); found {
 			warnIfInactive(&report, path.Child("machine", "image", "version"), version.ExpirableVersion)
-			if v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) && !rules.SupportsInPlace(version) {
+			if v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) && !validation.SupportsInPlace(version) {
 				report.Add(field.Invalid(path.Child("machine", "image", "version"), version.Version, "the profile does not mark it with inPlaceUpdates.supported, which the pool's updateStrategy needs"))
 			}
 		}
@@ -111,7 +111,7 @@ func checkAgainstProfile(shoot *gardencorev1beta1.Shoot, profile *gardencorev1be
 // onlyIfInUse explains a warning: a file does not tell whether its shoot is running already.
 const onlyIfInUse = "Gardener accepts it only where it is in use already"
 
-func checkKubernetesVersion(report *rules.Report, path *field.Path, wanted string, profile *gardencorev1beta1.CloudProfileSpec) {
+func checkKubernetesVersion(report *validation.Report, path *field.Path, wanted string, profile *gardencorev1beta1.CloudProfileSpec) {
 	var versions []string
 	for _, version := range profile.Kubernetes.Versions {
 		versions = append(versions, version.Version)
@@ -121,7 +121,7 @@ func checkKubernetesVersion(report *rules.Report, path *field.Path, wanted strin
 	}
 }
 
-func warnIfInactive(report *rules.Report, path *field.Path, version gardencorev1beta1.ExpirableVersion) {
+func warnIfInactive(report *validation.Report, path *field.Path, version gardencorev1beta1.ExpirableVersion) {
 	if !v1beta1helper.VersionIsActive(version) {
 		report.Warn(path, version.Version+" has expired or is not available yet; "+onlyIfInUse)
 	}

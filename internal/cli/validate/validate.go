@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 )
 
 // standardInput is the path that stands for Options.Stdin.
@@ -23,8 +23,8 @@ const standardInput = "-"
 type Options struct {
 	Paths    []string
 	Stdin    io.Reader
-	Defaults *defaults.Settings
-	Policy   rules.Policy
+	Defaults *defaulting.Settings
+	Policy   validation.Policy
 }
 
 // Run checks all that it can read.

@@ -8,9 +8,9 @@ import (
 	. "github.com/onsi/gomega"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -29,9 +29,9 @@ func TestValidate(t *testing.T) {
 }
 
 func run(stdin string, paths ...string) validate.Result {
-	settings, err := defaults.FromEnvironment(nil)
+	settings, err := defaulting.FromEnvironment(nil)
 	utilruntime.Must(err)
-	return validate.Run(validate.Options{Paths: paths, Stdin: strings.NewReader(stdin), Defaults: settings, Policy: rules.Policy{RequireTenant: true}})
+	return validate.Run(validate.Options{Paths: paths, Stdin: strings.NewReader(stdin), Defaults: settings, Policy: validation.Policy{RequireTenant: true}})
 }
 
 func check(manifests ...fixture.Manifest) validate.Result {

@@ -14,10 +14,10 @@ import (
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/audit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -42,8 +42,8 @@ func (a *actuator) values(ctx context.Context, object *extensionsv1alpha1.Extens
 	// A shoot on its way into hibernation still sends events.
 	values.Asleep = extensionscontroller.IsHibernationEnabled(cluster) && (!apiServer.IsConnected() || apiServer.IsScaledDown())
 
-	var report rules.Report
-	if values.Config, report = rules.ReadAuditConfig(cluster.Shoot, object.Spec.ProviderConfig); len(report.Errors) > 0 {
+	var report validation.Report
+	if values.Config, report = validation.ReadAuditConfig(cluster.Shoot, object.Spec.ProviderConfig); len(report.Errors) > 0 {
 		return values, errorcode.Configurationf("%w", report.Errors.ToAggregate())
 	}
 	for _, output := range values.Config.Outputs {
@@ -57,10 +57,10 @@ func (a *actuator) values(ctx context.Context, object *extensionsv1alpha1.Extens
 }
 
 func (a *actuator) checkAlone(ctx context.Context, cluster *extensionscontroller.Cluster, apiServer audit.APIServer) error {
-	if hasOther, err := shoot.GetsExtension(ctx, a.seed, cluster, rules.OtherAuditExtension); err != nil {
+	if hasOther, err := shoot.GetsExtension(ctx, a.seed, cluster, validation.OtherAuditExtension); err != nil {
 		return err
 	} else if hasOther {
-		return errorcode.Configurationf("the shoot also has the extension %q, and an API server has one audit webhook; disable one of the two", rules.OtherAuditExtension)
+		return errorcode.Configurationf("the shoot also has the extension %q, and an API server has one audit webhook; disable one of the two", validation.OtherAuditExtension)
 	}
 	if apiServer.HasOtherWebhook() {
 		return errorcode.Configurationf("the API server already has another audit webhook; reconcile the shoot with neither, and then add %s", metalv1alpha1.AuditExtensionType)

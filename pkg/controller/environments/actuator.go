@@ -12,9 +12,9 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -31,7 +31,7 @@ func (a *actuator) Reconcile(ctx context.Context, _ logr.Logger, object *extensi
 	if err != nil {
 		return err
 	}
-	config, report := rules.ReadEnvironmentsConfig(cluster.Shoot, object.Spec.ProviderConfig)
+	config, report := validation.ReadEnvironmentsConfig(cluster.Shoot, object.Spec.ProviderConfig)
 	deletable, err := a.rememberPolicies(ctx, object, config)
 	switch {
 	case err != nil:
@@ -70,7 +70,7 @@ func (a *actuator) Delete(ctx context.Context, _ logr.Logger, object *extensions
 		// gardenlet does not wait for this until the wake-up.
 		return &reconcilerutils.RequeueAfterError{Cause: errors.New("waiting for the shoot to wake up"), RequeueAfter: time.Hour}
 	}
-	config, _ := rules.ReadEnvironmentsConfig(cluster.Shoot, object.Spec.ProviderConfig)
+	config, _ := validation.ReadEnvironmentsConfig(cluster.Shoot, object.Spec.ProviderConfig)
 	deletable, err := a.rememberPolicies(ctx, object, config)
 	if err != nil {
 		return err

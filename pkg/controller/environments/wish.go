@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/environments"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -59,7 +59,7 @@ func (a *actuator) wanted(ctx context.Context, cluster *extensionscontroller.Clu
 	for _, environment := range config.Environments {
 		wanted := wantedEnvironment{namespace: environment.Namespace(), objects: environments.Objects(environment, values), confined: environments.IsConfined(environment)}
 		if isolation := s.Isolation(); s.IsForbidden() && isolation != nil {
-			if errs := rules.CheckAllowedEgress(field.NewPath("egress"), environment.Egress, isolation.AllowedNetworks.Egress); len(errs) > 0 {
+			if errs := validation.CheckAllowedEgress(field.NewPath("egress"), environment.Egress, isolation.AllowedNetworks.Egress); len(errs) > 0 {
 				wanted.flaw = errorcode.Configurationf("the firewall ignores all its rules: %w", errs[0])
 			}
 		}

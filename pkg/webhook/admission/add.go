@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -26,8 +26,8 @@ const providerLabel = v1beta1constants.LabelExtensionProviderTypePrefix + metalv
 
 // Options configure the webhooks.
 type Options struct {
-	Defaults *defaults.Settings
-	Policy   rules.Policy
+	Defaults *defaulting.Settings
+	Policy   validation.Policy
 }
 
 // NewMutator returns the webhook that completes Shoots and the status of NamespacedCloudProfiles.

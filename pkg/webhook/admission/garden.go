@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
 // garden reads what the defaults and rules depend on. Only the profiles are cached.
@@ -27,7 +27,7 @@ func newGarden(mgr manager.Manager) garden {
 }
 
 // profileOf returns nil for a Shoot that names no profile or one of an unknown kind, which Gardener refuses.
-func (g garden) profileOf(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*rules.Profile, error) {
+func (g garden) profileOf(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*validation.Profile, error) {
 	reference := gardenerutils.BuildV1beta1CloudProfileReference(shoot)
 	if reference == nil {
 		return nil, nil
@@ -39,15 +39,15 @@ func (g garden) profileOf(ctx context.Context, shoot *gardencorev1beta1.Shoot) (
 	if profile == nil {
 		return nil, nil
 	}
-	return rules.NewProfile(profile.Spec), nil
+	return validation.NewProfile(profile.Spec), nil
 }
 
-func (g garden) parentOf(ctx context.Context, profile *gardencorev1beta1.NamespacedCloudProfile) (*rules.Profile, error) {
+func (g garden) parentOf(ctx context.Context, profile *gardencorev1beta1.NamespacedCloudProfile) (*validation.Profile, error) {
 	parent := &gardencorev1beta1.CloudProfile{}
 	if err := g.cached.Get(ctx, client.ObjectKey{Name: profile.Spec.Parent.Name}, parent); err != nil {
 		return nil, fmt.Errorf("reading the parent CloudProfile: %w", err)
 	}
-	return rules.NewProfile(parent.Spec), nil
+	return validation.NewProfile(parent.Spec), nil
 }
 
 // shootsOf returns the Shoots that use a CloudProfile, also through a NamespacedCloudProfile.

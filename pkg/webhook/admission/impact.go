@@ -4,12 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/impact"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
 // checkUpdate adds plan's verdict to an accepted update, for all that would lose its disks.
-func (v *validator) checkUpdate(current, old rules.Shoot) rules.Report {
+func (v *validator) checkUpdate(current, old validation.Shoot) validation.Report {
 	report := v.policy.CheckShoot(current, &old)
 	if len(report.Errors) > 0 {
 		return report
@@ -24,7 +24,7 @@ func (v *validator) checkUpdate(current, old rules.Shoot) rules.Report {
 			for _, cause := range change.Causes {
 				fields = append(fields, cause.Field)
 			}
-			report.Warnings = append(report.Warnings, rules.Warning{
+			report.Warnings = append(report.Warnings, validation.Warning{
 				Field:   change.Subject(),
 				Message: strings.Join(slices.Concat([]string{change.Verdict(), "caused by " + strings.Join(fields, ", ")}, change.Notes), "; "),
 			})

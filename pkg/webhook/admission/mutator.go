@@ -9,14 +9,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
 type mutator struct {
 	garden   garden
-	defaults *defaults.Settings
+	defaults *defaulting.Settings
 }
 
 // Mutate implements extensionswebhook.Mutator.
@@ -26,7 +26,7 @@ func (m *mutator) Mutate(ctx context.Context, object, oldObject client.Object) e
 		stored, _ := oldObject.(*gardencorev1beta1.Shoot)
 		return m.mutateShoot(ctx, object, stored)
 	case *gardencorev1beta1.NamespacedCloudProfile:
-		return rules.ApplyAdditions(object)
+		return validation.ApplyAdditions(object)
 	default:
 		return nil
 	}
@@ -39,14 +39,14 @@ func (m *mutator) mutateShoot(ctx context.Context, shoot, stored *gardencorev1be
 	if err := m.applyDefaults(ctx, shoot, stored); err != nil {
 		return err
 	}
-	defaults.StampFirewallUpdate(shoot, stored, time.Now())
+	defaulting.StampFirewallUpdate(shoot, stored, time.Now())
 	// The defaults go first, because they can make the spec equal to the stored one.
 	reconcileForAnnotations(shoot, stored)
 	return nil
 }
 
 func (m *mutator) applyDefaults(ctx context.Context, shoot, stored *gardencorev1beta1.Shoot) error {
-	if defaults.IsSettled(shoot, stored) {
+	if defaulting.IsSettled(shoot, stored) {
 		return nil
 	}
 	profile, err := m.garden.profileOf(ctx, shoot)
@@ -55,9 +55,9 @@ func (m *mutator) applyDefaults(ctx context.Context, shoot, stored *gardencorev1
 	}
 	// A refusal would fail the whole maintenance, with its updates of Kubernetes and of the other pools.
 	if isMaintenance(ctx) {
-		defaults.KeepInPlaceImages(shoot, stored, profile)
+		defaulting.KeepInPlaceImages(shoot, stored, profile)
 	}
-	return reply(ctx, rules.Report{Warnings: m.defaults.Apply(shoot, stored, profile)})
+	return reply(ctx, validation.Report{Warnings: m.defaults.Apply(shoot, stored, profile)})
 }
 
 // isMaintenance recognizes gardener-controller-manager by the name of its ServiceAccount, in any namespace.

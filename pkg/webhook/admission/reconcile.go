@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/impact"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -42,7 +42,7 @@ func reconcileForAnnotations(shoot, stored *gardencorev1beta1.Shoot) {
 
 // warnOfDelays tells of each changed consent and each request that starts no reconcile. Only the validating webhook can
 // call it, because Gardener raises the generation after the mutating webhooks.
-func warnOfDelays(report *rules.Report, shoot, stored *gardencorev1beta1.Shoot) {
+func warnOfDelays(report *validation.Report, shoot, stored *gardencorev1beta1.Shoot) {
 	if !mayHaveNodes(stored) || shoot.Generation != stored.Generation {
 		return
 	}

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
 // maxErrors keeps the reply to a hopeless object readable.
@@ -25,7 +25,7 @@ type reportKey struct{}
 
 // Handle implements admission.Handler.
 func (h reportingHandler) Handle(ctx context.Context, request admission.Request) admission.Response {
-	report := &rules.Report{}
+	report := &validation.Report{}
 	response := h.next.Handle(admission.NewContextWithRequest(context.WithValue(ctx, reportKey{}, report), request), request)
 	for _, warning := range report.Warnings {
 		response.Warnings = append(response.Warnings, warning.String())
@@ -38,11 +38,11 @@ func (h reportingHandler) Handle(ctx context.Context, request admission.Request)
 }
 
 // reply hands a report to the reportingHandler, and returns the error that makes the library's handler refuse.
-func reply(ctx context.Context, report rules.Report) error {
+func reply(ctx context.Context, report validation.Report) error {
 	if surplus := len(report.Errors) - maxErrors; surplus > 0 {
 		report.Errors = append(report.Errors[:maxErrors], field.Invalid(field.NewPath("spec"), field.OmitValueType{}, fmt.Sprintf("has %d more errors", surplus)))
 	}
-	if pending, ok := ctx.Value(reportKey{}).(*rules.Report); ok {
+	if pending, ok := ctx.Value(reportKey{}).(*validation.Report); ok {
 		*pending = report
 	}
 	return report.Errors.ToAggregate()

@@ -13,13 +13,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/rules"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
 type validator struct {
 	garden garden
-	policy rules.Policy
+	policy validation.Policy
 }
 
 // Validate implements extensionswebhook.Validator.
@@ -32,7 +32,7 @@ func (v *validator) Validate(ctx context.Context, object, oldObject client.Objec
 }
 
 // check passes on a nil stored object for a creation.
-func (v *validator) check(ctx context.Context, object, oldObject client.Object) (rules.Report, error) {
+func (v *validator) check(ctx context.Context, object, oldObject client.Object) (validation.Report, error) {
 	switch object := object.(type) {
 	case *gardencorev1beta1.Shoot:
 		stored, _ := oldObject.(*gardencorev1beta1.Shoot)
@@ -45,24 +45,24 @@ func (v *validator) check(ctx context.Context, object, oldObject client.Object) 
 		return v.checkNamespacedCloudProfile(ctx, object, stored)
 	case *corev1.Secret:
 		if stored, _ := oldObject.(*corev1.Secret); !isGardenersProbe(ctx, object) {
-			return rules.CheckSecret(object, stored), nil
+			return validation.CheckSecret(object, stored), nil
 		}
 	case *gardencorev1beta1.SecretBinding: //nolint:staticcheck // Gardens still have them.
 		stored, isUpdate := oldObject.(*gardencorev1beta1.SecretBinding) //nolint:staticcheck // As above.
 		if v1beta1helper.SecretBindingHasType(object, metalv1alpha1.ProviderType) && (!isUpdate || !equality.Semantic.DeepEqual(object.Provider, stored.Provider)) {
-			return v.checkReference(ctx, rules.SecretBindingReference(object))
+			return v.checkReference(ctx, validation.SecretBindingReference(object))
 		}
 	case *securityv1alpha1.CredentialsBinding:
 		// Gardener lets neither its provider nor its reference change.
 		if object.Provider.Type == metalv1alpha1.ProviderType && oldObject == nil {
-			reference, report := rules.CredentialsBindingReference(object)
+			reference, report := validation.CredentialsBindingReference(object)
 			if len(report.Errors) > 0 {
 				return report, nil
 			}
 			return v.checkReference(ctx, reference)
 		}
 	}
-	return rules.Report{}, nil
+	return validation.Report{}, nil
 }
 
 // isGardenersProbe recognizes the copy of a bound Secret that gardener-apiserver creates in a dry run at every write
@@ -72,11 +72,11 @@ func isGardenersProbe(ctx context.Context, secret *corev1.Secret) bool {
 	return err == nil && request.Operation == admissionv1.Create && ptr.Deref(request.DryRun, false) && secret.GenerateName != ""
 }
 
-func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1beta1.Shoot) (report rules.Report, err error) {
+func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1beta1.Shoot) (report validation.Report, err error) {
 	if shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
 		return report, nil
 	}
-	current := rules.Shoot{Shoot: shoot}
+	current := validation.Shoot{Shoot: shoot}
 	if stored != nil && shoot.DeletionTimestamp != nil {
 		return report, nil
 	}
@@ -90,7 +90,7 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 	}
 
 	// A shoot that moves to another profile must find there what its old profile gave it.
-	old := rules.Shoot{Shoot: stored, Profile: current.Profile}
+	old := validation.Shoot{Shoot: stored, Profile: current.Profile}
 	if !equality.Semantic.DeepEqual(shoot.Spec.CloudProfile, stored.Spec.CloudProfile) {
 		if old.Profile, err = v.garden.profileOf(ctx, stored); client.IgnoreNotFound(err) != nil {
 			return report, err
@@ -99,31 +99,31 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 	return v.checkUpdate(current, old), nil
 }
 
-func (v *validator) checkCloudProfile(ctx context.Context, profile, stored *gardencorev1beta1.CloudProfile) (rules.Report, error) {
+func (v *validator) checkCloudProfile(ctx context.Context, profile, stored *gardencorev1beta1.CloudProfile) (validation.Report, error) {
 	if profile.Spec.Type != metalv1alpha1.ProviderType {
-		return rules.Report{}, nil
+		return validation.Report{}, nil
 	}
-	report := rules.CheckCloudProfile(profile, stored)
+	report := validation.CheckCloudProfile(profile, stored)
 	if stored == nil {
 		return report, nil
 	}
-	removals, err := rules.CheckRemovedPartitions(profile, stored, func() ([]gardencorev1beta1.Shoot, error) { return v.garden.shootsOf(ctx, profile.Name) })
+	removals, err := validation.CheckRemovedPartitions(profile, stored, func() ([]gardencorev1beta1.Shoot, error) { return v.garden.shootsOf(ctx, profile.Name) })
 	report.Merge(removals)
 	return report, err
 }
 
-func (v *validator) checkNamespacedCloudProfile(ctx context.Context, profile, stored *gardencorev1beta1.NamespacedCloudProfile) (rules.Report, error) {
+func (v *validator) checkNamespacedCloudProfile(ctx context.Context, profile, stored *gardencorev1beta1.NamespacedCloudProfile) (validation.Report, error) {
 	if stored != nil && equality.Semantic.DeepEqual(profile.Spec.ProviderConfig, stored.Spec.ProviderConfig) {
-		return rules.Report{}, nil
+		return validation.Report{}, nil
 	}
 	parent, err := v.garden.parentOf(ctx, profile)
 	if err != nil || parent.Spec.Type != metalv1alpha1.ProviderType {
-		return rules.Report{}, err
+		return validation.Report{}, err
 	}
-	return rules.CheckNamespacedCloudProfile(profile, stored, parent), nil
+	return validation.CheckNamespacedCloudProfile(profile, stored, parent), nil
 }
 
-func (v *validator) checkReference(ctx context.Context, reference rules.Reference) (rules.Report, error) {
+func (v *validator) checkReference(ctx context.Context, reference validation.Reference) (validation.Report, error) {
 	secret, err := v.garden.secret(ctx, reference.Secret)
 	return reference.Check(secret), err
 }

@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -77,8 +77,8 @@ var _ = Describe("With architectures and capabilities", Ordered, ContinueOnFailu
 
 		if object(profile).GetKind() == "CloudProfile" {
 			offline, offlineProfile := decodeInto[gardencorev1beta1.Shoot](shoot), decodeInto[gardencorev1beta1.CloudProfile](profile)
-			defaults.ProfileLikeGardener(offlineProfile)
-			defaults.LikeGardener(offline, &offlineProfile.Spec)
+			defaulting.ProfileLikeGardener(offlineProfile)
+			defaulting.LikeGardener(offline, &offlineProfile.Spec)
 			Expect(machineOf(offline)).To(Equal(wanted))
 		}
 	},
@@ -110,8 +110,8 @@ var _ = Describe("With architectures and capabilities", Ordered, ContinueOnFailu
 	It("a pool that updates in place gets a version that can", func() {
 		shoot := decodeInto[gardencorev1beta1.Shoot](shootWith(withArchitectures, "{type: x86}").With(fixture.Pool + "/updateStrategy = AutoInPlaceUpdate"))
 		profile := decodeInto[gardencorev1beta1.CloudProfile](withArchitectures)
-		defaults.ProfileLikeGardener(profile)
-		defaults.LikeGardener(shoot, &profile.Spec)
+		defaulting.ProfileLikeGardener(profile)
+		defaulting.LikeGardener(shoot, &profile.Spec)
 		Expect(machineOf(shoot)).To(Equal("amd64 debian 12.0"))
 	})
 

@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -34,10 +34,10 @@ const maxProjectNameLength = 10
 // Complete fills in what a garden would have by the time a gardenlet sees the Shoot. It changes nothing that is set.
 func (m *Manifests) Complete() error {
 	manifest.MergeStringData(m.Secret)
-	defaults.ProfileLikeGardener(m.CloudProfile)
+	defaulting.ProfileLikeGardener(m.CloudProfile)
 	m.completeIdentity()
 	completeNetworking(m.Shoot)
-	defaults.LikeGardener(m.Shoot, &m.CloudProfile.Spec)
+	defaulting.LikeGardener(m.Shoot, &m.CloudProfile.Spec)
 	if version := m.Shoot.Spec.Kubernetes.Version; strings.Count(version, ".") < 2 {
 		return fmt.Errorf("the Shoot's spec.kubernetes.version: the CloudProfile offers no version %s that is supported", version)
 	}

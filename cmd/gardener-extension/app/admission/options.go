@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/defaults"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	admissionwebhook "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/admission"
 )
 
@@ -61,7 +61,7 @@ func (a *Admission) AddFlags(flags *pflag.FlagSet) {
 
 // Complete checks the flags and the environment. It does not contact a cluster.
 func (a *Admission) Complete() (err error) {
-	if a.settings.Defaults, err = defaults.FromEnvironment(os.Environ()); err != nil {
+	if a.settings.Defaults, err = defaulting.FromEnvironment(os.Environ()); err != nil {
 		return err
 	}
 	// gardener-operator injects this variable.

@@ -1,0 +1,67 @@
+package defaulting
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"k8s.io/utils/ptr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
+)
+
+// resolveInPlaceVersions keeps rolling pools off the versions that a profile has for in-place pools. Gardener takes
+// "12.0" for the newest build only as long as the profile has no version of that spelling. A pool that got "12.0"
+// itself would roll to a build in each maintenance, and back with each apply of its manifest.
+func resolveInPlaceVersions(shoot, stored *gardencorev1beta1.Shoot, profile *validation.Profile) {
+	for i := range shoot.Spec.Provider.Workers {
+		pool := &shoot.Spec.Provider.Workers[i]
+		image := pool.Machine.Image
+		if profile == nil || image == nil || profile.IsUpdatable(image.Name) {
+			continue
+		}
+		wanted := ptr.Deref(image.Version, "")
+		version, _ := v1beta1helper.FindMachineImageVersion(profile.Spec.MachineImages, image.Name, wanted)
+		old := validation.PoolNamed(stored, pool.Name)
+		if !validation.SupportsInPlace(version) || strings.Count(wanted, ".") > 1 || hasImage(old, image.Name, wanted) {
+			continue
+		}
+		isInPlace := v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy)
+		if !isInPlace {
+			others := profile.Spec.DeepCopy()
+			for j := range others.MachineImages {
+				versions := &others.MachineImages[j].Versions
+				*versions = slices.DeleteFunc(*versions, func(other gardencorev1beta1.MachineImageVersion) bool { return other.Version == wanted })
+			}
+			completeMachine(pool, others)
+		}
+		// The manifest that once gave the pool its build must stay valid. Gardener would refuse it as a downgrade.
+		if hasImage(pool, image.Name, wanted) && hasBuildOf(old, image.Name, wanted) && v1beta1helper.IsUpdateStrategyInPlace(old.UpdateStrategy) == isInPlace {
+			pool.Machine.Image.Version = new(*old.Machine.Image.Version)
+		}
+	}
+}
+
+func hasBuildOf(pool *gardencorev1beta1.Worker, name, release string) bool {
+	if pool == nil || pool.Machine.Image == nil || pool.Machine.Image.Name != name {
+		return false
+	}
+	build, buildErr := semver.NewVersion(ptr.Deref(pool.Machine.Image.Version, ""))
+	base, baseErr := semver.NewVersion(release)
+	return buildErr == nil && baseErr == nil && build.Major() == base.Major() && build.Minor() == base.Minor()
+}
+
+func hasImage(pool *gardencorev1beta1.Worker, name, version string) bool {
+	return pool != nil && pool.Machine.Image != nil && pool.Machine.Image.Name == name && ptr.Deref(pool.Machine.Image.Version, "") == version
+}
+
+// KeepInPlaceImages takes out of an update each image version that would freeze a working in-place pool.
+func KeepInPlaceImages(shoot, stored *gardencorev1beta1.Shoot, profile *validation.Profile) {
+	for _, pool := range shoot.Spec.Provider.Workers {
+		if old := validation.PoolNamed(stored, pool.Name); profile.UpdateFreezes(pool, old) {
+			pool.Machine.Image.Version = new(*old.Machine.Image.Version)
+		}
+	}
+}

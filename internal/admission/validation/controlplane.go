@@ -1,0 +1,73 @@
+package validation
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
+	featuresvalidation "github.com/gardener/gardener/pkg/utils/validation/features"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+func accessTypes() []metalv1alpha1.NetworkAccessType {
+	return []metalv1alpha1.NetworkAccessType{metalv1alpha1.NetworkAccessBaseline, metalv1alpha1.NetworkAccessRestricted, metalv1alpha1.NetworkAccessForbidden}
+}
+
+func isKnownAccess(access metalv1alpha1.NetworkAccessType) bool {
+	return slices.Contains(accessTypes(), access)
+}
+
+// effectiveAccess is how the controllers treat a stored type. So a typo can be corrected to what it has always meant.
+func effectiveAccess(access metalv1alpha1.NetworkAccessType) metalv1alpha1.NetworkAccessType {
+	if isKnownAccess(access) {
+		return access
+	}
+	return metalv1alpha1.NetworkAccessRestricted
+}
+
+func (s *shootFacts) checkControlPlane(r *Report) {
+	path, config := controlPlanePath(), s.controlPlane
+	switch access := ptr.Deref(config.NetworkAccessType, metalv1alpha1.NetworkAccessBaseline); {
+	case !isKnownAccess(access):
+		r.Add(field.NotSupported(path.Child("networkAccessType"), string(access), accessTypes()))
+	case access != metalv1alpha1.NetworkAccessBaseline && s.offer != nil && s.offer.NetworkIsolation == nil:
+		r.Add(field.Invalid(path.Child("networkAccessType"), string(access), `must be "baseline": the profile has no networkIsolation for the shoot's partition`))
+	}
+
+	if manager := config.CloudControllerManager; manager != nil {
+		path := path.Child("cloudControllerManager")
+		if network := ptr.Deref(manager.DefaultExternalNetwork, ""); network != "" {
+			r.Choose(path.Child("defaultExternalNetwork"), network, attachedNetworks(s.infrastructure.Firewall), firewallNetworks)
+		}
+		r.checkFeatureGates(path.Child("featureGates"), manager.FeatureGates, s.Spec.Kubernetes.Version)
+	}
+	if custom := config.CustomDefaultStorageClass; custom != nil && custom.ClassName != "" {
+		r.checkDefaultClass(path.Child("customDefaultStorageClass", "className"), custom.ClassName, config.FeatureGates)
+	}
+	if _, err := csilvm.DevicePattern(config.CsiLvm); err != nil {
+		r.Add(field.Invalid(path.Child("csiLvm", "devicePattern"), config.CsiLvm.DevicePattern, "must be a glob below /dev/, such as /dev/sd[b-d]"))
+	}
+}
+
+func (r *Report) checkFeatureGates(path *field.Path, gates map[string]bool, kubernetesVersion string) {
+	if _, err := semver.NewVersion(kubernetesVersion); err != nil {
+		return // Gardener judges the version.
+	}
+	for _, name := range slices.Sorted(maps.Keys(gates)) {
+		r.Add(featuresvalidation.ValidateFeatureGates(map[string]bool{name: gates[name]}, kubernetesVersion, path)...)
+	}
+}
+
+// checkDefaultClass cannot confirm a Duros class: only the seed's configuration lists those.
+func (r *Report) checkDefaultClass(path *field.Path, name string, features metalv1alpha1.ControlPlaneFeatures) {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		r.Add(field.Invalid(path, name, "must be the name of a StorageClass, in lower-case letters, digits, '-' and '.'"))
+	} else if name == csilvm.ClassName && ptr.Deref(features.DisableCsiLvm, false) {
+		r.Add(field.Invalid(path, name, "featureGates.disableCsiLvm removes this class"))
+	}
+}

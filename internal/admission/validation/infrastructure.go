@@ -1,0 +1,118 @@
+package validation
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+const firewallNetworks = "the firewall's networks"
+
+func (s *shootFacts) checkInfrastructure(r *Report) {
+	path, config := infrastructurePath(), s.infrastructure
+	r.checkID(path.Child("projectID"), config.ProjectID)
+
+	if s.Profile == nil {
+		r.checkID(path.Child("partitionID"), config.PartitionID)
+	} else if r.Choose(path.Child("partitionID"), config.PartitionID, s.Profile.partitionsIn(s.Spec.Region), "the profile's partitions in the shoot's region") &&
+		s.Profile.isAmbiguous(config.PartitionID) {
+		r.Add(field.Invalid(path.Child("partitionID"), config.PartitionID, "the profile lists it under two control planes, with different endpoints"))
+	}
+
+	path = path.Child("firewall")
+	// Without the offer there were no defaults either, so an empty image or size is not the user's mistake.
+	if s.offer = s.Profile.OfferIn(config.PartitionID); s.offer != nil {
+		r.checkOffered(path.Child("image"), config.Firewall.Image, s.offer.FirewallImages, "the profile's firewallImages")
+		r.checkOffered(path.Child("size"), config.Firewall.Size, s.offer.FirewallTypes, "the partition's firewallTypes")
+		r.checkControllerVersion(path.Child("controllerVersion"), config.Firewall.ControllerVersion, s.offer.FirewallControllerVersions)
+	}
+	r.checkFirewallNetworks(path, config.Firewall)
+	r.Add(firewall.CheckScale(path, config.Firewall)...)
+	r.checkTimeout(path.Child("firewallHealthTimeout"), config.Firewall.FirewallHealthTimeout)
+	r.checkTimeout(path.Child("firewallCreateTimeout"), config.Firewall.FirewallCreateTimeout)
+}
+
+// checkID is for an ID that only metal-api could confirm.
+func (r *Report) checkID(path *field.Path, id string) {
+	if id == "" {
+		r.Add(field.Required(path, ""))
+	} else if id != strings.TrimSpace(id) {
+		r.Add(field.Invalid(path, id, "must not start or end with white space"))
+	}
+}
+
+// checkOffered takes an empty offer to allow anything.
+func (r *Report) checkOffered(path *field.Path, id string, offered []string, among string) {
+	if len(offered) == 0 {
+		r.checkID(path, id)
+	} else {
+		r.Choose(path, id, offered, among)
+	}
+}
+
+func (r *Report) checkControllerVersion(path *field.Path, wanted string, offered []metalv1alpha1.FirewallControllerVersion) {
+	if _, err := firewall.ControllerVersion(wanted, offered); err == nil {
+		return
+	}
+	var allowed []string
+	for _, release := range offered {
+		allowed = append(allowed, release.Version)
+	}
+	const among = "the profile's firewallControllerVersions"
+	if wanted == "" || wanted == metalv1alpha1.FirewallControllerVersionAuto {
+		r.Add(field.Invalid(path, metalv1alpha1.FirewallControllerVersionAuto, "the profile has no supported version to select, so this must be "+choices(allowed, among)))
+	} else {
+		r.Choose(path, wanted, allowed, among)
+	}
+}
+
+func (r *Report) checkFirewallNetworks(path *field.Path, config metalv1alpha1.Firewall) {
+	if len(config.Networks) == 0 {
+		r.Add(field.Required(path.Child("networks"), "nodes reach their API server through these networks"))
+	}
+	for i, id := range config.Networks {
+		r.checkID(path.Child("networks").Index(i), id)
+	}
+	attached := attachedNetworks(config)
+	for i, limit := range config.RateLimits {
+		r.Choose(path.Child("rateLimits").Index(i).Child("networkID"), limit.NetworkID, attached, firewallNetworks)
+	}
+	for i, rule := range config.EgressRules {
+		path := path.Child("egressRules").Index(i)
+		r.Choose(path.Child("networkID"), rule.NetworkID, attached, firewallNetworks)
+		if len(rule.IPs) == 0 {
+			r.Add(field.Required(path.Child("ips"), "needs at least one static IP of the project"))
+		}
+		for j, text := range rule.IPs {
+			if address, ok := r.checkIP(path.Child("ips").Index(j), text); ok && !address.Is4() {
+				r.Add(field.Invalid(path.Child("ips").Index(j), text, "must be an IPv4 address: the firewall cannot yet handle IPv6"))
+			}
+		}
+	}
+}
+
+func attachedNetworks(config metalv1alpha1.Firewall) []string {
+	return slices.DeleteFunc(slices.Clone(config.Networks), func(id string) bool { return id == "" })
+}
+
+func (r *Report) checkIP(path *field.Path, text string) (netip.Addr, bool) {
+	address, err := netip.ParseAddr(text)
+	if err != nil || address.Zone() != "" {
+		r.Add(field.Invalid(path, text, "must be an IP address"))
+		return address, false
+	}
+	return address, true
+}
+
+// checkTimeout keeps out a time that has always passed, after which the firewall would be freed.
+func (r *Report) checkTimeout(path *field.Path, timeout *metav1.Duration) {
+	if timeout != nil && timeout.Duration < 0 {
+		r.Add(field.Invalid(path, timeout.Duration.String(), "must not be negative"))
+	}
+}
