@@ -7,7 +7,7 @@ ARG TARGETARCH
 ARG VERSION=v0.0.0-dev
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version.version=$VERSION" \
+    -ldflags "-s -w -X github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version.version=$VERSION" \
     -o /gardener-extension ./cmd/gardener-extension
 
 # It has the CA certificates for metal-api, and no shell.

@@ -7,7 +7,7 @@ PLATFORMS        ?= linux/amd64 linux/arm64
 PACKAGES         ?= ./...
 FILES            ?= example
 
-STAMP = -X $(MODULE)/internal/version.version=$(VERSION)
+STAMP = -X $(MODULE)/internal/util/version.version=$(VERSION)
 
 # A regular expression reaches the script through the environment, untouched by make and the shell.
 override FOCUS := $(value FOCUS)

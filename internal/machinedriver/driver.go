@@ -15,9 +15,9 @@ import (
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 // Driver implements machine-controller-manager's driver for metal-stack.
@@ -78,7 +78,7 @@ func (d *Driver) CreateMachine(ctx context.Context, request *driver.CreateMachin
 		}
 		d.announced.Add(request.Machine.Name, nil)
 		klog.FromContext(ctx).Info("Allocated machine", "machine", request.Machine.Name, "id", machine.ID)
-		journal.For(d.recorder, request.Machine).Record(journal.MachineAllocated, machine.ID,
+		events.For(d.recorder, request.Machine).Record(events.MachineAllocated, machine.ID,
 			"Allocated machine %s of size %s with image %s", machine.ID, class.spec.Size, class.spec.Image)
 	}
 	return &driver.CreateMachineResponse{ProviderID: machine.ProviderID(class.cluster), NodeName: request.Machine.Name}, nil
@@ -111,7 +111,7 @@ func (d *Driver) GetMachineStatus(ctx context.Context, request *driver.GetMachin
 func (d *Driver) recordFound(object *machinev1alpha1.Machine, machine metal.Machine) {
 	if _, announced := d.announced.Get(object.Name); !announced && object.Spec.ProviderID == "" {
 		d.announced.Add(object.Name, nil)
-		journal.For(d.recorder, object).Record(journal.MachineFound, machine.ID, "Found machine %s, which an earlier attempt allocated", machine.ID)
+		events.For(d.recorder, object).Record(events.MachineFound, machine.ID, "Found machine %s, which an earlier attempt allocated", machine.ID)
 	}
 }
 
@@ -166,7 +166,7 @@ func (d *Driver) free(ctx context.Context, class *class, object *machinev1alpha1
 	}
 	if freed {
 		klog.FromContext(ctx).Info("Freed machine", "machine", object.Name, "id", id)
-		journal.For(d.recorder, object).Record(journal.MachineFreed, id, "Freed machine %s", id)
+		events.For(d.recorder, object).Record(events.MachineFreed, id, "Freed machine %s", id)
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/metal-stack/metal-lib/httperrors"
 	casesensitivejson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 )
 
 const maxMessageLength = 500

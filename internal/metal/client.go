@@ -17,7 +17,7 @@ import (
 	"github.com/metal-stack/security"
 	"k8s.io/utils/keymutex"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"github.com/metal-stack/metal-lib/pkg/tag"
 	"k8s.io/utils/ptr"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
 // Network is a network in metal-api.

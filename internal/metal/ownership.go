@@ -6,7 +6,7 @@ import (
 
 	"github.com/metal-stack/metal-lib/pkg/tag"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
 const otherNetworkAdvice = "remove the field to have a network allocated, or name an unused IPv4 network"

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 )
 
 // WriteJSON prints the plan as one JSON object.

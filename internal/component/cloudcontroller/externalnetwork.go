@@ -7,9 +7,9 @@ import (
 	"github.com/metal-stack/metal-lib/pkg/tag"
 	appsv1 "k8s.io/api/apps/v1"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
 const envDefaultExternalNetwork = "METAL_DEFAULT_EXTERNAL_NETWORK_ID"

@@ -9,7 +9,7 @@ import (
 	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
 // Check fails if the firewall would not enforce one of the policies. It would say so only in that policy's status, in a

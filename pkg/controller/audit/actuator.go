@@ -20,11 +20,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/audit"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/managed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/managed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -46,7 +46,7 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, object *exten
 	}
 	values, err := a.values(ctx, object, cluster)
 	if errorcode.IsConfiguration(err) {
-		journal.For(a.recorder, object).Warn(journal.AuditRefused, audit.Name, "%v", err)
+		events.For(a.recorder, object).Warn(events.AuditRefused, audit.Name, "%v", err)
 	}
 	if err != nil {
 		return err
@@ -84,13 +84,13 @@ func (a *actuator) deploy(ctx context.Context, object *extensionsv1alpha1.Extens
 	content, err := managed.Replace(ctx, a.seed, keyIn(object), func() error {
 		return managedresources.CreateForSeed(ctx, a.seed, object.Namespace, audit.Name, false, data)
 	})
-	switch told := journal.For(a.recorder, object); {
+	switch told := events.For(a.recorder, object); {
 	case err != nil:
 		return err
 	case content != "" && values.Asleep:
-		told.Record(journal.AuditForwarderStopped, content, "Scaled the audit forwarder to zero, as the shoot hibernates")
+		told.Record(events.AuditForwarderStopped, content, "Scaled the audit forwarder to zero, as the shoot hibernates")
 	case content != "":
-		told.Record(journal.AuditForwarderDeployed, content, "Deployed the audit forwarder with the outputs %q", outputNames(values.Config))
+		told.Record(events.AuditForwarderDeployed, content, "Deployed the audit forwarder with the outputs %q", outputNames(values.Config))
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, rolloutTimeout)
@@ -159,7 +159,7 @@ func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, object *ext
 		return err
 	}
 	if resource.Name != "" && resource.DeletionTimestamp == nil {
-		journal.For(a.recorder, object).Record(journal.AuditForwarderRemoved, audit.Name, "Removed the audit forwarder")
+		events.For(a.recorder, object).Record(events.AuditForwarderRemoved, audit.Name, "Removed the audit forwarder")
 	}
 	// A manager that has generated nothing cleans up all.
 	secrets, err := secretsmanager.New(ctx, log, clock.RealClock{}, a.seed, audit.SecretsIdentity, secretsmanager.WithNamespaces(object.Namespace))

@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/bastion"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/ipuse"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/ipuse"
 )
 
 // ipAnnotations ask MetalLB and Cilium for certain IPs, each in its old and its new spelling.
@@ -47,7 +47,7 @@ func (o *operation) releaseIPs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	releaser := ipuse.Releaser{Log: o.log, Journal: journal.For(o.recorder, o.object), API: api, Cluster: s.Cluster}
+	releaser := ipuse.Releaser{Log: o.log, Journal: events.For(o.recorder, o.object), API: api, Cluster: s.Cluster}
 	for _, ip := range ips {
 		heirs := tagsOfUsers(ip, services, s.Cluster)
 		if slices.Contains(heirs, ours) {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/managed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/managed"
 )
 
 const objectsKey = "objects"

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 const annotationProvisionedBy = "pv.kubernetes.io/provisioned-by"
@@ -28,15 +28,15 @@ func hasVolumesOf(ctx context.Context, shootClient client.Reader, provisioner st
 // reportStorage tells of outcomes that are no error, but may not be what the shoot's owner meant.
 func (a *actuator) reportStorage(controlPlane *extensionsv1alpha1.ControlPlane, f *facts) {
 	if custom := f.Shoot.ControlPlane.CustomDefaultStorageClass; custom != nil && custom.ClassName != "" && f.Classes.Default == "" {
-		journal.For(a.recorder, controlPlane).Warn(journal.UnknownDefaultStorageClass, controlPlane.Name,
+		events.For(a.recorder, controlPlane).Warn(events.UnknownDefaultStorageClass, controlPlane.Name,
 			"customDefaultStorageClass.className %.253q is not a class that the provider deploys, so none of those is the default", custom.ClassName)
 	}
 	if f.KeepsLocalVolumes {
-		journal.For(a.recorder, controlPlane).Warn(journal.LocalVolumesRemain, controlPlane.Name,
+		events.For(a.recorder, controlPlane).Warn(events.LocalVolumesRemain, controlPlane.Name,
 			"csi-lvm is disabled, but keeps running until its last PersistentVolume is deleted")
 	}
 	if f.keepsDurosVolumes {
-		journal.For(a.recorder, controlPlane).Warn(journal.DurosVolumesRemain, controlPlane.Name,
+		events.For(a.recorder, controlPlane).Warn(events.DurosVolumesRemain, controlPlane.Name,
 			"Duros is disabled, but keeps running until its last PersistentVolume and VolumeSnapshotContent are deleted")
 	}
 }

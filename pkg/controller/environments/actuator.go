@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -97,7 +97,7 @@ func (a *actuator) converge(ctx context.Context, object *extensionsv1alpha1.Exte
 	if err != nil {
 		return err
 	}
-	run := &run{inventory: inventory, journal: journal.For(a.recorder, object), failures: map[string][]error{}}
+	run := &run{inventory: inventory, journal: events.For(a.recorder, object), failures: map[string][]error{}}
 	run.prune(ctx, deletable)
 	run.apply(ctx, wanted)
 	return errors.Join(a.report(ctx, object, wanted, run.failures, deletable), run.retryable())

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/environments"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 // concurrency is how many environments are written at once.
@@ -23,7 +23,7 @@ const concurrency = 8
 // run is one pass over a shoot. It goes on after each failure.
 type run struct {
 	inventory *inventory
-	journal   journal.Journal
+	journal   events.Journal
 
 	mutex sync.Mutex
 	// failures are by namespace. Those of the shared objects have the empty one.
@@ -56,7 +56,7 @@ func (r *run) retire(ctx context.Context, namespace *metav1.PartialObjectMetadat
 		if err := r.inventory.delete(ctx, namespace); err != nil {
 			return err
 		}
-		r.journal.Record(journal.EnvironmentDeleted, name, "Deleted the namespace %s with all in it, as its deletionPolicy said", name)
+		r.journal.Record(events.EnvironmentDeleted, name, "Deleted the namespace %s with all in it, as its deletionPolicy said", name)
 		return nil
 	}
 	if _, ok := namespace.Labels[environments.LabelEnvironment]; !ok {
@@ -67,7 +67,7 @@ func (r *run) retire(ctx context.Context, namespace *metav1.PartialObjectMetadat
 	if err := r.inventory.apply(ctx, retired); err != nil {
 		return err
 	}
-	r.journal.Record(journal.EnvironmentRemoved, name, "Removed the environment %s, and kept its namespace", name)
+	r.journal.Record(events.EnvironmentRemoved, name, "Removed the environment %s, and kept its namespace", name)
 	return nil
 }
 
@@ -84,7 +84,7 @@ func (r *run) apply(ctx context.Context, wanted wish) {
 				return nil
 			}
 			if isNew {
-				r.journal.Record(journal.EnvironmentCreated, name, "Created the namespace %s", name)
+				r.journal.Record(events.EnvironmentCreated, name, "Created the namespace %s", name)
 			}
 			r.applyEach(ctx, name, environment.objects[1:])
 			r.note(name, environment.flaw)

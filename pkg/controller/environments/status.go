@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -65,7 +65,7 @@ func (a *actuator) report(ctx context.Context, object *extensionsv1alpha1.Extens
 			message := strings.ReplaceAll(err.Error(), "\n", "; ")
 			entry.Ready, entry.Message = false, excerpt.Of(message, maxMessageBytes)
 			if !slices.Contains(before.Environments, entry) {
-				journal.For(a.recorder, object).Warn(journal.EnvironmentFailed, namespace, "%s: %s", namespace, entry.Message)
+				events.For(a.recorder, object).Warn(events.EnvironmentFailed, namespace, "%s: %s", namespace, entry.Message)
 			}
 		}
 		status.Environments = append(status.Environments, entry)

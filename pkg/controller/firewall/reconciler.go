@@ -17,12 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/egress"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/seedaccess"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/egress"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/seedaccess"
 )
 
 const (
@@ -49,7 +49,7 @@ type subject struct {
 	cluster    *extensionscontroller.Cluster
 	worker     *extensionsv1alpha1.Worker
 	deployment *firewallv2.FirewallDeployment
-	journal    journal.Journal
+	journal    events.Journal
 }
 
 // Reconcile takes the name of a FirewallDeployment.
@@ -96,7 +96,7 @@ func (r *reconciler) subjectOf(ctx context.Context, deployment *firewallv2.Firew
 	if !isOurs || worker.DeletionTimestamp != nil || extensionscontroller.IsMigrated(worker) {
 		return nil, nil
 	}
-	return &subject{cluster: cluster, worker: worker, deployment: deployment, journal: journal.For(r.recorder, deployment)}, nil
+	return &subject{cluster: cluster, worker: worker, deployment: deployment, journal: events.For(r.recorder, deployment)}, nil
 }
 
 // maintain replaces a firewall only after the renewal has succeeded, so that the replacement gets an access that works.
@@ -131,6 +131,6 @@ func (r *reconciler) free(ctx context.Context, s *subject, fw firewallv2.Firewal
 	if err := r.seed.Delete(ctx, &fw, client.Preconditions{ResourceVersion: &fw.ResourceVersion}); err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("deleting Firewall %s: %w", fw.Name, err))
 	}
-	s.journal.Record(journal.FirewallReplaced, fw.Name, "Freeing firewall %s for a new one: %s", fw.Name, reason)
+	s.journal.Record(events.FirewallReplaced, fw.Name, "Freeing firewall %s for a new one: %s", fw.Name, reason)
 	return nil
 }

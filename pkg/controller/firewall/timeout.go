@@ -11,8 +11,8 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -50,11 +50,11 @@ func (r *reconciler) applyHealthTimeout(ctx context.Context, s *subject, firewal
 			if err := firewall.RequestRoll(ctx, r.seed, &sets[0]); err != nil {
 				return 0, err
 			}
-			s.journal.Record(journal.FirewallRolling, fw.Name, "Rolling firewall %s: %s", fw.Name, reason)
+			s.journal.Record(events.FirewallRolling, fw.Name, "Rolling firewall %s: %s", fw.Name, reason)
 			return 0, nil
 		case firewall.Keep:
 			if firewall.Recreates(s.deployment) {
-				s.journal.Warn(journal.FirewallKept, fw.Name, "Keeping firewall %s although %s: it may still forward, and the strategy Recreate would free it "+
+				s.journal.Warn(events.FirewallKept, fw.Name, "Keeping firewall %s although %s: it may still forward, and the strategy Recreate would free it "+
 					"before a new one is known to work. To replace it, run: %s", fw.Name, reason, firewall.RollCommand(fw.Namespace))
 			}
 		}

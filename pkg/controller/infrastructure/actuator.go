@@ -15,11 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/egress"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/egress"
 )
 
 type actuator struct {
@@ -32,7 +32,7 @@ type actuator struct {
 // operation is one reconcile or deletion of one shoot's resources in metal-api.
 type operation struct {
 	log     logr.Logger
-	journal journal.Journal
+	journal events.Journal
 	shoot   *shoot.Shoot
 	api     *metal.Client
 }
@@ -42,7 +42,7 @@ func (a *actuator) begin(ctx context.Context, log logr.Logger, infrastructure *e
 	if err != nil {
 		return nil, err
 	}
-	return &operation{log: log, journal: journal.For(a.recorder, infrastructure), shoot: s, api: api}, nil
+	return &operation{log: log, journal: events.For(a.recorder, infrastructure), shoot: s, api: api}, nil
 }
 
 // Reconcile ensures the node network and the claims on the egress IPs.

@@ -10,11 +10,11 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/go-logr/logr"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/surplus"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 )
 
 // releaseAll is the last step of a shoot's deletion that talks to metal-api, so it answers for all that has the shoot's tag.
@@ -57,7 +57,7 @@ func (o *operation) freeLateServers(ctx context.Context, namespace string) error
 			return fmt.Errorf("freeing firewall %s: %w", firewall.ID, err)
 		}
 		if freed {
-			o.journal.Record(journal.FirewallDeleted, firewall.ID, "Freed machine %s, which was allocated as firewall %s and had no Firewall", firewall.ID, firewall.Name)
+			o.journal.Record(events.FirewallDeleted, firewall.ID, "Freed machine %s, which was allocated as firewall %s and had no Firewall", firewall.ID, firewall.Name)
 		}
 	}
 	return nil

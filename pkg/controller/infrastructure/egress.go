@@ -9,10 +9,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 // claimSettleTime is how long a new claim waits before it is read back. metal-api has no conditional update, so a
@@ -131,6 +131,6 @@ func (o *operation) claim(ctx context.Context, egress egressIP) error {
 	if err := o.api.SetIPTags(ctx, ip, []string{o.shoot.Cluster.EgressTag()}); err != nil {
 		return err
 	}
-	o.journal.Record(journal.EgressIPClaimed, ip.Address.String(), "Claimed egress IP %s in network %s", ip.Address, ip.NetworkID)
+	o.journal.Record(events.EgressIPClaimed, ip.Address.String(), "Claimed egress IP %s in network %s", ip.Address, ip.NetworkID)
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/ipuse"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/ipuse"
 )
 
 // releaseAllIPs ends every use of an IP by the shoot: its Services' and its egress claims.

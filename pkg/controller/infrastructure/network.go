@@ -12,9 +12,9 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"k8s.io/utils/ptr"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 // maxListedIPs bounds the error about a network that is still in use.
@@ -44,10 +44,10 @@ func (o *operation) ensureNodeNetwork(ctx context.Context, recorded *string) (ne
 			return netip.Prefix{}, fmt.Errorf("allocating the node network in partition %s: %w", o.shoot.Cluster.PartitionID, err)
 		}
 		o.log.Info("Allocated node network", "networkID", network.ID, "prefixes", network.Prefixes)
-		o.journal.Record(journal.NodeNetworkAllocated, network.ID, "Allocated node network %s with the prefixes %s", network.ID, network.Prefixes)
+		o.journal.Record(events.NodeNetworkAllocated, network.ID, "Allocated node network %s with the prefixes %s", network.ID, network.Prefixes)
 		networks = append(networks, network)
 	} else {
-		o.journal.Record(journal.NodeNetworkFound, networks[0].ID, "Found node network %s with the prefixes %s, which an earlier attempt allocated", networks[0].ID, networks[0].Prefixes)
+		o.journal.Record(events.NodeNetworkFound, networks[0].ID, "Found node network %s with the prefixes %s, which an earlier attempt allocated", networks[0].ID, networks[0].Prefixes)
 	}
 	cidr, ok := networks[0].IPv4Prefix()
 	if !ok {
@@ -100,7 +100,7 @@ func (o *operation) freeNodeNetworks(ctx context.Context) error {
 			return stillInUse(network, remaining)
 		}
 		o.log.Info("Freed node network", "networkID", network.ID)
-		o.journal.Record(journal.NodeNetworkFreed, network.ID, "Freed node network %s", network.ID)
+		o.journal.Record(events.NodeNetworkFreed, network.ID, "Freed node network %s", network.ID)
 	}
 	return nil
 }

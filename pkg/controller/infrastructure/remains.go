@@ -8,9 +8,9 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/metal-stack/metal-lib/pkg/tag"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 // reportRemains tells what a force deletion leaves in metal-api. The event is on the Cluster, because one in the
@@ -26,5 +26,5 @@ func (a *actuator) reportRemains(log logr.Logger, infrastructure *extensionsv1al
 		"egress IPs with %s, and the IPs of Services with %s/<namespace>/<service>", where, owner.Tag(), owner.EgressTag(), tag.New(tag.ClusterServiceFQN, owner.ID))
 
 	log.Info("Force deleting", "remains", remains)
-	journal.For(a.recorder, &extensionsv1alpha1.Cluster{ObjectMeta: cluster.ObjectMeta}).Warn(journal.ResourcesMayRemain, owner.ID, "%s", remains)
+	events.For(a.recorder, &extensionsv1alpha1.Cluster{ObjectMeta: cluster.ObjectMeta}).Warn(events.ResourcesMayRemain, owner.ID, "%s", remains)
 }

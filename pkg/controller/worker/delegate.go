@@ -19,14 +19,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/egress"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/protection"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/seedaccess"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/egress"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/seedaccess"
 )
 
 type delegateFactory struct {
@@ -47,7 +47,7 @@ type delegate struct {
 	config  *configv1alpha1.ControllerConfiguration
 	worker  *extensionsv1alpha1.Worker
 	cluster *extensionscontroller.Cluster
-	journal journal.Journal
+	journal events.Journal
 	access  seedaccess.Renewer
 	egress  egress.Publisher
 	wishes  protection.Wishes
@@ -86,7 +86,7 @@ func (f *delegateFactory) newDelegate(ctx context.Context, w *extensionsv1alpha1
 		return nil, fmt.Errorf("status.providerStatus: %w", err)
 	}
 	d := &delegate{
-		seed: f.seed, config: f.config, worker: w, cluster: cluster, journal: journal.For(f.recorder, w),
+		seed: f.seed, config: f.config, worker: w, cluster: cluster, journal: events.For(f.recorder, w),
 		access: f.access, egress: f.egress,
 		wishes: f.wishes(cluster), publishConsent: f.publishConsent, shoot: s, storedImages: status.MachineImages,
 	}

@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/surplus"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 // Delete frees the machines, and then the firewall through which they are drained.
@@ -35,7 +35,7 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1a
 	}
 	// Only the Shoot's own deletion gives up the servers that have no Machine.
 	if s != nil && cluster.Shoot.DeletionTimestamp != nil {
-		if err := surplus.FreeAll(ctx, api, s.Cluster, w.Namespace, journal.For(a.recorder, w)); err != nil {
+		if err := surplus.FreeAll(ctx, api, s.Cluster, w.Namespace, events.For(a.recorder, w)); err != nil {
 			return err
 		}
 	}

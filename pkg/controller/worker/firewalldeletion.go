@@ -13,15 +13,15 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 // freeFirewalls returns once every firewall is freed, since the manager is removed next. The shoot is nil if it
 // never allocated anything.
 func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Worker, s *shoot.Shoot, api *metal.Client) error {
-	events := journal.For(a.recorder, w)
+	events := events.For(a.recorder, w)
 	if err := a.seed.releaseStrays(ctx, w.Namespace); err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Work
 		return err
 	}
 	if deployment != nil {
-		events.Record(journal.FirewallDeleted, deployment.Name, "Deleted FirewallDeployment %s and freed its firewalls", deployment.Name)
+		events.Record(events.FirewallDeleted, deployment.Name, "Deleted FirewallDeployment %s and freed its firewalls", deployment.Name)
 	}
 	if s == nil {
 		return nil

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 )
 
 // errHeld ends Gardener's wait for the machines.

@@ -19,7 +19,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 // wakeUpTimeout is how long a migration waits for the firewall's manager before it goes on without it.
@@ -45,7 +45,7 @@ func (a *actuator) Migrate(ctx context.Context, log logr.Logger, w *extensionsv1
 		return err
 	}
 	for _, fw := range stored {
-		journal.For(a.recorder, w).Record(journal.FirewallReleased, fw.Name, "Stored Firewall %s for the next seed; its machine stays allocated", fw.Name)
+		events.For(a.recorder, w).Record(events.FirewallReleased, fw.Name, "Stored Firewall %s for the next seed; its machine stays allocated", fw.Name)
 	}
 	if err := a.seed.prepareMachinesForState(ctx, w.Namespace); err != nil {
 		return err

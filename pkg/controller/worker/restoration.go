@@ -21,9 +21,9 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/errorcode"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 )
 
 // Restore brings back the firewall and the machine objects, and only then starts machine-controller-manager. Gardener's

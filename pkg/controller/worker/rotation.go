@@ -13,7 +13,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -46,7 +46,7 @@ func (d *delegate) restartFirewallControllers(ctx context.Context) error {
 			if err := d.seed.client.Patch(ctx, &fw, patch); err != nil {
 				return fmt.Errorf("requesting a restart of Firewall %s's controller: %w", fw.Name, err)
 			}
-			d.journal.Record(journal.FirewallRestarted, fw.Name+"/"+kubeconfig, "Restarting firewall-controller on %s, so that it reads the shoot's CAs anew", fw.Name)
+			d.journal.Record(events.FirewallRestarted, fw.Name+"/"+kubeconfig, "Restarting firewall-controller on %s, so that it reads the shoot's CAs anew", fw.Name)
 		}
 		return nil
 	})

@@ -8,7 +8,7 @@ import (
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machineclass"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 )
 
 var timeoutAnnotations = []string{machineclass.AnnotationServerWait, machinev1alpha1.AnnotationKeyMachineEffectiveCreationTimeout}

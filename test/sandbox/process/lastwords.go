@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 )
 
 const maxLastWords = 600

@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/role"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
 )
 
 // Run serves until the context ends or the leadership is lost.

@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/config"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images/overridefile"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images/overridefile"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"

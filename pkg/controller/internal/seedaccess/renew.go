@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 // Renewer rewrites the user data for new firewalls. The manager writes that only once, when it admits a FirewallDeployment.
@@ -66,7 +66,7 @@ func (r Renewer) renewDeployment(ctx context.Context, deployment *firewallv2.Fir
 		if err := r.Seed.Patch(ctx, live, patch); err != nil {
 			return err
 		}
-		journal.For(r.Recorder, live).Record(journal.FirewallAccessRenewed, fmt.Sprint(live.Name, "/", live.Generation),
+		events.For(r.Recorder, live).Record(events.FirewallAccessRenewed, fmt.Sprint(live.Name, "/", live.Generation),
 			"Renewed the seed's %s in the user data for new firewalls", strings.Join(stored.ChangesTo(current), " and "))
 	}
 	*deployment = *live

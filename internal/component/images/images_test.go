@@ -8,8 +8,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/images"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
 )
 
 var ownImage = "mirror.example.com/own@sha256:" + strings.Repeat("1", 64)

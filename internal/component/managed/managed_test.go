@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/managed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/metallb"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/managed"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/scheme"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 )
 
 func TestManaged(t *testing.T) {

@@ -4,24 +4,24 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 // Free frees a worker that has no Machine, unless it has passed on to another owner.
-func Free(ctx context.Context, api *metal.Client, cluster metal.Cluster, events journal.Journal, id, name string) error {
+func Free(ctx context.Context, api *metal.Client, cluster metal.Cluster, events events.Journal, id, name string) error {
 	freed, err := api.FreeWorker(ctx, cluster, id, name)
 	if err != nil {
 		return fmt.Errorf("freeing machine %s: %w", id, err)
 	}
 	if freed {
-		events.Record(journal.MachineFreed, id, "Freed machine %s, which was allocated as %s and had no Machine", id, name)
+		events.Record(events.MachineFreed, id, "Freed machine %s, which was allocated as %s and had no Machine", id, name)
 	}
 	return nil
 }
 
 // FreeAll frees every worker that a driver allocated for a shoot that is being deleted.
-func FreeAll(ctx context.Context, api *metal.Client, cluster metal.Cluster, namespace string, events journal.Journal) error {
+func FreeAll(ctx context.Context, api *metal.Client, cluster metal.Cluster, namespace string, events events.Journal) error {
 	workers, err := api.Workers(ctx, cluster)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's workers: %w", err)

@@ -9,7 +9,7 @@ import (
 	"github.com/distribution/reference"
 	"github.com/gardener/gardener/pkg/utils/imagevector"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/version"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
 )
 
 // Name is an entry of the image vector.

@@ -19,7 +19,7 @@ import (
 
 func policyInChart(values string) (objects []client.Object) {
 	GinkgoHelper()
-	archive, err := bundle.Development("../..").Package(bundle.Provider)
+	archive, err := bundle.Development("../../..").Package(bundle.Provider)
 	Expect(err).NotTo(HaveOccurred())
 	all, err := charts.Installation{Archive: archive, Release: "provider-metal", Namespace: "own", KubernetesVersion: "v1.34.3", Values: []string{values}}.Objects()
 	Expect(err).NotTo(HaveOccurred())

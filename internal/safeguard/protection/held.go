@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -156,6 +156,6 @@ func (h Holds) String() string {
 // Record writes an event on each Machine. The recorder merges the repeats.
 func (h Holds) Record(recorder events.EventRecorder) {
 	for _, hold := range h {
-		journal.For(recorder, hold.Machine).Warn(journal.NodeHeld, string(hold.Cause), "Node %s. To allow the wipe, run in the shoot: %s", hold, consentCommand(hold.Machine.Name))
+		events.For(recorder, hold.Machine).Warn(events.NodeHeld, string(hold.Cause), "Node %s. To allow the wipe, run in the shoot: %s", hold, consentCommand(hold.Machine.Name))
 	}
 }

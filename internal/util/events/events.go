@@ -1,5 +1,5 @@
-// Package journal writes the Kubernetes events that tell what was allocated, freed, rolled or refused.
-package journal
+// Package events writes the Kubernetes events that tell what was allocated, freed, rolled or refused.
+package events
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/excerpt"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 )
 
 // maxNoteBytes is the API server's limit. It refuses a longer event whole.

@@ -9,14 +9,14 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/journal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 // Releaser acts for one shoot.
 type Releaser struct {
 	Log     logr.Logger
-	Journal journal.Journal
+	Journal events.Journal
 	API     *metal.Client
 	Cluster metal.Cluster
 }
@@ -42,13 +42,13 @@ func (r Releaser) Release(ctx context.Context, address netip.Addr, isReleased fu
 		if err := r.API.FreeIP(ctx, address); err != nil {
 			return fmt.Errorf("freeing IP %s: %w", address, err)
 		}
-		r.Journal.Record(journal.IPFreed, address.String(), "Freed ephemeral IP %s", address)
+		r.Journal.Record(events.IPFreed, address.String(), "Freed ephemeral IP %s", address)
 		return nil
 	}
 	r.Log.Info("Removing the shoot's tags from IP", "ip", address)
 	if err := r.API.SetIPTags(ctx, ip, ip.Tags); err != nil {
 		return fmt.Errorf("releasing IP %s: %w", address, err)
 	}
-	r.Journal.Record(journal.IPReleased, address.String(), "Gave up the use of IP %s, which stays allocated", address)
+	r.Journal.Record(events.IPReleased, address.String(), "Gave up the use of IP %s, which stays allocated", address)
 	return nil
 }
