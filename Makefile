@@ -60,7 +60,7 @@ test: first-build-notice ## Run the unit and integration tests; FOCUS=regex or P
 .PHONY: chaos
 chaos: first-build-notice ## Run shoots' lives under random faults; DURATION=20m (at most 90m) and SEED=n
 	@seed=$${SEED:-$$(date +%s)}; echo "Chaos with SEED=$$seed"; \
-	  CHAOS_SEED=$$seed CHAOS_DURATION=$${DURATION:-20m} FOCUS='Chaos neither' PROCS=1 exec hack/test.sh ./test/integration
+	  CHAOS_SEED=$$seed CHAOS_DURATION=$${DURATION:-20m} FOCUS='Chaos neither' PROCS=1 exec hack/test.sh ./test/e2e
 
 .PHONY: bench
 bench: first-build-notice ## Measure the provider on a full seed; SHOOTS=250, and PROFILE=true for pprof files

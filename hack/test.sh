@@ -10,7 +10,7 @@ unit=()
 integration=()
 for suite in $suites; do
   case $suite/ in
-    "$module"/test/integration/*) integration+=("$suite") ;;
+    "$module"/test/integration/* | "$module"/test/e2e/*) integration+=("$suite") ;;
     *) unit+=("$suite") ;;
   esac
 done
@@ -37,9 +37,9 @@ go_test() {
 }
 
 dependencies=$(go list -test -deps "$@")
-if grep -qx "$module/test/sandbox/programs" <<<"$dependencies"; then
+if grep -qx "$module/test/programs" <<<"$dependencies"; then
   echo "== Preparing the sandbox's programs"
-  go run ./test/sandbox/programs/prepare
+  go run ./test/programs/prepare
 fi
 
 if ((${#unit[@]})); then
@@ -50,9 +50,9 @@ export GOGC=400 # What follows is shorter of CPU than of memory.
 # One at a time, because go test holds back the output of packages that run side by side.
 for suite in ${integration[@]+"${integration[@]}"}; do
   echo "== ${suite#"$module"/}"
-  if [[ $suite == "$module/test/integration" ]]; then
+  if [[ $suite == "$module/test/e2e" ]]; then
     # Its specs mostly wait. Each process has a seed of its own.
-    run test/integration go tool ginkgo run -v --vet=off "--procs=${PROCS:-4}" "${flags[@]/#/--}" ./test/integration
+    run test/e2e go tool ginkgo run -v --vet=off "--procs=${PROCS:-4}" "${flags[@]/#/--}" ./test/e2e
   else
     run "${suite#"$module"/}" go_test "$suite" -v -ginkgo.v
   fi

@@ -19,8 +19,8 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 )
 
 // BenchmarkForwarder runs the binary with one thread of Go code, and TLS on both sides. It needs Linux's /proc.

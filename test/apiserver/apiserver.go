@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 )
 
 // Server is a running API server, and a client with every right that reads from it.

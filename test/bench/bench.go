@@ -13,9 +13,9 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )

@@ -14,9 +14,9 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )

@@ -19,8 +19,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
 const allowWipe = "metal.provider.extensions.gardener.cloud/allow-wipe"

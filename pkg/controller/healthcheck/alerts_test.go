@@ -22,7 +22,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 )
 
 const (

@@ -19,7 +19,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 )
 
 // The health controllers run in this process, where the race detector sees them.

@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 )
 
 // concurrentLives keeps two cores busy while some lives wait for the API server.

@@ -17,8 +17,8 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
 // seed is an API server with a seed's CRDs. No controller runs, so an object changes only when a test changes it.

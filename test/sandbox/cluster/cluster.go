@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 

@@ -5,7 +5,7 @@ import (
 	"net"
 	"os"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 )
 
 func (c *Cluster) startEtcd(ctx context.Context) (url string, err error) {

@@ -4,8 +4,8 @@ import (
 	"log/slog"
 	"path/filepath"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
 )
 
 func (s *Shoot) newKubelet(log *slog.Logger) (*pods.Kubelet, error) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
 )
 
 // moveAuditForwarder also turns each output that is not on loopback into standard output. A user's Shoot may name

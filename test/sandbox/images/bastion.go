@@ -6,9 +6,9 @@ import (
 	"strconv"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/jumphost"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
 // InShoot is ProgramFor for a shoot, where only jump hosts run. To them, the nodes are one port on loopback.

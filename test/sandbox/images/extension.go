@@ -12,9 +12,9 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
 const defaultWebhookPort = 443

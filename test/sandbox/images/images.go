@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
 const ownImage = "gardener-extension-provider-metal"

@@ -3,9 +3,9 @@ package images
 import (
 	"context"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
 const (

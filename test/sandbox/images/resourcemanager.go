@@ -9,9 +9,9 @@ import (
 	resourcemanagerconfigv1alpha1 "github.com/gardener/gardener/pkg/apis/config/resourcemanager/v1alpha1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 )
 
 // resourceManager has its addresses and paths in its configuration file, so it gets a rewritten copy.

@@ -12,7 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
 )
 
 const serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"

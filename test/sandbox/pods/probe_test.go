@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
 )
 
 var _ = Describe("A probed container", func() {

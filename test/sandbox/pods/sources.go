@@ -14,7 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/process"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
 )
 
 // sources reads what a Pod's volumes and variables refer to. Its methods return contents by file or variable name.

@@ -14,10 +14,10 @@ import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 

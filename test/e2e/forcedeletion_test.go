@@ -1,0 +1,72 @@
+package e2e_test
+
+import (
+	"context"
+	"os"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+)
+
+// expectNothingInSeed looks at what a namespace does not take along.
+func (s *testShoot) expectNothingInSeed(ctx context.Context) {
+	GinkgoHelper()
+	Expect(s.sandbox.Seed.Get(ctx, client.ObjectKey{Name: s.Namespace}, &corev1.Namespace{})).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
+	ours := ContainElement(HaveField("Name", HaveSuffix(s.Namespace)))
+	Expect(list(ctx, s.sandbox.Seed, &admissionregistrationv1.MutatingWebhookConfigurationList{}).Items).NotTo(ours)
+	Expect(list(ctx, s.sandbox.Seed, &admissionregistrationv1.ValidatingWebhookConfigurationList{}).Items).NotTo(ours)
+	Expect(list(ctx, s.sandbox.Seed, &rbacv1.ClusterRoleBindingList{}).Items).NotTo(ours)
+}
+
+func (s *testShoot) expectForceDeletion(ctx context.Context) {
+	GinkgoHelper()
+	inject("", 0, metalsim.Hang())
+	s.sandbox.Metal.ResetCalls()
+	s.Update(func(shoot *gardencorev1beta1.Shoot) {
+		shoot.Annotations["confirmation.gardener.cloud/force-deletion"] = "true"
+	})
+
+	Expect(s.Delete(ctx)).To(Succeed())
+
+	s.expectNothingInSeed(ctx)
+	Expect(changes(s.sandbox.Metal)).To(BeEmpty())
+	Expect(s.machines("firewall")).To(ConsistOf(HaveField("Tags", ContainElement(s.clusterTag()))))
+	advice := And(ContainSubstring(s.project), ContainSubstring(s.clusterTag()), ContainSubstring(s.egressTag()))
+	Expect(list(ctx, s.sandbox.Seed, &eventsv1.EventList{}, client.InNamespace("default")).Items).To(ContainElement(And(
+		HaveField("Regarding.Name", s.Namespace), HaveField("Reason", "ResourcesMayRemain"), HaveField("Note", advice))))
+	Expect(os.ReadFile(s.sandbox.Provider.LogFile)).To(ContainSubstring("the node network with " + s.clusterTag()))
+}
+
+func (s *testShoot) crashFirewallManager(ctx context.Context) {
+	GinkgoHelper()
+	managers := list(ctx, s.sandbox.Seed, &corev1.PodList{}, client.InNamespace(s.Namespace), client.MatchingLabels{"app": "firewall-controller-manager"})
+	Expect(s.sandbox.Crash(client.ObjectKeyFromObject(&managers.Items[0]))).To(Succeed())
+	Eventually(ctx, func(ctx context.Context) int32 {
+		return inSeed[appsv1.Deployment](ctx, s, "firewall-controller-manager").Status.ReadyReplicas
+	}).Should(BeZero())
+}
+
+var _ = Describe("A shoot whose deletion is stuck", func() {
+	It("is deleted by force, with half-deleted firewall objects and a dead manager", func(ctx SpecContext) {
+		s := newShoot(ctx, landscape, example("forbidden"))
+		s.addStrictAudit()
+		s.setExtension(environmentsType, exampleEnvironments())
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		s.crashFirewallManager(ctx)
+		Expect(landscape.Seed.Delete(ctx, inSeed[firewallv2.FirewallDeployment](ctx, s, "shoot-firewall"))).To(Succeed())
+		Expect(landscape.Seed.DeleteAllOf(ctx, &firewallv2.Firewall{}, client.InNamespace(s.Namespace))).To(Succeed())
+
+		s.expectForceDeletion(ctx)
+	})
+})

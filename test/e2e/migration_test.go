@@ -1,0 +1,248 @@
+package e2e_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"github.com/metal-stack/metal-go/api/client/machine"
+	"github.com/metal-stack/metal-go/api/models"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
+)
+
+func addSeed(ctx context.Context) *sandbox.Sandbox {
+	GinkgoHelper()
+	other, err := landscape.AddSeed(ctx, "seed-"+rand.String(5))
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(other.Stop)
+	DeferCleanup(expectNothingForbidden, other)
+	return other
+}
+
+// migrateTo ends just before the restore.
+func (s *testShoot) migrateTo(ctx context.Context, destination *sandbox.Sandbox, spareIPs ...string) {
+	GinkgoHelper()
+	s.sandbox.Metal.ResetCalls()
+	Expect(s.Migrate(ctx)).To(Succeed())
+	Expect(changes(s.sandbox.Metal, spareIPs...)).To(BeEmpty())
+	s.expectNothingInSeed(ctx)
+	destination.Receive(s.Shoot)
+	s.sandbox = destination
+}
+
+// migrateWorker does that one step of a migration.
+func (s *testShoot) migrateWorker(ctx context.Context) {
+	GinkgoHelper()
+	worker := func(ctx context.Context) *extensionsv1alpha1.Worker {
+		return inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name)
+	}
+	Expect(s.sandbox.Seed.Patch(ctx, worker(ctx), mergePatch(`{"metadata": {"annotations": {"gardener.cloud/operation": "migrate"}}}`))).To(Succeed())
+	Eventually(ctx, worker).WithTimeout(6 * time.Minute).Should(HaveField("Annotations", Not(HaveKey("gardener.cloud/operation"))))
+}
+
+func (s *testShoot) storedFirewalls(ctx context.Context) firewall.State {
+	GinkgoHelper()
+	state, err := firewall.ReadState(s.infrastructure(ctx))
+	Expect(err).NotTo(HaveOccurred())
+	return state
+}
+
+func (s *testShoot) firewalls(ctx context.Context) []firewallv2.Firewall {
+	GinkgoHelper()
+	return list(ctx, s.sandbox.Seed, &firewallv2.FirewallList{}, client.InNamespace(s.Namespace)).Items
+}
+
+// expectStall runs a reconcile until the Worker reports the error.
+func (s *testShoot) expectStall(ctx context.Context, code gardencorev1beta1.ErrorCode, message string) {
+	GinkgoHelper()
+	stalled, cancel := context.WithCancel(ctx)
+	defer cancel()
+	reconciled := inBackground(stalled, s.Reconcile)
+	Eventually(ctx, lastError[extensionsv1alpha1.Worker](s)).WithTimeout(4 * time.Minute).Should(report(code, message))
+	cancel()
+	Expect(reconciled()).NotTo(Succeed())
+}
+
+// goadFirewallManager makes it reconcile every object again and again, and so put back each finalizer that it misses.
+func (s *testShoot) goadFirewallManager(ctx context.Context) (stop func()) {
+	seed, namespace := s.sandbox.Seed, client.InNamespace(s.Namespace)
+	return steps.Background(func(goading context.Context) {
+		for goading.Err() == nil && ctx.Err() == nil {
+			for _, objects := range []client.ObjectList{&firewallv2.FirewallDeploymentList{}, &firewallv2.FirewallSetList{}, &firewallv2.FirewallList{}} {
+				// The objects vanish meanwhile.
+				_ = seed.List(goading, objects, namespace)
+				_ = meta.EachListItem(objects, func(object runtime.Object) error {
+					return seed.Patch(goading, object.(client.Object), mergePatch(fmt.Sprintf(`{"metadata": {"annotations": {"goad": %q}}}`, rand.String(8))))
+				})
+			}
+			time.Sleep(time.Duration(rand.Intn(300)) * time.Millisecond)
+		}
+	})
+}
+
+var _ = Describe("A shoot that moves to another seed", Ordered, long, func() {
+	const updatedImage = "firewall-ubuntu-3.0.20260901"
+	var (
+		s                       *testShoot
+		other                   *sandbox.Sandbox
+		nodes, authorities      []string
+		firstFirewall, egressIP string
+	)
+
+	BeforeAll(func(ctx SpecContext) {
+		other, s = addSeed(ctx), newShoot(ctx, landscape, example())
+		egressIP = s.allocateIP("static")
+		s.setEgressIPs(egressIP)
+		s.addStrictAudit()
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.Firewall.Image = updatedImage })
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		By("pinning a pool whose computed hash has changed, and naming a firewall image that an update has left behind")
+		s.Update(func(shoot *gardencorev1beta1.Shoot) {
+			shoot.Annotations[keepHash] = ""
+			shoot.Spec.Provider.Workers[1].Machine.Image = &gardencorev1beta1.ShootMachineImage{Name: "debian", Version: new(olderDebian)}
+			shoot.Spec.Maintenance.TimeWindow = &gardencorev1beta1.MaintenanceTimeWindow{
+				Begin: time.Now().UTC().Add(3 * time.Hour).Format("150405-0700"), End: time.Now().UTC().Add(4 * time.Hour).Format("150405-0700"),
+			}
+		})
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
+			config.Firewall.Image, config.Firewall.AutoUpdateMachineImage = "firewall-ubuntu-3.0.20200101", true
+		})
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		nodes, authorities, firstFirewall = s.tenancies(), s.authorities(ctx), *s.machines("firewall")[0].Allocation.Name
+	})
+
+	It("stores its live firewall in place of a stale one, without tokens, and frees nothing under a busy manager", func(ctx SpecContext) {
+		Expect(landscape.Seed.Status().Patch(ctx, s.infrastructure(ctx), mergePatch(`{"status": {"state": {"firewalls": ["metadata: {name: long-gone}"]}}}`))).To(Succeed())
+		landscape.Metal.ResetCalls()
+		defer s.goadFirewallManager(ctx)()
+
+		s.migrateWorker(ctx)
+
+		Expect(s.storedFirewalls(ctx)).To(ConsistOf(And(HaveField("Name", firstFirewall), HaveField("Spec.Userdata", ""))))
+		Expect(s.firewalls(ctx)).To(BeEmpty())
+		Expect(changes(landscape.Metal)).To(BeEmpty())
+	})
+
+	It("leaves nothing in the old seed, not even a class secret with the old label", func(ctx SpecContext) {
+		Expect(landscape.Seed.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{
+			Namespace: s.Namespace, Name: s.Namespace + "-large-older",
+			Labels: map[string]string{"garden.sapcloud.io/purpose": "machineclass"}, Finalizers: []string{"machine.sapcloud.io/machine-controller"},
+		}})).To(Succeed())
+
+		s.migrateTo(ctx, other)
+	})
+
+	It("adopts its firewall, and restores no machine while there is no server for the replacement", func(ctx SpecContext) {
+		inject(metalsim.AllocateFirewall, 0, metalsim.Error(http.StatusUnprocessableEntity, "no machine available"))
+
+		s.expectStall(ctx, gardencorev1beta1.ErrorInfraResourcesDepleted, "for the firewall in partition")
+
+		Expect(s.storedFirewalls(ctx)).To(ConsistOf(HaveField("Name", firstFirewall)))
+		Expect(s.firewalls(ctx)).To(And(HaveLen(2), ContainElement(HaveField("Name", firstFirewall))))
+		Expect(s.machines("firewall")).To(ConsistOf(HaveField("Allocation.Name", HaveValue(Equal(firstFirewall)))))
+		Expect(s.replicas(ctx, "machine-controller-manager")).To(BeZero())
+	})
+
+	It("comes up with the same nodes, CAs and image behind one new firewall", func(ctx SpecContext) {
+		Eventually(ctx, s.Reconcile).Should(Succeed())
+
+		s.expectReadyNodes(ctx, 3)
+		Expect(s.tenancies()).To(Equal(nodes))
+		Expect(s.authorities(ctx)).To(ConsistOf(authorities))
+		Expect(s.machines("firewall")).To(ConsistOf(HaveField("Allocation", And(
+			HaveField("Name", HaveValue(Not(Equal(firstFirewall)))), HaveField("Image.ID", HaveValue(Equal(updatedImage)))))))
+		Expect(s.networks()).To(HaveLen(1))
+		Expect(s.ips()).To(HaveKeyWithValue(egressIP, ConsistOf(s.egressTag())))
+		Expect(s.infrastructure(ctx).Status).To(And(HaveField("NodesCIDR", HaveValue(Equal(s.networks()[0].Prefixes[0]))), HaveField("ProviderStatus", Not(BeNil()))))
+		s.expectFirewallToReport(ctx)
+		s.expectAudited(ctx)
+		s.expectInventory(ctx, everyShoot, withMetalLB, withLocalVolumes)
+		Expect(s.WaitForConditions(ctx)).To(Succeed())
+	})
+
+	It("changes nothing when the restore is repeated", func(ctx SpecContext) {
+		landscape.Metal.ResetCalls()
+		s.Update(func(shoot *gardencorev1beta1.Shoot) {
+			shoot.Status.LastOperation.State = gardencorev1beta1.LastOperationStateError
+		})
+
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		Expect(s.Object().Status.LastOperation.Type).To(Equal(gardencorev1beta1.LastOperationTypeRestore))
+		Expect(changes(landscape.Metal)).To(BeEmpty())
+		s.expectQuietReconcile(ctx)
+		s.expectEvents(ctx, "Worker", event("FirewallAdopted", firstFirewall), event("FirewallRolling", firstFirewall))
+	})
+
+	Describe("and back without any state", func() {
+		var (
+			saved *gardencorev1beta1.ShootState
+			live  *models.V1MachineResponse
+		)
+		setTags := func(tags ...string) {
+			GinkgoHelper()
+			Expect(landscape.Metal.Client().Machine().UpdateMachine(
+				machine.NewUpdateMachineParams().WithBody(&models.V1MachineUpdateRequest{ID: live.ID, Tags: tags}), nil)).Error().NotTo(HaveOccurred())
+		}
+
+		It("leaves although the firewall's manager is dead, and its API server still sends to an extension that it has lost", func(ctx SpecContext) {
+			s.setExtension(auditType, nil)
+			s.crashFirewallManager(ctx)
+			s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
+				config.Firewall.Image = "firewall-ubuntu-3.0.20260601"
+			})
+			s.migrateTo(ctx, landscape)
+		})
+
+		It("allocates nothing beside a firewall that has lost its tag", func(ctx SpecContext) {
+			saved, live = s.State.DeepCopy(), s.machines("firewall")[0]
+			s.State.Spec.Extensions = nil
+			s.State.Spec.Gardener = slices.DeleteFunc(s.State.Spec.Gardener, func(data gardencorev1beta1.GardenerResourceData) bool { return data.Type == "machine-state" })
+			setTags("untagged")
+
+			s.expectStall(ctx, gardencorev1beta1.ErrorInfraDependencies, "lacks the tag "+s.clusterTag())
+
+			Expect(changes(landscape.Metal)).To(BeEmpty())
+		})
+
+		It("adopts the firewall by its tag, and wipes no node for want of a Machine", func(ctx SpecContext) {
+			setTags(live.Tags...)
+
+			s.expectStall(ctx, gardencorev1beta1.ErrorInfraDependencies, "3 worker(s)")
+
+			Expect(s.replicas(ctx, "machine-controller-manager")).To(BeZero())
+			Eventually(changes).WithArguments(landscape.Metal).Should(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
+			Expect(s.machines("firewall")).To(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(Equal(updatedImage)))))
+		})
+
+		It("comes up once the machines' state is back, and leaves nothing when it is deleted", func(ctx SpecContext) {
+			s.State.Spec.Gardener = saved.Spec.Gardener
+			Eventually(ctx, s.Reconcile).Should(Succeed())
+			Expect(s.tenancies()).To(Equal(nodes))
+
+			Expect(s.Delete(ctx)).To(Succeed())
+
+			freeIP(egressIP)
+			s.expectNothingLeft()
+		})
+	})
+})

@@ -1,0 +1,191 @@
+package e2e_test
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/gardener/gardener/pkg/utils/gardener/shootstate"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
+)
+
+func (s *testShoot) machineObjects(ctx context.Context) []machinev1alpha1.Machine {
+	GinkgoHelper()
+	return list(ctx, s.sandbox.Seed, &machinev1alpha1.MachineList{}, client.InNamespace(s.Namespace)).Items
+}
+
+// tenancyByName tells which allocation each worker has.
+func (s *testShoot) tenancyByName() map[string]string {
+	tenancies := map[string]string{}
+	for _, server := range s.machines("machine") {
+		tenancies[*server.Allocation.Name] = *server.Allocation.Allocationuuid
+	}
+	return tenancies
+}
+
+// forgetMachine makes the saved state older than one of the workers.
+func (s *testShoot) forgetMachine(name string) {
+	GinkgoHelper()
+	stored := s.State.Spec.Gardener
+	data := &stored[slices.IndexFunc(stored, func(data gardencorev1beta1.GardenerResourceData) bool { return data.Type == "machine-state" })].Data
+	state, err := shootstate.UnmarshalMachineState(data.Raw)
+	Expect(err).NotTo(HaveOccurred())
+	for _, deployment := range state.MachineDeployments {
+		deployment.Machines = slices.DeleteFunc(deployment.Machines, func(machine machinev1alpha1.Machine) bool { return machine.Name == name })
+	}
+	data.Raw, err = shootstate.MarshalMachineState(state)
+	Expect(err).NotTo(HaveOccurred())
+}
+
+var _ = Describe("A shoot that moves with troubled pools", Ordered, longest, func() {
+	var (
+		s     *testShoot
+		other *sandbox.Sandbox
+		// staying has the workers that were not on their way out, by name.
+		staying map[string]string
+		sick    string
+	)
+	setDiskPressure := func(ctx context.Context, status corev1.ConditionStatus) {
+		GinkgoHelper()
+		node := read[corev1.Node](ctx, s.Client, client.ObjectKey{Name: sick})
+		node.Status.Conditions = append(node.Status.Conditions[:1], corev1.NodeCondition{Type: corev1.NodeDiskPressure, Status: status})
+		Expect(s.Client.Status().Update(ctx, node)).To(Succeed())
+	}
+	machine := func(name string, phase machinev1alpha1.MachinePhase) OmegaMatcher {
+		return And(HaveField("Name", name), HaveField("DeletionTimestamp", BeNil()), HaveField("Status.CurrentStatus.Phase", phase))
+	}
+
+	BeforeAll(func(ctx SpecContext) {
+		m := example()
+		removed := m.Shoot.Spec.Provider.Workers[0].DeepCopy()
+		removed.Name, removed.Minimum = "removed", 1
+		m.Shoot.Spec.Provider.Workers = append(m.Shoot.Spec.Provider.Workers, *removed)
+		other, s = addSeed(ctx), newShoot(ctx, landscape, m)
+		Expect(landscape.Stock(m)).To(Succeed())
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		By("rolling a pool as gardenlet does for the operation rollout-workers")
+		before := s.tenancies()
+		Expect(landscape.Seed.Patch(ctx, inSeed[machinev1alpha1.MachineDeployment](ctx, s, s.Namespace+"-large"),
+			mergePatch(`{"spec": {"template": {"metadata": {"annotations": {"rollout-workers": "yesterday"}}}}}`))).To(Succeed())
+		Eventually(s.tenancies).Should(And(HaveLen(len(before)), Not(ConsistOf(before))))
+
+		By("leaving one Machine in deletion, and a pool that the Shoot no longer has")
+		for _, server := range s.machines("machine") {
+			Expect(landscape.Metal.LockMachine(*server.ID)).To(Succeed())
+		}
+		s.Update(func(shoot *gardencorev1beta1.Shoot) {
+			pools := shoot.Spec.Provider.Workers
+			pools[0].Minimum, pools[0].Maximum = 1, 1
+			// A restored Machine that passed for a new one would fail at once.
+			pools[1].MachineControllerManagerSettings = &gardencorev1beta1.MachineControllerManagerSettings{MachineCreationTimeout: &metav1.Duration{Duration: time.Second}}
+		})
+		stalled, cancel := context.WithCancel(ctx)
+		reconciled := inBackground(stalled, s.Reconcile)
+		Eventually(ctx, s.machineObjects).Should(And(HaveLen(4), ContainElement(HaveField("Status.LastOperation.Description", ContainSubstring("locked")))))
+		cancel()
+		_ = reconciled()
+		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers = shoot.Spec.Provider.Workers[:2] })
+
+		staying = s.tenancyByName()
+		for _, object := range s.machineObjects(ctx) {
+			switch pool := object.Labels["name"]; {
+			case object.DeletionTimestamp != nil, pool == s.Namespace+"-removed":
+				delete(staying, object.Name)
+			case pool == s.Namespace+"-large":
+				sick = object.Name
+			}
+		}
+		Expect(staying).To(HaveLen(2))
+		setDiskPressure(ctx, corev1.ConditionTrue)
+
+		Expect(s.Migrate(ctx)).To(Succeed())
+		other.Receive(s.Shoot)
+		s.sandbox = other
+		for _, server := range s.machines("machine") {
+			Expect(landscape.Metal.UnlockMachine(*server.ID)).To(Succeed())
+		}
+	})
+
+	It("does not start the machines' manager from a state that lacks a worker", func(ctx SpecContext) {
+		saved := s.State.DeepCopy()
+		s.forgetMachine(sick)
+
+		s.expectStall(ctx, gardencorev1beta1.ErrorInfraDependencies, "1 worker(s) that metal-api holds for this shoot: "+sick)
+
+		Expect(s.replicas(ctx, "machine-controller-manager")).To(BeZero())
+		Expect(s.tenancies()).To(HaveLen(4))
+
+		By("following the message")
+		s.State = saved
+		Expect(other.Seed.Status().Patch(ctx, inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name), mergePatch(`{"status": {"state": null}}`))).To(Succeed())
+	})
+
+	It("keeps the rolled pool and its sick node, which has the health timeout to recover", func(ctx SpecContext) {
+		stalled, cancel := context.WithCancel(ctx)
+		restored := inBackground(stalled, retried(s.Reconcile))
+		defer func() { cancel(); _ = restored() }()
+
+		Eventually(ctx, s.machineObjects).WithTimeout(6 * time.Minute).Should(ContainElement(
+			And(machine(sick, machinev1alpha1.MachineUnknown), HaveField("Status.Conditions", Not(BeEmpty())))))
+		Consistently(ctx, s.machineObjects).WithTimeout(10 * time.Second).Should(ContainElement(machine(sick, machinev1alpha1.MachineUnknown)))
+	})
+
+	It("frees only the workers that were on their way out", func(ctx SpecContext) {
+		setDiskPressure(ctx, corev1.ConditionFalse)
+
+		Eventually(ctx, s.Reconcile).Should(Succeed())
+
+		Expect(s.tenancyByName()).To(Equal(staying))
+		s.expectReadyNodes(ctx, 2)
+		Expect(s.machineObjects(ctx)).To(ContainElement(machine(sick, machinev1alpha1.MachineRunning)))
+	})
+})
+
+var _ = Describe("A shoot that moves before its hibernation has freed its worker", Ordered, long, func() {
+	var (
+		s     *testShoot
+		other *sandbox.Sandbox
+	)
+	moveFallingAsleep := func(ctx context.Context, destination *sandbox.Sandbox) {
+		GinkgoHelper()
+		s.hibernate(true)
+		s.migrateTo(ctx, destination)
+		// gardenlet takes it for hibernated from the start of the restore.
+		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Status.IsHibernated = true })
+		Expect(s.Reconcile(ctx)).To(Succeed())
+	}
+	BeforeAll(func(ctx SpecContext) {
+		other, s = addSeed(ctx), newShoot(ctx, landscape, example("forbidden"))
+		Expect(s.Reconcile(ctx)).To(Succeed())
+	})
+
+	It("keeps a held one, which is there again after the wake-up", func(ctx SpecContext) {
+		nodes := s.tenancies()
+		s.addVolume(ctx, s.machineObjects(ctx)[0].Name)
+
+		moveFallingAsleep(ctx, other)
+		s.hibernate(false)
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		Expect(s.tenancies()).To(Equal(nodes))
+	})
+
+	It("frees it in the new seed if it has consent", func(ctx SpecContext) {
+		s.setConsent(true)
+
+		moveFallingAsleep(ctx, landscape)
+
+		Expect(s.tenancies()).To(BeEmpty())
+		Expect(s.machineObjects(ctx)).To(BeEmpty())
+	})
+})

@@ -1,0 +1,181 @@
+package e2e_test
+
+import (
+	"context"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"github.com/metal-stack/metal-go/api/client/machine"
+	"github.com/metal-stack/metal-go/api/models"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+)
+
+// driverTag tells what a machine driver has allocated from what metal-ccm has only tagged.
+func (s *testShoot) driverTag() string { return "kubernetes.io/cluster=" + s.Namespace }
+
+// allocateWorker goes past the driver. Without user data, the server never becomes a node.
+func (s *testShoot) allocateWorker(name string, tags ...string) *models.V1MachineResponse {
+	GinkgoHelper()
+	Expect(s.sandbox.Metal.AddMachines(partition, "c1-medium-x86", 1)).To(Succeed())
+	reply, err := s.sandbox.Metal.Client().Machine().AllocateMachine(machine.NewAllocateMachineParams().WithBody(&models.V1MachineAllocateRequest{
+		Name: name, Hostname: name, Tags: tags, Projectid: &s.project, Partitionid: new(partition), Sizeid: new("c1-medium-x86"),
+		Imageid: new("debian-" + olderDebian), Networks: []*models.V1MachineAllocationNetwork{{Networkid: s.networks()[0].ID}},
+	}), nil)
+	Expect(err).NotTo(HaveOccurred())
+	return reply.Payload
+}
+
+func freeServer(id string) {
+	GinkgoHelper()
+	Expect(landscape.Metal.Client().Machine().FreeMachine(machine.NewFreeMachineParams().WithID(id), nil)).Error().NotTo(HaveOccurred())
+}
+
+func (s *testShoot) serverIDs() []string {
+	var ids []string
+	for _, server := range s.machines("machine") {
+		ids = append(ids, *server.ID)
+	}
+	return ids
+}
+
+// otherInstallation puts an empty metal-api behind the same address, until the returned function is called.
+func otherInstallation() (end func()) {
+	return inject("", 0, metalsim.AnswerAs(fixture.StartOtherMetal()))
+}
+
+// expectStuckDeletion returns when the extension resource reports the error, which allows a force deletion.
+func expectStuckDeletion[T any, P interface {
+	*T
+	extensionsv1alpha1.Object
+}](ctx context.Context, s *testShoot, flow func(context.Context) error, message string) {
+	GinkgoHelper()
+	stalled, cancel := context.WithCancel(ctx)
+	defer cancel()
+	deleted := inBackground(stalled, flow)
+	Eventually(ctx, lastError[T, P](s)).Should(And(Not(BeNil()),
+		HaveField("Description", ContainSubstring(message)), HaveField("Codes", ContainElement(gardencorev1beta1.ErrorCleanupClusterResources))))
+	cancel()
+	Expect(deleted()).NotTo(Succeed())
+}
+
+var _ = Describe("A shoot with servers that have no Machine", Ordered, long, func() {
+	var (
+		s            *testShoot
+		lost, byHand string
+	)
+	scaleManager := func(ctx context.Context, replicas int32) {
+		GinkgoHelper()
+		manager := inSeed[appsv1.Deployment](ctx, s, "machine-controller-manager")
+		patch := client.MergeFrom(manager.DeepCopy())
+		manager.Spec.Replicas = &replicas
+		Expect(landscape.Seed.Patch(ctx, manager, patch)).To(Succeed())
+		Eventually(ctx, func(ctx context.Context) []corev1.Pod {
+			return list(ctx, landscape.Seed, &corev1.PodList{}, client.InNamespace(s.Namespace), client.MatchingLabels{"role": "machine-controller-manager"}).Items
+		}).Should(HaveLen(int(replicas)))
+	}
+
+	BeforeAll(func(ctx SpecContext) {
+		m := small(example())
+		s = newShoot(ctx, landscape, m)
+		Expect(landscape.Stock(m)).To(Succeed())
+	})
+
+	It("frees the duplicate from a late allocation without waiting for the manager's round", func(ctx SpecContext) {
+		release := make(chan struct{})
+		inject(metalsim.AllocateMachine, 1, metalsim.Late(release))
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		node := s.tenancies()
+
+		close(release)
+
+		Eventually(ctx, s.events).WithArguments("Machine").Should(ContainElement(event("MachineFreed")))
+		Expect(s.tenancies()).To(Equal(node))
+	})
+
+	Describe("has a metal-ccm that", func() { cloudControllerSpecs(func() *testShoot { return s }) })
+
+	It("keeps a node whose Machine the seed has lost, and a server that metal-ccm has tagged, and names both", func(ctx SpecContext) {
+		scaleManager(ctx, 0)
+		lost = s.serverIDs()[0]
+		byHand = s.joinByHand(ctx, "by-hand")
+		object := &s.machineObjects(ctx)[0]
+		Expect(landscape.Seed.Patch(ctx, object, mergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
+		Expect(landscape.Seed.Delete(ctx, object)).To(Succeed())
+		scaleManager(ctx, 1)
+
+		Eventually(ctx, s.Conditions).Should(ContainElement(And(
+			HaveField("Type", gardencorev1beta1.ShootEveryNodeReady), HaveField("Status", gardencorev1beta1.ConditionFalse),
+			HaveField("Message", And(ContainSubstring("metalctl machine delete "+lost), ContainSubstring(byHand))))))
+		Eventually(ctx, s.machineObjects).Should(ConsistOf(HaveField("Status.CurrentStatus.Phase", machinev1alpha1.MachineRunning)))
+		Expect(s.serverIDs()).To(ContainElements(lost, byHand))
+	})
+
+	It("does not pass for hibernated while that node is allocated", func(ctx SpecContext) {
+		s.hibernate(true)
+
+		s.expectStall(ctx, gardencorev1beta1.ErrorRetryableInfraDependencies, "leaves 1 worker(s) allocated: server "+lost)
+
+		Expect(s.serverIDs()).To(ConsistOf(lost, byHand))
+		s.hibernate(false)
+		Eventually(ctx, s.Reconcile).Should(Succeed())
+	})
+
+	It("is not taken for deleted at another installation", func(ctx SpecContext) {
+		By("preparing the next spec, since the deletion goes on by itself after this one")
+		Expect(landscape.Seed.Patch(ctx, inSeed[corev1.Secret](ctx, s, s.className(ctx, "default")),
+			mergePatch(`{"stringData": {"metalAPIURL": "`+landscape.Metal.URL()+`/former"}}`))).To(Succeed())
+		s.allocateWorker("late", s.clusterTag(), s.driverTag())
+		before := s.tenancies()
+		otherInstallation()
+
+		expectStuckDeletion[extensionsv1alpha1.Worker](ctx, s, s.Delete, "does not know the shoot's project "+s.project)
+
+		Expect(s.tenancies()).To(Equal(before))
+		Expect(s.machineObjects(ctx)).To(ConsistOf(HaveField("DeletionTimestamp", BeNil())))
+	})
+
+	It("frees all its own in its deletion, also through a class with an outdated endpoint, and waits for the other", func(ctx SpecContext) {
+		expectStuckDeletion[extensionsv1alpha1.Infrastructure](ctx, s, retried(s.Delete), "1 server(s) still have the tag "+s.clusterTag()+": "+byHand)
+		Expect(s.serverIDs()).To(ConsistOf(byHand))
+
+		freeServer(byHand)
+		Eventually(ctx, s.Delete).Should(Succeed())
+		s.expectNothingLeft()
+	})
+})
+
+var _ = Describe("The deletion of an Infrastructure", func() {
+	var s *testShoot
+	BeforeEach(func(ctx SpecContext) { s = newInfrastructureShoot(ctx, example()) })
+
+	It("frees a worker that came late, also in a network that the user brought", func(ctx SpecContext) {
+		Expect(landscape.Metal.AddNetwork(metalsim.Network{ID: "own-" + s.Name, Private: true, ProjectID: s.project, PartitionID: partition})).To(Succeed())
+		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Networking.Nodes = &s.networks()[0].Prefixes[0] })
+		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
+		s.allocateWorker("late", s.clusterTag(), s.driverTag())
+		neighbour := s.allocateWorker("neighbour", clusterIDKey+"=neighbour", s.driverTag())
+
+		Expect(s.DeleteInfrastructure(ctx)).To(Succeed())
+
+		Expect(s.serverIDs()).To(ConsistOf(*neighbour.ID))
+	})
+
+	It("waits at another installation", func(ctx SpecContext) {
+		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
+		end := otherInstallation()
+
+		expectStuckDeletion[extensionsv1alpha1.Infrastructure](ctx, s, s.DeleteInfrastructure, "may be another installation")
+
+		end()
+		Eventually(ctx, s.DeleteInfrastructure).Should(Succeed())
+		s.expectNothingLeft()
+	})
+})

@@ -1,0 +1,168 @@
+package e2e_test
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
+)
+
+func (s *testShoot) podTemplate(ctx context.Context, deployment string) corev1.PodTemplateSpec {
+	GinkgoHelper()
+	return inSeed[appsv1.Deployment](ctx, s, deployment).Spec.Template
+}
+
+// expectFirewallToReport waits for a report that is newer than the call.
+func (s *testShoot) expectFirewallToReport(ctx context.Context) {
+	GinkgoHelper()
+	since := time.Now()
+	Eventually(ctx, func(ctx context.Context) []firewallv2.FirewallMonitor {
+		return list(ctx, s.Client, &firewallv2.FirewallMonitorList{}).Items
+	}).Should(ConsistOf(HaveField("ControllerStatus", HaveValue(HaveField("Updated.Time", BeTemporally(">", since))))))
+}
+
+// authorities returns the certificates of the provider's CAs.
+func (s *testShoot) authorities(ctx context.Context) (certificates []string) {
+	GinkgoHelper()
+	for _, secret := range list(ctx, s.sandbox.Seed, &corev1.SecretList{}, client.InNamespace(s.Namespace), client.MatchingLabels{"manager-identity": "provider-metal-controlplane"}).Items {
+		if _, ok := secret.Data["ca.key"]; ok {
+			certificates = append(certificates, string(secret.Data["ca.crt"]))
+		}
+	}
+	return certificates
+}
+
+var _ = Describe("A shoot that rotates its credentials", Ordered, long, func() {
+	var (
+		s              *testShoot
+		oldAuthorities []string
+		oldAudit       []corev1.Secret
+	)
+
+	BeforeAll(func(ctx SpecContext) {
+		m := example("forbidden")
+		Expect(m.EditInfrastructureConfig(attachStorage)).To(Succeed())
+		m.Secret.Data["metalAPIHMac"] = []byte("first-key-of-" + m.Shoot.Name)
+		s = newShoot(ctx, landscape, m)
+		s.addStrictAudit()
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		oldAuthorities, oldAudit = s.authorities(ctx), s.auditSecrets(ctx)
+		Expect(oldAuthorities).To(HaveLen(3))
+	})
+
+	BeforeEach(func() { landscape.Metal.ResetCalls() })
+
+	// The specs that follow need every component to have let go of the old key.
+	It("restarts the programs that read the metal-api key at start, and replaces no machine", func(ctx SpecContext) {
+		before := map[string]corev1.PodTemplateSpec{}
+		for _, name := range []string{"cloud-controller-manager", "firewall-controller-manager", "machine-controller-manager", "duros-controller"} {
+			before[name] = s.podTemplate(ctx, name)
+		}
+		landscape.Metal.AddHMACKey(metalsim.AuthTypeAdmin, "second-key-of-"+s.Name)
+		landscape.Metal.RemoveHMACKey(metalsim.AuthTypeAdmin, "first-key-of-"+s.Name)
+		s.UpdateManifests(func(m *sandbox.Manifests) { m.Secret.Data["metalAPIHMac"] = []byte("second-key-of-" + s.Name) })
+
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		for _, name := range []string{"cloud-controller-manager", "firewall-controller-manager"} {
+			Eventually(ctx, s.podTemplate).WithArguments(name).ShouldNot(Equal(before[name]), name)
+		}
+		for _, name := range []string{"machine-controller-manager", "duros-controller"} {
+			Expect(s.podTemplate(ctx, name)).To(Equal(before[name]), name)
+		}
+		Expect(changes(landscape.Metal)).To(BeEmpty())
+	})
+
+	It("gives a new SSH key to the firewall, to metal-ccm and to later nodes, and replaces no machine", func(ctx SpecContext) {
+		oldKey := s.firewallSpec(ctx).SSHPublicKeys[0]
+		s.RotateSSHKey()
+
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		key := string(inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name).Spec.SSHPublicKey)
+		Expect(key).NotTo(Equal(oldKey))
+		Eventually(s.machines).WithArguments("firewall").Should(ConsistOf(HaveField("Allocation.SSHPubKeys", ConsistOf(key))))
+		Eventually(ctx, s.podTemplate).WithArguments("cloud-controller-manager").Should(
+			HaveField("Spec.Containers", ConsistOf(HaveField("Env", ContainElement(corev1.EnvVar{Name: "METAL_SSH_PUBLICKEY", Value: key})))))
+		Expect(list(ctx, landscape.Seed, &machinev1alpha1.MachineClassList{}, client.InNamespace(s.Namespace)).Items).To(
+			ConsistOf(HaveField("ProviderSpec.Raw", ContainSubstring(strings.TrimSpace(key)))))
+		Expect(changes(landscape.Metal)).To(BeEmpty())
+	})
+
+	expectKubeconfigEverywhere := func(ctx context.Context) {
+		GinkgoHelper()
+		name := read[extensionsv1alpha1.Cluster](ctx, landscape.Seed, client.ObjectKey{Name: s.Namespace}).Annotations["generic-token-kubeconfig.secret.gardener.cloud/name"]
+		Expect(name).NotTo(BeEmpty())
+		for _, deployment := range []string{"cloud-controller-manager", "firewall-controller-manager", "machine-controller-manager", "duros-controller"} {
+			Expect(json.Marshal(s.podTemplate(ctx, deployment))).To(ContainSubstring(name), deployment)
+		}
+	}
+
+	It("adds new CAs, rolls only the nodes as Gardener demands, and restarts the firewall's controller once", func(ctx SpecContext) {
+		s.StartCARotation()
+
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		s.expectReadyNodes(ctx, 1)
+		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
+		Expect(s.authorities(ctx)).To(And(HaveLen(6), ContainElements(oldAuthorities)))
+		expectKubeconfigEverywhere(ctx)
+		s.expectCertificates(ctx)
+		s.expectAudited(ctx)
+		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("FirewallRestarted"), event("PoolRolling"))
+	})
+
+	It("drops the old CAs and rolls nothing, and its firewall still reaches it", func(ctx SpecContext) {
+		s.CompleteCARotation()
+
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		s.expectFirewallToReport(ctx)
+		Expect(changes(landscape.Metal)).To(BeEmpty())
+		Expect(s.authorities(ctx)).To(And(HaveLen(3), HaveEach(Not(BeElementOf(oldAuthorities)))))
+		expectKubeconfigEverywhere(ctx)
+		s.expectCertificates(ctx)
+		s.expectAudited(ctx)
+		Expect(s.auditSecrets(ctx)).To(And(HaveLen(len(oldAudit)), HaveEach(Not(BeElementOf(oldAudit)))))
+		s.expectCalicoWebhook(ctx)
+		Expect(s.WaitForConditions(ctx)).To(Succeed())
+		s.expectQuietReconcile(ctx)
+		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("FirewallRestarted"), event("PoolRolling"), event("FirewallRestarted"))
+	})
+
+	It("reports an environment whose rule the profile does not allow, and sets up the others", func(ctx SpecContext) {
+		config := exampleEnvironments()
+		config.Environments[0].Egress[0].CIDRs = []string{"203.0.113.0/24"}
+		s.setExtension(environmentsType, config)
+
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		Expect(s.applyEnvironments(ctx, config)).To(HaveExactElements(ready(preview), failing(prod, "the firewall ignores all its rules")))
+	})
+
+	It("can be deleted with the new credentials, although its strict audit has lost its receiver", func(ctx SpecContext) {
+		receiver := fixture.NewReceiver()
+		s.referTo(auditToken, fixture.CA(receiver.Server))
+		s.addStrictAudit(metalv1alpha1.AuditOutput{Type: "https", URL: receiver.URL, CAResourceName: "ca"})
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		receiver.Close()
+
+		Expect(s.Delete(ctx)).To(Succeed())
+		s.expectNothingLeft()
+	})
+})
