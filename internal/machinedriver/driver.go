@@ -10,7 +10,7 @@ import (
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/codes"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/tools/events"
+	clientevents "k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,7 +23,7 @@ import (
 // Driver implements machine-controller-manager's driver for metal-stack.
 type Driver struct {
 	connector *metal.Connector
-	recorder  events.EventRecorder
+	recorder  clientevents.EventRecorder
 	seed      client.Client
 	shoot     client.Client
 	options   Options
@@ -46,7 +46,7 @@ const announcedKept = 1000
 var _ driver.Driver = &Driver{}
 
 // New returns a driver that records its allocations as events on the Machines. The clients must not have a cache.
-func New(connector *metal.Connector, recorder events.EventRecorder, seed, shoot client.Client, options Options) *Driver {
+func New(connector *metal.Connector, recorder clientevents.EventRecorder, seed, shoot client.Client, options Options) *Driver {
 	return &Driver{connector: connector, recorder: recorder, seed: seed, shoot: shoot, options: options, announced: lru.New(announcedKept)}
 }
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/validation"
+	configvalidation "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/validation"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -52,7 +52,7 @@ func (i *index) check(o *object, options Options) (ours bool) {
 		}
 	case *configv1alpha1.ControllerConfiguration:
 		ours = true
-		o.report.Add(validation.ValidateControllerConfiguration(typed)...)
+		o.report.Add(configvalidation.ValidateControllerConfiguration(typed)...)
 	}
 	if !ours {
 		o.passOver()

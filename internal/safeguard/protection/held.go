@@ -9,7 +9,7 @@ import (
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machineutils"
-	"k8s.io/client-go/tools/events"
+	clientevents "k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
@@ -154,7 +154,7 @@ func (h Holds) String() string {
 }
 
 // Record writes an event on each Machine. The recorder merges the repeats.
-func (h Holds) Record(recorder events.EventRecorder) {
+func (h Holds) Record(recorder clientevents.EventRecorder) {
 	for _, hold := range h {
 		events.For(recorder, hold.Machine).Warn(events.NodeHeld, string(hold.Cause), "Node %s. To allow the wipe, run in the shoot: %s", hold, consentCommand(hold.Machine.Name))
 	}

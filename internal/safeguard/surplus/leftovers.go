@@ -9,26 +9,26 @@ import (
 )
 
 // Free frees a worker that has no Machine, unless it has passed on to another owner.
-func Free(ctx context.Context, api *metal.Client, cluster metal.Cluster, events events.Journal, id, name string) error {
+func Free(ctx context.Context, api *metal.Client, cluster metal.Cluster, recorder events.Recorder, id, name string) error {
 	freed, err := api.FreeWorker(ctx, cluster, id, name)
 	if err != nil {
 		return fmt.Errorf("freeing machine %s: %w", id, err)
 	}
 	if freed {
-		events.Record(events.MachineFreed, id, "Freed machine %s, which was allocated as %s and had no Machine", id, name)
+		recorder.Record(events.MachineFreed, id, "Freed machine %s, which was allocated as %s and had no Machine", id, name)
 	}
 	return nil
 }
 
 // FreeAll frees every worker that a driver allocated for a shoot that is being deleted.
-func FreeAll(ctx context.Context, api *metal.Client, cluster metal.Cluster, namespace string, events events.Journal) error {
+func FreeAll(ctx context.Context, api *metal.Client, cluster metal.Cluster, namespace string, recorder events.Recorder) error {
 	workers, err := api.Workers(ctx, cluster)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's workers: %w", err)
 	}
 	for _, worker := range workers {
 		if worker.IsAllocatedFor(namespace) {
-			if err := Free(ctx, api, cluster, events, worker.ID, worker.Name); err != nil {
+			if err := Free(ctx, api, cluster, recorder, worker.ID, worker.Name); err != nil {
 				return err
 			}
 		}

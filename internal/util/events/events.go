@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/events"
+	clientevents "k8s.io/client-go/tools/events"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 )
@@ -86,28 +86,28 @@ func (r Reason) action() string {
 	}
 }
 
-// Journal writes events on one object.
-type Journal struct {
-	recorder  events.EventRecorder
+// Recorder writes events on one object.
+type Recorder struct {
+	recorder  clientevents.EventRecorder
 	regarding runtime.Object
 }
 
-// For returns the journal of an object.
-func For(recorder events.EventRecorder, regarding runtime.Object) Journal {
-	return Journal{recorder: recorder, regarding: regarding}
+// For returns the Recorder for an object.
+func For(recorder clientevents.EventRecorder, regarding runtime.Object) Recorder {
+	return Recorder{recorder: recorder, regarding: regarding}
 }
 
 // Record writes an event in the background. The subject names what it happened to: the recorder merges events that
 // differ only in their text, and would report the first of several freed IPs alone.
-func (j Journal) Record(reason Reason, subject, format string, args ...any) {
-	j.write(corev1.EventTypeNormal, reason, subject, fmt.Sprintf(format, args...))
+func (r Recorder) Record(reason Reason, subject, format string, args ...any) {
+	r.write(corev1.EventTypeNormal, reason, subject, fmt.Sprintf(format, args...))
 }
 
 // Warn is Record for something that needs an edit.
-func (j Journal) Warn(reason Reason, subject, format string, args ...any) {
-	j.write(corev1.EventTypeWarning, reason, subject, fmt.Sprintf(format, args...))
+func (r Recorder) Warn(reason Reason, subject, format string, args ...any) {
+	r.write(corev1.EventTypeWarning, reason, subject, fmt.Sprintf(format, args...))
 }
 
-func (j Journal) write(eventType string, reason Reason, subject, note string) {
-	j.recorder.Eventf(j.regarding, &corev1.ObjectReference{Name: subject}, eventType, string(reason), reason.action(), "%s", excerpt.Of(note, maxNoteBytes))
+func (r Recorder) write(eventType string, reason Reason, subject, note string) {
+	r.recorder.Eventf(r.regarding, &corev1.ObjectReference{Name: subject}, eventType, string(reason), reason.action(), "%s", excerpt.Of(note, maxNoteBytes))
 }

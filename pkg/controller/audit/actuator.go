@@ -15,7 +15,7 @@ import (
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/events"
+	clientevents "k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,7 +35,7 @@ type actuator struct {
 	Options
 
 	seed     client.Client
-	recorder events.EventRecorder
+	recorder clientevents.EventRecorder
 }
 
 // Reconcile succeeds once the forwarder is ready, as gardenlet starts the API server next.
@@ -84,13 +84,13 @@ func (a *actuator) deploy(ctx context.Context, object *extensionsv1alpha1.Extens
 	content, err := managed.Replace(ctx, a.seed, keyIn(object), func() error {
 		return managedresources.CreateForSeed(ctx, a.seed, object.Namespace, audit.Name, false, data)
 	})
-	switch told := events.For(a.recorder, object); {
+	switch recorder := events.For(a.recorder, object); {
 	case err != nil:
 		return err
 	case content != "" && values.Asleep:
-		told.Record(events.AuditForwarderStopped, content, "Scaled the audit forwarder to zero, as the shoot hibernates")
+		recorder.Record(events.AuditForwarderStopped, content, "Scaled the audit forwarder to zero, as the shoot hibernates")
 	case content != "":
-		told.Record(events.AuditForwarderDeployed, content, "Deployed the audit forwarder with the outputs %q", outputNames(values.Config))
+		recorder.Record(events.AuditForwarderDeployed, content, "Deployed the audit forwarder with the outputs %q", outputNames(values.Config))
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, rolloutTimeout)

@@ -47,7 +47,7 @@ func (o *operation) releaseIPs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	releaser := ipuse.Releaser{Log: o.log, Journal: events.For(o.recorder, o.object), API: api, Cluster: s.Cluster}
+	releaser := ipuse.Releaser{Log: o.log, Events: events.For(o.recorder, o.object), API: api, Cluster: s.Cluster}
 	for _, ip := range ips {
 		heirs := tagsOfUsers(ip, services, s.Cluster)
 		if slices.Contains(heirs, ours) {

@@ -9,7 +9,7 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	reconcilerutils "github.com/gardener/gardener/pkg/controllerutils/reconciler"
 	"github.com/go-logr/logr"
-	"k8s.io/client-go/tools/events"
+	clientevents "k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
@@ -22,7 +22,7 @@ import (
 type actuator struct {
 	seed     client.Client
 	liveSeed client.Reader
-	recorder events.EventRecorder
+	recorder clientevents.EventRecorder
 }
 
 // Reconcile makes the shoot's environments as listed. While the shoot sleeps or leaves, it does not touch it.
@@ -97,7 +97,7 @@ func (a *actuator) converge(ctx context.Context, object *extensionsv1alpha1.Exte
 	if err != nil {
 		return err
 	}
-	run := &run{inventory: inventory, journal: events.For(a.recorder, object), failures: map[string][]error{}}
+	run := &run{inventory: inventory, events: events.For(a.recorder, object), failures: map[string][]error{}}
 	run.prune(ctx, deletable)
 	run.apply(ctx, wanted)
 	return errors.Join(a.report(ctx, object, wanted, run.failures, deletable), run.retryable())

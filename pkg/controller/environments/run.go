@@ -23,7 +23,7 @@ const concurrency = 8
 // run is one pass over a shoot. It goes on after each failure.
 type run struct {
 	inventory *inventory
-	journal   events.Journal
+	events    events.Recorder
 
 	mutex sync.Mutex
 	// failures are by namespace. Those of the shared objects have the empty one.
@@ -56,7 +56,7 @@ func (r *run) retire(ctx context.Context, namespace *metav1.PartialObjectMetadat
 		if err := r.inventory.delete(ctx, namespace); err != nil {
 			return err
 		}
-		r.journal.Record(events.EnvironmentDeleted, name, "Deleted the namespace %s with all in it, as its deletionPolicy said", name)
+		r.events.Record(events.EnvironmentDeleted, name, "Deleted the namespace %s with all in it, as its deletionPolicy said", name)
 		return nil
 	}
 	if _, ok := namespace.Labels[environments.LabelEnvironment]; !ok {
@@ -67,7 +67,7 @@ func (r *run) retire(ctx context.Context, namespace *metav1.PartialObjectMetadat
 	if err := r.inventory.apply(ctx, retired); err != nil {
 		return err
 	}
-	r.journal.Record(events.EnvironmentRemoved, name, "Removed the environment %s, and kept its namespace", name)
+	r.events.Record(events.EnvironmentRemoved, name, "Removed the environment %s, and kept its namespace", name)
 	return nil
 }
 
@@ -84,7 +84,7 @@ func (r *run) apply(ctx context.Context, wanted wish) {
 				return nil
 			}
 			if isNew {
-				r.journal.Record(events.EnvironmentCreated, name, "Created the namespace %s", name)
+				r.events.Record(events.EnvironmentCreated, name, "Created the namespace %s", name)
 			}
 			r.applyEach(ctx, name, environment.objects[1:])
 			r.note(name, environment.flaw)

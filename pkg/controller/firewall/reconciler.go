@@ -10,7 +10,7 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/tools/events"
+	clientevents "k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -37,7 +37,7 @@ type reconciler struct {
 	seed client.Client
 	// live bypasses the cache, for reads whose staleness could replace a machine.
 	live      client.Reader
-	recorder  events.EventRecorder
+	recorder  clientevents.EventRecorder
 	connector *metal.Connector
 	ourClass  predicate.Predicate
 	access    seedaccess.Renewer
@@ -49,7 +49,7 @@ type subject struct {
 	cluster    *extensionscontroller.Cluster
 	worker     *extensionsv1alpha1.Worker
 	deployment *firewallv2.FirewallDeployment
-	journal    events.Journal
+	events     events.Recorder
 }
 
 // Reconcile takes the name of a FirewallDeployment.
@@ -96,7 +96,7 @@ func (r *reconciler) subjectOf(ctx context.Context, deployment *firewallv2.Firew
 	if !isOurs || worker.DeletionTimestamp != nil || extensionscontroller.IsMigrated(worker) {
 		return nil, nil
 	}
-	return &subject{cluster: cluster, worker: worker, deployment: deployment, journal: events.For(r.recorder, deployment)}, nil
+	return &subject{cluster: cluster, worker: worker, deployment: deployment, events: events.For(r.recorder, deployment)}, nil
 }
 
 // maintain replaces a firewall only after the renewal has succeeded, so that the replacement gets an access that works.
@@ -131,6 +131,6 @@ func (r *reconciler) free(ctx context.Context, s *subject, fw firewallv2.Firewal
 	if err := r.seed.Delete(ctx, &fw, client.Preconditions{ResourceVersion: &fw.ResourceVersion}); err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("deleting Firewall %s: %w", fw.Name, err))
 	}
-	s.journal.Record(events.FirewallReplaced, fw.Name, "Freeing firewall %s for a new one: %s", fw.Name, reason)
+	s.events.Record(events.FirewallReplaced, fw.Name, "Freeing firewall %s for a new one: %s", fw.Name, reason)
 	return nil
 }

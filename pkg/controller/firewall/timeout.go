@@ -50,11 +50,11 @@ func (r *reconciler) applyHealthTimeout(ctx context.Context, s *subject, firewal
 			if err := firewall.RequestRoll(ctx, r.seed, &sets[0]); err != nil {
 				return 0, err
 			}
-			s.journal.Record(events.FirewallRolling, fw.Name, "Rolling firewall %s: %s", fw.Name, reason)
+			s.events.Record(events.FirewallRolling, fw.Name, "Rolling firewall %s: %s", fw.Name, reason)
 			return 0, nil
 		case firewall.Keep:
 			if firewall.Recreates(s.deployment) {
-				s.journal.Warn(events.FirewallKept, fw.Name, "Keeping firewall %s although %s: it may still forward, and the strategy Recreate would free it "+
+				s.events.Warn(events.FirewallKept, fw.Name, "Keeping firewall %s although %s: it may still forward, and the strategy Recreate would free it "+
 					"before a new one is known to work. To replace it, run: %s", fw.Name, reason, firewall.RollCommand(fw.Namespace))
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/events"
+	clientevents "k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
@@ -26,15 +26,15 @@ type actuator struct {
 	seed      client.Client
 	connector *metal.Connector
 	egress    egress.Publisher
-	recorder  events.EventRecorder
+	recorder  clientevents.EventRecorder
 }
 
 // operation is one reconcile or deletion of one shoot's resources in metal-api.
 type operation struct {
-	log     logr.Logger
-	journal events.Journal
-	shoot   *shoot.Shoot
-	api     *metal.Client
+	log    logr.Logger
+	events events.Recorder
+	shoot  *shoot.Shoot
+	api    *metal.Client
 }
 
 func (a *actuator) begin(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot) (*operation, error) {
@@ -42,7 +42,7 @@ func (a *actuator) begin(ctx context.Context, log logr.Logger, infrastructure *e
 	if err != nil {
 		return nil, err
 	}
-	return &operation{log: log, journal: events.For(a.recorder, infrastructure), shoot: s, api: api}, nil
+	return &operation{log: log, events: events.For(a.recorder, infrastructure), shoot: s, api: api}, nil
 }
 
 // Reconcile ensures the node network and the claims on the egress IPs.

@@ -44,7 +44,7 @@ func (a *actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructu
 
 // freeLateServers frees what metal-api has allocated after the Worker's deletion last looked. Their managers are gone.
 func (o *operation) freeLateServers(ctx context.Context, namespace string) error {
-	if err := surplus.FreeAll(ctx, o.api, o.shoot.Cluster, namespace, o.journal); err != nil {
+	if err := surplus.FreeAll(ctx, o.api, o.shoot.Cluster, namespace, o.events); err != nil {
 		return err
 	}
 	firewalls, err := o.api.Firewalls(ctx, o.shoot.Cluster)
@@ -57,7 +57,7 @@ func (o *operation) freeLateServers(ctx context.Context, namespace string) error
 			return fmt.Errorf("freeing firewall %s: %w", firewall.ID, err)
 		}
 		if freed {
-			o.journal.Record(events.FirewallDeleted, firewall.ID, "Freed machine %s, which was allocated as firewall %s and had no Firewall", firewall.ID, firewall.Name)
+			o.events.Record(events.FirewallDeleted, firewall.ID, "Freed machine %s, which was allocated as firewall %s and had no Firewall", firewall.ID, firewall.Name)
 		}
 	}
 	return nil

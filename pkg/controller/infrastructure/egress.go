@@ -131,6 +131,6 @@ func (o *operation) claim(ctx context.Context, egress egressIP) error {
 	if err := o.api.SetIPTags(ctx, ip, []string{o.shoot.Cluster.EgressTag()}); err != nil {
 		return err
 	}
-	o.journal.Record(events.EgressIPClaimed, ip.Address.String(), "Claimed egress IP %s in network %s", ip.Address, ip.NetworkID)
+	o.events.Record(events.EgressIPClaimed, ip.Address.String(), "Claimed egress IP %s in network %s", ip.Address, ip.NetworkID)
 	return nil
 }

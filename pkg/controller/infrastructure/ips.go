@@ -23,5 +23,5 @@ func (o *operation) releaseAllIPs(ctx context.Context) error {
 }
 
 func (o *operation) release(ctx context.Context, address netip.Addr, isReleased func(tag string) bool) error {
-	return ipuse.Releaser{Log: o.log, Journal: o.journal, API: o.api, Cluster: o.shoot.Cluster}.Release(ctx, address, isReleased)
+	return ipuse.Releaser{Log: o.log, Events: o.events, API: o.api, Cluster: o.shoot.Cluster}.Release(ctx, address, isReleased)
 }

@@ -44,10 +44,10 @@ func (o *operation) ensureNodeNetwork(ctx context.Context, recorded *string) (ne
 			return netip.Prefix{}, fmt.Errorf("allocating the node network in partition %s: %w", o.shoot.Cluster.PartitionID, err)
 		}
 		o.log.Info("Allocated node network", "networkID", network.ID, "prefixes", network.Prefixes)
-		o.journal.Record(events.NodeNetworkAllocated, network.ID, "Allocated node network %s with the prefixes %s", network.ID, network.Prefixes)
+		o.events.Record(events.NodeNetworkAllocated, network.ID, "Allocated node network %s with the prefixes %s", network.ID, network.Prefixes)
 		networks = append(networks, network)
 	} else {
-		o.journal.Record(events.NodeNetworkFound, networks[0].ID, "Found node network %s with the prefixes %s, which an earlier attempt allocated", networks[0].ID, networks[0].Prefixes)
+		o.events.Record(events.NodeNetworkFound, networks[0].ID, "Found node network %s with the prefixes %s, which an earlier attempt allocated", networks[0].ID, networks[0].Prefixes)
 	}
 	cidr, ok := networks[0].IPv4Prefix()
 	if !ok {
@@ -100,7 +100,7 @@ func (o *operation) freeNodeNetworks(ctx context.Context) error {
 			return stillInUse(network, remaining)
 		}
 		o.log.Info("Freed node network", "networkID", network.ID)
-		o.journal.Record(events.NodeNetworkFreed, network.ID, "Freed node network %s", network.ID)
+		o.events.Record(events.NodeNetworkFreed, network.ID, "Freed node network %s", network.ID)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (d *delegate) createFirewall(ctx context.Context) error {
 		return err
 	}
 	for _, machine := range running {
-		if err := d.seed.adopt(ctx, d.journal, machine, firewall.Adopted(machine, wanted)); err != nil {
+		if err := d.seed.adopt(ctx, d.events, machine, firewall.Adopted(machine, wanted)); err != nil {
 			return err
 		}
 	}
@@ -53,7 +53,7 @@ func (d *delegate) createFirewall(ctx context.Context) error {
 	}
 	d.firewall = wanted
 	if spec := wanted.Spec.Template.Spec; len(running) == 0 {
-		d.journal.Record(events.FirewallRequested, wanted.Name, "Requested a firewall of size %s with image %s in the networks %s", spec.Size, spec.Image, firewall.NetworkSet(spec))
+		d.events.Record(events.FirewallRequested, wanted.Name, "Requested a firewall of size %s with image %s in the networks %s", spec.Size, spec.Image, firewall.NetworkSet(spec))
 	}
 	return nil
 }
@@ -93,7 +93,7 @@ func (d *delegate) findFirewalls(ctx context.Context) ([]metal.Machine, firewall
 }
 
 // adopt returns when the manager has taken up the Firewall. From then on a set will see it, and deleting it frees the machine.
-func (s seedAccess) adopt(ctx context.Context, events events.Journal, machine metal.Machine, wanted *firewallv2.Firewall) error {
+func (s seedAccess) adopt(ctx context.Context, recorder events.Recorder, machine metal.Machine, wanted *firewallv2.Firewall) error {
 	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
 		fw := &firewallv2.Firewall{}
 		err := s.live.Get(ctx, client.ObjectKeyFromObject(wanted), fw)
@@ -102,7 +102,7 @@ func (s seedAccess) adopt(ctx context.Context, events events.Journal, machine me
 			if err := s.client.Create(ctx, wanted.DeepCopy()); err != nil {
 				return explainRefusal("Firewall "+wanted.Name, err)
 			}
-			events.Record(events.FirewallAdopted, wanted.Name, "Adopted the running firewall %s, machine %s", machine.Name, machine.ID)
+			recorder.Record(events.FirewallAdopted, wanted.Name, "Adopted the running firewall %s, machine %s", machine.Name, machine.ID)
 		case err != nil:
 			return err
 		case fw.DeletionTimestamp != nil:
@@ -175,6 +175,6 @@ func (d *delegate) rollSetOf(ctx context.Context, fw firewallv2.Firewall) error 
 	if err := firewall.RequestRoll(ctx, d.seed.client, set); err != nil {
 		return err
 	}
-	d.journal.Record(events.FirewallRolling, set.Name, "Rolling the firewall: the adopted %s cannot report to this seed", fw.Name)
+	d.events.Record(events.FirewallRolling, set.Name, "Rolling the firewall: the adopted %s cannot report to this seed", fw.Name)
 	return nil
 }

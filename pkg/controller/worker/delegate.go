@@ -14,7 +14,7 @@ import (
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/events"
+	clientevents "k8s.io/client-go/tools/events"
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,7 +33,7 @@ type delegateFactory struct {
 	seed      seedAccess
 	config    *configv1alpha1.ControllerConfiguration
 	connector *metal.Connector
-	recorder  events.EventRecorder
+	recorder  clientevents.EventRecorder
 	access    seedaccess.Renewer
 	egress    egress.Publisher
 	// publishing keeps an older consent from being written after a newer one.
@@ -47,7 +47,7 @@ type delegate struct {
 	config  *configv1alpha1.ControllerConfiguration
 	worker  *extensionsv1alpha1.Worker
 	cluster *extensionscontroller.Cluster
-	journal events.Journal
+	events  events.Recorder
 	access  seedaccess.Renewer
 	egress  egress.Publisher
 	wishes  protection.Wishes
@@ -86,7 +86,7 @@ func (f *delegateFactory) newDelegate(ctx context.Context, w *extensionsv1alpha1
 		return nil, fmt.Errorf("status.providerStatus: %w", err)
 	}
 	d := &delegate{
-		seed: f.seed, config: f.config, worker: w, cluster: cluster, journal: events.For(f.recorder, w),
+		seed: f.seed, config: f.config, worker: w, cluster: cluster, events: events.For(f.recorder, w),
 		access: f.access, egress: f.egress,
 		wishes: f.wishes(cluster), publishConsent: f.publishConsent, shoot: s, storedImages: status.MachineImages,
 	}

@@ -20,12 +20,12 @@ import (
 // recordFirewallChange tells of a write that makes the manager replace a machine, or that leaves the strategy as it was.
 func (d *delegate) recordFirewallChange(before, after *firewallv2.FirewallDeployment) {
 	if changes := firewall.RollingChanges(before.Spec.Template.Spec, after.Spec.Template.Spec); len(changes) > 0 {
-		d.journal.Record(events.FirewallRolling, after.Name, "Rolling the firewall: %s", strings.Join(changes, ", "))
+		d.events.Record(events.FirewallRolling, after.Name, "Rolling the firewall: %s", strings.Join(changes, ", "))
 	}
 	if reason := firewall.DeferredStrategy(after); reason != "" {
-		d.journal.Record(events.FirewallStrategyKept, after.Name, "%s", reason)
+		d.events.Record(events.FirewallStrategyKept, after.Name, "%s", reason)
 	} else if d.shoot.Firewall.UpdateStrategy == "" && firewall.Recreates(after) {
-		d.journal.Record(events.FirewallStrategyKept, after.Name+"/unset", "firewall.updateStrategy is not set, so the firewall keeps Recreate")
+		d.events.Record(events.FirewallStrategyKept, after.Name+"/unset", "firewall.updateStrategy is not set, so the firewall keeps Recreate")
 	}
 }
 
@@ -42,10 +42,10 @@ func (d *delegate) recordRoll(ctx context.Context, pool machines.Pool) {
 		changes = slices.Concat(change("size", old.Size, pool.MachineType), change("image", old.Image, pool.Image), changes)
 	}
 	if v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) {
-		d.journal.Record(events.PoolUpdatingInPlace, pool.Name, "Updating pool %s in place: %s", pool.Name, strings.Join(changes, ", "))
+		d.events.Record(events.PoolUpdatingInPlace, pool.Name, "Updating pool %s in place: %s", pool.Name, strings.Join(changes, ", "))
 		return
 	}
-	d.journal.Record(events.PoolRolling, pool.Name, "Rolling pool %s: %s", pool.Name, strings.Join(changes, ", "))
+	d.events.Record(events.PoolRolling, pool.Name, "Rolling pool %s: %s", pool.Name, strings.Join(changes, ", "))
 }
 
 // change is empty if nothing changed.

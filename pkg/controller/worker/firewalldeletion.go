@@ -21,7 +21,7 @@ import (
 // freeFirewalls returns once every firewall is freed, since the manager is removed next. The shoot is nil if it
 // never allocated anything.
 func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Worker, s *shoot.Shoot, api *metal.Client) error {
-	events := events.For(a.recorder, w)
+	recorder := events.For(a.recorder, w)
 	if err := a.seed.releaseStrays(ctx, w.Namespace); err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Work
 		return err
 	}
 	if deployment != nil {
-		events.Record(events.FirewallDeleted, deployment.Name, "Deleted FirewallDeployment %s and freed its firewalls", deployment.Name)
+		recorder.Record(events.FirewallDeleted, deployment.Name, "Deleted FirewallDeployment %s and freed its firewalls", deployment.Name)
 	}
 	if s == nil {
 		return nil
@@ -56,7 +56,7 @@ func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Work
 		if err != nil {
 			return err
 		}
-		if err := a.seed.adopt(ctx, events, machine, fw); err != nil {
+		if err := a.seed.adopt(ctx, recorder, machine, fw); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ func (d *delegate) checkNoWorkerIsLeft(ctx context.Context) error {
 		switch server.Verdict {
 		case surplus.Foreign:
 		case surplus.Surplus:
-			if err := surplus.Free(ctx, d.api, d.shoot.Cluster, d.journal, server.ID, server.Name); err != nil {
+			if err := surplus.Free(ctx, d.api, d.shoot.Cluster, d.events, server.ID, server.Name); err != nil {
 				return err
 			}
 		default:
@@ -53,7 +53,7 @@ func (d *delegate) checkNoWorkerIsLeft(ctx context.Context) error {
 // Gardener restores it as hibernated, without the API server that machine-controller-manager needs.
 func (d *delegate) finishHibernation(ctx context.Context, workers []metal.Machine) error {
 	for _, worker := range workers {
-		if err := surplus.Free(ctx, d.api, d.shoot.Cluster, d.journal, worker.ID, worker.Name); err != nil {
+		if err := surplus.Free(ctx, d.api, d.shoot.Cluster, d.events, worker.ID, worker.Name); err != nil {
 			return err
 		}
 	}

@@ -46,7 +46,7 @@ func (d *delegate) restartFirewallControllers(ctx context.Context) error {
 			if err := d.seed.client.Patch(ctx, &fw, patch); err != nil {
 				return fmt.Errorf("requesting a restart of Firewall %s's controller: %w", fw.Name, err)
 			}
-			d.journal.Record(events.FirewallRestarted, fw.Name+"/"+kubeconfig, "Restarting firewall-controller on %s, so that it reads the shoot's CAs anew", fw.Name)
+			d.events.Record(events.FirewallRestarted, fw.Name+"/"+kubeconfig, "Restarting firewall-controller on %s, so that it reads the shoot's CAs anew", fw.Name)
 		}
 		return nil
 	})

@@ -16,7 +16,7 @@ import (
 // Releaser acts for one shoot.
 type Releaser struct {
 	Log     logr.Logger
-	Journal events.Journal
+	Events  events.Recorder
 	API     *metal.Client
 	Cluster metal.Cluster
 }
@@ -42,13 +42,13 @@ func (r Releaser) Release(ctx context.Context, address netip.Addr, isReleased fu
 		if err := r.API.FreeIP(ctx, address); err != nil {
 			return fmt.Errorf("freeing IP %s: %w", address, err)
 		}
-		r.Journal.Record(events.IPFreed, address.String(), "Freed ephemeral IP %s", address)
+		r.Events.Record(events.IPFreed, address.String(), "Freed ephemeral IP %s", address)
 		return nil
 	}
 	r.Log.Info("Removing the shoot's tags from IP", "ip", address)
 	if err := r.API.SetIPTags(ctx, ip, ip.Tags); err != nil {
 		return fmt.Errorf("releasing IP %s: %w", address, err)
 	}
-	r.Journal.Record(events.IPReleased, address.String(), "Gave up the use of IP %s, which stays allocated", address)
+	r.Events.Record(events.IPReleased, address.String(), "Gave up the use of IP %s, which stays allocated", address)
 	return nil
 }

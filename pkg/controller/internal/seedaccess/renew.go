@@ -7,7 +7,7 @@ import (
 
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/tools/events"
+	clientevents "k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
@@ -19,7 +19,7 @@ type Renewer struct {
 	Seed client.Client
 	// Live bypasses the cache.
 	Live     client.Reader
-	Recorder events.EventRecorder
+	Recorder clientevents.EventRecorder
 	// OwnHost is the fallback of URL.
 	OwnHost string
 }
