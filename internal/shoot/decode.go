@@ -3,7 +3,7 @@ package shoot
 import (
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -14,7 +14,7 @@ func DecodeStored(raw *runtime.RawExtension, into runtime.Object) error {
 	if raw == nil || len(raw.Raw) == 0 {
 		return nil
 	}
-	return manifest.DecodeLeniently(raw.Raw, into)
+	return decoding.Leniently(raw.Raw, into)
 }
 
 func decodeInfrastructureConfig(raw *runtime.RawExtension) (metalv1alpha1.InfrastructureConfig, error) {

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -40,7 +40,7 @@ func (e embedded) decode(raw *runtime.RawExtension, into runtime.Object, meta *m
 		return report
 	}
 
-	for _, problem := range manifest.Inspect(raw.Raw, into) {
+	for _, problem := range decoding.Inspect(raw.Raw, into) {
 		path := e.path
 		if problem.Field != "" {
 			path = path.Child(problem.Field)
@@ -97,6 +97,6 @@ func (l Lost) Silence(report Report) Report {
 // readLeniently fills into with all that can be read. It is for stored objects, whose mistakes are not the request's.
 func readLeniently(raw *runtime.RawExtension, into runtime.Object) {
 	if isGiven(raw) {
-		manifest.Inspect(raw.Raw, into)
+		decoding.Inspect(raw.Raw, into)
 	}
 }

@@ -8,10 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-)
 
-// maxProblems is how many problems of one object an error lists.
-const maxProblems = 10
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
+)
 
 // Document is one Kubernetes object from a user's file.
 type Document struct {
@@ -30,7 +29,7 @@ type Document struct {
 	// JSON is the whole object.
 	JSON []byte
 	// Problems are a missing apiVersion or kind, custom tags, and fields that are given twice. Only Scan returns such a document.
-	Problems []Problem
+	Problems []decoding.Problem
 	// Foreign marks what does not look like a Kubernetes object at all, such as a chart's values.
 	Foreign bool
 }
@@ -48,30 +47,17 @@ func (d Document) String() string {
 // errors, and so are values of the wrong type: `version: 24.10` is not quietly read as "24.1".
 // Embedded objects, such as a providerConfig, stay raw and unchecked.
 func (d Document) Decode(into runtime.Object) error {
-	return d.errorFor(Inspect(d.JSON, into))
+	return d.errorFor(decoding.Inspect(d.JSON, into))
 }
 
 // errorFor returns an error with a line for each problem, or nil if there is none.
-func (d Document) errorFor(problems []Problem) error {
+func (d Document) errorFor(problems []decoding.Problem) error {
 	var errs []error
-	for _, problem := range problems[:min(len(problems), maxProblems)] {
+	for _, problem := range problems[:min(len(problems), decoding.MaxProblems)] {
 		errs = append(errs, fmt.Errorf("%s: %s", d, problem))
 	}
-	if len(problems) > maxProblems {
+	if len(problems) > decoding.MaxProblems {
 		errs = append(errs, fmt.Errorf("%s: and more", d))
 	}
 	return errors.Join(errs...)
-}
-
-// DecodeLeniently fills into from JSON and passes over unknown fields. An error names each field whose value does not fit.
-func DecodeLeniently(data []byte, into runtime.Object) error {
-	problems := decodeKnownFields(data, into)
-	if len(problems) == 0 {
-		return nil
-	}
-	var texts []string
-	for _, problem := range problems[:min(len(problems), maxProblems)] {
-		texts = append(texts, problem.String())
-	}
-	return errors.New(strings.Join(texts, "; "))
 }

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
 )
 
 // maxSize limits a file, and also what its aliases may add to it.
@@ -124,7 +126,7 @@ func (p *parser) add(node *yaml.Node, inList bool) error {
 func (p *parser) identify(node *yaml.Node) (Document, error) {
 	document := Document{Source: p.source, Index: len(p.documents), Line: node.Line}
 	if node.Kind != yaml.MappingNode {
-		document.Foreign, document.Problems = true, []Problem{{Message: "expected a Kubernetes object with apiVersion and kind"}}
+		document.Foreign, document.Problems = true, []decoding.Problem{{Message: "expected a Kubernetes object with apiVersion and kind"}}
 		return document, nil
 	}
 	var err error
@@ -140,15 +142,15 @@ func (p *parser) identify(node *yaml.Node) (Document, error) {
 			Namespace string `json:"namespace"`
 		} `json:"metadata"`
 	}
-	document.Problems = decodeKnownFields(document.JSON, &header)
+	document.Problems = decoding.KnownFields(document.JSON, &header)
 	document.GroupVersionKind = schema.FromAPIVersionAndKind(header.APIVersion, header.Kind)
 	document.Name, document.Namespace = header.Metadata.Name, header.Metadata.Namespace
 	if len(document.Problems) == 0 {
 		if header.Kind == "" {
-			document.Problems = append(document.Problems, Problem{Field: "kind", Message: "is required"})
+			document.Problems = append(document.Problems, decoding.Problem{Field: "kind", Message: "is required"})
 		}
 		if document.GroupVersionKind.Version == "" {
-			document.Problems = append(document.Problems, Problem{Field: "apiVersion", Message: "is required, as group/version or v1"})
+			document.Problems = append(document.Problems, decoding.Problem{Field: "apiVersion", Message: "is required, as group/version or v1"})
 		}
 		document.Foreign = header.Kind == "" && valueOf(node, "metadata") == nil && valueOf(node, "spec") == nil
 	}

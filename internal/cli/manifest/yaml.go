@@ -8,6 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kubernetesyaml "sigs.k8s.io/yaml"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
 )
 
 const (
@@ -89,9 +91,9 @@ func toJSON(node *yaml.Node) ([]byte, error) {
 
 // flaws adds custom tags and the fields that are given twice to found. Unlike the library's strict mode, it knows
 // a field's path, and it lets a field override one that << merged in.
-func flaws(node *yaml.Node, path *field.Path, found []Problem) []Problem {
-	if node.Tag != "" && !strings.HasPrefix(node.Tag, "!!") && len(found) < maxMisfits {
-		found = append(found, problemAt(path, "custom tags are not supported; put quotes around a value that starts with !"))
+func flaws(node *yaml.Node, path *field.Path, found []decoding.Problem) []decoding.Problem {
+	if node.Tag != "" && !strings.HasPrefix(node.Tag, "!!") && len(found) < decoding.MaxTypeErrors {
+		found = append(found, decoding.ProblemAt(path, "custom tags are not supported; put quotes around a value that starts with !"))
 	}
 	if node.Kind == yaml.SequenceNode {
 		for i, item := range node.Content {
@@ -101,10 +103,10 @@ func flaws(node *yaml.Node, path *field.Path, found []Problem) []Problem {
 	}
 
 	lines := map[string]int{}
-	for i := 0; i < len(node.Content) && len(found) < maxMisfits; i += 2 {
+	for i := 0; i < len(node.Content) && len(found) < decoding.MaxTypeErrors; i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		if first, seen := lines[key.Value]; seen && key.Value != mergeKey {
-			found = append(found, problemAt(path.Child(key.Value), fmt.Sprintf("duplicate field, on lines %d and %d", first, key.Line)))
+			found = append(found, decoding.ProblemAt(path.Child(key.Value), fmt.Sprintf("duplicate field, on lines %d and %d", first, key.Line)))
 		}
 		lines[key.Value] = key.Line
 		found = flaws(value, path.Child(key.Value), found)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -25,7 +26,7 @@ type object struct {
 	// typed is nil for an unrelated kind.
 	typed runtime.Object
 	// misfits are the problems of decoding it. They count only if the object turns out to be ours.
-	misfits []manifest.Problem
+	misfits []decoding.Problem
 	report  validation.Report
 	// shoot is set once a Shoot of ours has been checked, and predecessor if it is an edit of another.
 	shoot       *validation.Shoot
@@ -60,18 +61,18 @@ func decode(document manifest.Document) *object {
 		if !known.isMeantBy(given) {
 			continue
 		}
-		o.typed, o.misfits = known.empty, manifest.Inspect(document.JSON, known.empty)
+		o.typed, o.misfits = known.empty, decoding.Inspect(document.JSON, known.empty)
 		if given.GroupVersion() != known.GroupVersion() && given.Version != "" {
-			o.misfits = append(o.misfits, manifest.Problem{Field: "apiVersion", Message: "must be " + known.GroupVersion().String()})
+			o.misfits = append(o.misfits, decoding.Problem{Field: "apiVersion", Message: "must be " + known.GroupVersion().String()})
 		}
 		if given.Kind != known.Kind && given.Kind != "" {
-			o.misfits = append(o.misfits, manifest.Problem{Field: "kind", Message: "must be " + known.Kind})
+			o.misfits = append(o.misfits, decoding.Problem{Field: "kind", Message: "must be " + known.Kind})
 		}
 		o.GroupVersionKind = known.GroupVersionKind
 		break
 	}
 	if o.typed == nil && isMistyped(given) {
-		o.Problems = append(o.Problems, manifest.Problem{Field: "kind", Message: fmt.Sprintf("%s has no kind %q", given.GroupVersion(), given.Kind)})
+		o.Problems = append(o.Problems, decoding.Problem{Field: "kind", Message: fmt.Sprintf("%s has no kind %q", given.GroupVersion(), given.Kind)})
 	}
 	if secret, ok := o.typed.(*corev1.Secret); ok {
 		written := secret.StringData
@@ -112,7 +113,7 @@ func (o *object) hasOurConfig() bool {
 // after a forgotten "---".
 func (o *object) passOver() {
 	o.misfits, o.report = nil, validation.Report{}
-	o.Problems = slices.DeleteFunc(o.Problems, func(problem manifest.Problem) bool { return problem.Field != "kind" })
+	o.Problems = slices.DeleteFunc(o.Problems, func(problem decoding.Problem) bool { return problem.Field != "kind" })
 }
 
 // lost returns the paths of the values that did not reach the typed object.
@@ -127,6 +128,6 @@ func (o *object) lost() validation.Lost {
 }
 
 // problems returns all that is wrong with how the object is written, each thing once.
-func (o *object) problems() []manifest.Problem {
-	return append(slices.Clone(o.Problems), slices.DeleteFunc(o.misfits, func(problem manifest.Problem) bool { return slices.Contains(o.Problems, problem) })...)
+func (o *object) problems() []decoding.Problem {
+	return append(slices.Clone(o.Problems), slices.DeleteFunc(o.misfits, func(problem decoding.Problem) bool { return slices.Contains(o.Problems, problem) })...)
 }

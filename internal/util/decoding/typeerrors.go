@@ -1,4 +1,4 @@
-package manifest
+package decoding
 
 import (
 	"encoding/json"
@@ -11,8 +11,8 @@ import (
 	kubernetesjson "sigs.k8s.io/json"
 )
 
-// maxMisfits ends the search in one object, which costs a decoding for each value.
-const maxMisfits = 100
+// MaxTypeErrors ends the search in one object, which costs a decoding for each value.
+const MaxTypeErrors = 100
 
 const null = "null"
 
@@ -22,9 +22,9 @@ const null = "null"
 func withoutMisfits[T any](data []byte, target T, err error) ([]byte, []Problem) {
 	l := locator{targetType: reflect.TypeOf(target).Elem()}
 	rest := l.prune(part{value: data}, err)
-	if len(l.problems) > maxMisfits {
-		giveUp := Problem{Message: fmt.Sprintf("more than %d values have the wrong type", maxMisfits), Lost: true}
-		return []byte(null), append(l.problems[:maxMisfits], giveUp)
+	if len(l.problems) > MaxTypeErrors {
+		giveUp := Problem{Message: fmt.Sprintf("more than %d values have the wrong type", MaxTypeErrors), Lost: true}
+		return []byte(null), append(l.problems[:MaxTypeErrors], giveUp)
 	}
 	return rest, l.problems
 }
@@ -67,14 +67,14 @@ func (l *locator) prune(p part, err error) json.RawMessage {
 	if len(l.problems) > known {
 		return rest
 	}
-	problem := problemAt(p.path, explain(err))
+	problem := ProblemAt(p.path, explain(err))
 	problem.Lost = true
 	l.problems = append(l.problems, problem)
 	return json.RawMessage(null)
 }
 
 func (l *locator) keepIfFitting(p part) json.RawMessage {
-	if len(l.problems) > maxMisfits {
+	if len(l.problems) > MaxTypeErrors {
 		return p.value
 	}
 	if err := l.decodeAt(p, string(p.value)); err != nil {

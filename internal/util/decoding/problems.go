@@ -1,4 +1,5 @@
-package manifest
+// Package decoding decodes JSON into typed objects, and names each field whose value does not fit.
+package decoding
 
 import (
 	"encoding/base64"
@@ -22,6 +23,9 @@ type Problem struct {
 	// Lost says that the field's value did not reach the decoded object.
 	Lost bool
 }
+
+// MaxProblems is how many problems of one object an error lists.
+const MaxProblems = 10
 
 const unknownField = "unknown field"
 
@@ -60,8 +64,8 @@ func Inspect(data []byte, into runtime.Object) []Problem {
 	return problems
 }
 
-// decodeKnownFields decodes the fields that into has, and returns what is wrong with them.
-func decodeKnownFields[T any](data []byte, into T) []Problem {
+// KnownFields decodes the fields that into has, and returns what is wrong with them.
+func KnownFields[T any](data []byte, into T) []Problem {
 	if err := kubernetesjson.UnmarshalCaseSensitivePreserveInts(data, into); err != nil {
 		_, problems := withoutMisfits(data, into, err)
 		return problems
@@ -69,7 +73,8 @@ func decodeKnownFields[T any](data []byte, into T) []Problem {
 	return nil
 }
 
-func problemAt(path *field.Path, message string) Problem {
+// ProblemAt returns a problem with the field at the path.
+func ProblemAt(path *field.Path, message string) Problem {
 	if path == nil {
 		return Problem{Message: message}
 	}
@@ -121,4 +126,17 @@ func describeType(t reflect.Type) string {
 	default:
 		return "an object"
 	}
+}
+
+// Leniently fills into from JSON and passes over unknown fields. An error names each field whose value does not fit.
+func Leniently(data []byte, into runtime.Object) error {
+	problems := KnownFields(data, into)
+	if len(problems) == 0 {
+		return nil
+	}
+	var texts []string
+	for _, problem := range problems[:min(len(problems), MaxProblems)] {
+		texts = append(texts, problem.String())
+	}
+	return errors.New(strings.Join(texts, "; "))
 }
