@@ -25,7 +25,7 @@ type class struct {
 	namespace string
 	spec      machineclass.ProviderSpec
 	userData  string
-	cluster   metal.Cluster
+	cluster   metal.Owner
 	api       *metal.Client
 }
 
@@ -39,7 +39,7 @@ func (d *Driver) open(ctx context.Context, object *machinev1alpha1.MachineClass,
 		return nil, c.invalid(fmt.Errorf("providerSpec: %w", err))
 	}
 
-	c.cluster = metal.Cluster{ID: tag.NewTagMap(c.spec.Tags)[tag.ClusterID], ProjectID: c.spec.Project, PartitionID: c.spec.Partition}
+	c.cluster = metal.Owner{ID: tag.NewTagMap(c.spec.Tags)[tag.ClusterID], ProjectID: c.spec.Project, PartitionID: c.spec.Partition}
 	if err := errors.Join(
 		required("providerSpec.project", c.cluster.ProjectID),
 		required("providerSpec.partition", c.cluster.PartitionID),

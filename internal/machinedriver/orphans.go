@@ -48,7 +48,7 @@ func (d *Driver) freeOrphan(ctx context.Context, class *class, orphan *machinev1
 // survey judges the shoot's workers, and stores those that are kept for the health check to report.
 func (d *Driver) survey(ctx context.Context, class *class) ([]surplus.Server, error) {
 	servers, err := surplus.Survey{
-		API: class.api, Cluster: class.cluster, Namespace: class.namespace, Seed: d.seed, Earlier: d.memory.nodes(),
+		API: class.api, Owner: class.cluster, Namespace: class.namespace, Seed: d.seed, Earlier: d.memory.nodes(),
 		Shoot: func(context.Context) (client.Reader, error) { return d.shoot, nil },
 	}.Run(ctx)
 	if err == nil {

@@ -16,11 +16,11 @@ type Capacity struct {
 }
 
 // Capacity returns what the cluster's partition has of a size for its project.
-func (c *Client) Capacity(ctx context.Context, cluster Cluster, size string) (Capacity, error) {
-	if err := cmp.Or(cluster.validate(), needs("partition ID", cluster.PartitionID), needs("size", size)); err != nil {
+func (c *Client) Capacity(ctx context.Context, owner Owner, size string) (Capacity, error) {
+	if err := cmp.Or(owner.validate(), needs("partition ID", owner.PartitionID), needs("size", size)); err != nil {
 		return Capacity{}, err
 	}
-	request := &models.V1PartitionCapacityRequest{ID: cluster.PartitionID, Sizeid: size, Projectid: &cluster.ProjectID}
+	request := &models.V1PartitionCapacityRequest{ID: owner.PartitionID, Sizeid: size, Projectid: &owner.ProjectID}
 	reply, err := c.api.Partition.PartitionCapacity(partition.NewPartitionCapacityParams().WithContext(ctx).WithBody(request), nil)
 	if err != nil {
 		return Capacity{}, err

@@ -34,17 +34,17 @@ func (c *Client) CheckPartition(ctx context.Context, id string) error {
 
 // CheckInstallation fails unless this is the metal-api that holds the cluster's resources. Any other that takes the same
 // key answers every search with an empty list, which must not pass for "nothing is left".
-func (c *Client) CheckInstallation(ctx context.Context, cluster Cluster) error {
-	unknown, err := "project "+cluster.ProjectID, c.CheckProject(ctx, cluster.ProjectID)
+func (c *Client) CheckInstallation(ctx context.Context, owner Owner) error {
+	unknown, err := "project "+owner.ProjectID, c.CheckProject(ctx, owner.ProjectID)
 	if err == nil {
-		unknown, err = "partition "+cluster.PartitionID, c.CheckPartition(ctx, cluster.PartitionID)
+		unknown, err = "partition "+owner.PartitionID, c.CheckPartition(ctx, owner.PartitionID)
 	}
 	if !Is(err, NotFound) {
 		return err
 	}
 	// metal-api lets an operator delete a partition that is in use. The project's networks there still show the installation.
-	networks, err := c.findNetworks(ctx, &models.V1NetworkFindRequest{Projectid: cluster.ProjectID, Partitionid: cluster.PartitionID})
-	if err != nil || slices.ContainsFunc(networks, func(n Network) bool { return n.ProjectID == cluster.ProjectID && n.PartitionID == cluster.PartitionID }) {
+	networks, err := c.findNetworks(ctx, &models.V1NetworkFindRequest{Projectid: owner.ProjectID, Partitionid: owner.PartitionID})
+	if err != nil || slices.ContainsFunc(networks, func(n Network) bool { return n.ProjectID == owner.ProjectID && n.PartitionID == owner.PartitionID }) {
 		return err
 	}
 	// Gardener retries both codes, and accepts a force deletion only with the second.

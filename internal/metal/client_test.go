@@ -22,8 +22,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
-func testCluster() metal.Cluster {
-	return metal.Cluster{ID: fixture.ClusterID, ProjectID: fixture.Project, PartitionID: fixture.Partition}
+func testCluster() metal.Owner {
+	return metal.Owner{ID: fixture.ClusterID, ProjectID: fixture.Project, PartitionID: fixture.Partition}
 }
 
 func connect(endpoint string, secretData map[string][]byte) *metal.Client {
@@ -226,7 +226,7 @@ var _ = Describe("The client", func() {
 		Expect(os.ReadFile(captured.Name())).To(BeEmpty())
 	})
 
-	DescribeTable("never searches with an empty", func(ctx SpecContext, cluster metal.Cluster) {
+	DescribeTable("never searches with an empty", func(ctx SpecContext, cluster metal.Owner) {
 		Expect([]error{
 			errorOf(api.ClusterNetworks(ctx, cluster)),
 			errorOf(api.NodeNetwork(ctx, cluster, netip.MustParsePrefix("10.0.0.0/22"))),
@@ -239,8 +239,8 @@ var _ = Describe("The client", func() {
 		}).To(HaveEach(fixture.BeAConfigurationProblem("empty")))
 		Expect(sim.Calls()).To(BeEmpty())
 	},
-		Entry("cluster ID", metal.Cluster{ProjectID: fixture.Project, PartitionID: fixture.Partition}),
-		Entry("project", metal.Cluster{ID: fixture.ClusterID, PartitionID: fixture.Partition}),
-		Entry("partition", metal.Cluster{ID: fixture.ClusterID, ProjectID: fixture.Project}),
+		Entry("cluster ID", metal.Owner{ProjectID: fixture.Project, PartitionID: fixture.Partition}),
+		Entry("project", metal.Owner{ID: fixture.ClusterID, PartitionID: fixture.Partition}),
+		Entry("partition", metal.Owner{ID: fixture.ClusterID, ProjectID: fixture.Project}),
 	)
 })

@@ -12,23 +12,23 @@ import (
 )
 
 // Worker reads a machine by its ID, and reports whether it still is the cluster's worker with that name.
-func (c *Client) Worker(ctx context.Context, cluster Cluster, id, name string) (worker Machine, held bool, err error) {
-	return c.allocation(ctx, cluster, roleWorker, id, name)
+func (c *Client) Worker(ctx context.Context, owner Owner, id, name string) (worker Machine, held bool, err error) {
+	return c.allocation(ctx, owner, roleWorker, id, name)
 }
 
 // FreeWorker frees a machine, and so wipes it, if it still is the cluster's worker with that name.
 // metal-api itself would free it from under whoever holds it now.
-func (c *Client) FreeWorker(ctx context.Context, cluster Cluster, id, name string) (freed bool, err error) {
-	return c.free(ctx, cluster, roleWorker, id, name)
+func (c *Client) FreeWorker(ctx context.Context, owner Owner, id, name string) (freed bool, err error) {
+	return c.free(ctx, owner, roleWorker, id, name)
 }
 
 // FreeFirewall is FreeWorker for a firewall.
-func (c *Client) FreeFirewall(ctx context.Context, cluster Cluster, id, name string) (freed bool, err error) {
-	return c.free(ctx, cluster, roleFirewall, id, name)
+func (c *Client) FreeFirewall(ctx context.Context, owner Owner, id, name string) (freed bool, err error) {
+	return c.free(ctx, owner, roleFirewall, id, name)
 }
 
-func (c *Client) free(ctx context.Context, cluster Cluster, role, id, name string) (freed bool, err error) {
-	if _, held, err := c.allocation(ctx, cluster, role, id, name); !held {
+func (c *Client) free(ctx context.Context, owner Owner, role, id, name string) (freed bool, err error) {
+	if _, held, err := c.allocation(ctx, owner, role, id, name); !held {
 		return false, err
 	}
 	_, err = c.api.Machine.FreeMachine(machine.NewFreeMachineParams().WithContext(ctx).WithID(id), nil)
@@ -36,23 +36,23 @@ func (c *Client) free(ctx context.Context, cluster Cluster, role, id, name strin
 		return err == nil, err
 	}
 	// metal-api frees a machine whose size or partition is gone, and then fails to describe it.
-	if _, held, err := c.allocation(ctx, cluster, role, id, name); err != nil || !held {
+	if _, held, err := c.allocation(ctx, owner, role, id, name); err != nil || !held {
 		return err == nil, err
 	}
 	return false, &Error{Kind: Unavailable, Operation: "freeing a machine", Message: "it is still allocated after the answer 404"}
 }
 
-func (c *Client) allocation(ctx context.Context, cluster Cluster, role, id, name string) (found Machine, held bool, err error) {
-	if err := cmp.Or(cluster.validate(), needs("machine ID or name", id, name)); err != nil {
+func (c *Client) allocation(ctx context.Context, owner Owner, role, id, name string) (found Machine, held bool, err error) {
+	if err := cmp.Or(owner.validate(), needs("machine ID or name", id, name)); err != nil {
 		return Machine{}, false, err
 	}
 	switch found, err = c.machine(ctx, id); {
 	case isUnknownMachine(err):
-		return Machine{}, false, c.CheckInstallation(ctx, cluster)
+		return Machine{}, false, c.CheckInstallation(ctx, owner)
 	case Is(err, NotFound):
 		found, err = c.searchMachine(ctx, id)
 	}
-	return found, err == nil && found.serves(cluster, role) && found.Name == name, err
+	return found, err == nil && found.serves(owner, role) && found.Name == name, err
 }
 
 func (c *Client) machine(ctx context.Context, id string) (Machine, error) {

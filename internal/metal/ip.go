@@ -50,26 +50,26 @@ func (c *Client) IP(ctx context.Context, address netip.Addr) (IP, error) {
 }
 
 // EgressIPs returns the IPs that the cluster has claimed.
-func (c *Client) EgressIPs(ctx context.Context, cluster Cluster) ([]IP, error) {
-	return c.TaggedIPs(ctx, cluster, cluster.EgressTag())
+func (c *Client) EgressIPs(ctx context.Context, owner Owner) ([]IP, error) {
+	return c.TaggedIPs(ctx, owner, owner.EgressTag())
 }
 
 // TaggedIPs returns the IPs of the cluster's project that carry the tag.
-func (c *Client) TaggedIPs(ctx context.Context, cluster Cluster, ipTag string) ([]IP, error) {
-	if err := cluster.validate(); err != nil {
+func (c *Client) TaggedIPs(ctx context.Context, owner Owner, ipTag string) ([]IP, error) {
+	if err := owner.validate(); err != nil {
 		return nil, err
 	}
-	return c.findIPs(ctx, &models.V1IPFindRequest{Projectid: cluster.ProjectID, Tags: []string{ipTag}})
+	return c.findIPs(ctx, &models.V1IPFindRequest{Projectid: owner.ProjectID, Tags: []string{ipTag}})
 }
 
 // ClusterIPs returns the IPs that carry any tag of the cluster. It lists the whole project, because metal-api matches
 // only whole tags and a Service's tag holds the Service's name.
-func (c *Client) ClusterIPs(ctx context.Context, cluster Cluster) ([]IP, error) {
-	if err := cluster.validate(); err != nil {
+func (c *Client) ClusterIPs(ctx context.Context, owner Owner) ([]IP, error) {
+	if err := owner.validate(); err != nil {
 		return nil, err
 	}
-	ips, err := c.findIPs(ctx, &models.V1IPFindRequest{Projectid: cluster.ProjectID})
-	return slices.DeleteFunc(ips, func(i IP) bool { return !slices.ContainsFunc(i.Tags, cluster.Owns) }), err
+	ips, err := c.findIPs(ctx, &models.V1IPFindRequest{Projectid: owner.ProjectID})
+	return slices.DeleteFunc(ips, func(i IP) bool { return !slices.ContainsFunc(i.Tags, owner.Owns) }), err
 }
 
 // SetIPTags replaces all tags of an IP. The last writer wins, so read the IP just before.

@@ -50,8 +50,8 @@ func (m Machine) UserData() string {
 	return ptr.Deref(m.userData, "")
 }
 
-func (m Machine) serves(cluster Cluster, role string) bool {
-	return m.projectID == cluster.ProjectID && m.role == role && slices.Contains(m.tags, cluster.Tag())
+func (m Machine) serves(owner Owner, role string) bool {
+	return m.projectID == owner.ProjectID && m.role == role && slices.Contains(m.tags, owner.Tag())
 }
 
 // IsAllocatedFor reports whether a machine driver allocated the machine for the shoot with that namespace.
@@ -60,8 +60,8 @@ func (m Machine) IsAllocatedFor(namespace string) bool {
 }
 
 // ProviderID must never change its form: orphan collection takes a machine whose ID differs from its Machine's for another.
-func (m Machine) ProviderID(cluster Cluster) string {
-	return "metal:///" + cmp.Or(m.PartitionID, cluster.PartitionID) + "/" + m.ID
+func (m Machine) ProviderID(owner Owner) string {
+	return "metal:///" + cmp.Or(m.PartitionID, owner.PartitionID) + "/" + m.ID
 }
 
 // Has reports whether the provider ID of a Machine or a Node names this machine.
@@ -88,48 +88,48 @@ type WorkerRequest struct {
 }
 
 // Workers returns the cluster's worker machines, oldest first. Firewalls are not among them.
-func (c *Client) Workers(ctx context.Context, cluster Cluster) ([]Machine, error) {
-	return c.findTagged(ctx, cluster, roleWorker, "")
+func (c *Client) Workers(ctx context.Context, owner Owner) ([]Machine, error) {
+	return c.findTagged(ctx, owner, roleWorker, "")
 }
 
 // WorkersNamed returns the cluster's worker machines that have the name, oldest first. Names are not unique.
-func (c *Client) WorkersNamed(ctx context.Context, cluster Cluster, name string) ([]Machine, error) {
+func (c *Client) WorkersNamed(ctx context.Context, owner Owner, name string) ([]Machine, error) {
 	if err := needs("machine name", name); err != nil {
 		return nil, err
 	}
-	return c.findTagged(ctx, cluster, roleWorker, name)
+	return c.findTagged(ctx, owner, roleWorker, name)
 }
 
 // Firewalls returns the cluster's firewalls, oldest first.
-func (c *Client) Firewalls(ctx context.Context, cluster Cluster) ([]Machine, error) {
-	return c.findTagged(ctx, cluster, roleFirewall, "")
+func (c *Client) Firewalls(ctx context.Context, owner Owner) ([]Machine, error) {
+	return c.findTagged(ctx, owner, roleFirewall, "")
 }
 
 // FirewallsOfNetwork returns the firewalls that serve a node network, whatever their tags say.
-func (c *Client) FirewallsOfNetwork(ctx context.Context, cluster Cluster, networkID string) ([]Machine, error) {
-	if err := cmp.Or(cluster.validate(), needs("network ID", networkID)); err != nil {
+func (c *Client) FirewallsOfNetwork(ctx context.Context, owner Owner, networkID string) ([]Machine, error) {
+	if err := cmp.Or(owner.validate(), needs("network ID", networkID)); err != nil {
 		return nil, err
 	}
-	machines, err := c.findMachines(ctx, &models.V1MachineFindRequest{AllocationProject: cluster.ProjectID, AllocationRole: roleFirewall, NetworkIds: []string{networkID}})
+	machines, err := c.findMachines(ctx, &models.V1MachineFindRequest{AllocationProject: owner.ProjectID, AllocationRole: roleFirewall, NetworkIds: []string{networkID}})
 	return slices.DeleteFunc(machines, func(m Machine) bool { return m.role != roleFirewall || m.NodeNetwork != networkID }), err
 }
 
 // AllocateWorker allocates a worker machine. Every call allocates another, so search first.
-func (c *Client) AllocateWorker(ctx context.Context, cluster Cluster, request WorkerRequest) (Machine, error) {
-	if err := cluster.validate(); err != nil {
+func (c *Client) AllocateWorker(ctx context.Context, owner Owner, request WorkerRequest) (Machine, error) {
+	if err := owner.validate(); err != nil {
 		return Machine{}, err
 	}
 	body := &models.V1MachineAllocateRequest{
 		Name:          request.Name,
 		Hostname:      request.Name,
-		Projectid:     &cluster.ProjectID,
-		Partitionid:   &cluster.PartitionID,
+		Projectid:     &owner.ProjectID,
+		Partitionid:   &owner.PartitionID,
 		Sizeid:        &request.Size,
 		Imageid:       &request.Image,
 		Networks:      []*models.V1MachineAllocationNetwork{{Networkid: &request.NetworkID, Autoacquire: new(true)}},
 		UserData:      request.UserData,
 		Tags:          request.Tags,
-		PlacementTags: []string{cluster.Tag()},
+		PlacementTags: []string{owner.Tag()},
 		SSHPubKeys:    request.SSHKeys,
 	}
 	for _, server := range request.DNSServers {
@@ -145,18 +145,18 @@ func (c *Client) AllocateWorker(ctx context.Context, cluster Cluster, request Wo
 	return convertMachine(reply.Payload)
 }
 
-func (c *Client) findTagged(ctx context.Context, cluster Cluster, role, name string) ([]Machine, error) {
-	if err := cluster.validate(); err != nil {
+func (c *Client) findTagged(ctx context.Context, owner Owner, role, name string) ([]Machine, error) {
+	if err := owner.validate(); err != nil {
 		return nil, err
 	}
 	machines, err := c.findMachines(ctx, &models.V1MachineFindRequest{
-		AllocationProject: cluster.ProjectID,
+		AllocationProject: owner.ProjectID,
 		AllocationRole:    role,
 		AllocationName:    name,
-		Tags:              []string{cluster.Tag()},
+		Tags:              []string{owner.Tag()},
 	})
 	// metal-api ignores filters that it does not know, and what this returns may get freed.
-	return slices.DeleteFunc(machines, func(m Machine) bool { return !m.serves(cluster, role) || (name != "" && m.Name != name) }), err
+	return slices.DeleteFunc(machines, func(m Machine) bool { return !m.serves(owner, role) || (name != "" && m.Name != name) }), err
 }
 
 func (c *Client) findMachines(ctx context.Context, filter *models.V1MachineFindRequest) ([]Machine, error) {

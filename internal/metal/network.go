@@ -58,55 +58,55 @@ func (c *Client) Network(ctx context.Context, id string) (Network, error) {
 	return convertNetwork(reply.Payload)
 }
 
-// ClusterNetworks returns the networks that were allocated for the cluster, oldest first.
-func (c *Client) ClusterNetworks(ctx context.Context, cluster Cluster) ([]Network, error) {
-	if err := cluster.validate(); err != nil {
+// ClusterNetworks returns the networks that were allocated for the owner, oldest first.
+func (c *Client) ClusterNetworks(ctx context.Context, owner Owner) ([]Network, error) {
+	if err := owner.validate(); err != nil {
 		return nil, err
 	}
 	networks, err := c.findNetworks(ctx, &models.V1NetworkFindRequest{
-		Projectid:   cluster.ProjectID,
-		Partitionid: cluster.PartitionID,
-		Labels:      map[string]string{tag.ClusterID: cluster.ID},
+		Projectid:   owner.ProjectID,
+		Partitionid: owner.PartitionID,
+		Labels:      map[string]string{tag.ClusterID: owner.ID},
 	})
 	// The result gets freed, so it does not rest on the server's filter alone.
 	return slices.DeleteFunc(networks, func(n Network) bool {
-		return n.ProjectID != cluster.ProjectID || n.Labels[tag.ClusterID] != cluster.ID
+		return n.ProjectID != owner.ProjectID || n.Labels[tag.ClusterID] != owner.ID
 	}), err
 }
 
 // NodeNetwork returns the one network with the cluster's node CIDR, whoever allocated it.
-func (c *Client) NodeNetwork(ctx context.Context, cluster Cluster, cidr netip.Prefix) (Network, error) {
-	if err := cluster.validate(); err != nil {
+func (c *Client) NodeNetwork(ctx context.Context, owner Owner, cidr netip.Prefix) (Network, error) {
+	if err := owner.validate(); err != nil {
 		return Network{}, err
 	}
 	networks, err := c.findNetworks(ctx, &models.V1NetworkFindRequest{
-		Projectid:   cluster.ProjectID,
-		Partitionid: cluster.PartitionID,
+		Projectid:   owner.ProjectID,
+		Partitionid: owner.PartitionID,
 		Prefixes:    []string{cidr.String()},
 	})
 	if err != nil {
 		return Network{}, err
 	}
-	networks = slices.DeleteFunc(networks, func(n Network) bool { return n.ProjectID != cluster.ProjectID || !slices.Contains(n.Prefixes, cidr) })
+	networks = slices.DeleteFunc(networks, func(n Network) bool { return n.ProjectID != owner.ProjectID || !slices.Contains(n.Prefixes, cidr) })
 	if len(networks) != 1 {
 		return Network{}, errorcode.Configurationf(
 			"spec.networking.nodes: project %q must have exactly one network with the prefix %s in partition %q, but has %d",
-			cluster.ProjectID, cidr, cluster.PartitionID, len(networks))
+			owner.ProjectID, cidr, owner.PartitionID, len(networks))
 	}
 	return networks[0], nil
 }
 
 // AllocateNodeNetwork allocates a network for the cluster. Every call allocates another, so search first.
-func (c *Client) AllocateNodeNetwork(ctx context.Context, cluster Cluster, name string) (Network, error) {
-	if err := cluster.validate(); err != nil {
+func (c *Client) AllocateNodeNetwork(ctx context.Context, owner Owner, name string) (Network, error) {
+	if err := owner.validate(); err != nil {
 		return Network{}, err
 	}
 	reply, err := c.api.Network.AllocateNetwork(network.NewAllocateNetworkParams().WithContext(ctx).WithBody(&models.V1NetworkAllocateRequest{
 		Name:        name,
-		Description: cluster.ID,
-		Projectid:   cluster.ProjectID,
-		Partitionid: cluster.PartitionID,
-		Labels:      map[string]string{tag.ClusterID: cluster.ID},
+		Description: owner.ID,
+		Projectid:   owner.ProjectID,
+		Partitionid: owner.PartitionID,
+		Labels:      map[string]string{tag.ClusterID: owner.ID},
 		// The firewall enforces its rules for IPv4 only.
 		Addressfamily: models.V1NetworkAllocateRequestAddressfamilyIPV4,
 	}), nil)

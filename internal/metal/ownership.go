@@ -13,7 +13,7 @@ const otherNetworkAdvice = "remove the field to have a network allocated, or nam
 
 // CheckNewNodeNetwork fails if a cluster must not move into the network that the firewalls serve. A network that has
 // the cluster's own label or firewall passes: the cluster is in it already.
-func (c Cluster) CheckNewNodeNetwork(network Network, firewalls []Machine) error {
+func (c Owner) CheckNewNodeNetwork(network Network, firewalls []Machine) error {
 	owner := network.Labels[tag.ClusterID]
 	if owner == c.ID || slices.ContainsFunc(firewalls, func(m Machine) bool { return m.serves(c, roleFirewall) }) {
 		return nil
@@ -36,12 +36,12 @@ func (c Cluster) CheckNewNodeNetwork(network Network, firewalls []Machine) error
 }
 
 // CheckNoForeignFirewall is for a cluster that has been given its node network, and is about to get a firewall in it.
-func (c Cluster) CheckNoForeignFirewall(firewalls []Machine) error {
+func (c Owner) CheckNoForeignFirewall(firewalls []Machine) error {
 	return c.refuseForeignFirewall(firewalls, "no second firewall is allocated, so create one of the two shoots anew without the field")
 }
 
 // refuseForeignFirewall keeps the nodes of two clusters from sending traffic through each other's firewall and policies.
-func (c Cluster) refuseForeignFirewall(firewalls []Machine, advice string) error {
+func (c Owner) refuseForeignFirewall(firewalls []Machine, advice string) error {
 	for _, firewall := range firewalls {
 		for _, t := range firewall.tags {
 			if owner, found := strings.CutPrefix(t, tag.ClusterID+"="); found && owner != "" && owner != c.ID {

@@ -70,7 +70,7 @@ var _ = Describe("Resources", func() {
 	})
 
 	DescribeTable("belong to a cluster by its whole ID", func(tag string, owned bool) {
-		Expect(metal.Cluster{ID: "abc"}.Owns(tag)).To(Equal(owned))
+		Expect(metal.Owner{ID: "abc"}.Owns(tag)).To(Equal(owned))
 	},
 		Entry(nil, "cluster.metal-stack.io/id=abc", true),
 		Entry(nil, "cluster.metal-stack.io/id/egress=abc", true),

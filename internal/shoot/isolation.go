@@ -23,7 +23,7 @@ func (s *Shoot) Isolation() *metalv1alpha1.NetworkIsolation {
 	if !isIsolated(s.ControlPlane) {
 		return nil
 	}
-	return s.Installation.Partitions[s.Cluster.PartitionID].NetworkIsolation
+	return s.Installation.Partitions[s.Owner.PartitionID].NetworkIsolation
 }
 
 // CheckIsolation fails if the shoot asks for an isolation that its partition cannot give. It would otherwise come up open.
@@ -31,10 +31,10 @@ func (s *Shoot) CheckIsolation() error {
 	switch isolation := s.Isolation(); {
 	case isIsolated(s.ControlPlane) && isolation == nil:
 		return errorcode.Configurationf("%s.networkAccessType is %q, but the CloudProfile has no networkIsolation for partition %q",
-			ControlPlaneConfigPath, AccessType(s.ControlPlane), s.Cluster.PartitionID)
+			ControlPlaneConfigPath, AccessType(s.ControlPlane), s.Owner.PartitionID)
 	case s.IsForbidden() && len(isolation.AllowedNetworks.Egress) == 0:
 		return errorcode.Configurationf("%s.networkAccessType is forbidden, but the CloudProfile has no networkIsolation.allowedNetworks.egress for partition %q",
-			ControlPlaneConfigPath, s.Cluster.PartitionID)
+			ControlPlaneConfigPath, s.Owner.PartitionID)
 	}
 	return nil
 }

@@ -24,13 +24,13 @@ func RecordedPlacement(infrastructure *extensionsv1alpha1.Infrastructure) (proje
 
 // RecordPlacement notes the shoot's project and partition on its Infrastructure.
 func (s *Shoot) RecordPlacement(infrastructure *extensionsv1alpha1.Infrastructure) {
-	metav1.SetMetaDataAnnotation(&infrastructure.ObjectMeta, annotationProject, s.Cluster.ProjectID)
-	metav1.SetMetaDataAnnotation(&infrastructure.ObjectMeta, annotationPartition, s.Cluster.PartitionID)
+	metav1.SetMetaDataAnnotation(&infrastructure.ObjectMeta, annotationProject, s.Owner.ProjectID)
+	metav1.SetMetaDataAnnotation(&infrastructure.ObjectMeta, annotationPartition, s.Owner.PartitionID)
 }
 
 // CheckPlacement fails if the shoot has been edited to lie elsewhere than recorded.
 func (s *Shoot) CheckPlacement(infrastructure *extensionsv1alpha1.Infrastructure) error {
-	if project, partition, recorded := RecordedPlacement(infrastructure); recorded && (project != s.Cluster.ProjectID || partition != s.Cluster.PartitionID) {
+	if project, partition, recorded := RecordedPlacement(infrastructure); recorded && (project != s.Owner.ProjectID || partition != s.Owner.PartitionID) {
 		return errorcode.Configurationf("%s: projectID and partitionID cannot change; set them back to %q and %q", InfrastructureConfigPath, project, partition)
 	}
 	return nil

@@ -30,8 +30,8 @@ type Shoot struct {
 	Name string
 	// Namespace is the shoot's namespace in the seed.
 	Namespace string
-	// Cluster identifies the shoot in metal-api.
-	Cluster      metal.Cluster
+	// Owner identifies the shoot in metal-api.
+	Owner        metal.Owner
 	Firewall     metalv1alpha1.Firewall
 	ControlPlane metalv1alpha1.ControlPlaneConfig
 	// Installation is the CloudProfile's metal control plane that holds the shoot's partition.
@@ -95,7 +95,7 @@ func resolve(cluster *extensionscontroller.Cluster, rawInfrastructure, rawContro
 	return &Shoot{
 		Name:         cluster.Shoot.Name,
 		Namespace:    cluster.ObjectMeta.Name,
-		Cluster:      metal.Cluster{ID: string(cluster.Shoot.UID), ProjectID: infrastructure.ProjectID, PartitionID: infrastructure.PartitionID},
+		Owner:        metal.Owner{ID: string(cluster.Shoot.UID), ProjectID: infrastructure.ProjectID, PartitionID: infrastructure.PartitionID},
 		Firewall:     infrastructure.Firewall,
 		ControlPlane: controlPlane,
 		Installation: installation,

@@ -51,7 +51,7 @@ var _ = Describe("A shoot", func() {
 
 		s, err := shoot.FromCluster(cluster)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(s.Cluster).To(Equal(metal.Cluster{ID: fixture.ClusterID, ProjectID: "p", PartitionID: "isolated"}))
+		Expect(s.Owner).To(Equal(metal.Owner{ID: fixture.ClusterID, ProjectID: "p", PartitionID: "isolated"}))
 		Expect(s.Firewall).To(Equal(metalv1alpha1.Firewall{
 			Size: "s", Image: "i", Networks: []string{"n"}, LogAcceptedConnections: true, ControllerVersion: "v2", AutoUpdateMachineImage: true,
 			RateLimits:            []metalv1alpha1.RateLimit{{NetworkID: "n", RateLimit: 4294967295}},

@@ -102,7 +102,7 @@ func (o offline) prepare(cluster *extensionscontroller.Cluster) (*objects, error
 // durosSystem takes the firewall to reach the storage. Even a checksum of the credentials stays out of a plan.
 func (o offline) durosSystem(s *shoot.Shoot) (system configv1alpha1.DurosPartitionConfiguration) {
 	if offer := o.config.Storage.Duros; offer.Enabled {
-		system = offer.PartitionConfig[s.Cluster.PartitionID]
+		system = offer.PartitionConfig[s.Owner.PartitionID]
 	}
 	for _, credential := range []*string{&system.AdminKey, &system.AdminToken, &system.APICA, &system.APICert, &system.APIKey} {
 		if *credential != "" {

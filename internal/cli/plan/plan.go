@@ -118,7 +118,7 @@ func planShoot(input validate.Shoot, config *configv1alpha1.ControllerConfigurat
 		return plan, err
 	}
 	s := plan.objects.values.Shoot
-	plan.Partition, plan.Servers, plan.Networks = s.Cluster.PartitionID, serversOf(input.Shoot.Shoot, s), networksOf(s)
+	plan.Partition, plan.Servers, plan.Networks = s.Owner.PartitionID, serversOf(input.Shoot.Shoot, s), networksOf(s)
 	plan.Components, err = plan.objects.components()
 	return plan, err
 }

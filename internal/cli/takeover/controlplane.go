@@ -68,10 +68,10 @@ func (c *check) checkDuros(ctx context.Context, s *shoot.Shoot) []string {
 		return nil
 	}
 	offer := c.config.Storage.Duros
-	system := offer.PartitionConfig[s.Cluster.PartitionID]
+	system := offer.PartitionConfig[s.Owner.PartitionID]
 	if !offer.Enabled || len(storage.Choose(s.ControlPlane, system.StorageClasses).Duros) == 0 {
 		c.find(Deletes, "Duros", "the configuration's storage.duros has no class for this shoot in partition %s, "+
-			"so duros-controller would lose its rights, and the firewall its policy for the storage", s.Cluster.PartitionID)
+			"so duros-controller would lose its rights, and the firewall its policy for the storage", s.Owner.PartitionID)
 		return nil
 	}
 	return system.Endpoints

@@ -137,7 +137,7 @@ func webhookKubeconfig(values Values) ([]byte, error) {
 
 func deployment(values Values, checksum string) *appsv1.Deployment {
 	replicas := ptr.Deref(values.Config.Replicas, defaultReplicas)
-	deployment := workload.Controller{
+	deployment := workload.SeedDeployment{
 		Name:       Name,
 		Namespace:  values.Namespace,
 		Selector:   map[string]string{v1beta1constants.LabelApp: Name},

@@ -44,7 +44,7 @@ type Values struct {
 func Objects(values Values) []client.Object {
 	selector := map[string]string{v1beta1constants.LabelApp: "bastion", "app.kubernetes.io/instance": values.Name}
 	keys := map[string][]byte{HostKey: values.HostKey, authorizedKey: ssh.MarshalAuthorizedKey(values.AuthorizedKey)}
-	deployment := workload.System{
+	deployment := workload.ShootWorkload{
 		Name:      values.Name,
 		Namespace: Namespace,
 		Selector:  selector,

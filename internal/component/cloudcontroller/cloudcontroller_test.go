@@ -88,7 +88,7 @@ var _ = Describe("metal-ccm", func() {
 
 	It("does not let the user's text expand to a credential", func() {
 		const text = "$(METAL_AUTH_HMAC)"
-		values.Shoot.Cluster.ProjectID, values.Shoot.Firewall.Networks = text, []string{text}
+		values.Shoot.Owner.ProjectID, values.Shoot.Firewall.Networks = text, []string{text}
 		values.Shoot.ControlPlane.CloudControllerManager = &metalv1alpha1.CloudControllerManagerConfig{FeatureGates: map[string]bool{text: true}}
 		Expect(string(fixture.Raw(container()).Raw)).To(And(ContainSubstring("$"+text), Not(MatchRegexp(`[^$]\$\(`))))
 	})

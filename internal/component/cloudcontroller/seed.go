@@ -49,7 +49,7 @@ type Values struct {
 // SeedObjects returns what runs metal-ccm in the seed.
 func SeedObjects(values Values) ([]client.Object, error) {
 	selector := map[string]string{v1beta1constants.LabelApp: v1beta1constants.LabelKubernetes, v1beta1constants.LabelRole: Name}
-	deployment := workload.Controller{
+	deployment := workload.SeedDeployment{
 		Name:      Name,
 		Namespace: values.Shoot.Namespace,
 		Selector:  selector,
@@ -132,9 +132,9 @@ func env(values Values) []corev1.EnvVar {
 		// The secret holds only one of the two.
 		workload.CredentialEnv("METAL_AUTH_HMAC", metalv1alpha1.SecretKeyHMAC, true),
 		workload.CredentialEnv("METAL_AUTH_TOKEN", metalv1alpha1.SecretKeyToken, true),
-		literal("METAL_PROJECT_ID", values.Shoot.Cluster.ProjectID),
-		literal("METAL_PARTITION_ID", values.Shoot.Cluster.PartitionID),
-		literal("METAL_CLUSTER_ID", values.Shoot.Cluster.ID),
+		literal("METAL_PROJECT_ID", values.Shoot.Owner.ProjectID),
+		literal("METAL_PARTITION_ID", values.Shoot.Owner.PartitionID),
+		literal("METAL_CLUSTER_ID", values.Shoot.Owner.ID),
 		literal(envDefaultExternalNetwork, values.DefaultExternalNetwork),
 		literal("METAL_ADDITIONAL_NETWORKS", strings.Join(values.Shoot.Firewall.Networks, ",")),
 		literal("METAL_SSH_PUBLICKEY", values.SSHPublicKey),

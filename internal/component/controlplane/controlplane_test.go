@@ -88,7 +88,7 @@ var _ = Describe("The components", func() {
 			return labels.SelectorFromSet(policy.PodSelector.MatchLabels).Matches(labels.Set(deployment.Spec.Template.Labels))
 		}
 		Expect(fixture.All[*appsv1.Deployment](inSeed())).To(HaveEach(Satisfy(isSelected)))
-		Expect(workload.Controller{PublicOnly: true}.Deployment()).NotTo(Satisfy(isSelected))
+		Expect(workload.SeedDeployment{PublicOnly: true}.Deployment()).NotTo(Satisfy(isSelected))
 	})
 
 	It("let the owner scrape MetalLB by its annotations, and replace its pods quickly", func() {

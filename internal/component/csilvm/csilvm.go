@@ -141,7 +141,7 @@ func controller(values Values) *appsv1.Deployment {
 	if values.Pull.Policy == corev1.PullAlways && !values.Pull.NeedsSecret() {
 		helperPullPolicy = corev1.PullAlways
 	}
-	return workload.System{
+	return workload.ShootWorkload{
 		Name:      controllerName,
 		Namespace: values.Home.Namespace(),
 		Selector:  map[string]string{v1beta1constants.LabelApp: controllerName},
@@ -192,7 +192,7 @@ func reviver(values Values) *appsv1.DaemonSet {
 	mount("lvmcache", "/etc/lvm/cache", toHost)
 	mount("lvmlock", "/run/lock/lvm", toHost)
 
-	return workload.System{
+	return workload.ShootWorkload{
 		Name:      ReviverName,
 		Namespace: values.Home.Namespace(),
 		Selector:  map[string]string{v1beta1constants.LabelApp: ReviverName},

@@ -34,7 +34,7 @@ type Values struct {
 // Objects returns droptailer for the shoot.
 func Objects(values Values) []client.Object {
 	selector := map[string]string{"k8s-app": Name}
-	deployment := workload.System{
+	deployment := workload.ShootWorkload{
 		Name:      Name,
 		Namespace: namespace,
 		Selector:  selector,

@@ -51,7 +51,7 @@ func IsReachable(s *shoot.Shoot, lookUp func(id string) (metal.Network, error)) 
 		if err != nil {
 			return false, err
 		}
-		if network.PartitionID == s.Cluster.PartitionID && network.HasLabel(tag.NetworkPartitionStorage) {
+		if network.PartitionID == s.Owner.PartitionID && network.HasLabel(tag.NetworkPartitionStorage) {
 			return true, nil
 		}
 	}
@@ -71,7 +71,7 @@ func selector() map[string]string {
 func SeedObjects(values Values) ([]client.Object, error) {
 	namespace, selector := values.Shoot.Namespace, selector()
 	files := credentialFiles(values.System)
-	deployment := workload.Controller{
+	deployment := workload.SeedDeployment{
 		Name:        Name,
 		Namespace:   namespace,
 		Selector:    selector,
@@ -101,7 +101,7 @@ func SeedObjects(values Values) ([]client.Object, error) {
 				networkingv1.NetworkPolicyEgressRule{Ports: workload.TCP(443, 25005), To: workload.Addresses("0.0.0.0/0")}),
 			&durosv1.Duros{
 				ObjectMeta: metav1.ObjectMeta{Name: ResourceName, Namespace: namespace},
-				Spec:       durosv1.Spec{MetalProjectID: values.Shoot.Cluster.ProjectID, StorageClasses: values.Classes},
+				Spec:       durosv1.Spec{MetalProjectID: values.Shoot.Owner.ProjectID, StorageClasses: values.Classes},
 			},
 		},
 	), nil

@@ -67,7 +67,7 @@ func Doomed(machine metal.Machine, s *shoot.Shoot) (*firewallv2.Firewall, error)
 	}
 	deployment := newDeployment(s)
 	deployment.Spec.Template.Spec = firewallv2.FirewallSpec{
-		Partition: s.Cluster.PartitionID, Project: s.Cluster.ProjectID,
+		Partition: s.Owner.PartitionID, Project: s.Owner.ProjectID,
 		Size: machine.Size, Image: machine.Image, Networks: machine.Networks,
 		ControllerVersion: controller.Version, ControllerURL: controller.URL,
 	}

@@ -58,7 +58,7 @@ func Deployment(values Values, live *firewallv2.FirewallDeployment) (*firewallv2
 	deployment.Spec.AutoUpdate.MachineImage = s.Firewall.AutoUpdateMachineImage
 
 	spec := &deployment.Spec.Template.Spec
-	spec.Partition, spec.Project = s.Cluster.PartitionID, s.Cluster.ProjectID
+	spec.Partition, spec.Project = s.Owner.PartitionID, s.Owner.ProjectID
 	spec.Size = s.Firewall.Size
 	spec.Image = Image(s.Firewall, live)
 	spec.Networks = networks(s.Firewall.Networks, values.NodeNetworkID)
@@ -76,8 +76,8 @@ func newDeployment(s *shoot.Shoot) *firewallv2.FirewallDeployment {
 		Name: DeploymentName, Namespace: s.Namespace, Labels: map[string]string{firewallmanager.LabelShootNamespace: s.Namespace},
 	}}
 	// Both are immutable.
-	deployment.Spec.Selector = map[string]string{tag.ClusterID: s.Cluster.ID}
-	deployment.Spec.Template.Labels = map[string]string{tag.ClusterID: s.Cluster.ID}
+	deployment.Spec.Selector = map[string]string{tag.ClusterID: s.Owner.ID}
+	deployment.Spec.Template.Labels = map[string]string{tag.ClusterID: s.Owner.ID}
 	// A request from before this deployment may have been served already.
 	recordServedUpdate(s, deployment)
 	return deployment

@@ -54,7 +54,7 @@ func SeedObjects(values Values) ([]client.Object, error) {
 	}
 
 	namespace, selector := values.Shoot.Namespace, map[string]string{v1beta1constants.LabelApp: Name}
-	deployment := workload.Controller{
+	deployment := workload.SeedDeployment{
 		Name:        Name,
 		Namespace:   namespace,
 		Selector:    selector,
@@ -110,7 +110,7 @@ func args(values Values) []string {
 	s := values.Shoot
 	args := []string{
 		"-namespace=" + s.Namespace,
-		"-cluster-id=" + s.Cluster.ID,
+		"-cluster-id=" + s.Owner.ID,
 		"-metal-api-url=" + workload.Literal(s.Installation.Endpoint),
 		"-seed-api-url=" + workload.Literal(values.SeedAPIURL),
 		"-shoot-api-url=https://" + workload.Literal(v1beta1helper.GetAPIServerDomain(s.Domain)),

@@ -31,7 +31,7 @@ func Check(values Values) error {
 		}
 	}
 	if len(problems) > 0 {
-		return errorcode.Configurationf("the firewall of partition %s would cut the shoot off: %s", values.Shoot.Cluster.PartitionID, strings.Join(problems, "; "))
+		return errorcode.Configurationf("the firewall of partition %s would cut the shoot off: %s", values.Shoot.Owner.PartitionID, strings.Join(problems, "; "))
 	}
 	return nil
 }

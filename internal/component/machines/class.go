@@ -86,8 +86,8 @@ func (p Pool) Class() (*machinev1alpha1.MachineClass, error) {
 
 func (p Pool) providerSpec() machineclass.ProviderSpec {
 	spec := machineclass.ProviderSpec{
-		Partition: p.Shoot.Cluster.PartitionID,
-		Project:   p.Shoot.Cluster.ProjectID,
+		Partition: p.Shoot.Owner.PartitionID,
+		Project:   p.Shoot.Owner.ProjectID,
 		Size:      p.MachineType,
 		Image:     p.Image,
 		Network:   p.NodeNetworkID,
@@ -116,14 +116,14 @@ func IsFixedTag(key string) bool {
 
 func (p Pool) fixedTags() map[string]string {
 	return map[string]string{
-		tag.ClusterID:                  p.Shoot.Cluster.ID,
+		tag.ClusterID:                  p.Shoot.Owner.ID,
 		tag.ClusterName:                p.Worker.Namespace,
-		tag.ClusterProject:             p.Shoot.Cluster.ProjectID,
+		tag.ClusterProject:             p.Shoot.Owner.ProjectID,
 		metal.TagKeyNamespace:          p.Worker.Namespace,
 		"kubernetes.io/role":           "node",
 		corev1.LabelInstanceTypeStable: p.MachineType,
 		corev1.LabelTopologyRegion:     p.Worker.Spec.Region,
-		corev1.LabelTopologyZone:       p.Shoot.Cluster.PartitionID,
+		corev1.LabelTopologyZone:       p.Shoot.Owner.PartitionID,
 	}
 }
 

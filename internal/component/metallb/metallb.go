@@ -107,7 +107,7 @@ func controller(values Values) *appsv1.Deployment {
 	container.VolumeMounts = []corev1.VolumeMount{{Name: "cert", MountPath: "/tmp/k8s-webhook-server/serving-certs", ReadOnly: true}}
 	container.SecurityContext = workload.Confined()
 
-	return workload.System{
+	return workload.ShootWorkload{
 		Name:           ControllerName,
 		Namespace:      Namespace,
 		Selector:       selector(ControllerName),
@@ -152,7 +152,7 @@ func speaker(values Values) *appsv1.DaemonSet {
 	}
 	container.SecurityContext = workload.Confined("NET_RAW")
 
-	return workload.System{
+	return workload.ShootWorkload{
 		Name:           speakerName,
 		Namespace:      Namespace,
 		Selector:       selector(speakerName),

@@ -15,7 +15,7 @@ const name = "node-init"
 // Objects returns node-init for the shoot.
 func Objects(image string) []client.Object {
 	account := workload.Account{Name: name, Namespace: metav1.NamespaceSystem}
-	daemonSet := workload.System{
+	daemonSet := workload.ShootWorkload{
 		Name:      name,
 		Namespace: metav1.NamespaceSystem,
 		Selector:  map[string]string{v1beta1constants.LabelApp: name},

@@ -26,7 +26,7 @@ var _ = Describe("Pulling images", func() {
 		without, err := workload.PullFrom(&configv1alpha1.ControllerConfiguration{ImagePullSecret: &configv1alpha1.ImagePullSecret{}})
 		Expect(err).NotTo(HaveOccurred())
 		theirs := corev1.LocalObjectReference{Name: "theirs"}
-		deployment := workload.System{Pod: corev1.PodSpec{ImagePullSecrets: []corev1.LocalObjectReference{theirs}}}.Deployment()
+		deployment := workload.ShootWorkload{Pod: corev1.PodSpec{ImagePullSecrets: []corev1.LocalObjectReference{theirs}}}.Deployment()
 
 		Expect(with.ApplyTo([]client.Object{deployment})).To(HaveLen(2))
 		Expect(deployment.Spec.Template.Spec.ImagePullSecrets).To(HaveLen(2))

@@ -9,7 +9,7 @@ import (
 )
 
 // Free frees a worker that has no Machine, unless it has passed on to another owner.
-func Free(ctx context.Context, api *metal.Client, cluster metal.Cluster, recorder events.Recorder, id, name string) error {
+func Free(ctx context.Context, api *metal.Client, cluster metal.Owner, recorder events.Recorder, id, name string) error {
 	freed, err := api.FreeWorker(ctx, cluster, id, name)
 	if err != nil {
 		return fmt.Errorf("freeing machine %s: %w", id, err)
@@ -21,7 +21,7 @@ func Free(ctx context.Context, api *metal.Client, cluster metal.Cluster, recorde
 }
 
 // FreeAll frees every worker that a driver allocated for a shoot that is being deleted.
-func FreeAll(ctx context.Context, api *metal.Client, cluster metal.Cluster, namespace string, recorder events.Recorder) error {
+func FreeAll(ctx context.Context, api *metal.Client, cluster metal.Owner, namespace string, recorder events.Recorder) error {
 	workers, err := api.Workers(ctx, cluster)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's workers: %w", err)

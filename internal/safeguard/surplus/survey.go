@@ -20,7 +20,7 @@ const shootTimeout = 20 * time.Second
 // Survey gathers the facts about one shoot's servers. Its readers must not have a cache.
 type Survey struct {
 	API       *metal.Client
-	Cluster   metal.Cluster
+	Owner     metal.Owner
 	Namespace string
 	Seed      client.Reader
 	// Shoot is called only if a server has no Machine.
@@ -32,7 +32,7 @@ type Survey struct {
 // Run returns the shoot's workers with their verdicts.
 func (s Survey) Run(ctx context.Context) ([]Server, error) {
 	// metal-api comes first: a Machine exists before its server does, so none can be missed.
-	workers, err := s.API.Workers(ctx, s.Cluster)
+	workers, err := s.API.Workers(ctx, s.Owner)
 	if err != nil {
 		return nil, fmt.Errorf("searching for the shoot's workers: %w", err)
 	}

@@ -35,21 +35,21 @@ func (o *operation) releaseIPs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ours := s.Cluster.ServiceTag(bastion.Namespace, o.key.Name)
-	ips, err := api.TaggedIPs(ctx, s.Cluster, ours)
+	ours := s.Owner.ServiceTag(bastion.Namespace, o.key.Name)
+	ips, err := api.TaggedIPs(ctx, s.Owner, ours)
 	if err != nil {
 		return fmt.Errorf("searching for the jump host's IP: %w", err)
 	}
 	if len(ips) == 0 {
-		return api.CheckInstallation(ctx, s.Cluster)
+		return api.CheckInstallation(ctx, s.Owner)
 	}
 	services, err := o.services(ctx)
 	if err != nil {
 		return err
 	}
-	releaser := ipuse.Releaser{Log: o.log, Events: events.For(o.recorder, o.object), API: api, Cluster: s.Cluster}
+	releaser := ipuse.Releaser{Log: o.log, Events: events.For(o.recorder, o.object), API: api, Owner: s.Owner}
 	for _, ip := range ips {
-		heirs := tagsOfUsers(ip, services, s.Cluster)
+		heirs := tagsOfUsers(ip, services, s.Owner)
 		if slices.Contains(heirs, ours) {
 			return o.waitFor("the removal of the jump host's Service, which still has IP %s", ip.Address)
 		}
@@ -73,7 +73,7 @@ func (o *operation) services(ctx context.Context) ([]corev1.Service, error) {
 }
 
 // tagsOfUsers returns the tag of each Service that names the IP in any way.
-func tagsOfUsers(ip metal.IP, services []corev1.Service, cluster metal.Cluster) (tags []string) {
+func tagsOfUsers(ip metal.IP, services []corev1.Service, cluster metal.Owner) (tags []string) {
 	for _, service := range services {
 		named := append([]string{service.Spec.LoadBalancerIP}, service.Spec.ExternalIPs...)
 		for _, ingress := range service.Status.LoadBalancer.Ingress {

@@ -78,7 +78,7 @@ func (a *actuator) gatherFacts(ctx context.Context, controlPlane *extensionsv1al
 // gatherNetworkChoices settles what depends on the firewall's networks: the default external one, and Duros.
 func (a *actuator) gatherNetworkChoices(ctx context.Context, f *facts, controlPlane *extensionsv1alpha1.ControlPlane) (err error) {
 	s, durosConfig := f.Shoot, a.options.Config.Storage.Duros
-	system, offered := durosConfig.PartitionConfig[s.Cluster.PartitionID]
+	system, offered := durosConfig.PartitionConfig[s.Owner.PartitionID]
 	offered = offered && durosConfig.Enabled
 
 	// The successor's Duros resource and its classes are not ours to change.

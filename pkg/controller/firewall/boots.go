@@ -51,5 +51,5 @@ func (r *reconciler) findMachines(ctx context.Context, s *subject) ([]metal.Mach
 	if err != nil {
 		return nil, err
 	}
-	return api.Firewalls(ctx, placed.Cluster)
+	return api.Firewalls(ctx, placed.Owner)
 }

@@ -98,7 +98,7 @@ func (c *check) exists(path *field.Path, id string, lookUp func() error) (bool, 
 }
 
 func (c *check) projectAndPartition(ctx context.Context) error {
-	cluster := c.shoot.Cluster
+	cluster := c.shoot.Owner
 	if _, err := c.exists(configPath().Child("projectID"), cluster.ProjectID, func() error { return c.api.CheckProject(ctx, cluster.ProjectID) }); err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (c *check) projectAndPartition(ctx context.Context) error {
 func (c *check) nodeNetwork(ctx context.Context) error {
 	cidr, err := c.shoot.GivenNodeCIDR()
 	if err == nil && cidr.IsValid() && !slices.Contains(c.acceptedNodeCIDRs, cidr.String()) {
-		err = checkNewNodeNetwork(ctx, c.api, c.shoot.Cluster, cidr)
+		err = checkNewNodeNetwork(ctx, c.api, c.shoot.Owner, cidr)
 	}
 	if errorcode.IsConfiguration(err) {
 		c.problems = append(c.problems, asProblem(err))
@@ -172,8 +172,8 @@ func (c *check) whyNotAttachable(network metal.Network) string {
 	switch {
 	case network.PrivateSuper || network.Underlay:
 		return "is a super or underlay network, which cannot be attached"
-	case network.ParentID != "" && network.PartitionID != "" && network.PartitionID != c.shoot.Cluster.PartitionID:
-		return fmt.Sprintf("lies in partition %q, not in %q", network.PartitionID, c.shoot.Cluster.PartitionID)
+	case network.ParentID != "" && network.PartitionID != "" && network.PartitionID != c.shoot.Owner.PartitionID:
+		return fmt.Sprintf("lies in partition %q, not in %q", network.PartitionID, c.shoot.Owner.PartitionID)
 	case network.ParentID != "" && !network.Shared && !c.isNodeNetwork(network):
 		return "is a private network that is not shared, so only its own cluster's firewall can attach it"
 	default:
@@ -183,7 +183,7 @@ func (c *check) whyNotAttachable(network metal.Network) string {
 
 func (c *check) isNodeNetwork(network metal.Network) bool {
 	cidr, err := c.shoot.GivenNodeCIDR()
-	return err == nil && network.ProjectID == c.shoot.Cluster.ProjectID && slices.Contains(network.Prefixes, cidr)
+	return err == nil && network.ProjectID == c.shoot.Owner.ProjectID && slices.Contains(network.Prefixes, cidr)
 }
 
 func (c *check) egressIPs(ctx context.Context) error {
@@ -195,7 +195,7 @@ func (c *check) egressIPs(ctx context.Context) error {
 	wanted, malformed := wantedEgressIPs(c.shoot)
 	c.problems = append(c.problems, malformed...)
 	for _, egress := range wanted {
-		_, problem, err := egress.read(ctx, c.api, c.shoot.Cluster)
+		_, problem, err := egress.read(ctx, c.api, c.shoot.Owner)
 		if err != nil {
 			return err
 		}

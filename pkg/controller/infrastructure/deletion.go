@@ -24,7 +24,7 @@ func (a *actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructu
 		return err
 	}
 	if shoot.MayHoldResources(infrastructure) {
-		if err := op.api.CheckInstallation(ctx, s.Cluster); err != nil {
+		if err := op.api.CheckInstallation(ctx, s.Owner); err != nil {
 			return err
 		}
 	}
@@ -44,15 +44,15 @@ func (a *actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructu
 
 // freeLateServers frees what metal-api has allocated after the Worker's deletion last looked. Their managers are gone.
 func (o *operation) freeLateServers(ctx context.Context, namespace string) error {
-	if err := surplus.FreeAll(ctx, o.api, o.shoot.Cluster, namespace, o.events); err != nil {
+	if err := surplus.FreeAll(ctx, o.api, o.shoot.Owner, namespace, o.events); err != nil {
 		return err
 	}
-	firewalls, err := o.api.Firewalls(ctx, o.shoot.Cluster)
+	firewalls, err := o.api.Firewalls(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's firewalls: %w", err)
 	}
 	for _, firewall := range firewalls {
-		freed, err := o.api.FreeFirewall(ctx, o.shoot.Cluster, firewall.ID, firewall.Name)
+		freed, err := o.api.FreeFirewall(ctx, o.shoot.Owner, firewall.ID, firewall.Name)
 		if err != nil {
 			return fmt.Errorf("freeing firewall %s: %w", firewall.ID, err)
 		}
@@ -64,11 +64,11 @@ func (o *operation) freeLateServers(ctx context.Context, namespace string) error
 }
 
 func (o *operation) checkNoServerIsLeft(ctx context.Context) error {
-	workers, err := o.api.Workers(ctx, o.shoot.Cluster)
+	workers, err := o.api.Workers(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's workers: %w", err)
 	}
-	firewalls, err := o.api.Firewalls(ctx, o.shoot.Cluster)
+	firewalls, err := o.api.Firewalls(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's firewalls: %w", err)
 	}
@@ -81,17 +81,17 @@ func (o *operation) checkNoServerIsLeft(ctx context.Context) error {
 	}
 	// Gardener retries both codes, and accepts a force deletion only with the second.
 	return v1beta1helper.NewErrorWithCodes(fmt.Errorf("%d server(s) still have the tag %s: %s. A server that was not allocated for this shoot is never freed: "+
-		"remove its tag in metal-api, or free it with `metalctl machine delete`, which wipes its disks", len(left), o.shoot.Cluster.Tag(), excerpt.List(left, ", ")),
+		"remove its tag in metal-api, or free it with `metalctl machine delete`, which wipes its disks", len(left), o.shoot.Owner.Tag(), excerpt.List(left, ", ")),
 		gardencorev1beta1.ErrorRetryableInfraDependencies, gardencorev1beta1.ErrorCleanupClusterResources)
 }
 
 // checkNoAddressIsLeft looks again, since a single empty answer proves little.
 func (o *operation) checkNoAddressIsLeft(ctx context.Context) error {
-	ips, err := o.api.ClusterIPs(ctx, o.shoot.Cluster)
+	ips, err := o.api.ClusterIPs(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's IPs: %w", err)
 	}
-	networks, err := o.api.ClusterNetworks(ctx, o.shoot.Cluster)
+	networks, err := o.api.ClusterNetworks(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the node network: %w", err)
 	}

@@ -45,7 +45,7 @@ func wantedEgressIPs(s *shoot.Shoot) ([]egressIP, field.ErrorList) {
 }
 
 // read returns the IP if the cluster has claimed it or may do so.
-func (e egressIP) read(ctx context.Context, api *metal.Client, cluster metal.Cluster) (metal.IP, *field.Error, error) {
+func (e egressIP) read(ctx context.Context, api *metal.Client, cluster metal.Owner) (metal.IP, *field.Error, error) {
 	ip, err := api.IP(ctx, e.address)
 	var reason string
 	switch {
@@ -72,7 +72,7 @@ func (o *operation) reconcileEgressIPs(ctx context.Context) error {
 	if len(errs) > 0 {
 		return errorcode.Configurationf("%w", errs.ToAggregate())
 	}
-	claimed, err := o.api.EgressIPs(ctx, o.shoot.Cluster)
+	claimed, err := o.api.EgressIPs(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the claimed egress IPs: %w", err)
 	}
@@ -86,7 +86,7 @@ func (o *operation) reconcileEgressIPs(ctx context.Context) error {
 
 	for _, ip := range claimed {
 		if !slices.ContainsFunc(wanted, func(egress egressIP) bool { return egress.address == ip.Address }) {
-			if err := o.release(ctx, ip.Address, func(tag string) bool { return tag == o.shoot.Cluster.EgressTag() }); err != nil {
+			if err := o.release(ctx, ip.Address, func(tag string) bool { return tag == o.shoot.Owner.EgressTag() }); err != nil {
 				return err
 			}
 		}
@@ -118,7 +118,7 @@ func (o *operation) claimAll(ctx context.Context, ips []egressIP) error {
 func (o *operation) claim(ctx context.Context, egress egressIP) error {
 	defer o.api.LockIP(egress.address)()
 
-	ip, problem, err := egress.read(ctx, o.api, o.shoot.Cluster)
+	ip, problem, err := egress.read(ctx, o.api, o.shoot.Owner)
 	switch {
 	case err != nil:
 		return err
@@ -128,7 +128,7 @@ func (o *operation) claim(ctx context.Context, egress egressIP) error {
 		return nil
 	}
 	o.log.Info("Claiming egress IP", "ip", ip.Address)
-	if err := o.api.SetIPTags(ctx, ip, []string{o.shoot.Cluster.EgressTag()}); err != nil {
+	if err := o.api.SetIPTags(ctx, ip, []string{o.shoot.Owner.EgressTag()}); err != nil {
 		return err
 	}
 	o.events.Record(events.EgressIPClaimed, ip.Address.String(), "Claimed egress IP %s in network %s", ip.Address, ip.NetworkID)

@@ -10,12 +10,12 @@ import (
 
 // releaseAllIPs ends every use of an IP by the shoot: its Services' and its egress claims.
 func (o *operation) releaseAllIPs(ctx context.Context) error {
-	ips, err := o.api.ClusterIPs(ctx, o.shoot.Cluster)
+	ips, err := o.api.ClusterIPs(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's IPs: %w", err)
 	}
 	for _, ip := range ips {
-		if err := o.release(ctx, ip.Address, o.shoot.Cluster.Owns); err != nil {
+		if err := o.release(ctx, ip.Address, o.shoot.Owner.Owns); err != nil {
 			return err
 		}
 	}
@@ -23,5 +23,5 @@ func (o *operation) releaseAllIPs(ctx context.Context) error {
 }
 
 func (o *operation) release(ctx context.Context, address netip.Addr, isReleased func(tag string) bool) error {
-	return ipuse.Releaser{Log: o.log, Events: o.events, API: o.api, Cluster: o.shoot.Cluster}.Release(ctx, address, isReleased)
+	return ipuse.Releaser{Log: o.log, Events: o.events, API: o.api, Owner: o.shoot.Owner}.Release(ctx, address, isReleased)
 }

@@ -27,11 +27,11 @@ func (o *operation) ensureNodeNetwork(ctx context.Context, recorded *string) (ne
 		return netip.Prefix{}, err
 	}
 	if given.IsValid() {
-		_, err := o.api.NodeNetwork(ctx, o.shoot.Cluster, given)
+		_, err := o.api.NodeNetwork(ctx, o.shoot.Owner, given)
 		return given, err
 	}
 
-	networks, err := o.api.ClusterNetworks(ctx, o.shoot.Cluster)
+	networks, err := o.api.ClusterNetworks(ctx, o.shoot.Owner)
 	if err != nil {
 		return netip.Prefix{}, fmt.Errorf("searching for the node network: %w", err)
 	}
@@ -39,9 +39,9 @@ func (o *operation) ensureNodeNetwork(ctx context.Context, recorded *string) (ne
 		return o.recordedPrefix(networks, cidr)
 	}
 	if len(networks) == 0 {
-		network, err := o.api.AllocateNodeNetwork(ctx, o.shoot.Cluster, o.shoot.Name)
+		network, err := o.api.AllocateNodeNetwork(ctx, o.shoot.Owner, o.shoot.Name)
 		if err != nil {
-			return netip.Prefix{}, fmt.Errorf("allocating the node network in partition %s: %w", o.shoot.Cluster.PartitionID, err)
+			return netip.Prefix{}, fmt.Errorf("allocating the node network in partition %s: %w", o.shoot.Owner.PartitionID, err)
 		}
 		o.log.Info("Allocated node network", "networkID", network.ID, "prefixes", network.Prefixes)
 		o.events.Record(events.NodeNetworkAllocated, network.ID, "Allocated node network %s with the prefixes %s", network.ID, network.Prefixes)
@@ -63,7 +63,7 @@ func acceptedNodeCIDRs(cluster *extensionscontroller.Cluster, infrastructure *ex
 	return slices.Concat(listOf(infrastructure.Status.NodesCIDR), reported.Nodes)
 }
 
-func checkNewNodeNetwork(ctx context.Context, api *metal.Client, cluster metal.Cluster, cidr netip.Prefix) error {
+func checkNewNodeNetwork(ctx context.Context, api *metal.Client, cluster metal.Owner, cidr netip.Prefix) error {
 	network, err := api.NodeNetwork(ctx, cluster, cidr)
 	if err != nil {
 		return err
@@ -80,14 +80,14 @@ func (o *operation) recordedPrefix(networks []metal.Network, recorded string) (n
 	cidr, err := netip.ParsePrefix(recorded)
 	if err != nil || !slices.ContainsFunc(networks, func(network metal.Network) bool { return slices.Contains(network.Prefixes, cidr) }) {
 		return netip.Prefix{}, errorcode.Configurationf(
-			"the node network %s, labelled %s, is missing from project %s, and is not allocated again", recorded, o.shoot.Cluster.Tag(), o.shoot.Cluster.ProjectID)
+			"the node network %s, labelled %s, is missing from project %s, and is not allocated again", recorded, o.shoot.Owner.Tag(), o.shoot.Owner.ProjectID)
 	}
 	return cidr, nil
 }
 
 // freeNodeNetworks frees the networks with the shoot's label. One that the user brought does not have it.
 func (o *operation) freeNodeNetworks(ctx context.Context) error {
-	networks, err := o.api.ClusterNetworks(ctx, o.shoot.Cluster)
+	networks, err := o.api.ClusterNetworks(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the node network: %w", err)
 	}

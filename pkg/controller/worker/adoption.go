@@ -68,7 +68,7 @@ func (d *delegate) findFirewalls(ctx context.Context) ([]metal.Machine, firewall
 	if err != nil {
 		logf.FromContext(ctx).Error(err, "Passing over a part of the Infrastructure's state")
 	}
-	running, err := d.api.Firewalls(ctx, d.shoot.Cluster)
+	running, err := d.api.Firewalls(ctx, d.shoot.Owner)
 	if err != nil {
 		return nil, nil, fmt.Errorf("searching for the shoot's firewall: %w", err)
 	}
@@ -76,18 +76,18 @@ func (d *delegate) findFirewalls(ctx context.Context) ([]metal.Machine, firewall
 		return running, state, nil
 	}
 
-	untagged, err := d.api.FirewallsOfNetwork(ctx, d.shoot.Cluster, d.nodeNetworkID)
+	untagged, err := d.api.FirewallsOfNetwork(ctx, d.shoot.Owner, d.nodeNetworkID)
 	if err != nil {
 		return nil, nil, fmt.Errorf("searching for the node network's firewall: %w", err)
 	}
 	// Another shoot may have moved in since the Infrastructure accepted the network.
-	if err := d.shoot.Cluster.CheckNoForeignFirewall(untagged); err != nil {
+	if err := d.shoot.Owner.CheckNoForeignFirewall(untagged); err != nil {
 		return nil, nil, err
 	}
 	if len(untagged) > 0 && !extensionscontroller.IsCreationInProcess(d.cluster) {
 		return nil, nil, errorcode.Errorf(gardencorev1beta1.ErrorInfraDependencies,
 			"firewall %s (machine %s) serves the node network but lacks the tag %s, so it is not adopted and no other is allocated; tag it or free it, and retry",
-			untagged[0].Name, untagged[0].ID, d.shoot.Cluster.Tag())
+			untagged[0].Name, untagged[0].ID, d.shoot.Owner.Tag())
 	}
 	return nil, state, nil
 }

@@ -70,8 +70,8 @@ func (a *actuator) describeShortages(ctx context.Context, w *extensionsv1alpha1.
 	}
 	for _, size := range slices.Sorted(maps.Keys(demands)) {
 		if demands[size].refused {
-			capacity, err := api.Capacity(ctx, s.Cluster, size)
-			shortages = append(shortages, describeShortage(fmt.Sprintf("of size %s in partition %s", size, s.Cluster.PartitionID), demands[size], capacity, err))
+			capacity, err := api.Capacity(ctx, s.Owner, size)
+			shortages = append(shortages, describeShortage(fmt.Sprintf("of size %s in partition %s", size, s.Owner.PartitionID), demands[size], capacity, err))
 		}
 	}
 	return shortages, nil

@@ -118,7 +118,7 @@ func (d *delegate) findNodeNetwork(ctx context.Context) (string, error) {
 			return id, err
 		}
 	}
-	network, err := d.api.NodeNetwork(ctx, d.shoot.Cluster, cidr)
+	network, err := d.api.NodeNetwork(ctx, d.shoot.Owner, cidr)
 	return network.ID, err
 }
 

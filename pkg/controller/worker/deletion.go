@@ -35,7 +35,7 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1a
 	}
 	// Only the Shoot's own deletion gives up the servers that have no Machine.
 	if s != nil && cluster.Shoot.DeletionTimestamp != nil {
-		if err := surplus.FreeAll(ctx, api, s.Cluster, w.Namespace, events.For(a.recorder, w)); err != nil {
+		if err := surplus.FreeAll(ctx, api, s.Owner, w.Namespace, events.For(a.recorder, w)); err != nil {
 			return err
 		}
 	}
@@ -55,7 +55,7 @@ func (a *actuator) connectAsAllocated(ctx context.Context, w *extensionsv1alpha1
 	}
 	api, err := s.Connect(ctx, a.seed.client, a.connector, w.Spec.SecretRef)
 	if err == nil && shoot.MayHoldResources(infrastructure) {
-		err = api.CheckInstallation(ctx, s.Cluster)
+		err = api.CheckInstallation(ctx, s.Owner)
 	}
 	return s, api, err
 }

@@ -41,7 +41,7 @@ func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Work
 
 	// A shoot that was restored in its sleep has a firewall without any object. The manager frees that too, since only
 	// it removes the monitor from the shoot.
-	remaining, err := api.Firewalls(ctx, s.Cluster)
+	remaining, err := api.Firewalls(ctx, s.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's firewalls: %w", err)
 	}

@@ -18,7 +18,7 @@ func (d *delegate) findFirewallUpdate(ctx context.Context, live *firewallv2.Fire
 	if err != nil {
 		return nil, fmt.Errorf("looking for a newer firewall image: %w", err)
 	}
-	running, err := d.api.Firewalls(ctx, d.shoot.Cluster)
+	running, err := d.api.Firewalls(ctx, d.shoot.Owner)
 	if err != nil {
 		return nil, fmt.Errorf("searching for the shoot's firewall: %w", err)
 	}

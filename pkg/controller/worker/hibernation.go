@@ -18,9 +18,9 @@ import (
 // checkNoWorkerIsLeft ends a hibernation. machine-controller-manager has stopped, so nothing else would collect an orphan
 // before the wake-up.
 func (d *delegate) checkNoWorkerIsLeft(ctx context.Context) error {
-	servers, err := surplus.Survey{API: d.api, Cluster: d.shoot.Cluster, Namespace: d.worker.Namespace, Seed: d.seed.live, Shoot: d.shootClient}.Run(ctx)
+	servers, err := surplus.Survey{API: d.api, Owner: d.shoot.Owner, Namespace: d.worker.Namespace, Seed: d.seed.live, Shoot: d.shootClient}.Run(ctx)
 	if err == nil && len(servers) == 0 {
-		err = d.api.CheckInstallation(ctx, d.shoot.Cluster)
+		err = d.api.CheckInstallation(ctx, d.shoot.Owner)
 	}
 	if err != nil {
 		// A shoot that sleeps already has passed this check once, and must not fail with every outage of metal-api.
@@ -36,7 +36,7 @@ func (d *delegate) checkNoWorkerIsLeft(ctx context.Context) error {
 		switch server.Verdict {
 		case surplus.Foreign:
 		case surplus.Surplus:
-			if err := surplus.Free(ctx, d.api, d.shoot.Cluster, d.events, server.ID, server.Name); err != nil {
+			if err := surplus.Free(ctx, d.api, d.shoot.Owner, d.events, server.ID, server.Name); err != nil {
 				return err
 			}
 		default:
@@ -53,7 +53,7 @@ func (d *delegate) checkNoWorkerIsLeft(ctx context.Context) error {
 // Gardener restores it as hibernated, without the API server that machine-controller-manager needs.
 func (d *delegate) finishHibernation(ctx context.Context, workers []metal.Machine) error {
 	for _, worker := range workers {
-		if err := surplus.Free(ctx, d.api, d.shoot.Cluster, d.events, worker.ID, worker.Name); err != nil {
+		if err := surplus.Free(ctx, d.api, d.shoot.Owner, d.events, worker.ID, worker.Name); err != nil {
 			return err
 		}
 	}

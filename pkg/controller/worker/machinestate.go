@@ -225,12 +225,12 @@ func (d *delegate) bindServer(ctx context.Context, machine *machinev1alpha1.Mach
 			return true, nil
 		}
 		// A search that lacks the server does not prove that it is gone.
-		if _, held, err := d.api.Worker(ctx, d.shoot.Cluster, metal.MachineIDOf(id), machine.Name); held || err != nil {
+		if _, held, err := d.api.Worker(ctx, d.shoot.Owner, metal.MachineIDOf(id), machine.Name); held || err != nil {
 			return held, err
 		}
 	}
 	if len(namesakes) > 0 {
-		machine.Spec.ProviderID = namesakes[0].ProviderID(d.shoot.Cluster)
+		machine.Spec.ProviderID = namesakes[0].ProviderID(d.shoot.Owner)
 	}
 	return len(namesakes) > 0, nil
 }

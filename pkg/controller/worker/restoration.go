@@ -96,7 +96,7 @@ func (d *delegate) restoreMissing(ctx context.Context, restored sets.Set[string]
 			return err
 		}
 	}
-	workers, err := d.api.Workers(ctx, d.shoot.Cluster)
+	workers, err := d.api.Workers(ctx, d.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's workers: %w", err)
 	}

@@ -35,7 +35,7 @@ const neighbourID = "neighbour"
 // datacenter is a metal-api with one shoot's needs, and a neighbour in the same project and partition.
 type datacenter struct {
 	*metalsim.Simulator
-	cluster, neighbour metal.Cluster
+	cluster, neighbour metal.Owner
 	// addresses holds the IPs above.
 	addresses map[string]string
 }
@@ -52,8 +52,8 @@ func startDatacenter(m *manifests.Manifests) (*datacenter, error) {
 	}
 	d := &datacenter{
 		Simulator: simulator,
-		cluster:   metal.Cluster{ID: string(m.Shoot.UID), ProjectID: config.ProjectID, PartitionID: config.PartitionID},
-		neighbour: metal.Cluster{ID: neighbourID, ProjectID: config.ProjectID, PartitionID: config.PartitionID},
+		cluster:   metal.Owner{ID: string(m.Shoot.UID), ProjectID: config.ProjectID, PartitionID: config.PartitionID},
+		neighbour: metal.Owner{ID: neighbourID, ProjectID: config.ProjectID, PartitionID: config.PartitionID},
 		addresses: map[string]string{},
 	}
 	// The second stock is the neighbour's, and leaves a surplus allocation a machine to take.
@@ -65,7 +65,7 @@ func startDatacenter(m *manifests.Manifests) (*datacenter, error) {
 	return d, nil
 }
 
-func serviceTag(cluster metal.Cluster, service string) string {
+func serviceTag(cluster metal.Owner, service string) string {
 	return tag.New(tag.ClusterServiceFQN, cluster.ID+"/default/"+service)
 }
 

@@ -15,10 +15,10 @@ import (
 
 // Releaser acts for one shoot.
 type Releaser struct {
-	Log     logr.Logger
-	Events  events.Recorder
-	API     *metal.Client
-	Cluster metal.Cluster
+	Log    logr.Logger
+	Events events.Recorder
+	API    *metal.Client
+	Owner  metal.Owner
 }
 
 // Release replaces the matching tags of an IP by those of its heirs, and frees it if it is ephemeral and unused then.
@@ -32,7 +32,7 @@ func (r Releaser) Release(ctx context.Context, address netip.Addr, isReleased fu
 		return nil
 	case err != nil:
 		return fmt.Errorf("reading IP %s: %w", address, err)
-	case ip.ProjectID != r.Cluster.ProjectID || !slices.ContainsFunc(ip.Tags, isReleased):
+	case ip.ProjectID != r.Owner.ProjectID || !slices.ContainsFunc(ip.Tags, isReleased):
 		return nil
 	}
 

@@ -15,8 +15,8 @@ const Nobody = 65534
 // NodeCritical is the priority class of what a node cannot do without.
 const NodeCritical = "system-node-critical"
 
-// System is a workload in the shoot.
-type System struct {
+// ShootWorkload is a workload in the shoot.
+type ShootWorkload struct {
 	Name      string
 	Namespace string
 	// Selector is immutable on existing objects.
@@ -33,14 +33,14 @@ type System struct {
 }
 
 // Deployment returns the workload as a Deployment with one replica.
-func (s System) Deployment() *appsv1.Deployment {
+func (s ShootWorkload) Deployment() *appsv1.Deployment {
 	deployment := newDeployment(s.Name, s.Namespace, s.Selector, 1, s.template())
 	KeepSingle(deployment)
 	return deployment
 }
 
 // DaemonSet returns the workload as a DaemonSet that runs on every node, whatever its taints.
-func (s System) DaemonSet() *appsv1.DaemonSet {
+func (s ShootWorkload) DaemonSet() *appsv1.DaemonSet {
 	template := s.template()
 	template.Spec.Tolerations = []corev1.Toleration{
 		{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule},
@@ -57,7 +57,7 @@ func (s System) DaemonSet() *appsv1.DaemonSet {
 	}
 }
 
-func (s System) template() corev1.PodTemplateSpec {
+func (s ShootWorkload) template() corev1.PodTemplateSpec {
 	pod := s.Pod
 	// Outside kube-system, gardener-resource-manager mounts no token for us.
 	pod.AutomountServiceAccountToken = &s.UsesAPI

@@ -6,8 +6,8 @@ import (
 	"github.com/metal-stack/metal-lib/pkg/tag"
 )
 
-// Cluster says whose resources a call is about.
-type Cluster struct {
+// Owner is the shoot whose resources a call is about. metal-stack's tags call it a cluster.
+type Owner struct {
 	// ID is the Shoot's UID.
 	ID          string
 	ProjectID   string
@@ -15,24 +15,24 @@ type Cluster struct {
 }
 
 // Tag returns the tag that marks the cluster's machines and firewalls.
-func (c Cluster) Tag() string {
-	return tag.New(tag.ClusterID, c.ID)
+func (o Owner) Tag() string {
+	return tag.New(tag.ClusterID, o.ID)
 }
 
 // EgressTag returns the tag with which the cluster claims an egress IP.
-func (c Cluster) EgressTag() string {
-	return tag.New(tag.ClusterEgress, c.ID)
+func (o Owner) EgressTag() string {
+	return tag.New(tag.ClusterEgress, o.ID)
 }
 
 // ServiceTag returns the tag with which metal-ccm marks the IP of a Service.
-func (c Cluster) ServiceTag(namespace, name string) string {
-	return tag.New(tag.ClusterServiceFQN, c.ID+"/"+namespace+"/"+name)
+func (o Owner) ServiceTag(namespace, name string) string {
+	return tag.New(tag.ClusterServiceFQN, o.ID+"/"+namespace+"/"+name)
 }
 
 // Owns reports whether a tag on an IP marks a use by this cluster.
-func (c Cluster) Owns(ipTag string) bool {
+func (o Owner) Owns(ipTag string) bool {
 	id, ok := userOf(ipTag)
-	return ok && id == c.ID
+	return ok && id == o.ID
 }
 
 // userOf returns the ID of the cluster whose use of an IP the tag marks.
@@ -48,6 +48,6 @@ func userOf(ipTag string) (clusterID string, ok bool) {
 	}
 }
 
-func (c Cluster) validate() error {
-	return needs("cluster ID, project or partition", c.ID, c.ProjectID, c.PartitionID)
+func (o Owner) validate() error {
+	return needs("cluster ID, project or partition", o.ID, o.ProjectID, o.PartitionID)
 }

@@ -17,8 +17,8 @@ import (
 // distrolessUser is the "nonroot" user of distroless images.
 const distrolessUser = 65532
 
-// Controller is a controller that runs in a shoot's namespace in the seed.
-type Controller struct {
+// SeedDeployment is a controller that runs in a shoot's namespace in the seed.
+type SeedDeployment struct {
 	Name      string
 	Namespace string
 	// Selector is immutable on existing Deployments.
@@ -35,7 +35,7 @@ type Controller struct {
 }
 
 // Deployment returns the controller's Deployment.
-func (c Controller) Deployment() *appsv1.Deployment {
+func (c SeedDeployment) Deployment() *appsv1.Deployment {
 	role := map[string]string{v1beta1constants.GardenRole: v1beta1constants.GardenRoleControlPlane}
 	pod := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Annotations: ChecksumAnnotations(c.Checksums), Labels: utils.MergeStringMaps(c.Selector, role, c.networkLabels())},
@@ -77,7 +77,7 @@ func KeepSingle(deployment *appsv1.Deployment) {
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, resourcesv1alpha1.HighAvailabilityConfigReplicas, "1")
 }
 
-func (c Controller) networkLabels() map[string]string {
+func (c SeedDeployment) networkLabels() map[string]string {
 	labels := map[string]string{
 		v1beta1constants.LabelNetworkPolicyToDNS:            v1beta1constants.LabelNetworkPolicyAllowed,
 		v1beta1constants.LabelNetworkPolicyToPublicNetworks: v1beta1constants.LabelNetworkPolicyAllowed,
