@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
@@ -34,7 +33,7 @@ func (c *check) checkControlPlane(ctx context.Context) {
 	case len(policies.APIServerHosts) > 0:
 		c.fail("ControlPlane", firewallpolicy.Check(policies))
 	default:
-		if !extensionscontroller.IsHibernationEnabled(c.cluster) {
+		if !shoot.PhaseOf(c.cluster.Shoot).WantsHibernation() {
 			c.warn("ControlPlane", "the API server has no DNSRecord; we would wait for it")
 		}
 		// A name passes whatever it resolves to, which leaves the other policies to be checked.

@@ -127,7 +127,7 @@ func templateChanges(live machinev1alpha1.MachineTemplateSpec, wanted worker.Mac
 
 func (c *check) checkSize(subject string, pool livePool) {
 	live := pool.live
-	switch hibernates := extensionscontroller.IsHibernationEnabled(c.cluster); {
+	switch hibernates := shoot.PhaseOf(c.cluster.Shoot).WantsHibernation(); {
 	case hibernates && machineCount(live) > 0:
 		c.warn(subject, "its hibernation is under way; we would free its remaining machines")
 	case hibernates:

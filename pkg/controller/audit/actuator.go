@@ -136,7 +136,7 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, object *extensio
 			return err
 		}
 		// A migration deletes a stale Extension first, and does not deploy the API server anew. The forwarder goes with the namespace.
-		if shoot.IsLeaving(cluster) && !shoot.HasExtension(cluster.Shoot, metalv1alpha1.AuditExtensionType) {
+		if shoot.PhaseOf(cluster.Shoot).IsDeletingOrMigrating() && !shoot.HasExtension(cluster.Shoot, metalv1alpha1.AuditExtensionType) {
 			return nil
 		}
 		return &reconcilerutils.RequeueAfterError{Cause: errors.New("waiting for the API server to stop sending to the audit forwarder"), RequeueAfter: 5 * time.Second}

@@ -40,7 +40,7 @@ func (a *actuator) values(ctx context.Context, object *extensionsv1alpha1.Extens
 		return values, err
 	}
 	// A shoot on its way into hibernation still sends events.
-	values.Asleep = extensionscontroller.IsHibernationEnabled(cluster) && (!apiServer.IsConnected() || apiServer.IsScaledDown())
+	values.Asleep = shoot.PhaseOf(cluster.Shoot).WantsHibernation() && (!apiServer.IsConnected() || apiServer.IsScaledDown())
 
 	var report validation.Report
 	if values.Config, report = validation.ReadAuditConfig(cluster.Shoot, object.Spec.ProviderConfig); len(report.Errors) > 0 {

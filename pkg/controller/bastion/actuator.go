@@ -49,7 +49,7 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, object *exten
 // Delete removes the jump host, and waits for that if the shoot can answer.
 func (a *actuator) Delete(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Bastion, cluster *extensionscontroller.Cluster) error {
 	o := a.begin(log, object, cluster)
-	if cluster.Shoot == nil || v1beta1helper.ShootNeedsForceDeletion(cluster.Shoot) || shoot.IsAsleep(cluster) {
+	if cluster.Shoot == nil || v1beta1helper.ShootNeedsForceDeletion(cluster.Shoot) || shoot.PhaseOf(cluster.Shoot).IsHibernatedOrWaking() {
 		return o.abandon(ctx)
 	}
 	return o.delete(ctx)
@@ -58,7 +58,7 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, object *extensio
 // ForceDelete closes the Service if the shoot answers at once, asks for the removal, and waits for nothing.
 func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Bastion, cluster *extensionscontroller.Cluster) error {
 	o := a.begin(log, object, cluster)
-	if cluster.Shoot != nil && !shoot.IsAsleep(cluster) {
+	if cluster.Shoot != nil && !shoot.PhaseOf(cluster.Shoot).IsHibernatedOrWaking() {
 		closing, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
 		if err := o.closeService(closing); err != nil {

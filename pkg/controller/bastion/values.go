@@ -46,7 +46,7 @@ func (o *operation) runningShoot() (*shoot.Shoot, error) {
 	case object == nil:
 	case v1beta1helper.IsWorkerless(object):
 		return nil, errorcode.Configurationf("the shoot is workerless, and so has no node to reach")
-	case shoot.IsAsleep(o.cluster):
+	case shoot.PhaseOf(o.cluster.Shoot).IsHibernatedOrWaking():
 		return nil, errorcode.Configurationf("the shoot is hibernated, and so has no node to reach; wake it up")
 	}
 	s, err := shoot.FromCluster(o.cluster)

@@ -44,7 +44,7 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, controlPlane 
 		return false, err
 	}
 	requeue, err := a.reconcile(ctx, log, controlPlane, cluster)
-	if errorcode.IsConfiguration(err) && shoot.IsLeaving(cluster) {
+	if errorcode.IsConfiguration(err) && shoot.PhaseOf(cluster.Shoot).IsDeletingOrMigrating() {
 		log.Info("Leaving the control plane as it is for the shoot's deletion or migration", "reason", err.Error())
 		return false, a.wakeUp(ctx, controlPlane.Namespace)
 	}

@@ -41,7 +41,7 @@ func (a *actuator) gatherFacts(ctx context.Context, controlPlane *extensionsv1al
 	}
 	f := &facts{
 		Values:      components.Values{Shoot: s, Pull: a.options.Pull, NetworkPolicies: a.options.Config.NetworkPolicies, WipeProtection: a.options.Config.WipeProtection},
-		windingDown: shoot.IsLeaving(cluster) || extensionscontroller.IsHibernationEnabled(cluster),
+		windingDown: shoot.PhaseOf(cluster.Shoot).IsShuttingDown(),
 	}
 	if f.Images, err = a.options.Images.For(cluster.Shoot.Spec.Kubernetes.Version); err != nil {
 		return nil, err

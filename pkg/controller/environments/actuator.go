@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	reconcilerutils "github.com/gardener/gardener/pkg/controllerutils/reconciler"
 	"github.com/go-logr/logr"
@@ -36,7 +35,7 @@ func (a *actuator) Reconcile(ctx context.Context, _ logr.Logger, object *extensi
 	switch {
 	case err != nil:
 		return err
-	case shoot.IsLeaving(cluster) || extensionscontroller.IsHibernationEnabled(cluster):
+	case shoot.PhaseOf(cluster.Shoot).IsShuttingDown():
 		return nil
 	case cluster.Shoot.Spec.Provider.Type != metalv1alpha1.ProviderType:
 		return errorcode.Configurationf("%s serves only shoots of the provider type %s", metalv1alpha1.EnvironmentsExtensionType, metalv1alpha1.ProviderType)
@@ -63,10 +62,10 @@ func (a *actuator) Delete(ctx context.Context, _ logr.Logger, object *extensions
 	}
 	// One that is still listed was deleted by hand, or has come back while the shoot slept.
 	isListed := shoot.HasExtension(cluster.Shoot, metalv1alpha1.EnvironmentsExtensionType)
-	if shoot.IsLeaving(cluster) || isListed || cluster.Shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
+	if shoot.PhaseOf(cluster.Shoot).IsDeletingOrMigrating() || isListed || cluster.Shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
 		return nil
 	}
-	if extensionscontroller.IsHibernationEnabled(cluster) {
+	if shoot.PhaseOf(cluster.Shoot).WantsHibernation() {
 		// gardenlet does not wait for this until the wake-up.
 		return &reconcilerutils.RequeueAfterError{Cause: errors.New("waiting for the shoot to wake up"), RequeueAfter: time.Hour}
 	}

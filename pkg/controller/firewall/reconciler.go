@@ -85,7 +85,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 // then say nothing about them. One that is waking up may need a new firewall to get there.
 func (r *reconciler) subjectOf(ctx context.Context, deployment *firewallv2.FirewallDeployment) (*subject, error) {
 	cluster, err := extensionscontroller.GetCluster(ctx, r.seed, deployment.Namespace)
-	if err != nil || cluster.Shoot == nil || extensionscontroller.IsHibernationEnabled(cluster) || shoot.IsLeaving(cluster) {
+	if err != nil || cluster.Shoot == nil || shoot.PhaseOf(cluster.Shoot).IsShuttingDown() {
 		return nil, err
 	}
 	worker := &extensionsv1alpha1.Worker{}

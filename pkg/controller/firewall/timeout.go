@@ -24,7 +24,7 @@ func (r *reconciler) applyHealthTimeout(ctx context.Context, s *subject, firewal
 		return 0, err
 	}
 	timeout := config.Firewall.FirewallHealthTimeout.Duration
-	if timeout <= 0 || shoot.IsAsleep(s.cluster) {
+	if timeout <= 0 || shoot.PhaseOf(s.cluster.Shoot).IsHibernatedOrWaking() {
 		return 0, nil
 	}
 	for _, fw := range firewalls {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
-	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/go-logr/logr"
@@ -14,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -100,8 +100,8 @@ func hasFirewall(w *extensionsv1alpha1.Worker) bool {
 
 // judge has no verdict on a shoot that sleeps or is still waking, since its firewall cannot reach it.
 func (g *gauges) judge(ctx context.Context, namespace string) (*result, error) {
-	shoot, err := extensionscontroller.GetShoot(ctx, g.seed, namespace)
-	if err != nil || shoot == nil || v1beta1helper.HibernationIsEnabled(shoot) || shoot.Status.IsHibernated {
+	s, err := extensionscontroller.GetShoot(ctx, g.seed, namespace)
+	if err != nil || s == nil || shoot.PhaseOf(s).IsHibernatedOrWaking() {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return firewallCheck(g.seed)(ctx, namespace)

@@ -86,7 +86,7 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 // waitsForWakeUp keeps metal-api from holding up a hibernation, and an egress IP claimed for as long as the firewall
 // uses it. Gardener reconciles the Infrastructure at every wake-up.
 func waitsForWakeUp(cluster *extensionscontroller.Cluster, infrastructure *extensionsv1alpha1.Infrastructure) bool {
-	return cluster.Shoot != nil && extensionscontroller.IsHibernationEnabled(cluster) && infrastructure.Status.NodesCIDR != nil
+	return cluster.Shoot != nil && shoot.PhaseOf(cluster.Shoot).WantsHibernation() && infrastructure.Status.NodesCIDR != nil
 }
 
 // Restore finds the network by the CIDR in the Shoot, and writes the status anew.

@@ -17,7 +17,7 @@ import (
 // requestFirewallMaintenance lets the firewall's manager move to a newer patch of its image, which rolls the firewall.
 // It belongs to the Infrastructure because Gardener's maintenance requests that reconcile once in every window.
 func (a *actuator) requestFirewallMaintenance(ctx context.Context, s *shoot.Shoot, cluster *extensionscontroller.Cluster) error {
-	managerIsDown := shoot.IsAsleep(cluster)
+	managerIsDown := shoot.PhaseOf(cluster.Shoot).IsHibernatedOrWaking()
 	if !s.Firewall.AutoUpdateMachineImage || managerIsDown || !gardenerutils.IsNowInEffectiveShootMaintenanceTimeWindow(cluster.Shoot, clock.RealClock{}) {
 		return nil
 	}

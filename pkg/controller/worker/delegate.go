@@ -113,7 +113,7 @@ func (d *delegate) findNodeNetwork(ctx context.Context) (string, error) {
 		return "", err
 	}
 	// An outage of metal-api must not hold up a hibernation.
-	if extensionscontroller.IsHibernationEnabled(d.cluster) {
+	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() {
 		if id, err := d.seed.deployedNodeNetwork(ctx, d.worker.Namespace); id != "" || err != nil {
 			return id, err
 		}
@@ -233,7 +233,7 @@ func (d *delegate) PostReconcileHook(ctx context.Context) error {
 	if err := d.seed.deleteUnusedClassSecrets(ctx, d.worker.Namespace); err != nil {
 		return err
 	}
-	if err := d.settleFirewall(ctx); err != nil || !extensionscontroller.IsHibernationEnabled(d.cluster) {
+	if err := d.settleFirewall(ctx); err != nil || !shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() {
 		return err
 	}
 	return d.checkNoWorkerIsLeft(ctx)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -18,6 +17,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -25,7 +25,7 @@ import (
 // reconcileFirewall returns when nodes can count on a firewall.
 func (d *delegate) reconcileFirewall(ctx context.Context) error {
 	// The firewall stays allocated during hibernation, and its manager is on the way down. Changes wait for the wake-up.
-	if extensionscontroller.IsHibernationEnabled(d.cluster) {
+	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() {
 		return nil
 	}
 	for _, step := range []func(context.Context) error{
@@ -41,7 +41,7 @@ func (d *delegate) reconcileFirewall(ctx context.Context) error {
 // settleFirewall follows the machines, which a firewall that lacks a spare server must not hold up. It then
 // publishes the firewalls' addresses.
 func (d *delegate) settleFirewall(ctx context.Context) error {
-	if extensionscontroller.IsHibernationEnabled(d.cluster) {
+	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() {
 		return nil
 	}
 	if firewall.DeferredStrategy(d.firewall) != "" {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
-	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
@@ -24,7 +24,7 @@ func (d *delegate) checkNoWorkerIsLeft(ctx context.Context) error {
 	}
 	if err != nil {
 		// A shoot that sleeps already has passed this check once, and must not fail with every outage of metal-api.
-		if extensionscontroller.IsHibernated(d.cluster) {
+		if shoot.PhaseOf(d.cluster.Shoot).IsHibernated() {
 			logf.FromContext(ctx).Error(err, "Could not look for workers of the hibernated shoot")
 			return nil
 		}

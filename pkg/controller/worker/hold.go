@@ -17,6 +17,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
 // errHeld ends Gardener's wait for the machines.
@@ -44,7 +45,7 @@ func (f *delegateFactory) wishes(cluster *extensionscontroller.Cluster) protecti
 func (a *actuator) unlessHeld(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster, run func(context.Context) error) error {
 	wishes := a.wishes(cluster)
 	// A hibernation is all or nothing.
-	if extensionscontroller.IsHibernationEnabled(cluster) {
+	if shoot.PhaseOf(cluster.Shoot).WantsHibernation() {
 		if err := a.checkNoneIsHeld(ctx, w, wishes); err != nil {
 			return err
 		}
@@ -79,7 +80,7 @@ func (a *actuator) checkNoneIsHeld(ctx context.Context, w *extensionsv1alpha1.Wo
 	if err != nil || len(holds) == 0 {
 		return err
 	}
-	if wishes.Shoot.Status.IsHibernated {
+	if shoot.PhaseOf(wishes.Shoot).WasHibernated() {
 		return fmt.Errorf("the shoot has moved in its sleep, so wake it up first: %w", a.report(w, holds, nil))
 	}
 	return a.report(w, holds, nil)
@@ -142,7 +143,7 @@ func (a *actuator) emptyRemovedPools(ctx context.Context, w *extensionsv1alpha1.
 // keepProtectedReplicas completes the undoing of a lower maximum, or of a pool's removal. Gardener raises a deployment
 // only to its minimum, and the held nodes would go on waiting.
 func (d *delegate) keepProtectedReplicas(ctx context.Context) error {
-	if extensionscontroller.IsHibernationEnabled(d.cluster) {
+	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() {
 		return nil
 	}
 	protected, err := protection.ProtectedReplicas(ctx, d.seed.client, d.worker.Namespace)

@@ -22,6 +22,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 )
@@ -35,7 +36,7 @@ func (a *actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1
 	}
 	// Gardener allows no edit and no deletion until a restore has ended, so a held node does not hold that up. The next
 	// reconcile reports it.
-	if extensionscontroller.IsHibernationEnabled(cluster) {
+	if shoot.PhaseOf(cluster.Shoot).WantsHibernation() {
 		if stored, err := storedMachines(w); err != nil || hasProtected(stored, a.wishes(cluster)) {
 			return err
 		}
@@ -48,7 +49,7 @@ func (a *actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1
 func restoreEndsDespiteHolds(cluster *extensionscontroller.Cluster) bool {
 	last := cluster.Shoot.Status.LastOperation
 	return last != nil && last.Type == gardencorev1beta1.LastOperationTypeRestore &&
-		(extensionscontroller.IsHibernationEnabled(cluster) || !isPreparingRotation(cluster.Shoot))
+		(shoot.PhaseOf(cluster.Shoot).WantsHibernation() || !isPreparingRotation(cluster.Shoot))
 }
 
 // isPreparingRotation holds while a success would tell Gardener that all nodes have the new credentials.
@@ -81,7 +82,7 @@ func (a *actuator) restore(ctx context.Context, w *extensionsv1alpha1.Worker, cl
 			return err
 		}
 	}
-	if err := d.seed.waitForCachedDeployments(ctx, w.Namespace); err != nil || extensionscontroller.IsHibernated(cluster) {
+	if err := d.seed.waitForCachedDeployments(ctx, w.Namespace); err != nil || shoot.PhaseOf(cluster.Shoot).IsHibernated() {
 		return err
 	}
 	if err := kubernetesutils.ScaleDeployment(ctx, a.seed.client, d.machineManager(), 1); err != nil {
@@ -104,7 +105,7 @@ func (d *delegate) restoreMissing(ctx context.Context, restored sets.Set[string]
 	if err := d.checkWorkersAreKnown(ctx, workers); err != nil {
 		return err
 	}
-	if extensionscontroller.IsHibernationEnabled(d.cluster) && !hasProtected(d.storedMachines, d.wishes) {
+	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() && !hasProtected(d.storedMachines, d.wishes) {
 		if err := d.finishHibernation(ctx, workers); err != nil {
 			return err
 		}
@@ -137,7 +138,7 @@ func (d *delegate) holdMachineManager(ctx context.Context) error {
 }
 
 func (d *delegate) waitForServingFirewall(ctx context.Context) error {
-	if extensionscontroller.IsHibernationEnabled(d.cluster) {
+	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() {
 		return nil
 	}
 	return untilDone(ctx, installationTimeout, func(ctx context.Context) error {

@@ -57,7 +57,7 @@ func (m *mutator) Mutate(ctx context.Context, object, _ client.Object) error {
 		return fmt.Errorf("reading the audit forwarder's Deployment: %w", err)
 	}
 	// gardenlet wakes no extension when it wakes an API server to delete or move the shoot.
-	wokenToLeave := shoot.IsLeaving(cluster) && cluster.Shoot.Status.IsHibernated
+	wokenToLeave := shoot.PhaseOf(cluster.Shoot).IsDeletingOrMigrating() && shoot.PhaseOf(cluster.Shoot).WasHibernated()
 	if wokenToLeave || forwarder.DeletionTimestamp != nil || ptr.Deref(forwarder.Spec.Replicas, 0) == 0 {
 		apiServer.Disconnect()
 	} else {
