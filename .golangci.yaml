@@ -13,6 +13,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - ginkgolinter
     - gosec
@@ -23,6 +24,164 @@ linters:
     - unconvert
     - unparam
   settings:
+    # A package imports only the layers below it: docs/development/layout.md has the order.
+    depguard:
+      rules:
+        apis:
+          list-mode: lax
+          files: ["**/pkg/apis/**", "**/internal/apis/**", "!$test"]
+          deny: &project
+            - pkg: github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal
+              desc: a package imports only the layers below it
+          allow:
+            - &pkg-apis github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis
+            - &apis github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis
+        util:
+          list-mode: lax
+          files: ["**/internal/util/**", "!$test"]
+          deny: *project
+          allow:
+            - *pkg-apis
+            - *apis
+            - &util github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util
+        metal:
+          list-mode: lax
+          files: ["**/internal/metal/**", "!$test"]
+          deny: *project
+          allow:
+            - *pkg-apis
+            - *apis
+            - *util
+            - &metal github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal
+        safeguard:
+          list-mode: lax
+          files: ["**/internal/safeguard/**", "!$test"]
+          deny: *project
+          allow:
+            - *pkg-apis
+            - *apis
+            - *util
+            - *metal
+            - &safeguard github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard
+        shoot-and-programs:
+          list-mode: lax
+          files: ["**/internal/shoot/**", "**/internal/machinedriver/**", "**/internal/jumphost/**", "**/internal/auditforwarder/**", "!$test"]
+          deny: *project
+          allow:
+            - *pkg-apis
+            - *apis
+            - *util
+            - *metal
+            - *safeguard
+        component:
+          list-mode: lax
+          files: ["**/internal/component/**", "!$test"]
+          deny: *project
+          allow:
+            - *pkg-apis
+            - *apis
+            - *util
+            - *metal
+            - *safeguard
+            - &shoot github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot
+            - &machinedriver github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver
+            - &jumphost github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/jumphost
+            - &auditforwarder github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder
+            - &component github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component
+        admission:
+          list-mode: lax
+          files: ["**/internal/admission/**", "!$test"]
+          deny: *project
+          allow:
+            - *pkg-apis
+            - *apis
+            - *util
+            - *metal
+            - *safeguard
+            - *shoot
+            - *machinedriver
+            - *jumphost
+            - *auditforwarder
+            - *component
+            - &admission github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission
+        cli:
+          list-mode: lax
+          files: ["**/internal/cli/**", "!$test"]
+          deny: *project
+          allow:
+            - *pkg-apis
+            - *apis
+            - *util
+            - *metal
+            - *safeguard
+            - *shoot
+            - *machinedriver
+            - *jumphost
+            - *auditforwarder
+            - *component
+            - *admission
+            - &cli github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli
+        webhooks:
+          list-mode: lax
+          files: ["**/pkg/webhook/**", "!$test"]
+          deny: *project
+          allow:
+            - *pkg-apis
+            - *apis
+            - *util
+            - *metal
+            - *safeguard
+            - *shoot
+            - *machinedriver
+            - *jumphost
+            - *auditforwarder
+            - *component
+            - *admission
+        controllers:
+          list-mode: lax
+          files: ["**/pkg/controller/**", "!**/pkg/controller/worker/*.go", "!$test"]
+          deny: *project
+          allow:
+            - *pkg-apis
+            - *apis
+            - *util
+            - *metal
+            - *safeguard
+            - *shoot
+            - *machinedriver
+            - *jumphost
+            - *auditforwarder
+            - *component
+            - *admission
+            - &pkg-controller-internal github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal
+        worker:
+          list-mode: lax
+          files: ["**/pkg/controller/worker/*.go", "!$test"]
+          deny: *project
+          allow:
+            - *pkg-apis
+            - *apis
+            - *util
+            - *metal
+            - *safeguard
+            - *shoot
+            - *machinedriver
+            - *jumphost
+            - *auditforwarder
+            - *component
+            - *admission
+            - *pkg-controller-internal
+            - &pkg-controller-worker-firewall github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker/firewall
+        commands:
+          files: ["**/cmd/gardener-extension/**", "!$test"]
+          deny:
+            - pkg: github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test
+              desc: the product knows nothing of its tests
+        metal-go:
+          files: ["$all", "!**/internal/metal/*.go", "!**/test/**", "!$test"]
+          deny:
+            - pkg: github.com/metal-stack/metal-go
+              desc: only internal/metal talks to metal-api
     ginkgolinter:
       forbid-focus-container: true
     nolintlint:

@@ -20,8 +20,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/role"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/ratelimit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -50,7 +50,7 @@ func Connect(kubeconfig, contextName string, timeout time.Duration) (*Seed, erro
 		return nil, fmt.Errorf("--kubeconfig %s: %w", kubeconfig, err)
 	}
 	config.Timeout, config.WarningHandler = timeout, rest.NoWarnings{}
-	reader, err := client.New(role.WithRateLimits(config), client.Options{Scheme: scheme.New()})
+	reader, err := client.New(ratelimit.WithDefaults(config), client.Options{Scheme: scheme.New()})
 	if err != nil {
 		return nil, err
 	}

@@ -140,7 +140,7 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 		cloudcontroller.ShootObjects(v.Shoot),
 		[]client.Object{cloudcontroller.NodeCIDRConfigMap(v.NodeCIDR)},
 		firewallmanager.ShootObjects(),
-		protection.DriverRights(),
+		driverRights(),
 		workload.Objects(firewallpolicy.Policies(v.Policies())),
 		droptailer.Objects(droptailer.Values{
 			Image:             v.Images[images.Droptailer],

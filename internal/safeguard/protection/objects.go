@@ -1,31 +1,22 @@
 package protection
 
 import (
-	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	machinecontroller "github.com/gardener/machine-controller-manager/pkg/util/provider/machinecontroller"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// objectName is that of all that the protection puts into a shoot.
-const objectName = "metal-wipe-protection"
-
-// DriverRights returns what the guard needs in the shoot beyond the rights that Gardener gives the machine driver.
-func DriverRights() []client.Object {
-	driver := workload.Account{Name: v1beta1constants.DeploymentNameMachineControllerManager, Namespace: metav1.NamespaceSystem}
-	return driver.GrantEverywhere(objectName, workload.Rule(storagev1.GroupName, "storageclasses", workload.Read))
-}
+// ObjectName is the name of every object that the protection puts into a shoot.
+const ObjectName = "metal-wipe-protection"
 
 // NodePolicy refuses to delete a protected Node, for which machine-controller-manager would go on asking to delete the
 // Machine. The manager removes its finalizer before it deletes a Node itself, so it is never refused.
 func NodePolicy() []client.Object {
-	meta := metav1.ObjectMeta{Name: objectName}
+	meta := metav1.ObjectMeta{Name: ObjectName}
 	annotation := func(key string) string { return "oldObject.metadata.?annotations[?'" + key + "'].orValue('')" }
 	return []client.Object{
 		&admissionregistrationv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionregistrationv1.ValidatingAdmissionPolicySpec{

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/role"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/ratelimit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
 )
@@ -40,7 +41,7 @@ func (a *Admission) Run(ctx context.Context) error {
 		&corev1.Secret{}, &corev1.Namespace{},
 		&admissionregistrationv1.MutatingWebhookConfiguration{}, &admissionregistrationv1.ValidatingWebhookConfiguration{},
 	}}
-	mgr, err := manager.New(role.WithRateLimits(a.rest.Completed().Config), options)
+	mgr, err := manager.New(ratelimit.WithDefaults(a.rest.Completed().Config), options)
 	if err != nil {
 		return fmt.Errorf("creating the manager: %w", err)
 	}

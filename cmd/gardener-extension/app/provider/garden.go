@@ -8,7 +8,7 @@ import (
 	"github.com/gardener/gardener/pkg/client/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/role"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/ratelimit"
 )
 
 const gardenTimeout = 30 * time.Second
@@ -26,5 +26,5 @@ func (p *Provider) connectToGarden() (client.Client, error) {
 		return nil, err
 	}
 	config.Timeout = gardenTimeout
-	return client.New(role.WithRateLimits(config), client.Options{Scheme: kubernetes.GardenScheme})
+	return client.New(ratelimit.WithDefaults(config), client.Options{Scheme: kubernetes.GardenScheme})
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/ratelimit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
 )
@@ -72,7 +73,7 @@ func (p *Provider) reportIgnoredSettings() {
 func (p *Provider) restConfig() *rest.Config {
 	config := p.rest.Completed().Config
 	kubernetes.ApplyClientConnectionConfigurationToRESTConfig(p.config.ClientConnection, config)
-	return role.WithRateLimits(config)
+	return ratelimit.WithDefaults(config)
 }
 
 func (p *Provider) managerOptions() manager.Options {

@@ -2,29 +2,15 @@
 package role
 
 import (
-	"cmp"
 	"errors"
 
 	controllercmd "github.com/gardener/gardener/extensions/pkg/controller/cmd"
 	gardenerhealthz "github.com/gardener/gardener/pkg/healthz"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
-
-// client-go's own limit of five requests a second would make a full seed crawl.
-const (
-	defaultQPS   = 100
-	defaultBurst = 130
-)
-
-// WithRateLimits fills in the limits that the configuration lacks.
-func WithRateLimits(config *rest.Config) *rest.Config {
-	config.QPS, config.Burst = cmp.Or(config.QPS, defaultQPS), cmp.Or(config.Burst, defaultBurst)
-	return config
-}
 
 // ManagerOptions returns the options that the completed flags ask for.
 func ManagerOptions(flags *controllercmd.ManagerOptions, scheme *runtime.Scheme) manager.Options {
