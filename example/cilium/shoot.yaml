@@ -1,5 +1,5 @@
 # A cluster in which Cilium announces the load balancers, so that it needs no MetalLB. It announces the pod ranges too, so
-# the Cilium extension must have a version that docs/operators.md lists. Try it with
+# the Cilium extension must have a version that docs/operations/configuration.md lists. Try it with
 #   make demo FILES="example/cloudprofile.yaml example/cilium"
 apiVersion: core.gardener.cloud/v1beta1
 kind: Shoot

@@ -1,5 +1,5 @@
 // Package bench measures the real binary on a full seed: a real API server, and the simulator as metal-api.
-// docs/performance.md describes the load.
+// docs/development/performance.md describes the load.
 package bench
 
 import (

@@ -1,5 +1,5 @@
 // Package sandbox runs a small Gardener landscape as local processes: a seed with our provider, a simulated
-// metal-api, any number of shoots, and a garden on request. docs/sandbox.md says what in it is real.
+// metal-api, any number of shoots, and a garden on request. docs/development/sandbox.md says what in it is real.
 //
 // A program that uses it should give controller-runtime a logger, which otherwise prints a warning.
 package sandbox

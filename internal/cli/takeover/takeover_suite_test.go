@@ -49,7 +49,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 
 // documentedRole is the manual's only block of YAML.
 func documentedRole() *rbacv1.ClusterRole {
-	manual, err := os.ReadFile("../../../docs/takeover.md")
+	manual, err := os.ReadFile("../../../docs/operations/takeover.md")
 	Expect(err).NotTo(HaveOccurred())
 	_, block, _ := strings.Cut(string(manual), "```yaml\n")
 	block, _, _ = strings.Cut(block, "```")
