@@ -54,7 +54,7 @@ func newCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.SetVersionTemplate("gardener-extension {{.Version}}\n")
+	root.SetVersionTemplate("gardener-extension {{.Version}} (Gardener " + version.Gardener() + ")\n")
 	for _, command := range []*cobra.Command{
 		newProviderCommand(), newAdmissionCommand(), newMachineControllerCommand(), newBastionCommand(), newAuditForwarderCommand(),
 		newValidateCommand(), newPlanCommand(), newTakeoverCheckCommand(), newCloudProfileCommand(),

@@ -57,7 +57,7 @@ var _ = Describe("The binary", Ordered, ContinueOnFailure, func() {
 
 	It("tells its version in every role", func(ctx SpecContext) {
 		for _, args := range [][]string{{"--version"}, {"provider", "--version"}, {"machine-controller", "--version"}} {
-			Expect(run(ctx, args...)).To(MatchRegexp(`^gardener-extension \S+\n$`))
+			Expect(run(ctx, args...)).To(MatchRegexp(`^gardener-extension \S+ \(Gardener v1\.\d+\.\d+\)\n$`))
 		}
 	})
 

@@ -49,7 +49,7 @@ var _ = Describe("A release", Ordered, long, ContinueOnFailure, func() {
 	})
 
 	It("has a static binary of its version, the same charts from any folder, and a checksum for each file", func(ctx SpecContext) {
-		Expect(runIn(ctx, dist, nil, filepath.Join(dist, binary), "--version")).To(Equal("gardener-extension v1.2.3\n"))
+		Expect(runIn(ctx, dist, nil, filepath.Join(dist, binary), "--version")).To(MatchRegexp(`^gardener-extension v1\.2\.3 \(Gardener v1\.\d+\.\d+\)\n$`))
 		Expect(buildinfo.ReadFile(filepath.Join(dist, binary))).To(HaveField("Settings", ContainElement(debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"})))
 
 		wanted, err := release.Manifests()

@@ -16,3 +16,16 @@ func Get() string {
 	}
 	return "v0.0.0-dev"
 }
+
+// Gardener returns the version of Gardener's library in this build. It decides the defaults and the pool hashes, so
+// a prediction holds for a garden of that version.
+func Gardener() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range info.Deps {
+			if module.Path == "github.com/gardener/gardener" {
+				return module.Version
+			}
+		}
+	}
+	return "unknown"
+}
