@@ -70,8 +70,8 @@ func Run(server *options.MCServer) error {
 
 	guard := protection.Guard{
 		Namespace: server.Namespace,
-		Seed:      protection.Cluster{Client: seed.live, Cache: seed.GetCache()},
-		Shoot:     protection.Cluster{Client: shoot.live, Cache: shoot.GetCache()},
+		Seed:      protection.Clients{Live: seed.live, Cache: seed.GetCache()},
+		Shoot:     protection.Clients{Live: shoot.live, Cache: shoot.GetCache()},
 	}
 	go guard.Run(ctx, seed.GetCache(), shoot.GetCache())
 

@@ -51,8 +51,8 @@ func errorOf[T any](_ T, err error) error { return err }
 func everyCall() []TableEntry {
 	cluster, address := testCluster(), netip.MustParseAddr("192.0.2.1")
 	calls := map[string]call{
-		"Network":         func(ctx context.Context, c *metal.Client) error { return errorOf(c.Network(ctx, "n")) },
-		"ClusterNetworks": func(ctx context.Context, c *metal.Client) error { return errorOf(c.ClusterNetworks(ctx, cluster)) },
+		"Network":       func(ctx context.Context, c *metal.Client) error { return errorOf(c.Network(ctx, "n")) },
+		"OwnedNetworks": func(ctx context.Context, c *metal.Client) error { return errorOf(c.OwnedNetworks(ctx, cluster)) },
 		"NodeNetwork": func(ctx context.Context, c *metal.Client) error {
 			return errorOf(c.NodeNetwork(ctx, cluster, netip.MustParsePrefix("10.0.0.0/22")))
 		},
@@ -62,7 +62,7 @@ func everyCall() []TableEntry {
 		"FreeNetwork": func(ctx context.Context, c *metal.Client) error { return errorOf(c.FreeNetwork(ctx, "n")) },
 		"IP":          func(ctx context.Context, c *metal.Client) error { return errorOf(c.IP(ctx, address)) },
 		"EgressIPs":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.EgressIPs(ctx, cluster)) },
-		"ClusterIPs":  func(ctx context.Context, c *metal.Client) error { return errorOf(c.ClusterIPs(ctx, cluster)) },
+		"OwnedIPs":    func(ctx context.Context, c *metal.Client) error { return errorOf(c.OwnedIPs(ctx, cluster)) },
 		"TaggedIPs":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.TaggedIPs(ctx, cluster, "t")) },
 		"SetIPTags": func(ctx context.Context, c *metal.Client) error {
 			return c.SetIPTags(ctx, metal.IP{Address: address}, nil)
@@ -228,10 +228,10 @@ var _ = Describe("The client", func() {
 
 	DescribeTable("never searches with an empty", func(ctx SpecContext, cluster metal.Owner) {
 		Expect([]error{
-			errorOf(api.ClusterNetworks(ctx, cluster)),
+			errorOf(api.OwnedNetworks(ctx, cluster)),
 			errorOf(api.NodeNetwork(ctx, cluster, netip.MustParsePrefix("10.0.0.0/22"))),
 			errorOf(api.EgressIPs(ctx, cluster)),
-			errorOf(api.ClusterIPs(ctx, cluster)),
+			errorOf(api.OwnedIPs(ctx, cluster)),
 			errorOf(api.Workers(ctx, cluster)),
 			errorOf(api.WorkersNamed(ctx, testCluster(), "")),
 			errorOf(api.FreeNetwork(ctx, "")),

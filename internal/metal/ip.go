@@ -62,9 +62,9 @@ func (c *Client) TaggedIPs(ctx context.Context, owner Owner, ipTag string) ([]IP
 	return c.findIPs(ctx, &models.V1IPFindRequest{Projectid: owner.ProjectID, Tags: []string{ipTag}})
 }
 
-// ClusterIPs returns the IPs that carry any tag of the cluster. It lists the whole project, because metal-api matches
+// OwnedIPs returns the IPs that carry any tag of the cluster. It lists the whole project, because metal-api matches
 // only whole tags and a Service's tag holds the Service's name.
-func (c *Client) ClusterIPs(ctx context.Context, owner Owner) ([]IP, error) {
+func (c *Client) OwnedIPs(ctx context.Context, owner Owner) ([]IP, error) {
 	if err := owner.validate(); err != nil {
 		return nil, err
 	}

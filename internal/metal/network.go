@@ -58,8 +58,8 @@ func (c *Client) Network(ctx context.Context, id string) (Network, error) {
 	return convertNetwork(reply.Payload)
 }
 
-// ClusterNetworks returns the networks that were allocated for the shoot, oldest first.
-func (c *Client) ClusterNetworks(ctx context.Context, owner Owner) ([]Network, error) {
+// OwnedNetworks returns the networks that were allocated for the shoot, oldest first.
+func (c *Client) OwnedNetworks(ctx context.Context, owner Owner) ([]Network, error) {
 	if err := owner.validate(); err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ var _ = Describe("Resources", func() {
 		reply(metalsim.FindMachines, `[{"id": "free"},
 			{"id": "firewall", "tags": ["`+testCluster().Tag()+`"], "allocation": {"project": "project-a", "role": "firewall"}},
 			{"id": "neighbour", "tags": ["cluster.metal-stack.io/id=other"], "allocation": {"project": "project-a", "role": "machine"}}]`)
-		Expect(api.ClusterNetworks(ctx, testCluster())).To(BeEmpty())
+		Expect(api.OwnedNetworks(ctx, testCluster())).To(BeEmpty())
 		Expect(api.Workers(ctx, testCluster())).To(BeEmpty())
 	})
 

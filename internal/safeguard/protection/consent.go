@@ -12,11 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// Wishes are what the garden and the operator say about one shoot. The driver can read neither.
-type Wishes struct {
+// Settings are the Shoot's and the operator's configuration of the protection for one shoot. Only the provider can read
+// them, so Publish passes them on to the machine driver.
+type Settings struct {
 	Shoot *gardencorev1beta1.Shoot
 	// Namespace is the shoot's in the seed.
 	Namespace string
@@ -24,25 +26,30 @@ type Wishes struct {
 	Disabled bool
 }
 
-func (w Wishes) poolName(deployment string) string {
-	return strings.TrimPrefix(deployment, w.Namespace+"-")
+// NewSettings returns the settings for the shoot with that namespace in the seed.
+func NewSettings(shoot *gardencorev1beta1.Shoot, namespace string, config configv1alpha1.WipeProtection) Settings {
+	return Settings{Shoot: shoot, Namespace: namespace, Disabled: !config.IsEnabled()}
+}
+
+func (s Settings) poolName(deployment string) string {
+	return strings.TrimPrefix(deployment, s.Namespace+"-")
 }
 
 // pool is nil for a MachineDeployment whose pool the Shoot no longer has.
-func (w Wishes) pool(deployment string) *gardencorev1beta1.Worker {
-	pools := w.Shoot.Spec.Provider.Workers
-	if i := slices.IndexFunc(pools, func(pool gardencorev1beta1.Worker) bool { return pool.Name == w.poolName(deployment) }); i >= 0 {
+func (s Settings) pool(deployment string) *gardencorev1beta1.Worker {
+	pools := s.Shoot.Spec.Provider.Workers
+	if i := slices.IndexFunc(pools, func(pool gardencorev1beta1.Worker) bool { return pool.Name == s.poolName(deployment) }); i >= 0 {
 		return &pools[i]
 	}
 	return nil
 }
 
 // allow reports whether all nodes of a MachineDeployment may be wiped. A removed pool keeps its last word.
-func (w Wishes) allow(f fleet, deployment string) bool {
-	if w.Disabled || w.Shoot.DeletionTimestamp != nil || metalv1alpha1.AllowsWipe(w.Shoot.Annotations) {
+func (s Settings) allow(f fleet, deployment string) bool {
+	if s.Disabled || s.Shoot.DeletionTimestamp != nil || metalv1alpha1.AllowsWipe(s.Shoot.Annotations) {
 		return true
 	}
-	if pool := w.pool(deployment); pool != nil {
+	if pool := s.pool(deployment); pool != nil {
 		return metalv1alpha1.AllowsWipe(pool.Annotations)
 	}
 	return slices.ContainsFunc(f.deployments, func(d machinev1alpha1.MachineDeployment) bool {
@@ -52,10 +59,10 @@ func (w Wishes) allow(f fleet, deployment string) bool {
 
 // Publish puts the consent of the Shoot and its pools on the MachineClasses. When it returns, no Machine rests on a
 // consent that was withdrawn, so one edit can withdraw it and start a roll.
-func (w Wishes) Publish(ctx context.Context, seed client.Client, live client.Reader) error {
+func (s Settings) Publish(ctx context.Context, seed client.Client, live client.Reader) error {
 	classes, deployments := &machinev1alpha1.MachineClassList{}, &machinev1alpha1.MachineDeploymentList{}
 	for _, list := range []client.ObjectList{classes, deployments} {
-		if err := live.List(ctx, list, client.InNamespace(w.Namespace)); err != nil {
+		if err := live.List(ctx, list, client.InNamespace(s.Namespace)); err != nil {
 			return fmt.Errorf("listing the machine objects: %w", err)
 		}
 	}
@@ -65,7 +72,7 @@ func (w Wishes) Publish(ctx context.Context, seed client.Client, live client.Rea
 			continue
 		}
 		before, value := class.DeepCopy(), "true"
-		if deployment := class.Name[:max(0, strings.LastIndex(class.Name, "-"))]; !w.allow(fleet{deployments: deployments.Items}, deployment) {
+		if deployment := class.Name[:max(0, strings.LastIndex(class.Name, "-"))]; !s.allow(fleet{deployments: deployments.Items}, deployment) {
 			value = ""
 			refusing.Insert(class.Name)
 		}
@@ -77,7 +84,7 @@ func (w Wishes) Publish(ctx context.Context, seed client.Client, live client.Rea
 	}
 
 	machines := &machinev1alpha1.MachineList{}
-	if err := live.List(ctx, machines, client.InNamespace(w.Namespace)); err != nil {
+	if err := live.List(ctx, machines, client.InNamespace(s.Namespace)); err != nil {
 		return fmt.Errorf("listing the Machines: %w", err)
 	}
 	for _, machine := range machines.Items {

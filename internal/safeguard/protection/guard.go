@@ -23,16 +23,16 @@ import (
 // lookTimeout bounds the wait for a shoot that does not answer.
 const lookTimeout = 10 * time.Second
 
-// Cluster is an API server. Cache may be the client itself.
-type Cluster struct {
-	Client client.Client
-	Cache  client.Reader
+// Clients are the guard's two ways to one API server. Cache may be the same as Live.
+type Clients struct {
+	Live  client.Client
+	Cache client.Reader
 }
 
 // Guard keeps the marks on one shoot's Machines and Nodes up to date.
 type Guard struct {
 	Namespace   string
-	Seed, Shoot Cluster
+	Seed, Shoot Clients
 }
 
 // change is one object before and after.
@@ -46,7 +46,7 @@ func (g Guard) Sync(ctx context.Context) error {
 
 	var p plan
 	// Caches only tell that there is work. An outdated class or set could release a node.
-	for _, seed := range []client.Reader{g.Seed.Cache, g.Seed.Client} {
+	for _, seed := range []client.Reader{g.Seed.Cache, g.Seed.Live} {
 		var err error
 		if p, err = g.readPlan(ctx, seed); err != nil {
 			return err
@@ -56,12 +56,12 @@ func (g Guard) Sync(ctx context.Context) error {
 			break
 		}
 	}
-	errs := []error{shootErr, apply(ctx, g.Seed.Client, p.changes())}
+	errs := []error{shootErr, apply(ctx, g.Seed.Live, p.changes())}
 	if shoot != nil {
 		nodes := &corev1.NodeList{}
 		errs = append(errs, g.Shoot.Cache.List(look, nodes))
 		staleTaints, err := g.staleTaints(ctx, p.fleet, nodes.Items)
-		errs = append(errs, err, apply(ctx, g.Shoot.Client, p.nodeChanges(nodes.Items, staleTaints)))
+		errs = append(errs, err, apply(ctx, g.Shoot.Live, p.nodeChanges(nodes.Items, staleTaints)))
 	}
 	return errors.Join(errs...)
 }

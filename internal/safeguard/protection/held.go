@@ -42,15 +42,15 @@ type Hold struct {
 type Holds []Hold
 
 // Held returns the nodes that wait for consent. The old nodes of a roll are among them before their turn has come.
-func (w Wishes) Held(ctx context.Context, seed client.Reader) (Holds, error) {
-	f, err := readFleet(ctx, seed, w.Namespace)
+func (s Settings) Held(ctx context.Context, seed client.Reader) (Holds, error) {
+	f, err := readFleet(ctx, seed, s.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	var holds Holds
 	add := func(machine *machinev1alpha1.Machine, cause Cause) {
-		if deployment := deploymentOf(machine); cause != "" && !w.allow(f, deployment) {
-			holds = append(holds, Hold{Machine: machine, Pool: w.poolName(deployment), Cause: cause})
+		if deployment := deploymentOf(machine); cause != "" && !s.allow(f, deployment) {
+			holds = append(holds, Hold{Machine: machine, Pool: s.poolName(deployment), Cause: cause})
 		}
 	}
 	for i := range f.machines {
@@ -58,7 +58,7 @@ func (w Wishes) Held(ctx context.Context, seed client.Reader) (Holds, error) {
 		switch {
 		case !needsConsent(machine):
 		case machine.DeletionTimestamp == nil:
-			add(machine, w.causeFor(f, machine))
+			add(machine, s.causeFor(f, machine))
 		case stateOf(machine) == Protected:
 			add(machine, Deletion)
 		}
@@ -68,9 +68,9 @@ func (w Wishes) Held(ctx context.Context, seed client.Reader) (Holds, error) {
 }
 
 // Protect reports whether a Machine from another seed's state needs consent. It has lost the status that tells whether it became a node.
-func (w Wishes) Protect(machine *machinev1alpha1.Machine, becameNode bool) bool {
+func (s Settings) Protect(machine *machinev1alpha1.Machine, becameNode bool) bool {
 	volumes, seen := volumesOf(machine)
-	return !w.allow(fleet{}, deploymentOf(machine)) && (len(withoutConsent(volumes)) > 0 || !seen && becameNode)
+	return !s.allow(fleet{}, deploymentOf(machine)) && (len(withoutConsent(volumes)) > 0 || !seen && becameNode)
 }
 
 // AnyNeedsConsent reports whether a shoot has a node that could be held.
@@ -86,12 +86,12 @@ func needsConsent(machine *machinev1alpha1.Machine) bool {
 }
 
 // causeFor is empty for a Machine that is to stay.
-func (w Wishes) causeFor(f fleet, machine *machinev1alpha1.Machine) Cause {
+func (s Settings) causeFor(f fleet, machine *machinev1alpha1.Machine) Cause {
 	status := machine.Status.CurrentStatus
 	switch {
-	case v1beta1helper.HibernationIsEnabled(w.Shoot):
+	case v1beta1helper.HibernationIsEnabled(s.Shoot):
 		return Hibernation
-	case w.pool(deploymentOf(machine)) == nil:
+	case s.pool(deploymentOf(machine)) == nil:
 		return PoolRemoval
 	case status.Phase == machinev1alpha1.MachineFailed && status.PreserveExpiryTime == nil:
 		return Timeout

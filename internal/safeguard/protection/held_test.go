@@ -13,40 +13,40 @@ import (
 
 var _ = Describe("The provider", func() {
 	var (
-		p      pool
-		wishes protection.Wishes
+		p        pool
+		settings protection.Settings
 	)
 	BeforeEach(func(ctx SpecContext) {
-		p, wishes = newPool(ctx, 1), protection.Wishes{Namespace: namespace, Shoot: &gardencorev1beta1.Shoot{}}
-		wishes.Shoot.Spec.Provider.Workers = []gardencorev1beta1.Worker{{Name: "default"}}
+		p, settings = newPool(ctx, 1), protection.Settings{Namespace: namespace, Shoot: &gardencorev1beta1.Shoot{}}
+		settings.Shoot.Spec.Provider.Workers = []gardencorev1beta1.Worker{{Name: "default"}}
 	})
-	held := func(ctx context.Context) (protection.Holds, error) { return wishes.Held(ctx, cluster) }
+	held := func(ctx context.Context) (protection.Holds, error) { return settings.Held(ctx, cluster) }
 
-	DescribeTable("passes on, and takes back before it returns, the consent of", func(ctx SpecContext, allow func(*protection.Wishes)) {
+	DescribeTable("passes on, and takes back before it returns, the consent of", func(ctx SpecContext, allow func(*protection.Settings)) {
 		w := p.addSet(ctx, "old", 1).addProtectedWorker(ctx, "node")
 		sync(ctx)
-		allowing := protection.Wishes{Namespace: namespace, Shoot: wishes.Shoot.DeepCopy()}
+		allowing := protection.Settings{Namespace: namespace, Shoot: settings.Shoot.DeepCopy()}
 		allow(&allowing)
 		Expect(allowing.Held(ctx, cluster)).To(BeEmpty())
 		Expect(allowing.Publish(ctx, cluster, cluster)).To(Succeed())
 		Expect(states(ctx, w)).To(HaveEach(protection.Allowed))
 
-		Expect(wishes.Publish(ctx, cluster, cluster)).To(Succeed())
+		Expect(settings.Publish(ctx, cluster, cluster)).To(Succeed())
 		Expect(w.state(ctx)).To(Equal(protection.Protected))
 		Expect(held(ctx)).To(ConsistOf(HaveField("Cause", protection.Roll)))
 	},
-		Entry("the Shoot", func(w *protection.Wishes) { w.Shoot.Annotations = map[string]string{allowWipe: "true"} }),
-		Entry("a pool", func(w *protection.Wishes) {
+		Entry("the Shoot", func(w *protection.Settings) { w.Shoot.Annotations = map[string]string{allowWipe: "true"} }),
+		Entry("a pool", func(w *protection.Settings) {
 			w.Shoot.Spec.Provider.Workers[0].Annotations = map[string]string{allowWipe: "true"}
 		}),
-		Entry("the Shoot's deletion", func(w *protection.Wishes) { w.Shoot.DeletionTimestamp = new(metav1.Now()) }),
-		Entry("the operator", func(w *protection.Wishes) { w.Disabled = true }),
+		Entry("the Shoot's deletion", func(w *protection.Settings) { w.Shoot.DeletionTimestamp = new(metav1.Now()) }),
+		Entry("the operator", func(w *protection.Settings) { w.Disabled = true }),
 	)
 
 	It("does not take one pool's consent for that of another with a longer name", func(ctx SpecContext) {
 		w := p.addSet(ctx, "new", 1).addProtectedWorker(ctx, "node")
-		wishes.Shoot.Spec.Provider.Workers = append(wishes.Shoot.Spec.Provider.Workers, gardencorev1beta1.Worker{Name: "default-new", Annotations: map[string]string{allowWipe: "true"}})
-		Expect(wishes.Publish(ctx, cluster, cluster)).To(Succeed())
+		settings.Shoot.Spec.Provider.Workers = append(settings.Shoot.Spec.Provider.Workers, gardencorev1beta1.Worker{Name: "default-new", Annotations: map[string]string{allowWipe: "true"}})
+		Expect(settings.Publish(ctx, cluster, cluster)).To(Succeed())
 		Expect(states(ctx, w)).To(HaveEach(protection.Protected))
 	})
 

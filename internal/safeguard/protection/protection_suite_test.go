@@ -86,7 +86,7 @@ func consent(ctx context.Context, object client.Object) {
 }
 
 func guardOf(shoot client.Client) protection.Guard {
-	return protection.Guard{Namespace: namespace, Seed: protection.Cluster{Client: cluster, Cache: cluster}, Shoot: protection.Cluster{Client: shoot, Cache: shoot}}
+	return protection.Guard{Namespace: namespace, Seed: protection.Clients{Live: cluster, Cache: cluster}, Shoot: protection.Clients{Live: shoot, Cache: shoot}}
 }
 
 func sync(ctx context.Context) {

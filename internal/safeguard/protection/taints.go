@@ -22,7 +22,7 @@ func (g Guard) staleTaints(ctx context.Context, cached fleet, nodes []corev1.Nod
 		return nil, nil
 	}
 	// The cache may not have heard of a new roll.
-	live, err := readFleet(ctx, g.Seed.Client, g.Namespace)
+	live, err := readFleet(ctx, g.Seed.Live, g.Namespace)
 	return live.staleTaints(nodes), err
 }
 

@@ -9,8 +9,8 @@ import (
 )
 
 // Free frees a worker that has no Machine, unless it has passed on to another owner.
-func Free(ctx context.Context, api *metal.Client, cluster metal.Owner, recorder events.Recorder, id, name string) error {
-	freed, err := api.FreeWorker(ctx, cluster, id, name)
+func Free(ctx context.Context, api *metal.Client, owner metal.Owner, recorder events.Recorder, id, name string) error {
+	freed, err := api.FreeWorker(ctx, owner, id, name)
 	if err != nil {
 		return fmt.Errorf("freeing machine %s: %w", id, err)
 	}
@@ -21,14 +21,14 @@ func Free(ctx context.Context, api *metal.Client, cluster metal.Owner, recorder 
 }
 
 // FreeAll frees every worker that a driver allocated for a shoot that is being deleted.
-func FreeAll(ctx context.Context, api *metal.Client, cluster metal.Owner, namespace string, recorder events.Recorder) error {
-	workers, err := api.Workers(ctx, cluster)
+func FreeAll(ctx context.Context, api *metal.Client, owner metal.Owner, namespace string, recorder events.Recorder) error {
+	workers, err := api.Workers(ctx, owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's workers: %w", err)
 	}
 	for _, worker := range workers {
 		if worker.IsAllocatedFor(namespace) {
-			if err := Free(ctx, api, cluster, recorder, worker.ID, worker.Name); err != nil {
+			if err := Free(ctx, api, owner, recorder, worker.ID, worker.Name); err != nil {
 				return err
 			}
 		}

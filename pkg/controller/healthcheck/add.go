@@ -42,7 +42,7 @@ type Options struct {
 
 // AddToManager adds a health controller for each type of resource, and the gauges.
 func AddToManager(mgr manager.Manager, options Options) error {
-	held := heldNodes{seed: mgr.GetClient(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), disabled: !options.WipeProtection.IsEnabled()}
+	held := heldNodes{seed: mgr.GetClient(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), config: options.WipeProtection}
 	if err := mgr.Add(newGauges(mgr, held)); err != nil {
 		return err
 	}

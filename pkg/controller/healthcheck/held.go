@@ -10,13 +10,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
 // heldNodes finds the protected nodes that wait for consent.
 type heldNodes struct {
 	seed     client.Reader
 	recorder events.EventRecorder
-	disabled bool
+	config   configv1alpha1.WipeProtection
 }
 
 func (h heldNodes) find(ctx context.Context, namespace string) (protection.Holds, error) {
@@ -28,7 +29,7 @@ func (h heldNodes) find(ctx context.Context, namespace string) (protection.Holds
 	if err != nil || shoot == nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	return protection.Wishes{Shoot: shoot, Namespace: namespace, Disabled: h.disabled}.Held(ctx, h.seed)
+	return protection.NewSettings(shoot, namespace, h.config).Held(ctx, h.seed)
 }
 
 // check reports the causes that arise without a reconcile. The others are in the Worker's error, and no fault of a node.

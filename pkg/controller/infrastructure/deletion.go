@@ -87,11 +87,11 @@ func (o *operation) checkNoServerIsLeft(ctx context.Context) error {
 
 // checkNoAddressIsLeft looks again, since a single empty answer proves little.
 func (o *operation) checkNoAddressIsLeft(ctx context.Context) error {
-	ips, err := o.api.ClusterIPs(ctx, o.shoot.Owner)
+	ips, err := o.api.OwnedIPs(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's IPs: %w", err)
 	}
-	networks, err := o.api.ClusterNetworks(ctx, o.shoot.Owner)
+	networks, err := o.api.OwnedNetworks(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the node network: %w", err)
 	}

@@ -45,20 +45,20 @@ func wantedEgressIPs(s *shoot.Shoot) ([]egressIP, field.ErrorList) {
 }
 
 // read returns the IP if the cluster has claimed it or may do so.
-func (e egressIP) read(ctx context.Context, api *metal.Client, cluster metal.Owner) (metal.IP, *field.Error, error) {
+func (e egressIP) read(ctx context.Context, api *metal.Client, owner metal.Owner) (metal.IP, *field.Error, error) {
 	ip, err := api.IP(ctx, e.address)
 	var reason string
 	switch {
 	case err != nil && !metal.Is(err, metal.NotFound):
 		return ip, nil, err
 	// Another project's IP is not described: its tags are none of this user's business.
-	case err != nil, ip.ProjectID != cluster.ProjectID:
-		reason = fmt.Sprintf("is not allocated in project %s; allocate it there as a static IP", cluster.ProjectID)
+	case err != nil, ip.ProjectID != owner.ProjectID:
+		reason = fmt.Sprintf("is not allocated in project %s; allocate it there as a static IP", owner.ProjectID)
 	case ip.NetworkID != e.networkID:
 		reason = fmt.Sprintf("belongs to network %q, not to %q", ip.NetworkID, e.networkID)
 	case ip.Ephemeral:
 		reason = "is ephemeral; make it static"
-	case len(ip.Tags) > 0 && !slices.Contains(ip.Tags, cluster.EgressTag()):
+	case len(ip.Tags) > 0 && !slices.Contains(ip.Tags, owner.EgressTag()):
 		reason = fmt.Sprintf("is already in use, with the tags %q", ip.Tags)
 	default:
 		return ip, nil, nil

@@ -10,7 +10,7 @@ import (
 
 // releaseAllIPs ends every use of an IP by the shoot: its Services' and its egress claims.
 func (o *operation) releaseAllIPs(ctx context.Context) error {
-	ips, err := o.api.ClusterIPs(ctx, o.shoot.Owner)
+	ips, err := o.api.OwnedIPs(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's IPs: %w", err)
 	}

@@ -31,7 +31,7 @@ func (o *operation) ensureNodeNetwork(ctx context.Context, recorded *string) (ne
 		return given, err
 	}
 
-	networks, err := o.api.ClusterNetworks(ctx, o.shoot.Owner)
+	networks, err := o.api.OwnedNetworks(ctx, o.shoot.Owner)
 	if err != nil {
 		return netip.Prefix{}, fmt.Errorf("searching for the node network: %w", err)
 	}
@@ -87,7 +87,7 @@ func (o *operation) recordedPrefix(networks []metal.Network, recorded string) (n
 
 // freeNodeNetworks frees the networks with the shoot's label. One that the user brought does not have it.
 func (o *operation) freeNodeNetworks(ctx context.Context) error {
-	networks, err := o.api.ClusterNetworks(ctx, o.shoot.Owner)
+	networks, err := o.api.OwnedNetworks(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the node network: %w", err)
 	}

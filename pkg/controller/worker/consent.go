@@ -47,5 +47,5 @@ func (f *delegateFactory) publishConsent(ctx context.Context, namespace string) 
 	if err != nil || shoot == nil || shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
 		return err
 	}
-	return protection.Wishes{Shoot: shoot, Namespace: namespace, Disabled: !f.config.WipeProtection.IsEnabled()}.Publish(ctx, f.seed.client, f.seed.live)
+	return protection.NewSettings(shoot, namespace, f.config.WipeProtection).Publish(ctx, f.seed.client, f.seed.live)
 }

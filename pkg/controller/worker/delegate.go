@@ -50,7 +50,7 @@ type delegate struct {
 	events  events.Recorder
 	access  seedaccess.Renewer
 	egress  egress.Publisher
-	wishes  protection.Wishes
+	wishes  protection.Settings
 	// publishConsent must follow the classes, which carry it, and precede the deployments, which start a roll.
 	publishConsent func(context.Context, string) error
 

@@ -37,8 +37,8 @@ func isOnlyHeld(err error) bool {
 	return isHeld && held.isAlone
 }
 
-func (f *delegateFactory) wishes(cluster *extensionscontroller.Cluster) protection.Wishes {
-	return protection.Wishes{Shoot: cluster.Shoot, Namespace: cluster.ObjectMeta.Name, Disabled: !f.config.WipeProtection.IsEnabled()}
+func (f *delegateFactory) wishes(cluster *extensionscontroller.Cluster) protection.Settings {
+	return protection.NewSettings(cluster.Shoot, cluster.ObjectMeta.Name, f.config.WipeProtection)
 }
 
 // unlessHeld runs Gardener's reconcile as far as the protected nodes let it go, and reports those that wait.
@@ -75,7 +75,7 @@ func (a *actuator) checkDeletionIsAllowed(ctx context.Context, w *extensionsv1al
 	return a.publishConsent(ctx, w.Namespace)
 }
 
-func (a *actuator) checkNoneIsHeld(ctx context.Context, w *extensionsv1alpha1.Worker, wishes protection.Wishes) error {
+func (a *actuator) checkNoneIsHeld(ctx context.Context, w *extensionsv1alpha1.Worker, wishes protection.Settings) error {
 	holds, err := wishes.Held(ctx, a.seed.live)
 	if err != nil || len(holds) == 0 {
 		return err
@@ -94,7 +94,7 @@ func (a *actuator) report(w *extensionsv1alpha1.Worker, holds protection.Holds, 
 }
 
 // interruptIfHeld passes on the failures that Gardener's wait would have reported.
-func (a *actuator) interruptIfHeld(ctx context.Context, wishes protection.Wishes) error {
+func (a *actuator) interruptIfHeld(ctx context.Context, wishes protection.Settings) error {
 	holds, err := wishes.Held(ctx, a.seed.client)
 	if err != nil || len(holds) == 0 {
 		return err

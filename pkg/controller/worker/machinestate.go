@@ -79,7 +79,7 @@ func storedMachines(w *extensionsv1alpha1.Worker) (*shootstate.MachineState, err
 }
 
 // hasProtected reports whether the state has a Machine that may not be freed without consent.
-func hasProtected(state *shootstate.MachineState, wishes protection.Wishes) bool {
+func hasProtected(state *shootstate.MachineState, wishes protection.Settings) bool {
 	for _, deployment := range state.MachineDeployments {
 		if deployment != nil && slices.ContainsFunc(deployment.Machines, func(machine machinev1alpha1.Machine) bool {
 			return wishes.Protect(&machine, machine.Spec.ProviderID != "" && !metav1.HasAnnotation(machine.ObjectMeta, annotationJoining))
