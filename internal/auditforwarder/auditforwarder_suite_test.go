@@ -20,7 +20,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/binary"
 )
 
 func TestAuditForwarder(t *testing.T) {
@@ -29,9 +29,9 @@ func TestAuditForwarder(t *testing.T) {
 	RunSpecs(t, "Audit forwarder")
 }
 
-var binary string
+var executable string
 
-var _ = BeforeSuite(func(ctx SpecContext) { binary = fixture.Binary(ctx) })
+var _ = BeforeSuite(func(ctx SpecContext) { executable = binary.Path(ctx) })
 
 const token = "the-collectors-token"
 

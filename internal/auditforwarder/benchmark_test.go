@@ -25,7 +25,7 @@ import (
 
 // BenchmarkForwarder runs the binary with one thread of Go code, and TLS on both sides. It needs Linux's /proc.
 func BenchmarkForwarder(b *testing.B) {
-	paths := must(programs.Ensure(b.Context(), io.Discard))
+	paths := must(programs.Ensure(b.Context(), io.Discard, programs.Extension))
 	receiver := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
 	defer receiver.Close()
 	outputs := threeOutputs(receiver.URL, receiver.URL)

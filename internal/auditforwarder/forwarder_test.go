@@ -10,12 +10,13 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/binary"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
 // The running spec's forwarder, and what is on either side of it.
 var (
-	forwarder      *fixture.Role
+	forwarder      *binary.Server
 	splunk         *fixture.Splunk
 	archive        *fixture.Receiver
 	outputs        []auditforwarder.OutputConfig
@@ -28,9 +29,9 @@ func startReceivers() {
 	apiServer, outputs = clientWith(certificates().client), threeOutputs(splunk.URL, archive.URL+"/in")
 }
 
-func launch(flags ...string) *fixture.Role {
-	metricsAddress = fixture.LoopbackAddress()
-	forwarder = fixture.StartRole(binary, slices.Concat(writeFiles(GinkgoT().TempDir(), fixture.CA(splunk.Server), outputs...), flags, []string{"--metrics-bind-address=" + metricsAddress})...)
+func launch(flags ...string) *binary.Server {
+	metricsAddress = binary.LoopbackAddress()
+	forwarder = binary.Start(executable, slices.Concat(writeFiles(GinkgoT().TempDir(), fixture.CA(splunk.Server), outputs...), flags, []string{"--metrics-bind-address=" + metricsAddress})...)
 	return forwarder
 }
 

@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/binary"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -24,15 +25,15 @@ func TestJumpHost(t *testing.T) {
 	RunSpecs(t, "Jump host")
 }
 
-var binary string
+var executable string
 
-var _ = BeforeSuite(func(ctx SpecContext) { binary = fixture.Binary(ctx) })
+var _ = BeforeSuite(func(ctx SpecContext) { executable = binary.Path(ctx) })
 
 func echo(connection net.Conn) { _, _ = io.Copy(connection, connection) }
 
 var _ = Describe("The jump host", func() {
 	var (
-		host             *fixture.Role
+		host             *binary.Server
 		hostKey, userKey fixture.SSHKey
 		node, nodePort   string
 	)
@@ -40,8 +41,8 @@ var _ = Describe("The jump host", func() {
 		hostKey, userKey, node = fixture.NewSSHKey(), fixture.NewSSHKey(), fixture.Serve("127.0.0.1:0", echo)
 		_, nodePort, _ = strings.Cut(node, ":")
 	})
-	start := func(flags ...string) *fixture.Role {
-		host = fixture.StartRole(binary, append([]string{"bastion", "--host-key-file", hostKey.File, "--authorized-key-file", userKey.PublicFile,
+	start := func(flags ...string) *binary.Server {
+		host = binary.Start(executable, append([]string{"bastion", "--host-key-file", hostKey.File, "--authorized-key-file", userKey.PublicFile,
 			"--node-network=127.0.0.1/32", "--node-port", nodePort}, flags...)...)
 		return host
 	}

@@ -7,7 +7,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 )
 
 // cluster is both the seed and the shoot.
@@ -19,11 +18,5 @@ func TestMachineDriver(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	paths, err := programs.Ensure(ctx, GinkgoWriter)
-	Expect(err).NotTo(HaveOccurred())
-	crds, err := apiserver.GardenerCRDs(ctx, "machine.sapcloud.io_*")
-	Expect(err).NotTo(HaveOccurred())
-	cluster, err = apiserver.Start(paths, crds)
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(cluster.Environment.Stop)
+	cluster = apiserver.Start(ctx, apiserver.Gardener(ctx, "machine.sapcloud.io_*"))
 })

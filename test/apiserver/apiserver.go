@@ -3,10 +3,12 @@
 package apiserver
 
 import (
-	"errors"
+	"context"
 	"slices"
 	"time"
 
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
@@ -21,26 +23,52 @@ type Server struct {
 	Environment *envtest.Environment
 }
 
-// Start returns when the CRDs are served. Environment.Stop ends the server.
-func Start(paths programs.Paths, crds ...CRDs) (Server, error) {
+// Start runs etcd and kube-apiserver, and returns when the CRDs are served. Both stop in the cleanup of the Ginkgo
+// node that called it, which is usually BeforeSuite.
+func Start(ctx context.Context, crds ...CRDs) Server {
+	GinkgoHelper()
+	paths, err := programs.Ensure(ctx, GinkgoWriter, programs.Etcd, programs.KubeAPIServer)
+	Expect(err).NotTo(HaveOccurred())
+
+	apiServer := &envtest.APIServer{Path: paths[programs.KubeAPIServer]}
+	apiServer.Configure().
+		// The watch cache lists and watches every resource at the start, whether a spec uses it or not.
+		Set("watch-cache", "false").
+		Set("enable-priority-and-fairness", "false").
+		Set("endpoint-reconciler-type", "none").
+		Set("profiling", "false")
 	environment := &envtest.Environment{
 		UseExistingCluster:       new(false),
 		ControlPlaneStartTimeout: 2 * time.Minute,
-		ControlPlane: envtest.ControlPlane{
-			APIServer: &envtest.APIServer{Path: paths[programs.KubeAPIServer]},
-			Etcd:      &envtest.Etcd{Path: paths[programs.Etcd]},
-		},
+		ControlPlaneStopTimeout:  time.Minute,
+		ControlPlane:             envtest.ControlPlane{APIServer: apiServer, Etcd: &envtest.Etcd{Path: paths[programs.Etcd]}},
 	}
 	config, err := environment.Start()
-	if err != nil {
-		return Server{}, err
-	}
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(environment.Stop)
+
 	server := Server{Environment: environment}
 	server.Client, err = client.New(config, client.Options{Scheme: scheme.New()})
-	if err = errors.Join(err, server.Install(slices.Concat(crds...))); err != nil {
-		return Server{}, errors.Join(err, environment.Stop())
-	}
-	return server, nil
+	Expect(err).NotTo(HaveOccurred())
+	Expect(server.Install(slices.Concat(crds...))).To(Succeed())
+	return server
+}
+
+// StartSeed is Start with the CRDs that the provider's controllers use in a seed: Gardener's extension resources,
+// ManagedResources, machine-controller-manager's resources and the provider's own.
+func StartSeed(ctx context.Context, more ...CRDs) Server {
+	GinkgoHelper()
+	metal, err := MetalCRDs()
+	Expect(err).NotTo(HaveOccurred())
+	return Start(ctx, append(more, metal, Gardener(ctx, "extensions.gardener.cloud_*", "resources.gardener.cloud_*", "machine.sapcloud.io_*"))...)
+}
+
+// Gardener is GardenerCRDs for a Ginkgo node, which fails on an error.
+func Gardener(ctx context.Context, patterns ...string) CRDs {
+	GinkgoHelper()
+	crds, err := GardenerCRDs(ctx, patterns...)
+	Expect(err).NotTo(HaveOccurred())
+	return crds
 }
 
 // Install returns when the CRDs are served.

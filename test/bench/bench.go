@@ -71,7 +71,7 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	r := &run{Options: options, result: Result{Shoots: options.Shoots}, steps: steps.NewRunner(options.Progress, 5*time.Minute+time.Duration(options.Shoots)*3*time.Second)}
 	defer r.cleanup.Run()
 	var err error
-	if r.programs, err = programs.Ensure(ctx, r.steps); err != nil {
+	if r.programs, err = programs.Ensure(ctx, r.steps, programs.Sandbox()...); err != nil {
 		return r.result, err
 	}
 	err = r.steps.Run(ctx,

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/binary"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -77,9 +78,9 @@ func bastionSpecs(shoot func() *testShoot) {
 		}
 		expectRefusal("Permission denied (publickey)", second.key, "-W", s.NodeSSH.Address())
 		expectRefusal("only forwards", first.key, "-A")
-		expectRefusal("only port", first.key, "-W", fixture.LoopbackAddress())
+		expectRefusal("only port", first.key, "-W", binary.LoopbackAddress())
 		expectRefusal("outside the node network", first.key, "-W", "127.0.0.2:"+strconv.Itoa(s.NodeSSH.Number))
-		expectRefusal("remote port forwarding failed", first.key, "-N", "-o", "ExitOnForwardFailure=yes", "-R", fixture.LoopbackAddress()+":"+s.NodeSSH.Address())
+		expectRefusal("remote port forwarding failed", first.key, "-N", "-o", "ExitOnForwardFailure=yes", "-R", binary.LoopbackAddress()+":"+s.NodeSSH.Address())
 	})
 
 	It("keep their IP and host key through changed ranges and a new pod", func(ctx SpecContext) {

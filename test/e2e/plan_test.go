@@ -42,7 +42,7 @@ func runPlan(ctx context.Context, format string, old, current *sandbox.Manifests
 		Expect(os.WriteFile(file, []byte(stream(old)), 0o600)).To(Succeed())
 		args = append(args, "--from", file, "--fail-on-replace")
 	}
-	paths, err := programs.Ensure(ctx, GinkgoWriter)
+	paths, err := programs.Ensure(ctx, GinkgoWriter, programs.Extension)
 	Expect(err).NotTo(HaveOccurred())
 	command := exec.CommandContext(ctx, paths[programs.Extension], args...)
 	command.Stdin, command.Stderr = strings.NewReader(stream(current)), GinkgoWriter

@@ -43,7 +43,7 @@ func get(ctx context.Context, address, path string) string {
 var _ = Describe("The binary", Ordered, ContinueOnFailure, func() {
 	var binary string
 	BeforeAll(func(ctx SpecContext) {
-		paths, err := programs.Ensure(ctx, GinkgoWriter)
+		paths, err := programs.Ensure(ctx, GinkgoWriter, programs.Extension)
 		Expect(err).NotTo(HaveOccurred())
 		binary = paths[programs.Extension]
 	})

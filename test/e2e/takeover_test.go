@@ -61,7 +61,7 @@ func newIncumbentShoot(ctx context.Context, in *sandbox.Sandbox, m *sandbox.Mani
 // takeoverCheck runs the command on a seed whose other shoots have no findings, and expects the exit code to fit.
 func (s *testShoot) takeoverCheck(ctx context.Context) takeover.Shoot {
 	GinkgoHelper()
-	paths, err := programs.Ensure(ctx, GinkgoWriter)
+	paths, err := programs.Ensure(ctx, GinkgoWriter, programs.Extension)
 	Expect(err).NotTo(HaveOccurred())
 	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, paths[programs.Extension], "takeover-check", "--kubeconfig", s.sandbox.SeedKubeconfig, "-o", "json")

@@ -10,6 +10,7 @@ package programs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -32,17 +33,38 @@ const (
 	CloudController           Program = "metal-ccm"
 )
 
+// mainPackages holds the programs that follow the checkout's sources and go.mod.
+var mainPackages = map[Program]string{
+	GardenerAPIServer:         "github.com/gardener/gardener/cmd/gardener-apiserver",
+	ResourceManager:           "github.com/gardener/gardener/cmd/gardener-resource-manager",
+	MachineControllerManager:  "github.com/gardener/machine-controller-manager/cmd/machine-controller-manager",
+	FirewallControllerManager: "github.com/metal-stack/firewall-controller-manager",
+	Extension:                 "./cmd/gardener-extension",
+	CloudController:           "./test/sandbox/cmd/metal-ccm",
+}
+
 // Paths holds the absolute path of each program's executable.
 type Paths map[Program]string
 
-// Ensure returns the paths of all programs, after installing or building those that are missing or
-// out of date. It reports slow work on progress.
-func Ensure(ctx context.Context, progress io.Writer) (Paths, error) {
+// Sandbox lists the programs that a whole sandbox runs.
+func Sandbox() []Program {
+	return []Program{
+		Etcd, KubeAPIServer, KubeControllerManager, GardenerAPIServer, ResourceManager,
+		MachineControllerManager, FirewallControllerManager, Extension, CloudController,
+	}
+}
+
+// Ensure returns the paths of the wanted programs, after installing or building those that are
+// missing or out of date. It reports slow work on progress.
+func Ensure(ctx context.Context, progress io.Writer, wanted ...Program) (Paths, error) {
+	if len(wanted) == 0 {
+		return nil, errors.New("programs.Ensure needs the name of at least one program")
+	}
 	p, err := newProvider(progress)
 	if err != nil {
 		return nil, err
 	}
-	return p.ensure(ctx)
+	return p.ensure(ctx, wanted)
 }
 
 // Build returns the path of an up-to-date executable of one of this repository's main packages.
@@ -77,29 +99,25 @@ func newProvider(progress io.Writer) (provider, error) {
 	return provider{root: root, cache: filepath.Join(userCache, filepath.Base(modulePath)), progress: progress}, nil
 }
 
-func (p provider) ensure(ctx context.Context) (Paths, error) {
+func (p provider) ensure(ctx context.Context, wanted []Program) (Paths, error) {
 	paths := Paths{}
-	for _, program := range []Program{Etcd, KubeAPIServer, KubeControllerManager} {
+	var packages []string
+	for _, program := range wanted {
+		if pkg, found := mainPackages[program]; found {
+			packages = append(packages, pkg)
+			paths[program] = p.checkoutExecutable(pkg)
+			continue
+		}
 		path, err := p.fromFirstSource(ctx, program)
 		if err != nil {
 			return nil, err
 		}
 		paths[program] = path
 	}
-
-	packages := []string{
-		"github.com/gardener/gardener/cmd/gardener-apiserver",
-		"github.com/gardener/gardener/cmd/gardener-resource-manager",
-		"github.com/gardener/machine-controller-manager/cmd/machine-controller-manager",
-		"github.com/metal-stack/firewall-controller-manager",
-		"./cmd/gardener-extension",
-		"./test/sandbox/cmd/metal-ccm",
-	}
-	if err := p.buildInCheckout(ctx, packages...); err != nil {
-		return nil, err
-	}
-	for _, pkg := range packages {
-		paths[Program(filepath.Base(pkg))] = p.checkoutExecutable(pkg)
+	if len(packages) > 0 {
+		if err := p.buildInCheckout(ctx, packages...); err != nil {
+			return nil, err
+		}
 	}
 	return paths, nil
 }

@@ -53,7 +53,7 @@ var _ = Describe("Ensure", func() {
 	// origins returns the sources of etcd, kube-apiserver and kube-controller-manager.
 	origins := func(ctx context.Context) []string {
 		GinkgoHelper()
-		paths, err := programs.Ensure(ctx, progress)
+		paths, err := programs.Ensure(ctx, progress, programs.Sandbox()...)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(paths).To(HaveEach(Satisfy(filepath.IsAbs)))
 		return []string{outputOf(paths[programs.Etcd]), outputOf(paths[programs.KubeAPIServer]), outputOf(paths[programs.KubeControllerManager])}
@@ -95,7 +95,7 @@ var _ = Describe("Ensure", func() {
 	})
 
 	It("builds everything when Go is all there is, and says so", func(ctx SpecContext) {
-		paths, err := programs.Ensure(ctx, progress)
+		paths, err := programs.Ensure(ctx, progress, programs.Sandbox()...)
 		Expect(err).NotTo(HaveOccurred())
 		for _, program := range []programs.Program{
 			programs.Etcd, programs.KubeAPIServer, programs.KubeControllerManager, programs.ResourceManager,
@@ -163,7 +163,7 @@ var _ = Describe("Ensure", func() {
 		var callers errgroup.Group
 		for range 4 {
 			callers.Go(func() error {
-				_, err := programs.Ensure(ctx, io.Discard)
+				_, err := programs.Ensure(ctx, io.Discard, programs.Sandbox()...)
 				return err
 			})
 		}
@@ -174,7 +174,7 @@ var _ = Describe("Ensure", func() {
 
 	It("reports a failed build with the compiler's words, and keeps nothing of it", func(ctx SpecContext) {
 		install("go", fakeGo+"\necho disk full >&2; exit 1")
-		Expect(programs.Ensure(ctx, progress)).Error().To(MatchError("building etcd: exit status 1\ndisk full"))
+		Expect(programs.Ensure(ctx, progress, programs.Sandbox()...)).Error().To(MatchError("building etcd: exit status 1\ndisk full"))
 		Expect(cached("etcd")).To(BeEmpty())
 	})
 
@@ -199,7 +199,7 @@ var _ = Describe("Ensure", func() {
 			defer interrupt()
 			var caller errgroup.Group
 			caller.Go(func() error {
-				_, err := programs.Ensure(interruptible, io.Discard)
+				_, err := programs.Ensure(interruptible, io.Discard, programs.Sandbox()...)
 				return err
 			})
 			Eventually(calls+".hanging", time.Minute).Should(BeAnExistingFile())
@@ -207,7 +207,7 @@ var _ = Describe("Ensure", func() {
 			By("letting a caller that waits for the first one give up")
 			cancelled, cancel := context.WithCancel(ctx)
 			cancel()
-			Expect(programs.Ensure(cancelled, io.Discard)).Error().To(MatchError(context.Canceled))
+			Expect(programs.Ensure(cancelled, io.Discard, programs.Sandbox()...)).Error().To(MatchError(context.Canceled))
 
 			interrupt()
 			Expect(caller.Wait()).To(MatchError(context.Canceled))

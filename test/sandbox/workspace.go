@@ -51,6 +51,6 @@ func openWorkspace(ctx context.Context, dir string, progress io.Writer, stepTime
 
 	w := &workspace{dir: dir, log: slog.New(slog.NewTextHandler(file, nil)), stepTimeout: cmp.Or(stepTimeout, defaultStepTimeout)}
 	w.steps = steps.NewRunner(cmp.Or(progress, io.Discard), w.stepTimeout)
-	w.programs, err = programs.Ensure(ctx, w.steps)
+	w.programs, err = programs.Ensure(ctx, w.steps, programs.Sandbox()...)
 	return w, err
 }

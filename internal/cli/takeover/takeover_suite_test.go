@@ -39,7 +39,7 @@ func TestTakeover(t *testing.T) {
 
 var _ = BeforeSuite(func(ctx SpecContext) {
 	var err error
-	paths, err = programs.Ensure(ctx, GinkgoWriter)
+	paths, err = programs.Ensure(ctx, GinkgoWriter, programs.Extension)
 	Expect(err).NotTo(HaveOccurred())
 	metalCRDs, err := apiserver.MetalCRDs()
 	Expect(err).NotTo(HaveOccurred())
@@ -72,10 +72,7 @@ func gardenerCRDs(ctx context.Context) apiserver.CRDs {
 type apiServer struct{ apiserver.Server }
 
 func startAPIServer(crds ...apiserver.CRDs) apiServer {
-	server, err := apiserver.Start(paths, crds...)
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(server.Environment.Stop)
-	return apiServer{server}
+	return apiServer{apiserver.Start(context.Background(), crds...)}
 }
 
 // kubeconfigWith returns the file of a new user who has only this role.

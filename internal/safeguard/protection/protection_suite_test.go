@@ -19,7 +19,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
 
@@ -42,13 +41,8 @@ func TestProtection(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	paths, err := programs.Ensure(ctx, GinkgoWriter)
-	Expect(err).NotTo(HaveOccurred())
-	crds, err := apiserver.GardenerCRDs(ctx, "machine.sapcloud.io_*", "extensions.gardener.cloud_workers")
-	Expect(err).NotTo(HaveOccurred())
-	cluster, err = apiserver.Start(paths, crds)
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(cluster.Environment.Stop)
+	cluster = apiserver.Start(ctx, apiserver.Gardener(ctx, "machine.sapcloud.io_*", "extensions.gardener.cloud_workers"))
+	var err error
 	refusing, err = client.New(rest.AnonymousClientConfig(cluster.Environment.Config), client.Options{Mapper: cluster.RESTMapper()})
 	Expect(err).NotTo(HaveOccurred())
 })

@@ -19,7 +19,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 )
 
 // The health controllers run in this process, where the race detector sees them.
@@ -35,10 +34,8 @@ func TestHealthCheck(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	paths, err := programs.Ensure(ctx, GinkgoWriter)
-	Expect(err).NotTo(HaveOccurred())
-	seed = startAPIServer(paths, seedCRDs(ctx))
-	firstShoot, secondShoot = startAPIServer(paths), startAPIServer(paths)
+	seed = apiserver.StartSeed(ctx)
+	firstShoot, secondShoot = apiserver.Start(ctx), apiserver.Start(ctx)
 
 	mgr, err := manager.New(seed.Environment.Config, manager.Options{Scheme: scheme.New(), Metrics: metricsserver.Options{BindAddress: "0"}})
 	Expect(err).NotTo(HaveOccurred())
@@ -59,20 +56,3 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 		stopped.Wait()
 	})
 })
-
-func seedCRDs(ctx context.Context) apiserver.CRDs {
-	gardener, err := apiserver.GardenerCRDs(ctx,
-		"extensions.gardener.cloud_clusters", "extensions.gardener.cloud_controlplanes", "extensions.gardener.cloud_extensions", "extensions.gardener.cloud_workers",
-		"resources.gardener.cloud_managedresources", "machine.sapcloud.io_*")
-	Expect(err).NotTo(HaveOccurred())
-	metal, err := apiserver.MetalCRDs()
-	Expect(err).NotTo(HaveOccurred())
-	return append(gardener, metal...)
-}
-
-func startAPIServer(paths programs.Paths, crds ...apiserver.CRDs) apiserver.Server {
-	server, err := apiserver.Start(paths, crds...)
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(server.Environment.Stop)
-	return server
-}

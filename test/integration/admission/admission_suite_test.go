@@ -71,7 +71,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	})
 	// The library passes over some refusals by the charts' roles, and only logs them.
 	DeferCleanup(func() { Expect(os.ReadFile(garden.AdmissionLogFile)).NotTo(ContainSubstring("is forbidden: User")) })
-	paths, err := programs.Ensure(ctx, GinkgoWriter)
+	paths, err := programs.Ensure(ctx, GinkgoWriter, programs.Extension)
 	Expect(err).NotTo(HaveOccurred())
 	binary = paths[programs.Extension]
 

@@ -46,7 +46,7 @@ var _ = Describe("A shoot's life without faults", func() {
 
 func startLandscape(ctx context.Context) *landscape {
 	GinkgoHelper()
-	paths, err := programs.Ensure(ctx, GinkgoWriter)
+	paths, err := programs.Ensure(ctx, GinkgoWriter, programs.Etcd, programs.KubeAPIServer)
 	Expect(err).NotTo(HaveOccurred())
 	example, err := exampleShoot()
 	Expect(err).NotTo(HaveOccurred())

@@ -25,7 +25,7 @@ func prepare() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	paths, err := programs.Ensure(ctx, os.Stderr)
+	paths, err := programs.Ensure(ctx, os.Stderr, programs.Sandbox()...)
 	if err != nil {
 		return err
 	}
