@@ -12,7 +12,6 @@ import (
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/metal-stack/metal-lib/pkg/tag"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
@@ -35,7 +34,8 @@ func (d *Driver) open(ctx context.Context, object *machinev1alpha1.MachineClass,
 	if object.Provider != metalv1alpha1.ProviderType {
 		return nil, c.invalid(fmt.Errorf("provider is %q, not %q", object.Provider, metalv1alpha1.ProviderType))
 	}
-	if err := json.Unmarshal(object.ProviderSpec.Raw, &c.spec); err != nil {
+	var err error
+	if c.spec, err = machineclass.Decode(object); err != nil {
 		return nil, c.invalid(fmt.Errorf("providerSpec: %w", err))
 	}
 

@@ -2,7 +2,6 @@ package machinedriver
 
 import (
 	"context"
-	"encoding/json"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"k8s.io/client-go/util/retry"
@@ -20,9 +19,9 @@ func addNodeTemplates(ctx context.Context, seed client.Client, namespace string)
 			return err
 		}
 		for _, class := range classes.Items {
-			var spec machineclass.ProviderSpec
+			spec, err := machineclass.Decode(&class)
 			// The driver refuses an unreadable class before it gets as far as the metrics.
-			if class.NodeTemplate != nil || json.Unmarshal(class.ProviderSpec.Raw, &spec) != nil {
+			if class.NodeTemplate != nil || err != nil {
 				continue
 			}
 			class.NodeTemplate = spec.NodeTemplate()

@@ -2,7 +2,12 @@
 // machine-controller-manager-provider-metal reads the same format.
 package machineclass
 
-import metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+import (
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
 
 // AnnotationServerWait on a Machine is the duration that our driver has added to its creation timeout, because the
 // Machine had to wait for a server.
@@ -37,4 +42,20 @@ type DNSServer struct {
 // NTPServer replaces the partition's NTP servers on a machine.
 type NTPServer struct {
 	Address string `json:"address"`
+}
+
+// Decode returns a class's providerSpec. It ignores unknown fields, because metal-stack's own extension wrote some.
+func Decode(class *machinev1alpha1.MachineClass) (spec ProviderSpec, err error) {
+	err = json.Unmarshal(class.ProviderSpec.Raw, &spec)
+	return spec, err
+}
+
+// NodeNetwork returns the node network's ID from the first of a shoot's classes that names one, or else "".
+func NodeNetwork(classes []machinev1alpha1.MachineClass) string {
+	for _, class := range classes {
+		if spec, err := Decode(&class); err == nil && spec.Network != "" {
+			return spec.Network
+		}
+	}
+	return ""
 }

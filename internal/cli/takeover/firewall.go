@@ -1,7 +1,6 @@
 package takeover
 
 import (
-	"encoding/json"
 	"strings"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -47,10 +46,8 @@ func (c *check) checkFirewall(s *shoot.Shoot) {
 
 // nodeNetworkID stands in for metal-api's answer. The classes name the network, and a firewall lists it last.
 func (c *check) nodeNetworkID() string {
-	for _, deployment := range c.machineDeployments {
-		if id := c.classSpec(deployment).Network; id != "" {
-			return id
-		}
+	if id := machineclass.NodeNetwork(c.classes); id != "" {
+		return id
 	}
 	if c.firewallDeployment != nil {
 		if networks := c.firewallDeployment.Spec.Template.Spec.Networks; len(networks) > 0 {
@@ -63,8 +60,7 @@ func (c *check) nodeNetworkID() string {
 // classSpec is empty if the deployment's class is missing or cannot be read. A reconcile writes it anew either way.
 func (c *check) classSpec(deployment *machinev1alpha1.MachineDeployment) machineclass.ProviderSpec {
 	for _, class := range c.classes {
-		var spec machineclass.ProviderSpec
-		if class.Name == deployment.Spec.Template.Spec.Class.Name && json.Unmarshal(class.ProviderSpec.Raw, &spec) == nil {
+		if spec, err := machineclass.Decode(&class); err == nil && class.Name == deployment.Spec.Template.Spec.Class.Name {
 			return spec
 		}
 	}

@@ -65,7 +65,7 @@ type namespace struct {
 	worker         *extensionsv1alpha1.Worker
 
 	machineDeployments []*machinev1alpha1.MachineDeployment
-	classes            []*machinev1alpha1.MachineClass
+	classes            []machinev1alpha1.MachineClass
 	firewallDeployment *firewallv2.FirewallDeployment
 	firewalls          int
 	// inShoot is what the ControlPlane has put into the shoot.
@@ -154,7 +154,7 @@ func (n *namespace) add(item client.Object) {
 	case *machinev1alpha1.MachineDeployment:
 		n.machineDeployments = append(n.machineDeployments, object)
 	case *machinev1alpha1.MachineClass:
-		n.classes = append(n.classes, object)
+		n.classes = append(n.classes, *object)
 	case *resourcesv1alpha1.ManagedResource:
 		n.inShoot = object.Status.Resources
 	case *firewallv2.FirewallDeployment:

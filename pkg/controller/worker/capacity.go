@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
@@ -117,14 +118,17 @@ func (s seedAccess) openDemands(ctx context.Context, w *extensionsv1alpha1.Worke
 	if err := s.live.List(ctx, machines, client.InNamespace(w.Namespace)); err != nil {
 		return nil, fmt.Errorf("listing the Machines: %w", err)
 	}
-	specs, err := s.classSpecs(ctx, w.Namespace)
+	classes, err := s.classes(ctx, w.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	demands := demandBySize{}
-	for _, machine := range machines.Items {
-		if spec, known := specs[machine.Spec.Class.Name]; known && machine.Spec.ProviderID == "" && machine.DeletionTimestamp == nil {
-			demands.add(spec.Size, "pool "+machine.Spec.NodeTemplateSpec.Labels[v1beta1constants.LabelWorkerPool], machine.Status.LastOperation.Description)
+	for _, class := range classes {
+		spec, err := machineclass.Decode(&class)
+		for _, machine := range machines.Items {
+			if err == nil && machine.Spec.Class.Name == class.Name && machine.Spec.ProviderID == "" && machine.DeletionTimestamp == nil {
+				demands.add(spec.Size, "pool "+machine.Spec.NodeTemplateSpec.Labels[v1beta1constants.LabelWorkerPool], machine.Status.LastOperation.Description)
+			}
 		}
 	}
 

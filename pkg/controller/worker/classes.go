@@ -3,7 +3,6 @@ package worker
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -58,14 +57,14 @@ func (s seedAccess) applyClass(ctx context.Context, pool machines.Pool) error {
 // refreshClassSecrets gives the CloudProfile's endpoint to the classes that no pool writes any more. Their Machines are
 // still freed through them.
 func (s seedAccess) refreshClassSecrets(ctx context.Context, namespace string, cluster *extensionscontroller.Cluster, pools []machines.Pool) error {
-	classes := &machinev1alpha1.MachineClassList{}
-	if err := s.live.List(ctx, classes, client.InNamespace(namespace)); err != nil {
-		return fmt.Errorf("listing the MachineClasses: %w", err)
+	classes, err := s.classes(ctx, namespace)
+	if err != nil {
+		return err
 	}
-	for _, class := range classes.Items {
-		var spec machineclass.ProviderSpec
+	for _, class := range classes {
+		spec, err := machineclass.Decode(&class)
 		isCurrent := slices.ContainsFunc(pools, func(pool machines.Pool) bool { return pool.ClassName() == class.Name })
-		if isCurrent || class.SecretRef == nil || json.Unmarshal(class.ProviderSpec.Raw, &spec) != nil {
+		if isCurrent || class.SecretRef == nil || err != nil {
 			continue
 		}
 		// A partition that has left the CloudProfile keeps its last endpoint.
@@ -102,12 +101,12 @@ func (s seedAccess) deleteUnusedClassSecrets(ctx context.Context, namespace stri
 	if len(secrets) == 0 {
 		return err
 	}
-	classes := &machinev1alpha1.MachineClassList{}
-	if err := s.live.List(ctx, classes, client.InNamespace(namespace)); err != nil {
-		return fmt.Errorf("listing the MachineClasses: %w", err)
+	classes, err := s.classes(ctx, namespace)
+	if err != nil {
+		return err
 	}
 	for _, secret := range secrets {
-		if slices.ContainsFunc(classes.Items, func(class machinev1alpha1.MachineClass) bool {
+		if slices.ContainsFunc(classes, func(class machinev1alpha1.MachineClass) bool {
 			return class.SecretRef != nil && class.SecretRef.Name == secret.Name
 		}) {
 			continue
@@ -145,28 +144,10 @@ func isMachineFinalizer(finalizer string) bool {
 	return strings.HasPrefix(finalizer, machinev1alpha1.GroupName+"/")
 }
 
-// classSpecs returns the providerSpec of each class that has a readable one, by the class's name.
-func (s seedAccess) classSpecs(ctx context.Context, namespace string) (map[string]machineclass.ProviderSpec, error) {
+func (s seedAccess) classes(ctx context.Context, namespace string) ([]machinev1alpha1.MachineClass, error) {
 	classes := &machinev1alpha1.MachineClassList{}
 	if err := s.live.List(ctx, classes, client.InNamespace(namespace)); err != nil {
 		return nil, fmt.Errorf("listing the MachineClasses: %w", err)
 	}
-	specs := map[string]machineclass.ProviderSpec{}
-	for _, class := range classes.Items {
-		if spec := (machineclass.ProviderSpec{}); json.Unmarshal(class.ProviderSpec.Raw, &spec) == nil {
-			specs[class.Name] = spec
-		}
-	}
-	return specs, nil
-}
-
-// deployedNodeNetwork returns the node network's ID from the classes, or nothing if there are none.
-func (s seedAccess) deployedNodeNetwork(ctx context.Context, namespace string) (string, error) {
-	specs, err := s.classSpecs(ctx, namespace)
-	for _, name := range slices.Sorted(maps.Keys(specs)) {
-		if id := specs[name].Network; id != "" {
-			return id, nil
-		}
-	}
-	return "", err
+	return classes.Items, nil
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
@@ -114,7 +115,8 @@ func (d *delegate) findNodeNetwork(ctx context.Context) (string, error) {
 	}
 	// An outage of metal-api must not hold up a hibernation.
 	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() {
-		if id, err := d.seed.deployedNodeNetwork(ctx, d.worker.Namespace); id != "" || err != nil {
+		classes, err := d.seed.classes(ctx, d.worker.Namespace)
+		if id := machineclass.NodeNetwork(classes); id != "" || err != nil {
 			return id, err
 		}
 	}

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -37,9 +36,10 @@ func (d *delegate) recordRoll(ctx context.Context, pool machines.Pool) {
 	}
 	changes := change("class", oldClass, pool.ClassName())
 	// An old class that cannot be read costs only the details.
-	class, old := &machinev1alpha1.MachineClass{}, machineclass.ProviderSpec{}
-	if d.seed.live.Get(ctx, client.ObjectKey{Namespace: d.worker.Namespace, Name: oldClass}, class) == nil && json.Unmarshal(class.ProviderSpec.Raw, &old) == nil {
-		changes = slices.Concat(change("size", old.Size, pool.MachineType), change("image", old.Image, pool.Image), changes)
+	if class := (&machinev1alpha1.MachineClass{}); d.seed.live.Get(ctx, client.ObjectKey{Namespace: d.worker.Namespace, Name: oldClass}, class) == nil {
+		if old, err := machineclass.Decode(class); err == nil {
+			changes = slices.Concat(change("size", old.Size, pool.MachineType), change("image", old.Image, pool.Image), changes)
+		}
 	}
 	if v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) {
 		d.events.Record(events.PoolUpdatingInPlace, pool.Name, "Updating pool %s in place: %s", pool.Name, strings.Join(changes, ", "))
