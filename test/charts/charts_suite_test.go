@@ -27,11 +27,17 @@ func TestCharts(t *testing.T) {
 	RunSpecs(t, "Charts")
 }
 
+// archives holds each chart once it is packaged.
+var archives = map[bundle.Chart][]byte{}
+
 func installation(chart bundle.Chart, values ...string) charts.Installation {
 	GinkgoHelper()
-	archive, err := bundle.Development(root).Package(chart)
-	Expect(err).NotTo(HaveOccurred())
-	return charts.Installation{Archive: archive, Release: "provider-metal", Namespace: "own", KubernetesVersion: "v1.34.3", Values: values}
+	if archives[chart] == nil {
+		archive, err := bundle.Development(root).Package(chart)
+		Expect(err).NotTo(HaveOccurred())
+		archives[chart] = archive
+	}
+	return charts.Installation{Archive: archives[chart], Release: "provider-metal", Namespace: "own", KubernetesVersion: "v1.34.3", Values: values}
 }
 
 func render(chart bundle.Chart, values ...string) []client.Object {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -39,6 +40,22 @@ func loadConfig(objects []client.Object) *configv1alpha1.ControllerConfiguration
 	return loaded
 }
 
+// valuesSchema is the part of a JSON schema that marks retired keys.
+type valuesSchema struct {
+	Deprecated bool
+	Properties map[string]valuesSchema
+}
+
+func (s valuesSchema) retiredKeys(path string) (paths []string) {
+	if s.Deprecated {
+		return []string{path}
+	}
+	for key, property := range s.Properties {
+		paths = append(paths, property.retiredKeys(path+"."+key)...)
+	}
+	return paths
+}
+
 var _ = Describe("The provider's chart", func() {
 	Context("with an operator's old values", func() {
 		var objects []client.Object
@@ -50,8 +67,7 @@ var _ = Describe("The provider's chart", func() {
 			Expect(loaded.MachineImages).To(ConsistOf(HaveField("Version", "24.04")))
 			Expect(loaded.Storage.Duros.PartitionConfig["partition-a"]).To(And(
 				HaveField("AdminKey", "-----BEGIN KEY-----\ns31337: {{ x }} $(y)\n"), HaveField("AdminToken", "true")))
-			Expect(configSecret(objects).Annotations).To(ConsistOf("config.auth config.etcd.backup.retired config.machineImages.architecture " +
-				"config.storage.duros.partitionConfig.partition-a.storageClasses.qos"))
+			Expect(configSecret(objects).Annotations).To(ConsistOf("config.auth config.etcd.backup.isEvictionAllowed"))
 		})
 
 		It("passes the flags, and its own image", func() {
@@ -77,6 +93,32 @@ var _ = Describe("The provider's chart", func() {
 			Expect(fixture.All[*networkingv1.NetworkPolicy](objects)).To(ConsistOf(HaveField("Spec.Egress", ConsistOf(And(HaveField("Ports", BeEmpty()), HaveField("To", ConsistOf(And(
 				HaveField("PodSelector.MatchLabels", usual.PodSelector), HaveField("NamespaceSelector.MatchLabels", ConsistOf(usual.Namespace))))))))))
 		})
+	})
+
+	DescribeTable("refuses in config", func(config, path, key string) {
+		Expect(installation(bundle.Provider, "config: "+config).Render()).Error().To(And(
+			MatchError(ContainSubstring(path)), MatchError(ContainSubstring(key)), Not(MatchError(ContainSubstring("s31337")))))
+	},
+		Entry("a misspelt key", "{wipeProtektion: {enabled: false}}", "/config", "wipeProtektion"),
+		Entry("a key in the wrong case", "{wipeProtection: {Enabled: false}}", "/config/wipeProtection", "Enabled"),
+		Entry("a misspelt key in a list", "{machineImages: [{name: a, version: b, image: c, imge: d}]}", "/config/machineImages/0", "imge"),
+		Entry("a misspelt key, without quoting its value", "{storage: {duros: {partitionConfig: {a: {adminTokn: s31337}}}}}", "/partitionConfig/a", "adminTokn"),
+		Entry("a value in the wrong case", "{imagePullPolicy: always}", "/config/imagePullPolicy", "Always"),
+	)
+
+	It("drops each retired key that its schema admits", func() {
+		var schema valuesSchema
+		Expect(json.Unmarshal([]byte(readFile(root+"/charts/"+providerName+"/values.schema.json")), &schema)).To(Succeed())
+		paths := schema.Properties["config"].retiredKeys("config")
+		Expect(paths).To(ContainElement("config.auditToSplunk"))
+		var values []string
+		for _, path := range paths {
+			values = append(values, strings.ReplaceAll(path, ".", ": {")+": true"+strings.Repeat("}", strings.Count(path, ".")))
+		}
+
+		objects := render(bundle.Provider, values...)
+		Expect(loadConfig(objects).ETCD).To(BeZero())
+		Expect(configSecret(objects).Annotations).To(ConsistOf(WithTransform(strings.Fields, ConsistOf(paths))))
 	})
 
 	It("opens no way to an ingress controller unless that is enabled", func() {
@@ -110,6 +152,7 @@ var _ = Describe("The provider's chart", func() {
 				secret.EncodedDockerConfigJSON, secret.InShoots = "e30=", true
 			},
 		).Fill(&full)
+		full.ImagePullPolicy = "Always"
 		full.SetGroupVersionKind(configv1alpha1.SchemeGroupVersion.WithKind("ControllerConfiguration"))
 
 		objects := render(bundle.Provider, `{"config": `+string(fixture.Raw(full).Raw)+"}", "config: {networkPolicies: {enabled: true}}")
@@ -122,7 +165,7 @@ var _ = Describe("The provider's chart", func() {
 	},
 		Entry("for another configuration", "config: {imagePullPolicy: Always}", true),
 		Entry("for other images", "imageVectorOverwrite: 'images: []'", true),
-		Entry("not for a key that it ignores", "config: {retired: true}", false),
+		Entry("not for a retired key", "config: {clusterAudit: {enabled: true}}", false),
 	)
 
 	It("takes the ports that gardenlet hands out", func() {

@@ -1,33 +1,43 @@
+{{/* The keys that metal-stack's own extension once had. values.schema.json admits them, and refuses all other unknown keys. */}}
+{{- define "retiredConfig" }}
+config.accountingExporter config.additionalPodLabels config.audit.enabled config.auditPolicy config.auditToSplunk config.auth
+config.clusterAudit config.egressDestinations config.etcd.backup.isEvictionAllowed config.imagePullSecret.dockerConfigJSON
+config.ingressController config.seedApiServers config.splunkAudit config.storage.duros.seedConfig
+{{- end }}
+
 {{/*
-Takes a value, its known fields and its path. Removes, in place, what is empty or unknown, either of which would stop
-the provider, and gives the paths of the unknown fields.
+Takes a value, its path and the retired keys. Removes, in place, what is empty or retired, either of which would stop
+the provider, and gives the paths of the retired keys that had a value. An empty label in a podSelector has a meaning, and stays.
 */}}
 {{- define "prune" }}
-{{- $value := index . 0 }}{{ $known := index . 1 }}{{ $path := index . 2 }}
+{{- $value := index . 0 }}{{ $path := index . 1 }}{{ $retired := index . 2 }}
 {{- if kindIs "slice" $value }}
-  {{- range $value }}{{ include "prune" (list . $known $path) }}{{ end }}
-{{- else if and (kindIs "map" $value) (kindIs "map" $known) }}
+  {{- range $value }}{{ include "prune" (list . $path $retired) }}{{ end }}
+{{- else if and (kindIs "map" $value) (ne $path "config.networkPolicies.ingressController.podSelector") }}
   {{- range $key, $child := $value }}
-    {{- $field := ternary $key "*" (hasKey $known $key) }}
+    {{- $childPath := printf "%s.%s" $path $key }}
     {{- if or (kindIs "invalid" $child) (eq (toString $child) "") }}
       {{- $_ := unset $value $key }}
-    {{- else if hasKey $known $field }}
-      {{- include "prune" (list $child (get $known $field) (printf "%s.%s" $path $key)) }}
+    {{- else if has $childPath $retired }}
+      {{- $_ := unset $value $key }}{{ printf "%s " $childPath }}
     {{- else }}
-      {{- $_ := unset $value $key }}{{ printf "%s.%s " $path $key }}
+      {{- include "prune" (list $child $childPath $retired) }}
     {{- end }}
   {{- end }}
 {{- end }}
 {{- end }}
 
-{{- define "ignoredConfig" }}
-{{- include "prune" (list (.Values.config | default dict | deepCopy) (.Files.Get "files/config-fields.yaml" | fromYaml) "config") | trim }}
+{{/* Takes the root and a copy of the value config, and prunes the copy. */}}
+{{- define "pruneConfig" }}
+{{- include "prune" (list (index . 1) "config" (regexFindAll "\\S+" (include "retiredConfig" (index . 0)) -1)) | trim }}
 {{- end }}
+
+{{- define "ignoredConfig" }}{{ include "pruneConfig" (list . (.Values.config | default dict | deepCopy)) }}{{ end }}
 
 {{/* The ControllerConfiguration. */}}
 {{- define "config" }}
 {{- $config := .Values.config | default dict | deepCopy }}
-{{- $_ := include "prune" (list $config (.Files.Get "files/config-fields.yaml" | fromYaml) "config") }}
+{{- $_ := include "pruneConfig" (list . $config) }}
 {{- $policies := $config.networkPolicies | default dict }}
 {{- $_ = unset $config "networkPolicies" }}
 {{- if $policies.enabled }}

@@ -36,7 +36,7 @@ config:
     providerTenant: example
   clusterAudit:
   machineImages:
-  - {name: ubuntu, version: "24.04", image: ubuntu-24.04, architecture: amd64}
+  - {name: ubuntu, version: "24.04", image: ubuntu-24.04}
   firewallInternalPrefixes:
   etcd:
     storage:
@@ -45,7 +45,7 @@ config:
     backup:
       schedule: "0 */2 * * *"
       deltaSnapshotPeriod: 5m
-      retired: 1
+      isEvictionAllowed: true
   storage:
     duros:
       enabled: true
@@ -59,7 +59,7 @@ config:
           adminToken: "true"
           apiCA: ""
           storageClasses:
-          - {name: gold, replicaCount: 3, compression: true, encryption: null, qos: high}
+          - {name: gold, replicaCount: 3, compression: true, encryption: null}
   imagePullPolicy: IfNotPresent
   imagePullSecret:
     encodedDockerConfigJSON: eyJhdXRocyI6e319
