@@ -14,5 +14,5 @@ RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache
 FROM gcr.io/distroless/static-debian12:nonroot
 COPY --from=build /gardener-extension /gardener-extension
 USER 65532:65532
-# Every role's pod gives only arguments.
+# Every pod names its subcommand in its arguments.
 ENTRYPOINT ["/gardener-extension"]

@@ -1,4 +1,4 @@
-// Command gardener-extension is the Gardener provider extension for metal-stack. Each of its roles is a subcommand.
+// Command gardener-extension is the Gardener provider extension for metal-stack. Each of its programs is a subcommand.
 package main
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
 )
 
-// exitError ends the program with a code of its own. Without a cause, the command has said all there is.
+// exitError ends the program with a code of its own. The cause is nil if the command has printed its result already.
 type exitError struct {
 	code  int
 	cause error
@@ -23,13 +23,13 @@ func (e exitError) Error() string {
 	return fmt.Sprint(e.cause)
 }
 
-// unusable keeps a pipeline from taking a wrong call for a finding.
+// unusable gives an error the exit code for bad usage, so that a pipeline can tell it from a finding.
 func unusable(err error) error {
 	return exitError{code: validate.ExitUnusable, cause: err}
 }
 
 func main() {
-	// Gardener hashes the time of a rotation as text, with its zone. On a workstation that must be what it is in a pod.
+	// A pool's hash includes the time of a rotation as text, with its zone. plan must use the same zone as a pod does.
 	time.Local = time.UTC
 	err := newCommand().Execute()
 	if err == nil {

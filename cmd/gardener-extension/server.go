@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 )
 
-// server is a role that runs until it gets a signal.
+// server is a subcommand that runs until it gets a signal.
 type server interface {
 	AddFlags(*pflag.FlagSet)
 	Complete() error
@@ -19,18 +19,18 @@ type server interface {
 	Run(context.Context) error
 }
 
-// serving makes the command run the role.
-func serving(role server, command *cobra.Command) *cobra.Command {
+// serving makes the command run the server.
+func serving(s server, command *cobra.Command) *cobra.Command {
 	command.Args = cobra.NoArgs
 	command.RunE = func(*cobra.Command, []string) error {
-		if err := role.Complete(); err != nil {
+		if err := s.Complete(); err != nil {
 			return err
 		}
 		// Gardener's library and client-go log through these.
-		logf.SetLogger(role.Logger())
-		klog.SetLogger(role.Logger())
-		return role.Run(signals.SetupSignalHandler())
+		logf.SetLogger(s.Logger())
+		klog.SetLogger(s.Logger())
+		return s.Run(signals.SetupSignalHandler())
 	}
-	role.AddFlags(command.Flags())
+	s.AddFlags(command.Flags())
 	return command
 }

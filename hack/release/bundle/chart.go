@@ -34,7 +34,7 @@ const (
 	AdmissionApplication Chart = "admission-metal-application"
 )
 
-// Charts returns them all.
+// Charts returns all charts.
 func Charts() []Chart {
 	return []Chart{Provider, AdmissionRuntime, AdmissionApplication}
 }

@@ -1,4 +1,4 @@
-// Package admission wires the webhooks of the admission role into one process.
+// Package admission wires the webhooks of the subcommand admission into one process.
 package admission
 
 import (
@@ -16,10 +16,10 @@ import (
 	admissionwebhook "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/admission"
 )
 
-// name is the role's name in Gardener's library, which derives those of the webhook configurations from it.
+// name is this program's name in Gardener's library, which derives the names of the webhook configurations from it.
 const name = "admission-metal"
 
-// Admission is the admission role. Call AddFlags, Complete and Run, in that order.
+// Admission is the subcommand admission. Call AddFlags, Complete and Run, in that order.
 type Admission struct {
 	rest     controllercmd.RESTOptions
 	manager  controllercmd.ManagerOptions
@@ -53,7 +53,7 @@ func New() *Admission {
 	return a
 }
 
-// AddFlags adds the role's flags.
+// AddFlags adds the subcommand's flags.
 func (a *Admission) AddFlags(flags *pflag.FlagSet) {
 	a.settings.Policy.AddFlags(flags)
 	a.options.AddFlags(flags)

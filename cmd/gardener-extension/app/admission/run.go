@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/role"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/managers"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/ratelimit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
@@ -34,7 +34,7 @@ func (a *Admission) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	options := role.ManagerOptions(&a.manager, scheme.NewForGarden())
+	options := managers.Options(&a.manager, scheme.NewForGarden())
 	options.LeaderElectionConfig = runtimeConfig
 	// A garden's Secrets are everyone's credentials, and its namespaces are many.
 	options.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{
@@ -59,7 +59,7 @@ func (a *Admission) Run(ctx context.Context) error {
 	if _, err := a.webhooks.Completed().AddToManager(ctx, mgr, runtimeCluster); err != nil {
 		return fmt.Errorf("adding the webhooks: %w", err)
 	}
-	if err := role.AddProbes(mgr); err != nil {
+	if err := managers.AddProbes(mgr); err != nil {
 		return fmt.Errorf("adding the probes: %w", err)
 	}
 	return mgr.Start(ctx)

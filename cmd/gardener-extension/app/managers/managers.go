@@ -1,5 +1,5 @@
-// Package role holds what the roles that run a controller-runtime manager have in common.
-package role
+// Package managers sets up the controller-runtime managers of the provider and of admission alike.
+package managers
 
 import (
 	"errors"
@@ -12,13 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// ManagerOptions returns the options that the completed flags ask for.
-func ManagerOptions(flags *controllercmd.ManagerOptions, scheme *runtime.Scheme) manager.Options {
+// Options returns the options that the completed flags ask for.
+func Options(flags *controllercmd.ManagerOptions, scheme *runtime.Scheme) manager.Options {
 	options := flags.Completed().Options()
 	options.Scheme = scheme
 	options.LeaderElectionReleaseOnCancel = true
-	// Controller names are unique per process, which would rule out two managers in one.
-	options.Controller.SkipNameValidation = new(true)
 	return options
 }
 

@@ -1,4 +1,4 @@
-// Package provider wires the controllers and webhooks of the provider role into one process.
+// Package provider wires the controllers and webhooks of the subcommand provider into one process.
 package provider
 
 import (
@@ -26,7 +26,7 @@ import (
 
 const defaultConcurrency = 5
 
-// Provider is the provider role. Call AddFlags, Complete and Run, in that order.
+// Provider is the subcommand provider. Call AddFlags, Complete and Run, in that order.
 type Provider struct {
 	configFile   string
 	ownImage     string
@@ -91,10 +91,10 @@ func New() *Provider {
 	return p
 }
 
-// AddFlags adds the role's flags.
+// AddFlags adds the subcommand's flags.
 func (p *Provider) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&p.configFile, "config-file", "", "Path of the ControllerConfiguration file (required).")
-	flags.StringVar(&p.ownImage, "image", "", "The reference of this image, which runs the roles that the provider deploys.")
+	flags.StringVar(&p.ownImage, "image", "", "The reference of this image, which also runs the machine driver, the jump host and the audit forwarder.")
 	flags.StringVar(&p.pprofAddress, "pprof-bind-address", "", "Where to serve Go's profiles, without authentication. Off by default.")
 	p.options.AddFlags(flags)
 }
@@ -120,7 +120,7 @@ func (p *Provider) Complete() (err error) {
 	if connection := p.config.ClientConnection; connection != nil && p.rest.Kubeconfig == "" {
 		p.rest.Kubeconfig = connection.Kubeconfig
 	}
-	// To operators the two are one webhook. They are separate only because they need different selectors.
+	// Operators know only the webhook controlplane. The resource manager's is separate because it needs other selectors.
 	if disabled := &p.webhooks.Switch.Disabled; slices.Contains(*disabled, controlplanewebhook.WebhookName) {
 		*disabled = append(*disabled, controlplanewebhook.ResourceManagerWebhookName)
 	}

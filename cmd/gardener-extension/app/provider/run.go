@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/role"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/managers"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
@@ -48,13 +48,13 @@ func (p *Provider) Run(ctx context.Context) error {
 	if err := p.controllers.Completed().AddToManager(ctx, mgr); err != nil {
 		return fmt.Errorf("adding the controllers: %w", err)
 	}
-	if err := role.AddProbes(mgr); err != nil {
+	if err := managers.AddProbes(mgr); err != nil {
 		return fmt.Errorf("adding the probes: %w", err)
 	}
 	return mgr.Start(ctx)
 }
 
-// reportIgnoredSettings does not fail, because configurations in use have such settings.
+// reportIgnoredSettings logs the settings that have no effect. They are no error, because configurations in use have them.
 func (p *Provider) reportIgnoredSettings() {
 	for _, name := range p.images.Ignored {
 		if name == string(images.StockMachineDriver) {
@@ -77,7 +77,7 @@ func (p *Provider) restConfig() *rest.Config {
 }
 
 func (p *Provider) managerOptions() manager.Options {
-	options := role.ManagerOptions(&p.manager, scheme.New())
+	options := managers.Options(&p.manager, scheme.New())
 	options.PprofBindAddress = p.pprofAddress
 	options.Cache.DefaultTransform = cache.TransformStripManagedFields()
 	options.Client.Cache = &client.CacheOptions{DisableFor: uncachedKinds()}
@@ -93,7 +93,7 @@ func uncachedKinds() []client.Object {
 	}
 }
 
-// installCRDs protects them from deletion, which would free every firewall of the seed.
+// installCRDs installs the seed's CRDs with deletion protection, because deleting one would free every firewall of the seed.
 func installCRDs(ctx context.Context, mgr manager.Manager) error {
 	// The manager's client reads from a cache that has not started yet.
 	seed, err := client.New(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper()})

@@ -88,7 +88,7 @@ func (p *Provider) addControlPlane(ctx context.Context, mgr manager.Manager) err
 	})
 }
 
-// addWorker also adds the firewalls' controller. Whoever disables the Workers' has left the firewalls to somebody else.
+// addWorker also adds the firewall controller, so that disabling the Worker controller leaves the firewalls alone too.
 func (p *Provider) addWorker(ctx context.Context, mgr manager.Manager) error {
 	garden, err := p.connectToGarden()
 	if err != nil {

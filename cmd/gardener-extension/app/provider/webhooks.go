@@ -12,18 +12,16 @@ import (
 
 // At each start and every five minutes, Gardener's library reconciles the webhook configurations of all shoots at once.
 // Through the manager's client, every controller and webhook would queue behind that, and with thousands of shoots the
-// burst can cost the lease. So it has a slower client of its own.
+// burst can cost the lease. So this sync has a slower client of its own.
 const (
-	upkeepQPS       = 50
-	upkeepBurst     = 10
-	upkeepUserAgent = "webhook-upkeep"
+	webhookSyncQPS       = 50
+	webhookSyncBurst     = 10
+	webhookSyncUserAgent = "webhook-upkeep"
 )
 
 // addWebhooks returns the configuration of the shoots' webhooks, which follows the CA.
 func (p *Provider) addWebhooks(ctx context.Context, mgr manager.Manager) (*atomic.Value, error) {
-	config := rest.AddUserAgent(rest.CopyConfig(mgr.GetConfig()), upkeepUserAgent)
-	config.QPS, config.Burst = min(config.QPS, upkeepQPS), upkeepBurst
-	upkeep, err := client.New(config, client.Options{
+	syncClient, err := client.New(webhookSyncConfig(mgr.GetConfig()), client.Options{
 		Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), Cache: &client.CacheOptions{Reader: mgr.GetCache(), DisableFor: uncachedKinds()},
 	})
 	if err != nil {
@@ -33,7 +31,17 @@ func (p *Provider) addWebhooks(ctx context.Context, mgr manager.Manager) (*atomi
 	webhooks := p.webhooks.Completed()
 	newHandlers := webhooks.Switch.WebhooksFactory
 	webhooks.Switch.WebhooksFactory = func(manager.Manager) ([]*extensionswebhook.Webhook, error) { return newHandlers(mgr) }
-	return webhooks.AddToManager(ctx, managerWithClient{Manager: mgr, client: upkeep}, nil)
+	return webhooks.AddToManager(ctx, managerWithClient{Manager: mgr, client: syncClient}, nil)
+}
+
+// webhookSyncConfig lowers the seed's rate limit. A negative QPS means no limit to client-go.
+func webhookSyncConfig(seed *rest.Config) *rest.Config {
+	config := rest.AddUserAgent(rest.CopyConfig(seed), webhookSyncUserAgent)
+	if config.QPS < 0 || config.QPS > webhookSyncQPS {
+		config.QPS = webhookSyncQPS
+	}
+	config.Burst = webhookSyncBurst
+	return config
 }
 
 type managerWithClient struct {
