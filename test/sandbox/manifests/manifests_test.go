@@ -141,6 +141,8 @@ var _ = Describe("Completing manifests", func() {
 		Expect(spec.DNS.Domain).To(HaveValue(Equal("bare.sandbox.sandbox.test")))
 		Expect(spec.Kubernetes.Version).To(Equal("1.35.4"))
 		Expect(spec.Networking.Services).NotTo(BeNil())
+		Expect(spec.Networking.ProviderConfig.Raw).To(ContainSubstring(`"backend":"none"`))
+		Expect(spec.Kubernetes.Kubelet.MaxPods).To(HaveValue(BeEquivalentTo(250)))
 		Expect(spec.Provider.Workers[0].Machine.Image.Version).To(HaveValue(Equal("12.0.20260901")))
 		Expect(m.InfrastructureConfig()).To(And(
 			HaveField("Firewall.Image", "firewall-ubuntu-3.0.20260901"),
