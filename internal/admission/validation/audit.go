@@ -40,10 +40,10 @@ func ReadAuditConfig(object *gardencorev1beta1.Shoot, raw *runtime.RawExtension)
 	return config, report
 }
 
-func (s *shootFacts) checkAudit(r *Report, index int) {
-	_, report := ReadAuditConfig(s.Shoot.Shoot, s.Spec.Extensions[index].ProviderConfig)
+func (s *decodedShoot) checkAudit(r *Report, index int) {
+	_, report := ReadAuditConfig(s.Shoot, s.Spec.Extensions[index].ProviderConfig)
 	r.Merge(report)
-	if shoot.HasExtension(s.Shoot.Shoot, OtherAuditExtension) {
+	if shoot.HasExtension(s.Shoot, OtherAuditExtension) {
 		r.Add(field.Forbidden(extensionPath(index), fmt.Sprintf("cannot run beside the extension %q: an API server has one audit webhook", OtherAuditExtension)))
 	}
 	if v1beta1helper.GetShootAuditPolicyConfigMapName(s.Spec.Kubernetes.KubeAPIServer) == "" {

@@ -26,8 +26,8 @@ func CheckCloudProfile(profile, stored *gardencorev1beta1.CloudProfile) Report {
 	if stored == nil {
 		return report
 	}
-	oldConfig, excused := inspectCloudProfile(stored)
-	report = report.Since(excused)
+	oldConfig, preexisting := inspectCloudProfile(stored)
+	report = report.Ratchet(preexisting)
 
 	// A partition is followed by its ID, whichever control plane holds it now.
 	holders, oldHolders := partitionsOf(config), partitionsOf(oldConfig)

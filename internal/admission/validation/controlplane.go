@@ -30,7 +30,7 @@ func effectiveAccess(access metalv1alpha1.NetworkAccessType) metalv1alpha1.Netwo
 	return metalv1alpha1.NetworkAccessRestricted
 }
 
-func (s *shootFacts) checkControlPlane(r *Report) {
+func (s *decodedShoot) checkControlPlane(r *Report) {
 	path, config := controlPlanePath(), s.controlPlane
 	switch access := ptr.Deref(config.NetworkAccessType, metalv1alpha1.NetworkAccessBaseline); {
 	case !isKnownAccess(access):

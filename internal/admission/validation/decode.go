@@ -62,7 +62,7 @@ func (e embedded) decode(raw *runtime.RawExtension, into runtime.Object, meta *m
 	}
 
 	check(&checked)
-	report.Merge(lost.Silence(checked))
+	report.Merge(lost.Suppress(checked))
 	return report
 }
 
@@ -73,8 +73,8 @@ func isGiven(raw *runtime.RawExtension) bool {
 // Lost lists the paths of values that had the wrong type, and so look unset to the rules.
 type Lost []string
 
-// Silence drops what a report says about those values.
-func (l Lost) Silence(report Report) Report {
+// Suppress drops what a report says about those values.
+func (l Lost) Suppress(report Report) Report {
 	if len(l) == 0 {
 		return report
 	}

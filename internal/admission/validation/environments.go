@@ -47,8 +47,8 @@ func ReadEnvironmentsConfig(object *gardencorev1beta1.Shoot, raw *runtime.RawExt
 	return config, report
 }
 
-func (s *shootFacts) checkEnvironments(r *Report, index int) {
-	config, report := ReadEnvironmentsConfig(s.Shoot.Shoot, s.Spec.Extensions[index].ProviderConfig)
+func (s *decodedShoot) checkEnvironments(r *Report, index int) {
+	config, report := ReadEnvironmentsConfig(s.Shoot, s.Spec.Extensions[index].ProviderConfig)
 	r.Merge(report)
 	s.environments = config.Environments
 	if shoot.AccessType(s.controlPlane) != metalv1alpha1.NetworkAccessForbidden || s.offer == nil || s.offer.NetworkIsolation == nil ||

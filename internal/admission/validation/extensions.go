@@ -23,23 +23,23 @@ func extensionConfigPath(object *gardencorev1beta1.Shoot, extensionType string) 
 	return field.NewPath("providerConfig")
 }
 
-func (s *shootFacts) checkExtensions(r *Report) {
-	if i := shoot.ExtensionIndex(s.Shoot.Shoot, metalv1alpha1.AuditExtensionType); i >= 0 {
+func (s *decodedShoot) checkExtensions(r *Report) {
+	if i := shoot.ExtensionIndex(s.Shoot, metalv1alpha1.AuditExtensionType); i >= 0 {
 		s.checkAudit(r, i)
 	}
-	if i := shoot.ExtensionIndex(s.Shoot.Shoot, metalv1alpha1.EnvironmentsExtensionType); i >= 0 {
+	if i := shoot.ExtensionIndex(s.Shoot, metalv1alpha1.EnvironmentsExtensionType); i >= 0 {
 		s.checkEnvironments(r, i)
 	}
 	s.checkSuccessors(r)
 }
 
 // checkSuccessors only warns, because the migration that csi-driver-lvm documents adds the extension before it sets the gate.
-func (s *shootFacts) checkSuccessors(r *Report) {
+func (s *decodedShoot) checkSuccessors(r *Report) {
 	path, gates := controlPlanePath().Child("featureGates"), s.controlPlane.FeatureGates
-	if shoot.HasExtension(s.Shoot.Shoot, csilvm.Successor) && !ptr.Deref(gates.DisableCsiLvm, false) {
+	if shoot.HasExtension(s.Shoot, csilvm.Successor) && !ptr.Deref(gates.DisableCsiLvm, false) {
 		r.Warn(path.Child("disableCsiLvm"), "set it to true: the extension csi-driver-lvm does not start beside csi-lvm, and until then every reconcile of the shoot fails")
 	}
-	if shoot.HasExtension(s.Shoot.Shoot, duros.Successor) && !ptr.Deref(gates.DisableDuros, false) {
+	if shoot.HasExtension(s.Shoot, duros.Successor) && !ptr.Deref(gates.DisableDuros, false) {
 		r.Warn(path.Child("disableDuros"), "set it to true: otherwise the extension duros and this provider may both deploy duros-controller")
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 const firewallNetworks = "the firewall's networks"
 
-func (s *shootFacts) checkInfrastructure(r *Report) {
+func (s *decodedShoot) checkInfrastructure(r *Report) {
 	path, config := infrastructurePath(), s.infrastructure
 	r.checkID(path.Child("projectID"), config.ProjectID)
 

@@ -26,7 +26,7 @@ func CheckNamespacedCloudProfile(profile, stored *gardencorev1beta1.NamespacedCl
 	if profile.DeletionTimestamp != nil {
 		return Report{}
 	}
-	return inspectAdditions(profile, parent).Since(inspectAdditions(stored, parent))
+	return inspectAdditions(profile, parent).Ratchet(inspectAdditions(stored, parent))
 }
 
 func inspectAdditions(profile *gardencorev1beta1.NamespacedCloudProfile, parent *Profile) Report {

@@ -16,7 +16,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-func (s *shootFacts) checkPool(pool gardencorev1beta1.Worker, path *field.Path) Report {
+func (s *decodedShoot) checkPool(pool gardencorev1beta1.Worker, path *field.Path) Report {
 	var r Report
 	const ownDisks = "a bare-metal machine has only its own disks"
 	if pool.Volume != nil {
@@ -57,7 +57,7 @@ func (s *shootFacts) checkPool(pool gardencorev1beta1.Worker, path *field.Path) 
 	return r
 }
 
-func (s *shootFacts) unavailableMachineTypes() []string {
+func (s *decodedShoot) unavailableMachineTypes() []string {
 	for _, region := range s.Profile.Spec.Regions {
 		for _, zone := range region.Zones {
 			if region.Name == s.Spec.Region && zone.Name == s.infrastructure.PartitionID {

@@ -74,9 +74,9 @@ func choices(allowed []string, among string) string {
 
 var listIndex = regexp.MustCompile(`\[\d+]`)
 
-// Since leaves out what the stored object has wrong as well, so that an update answers only for what it changes.
+// Ratchet leaves out what the stored object has wrong as well, so that an update answers only for what it changes.
 // A problem stays the same when it moves to another place in its list, but each stored one excuses only one.
-func (r Report) Since(stored Report) Report {
+func (r Report) Ratchet(stored Report) Report {
 	return Report{
 		Errors: without(r.Errors, stored.Errors, func(err *field.Error) string {
 			return fmt.Sprintf("%s %s %#v", listIndex.ReplaceAllString(err.Field, ""), err.Type, err.BadValue)

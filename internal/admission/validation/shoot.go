@@ -28,14 +28,14 @@ func (p *Policy) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&p.RequireTenant, "require-tenant-annotation", true, "Refuse a new Shoot without the annotation "+tag.ClusterTenant+".")
 }
 
-// Shoot is a Shoot after defaulting, with its profile. Without a profile, the rules that need one are left out.
-type Shoot struct {
+// ShootWithProfile is a Shoot after defaulting, with its profile. Without a profile, the rules that need one are left out.
+type ShootWithProfile struct {
 	*gardencorev1beta1.Shoot
 	Profile *Profile
 }
 
 // Cluster returns the Shoot and its profile as a seed would get them.
-func (s Shoot) Cluster() *extensionscontroller.Cluster {
+func (s ShootWithProfile) Cluster() *extensionscontroller.Cluster {
 	cluster := &extensionscontroller.Cluster{Shoot: s.Shoot}
 	if reference := gardenerutils.BuildV1beta1CloudProfileReference(s.Shoot); s.Profile != nil && reference != nil {
 		cluster.CloudProfile = &gardencorev1beta1.CloudProfile{ObjectMeta: metav1.ObjectMeta{Name: reference.Name}, Spec: s.Profile.Spec}
@@ -44,16 +44,16 @@ func (s Shoot) Cluster() *extensionscontroller.Cluster {
 }
 
 // CheckShoot checks a new Shoot, or what an update changes in a stored one.
-func (p Policy) CheckShoot(object Shoot, stored *Shoot) Report {
+func (p Policy) CheckShoot(object ShootWithProfile, stored *ShootWithProfile) Report {
 	if stored != nil && object.DeletionTimestamp != nil {
 		return Report{}
 	}
 	current, report := p.inspect(object)
-	var old shootFacts
+	var old decodedShoot
 	if stored != nil {
-		var excused Report
-		old, excused = p.inspect(*stored)
-		report = report.Since(excused)
+		var preexisting Report
+		old, preexisting = p.inspect(*stored)
+		report = report.Ratchet(preexisting)
 		report.checkImmutables(current, old)
 		report.warnOfDeletedNamespaces(current.environments, old.environments)
 	}
@@ -62,9 +62,9 @@ func (p Policy) CheckShoot(object Shoot, stored *Shoot) Report {
 		path := field.NewPath("spec", "provider", "workers").Index(i)
 		found := current.checkPool(pool, path)
 		// Only the pool of the same name excuses anything: a new one must not start with a retired image.
-		oldPool := PoolNamed(old.Shoot.Shoot, pool.Name)
+		oldPool := PoolNamed(old.Shoot, pool.Name)
 		if oldPool != nil {
-			found = found.Since(old.checkPool(*oldPool, path))
+			found = found.Ratchet(old.checkPool(*oldPool, path))
 		}
 		report.Merge(found)
 		report.checkInPlaceImage(path, pool, oldPool, object.Profile)
@@ -84,9 +84,9 @@ func PoolNamed(object *gardencorev1beta1.Shoot, name string) *gardencorev1beta1.
 	return nil
 }
 
-// shootFacts is a Shoot with as much of its configuration as could be decoded.
-type shootFacts struct {
-	Shoot
+// decodedShoot is a Shoot with as much of its configuration as could be decoded.
+type decodedShoot struct {
+	ShootWithProfile
 	infrastructure metalv1alpha1.InfrastructureConfig
 	controlPlane   metalv1alpha1.ControlPlaneConfig
 	environments   []metalv1alpha1.Environment
@@ -95,14 +95,14 @@ type shootFacts struct {
 }
 
 // inspect checks all but the pools.
-func (p Policy) inspect(object Shoot) (shootFacts, Report) {
+func (p Policy) inspect(object ShootWithProfile) (decodedShoot, Report) {
 	var report Report
-	s := shootFacts{Shoot: object}
+	s := decodedShoot{ShootWithProfile: object}
 	if _, present := s.Annotations[tag.ClusterTenant]; p.RequireTenant && !present {
 		report.Add(field.Required(tenantPath(), "names the metal-stack tenant that owns the shoot"))
 	}
 	// Such a shoot has nothing in metal-stack, and Gardener forbids it any provider configuration.
-	if v1beta1helper.IsWorkerless(s.Shoot.Shoot) {
+	if v1beta1helper.IsWorkerless(s.Shoot) {
 		s.checkExtensions(&report)
 		return s, report
 	}
@@ -127,7 +127,7 @@ func (p Policy) inspect(object Shoot) (shootFacts, Report) {
 	return s, report
 }
 
-func (r *Report) checkImmutables(current, old shootFacts) {
+func (r *Report) checkImmutables(current, old decodedShoot) {
 	refuse := func(path *field.Path, value, oldValue string) {
 		r.Add(field.Invalid(path, value, fmt.Sprintf("field is immutable; it is %q", oldValue)))
 	}
@@ -155,7 +155,7 @@ func (r *Report) checkImmutables(current, old shootFacts) {
 	}
 }
 
-func nodeCIDROf(s shootFacts) string {
+func nodeCIDROf(s decodedShoot) string {
 	return ptr.Deref(ptr.Deref(s.Spec.Networking, gardencorev1beta1.Networking{}).Nodes, "")
 }
 

@@ -101,7 +101,7 @@ func planShoot(input validate.Shoot, config *configv1alpha1.ControllerConfigurat
 		Namespace: input.Namespace, Name: cmp.Or(input.Name, input.GenerateName), New: input.Old == nil,
 		Changes: []impact.Change{}, Servers: []Servers{}, Networks: []Network{}, Components: []Component{},
 	}
-	if v1beta1helper.IsWorkerless(input.Shoot.Shoot) {
+	if v1beta1helper.IsWorkerless(input.Shoot) {
 		return plan, nil
 	}
 	if input.Profile == nil || (input.Old != nil && input.Old.Profile == nil) {
@@ -118,7 +118,7 @@ func planShoot(input validate.Shoot, config *configv1alpha1.ControllerConfigurat
 		return plan, err
 	}
 	s := plan.objects.values.Shoot
-	plan.Partition, plan.Servers, plan.Networks = s.Owner.PartitionID, serversOf(input.Shoot.Shoot, s), networksOf(s)
+	plan.Partition, plan.Servers, plan.Networks = s.Owner.PartitionID, serversOf(input.Shoot, s), networksOf(s)
 	plan.Components, err = plan.objects.components()
 	return plan, err
 }

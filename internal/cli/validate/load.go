@@ -23,8 +23,8 @@ type Inputs struct {
 
 // Shoot is one after all defaults. Old is nil unless it is an edit.
 type Shoot struct {
-	validation.Shoot
-	Old *validation.Shoot
+	validation.ShootWithProfile
+	Old *validation.ShootWithProfile
 }
 
 // Load is Run for a caller that goes on with the objects. A Shoot that the old paths hold too is judged as an edit of
@@ -49,7 +49,7 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 		}
 	}
 	for _, o := range current.shoots() {
-		shoot := Shoot{Shoot: *o.shoot}
+		shoot := Shoot{ShootWithProfile: *o.shoot}
 		if o.predecessor != nil {
 			shoot.Old = o.predecessor.shoot
 			result.Warnings = append(result.Warnings, guesses(o.predecessor, o)...)

@@ -29,7 +29,7 @@ type object struct {
 	misfits []decoding.Problem
 	report  validation.Report
 	// shoot is set once a Shoot of ours has been checked, and predecessor if it is an edit of another.
-	shoot       *validation.Shoot
+	shoot       *validation.ShootWithProfile
 	predecessor *object
 	// written is that Shoot's spec before any default.
 	written *gardencorev1beta1.ShootSpec

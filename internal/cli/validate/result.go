@@ -54,7 +54,7 @@ func (r *Result) add(o *object) {
 		return
 	}
 
-	report := o.lost().Silence(o.report)
+	report := o.lost().Suppress(o.report)
 	var findings []Finding
 	for _, problem := range o.problems() {
 		findings = append(findings, o.finding(problem.Field, problem.Message))

@@ -36,7 +36,7 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 	o.checkType(field.NewPath("spec", "provider", "type"), &shoot.Spec.Provider.Type)
 
 	var (
-		old    *validation.Shoot
+		old    *validation.ShootWithProfile
 		stored *gardencorev1beta1.Shoot
 	)
 	o.written = shoot.Spec.DeepCopy()
@@ -50,10 +50,10 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 	if warnings := options.Defaults.Apply(shoot, stored, profile); shoot.CreationTimestamp.IsZero() {
 		o.report.Warnings = append(o.report.Warnings, warnings...)
 	}
-	o.shoot = &validation.Shoot{Shoot: shoot, Profile: profile}
+	o.shoot = &validation.ShootWithProfile{Shoot: shoot, Profile: profile}
 	o.report.Merge(options.Policy.CheckShoot(*o.shoot, old))
 	if spec != nil {
-		o.report.Merge(checkAgainstProfile(shoot, spec).Since(checkAgainstProfile(stored, spec)))
+		o.report.Merge(checkAgainstProfile(shoot, spec).Ratchet(checkAgainstProfile(stored, spec)))
 	}
 	o.addGardeners(gardenersVerdictOnShoot(shoot))
 	if stored != nil && len(o.report.Errors) == 0 && hasVersion(stored) {

@@ -9,7 +9,7 @@ import (
 )
 
 // checkUpdate adds plan's verdict to an accepted update, for all that would lose its disks.
-func (v *validator) checkUpdate(current, old validation.Shoot) validation.Report {
+func (v *validator) checkUpdate(current, old validation.ShootWithProfile) validation.Report {
 	report := v.policy.CheckShoot(current, &old)
 	if len(report.Errors) > 0 {
 		return report

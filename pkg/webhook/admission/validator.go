@@ -76,7 +76,7 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 	if shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
 		return report, nil
 	}
-	current := validation.Shoot{Shoot: shoot}
+	current := validation.ShootWithProfile{Shoot: shoot}
 	if stored != nil && shoot.DeletionTimestamp != nil {
 		return report, nil
 	}
@@ -90,7 +90,7 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 	}
 
 	// A shoot that moves to another profile must find there what its old profile gave it.
-	old := validation.Shoot{Shoot: stored, Profile: current.Profile}
+	old := validation.ShootWithProfile{Shoot: stored, Profile: current.Profile}
 	if !equality.Semantic.DeepEqual(shoot.Spec.CloudProfile, stored.Spec.CloudProfile) {
 		if old.Profile, err = v.garden.profileOf(ctx, stored); client.IgnoreNotFound(err) != nil {
 			return report, err
