@@ -32,7 +32,8 @@ func (s *decodedShoot) checkInfrastructure(r *Report) {
 		r.checkOffered(path.Child("size"), config.Firewall.Size, s.offer.FirewallTypes, "the partition's firewallTypes")
 		r.checkControllerVersion(path.Child("controllerVersion"), config.Firewall.ControllerVersion, s.offer.FirewallControllerVersions)
 	}
-	r.checkFirewallNetworks(path, config.Firewall)
+	r.Add(CheckFirewallNetworks(path, config.Firewall)...)
+	r.checkFirewallRules(path, config.Firewall)
 	r.Add(firewall.CheckScale(path, config.Firewall)...)
 	r.checkTimeout(path.Child("firewallHealthTimeout"), config.Firewall.FirewallHealthTimeout)
 	r.checkTimeout(path.Child("firewallCreateTimeout"), config.Firewall.FirewallCreateTimeout)
@@ -72,10 +73,26 @@ func (r *Report) checkControllerVersion(path *field.Path, wanted string, offered
 	}
 }
 
-func (r *Report) checkFirewallNetworks(path *field.Path, config metalv1alpha1.Firewall) {
+// CheckFirewallNetworks holds the checks that admission and the Infrastructure controller share: the firewall has a
+// network, and each egress rule names one of its networks and well-formed IPs. The path is that of the firewall.
+func CheckFirewallNetworks(path *field.Path, config metalv1alpha1.Firewall) field.ErrorList {
+	var r Report
 	if len(config.Networks) == 0 {
 		r.Add(field.Required(path.Child("networks"), "nodes reach their API server through these networks"))
 	}
+	attached := attachedNetworks(config)
+	for i, rule := range config.EgressRules {
+		path := path.Child("egressRules").Index(i)
+		r.Choose(path.Child("networkID"), rule.NetworkID, attached, firewallNetworks)
+		for j, text := range rule.IPs {
+			r.checkIP(path.Child("ips").Index(j), text)
+		}
+	}
+	return r.Errors
+}
+
+// checkFirewallRules holds the checks that the controller leaves out, because they would stop shoots that are running.
+func (r *Report) checkFirewallRules(path *field.Path, config metalv1alpha1.Firewall) {
 	for i, id := range config.Networks {
 		r.checkID(path.Child("networks").Index(i), id)
 	}
@@ -84,14 +101,13 @@ func (r *Report) checkFirewallNetworks(path *field.Path, config metalv1alpha1.Fi
 		r.Choose(path.Child("rateLimits").Index(i).Child("networkID"), limit.NetworkID, attached, firewallNetworks)
 	}
 	for i, rule := range config.EgressRules {
-		path := path.Child("egressRules").Index(i)
-		r.Choose(path.Child("networkID"), rule.NetworkID, attached, firewallNetworks)
+		path := path.Child("egressRules").Index(i).Child("ips")
 		if len(rule.IPs) == 0 {
-			r.Add(field.Required(path.Child("ips"), "needs at least one static IP of the project"))
+			r.Add(field.Required(path, "needs at least one static IP of the project"))
 		}
 		for j, text := range rule.IPs {
-			if address, ok := r.checkIP(path.Child("ips").Index(j), text); ok && !address.Is4() {
-				r.Add(field.Invalid(path.Child("ips").Index(j), text, "must be an IPv4 address: the firewall cannot yet handle IPv6"))
+			if isIPv6(text) {
+				r.Add(field.Invalid(path.Index(j), text, "must be an IPv4 address: the firewall cannot yet handle IPv6"))
 			}
 		}
 	}
@@ -101,13 +117,15 @@ func attachedNetworks(config metalv1alpha1.Firewall) []string {
 	return slices.DeleteFunc(slices.Clone(config.Networks), func(id string) bool { return id == "" })
 }
 
-func (r *Report) checkIP(path *field.Path, text string) (netip.Addr, bool) {
-	address, err := netip.ParseAddr(text)
-	if err != nil || address.Zone() != "" {
+func (r *Report) checkIP(path *field.Path, text string) {
+	if address, err := netip.ParseAddr(text); err != nil || address.Zone() != "" {
 		r.Add(field.Invalid(path, text, "must be an IP address"))
-		return address, false
 	}
-	return address, true
+}
+
+func isIPv6(text string) bool {
+	address, _ := netip.ParseAddr(text) // checkIP reports a malformed address.
+	return address.Is6() && address.Zone() == ""
 }
 
 // checkTimeout keeps out a time that has always passed, after which the firewall would be freed.

@@ -54,7 +54,7 @@ func (r *Report) checkServers(path *field.Path, servers []string, most int) {
 
 // checkOpenedIP is for an address to which the firewall has to open a way.
 func (r *Report) checkOpenedIP(path *field.Path, text string) {
-	if address, ok := r.checkIP(path, text); ok && !address.Is4() {
+	if r.checkIP(path, text); isIPv6(text) {
 		r.Warn(path, "the firewall opens only IPv4 addresses, so shoots cannot reach "+text)
 	}
 }
