@@ -6,7 +6,6 @@ package metal
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"k8s.io/utils/keymutex"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/httpurl"
 )
 
 const (
@@ -76,8 +76,8 @@ func (c *Connector) Connect(endpoint string, secretData map[string][]byte) (*Cli
 
 // ConnectWith is Connect for credentials that come from no secret.
 func (c *Connector) ConnectWith(endpoint string, credentials Credentials) (*Client, error) {
-	address, err := url.Parse(strings.TrimSpace(endpoint))
-	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
+	address, ok := httpurl.Parse(strings.TrimSpace(endpoint))
+	if !ok {
 		return nil, errorcode.Configurationf("the metal-api endpoint %q must have the form http(s)://host[:port][/base-path]", endpoint)
 	}
 

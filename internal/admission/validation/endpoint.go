@@ -3,11 +3,12 @@ package validation
 import (
 	"net/netip"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/httpurl"
 )
 
 // checkEndpoint demands a URL to which paths can be appended.
@@ -24,16 +25,11 @@ func (r *Report) checkEndpoint(path *field.Path, endpoint string) {
 	}
 }
 
-// parseHTTPURL is stricter than url.Parse about the scheme, the host and the port.
+// parseHTTPURL also demands that the host is an IP address or a DNS name.
 func parseHTTPURL(text string) (*url.URL, bool) {
-	address, err := url.Parse(text)
-	if err != nil || (address.Scheme != "http" && address.Scheme != "https") {
+	address, ok := httpurl.Parse(text)
+	if !ok || strings.HasSuffix(address.Host, ":") {
 		return nil, false
-	}
-	if address.Port() != "" || strings.HasSuffix(address.Host, ":") {
-		if port, err := strconv.ParseUint(address.Port(), 10, 16); err != nil || port == 0 {
-			return nil, false
-		}
 	}
 	if ip, err := netip.ParseAddr(address.Hostname()); err == nil {
 		return address, ip.Is4() || strings.HasPrefix(address.Host, "[")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/httpurl"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -111,7 +111,7 @@ func controllerVersions(values []string, template string) ([]metalv1alpha1.Firew
 	for _, r := range releases {
 		location := strings.ReplaceAll(template, versionPlaceholder, r.version.Original())
 		// Every user of a garden can read the profile. The URL is not quoted, as it may hold a password.
-		if address, err := url.Parse(location); err != nil || address.Host == "" || address.User != nil || (address.Scheme != "http" && address.Scheme != "https") {
+		if address, ok := httpurl.Parse(location); !ok || address.User != nil {
 			return nil, errors.New("--firewall-controller-url must be an http or https URL without credentials")
 		}
 		versions = append(versions, metalv1alpha1.FirewallControllerVersion{
