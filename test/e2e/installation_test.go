@@ -22,11 +22,12 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/charts"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/yamlfile"
 )
 
 func onlyDocument(path string) manifest.Document {
 	GinkgoHelper()
-	documents, err := manifest.ReadFile(path)
+	documents, err := yamlfile.Read(path)
 	Expect(err).NotTo(HaveOccurred())
 	Expect(documents).To(HaveLen(1))
 	return documents[0]
@@ -40,7 +41,7 @@ func createStrictly(ctx context.Context, in client.Client, document manifest.Doc
 
 var _ = Describe("The registration", func() {
 	var extension operatorv1alpha1.Extension
-	BeforeEach(func() { Expect(onlyDocument(examples + "extension.yaml").Decode(&extension)).To(Succeed()) })
+	BeforeEach(func() { Expect(yamlfile.Decode(onlyDocument(examples+"extension.yaml"), &extension)).To(Succeed()) })
 
 	It("names exactly the kinds for which the binary runs a controller", func(ctx SpecContext) {
 		registration, err := charts.ReadRegistration("")

@@ -13,6 +13,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/yamlfile"
 )
 
 // execute runs the binary with nothing of the developer's environment.
@@ -213,7 +214,7 @@ var _ = Describe("Admission and validate agree on", func() {
 
 		files, err := manifest.Files(fixture.Examples())
 		Expect(err).NotTo(HaveOccurred())
-		documents, err := manifest.Read(files...)
+		documents, err := yamlfile.Read(files...)
 		Expect(err).NotTo(HaveOccurred())
 		var kinds []string
 		for _, document := range documents {

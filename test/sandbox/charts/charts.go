@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/yamlfile"
 )
 
 // Installation is a chart about to be rendered.
@@ -61,14 +61,14 @@ func (i Installation) Objects() ([]client.Object, error) {
 	}
 	var objects []client.Object
 	for _, file := range rendered.Manifests {
-		documents, err := manifest.Parse(file.Name, strings.NewReader(file.Content))
+		documents, err := yamlfile.Parse(file.Name, strings.NewReader(file.Content))
 		if err != nil {
 			return nil, err
 		}
 		for _, document := range documents {
 			object, err := kubernetes.SeedScheme.New(document.GroupVersionKind)
 			if err == nil {
-				err = document.Decode(object)
+				err = yamlfile.Decode(document, object)
 			}
 			if err != nil {
 				return nil, err

@@ -8,8 +8,8 @@ import (
 	gardencorev1 "github.com/gardener/gardener/pkg/apis/core/v1"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/yamlfile"
 )
 
 // Registration is the content of a controller-registration.yaml.
@@ -27,7 +27,7 @@ func ReadRegistration(path string) (*Registration, error) {
 		}
 		path = filepath.Join(root, "example", "controller-registration.yaml")
 	}
-	documents, err := manifest.ReadFile(path)
+	documents, err := yamlfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -35,5 +35,5 @@ func ReadRegistration(path string) (*Registration, error) {
 		return nil, fmt.Errorf("%s must hold a ControllerDeployment and then a ControllerRegistration", path)
 	}
 	r := &Registration{}
-	return r, errors.Join(documents[0].Decode(&r.Deployment), documents[1].Decode(&r.Registration))
+	return r, errors.Join(yamlfile.Decode(documents[0], &r.Deployment), yamlfile.Decode(documents[1], &r.Registration))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/yamlfile"
 )
 
 // credentials returns the Secret that the Shoot's binding names; without the binding, the one Secret that holds
@@ -62,7 +63,7 @@ func (docs documents) withCredentials() (documents, error) {
 	var found documents
 	for _, doc := range docs {
 		secret := &corev1.Secret{}
-		if err := doc.Decode(secret); err != nil {
+		if err := yamlfile.Decode(doc, secret); err != nil {
 			return nil, err
 		}
 		manifest.MergeStringData(secret)

@@ -20,6 +20,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/yamlfile"
 )
 
 // Files is what users' files hold for a garden. It is as written, but for what the sandbox's garden cannot work
@@ -34,7 +35,7 @@ type Files struct {
 // ReadFiles reads files and folders that hold one Shoot and its profile, and perhaps its credentials and a
 // ControllerConfiguration. Kinds that no Shoot depends on are passed over.
 func ReadFiles(paths ...string) (*Files, error) {
-	all, err := manifest.Read(paths...)
+	all, err := yamlfile.Read(paths...)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func (f *Files) readDependencies(docs documents) error {
 				return err
 			}
 			object := empty.(client.Object)
-			if err := doc.Decode(object); err != nil {
+			if err := yamlfile.Decode(doc, object); err != nil {
 				return err
 			}
 			forgetPast(object)

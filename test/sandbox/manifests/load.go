@@ -17,6 +17,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/yamlfile"
 )
 
 type documents []manifest.Document
@@ -24,7 +25,7 @@ type documents []manifest.Document
 // Load reads files and folders that hold one Shoot and its CloudProfile, and perhaps its credentials and a
 // ControllerConfiguration. Other objects are passed over. The result is as written; Complete fills the gaps.
 func Load(paths ...string) (*Manifests, error) {
-	all, err := manifest.Read(paths...)
+	all, err := yamlfile.Read(paths...)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +103,7 @@ func checkEmbedded(parent manifest.Document, field string, raw *runtime.RawExten
 		return nil
 	}
 	parent.JSON = raw.Raw
-	if err := parent.Decode(into); err != nil {
+	if err := yamlfile.Decode(parent, into); err != nil {
 		return fmt.Errorf("%w (in %s)", err, field)
 	}
 	return nil
@@ -163,7 +164,7 @@ func (docs documents) decodeOnly(into runtime.Object, plural string) error {
 	if len(docs) > 1 {
 		return fmt.Errorf("the files hold %d %s; give only one of:%s", len(docs), plural, docs)
 	}
-	return docs[0].Decode(into)
+	return yamlfile.Decode(docs[0], into)
 }
 
 // String lists the documents, each on a new line.
