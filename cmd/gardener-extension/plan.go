@@ -76,7 +76,7 @@ func (p *planCommand) run(command *cobra.Command, paths []string) (err error) {
 	for _, warning := range checked.Warnings {
 		command.PrintErrln(warning.Text("warning"))
 	}
-	if p.failOnReplace && !slices.ContainsFunc(inputs.Shoots, func(s validate.Shoot) bool { return s.Old != nil }) {
+	if p.failOnReplace && !slices.ContainsFunc(inputs.Shoots, func(s validate.DefaultedShoot) bool { return s.Old != nil }) {
 		return unusable(errors.New("--fail-on-replace has nothing to compare: --from holds none of the Shoots"))
 	}
 	result, err := plan.Make(inputs, checked.Warnings)

@@ -96,7 +96,7 @@ func Make(inputs validate.Inputs, warnings []validate.Finding) (Plan, error) {
 	return plan, nil
 }
 
-func planShoot(input validate.Shoot, config *configv1alpha1.ControllerConfiguration, offline offline) (plan Shoot, err error) {
+func planShoot(input validate.DefaultedShoot, config *configv1alpha1.ControllerConfiguration, offline offline) (plan Shoot, err error) {
 	plan = Shoot{
 		Namespace: input.Namespace, Name: cmp.Or(input.Name, input.GenerateName), New: input.Old == nil,
 		Changes: []impact.Change{}, Servers: []Servers{}, Networks: []Network{}, Components: []Component{},

@@ -16,13 +16,13 @@ import (
 
 // Inputs are the objects as a garden would store them.
 type Inputs struct {
-	Shoots []Shoot
+	Shoots []DefaultedShoot
 	// Configuration is nil unless the files hold one.
 	Configuration *configv1alpha1.ControllerConfiguration
 }
 
-// Shoot is one after all defaults. Old is nil unless it is an edit.
-type Shoot struct {
+// DefaultedShoot is a Shoot with all defaults applied. Old is nil unless the Shoot is an edit.
+type DefaultedShoot struct {
 	validation.ShootWithProfile
 	Old *validation.ShootWithProfile
 }
@@ -49,7 +49,7 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 		}
 	}
 	for _, o := range current.shoots() {
-		shoot := Shoot{ShootWithProfile: *o.shoot}
+		shoot := DefaultedShoot{ShootWithProfile: *o.shoot}
 		if o.predecessor != nil {
 			shoot.Old = o.predecessor.shoot
 			result.Warnings = append(result.Warnings, guesses(o.predecessor, o)...)
