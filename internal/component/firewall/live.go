@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +40,15 @@ func ListSets(ctx context.Context, seed client.Reader, namespace string) ([]fire
 		return nil, fmt.Errorf("listing the FirewallSets: %w", err)
 	}
 	return sets.Items, nil
+}
+
+// GetInfrastructure returns the shoot's Infrastructure, which holds the firewalls' state and their egress CIDRs.
+func GetInfrastructure(ctx context.Context, seed client.Reader, cluster *extensionscontroller.Cluster) (*extensionsv1alpha1.Infrastructure, error) {
+	infrastructure := &extensionsv1alpha1.Infrastructure{}
+	if err := seed.Get(ctx, client.ObjectKey{Namespace: cluster.ObjectMeta.Name, Name: cluster.Shoot.Name}, infrastructure); err != nil {
+		return nil, fmt.Errorf("reading the Infrastructure: %w", err)
+	}
+	return infrastructure, nil
 }
 
 // RequestRoll asks the manager to replace a set's firewalls. It ignores the request on any set but the latest.

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"fmt"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker"
@@ -10,7 +9,8 @@ import (
 	"github.com/go-logr/logr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
+	workerfirewall "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker/firewall"
 )
 
 // seedAccess is the seed's API server.
@@ -18,15 +18,6 @@ type seedAccess struct {
 	client client.Client
 	// live bypasses the cache, for reads whose staleness could replace a machine.
 	live client.Reader
-}
-
-// infrastructure returns the shoot's Infrastructure, which holds the firewalls' state.
-func (s seedAccess) infrastructure(ctx context.Context, cluster *extensionscontroller.Cluster) (*extensionsv1alpha1.Infrastructure, error) {
-	infrastructure := &extensionsv1alpha1.Infrastructure{}
-	if err := s.live.Get(ctx, client.ObjectKey{Namespace: cluster.ObjectMeta.Name, Name: cluster.Shoot.Name}, infrastructure); err != nil {
-		return nil, fmt.Errorf("reading the Infrastructure: %w", err)
-	}
-	return infrastructure, nil
 }
 
 // actuator adds the firewall to Gardener's handling of machines.
@@ -48,9 +39,24 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, w *extensions
 }
 
 // ForceDelete removes the firewall objects, whose manager would wait for metal-api. It frees nothing.
-func (a *actuator) ForceDelete(ctx context.Context, _ logr.Logger, w *extensionsv1alpha1.Worker, _ *extensionscontroller.Cluster) error {
-	return a.seed.releaseFirewalls(ctx, w.Namespace, func(ctx context.Context, _ *firewallObjects) error {
-		// The manager is being removed as well, and its webhooks would refuse every change.
-		return firewallmanager.DeleteWebhooks(ctx, a.seed.client, w.Namespace)
-	})
+func (a *actuator) ForceDelete(ctx context.Context, _ logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+	return a.firewallsOf(w, cluster).ForceDelete(ctx)
+}
+
+// Migrate stores the Firewalls and takes their objects away. Gardener does the same for the machines.
+func (a *actuator) Migrate(ctx context.Context, _ logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+	if err := a.firewallsOf(w, cluster).Migrate(ctx); err != nil {
+		return err
+	}
+	if err := a.seed.prepareMachinesForState(ctx, w.Namespace); err != nil {
+		return err
+	}
+	return a.seed.releaseLegacyClassSecrets(ctx, w.Namespace)
+}
+
+func (f *delegateFactory) firewallsOf(w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) *workerfirewall.Firewalls {
+	return &workerfirewall.Firewalls{
+		Seed: f.seed.client, Live: f.seed.live, Events: events.For(f.recorder, w), Access: f.access, Egress: f.egress,
+		InternalPrefixes: f.config.FirewallInternalPrefixes, Worker: w, Cluster: cluster,
+	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	workerfirewall "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker/firewall"
 )
 
 // demand is what a shoot still waits for of one size.
@@ -134,8 +135,8 @@ func (s seedAccess) openDemands(ctx context.Context, w *extensionsv1alpha1.Worke
 
 	firewalls, err := firewall.List(ctx, s.live, w.Namespace)
 	for _, fw := range firewalls {
-		if !hasMachine(fw) && fw.DeletionTimestamp == nil {
-			demands.add(fw.Spec.Size, "the firewall", refusalOf(fw))
+		if !workerfirewall.HasMachine(fw) && fw.DeletionTimestamp == nil {
+			demands.add(fw.Spec.Size, "the firewall", workerfirewall.RefusalOf(fw))
 		}
 	}
 	return demands, err

@@ -12,7 +12,6 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/gardener/shootstate"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
-	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientevents "k8s.io/client-go/tools/events"
 	"k8s.io/utils/keymutex"
@@ -28,6 +27,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/egress"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/seedaccess"
+	workerfirewall "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker/firewall"
 )
 
 type delegateFactory struct {
@@ -49,8 +49,6 @@ type delegate struct {
 	worker  *extensionsv1alpha1.Worker
 	cluster *extensionscontroller.Cluster
 	events  events.Recorder
-	access  seedaccess.Renewer
-	egress  egress.Publisher
 	wishes  protection.Settings
 	// publishConsent must follow the classes, which carry it, and precede the deployments, which start a roll.
 	publishConsent func(context.Context, string) error
@@ -64,8 +62,7 @@ type delegate struct {
 	// storedMachines is what a restore brings, and otherwise empty.
 	storedMachines *shootstate.MachineState
 
-	// firewall is the FirewallDeployment as this reconcile has left it, and nil during hibernation.
-	firewall       *firewallv2.FirewallDeployment
+	firewalls      *workerfirewall.Firewalls
 	classesWritten bool
 }
 
@@ -88,8 +85,8 @@ func (f *delegateFactory) newDelegate(ctx context.Context, w *extensionsv1alpha1
 	}
 	d := &delegate{
 		seed: f.seed, config: f.config, worker: w, cluster: cluster, events: events.For(f.recorder, w),
-		access: f.access, egress: f.egress,
-		wishes: f.wishes(cluster), publishConsent: f.publishConsent, shoot: s, storedImages: status.MachineImages,
+		firewalls: f.firewallsOf(w, cluster),
+		wishes:    f.wishes(cluster), publishConsent: f.publishConsent, shoot: s, storedImages: status.MachineImages,
 	}
 	if d.storedMachines, err = storedMachines(w); err != nil {
 		return nil, err
@@ -170,9 +167,9 @@ func (d *delegate) liveTemplate(ctx context.Context, pool extensionsv1alpha1.Wor
 // PreReconcileHook writes the firewall, without which no node can join, and then the classes.
 func (d *delegate) PreReconcileHook(ctx context.Context) error {
 	if i, isSet := ctx.Value(interruptKey{}).(*interrupt); isSet {
-		i.afterwards = d.settleFirewall
+		i.afterwards = d.firewalls.Settle
 	}
-	if err := d.reconcileFirewall(ctx); err != nil {
+	if err := d.firewalls.Reconcile(ctx, d.shoot, d.api, d.nodeNetworkID); err != nil {
 		return err
 	}
 	// For a class that it finds new, the generic actuator waits until it sees two MachineSets. A quick roll, such as
@@ -235,7 +232,7 @@ func (d *delegate) PostReconcileHook(ctx context.Context) error {
 	if err := d.seed.deleteUnusedClassSecrets(ctx, d.worker.Namespace); err != nil {
 		return err
 	}
-	if err := d.settleFirewall(ctx); err != nil || !shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() {
+	if err := d.firewalls.Settle(ctx); err != nil || !shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() {
 		return err
 	}
 	return d.checkNoWorkerIsLeft(ctx)

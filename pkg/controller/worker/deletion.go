@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
@@ -39,13 +40,13 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1a
 			return err
 		}
 	}
-	return a.freeFirewalls(ctx, w, s, api)
+	return a.firewallsOf(w, cluster).Delete(ctx, s, api)
 }
 
 // connectAsAllocated returns nil for a shoot that never allocated anything. It fails at the wrong installation, before the
 // managers take its empty answers for the truth and drop their objects.
 func (a *actuator) connectAsAllocated(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (*shoot.Shoot, *metal.Client, error) {
-	infrastructure, err := a.seed.infrastructure(ctx, cluster)
+	infrastructure, err := firewall.GetInfrastructure(ctx, a.seed.live, cluster)
 	if err != nil {
 		return nil, nil, client.IgnoreNotFound(err)
 	}

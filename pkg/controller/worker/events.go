@@ -7,26 +7,12 @@ import (
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
-	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
-
-// recordFirewallChange tells of a write that makes the manager replace a machine, or that leaves the strategy as it was.
-func (d *delegate) recordFirewallChange(before, after *firewallv2.FirewallDeployment) {
-	if changes := firewall.RollingChanges(before.Spec.Template.Spec, after.Spec.Template.Spec); len(changes) > 0 {
-		d.events.Record(events.FirewallRolling, after.Name, "Rolling the firewall: %s", strings.Join(changes, ", "))
-	}
-	if reason := firewall.DeferredStrategy(after); reason != "" {
-		d.events.Record(events.FirewallStrategyKept, after.Name, "%s", reason)
-	} else if d.shoot.Firewall.UpdateStrategy == "" && firewall.Recreates(after) {
-		d.events.Record(events.FirewallStrategyKept, after.Name+"/unset", "firewall.updateStrategy is not set, so the firewall keeps Recreate")
-	}
-}
 
 // recordRoll tells of a pool whose MachineDeployment is about to get another class.
 func (d *delegate) recordRoll(ctx context.Context, pool machines.Pool) {

@@ -19,12 +19,12 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
 // Restore brings back the firewall and the machine objects, and only then starts machine-controller-manager. Gardener's
@@ -92,10 +92,14 @@ func (a *actuator) restore(ctx context.Context, w *extensionsv1alpha1.Worker, cl
 }
 
 func (d *delegate) restoreMissing(ctx context.Context, restored sets.Set[string]) error {
-	for _, step := range []func(context.Context) error{d.holdMachineManager, d.reconcileFirewall, d.waitForServingFirewall} {
-		if err := step(ctx); err != nil {
-			return err
-		}
+	if err := d.holdMachineManager(ctx); err != nil {
+		return err
+	}
+	if err := d.firewalls.Reconcile(ctx, d.shoot, d.api, d.nodeNetworkID); err != nil {
+		return err
+	}
+	if err := d.firewalls.WaitUntilServing(ctx); err != nil {
+		return err
 	}
 	workers, err := d.api.Workers(ctx, d.shoot.Owner)
 	if err != nil {
@@ -128,22 +132,12 @@ func (d *delegate) machineManager() client.ObjectKey {
 // holdMachineManager stops a manager that gardenlet has started early, as it does for a shoot that was waking up. It would
 // act on pools that are only half restored.
 func (d *delegate) holdMachineManager(ctx context.Context) error {
-	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
+	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
 		manager := &appsv1.Deployment{}
 		if err := d.seed.live.Get(ctx, d.machineManager(), manager); err != nil || (ptr.Deref(manager.Spec.Replicas, 1) == 0 && manager.Status.Replicas == 0) {
 			return client.IgnoreNotFound(err)
 		}
 		return cmp.Or(kubernetesutils.ScaleDeployment(ctx, d.seed.client, d.machineManager(), 0), errors.New("waiting for machine-controller-manager to stop"))
-	})
-}
-
-func (d *delegate) waitForServingFirewall(ctx context.Context) error {
-	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() {
-		return nil
-	}
-	return untilDone(ctx, installationTimeout, func(ctx context.Context) error {
-		firewalls, err := firewall.List(ctx, d.seed.live, d.shoot.Namespace)
-		return cmp.Or(err, checkOneIsReady(firewalls))
 	})
 }
 
@@ -179,7 +173,7 @@ func (d *delegate) checkWorkersAreKnown(ctx context.Context, workers []metal.Mac
 // waitForCachedDeployments is needed because Gardener's actuator reads the cache. It would reset the replicas and the
 // template's annotations of a MachineDeployment that it does not find there.
 func (s seedAccess) waitForCachedDeployments(ctx context.Context, namespace string) error {
-	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
+	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
 		live, liveErr := deploymentNames(ctx, s.live, namespace)
 		cached, err := deploymentNames(ctx, s.client, namespace)
 		if err := cmp.Or(liveErr, err); err != nil || cached.IsSuperset(live) {

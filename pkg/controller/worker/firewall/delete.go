@@ -1,4 +1,4 @@
-package worker
+package firewall
 
 import (
 	"cmp"
@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
@@ -16,24 +15,24 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
-// freeFirewalls returns once every firewall is freed, since the manager is removed next. The shoot is nil if it
+// Delete returns once every firewall is freed, since the manager is removed next. The shoot is nil if it
 // never allocated anything.
-func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Worker, s *shoot.Shoot, api *metal.Client) error {
-	recorder := events.For(a.recorder, w)
-	if err := a.seed.releaseStrays(ctx, w.Namespace); err != nil {
+func (f *Firewalls) Delete(ctx context.Context, s *shoot.Shoot, api *metal.Client) error {
+	if err := f.releaseStrays(ctx); err != nil {
 		return err
 	}
-	deployment, err := firewall.Get(ctx, a.seed.live, w.Namespace)
+	deployment, err := firewall.Get(ctx, f.Live, f.Worker.Namespace)
 	if err != nil {
 		return err
 	}
-	if err := a.seed.deleteFirewallObjects(ctx, w.Namespace); err != nil {
+	if err := f.deleteFirewallObjects(ctx); err != nil {
 		return err
 	}
 	if deployment != nil {
-		recorder.Record(events.FirewallDeleted, deployment.Name, "Deleted FirewallDeployment %s and freed its firewalls", deployment.Name)
+		f.Events.Record(events.FirewallDeleted, deployment.Name, "Deleted FirewallDeployment %s and freed its firewalls", deployment.Name)
 	}
 	if s == nil {
 		return nil
@@ -48,7 +47,7 @@ func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Work
 	if len(remaining) == 0 {
 		return nil
 	}
-	if err := a.seed.waitForFirewallManager(ctx, w.Namespace); err != nil {
+	if err := f.waitForFirewallManager(ctx); err != nil {
 		return err
 	}
 	for _, machine := range remaining {
@@ -56,29 +55,37 @@ func (a *actuator) freeFirewalls(ctx context.Context, w *extensionsv1alpha1.Work
 		if err != nil {
 			return err
 		}
-		if err := a.seed.adopt(ctx, recorder, machine, fw); err != nil {
+		if err := f.adopt(ctx, machine, fw); err != nil {
 			return err
 		}
 	}
-	return a.seed.deleteFirewallObjects(ctx, w.Namespace)
+	return f.deleteFirewallObjects(ctx)
 }
 
-func (s seedAccess) deleteFirewallObjects(ctx context.Context, namespace string) error {
-	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
-		objects, err := s.firewallObjects(ctx, namespace)
+func (f *Firewalls) deleteFirewallObjects(ctx context.Context) error {
+	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
+		objects, err := f.firewallObjects(ctx)
 		switch {
 		case err != nil || objects.isEmpty():
 			return err
 		case objects.deployment == nil:
 			// Sets and Firewalls without an owner outlive the deployment, and would keep their machines.
 			err = errors.Join(
-				s.client.DeleteAllOf(ctx, &firewallv2.FirewallSet{}, client.InNamespace(namespace)),
-				s.client.DeleteAllOf(ctx, &firewallv2.Firewall{}, client.InNamespace(namespace)),
+				f.Seed.DeleteAllOf(ctx, &firewallv2.FirewallSet{}, client.InNamespace(f.Worker.Namespace)),
+				f.Seed.DeleteAllOf(ctx, &firewallv2.Firewall{}, client.InNamespace(f.Worker.Namespace)),
 			)
 		case objects.deployment.DeletionTimestamp == nil:
 			logf.FromContext(ctx).Info("Deleting FirewallDeployment")
-			err = s.client.Delete(ctx, objects.deployment)
+			err = f.Seed.Delete(ctx, objects.deployment)
 		}
 		return cmp.Or(err, fmt.Errorf("waiting for %s to free the firewall: %d FirewallSet(s) and %d Firewall(s) remain", firewallmanager.Name, len(objects.sets), len(objects.firewalls)))
+	})
+}
+
+// ForceDelete removes the firewall objects, whose manager would wait for metal-api. It frees nothing.
+func (f *Firewalls) ForceDelete(ctx context.Context) error {
+	return f.releaseFirewalls(ctx, func(ctx context.Context, _ *firewallObjects) error {
+		// The manager is being removed as well, and its webhooks would refuse every change.
+		return firewallmanager.DeleteWebhooks(ctx, f.Seed, f.Worker.Namespace)
 	})
 }

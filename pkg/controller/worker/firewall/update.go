@@ -1,4 +1,4 @@
-package worker
+package firewall
 
 import (
 	"context"
@@ -10,15 +10,15 @@ import (
 )
 
 // findFirewallUpdate returns nil, and asks metal-api nothing, unless the Shoot has a new request for the newest image.
-func (d *delegate) findFirewallUpdate(ctx context.Context, live *firewallv2.FirewallDeployment) (*firewall.Update, error) {
-	if !firewall.AwaitsUpdate(d.shoot, live) {
+func (f *Firewalls) findFirewallUpdate(ctx context.Context, live *firewallv2.FirewallDeployment) (*firewall.Update, error) {
+	if !firewall.AwaitsUpdate(f.shoot, live) {
 		return nil, nil
 	}
-	images, err := d.api.Images(ctx)
+	images, err := f.api.Images(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("looking for a newer firewall image: %w", err)
 	}
-	running, err := d.api.Firewalls(ctx, d.shoot.Owner)
+	running, err := f.api.Firewalls(ctx, f.shoot.Owner)
 	if err != nil {
 		return nil, fmt.Errorf("searching for the shoot's firewall: %w", err)
 	}
@@ -26,10 +26,10 @@ func (d *delegate) findFirewallUpdate(ctx context.Context, live *firewallv2.Fire
 }
 
 // updatedFirewall is wantedFirewall with the update, which may be nil.
-func (d *delegate) updatedFirewall(live *firewallv2.FirewallDeployment, update *firewall.Update) (*firewallv2.FirewallDeployment, error) {
-	wanted, err := d.wantedFirewall(live)
+func (f *Firewalls) updatedFirewall(live *firewallv2.FirewallDeployment, update *firewall.Update) (*firewallv2.FirewallDeployment, error) {
+	wanted, err := f.wantedFirewall(live)
 	if err == nil && update != nil {
-		update.Apply(d.shoot, wanted, live)
+		update.Apply(f.shoot, wanted, live)
 	}
 	return wanted, err
 }

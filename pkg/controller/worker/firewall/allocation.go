@@ -1,4 +1,4 @@
-package worker
+package firewall
 
 import (
 	"cmp"
@@ -14,25 +14,27 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
 // waitForFirstFirewall holds the workers back while the shoot has no firewall that stays. They could not join, and would
 // be freed and allocated again at every creation timeout.
-func (d *delegate) waitForFirstFirewall(ctx context.Context) error {
-	return d.waitForFirewallMachines(ctx, 1, func(fw firewallv2.Firewall) bool {
-		return firewall.IsAdopted(fw) || d.isCurrent(fw) || (hasMachine(fw) && !firewall.Recreates(d.firewall))
+func (f *Firewalls) waitForFirstFirewall(ctx context.Context) error {
+	return f.waitForFirewallMachines(ctx, 1, func(fw firewallv2.Firewall) bool {
+		return firewall.IsAdopted(fw) || f.isCurrent(fw) || (HasMachine(fw) && !firewall.Recreates(f.deployment))
 	})
 }
 
 // isCurrent holds for a Firewall that has a machine of the wanted kind.
-func (d *delegate) isCurrent(fw firewallv2.Firewall) bool {
-	return hasMachine(fw) && fw.DeletionTimestamp == nil && len(firewall.RollingChanges(fw.Spec, d.firewall.Spec.Template.Spec)) == 0
+func (f *Firewalls) isCurrent(fw firewallv2.Firewall) bool {
+	return HasMachine(fw) && fw.DeletionTimestamp == nil && len(firewall.RollingChanges(fw.Spec, f.deployment.Spec.Template.Spec)) == 0
 }
 
 // waitForFirewallMachines waits for allocations, and not for the installations that follow.
-func (d *delegate) waitForFirewallMachines(ctx context.Context, wanted int, counts func(firewallv2.Firewall) bool) error {
-	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
-		firewalls, err := firewall.List(ctx, d.seed.client, d.shoot.Namespace)
+func (f *Firewalls) waitForFirewallMachines(ctx context.Context, wanted int, counts func(firewallv2.Firewall) bool) error {
+	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
+		firewalls, err := firewall.List(ctx, f.Seed, f.Worker.Namespace)
 		if err != nil || len(slices.DeleteFunc(slices.Clone(firewalls), func(fw firewallv2.Firewall) bool { return !counts(fw) })) >= wanted {
 			return err
 		}
@@ -40,15 +42,15 @@ func (d *delegate) waitForFirewallMachines(ctx context.Context, wanted int, coun
 	})
 }
 
-func hasMachine(fw firewallv2.Firewall) bool {
+func HasMachine(fw firewallv2.Firewall) bool {
 	created := fw.Status.Conditions.Get(firewallv2.FirewallCreated)
 	return fw.Status.MachineStatus != nil || (created != nil && created.Status == firewallv2.ConditionTrue)
 }
 
-// refusalOf returns why metal-api gave a Firewall no machine, if it has said so.
-func refusalOf(fw firewallv2.Firewall) string {
+// RefusalOf returns why metal-api gave a Firewall no machine, if it has said so.
+func RefusalOf(fw firewallv2.Firewall) string {
 	created := fw.Status.Conditions.Get(firewallv2.FirewallCreated)
-	if hasMachine(fw) || fw.DeletionTimestamp != nil || created == nil || created.Status != firewallv2.ConditionFalse {
+	if HasMachine(fw) || fw.DeletionTimestamp != nil || created == nil || created.Status != firewallv2.ConditionFalse {
 		return ""
 	}
 	return created.Message
@@ -57,7 +59,7 @@ func refusalOf(fw firewallv2.Firewall) string {
 // refusedAllocation passes on the first refusal, with its code.
 func refusedAllocation(firewalls []firewallv2.Firewall) error {
 	for _, fw := range firewalls {
-		if message := refusalOf(fw); message != "" {
+		if message := RefusalOf(fw); message != "" {
 			refusal := fmt.Errorf("no machine of size %s for the firewall in partition %s: %s", fw.Spec.Size, fw.Spec.Partition, metal.WithAdvice(message))
 			codes := util.DetermineErrorCodes(refusal, metal.KnownCodes())
 			if len(codes) == 0 {
@@ -67,4 +69,15 @@ func refusedAllocation(firewalls []firewallv2.Firewall) error {
 		}
 	}
 	return nil
+}
+
+// WaitUntilServing returns when a firewall that is not adopted forwards traffic.
+func (f *Firewalls) WaitUntilServing(ctx context.Context) error {
+	if shoot.PhaseOf(f.Cluster.Shoot).WantsHibernation() {
+		return nil
+	}
+	return poll.Until(ctx, installationTimeout, func(ctx context.Context) error {
+		firewalls, err := firewall.List(ctx, f.Live, f.Worker.Namespace)
+		return cmp.Or(err, checkOneIsReady(firewalls))
+	})
 }

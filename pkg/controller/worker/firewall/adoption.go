@@ -1,4 +1,4 @@
-package worker
+package firewall
 
 import (
 	"cmp"
@@ -22,45 +22,46 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
 // createFirewall writes a shoot's first FirewallDeployment in this seed. It adopts the firewalls that already run
 // beforehand: a set that finds no Firewall allocates one.
-func (d *delegate) createFirewall(ctx context.Context) error {
-	running, state, err := d.findFirewalls(ctx)
+func (f *Firewalls) createFirewall(ctx context.Context) error {
+	running, state, err := f.findFirewalls(ctx)
 	if err != nil {
 		return err
 	}
-	wanted, err := d.wantedFirewall(firewall.Predecessor(d.shoot, state, running))
+	wanted, err := f.wantedFirewall(firewall.Predecessor(f.shoot, state, running))
 	if err != nil {
 		return err
 	}
-	if err := d.seed.waitForFirewallManager(ctx, d.shoot.Namespace); err != nil {
+	if err := f.waitForFirewallManager(ctx); err != nil {
 		return err
 	}
-	if err := d.seed.releaseStrays(ctx, d.shoot.Namespace); err != nil {
+	if err := f.releaseStrays(ctx); err != nil {
 		return err
 	}
 	for _, machine := range running {
-		if err := d.seed.adopt(ctx, d.events, machine, firewall.Adopted(machine, wanted)); err != nil {
+		if err := f.adopt(ctx, machine, firewall.Adopted(machine, wanted)); err != nil {
 			return err
 		}
 	}
 
 	logFirewall(ctx, wanted)
-	if err := d.seed.client.Create(ctx, wanted); err != nil {
+	if err := f.Seed.Create(ctx, wanted); err != nil {
 		return explainRefusal("the FirewallDeployment", err)
 	}
-	d.firewall = wanted
+	f.deployment = wanted
 	if spec := wanted.Spec.Template.Spec; len(running) == 0 {
-		d.events.Record(events.FirewallRequested, wanted.Name, "Requested a firewall of size %s with image %s in the networks %s", spec.Size, spec.Image, firewall.NetworkSet(spec))
+		f.Events.Record(events.FirewallRequested, wanted.Name, "Requested a firewall of size %s with image %s in the networks %s", spec.Size, spec.Image, firewall.NetworkSet(spec))
 	}
 	return nil
 }
 
 // findFirewalls lets metal-api decide what runs. A stored Firewall whose machine is gone would get a new one.
-func (d *delegate) findFirewalls(ctx context.Context) ([]metal.Machine, firewall.State, error) {
-	infrastructure, err := d.seed.infrastructure(ctx, d.cluster)
+func (f *Firewalls) findFirewalls(ctx context.Context) ([]metal.Machine, firewall.State, error) {
+	infrastructure, err := firewall.GetInfrastructure(ctx, f.Live, f.Cluster)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -68,7 +69,7 @@ func (d *delegate) findFirewalls(ctx context.Context) ([]metal.Machine, firewall
 	if err != nil {
 		logf.FromContext(ctx).Error(err, "Passing over a part of the Infrastructure's state")
 	}
-	running, err := d.api.Firewalls(ctx, d.shoot.Owner)
+	running, err := f.api.Firewalls(ctx, f.shoot.Owner)
 	if err != nil {
 		return nil, nil, fmt.Errorf("searching for the shoot's firewall: %w", err)
 	}
@@ -76,33 +77,33 @@ func (d *delegate) findFirewalls(ctx context.Context) ([]metal.Machine, firewall
 		return running, state, nil
 	}
 
-	untagged, err := d.api.FirewallsOfNetwork(ctx, d.shoot.Owner, d.nodeNetworkID)
+	untagged, err := f.api.FirewallsOfNetwork(ctx, f.shoot.Owner, f.nodeNetworkID)
 	if err != nil {
 		return nil, nil, fmt.Errorf("searching for the node network's firewall: %w", err)
 	}
 	// Another shoot may have moved in since the Infrastructure accepted the network.
-	if err := d.shoot.Owner.CheckNoForeignFirewall(untagged); err != nil {
+	if err := f.shoot.Owner.CheckNoForeignFirewall(untagged); err != nil {
 		return nil, nil, err
 	}
-	if len(untagged) > 0 && !extensionscontroller.IsCreationInProcess(d.cluster) {
+	if len(untagged) > 0 && !extensionscontroller.IsCreationInProcess(f.Cluster) {
 		return nil, nil, errorcode.Errorf(gardencorev1beta1.ErrorInfraDependencies,
 			"firewall %s (machine %s) serves the node network but lacks the tag %s, so it is not adopted and no other is allocated; tag it or free it, and retry",
-			untagged[0].Name, untagged[0].ID, d.shoot.Owner.Tag())
+			untagged[0].Name, untagged[0].ID, f.shoot.Owner.Tag())
 	}
 	return nil, state, nil
 }
 
 // adopt returns when the manager has taken up the Firewall. From then on a set will see it, and deleting it frees the machine.
-func (s seedAccess) adopt(ctx context.Context, recorder events.Recorder, machine metal.Machine, wanted *firewallv2.Firewall) error {
-	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
+func (f *Firewalls) adopt(ctx context.Context, machine metal.Machine, wanted *firewallv2.Firewall) error {
+	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
 		fw := &firewallv2.Firewall{}
-		err := s.live.Get(ctx, client.ObjectKeyFromObject(wanted), fw)
+		err := f.Live.Get(ctx, client.ObjectKeyFromObject(wanted), fw)
 		switch {
 		case apierrors.IsNotFound(err):
-			if err := s.client.Create(ctx, wanted.DeepCopy()); err != nil {
+			if err := f.Seed.Create(ctx, wanted.DeepCopy()); err != nil {
 				return explainRefusal("Firewall "+wanted.Name, err)
 			}
-			recorder.Record(events.FirewallAdopted, wanted.Name, "Adopted the running firewall %s, machine %s", machine.Name, machine.ID)
+			f.Events.Record(events.FirewallAdopted, wanted.Name, "Adopted the running firewall %s, machine %s", machine.Name, machine.ID)
 		case err != nil:
 			return err
 		case fw.DeletionTimestamp != nil:
@@ -111,7 +112,7 @@ func (s seedAccess) adopt(ctx context.Context, recorder events.Recorder, machine
 			patch := client.MergeFrom(fw.DeepCopy())
 			fw.Labels = utils.MergeStringMaps(fw.Labels, wanted.Labels)
 			firewall.MarkAdopted(fw)
-			if err := s.client.Patch(ctx, fw, patch); err != nil {
+			if err := f.Seed.Patch(ctx, fw, patch); err != nil {
 				return explainRefusal("Firewall "+fw.Name, err)
 			}
 		}
@@ -124,9 +125,9 @@ func (s seedAccess) adopt(ctx context.Context, recorder events.Recorder, machine
 
 // replaceAdoptedFirewalls returns when they are gone. They never turn ready and have dropped the shoot's rules, yet they
 // keep the shortest route until they are freed.
-func (d *delegate) replaceAdoptedFirewalls(ctx context.Context) error {
-	return untilDone(ctx, installationTimeout, func(ctx context.Context) error {
-		firewalls, err := firewall.List(ctx, d.seed.live, d.shoot.Namespace)
+func (f *Firewalls) replaceAdoptedFirewalls(ctx context.Context) error {
+	return poll.Until(ctx, installationTimeout, func(ctx context.Context) error {
+		firewalls, err := firewall.List(ctx, f.Live, f.Worker.Namespace)
 		if err != nil || !slices.ContainsFunc(firewalls, firewall.IsAdopted) {
 			return err
 		}
@@ -136,7 +137,7 @@ func (d *delegate) replaceAdoptedFirewalls(ctx context.Context) error {
 				continue
 			}
 			adopted = append(adopted, fw.Name)
-			if err := d.rollSetOf(ctx, fw); err != nil {
+			if err := f.rollSetOf(ctx, fw); err != nil {
 				return err
 			}
 		}
@@ -160,7 +161,7 @@ func checkOneIsReady(firewalls []firewallv2.Firewall) error {
 }
 
 // rollSetOf can be repeated: only the latest set rolls, and its successor owns no adopted Firewall.
-func (d *delegate) rollSetOf(ctx context.Context, fw firewallv2.Firewall) error {
+func (f *Firewalls) rollSetOf(ctx context.Context, fw firewallv2.Firewall) error {
 	if fw.DeletionTimestamp != nil {
 		return nil
 	}
@@ -169,12 +170,12 @@ func (d *delegate) rollSetOf(ctx context.Context, fw firewallv2.Firewall) error 
 		return fmt.Errorf("waiting for a FirewallSet to adopt Firewall %s", fw.Name)
 	}
 	set := &firewallv2.FirewallSet{}
-	if err := d.seed.live.Get(ctx, client.ObjectKey{Namespace: fw.Namespace, Name: owner.Name}, set); err != nil || firewallv2.IsAnnotationTrue(set, firewallv2.RollSetAnnotation) {
+	if err := f.Live.Get(ctx, client.ObjectKey{Namespace: fw.Namespace, Name: owner.Name}, set); err != nil || firewallv2.IsAnnotationTrue(set, firewallv2.RollSetAnnotation) {
 		return err
 	}
-	if err := firewall.RequestRoll(ctx, d.seed.client, set); err != nil {
+	if err := firewall.RequestRoll(ctx, f.Seed, set); err != nil {
 		return err
 	}
-	d.events.Record(events.FirewallRolling, set.Name, "Rolling the firewall: the adopted %s cannot report to this seed", fw.Name)
+	f.Events.Record(events.FirewallRolling, set.Name, "Rolling the firewall: the adopted %s cannot report to this seed", fw.Name)
 	return nil
 }

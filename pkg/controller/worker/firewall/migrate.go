@@ -1,4 +1,4 @@
-package worker
+package firewall
 
 import (
 	"context"
@@ -6,56 +6,53 @@ import (
 	"sync"
 	"time"
 
-	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
 // wakeUpTimeout is how long a migration waits for the firewall's manager before it goes on without it.
 const wakeUpTimeout = 2 * time.Minute
 
-// Migrate stores the Firewalls and takes their objects away. Gardener does the same for the machines.
-func (a *actuator) Migrate(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+// Migrate stores the Firewalls and takes their objects away.
+func (f *Firewalls) Migrate(ctx context.Context) error {
 	var stored firewall.State
 	awaitManager := sync.OnceValue(func() error {
-		err := untilDone(ctx, wakeUpTimeout, func(ctx context.Context) error { return a.seed.wakeFirewallManager(ctx, cluster) })
+		err := poll.Until(ctx, wakeUpTimeout, func(ctx context.Context) error { return f.wakeFirewallManager(ctx) })
 		if err != nil {
-			log.Error(err, "Migrating without the webhooks of the firewall's manager")
+			logf.FromContext(ctx).Error(err, "Migrating without the webhooks of the firewall's manager")
 		}
 		return err
 	})
-	if err := a.seed.releaseFirewalls(ctx, w.Namespace, func(ctx context.Context, objects *firewallObjects) (err error) {
-		if stored, err = a.seed.storeFirewalls(ctx, cluster, objects); err != nil || awaitManager() == nil {
+	if err := f.releaseFirewalls(ctx, func(ctx context.Context, objects *firewallObjects) (err error) {
+		if stored, err = f.storeFirewalls(ctx, objects); err != nil || awaitManager() == nil {
 			return err
 		}
 		// A manager that cannot run may be the very reason to leave this seed.
-		return firewallmanager.DeleteWebhooks(ctx, a.seed.client, w.Namespace)
+		return firewallmanager.DeleteWebhooks(ctx, f.Seed, f.Worker.Namespace)
 	}); err != nil {
 		return err
 	}
 	for _, fw := range stored {
-		events.For(a.recorder, w).Record(events.FirewallReleased, fw.Name, "Stored Firewall %s for the next seed; its machine stays allocated", fw.Name)
+		f.Events.Record(events.FirewallReleased, fw.Name, "Stored Firewall %s for the next seed; its machine stays allocated", fw.Name)
 	}
-	if err := a.seed.prepareMachinesForState(ctx, w.Namespace); err != nil {
-		return err
-	}
-	return a.seed.releaseLegacyClassSecrets(ctx, w.Namespace)
+	return nil
 }
 
 // storeFirewalls drops what an earlier migration stored only before anything is released. A retry can only add.
-func (s seedAccess) storeFirewalls(ctx context.Context, cluster *extensionscontroller.Cluster, objects *firewallObjects) (firewall.State, error) {
-	infrastructure, err := s.infrastructure(ctx, cluster)
+func (f *Firewalls) storeFirewalls(ctx context.Context, objects *firewallObjects) (firewall.State, error) {
+	infrastructure, err := firewall.GetInfrastructure(ctx, f.Live, f.Cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +73,7 @@ func (s seedAccess) storeFirewalls(ctx context.Context, cluster *extensionscontr
 	if infrastructure.Status.State, err = state.Raw(); err != nil {
 		return nil, err
 	}
-	if err := s.client.Status().Patch(ctx, infrastructure, patch); err != nil {
+	if err := f.Seed.Status().Patch(ctx, infrastructure, patch); err != nil {
 		return nil, fmt.Errorf("storing the Firewalls in the Infrastructure: %w", err)
 	}
 	return state, nil
@@ -84,24 +81,24 @@ func (s seedAccess) storeFirewalls(ctx context.Context, cluster *extensionscontr
 
 // wakeFirewallManager fails until the manager's webhooks answer. To migrate a hibernated shoot, Gardener wakes its API
 // server but leaves the ControlPlane asleep.
-func (s seedAccess) wakeFirewallManager(ctx context.Context, cluster *extensionscontroller.Cluster) error {
-	namespace, manager := cluster.ObjectMeta.Name, &appsv1.Deployment{}
-	if err := s.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: firewallmanager.Name}, manager); err != nil {
+func (f *Firewalls) wakeFirewallManager(ctx context.Context) error {
+	manager := &appsv1.Deployment{}
+	if err := f.Seed.Get(ctx, client.ObjectKey{Namespace: f.Worker.Namespace, Name: firewallmanager.Name}, manager); err != nil {
 		return fmt.Errorf("reading Deployment %s: %w", firewallmanager.Name, err)
 	}
 	if ptr.Deref(manager.Spec.Replicas, 1) > 0 {
-		return s.checkFirewallManager(ctx, namespace)
+		return f.checkFirewallManager(ctx)
 	}
 
 	controlPlane := &extensionsv1alpha1.ControlPlane{}
-	if err := s.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: cluster.Shoot.Name}, controlPlane); err != nil {
+	if err := f.Live.Get(ctx, client.ObjectKey{Namespace: f.Worker.Namespace, Name: f.Cluster.Shoot.Name}, controlPlane); err != nil {
 		return fmt.Errorf("reading the ControlPlane: %w", err)
 	}
 	last := controlPlane.Status.LastOperation
 	if !metav1.HasAnnotation(controlPlane.ObjectMeta, v1beta1constants.GardenerOperation) && (last == nil || last.State != gardencorev1beta1.LastOperationStateProcessing) {
 		patch := client.MergeFromWithOptions(controlPlane.DeepCopy(), client.MergeFromWithOptimisticLock{})
 		metav1.SetMetaDataAnnotation(&controlPlane.ObjectMeta, v1beta1constants.GardenerOperation, v1beta1constants.GardenerOperationReconcile)
-		if err := s.client.Patch(ctx, controlPlane, patch); err != nil {
+		if err := f.Seed.Patch(ctx, controlPlane, patch); err != nil {
 			return fmt.Errorf("requesting a reconcile of the ControlPlane: %w", err)
 		}
 	}

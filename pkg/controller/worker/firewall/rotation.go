@@ -1,4 +1,4 @@
-package worker
+package firewall
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
 // annotationKubeconfig on a Firewall names the generic kubeconfig for which its controller was last restarted.
@@ -22,13 +23,13 @@ const annotationKubeconfig = metalv1alpha1.GroupName + "/restarted-for-kubeconfi
 
 // restartFirewallControllers lets the firewalls follow a CA rotation: firewall-controller reads the shoot's CA only at
 // start. The request travels through the shoot's API server, so it has to arrive while that still uses the old CA.
-func (d *delegate) restartFirewallControllers(ctx context.Context) error {
-	if phase := v1beta1helper.GetShootCARotationPhase(d.cluster.Shoot.Status.Credentials); phase == "" || phase == gardencorev1beta1.RotationCompleted {
+func (f *Firewalls) restartFirewallControllers(ctx context.Context) error {
+	if phase := v1beta1helper.GetShootCARotationPhase(f.Cluster.Shoot.Status.Credentials); phase == "" || phase == gardencorev1beta1.RotationCompleted {
 		return nil
 	}
-	kubeconfig := extensionscontroller.GenericTokenKubeconfigSecretNameFromCluster(d.cluster)
-	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
-		firewalls, err := firewall.List(ctx, d.seed.live, d.shoot.Namespace)
+	kubeconfig := extensionscontroller.GenericTokenKubeconfigSecretNameFromCluster(f.Cluster)
+	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
+		firewalls, err := firewall.List(ctx, f.Live, f.Worker.Namespace)
 		if err != nil {
 			return err
 		}
@@ -43,10 +44,10 @@ func (d *delegate) restartFirewallControllers(ctx context.Context) error {
 			patch := client.MergeFromWithOptions(fw.DeepCopy(), client.MergeFromWithOptimisticLock{})
 			metav1.SetMetaDataAnnotation(&fw.ObjectMeta, annotationKubeconfig, kubeconfig)
 			metav1.SetMetaDataAnnotation(&fw.ObjectMeta, firewallv2.FirewallRestartSystemdServicesAnnotation, "firewall-controller")
-			if err := d.seed.client.Patch(ctx, &fw, patch); err != nil {
+			if err := f.Seed.Patch(ctx, &fw, patch); err != nil {
 				return fmt.Errorf("requesting a restart of Firewall %s's controller: %w", fw.Name, err)
 			}
-			d.events.Record(events.FirewallRestarted, fw.Name+"/"+kubeconfig, "Restarting firewall-controller on %s, so that it reads the shoot's CAs anew", fw.Name)
+			f.Events.Record(events.FirewallRestarted, fw.Name+"/"+kubeconfig, "Restarting firewall-controller on %s, so that it reads the shoot's CAs anew", fw.Name)
 		}
 		return nil
 	})

@@ -1,4 +1,4 @@
-package worker
+package firewall
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
 // finalizerHold keeps a deleted deployment or set until its Firewalls are gone. A manager with a stale cache can adopt
@@ -30,15 +31,15 @@ type firewallObjects struct {
 	firewalls  []firewallv2.Firewall
 }
 
-func (s seedAccess) firewallObjects(ctx context.Context, namespace string) (objects *firewallObjects, err error) {
+func (f *Firewalls) firewallObjects(ctx context.Context) (objects *firewallObjects, err error) {
 	objects = &firewallObjects{}
-	if objects.deployment, err = firewall.Get(ctx, s.live, namespace); err != nil {
+	if objects.deployment, err = firewall.Get(ctx, f.Live, f.Worker.Namespace); err != nil {
 		return nil, err
 	}
-	if objects.sets, err = firewall.ListSets(ctx, s.live, namespace); err != nil {
+	if objects.sets, err = firewall.ListSets(ctx, f.Live, f.Worker.Namespace); err != nil {
 		return nil, err
 	}
-	objects.firewalls, err = firewall.List(ctx, s.live, namespace)
+	objects.firewalls, err = firewall.List(ctx, f.Live, f.Worker.Namespace)
 	return objects, err
 }
 
@@ -73,12 +74,12 @@ func isHeld(owner client.Object) bool {
 
 // releaseFirewalls removes the firewall objects and leaves the machines allocated, while the manager runs.
 // prepare sees each reading of the objects before any of them is touched.
-func (s seedAccess) releaseFirewalls(ctx context.Context, namespace string, prepare func(context.Context, *firewallObjects) error) error {
+func (f *Firewalls) releaseFirewalls(ctx context.Context, prepare func(context.Context, *firewallObjects) error) error {
 	waited := 0
-	return untilDone(ctx, stepTimeout, func(ctx context.Context) error {
+	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
 		// The manager may have added one meanwhile, so each step is followed by a new look.
 		for {
-			objects, err := s.firewallObjects(ctx, namespace)
+			objects, err := f.firewallObjects(ctx)
 			if err != nil || objects.isEmpty() {
 				return err
 			}
@@ -90,7 +91,7 @@ func (s seedAccess) releaseFirewalls(ctx context.Context, namespace string, prep
 			} else if waited++; waited <= catchUpPolls {
 				return errors.New("waiting for the firewall's manager to see the deletion")
 			}
-			if err := s.releaseNext(ctx, objects); err != nil {
+			if err := f.releaseNext(ctx, objects); err != nil {
 				return fmt.Errorf("releasing the firewall objects: %w", err)
 			}
 		}
@@ -98,24 +99,24 @@ func (s seedAccess) releaseFirewalls(ctx context.Context, namespace string, prep
 }
 
 // releaseNext works from the top down, since each owner would replace what it misses, and then lets the owners go.
-func (s seedAccess) releaseNext(ctx context.Context, objects *firewallObjects) error {
+func (f *Firewalls) releaseNext(ctx context.Context, objects *firewallObjects) error {
 	if owner := objects.liveOwner(); owner != nil {
-		return s.deleteUnmanaged(ctx, owner, finalizerHold)
+		return f.deleteUnmanaged(ctx, owner, finalizerHold)
 	}
 	if len(objects.firewalls) > 0 {
-		return s.deleteUnmanaged(ctx, &objects.firewalls[0])
+		return f.deleteUnmanaged(ctx, &objects.firewalls[0])
 	}
 	owners := objects.owners()
-	return s.deleteUnmanaged(ctx, owners[len(owners)-1])
+	return f.deleteUnmanaged(ctx, owners[len(owners)-1])
 }
 
 // deleteUnmanaged replaces an object's finalizers and deletes it, unless the manager has put its own back in between.
 // No finalizer can be added after that.
-func (s seedAccess) deleteUnmanaged(ctx context.Context, object client.Object, hold ...string) error {
+func (f *Firewalls) deleteUnmanaged(ctx context.Context, object client.Object, hold ...string) error {
 	deleted := object.GetDeletionTimestamp() != nil
 	patch := client.MergeFromWithOptions(object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
 	object.SetFinalizers(hold)
-	if err := s.client.Patch(ctx, object, patch); err != nil || deleted {
+	if err := f.Seed.Patch(ctx, object, patch); err != nil || deleted {
 		return client.IgnoreNotFound(err)
 	}
 	propagation := metav1.DeletePropagationBackground
@@ -123,15 +124,15 @@ func (s seedAccess) deleteUnmanaged(ctx context.Context, object client.Object, h
 	if _, isSet := object.(*firewallv2.FirewallSet); isSet {
 		propagation = metav1.DeletePropagationOrphan
 	}
-	return client.IgnoreNotFound(s.client.Delete(ctx, object, client.PropagationPolicy(propagation), client.Preconditions{ResourceVersion: new(object.GetResourceVersion())}))
+	return client.IgnoreNotFound(f.Seed.Delete(ctx, object, client.PropagationPolicy(propagation), client.Preconditions{ResourceVersion: new(object.GetResourceVersion())}))
 }
 
 // releaseStrays clears away an unfinished release, and sets that have lost their deployment. No new set could adopt
 // their Firewalls.
-func (s seedAccess) releaseStrays(ctx context.Context, namespace string) error {
-	objects, err := s.firewallObjects(ctx, namespace)
+func (f *Firewalls) releaseStrays(ctx context.Context) error {
+	objects, err := f.firewallObjects(ctx)
 	if err != nil || len(objects.owners()) == 0 || (objects.deployment != nil && !isHeld(objects.deployment)) {
 		return err
 	}
-	return s.releaseFirewalls(ctx, namespace, func(context.Context, *firewallObjects) error { return nil })
+	return f.releaseFirewalls(ctx, func(context.Context, *firewallObjects) error { return nil })
 }
