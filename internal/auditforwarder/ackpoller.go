@@ -29,7 +29,7 @@ type ackPoller struct {
 	timeout time.Duration
 
 	indexed, resent, unconfirmed prometheus.Counter
-	// failures and losses keep an outage from flooding the log.
+	// failures and losses are rate limits that keep an outage from flooding the log.
 	failures, losses rate.Sometimes
 }
 
@@ -48,15 +48,7 @@ func (a *ackPoller) run(ctx context.Context) {
 	defer cancel()
 	context.AfterFunc(ctx, func() { time.AfterFunc(lastPollTimeout, cancel) })
 
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
-	for ctx.Err() == nil {
-		select {
-		case <-ticker.C:
-			a.poll(rounds)
-		case <-ctx.Done():
-		}
-	}
+	wait.NonSlidingUntil(func() { a.poll(rounds) }, pollInterval, ctx.Done())
 	if wait.PollUntilContextCancel(rounds, pollInterval, true, func(ctx context.Context) (bool, error) {
 		a.poll(ctx)
 		return a.splunk.pending.events() == 0, nil

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// MaxEventSize is the size to which the API server is told to cut an event.
+	// MaxEventSize is the size to which the API server is configured to truncate an event.
 	MaxEventSize = 256 << 10
-	// MaxBatchEvents is how many it is told to send at once.
+	// MaxBatchEvents is how many events the API server is configured to send at once.
 	MaxBatchEvents = 32
 	// MaxRequestSize holds the largest such batch and the list around it.
 	MaxRequestSize = MaxEventSize*MaxBatchEvents + 64<<10
@@ -123,7 +123,7 @@ func (s *scanner) event() (e event, err error) {
 	err = s.members(func(name string) error {
 		value, err := s.value()
 		if err == nil && name == `"stageTimestamp"` {
-			_ = e.time.UnmarshalJSON(value) // An event is worth more than its time.
+			_ = e.time.UnmarshalJSON(value) // An event with a bad timestamp is still delivered.
 		}
 		return err
 	})

@@ -3,6 +3,7 @@ package auditforwarder
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -37,7 +38,7 @@ func ReadConfig(path string) (config Config, err error) {
 	return config, yaml.UnmarshalStrict(content, &config)
 }
 
-func loadOutputs(path string) (map[string]output, error) {
+func loadOutputs(path string, stdout io.Writer) (map[string]output, error) {
 	config, err := ReadConfig(path)
 	if err != nil {
 		return nil, err
@@ -50,7 +51,7 @@ func loadOutputs(path string) (map[string]output, error) {
 		if _, taken := outputs[entry.Name]; taken || entry.Name == "" {
 			return nil, fmt.Errorf("outputs[%d].name: must be given and unique", i)
 		}
-		if outputs[entry.Name], err = newOutput(entry, config.Host, filepath.Dir(path)); err != nil {
+		if outputs[entry.Name], err = newOutput(entry, config.Host, filepath.Dir(path), stdout); err != nil {
 			return nil, fmt.Errorf("outputs[%d].%w", i, err)
 		}
 	}
@@ -58,10 +59,10 @@ func loadOutputs(path string) (map[string]output, error) {
 }
 
 // newOutput begins each error with the field's name.
-func newOutput(config OutputConfig, host, dir string) (output, error) {
+func newOutput(config OutputConfig, host, dir string, stdout io.Writer) (output, error) {
 	switch config.Type {
 	case metalv1alpha1.AuditOutputStdout:
-		return newStream(os.Stdout), nil
+		return newStream(stdout), nil
 	case metalv1alpha1.AuditOutputHTTPS:
 		return newJSONLines(config, dir)
 	case metalv1alpha1.AuditOutputSplunk:

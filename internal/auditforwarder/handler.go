@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// memoryBudget is how many bytes of requests are in memory at once. The others wait, unread.
+	// memoryBudget is how many bytes of requests are in memory at once. Further requests wait before their body is read.
 	memoryBudget = 3 * MaxRequestSize
-	// requestCost is about what even an empty request takes.
+	// requestCost is the least that a request is charged: about the memory of an empty one.
 	requestCost = 64 << 10
 )
 
@@ -35,15 +35,17 @@ type handler struct {
 	timeout time.Duration
 	memory  *semaphore.Weighted
 	metrics *metrics
-	// complaints keep an outage from flooding the log. There is one for each output.
-	complaints map[string]*rate.Sometimes
+	// logLimits keep an outage from flooding the log. There is one for each output.
+	logLimits map[string]*rate.Sometimes
 }
 
 func newHandler(log logr.Logger, outputs map[string]output, timeout time.Duration) *handler {
-	h := &handler{log: log, outputs: outputs, timeout: timeout, memory: semaphore.NewWeighted(memoryBudget), metrics: newMetrics(), complaints: map[string]*rate.Sometimes{}}
+	h := &handler{log: log, outputs: outputs, timeout: timeout, memory: semaphore.NewWeighted(memoryBudget), metrics: newMetrics(), logLimits: map[string]*rate.Sometimes{}}
 	for name := range outputs {
-		h.complaints[name] = &rate.Sometimes{First: 1, Interval: 10 * time.Second}
-		h.metrics.announce(name)
+		h.logLimits[name] = &rate.Sometimes{First: 1, Interval: 10 * time.Second}
+		// The counters start at zero, so that a rate shows the first failure.
+		h.metrics.events.WithLabelValues(name, delivered)
+		h.metrics.events.WithLabelValues(name, failed)
 	}
 	return h
 }
@@ -89,7 +91,7 @@ func (h *handler) take(request *http.Request) (status int, err error) {
 	return http.StatusOK, nil
 }
 
-// deliver lets each output finish, so that the others get a batch that one refuses.
+// deliver waits for all outputs. If one refuses the batch, the others still get it.
 func (h *handler) deliver(ctx context.Context, events []event) error {
 	if len(events) == 0 {
 		return nil
@@ -103,7 +105,7 @@ func (h *handler) deliver(ctx context.Context, events []event) error {
 			if err == nil {
 				return nil
 			}
-			h.complaints[name].Do(func() { h.log.Error(err, "An output did not take a batch", "output", name) })
+			h.logLimits[name].Do(func() { h.log.Error(err, "An output did not take a batch", "output", name) })
 			return fmt.Errorf("output %s did not take the batch", name)
 		})
 	}

@@ -44,12 +44,6 @@ func newMetrics() *metrics {
 	}
 }
 
-// announce starts an output's counters at zero, so that a rate shows its first failure.
-func (m *metrics) announce(output string) {
-	m.events.WithLabelValues(output, delivered)
-	m.events.WithLabelValues(output, failed)
-}
-
 func (m *metrics) observe(output string, events int, duration time.Duration, err error) {
 	result := delivered
 	if err != nil {
@@ -59,7 +53,7 @@ func (m *metrics) observe(output string, events int, duration time.Duration, err
 	m.durations.WithLabelValues(output).Observe(duration.Seconds())
 }
 
-// handler is healthy whatever the outputs do: the others still get events while one is down.
+// handler serves /metrics and /healthz. A failing output does not fail /healthz, since the other outputs still get events.
 func (m *metrics) handler() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m.requests, m.events, m.acknowledgments, m.durations, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

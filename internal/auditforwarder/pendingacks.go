@@ -35,10 +35,6 @@ type pendingAcks struct {
 	keptBytes int
 }
 
-func newPendingAcks() *pendingAcks {
-	return &pendingAcks{byID: map[int64]splunkRequest{}}
-}
-
 func (p *pendingAcks) checkRoom() error {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -48,7 +44,7 @@ func (p *pendingAcks) checkRoom() error {
 	return nil
 }
 
-// add copies the body if there is room, because it shares the memory of a whole batch.
+// add keeps a copy of the body if there is room. The original would keep its whole batch in memory.
 func (p *pendingAcks) add(id int64, request splunkRequest) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()

@@ -34,10 +34,10 @@ func newReceiver(config OutputConfig, dir, authScheme, contentType string) (*rec
 		return nil, errors.New("url: must have the form https://host[:port][/path]")
 	}
 	r := &receiver{
-		// The empty key is not sent. It lets the transport try again if a kept connection turns out to be closed.
+		// The empty Idempotency-Key is not sent. It lets the transport try again if a kept connection turns out to be closed.
 		header: http.Header{"User-Agent": {"gardener-extension-audit-forwarder"}, "Content-Type": {contentType}, "Idempotency-Key": nil},
 		transport: &http.Transport{
-			// A dial outlives its request, and holds one of the connections meanwhile.
+			// A dial needs its own timeout: it outlives its request, and counts against MaxConnsPerHost.
 			DialContext:            (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
 			TLSClientConfig:        &tls.Config{MinVersion: tls.VersionTLS12},
 			TLSHandshakeTimeout:    10 * time.Second,

@@ -42,7 +42,7 @@ type splunk struct {
 	cookies  stickyCookies
 	// opening is the start of each event's envelope.
 	opening []byte
-	pending *pendingAcks
+	pending pendingAcks
 }
 
 // splunkAnswer has the fields of all of the collector's answers.
@@ -71,11 +71,11 @@ func newSplunk(config OutputConfig, host, dir string) (*splunk, error) {
 		Index string `json:"index,omitempty"`
 		Event int    `json:"event"`
 	}{Host: host, Index: config.Index})
-	return &splunk{receiver: r, url: address, opening: fields[:len(fields)-len("0}")], pending: newPendingAcks()}, nil
+	return &splunk{receiver: r, url: address, opening: fields[:len(fields)-len("0}")], pending: pendingAcks{byID: map[int64]splunkRequest{}}}, nil
 }
 
 // deliver returns once the collector has taken the events. It does not wait until they are indexed: Splunk allows
-// itself five minutes for that, and the API server waits for 30 seconds. The ackPoller sees to the rest.
+// itself five minutes for that, and the API server waits for 30 seconds. The ackPoller follows up.
 func (s *splunk) deliver(ctx context.Context, events []event) error {
 	if err := s.pending.checkRoom(); err != nil {
 		return err
@@ -124,7 +124,7 @@ func (s *splunk) post(ctx context.Context, endpoint string, body net.Buffers) (d
 		return decoded, err
 	}
 	if json.Unmarshal(answer.body, &decoded) != nil {
-		return splunkAnswer{}, answer.err() // A proxy answers in its own way.
+		return splunkAnswer{}, answer.err() // A proxy's answer need not be Splunk's JSON.
 	}
 	if decoded.AckID != "" || decoded.Acks != nil {
 		s.cookies.set(answer.cookies)

@@ -12,21 +12,21 @@ import (
 type stream struct {
 	to     io.Writer
 	buffer *bufio.Writer
-	turn   *semaphore.Weighted
+	lock   *semaphore.Weighted
 }
 
 func newStream(to io.Writer) *stream {
-	return &stream{to: to, buffer: bufio.NewWriterSize(to, 64<<10), turn: semaphore.NewWeighted(1)}
+	return &stream{to: to, buffer: bufio.NewWriterSize(to, 64<<10), lock: semaphore.NewWeighted(1)}
 }
 
 func (s *stream) deliver(ctx context.Context, events []event) error {
-	if err := s.turn.Acquire(ctx, 1); err != nil {
+	if err := s.lock.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer s.turn.Release(1)
+	defer s.lock.Release(1)
 	s.buffer.Reset(s.to)
 	for _, event := range events {
-		// Whole lines keep the log's own from landing inside an event.
+		// Only whole lines are flushed, so that no log line lands inside an event.
 		if len(event.json) >= s.buffer.Available() {
 			_ = s.buffer.Flush()
 		}

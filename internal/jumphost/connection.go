@@ -17,15 +17,15 @@ import (
 
 // connection is one client.
 type connection struct {
-	*server
+	*Server
 
 	log logr.Logger
-	// told is whether the connection has its log line.
-	told atomic.Bool
+	// logged records that the log has a line about this connection.
+	logged atomic.Bool
 }
 
-func (c *connection) tell(outcome string, details ...any) {
-	c.told.Store(true)
+func (c *connection) logOutcome(outcome string, details ...any) {
+	c.logged.Store(true)
 	c.log.Info(outcome, details...)
 }
 
@@ -36,32 +36,32 @@ func (c *connection) serve(ctx context.Context, socket net.Conn) {
 	defer hangUp()
 	context.AfterFunc(ctx, func() { _ = socket.Close() })
 
-	idle := time.AfterFunc(c.limits.idle, hangUp)
+	idle := time.AfterFunc(c.idleTimeout, hangUp)
 	defer idle.Stop()
-	slow := time.AfterFunc(c.limits.handshake, hangUp)
-	channels, loggedIn := c.logIn(watchedSocket{Conn: socket, onTraffic: func() { idle.Reset(c.limits.idle) }})
+	slow := time.AfterFunc(c.handshakeTimeout, hangUp)
+	channels, loggedIn := c.logIn(watchedSocket{Conn: socket, onTraffic: func() { idle.Reset(c.idleTimeout) }})
 	slow.Stop()
 	if !loggedIn {
 		return
 	}
 
-	slots := semaphore.NewWeighted(int64(c.limits.forwards))
+	slots := semaphore.NewWeighted(int64(c.maxForwards))
 	for request := range channels {
 		switch {
 		case request.ChannelType() != "direct-tcpip":
 			c.refuse(request, ssh.Prohibited, errors.New("this jump host only forwards; use ssh -J or -W"))
 		case !slots.TryAcquire(1):
-			c.refuse(request, ssh.ResourceShortage, fmt.Errorf("a connection may have %d forwards", c.limits.forwards))
+			c.refuse(request, ssh.ResourceShortage, fmt.Errorf("a connection may have %d forwards", c.maxForwards))
 		default:
-			c.told.Store(true)
+			c.logged.Store(true)
 			forwards.Go(func() {
 				defer slots.Release(1)
 				c.forward(ctx, request)
 			})
 		}
 	}
-	if !c.told.Load() {
-		c.tell("Logged in without forwarding")
+	if !c.logged.Load() {
+		c.logOutcome("Logged in without forwarding")
 	}
 }
 
@@ -74,7 +74,7 @@ func (c *connection) logIn(socket net.Conn) (channels <-chan ssh.NewChannel, log
 		PublicKeyAuthAlgorithms: algorithms.PublicKeyAuths,
 		// An agent offers all of its keys in turn.
 		MaxAuthTries: 20,
-		//nolint:gosec // What it notes goes to the log, and decides nothing.
+		//nolint:gosec // The key and the reason that the callback records are only logged.
 		PublicKeyCallback: func(client ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 			offered = key
 			if client.User() != User || !bytes.Equal(key.Marshal(), c.authorizedKey.Marshal()) {
@@ -90,17 +90,17 @@ func (c *connection) logIn(socket net.Conn) (channels <-chan ssh.NewChannel, log
 	if err != nil {
 		// Probes and port scans offer no key, and would drown the log.
 		if offered != nil {
-			c.tell("Refused", "key", ssh.FingerprintSHA256(offered), "reason", reason)
+			c.logOutcome("Refused", "key", ssh.FingerprintSHA256(offered), "reason", reason)
 		}
 		return nil, false
 	}
 	c.log = c.log.WithValues("key", ssh.FingerprintSHA256(c.authorizedKey))
-	// This also refuses reverse forwarding.
+	// Discarding the global requests also refuses reverse forwarding.
 	go ssh.DiscardRequests(requests)
 	return channels, true
 }
 
 func (c *connection) refuse(request ssh.NewChannel, code ssh.RejectionReason, reason error, details ...any) {
-	c.tell("Refused", append(details, "reason", reason.Error())...)
+	c.logOutcome("Refused", append(details, "reason", reason.Error())...)
 	_ = request.Reject(code, reason.Error()) // The client may be gone.
 }

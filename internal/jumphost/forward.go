@@ -19,7 +19,7 @@ const (
 	maxHostLength = 253
 )
 
-// nodes is where forwards may lead.
+// nodes holds the network and the port that a forward may reach.
 type nodes struct {
 	network netip.Prefix
 	port    uint16
@@ -74,7 +74,7 @@ func (c *connection) forward(ctx context.Context, request ssh.NewChannel) {
 	}
 	defer func() { _ = node.Close() }()
 
-	c.tell("Forwarding", "target", wanted.String(), "address", address.String())
+	c.logOutcome("Forwarding", "target", wanted.String(), "address", address.String())
 	if channel, requests, err := request.Accept(); err == nil {
 		relay(channel, requests, node)
 	}

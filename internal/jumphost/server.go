@@ -5,34 +5,26 @@ import (
 	"errors"
 	"net"
 	"sync"
-	"time"
 
-	"github.com/go-logr/logr"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/semaphore"
 )
 
-type limits struct {
-	handshake, idle       time.Duration
-	connections, forwards int
-}
+// Run serves until the context ends, which also ends every connection.
+func (s *Server) Run(ctx context.Context) error {
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", s.address)
+	if err != nil {
+		return err
+	}
+	s.log.Info("Listening", "address", listener.Addr().String(), "hostKey", ssh.FingerprintSHA256(s.hostKey.PublicKey()))
 
-type server struct {
-	log           logr.Logger
-	hostKey       ssh.Signer
-	authorizedKey ssh.PublicKey
-	nodes         nodes
-	limits        limits
-}
-
-func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
 	context.AfterFunc(serving, func() { _ = listener.Close() })
 
-	slots := semaphore.NewWeighted(int64(s.limits.connections))
+	slots := semaphore.NewWeighted(int64(s.maxConnections))
 	for {
 		socket, err := listener.Accept()
 		switch {
@@ -41,9 +33,9 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 		case err != nil:
 			return err
 		}
-		c := &connection{server: s, log: s.log.WithValues("client", socket.RemoteAddr().String())}
+		c := &connection{Server: s, log: s.log.WithValues("client", socket.RemoteAddr().String())}
 		if !slots.TryAcquire(1) {
-			c.tell("Refused", "reason", "too many connections")
+			c.logOutcome("Refused", "reason", "too many connections")
 			_ = socket.Close()
 			continue
 		}
@@ -54,7 +46,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	}
 }
 
-// watchedSocket tells of every byte that passes.
+// watchedSocket calls onTraffic after each read and write.
 type watchedSocket struct {
 	net.Conn
 
