@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
@@ -43,12 +44,13 @@ type Options struct {
 // AddToManager adds a health controller for each type of resource, and the gauges.
 func AddToManager(mgr manager.Manager, options Options) error {
 	held := heldNodes{seed: mgr.GetClient(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), config: options.WipeProtection}
-	if err := mgr.Add(newGauges(mgr, held)); err != nil {
+	// Only the leader runs a plain Runnable, so only the leader publishes the gauges.
+	if err := mgr.Add(manager.RunnableFunc(func(context.Context) error { return metrics.Registry.Register(newGauges(mgr, held)) })); err != nil {
 		return err
 	}
 	config := ptr.Deref(options.Config, extensionsconfigv1alpha1.HealthCheckConfig{})
 	shoots := shootAccess{seed: mgr.GetClient(), options: ptr.Deref(config.ShootRESTOptions, extensionsconfigv1alpha1.RESTOptions{})}
-	for _, resource := range []checked{
+	for _, resource := range []checkedKind{
 		{
 			kind:      extensionsv1alpha1.ControlPlaneResource,
 			newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.ControlPlane{} },
@@ -64,7 +66,7 @@ func AddToManager(mgr manager.Manager, options Options) error {
 		extensionOfType(metalv1alpha1.AuditExtensionType, gardencorev1beta1.ShootControlPlaneHealthy, auditCheck(mgr.GetClient())),
 		extensionOfType(metalv1alpha1.EnvironmentsExtensionType, gardencorev1beta1.ShootSystemComponentsHealthy, environmentsCheck(mgr.GetClient())),
 	} {
-		if err := register(mgr, options, resource); err != nil {
+		if err := register(mgr, options, config.SyncPeriod.Duration, resource); err != nil {
 			return err
 		}
 	}
@@ -80,8 +82,7 @@ func controlPlaneChecks(seed client.Reader, shoots shootAccess) []healthcheck.Co
 		{ConditionType: system, HealthCheck: general.CheckManagedResource(genericactuator.StorageClassesChartResourceName)},
 		{ConditionType: system, HealthCheck: firewallCheck(seed)},
 		{ConditionType: system, HealthCheck: durosCheck(seed)},
-		{ConditionType: system, HealthCheck: shoots.check(checkMetalLB), PreCheckFunc: hasMetalLB},
-		{ConditionType: system, HealthCheck: shoots.check(checkCiliumBGP), PreCheckFunc: hasCilium},
+		{ConditionType: system, HealthCheck: shoots.check(shoots.checkLoadBalancers)},
 	}
 }
 
@@ -100,8 +101,8 @@ func workerChecks(shoots shootAccess, held heldNodes) []healthcheck.ConditionTyp
 	}
 }
 
-// checked is a kind of extension resource with its checks.
-type checked struct {
+// checkedKind is a kind of extension resource with its checks.
+type checkedKind struct {
 	kind string
 	// extensionType defaults to the provider's.
 	extensionType string
@@ -110,14 +111,13 @@ type checked struct {
 	newChecks     func() []healthcheck.ConditionTypeToHealthCheck
 }
 
-func register(mgr manager.Manager, options Options, resource checked) error {
-	config := ptr.Deref(options.Config, extensionsconfigv1alpha1.HealthCheckConfig{})
+func register(mgr manager.Manager, options Options, syncPeriod time.Duration, resource checkedKind) error {
 	args := healthcheck.AddArgs{
 		ControllerOptions:       options.Controller,
 		Predicates:              healthcheck.DefaultPredicates(),
 		Type:                    cmp.Or(resource.extensionType, metalv1alpha1.ProviderType),
 		ExtensionClasses:        options.ExtensionClasses,
-		SyncPeriod:              metav1.Duration{Duration: cmp.Or(config.SyncPeriod.Duration, defaultSyncPeriod)},
+		SyncPeriod:              metav1.Duration{Duration: cmp.Or(syncPeriod, defaultSyncPeriod)},
 		GetExtensionObjListFunc: resource.newList,
 	}
 	conditions := sets.New[string]()
@@ -132,7 +132,7 @@ func register(mgr manager.Manager, options Options, resource checked) error {
 	}))
 }
 
-// actuatorPerRun gives every run checks of its own. Gardener's actuator writes into its checks, while other runs use them.
+// actuatorPerRun gives every run checks of its own. Gardener's actuator writes into its checks, which races with other runs.
 type actuatorPerRun func() healthcheck.HealthCheckActuator
 
 // ExecuteHealthCheckFunctions implements healthcheck.HealthCheckActuator.

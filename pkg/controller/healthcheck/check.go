@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// result is a verdict. A check returns an error only if it could not look.
+// result is a verdict. A check returns an error only if it could not read what it judges.
 type result = healthcheck.SingleCheckResult
 
 func healthy() (*result, error) {
@@ -47,7 +47,7 @@ func (c seedCheck) Check(ctx context.Context, request types.NamespacedName) (*re
 // SetLoggerSuffix has nothing to do: the verdict goes into the condition.
 func (seedCheck) SetLoggerSuffix(_, _ string) {}
 
-// shootCheck looks into the shoot too.
+// shootCheck also reads from the shoot's API server.
 type shootCheck func(ctx context.Context, namespace string, shoot client.Client) (*result, error)
 
 // shootAccess makes the clients for the shoots' API servers.
@@ -56,8 +56,8 @@ type shootAccess struct {
 	options extensionsconfigv1alpha1.RESTOptions
 }
 
-// check lends the shoot the seed's knowledge of Kubernetes' own kinds. The client that Gardener's library would inject
-// asks the shoot for that in every run, which costs more than all checks.
+// check gives a shootCheck its client, which uses the seed's REST mapper. The client that Gardener's library would inject
+// runs a discovery against the shoot every time, which costs more than all checks together.
 func (a shootAccess) check(check shootCheck) seedCheck {
 	mapper := meta.FirstHitRESTMapper{MultiRESTMapper: meta.MultiRESTMapper{ciliumMapper(), a.seed.RESTMapper()}}
 	return func(ctx context.Context, namespace string) (*result, error) {

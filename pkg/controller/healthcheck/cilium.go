@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	versionutils "github.com/gardener/gardener/pkg/utils/version"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 )
 
@@ -27,13 +25,13 @@ import (
 const bgpGracePeriod = 5 * time.Minute
 
 var (
-	// peeringPolicy is what the built-in metal-ccm writes. Cilium 1.19 ignores it, and leaves its CRD and objects in place.
-	peeringPolicy = schema.GroupVersionKind{Group: "cilium.io", Version: "v2alpha1", Kind: "CiliumBGPPeeringPolicy"}
-	// clusterConfigs replace it. Before Cilium 1.18 they are served as v2alpha1 only.
+	// clusterConfigs hold the BGP configuration of recent Ciliums. Before Cilium 1.18 they are served as v2alpha1 only.
 	clusterConfigs = []schema.GroupVersionKind{
 		{Group: "cilium.io", Version: "v2", Kind: "CiliumBGPClusterConfig"},
 		{Group: "cilium.io", Version: "v2alpha1", Kind: "CiliumBGPClusterConfig"},
 	}
+	// bgpKinds add the older kind that the built-in metal-ccm writes. Cilium 1.19 ignores it, and leaves its CRD and objects in place.
+	bgpKinds            = slices.Concat(clusterConfigs, []schema.GroupVersionKind{{Group: "cilium.io", Version: "v2alpha1", Kind: "CiliumBGPPeeringPolicy"}})
 	minorVersionInImage = regexp.MustCompile(`:v?(\d+\.\d+)\.\d+[^/]*$`)
 )
 
@@ -46,19 +44,14 @@ type bgpConfig struct {
 
 func ciliumMapper() meta.RESTMapper {
 	mapper := meta.NewDefaultRESTMapper(nil)
-	for _, kind := range slices.Concat(clusterConfigs, []schema.GroupVersionKind{peeringPolicy}) {
+	for _, kind := range bgpKinds {
 		mapper.Add(kind, meta.RESTScopeRoot)
 	}
 	return mapper
 }
 
-func hasCilium(_ context.Context, _ client.Client, _ client.Object, owner any) bool {
-	cluster, ok := owner.(*extensionscontroller.Cluster)
-	return ok && cluster.Shoot != nil && shoot.IsCilium(cluster.Shoot.Spec.Networking)
-}
-
 // checkCiliumBGP finds nodes that announce nothing. A Cilium that is missing is reported by its own extension.
-func checkCiliumBGP(ctx context.Context, _ string, shootClient client.Client) (*result, error) {
+func checkCiliumBGP(ctx context.Context, shootClient client.Client) (*result, error) {
 	agent, config := &appsv1.DaemonSet{}, &corev1.ConfigMap{}
 	for name, object := range map[string]client.Object{"cilium": agent, "cilium-config": config} {
 		if err := shootClient.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: name}, object); client.IgnoreNotFound(err) != nil {
@@ -75,20 +68,20 @@ func checkCiliumBGP(ctx context.Context, _ string, shootClient client.Client) (*
 		return unhealthy("Cilium has neither a tunnel nor BGP, so pods on different nodes cannot reach each other; set spec.networking.providerConfig.bgpControlPlane.enabled")
 	}
 
-	kinds, remedy := slices.Concat(clusterConfigs, []schema.GroupVersionKind{peeringPolicy}), "see the log of cloud-controller-manager in the shoot's control plane"
+	kinds, remedy := bgpKinds, "see the log of cloud-controller-manager in the shoot's control plane"
 	if ignoresPeeringPolicies(agent) {
 		kinds, remedy = clusterConfigs, "Cilium 1.19 and later need a metal-ccm that writes CiliumBGPClusterConfigs, or else the operator must go back to the Cilium extension v1.47"
 	}
-	silent, err := nodesWithoutBGP(ctx, shootClient, kinds)
+	unconfigured, err := nodesWithoutBGP(ctx, shootClient, kinds)
 	switch {
 	case err != nil:
 		return nil, err
-	case len(silent) == 0:
+	case len(unconfigured) == 0:
 		return healthy()
 	case hasTunnel:
-		return unhealthy("Cilium reads no BGP configuration for node(s) %s, so they announce no load balancer; %s", excerpt.List(silent, ", "), remedy)
+		return unhealthy("Cilium reads no BGP configuration for node(s) %s, so they announce no load balancer; %s", excerpt.List(unconfigured, ", "), remedy)
 	default:
-		return unhealthy("Cilium reads no BGP configuration for node(s) %s, so their pods cannot be reached from other nodes; %s", excerpt.List(silent, ", "), remedy)
+		return unhealthy("Cilium reads no BGP configuration for node(s) %s, so their pods cannot be reached from other nodes; %s", excerpt.List(unconfigured, ", "), remedy)
 	}
 }
 
@@ -109,7 +102,7 @@ func nodesWithoutBGP(ctx context.Context, shootClient client.Reader, kinds []sch
 	if err := shootClient.List(ctx, nodes); err != nil {
 		return nil, fmt.Errorf("listing the nodes: %w", err)
 	}
-	silent := slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return !hasLongBeenReady(node) })
+	unconfigured := slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return !hasLongBeenReady(node) })
 	for _, kind := range kinds {
 		configs := &unstructured.UnstructuredList{}
 		configs.SetGroupVersionKind(kind)
@@ -123,12 +116,12 @@ func nodesWithoutBGP(ctx context.Context, shootClient client.Reader, kinds []sch
 				continue
 			}
 			if selector, err := metav1.LabelSelectorAsSelector(&config.Spec.NodeSelector); err == nil {
-				silent = slices.DeleteFunc(silent, func(node corev1.Node) bool { return selector.Matches(labels.Set(node.Labels)) })
+				unconfigured = slices.DeleteFunc(unconfigured, func(node corev1.Node) bool { return selector.Matches(labels.Set(node.Labels)) })
 			}
 		}
 	}
 	var names []string
-	for _, node := range silent {
+	for _, node := range unconfigured {
 		names = append(names, node.Name)
 	}
 	return names, nil

@@ -18,8 +18,8 @@ import (
 // maxNamedEnvironments keeps a condition's message short.
 const maxNamedEnvironments = 5
 
-func extensionOfType(extensionType string, condition gardencorev1beta1.ConditionType, check seedCheck) checked {
-	return checked{
+func extensionOfType(extensionType string, condition gardencorev1beta1.ConditionType, check seedCheck) checkedKind {
+	return checkedKind{
 		kind:          extensionsv1alpha1.ExtensionResource,
 		extensionType: extensionType,
 		newObject:     func() extensionsv1alpha1.Object { return &extensionsv1alpha1.Extension{} },
@@ -62,7 +62,7 @@ func environmentsCheck(seed client.Reader) seedCheck {
 		if more := len(problems) - maxNamedEnvironments; more > 0 {
 			problems = append(problems[:maxNamedEnvironments], fmt.Sprintf("and %d more", more))
 		}
-		// Nothing else tells of a repair between two reconciles of the shoot that has failed as a whole.
+		// The periodic repair can fail as a whole between two reconciles of the shoot. Only this condition reports that.
 		if failure := object.Status.LastError; failure != nil && len(problems) == 0 {
 			return unhealthy("the environments are not reconciled: %s", failure.Description)
 		}

@@ -18,8 +18,8 @@ const (
 	takeOverTime = 10 * time.Minute
 	// standbyTime is how long a standby may be missing, as while it is being installed.
 	standbyTime = 20 * time.Minute
-	// whileTrafficFlows keeps a condition from turning into a failure.
-	whileTrafficFlows = time.Duration(math.MaxInt64)
+	// noThreshold keeps a Progressing condition from ever turning into a failure.
+	noThreshold = time.Duration(math.MaxInt64)
 )
 
 func firewallCheck(seed client.Reader) seedCheck {
@@ -75,13 +75,13 @@ func judgeFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []firew
 	case target == 0 || forwarding == 0:
 		return unhealthy("%s", summary)
 	case isStuck(deployment) && serving > deployment.Status.ReadyReplicas:
-		return progressing(whileTrafficFlows, fmt.Sprintf("The roll of FirewallDeployment %s is stuck while the old firewall serves%s", deployment.Name, details))
+		return progressing(noThreshold, fmt.Sprintf("The roll of FirewallDeployment %s is stuck while the old firewall serves%s", deployment.Name, details))
 	case forwarding < target:
 		return progressing(standbyTime, summary)
 	case serving < target:
 		return progressing(takeOverTime, summary)
 	case deferred:
-		return progressing(whileTrafficFlows, summary)
+		return progressing(noThreshold, summary)
 	}
 	return healthy()
 }
@@ -99,7 +99,7 @@ func progressing(threshold time.Duration, detail string) (*result, error) {
 	return &result{Status: gardencorev1beta1.ConditionProgressing, Detail: detail, ProgressingThreshold: &threshold}, nil
 }
 
-// failingCondition names the earliest step of a firewall's life that does not hold.
+// failingCondition names the first condition, in the order of a firewall's provisioning, that is not true.
 func failingCondition(conditions firewallv2.Conditions) (failing firewallv2.ConditionType, explanation string) {
 	for _, kind := range []firewallv2.ConditionType{
 		firewallv2.FirewallCreated, firewallv2.FirewallReady, firewallv2.FirewallControllerConnected,

@@ -37,5 +37,5 @@ func judgeSeedAccess(verdict *result, deployment *firewallv2.FirewallDeployment,
 	if failed {
 		return unhealthy("%s", strings.Join(findings, "; "))
 	}
-	return progressing(whileTrafficFlows, strings.Join(findings, "; "))
+	return progressing(noThreshold, strings.Join(findings, "; "))
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -40,25 +39,13 @@ func newGauges(mgr manager.Manager, held heldNodes) *gauges {
 	}
 }
 
-// Start publishes the gauges for as long as this replica leads.
-func (g *gauges) Start(ctx context.Context) error {
-	if err := metrics.Registry.Register(g); err != nil {
-		// The registry belongs to the process, and another leader in it is no reason to stop.
-		g.log.Error(err, "Not publishing the gauges")
-		return nil
-	}
-	<-ctx.Done()
-	metrics.Registry.Unregister(g)
-	return nil
-}
-
 // Describe implements prometheus.Collector.
 func (g *gauges) Describe(descs chan<- *prometheus.Desc) {
 	descs <- g.firewallDesc
 	descs <- g.heldDesc
 }
 
-// Collect leaves out what it cannot read. An invalid metric would take all others with it.
+// Collect leaves out what it cannot read. An invalid metric would fail the whole scrape.
 func (g *gauges) Collect(samples chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), collectTimeout)
 	defer cancel()
@@ -98,7 +85,7 @@ func hasFirewall(w *extensionsv1alpha1.Worker) bool {
 	return w.Spec.Type == metalv1alpha1.ProviderType && created && w.DeletionTimestamp == nil
 }
 
-// judge has no verdict on a shoot that sleeps or is still waking, since its firewall cannot reach it.
+// judge has no verdict on a shoot that is hibernated or waking up, since the firewall cannot reach its API server.
 func (g *gauges) judge(ctx context.Context, namespace string) (*result, error) {
 	s, err := extensionscontroller.GetShoot(ctx, g.seed, namespace)
 	if err != nil || s == nil || shoot.PhaseOf(s).IsHibernatedOrWaking() {

@@ -32,7 +32,7 @@ func (h heldNodes) find(ctx context.Context, namespace string) (protection.Holds
 	return protection.NewSettings(shoot, namespace, h.config).Held(ctx, h.seed)
 }
 
-// check reports the causes that arise without a reconcile. The others are in the Worker's error, and no fault of a node.
+// check reports the causes that arise without a reconcile. The other causes appear in the Worker's error, and are no fault of a node.
 func (h heldNodes) check(ctx context.Context, namespace string) (*result, error) {
 	holds, err := h.find(ctx, namespace)
 	if err != nil {

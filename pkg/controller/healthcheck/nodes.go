@@ -17,7 +17,7 @@ import (
 )
 
 // checkNodes adds to Gardener's check, which judges the MachineDeployments only, and passes if there are none.
-// It names an unready node, which machine-controller-manager is told to keep for a week.
+// It names an unready node, which machine-controller-manager is configured to keep for a week.
 func (a shootAccess) checkNodes(ctx context.Context, namespace string, shootClient client.Client) (*result, error) {
 	nodes, machines := &corev1.NodeList{}, &machinev1alpha1.MachineList{}
 	if err := shootClient.List(ctx, nodes); err != nil {
@@ -26,7 +26,7 @@ func (a shootAccess) checkNodes(ctx context.Context, namespace string, shootClie
 	if err := a.seed.List(ctx, machines, client.InNamespace(namespace)); err != nil {
 		return nil, fmt.Errorf("listing the Machines: %w", err)
 	}
-	// A node that is still joining or already leaving is no fault.
+	// A node that is still joining or already terminating is no fault.
 	settled := map[string]bool{}
 	for _, machine := range machines.Items {
 		phase := machine.Status.CurrentStatus.Phase
@@ -38,11 +38,11 @@ func (a shootAccess) checkNodes(ctx context.Context, namespace string, shootClie
 		}
 	}
 
-	gardeners := worker.NewNodesChecker()
-	gardeners.InjectSourceClient(a.seed)
-	gardeners.InjectTargetClient(shootClient)
-	gardeners.SetLoggerSuffix(metalv1alpha1.ProviderType, extensionsv1alpha1.WorkerResource)
-	verdict, err := gardeners.Check(ctx, types.NamespacedName{Namespace: namespace})
+	checker := worker.NewNodesChecker()
+	checker.InjectSourceClient(a.seed)
+	checker.InjectTargetClient(shootClient)
+	checker.SetLoggerSuffix(metalv1alpha1.ProviderType, extensionsv1alpha1.WorkerResource)
+	verdict, err := checker.Check(ctx, types.NamespacedName{Namespace: namespace})
 	if err == nil && verdict.Status == gardencorev1beta1.ConditionTrue && len(nodes.Items) == 0 {
 		return unhealthy("The shoot has no nodes")
 	}

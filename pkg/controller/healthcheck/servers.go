@@ -23,7 +23,7 @@ func keptServersCheck(seed client.Reader) seedCheck {
 		detail := fmt.Sprintf("Orphan collection has left %d server(s) allocated: %s", len(kept), surplus.Describe(kept))
 		// A node that somebody has joined by hand may well be meant to stay.
 		if !slices.ContainsFunc(kept, func(server surplus.Server) bool { return server.Verdict != surplus.Foreign }) {
-			return progressing(whileTrafficFlows, detail)
+			return progressing(noThreshold, detail)
 		}
 		return unhealthy("%s", detail)
 	}

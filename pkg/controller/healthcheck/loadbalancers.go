@@ -3,7 +3,6 @@ package healthcheck
 import (
 	"context"
 
-	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,13 +11,20 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
-func hasMetalLB(_ context.Context, _ client.Client, _ client.Object, owner any) bool {
-	cluster, ok := owner.(*extensionscontroller.Cluster)
-	return ok && cluster.Shoot != nil && !shoot.IsCilium(cluster.Shoot.Spec.Networking)
+// checkLoadBalancers checks what announces the shoot's load balancers: Cilium, or else MetalLB.
+func (a shootAccess) checkLoadBalancers(ctx context.Context, namespace string, shootClient client.Client) (*result, error) {
+	cluster, err := shoot.ReadCluster(ctx, a.seed, namespace)
+	if err != nil {
+		return nil, err
+	}
+	if shoot.IsCilium(cluster.Shoot.Spec.Networking) {
+		return checkCiliumBGP(ctx, shootClient)
+	}
+	return checkMetalLB(ctx, shootClient)
 }
 
 // checkMetalLB looks at the controller first. The sidecar's report has no date, and would stay good after both have died.
-func checkMetalLB(ctx context.Context, _ string, shootClient client.Client) (*result, error) {
+func checkMetalLB(ctx context.Context, shootClient client.Client) (*result, error) {
 	verdict, err := checkDeployment(ctx, shootClient, client.ObjectKey{Namespace: metallb.Namespace, Name: metallb.ControllerName})
 	if err != nil || verdict.Status != gardencorev1beta1.ConditionTrue {
 		return verdict, err
