@@ -31,7 +31,7 @@ const (
 	configFlag    = flagPrefix + "config-file"
 	ourConfigFlag = configFlag + "=" + webhookPath + "/" + kubeconfigKey
 
-	// The forwarder's Deployment says in these what the API server is to get, so that the two cannot disagree.
+	// The webhook configures the API server from these annotations of the forwarder's Deployment, so the two cannot disagree.
 	modeAnnotation     = metalv1alpha1.GroupName + "/audit-webhook-mode"
 	checksumAnnotation = metalv1alpha1.GroupName + "/audit-webhook-checksum"
 
@@ -41,7 +41,7 @@ const (
 // APIServer is the Deployment of a shoot's API server.
 type APIServer struct{ *appsv1.Deployment }
 
-// ReadAPIServer returns an empty one if the shoot has none.
+// ReadAPIServer returns an empty Deployment if the shoot has no API server yet.
 func ReadAPIServer(ctx context.Context, seed client.Reader, namespace string) (APIServer, error) {
 	deployment := &appsv1.Deployment{}
 	if err := seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: v1beta1constants.DeploymentNameKubeAPIServer}, deployment); client.IgnoreNotFound(err) != nil {
@@ -59,22 +59,22 @@ func (a APIServer) commandLine() []string {
 	return slices.Concat(container.Command, container.Args)
 }
 
-// IsConnected reports whether it has our flags.
+// IsConnected reports whether the API server sends its events to the forwarder.
 func (a APIServer) IsConnected() bool {
 	return slices.Contains(a.commandLine(), ourConfigFlag)
 }
 
-// HasOtherWebhook reports whether someone else has given it an audit webhook.
+// HasOtherWebhook reports whether someone else has given the API server an audit webhook.
 func (a APIServer) HasOtherWebhook() bool {
 	return slices.ContainsFunc(a.commandLine(), func(arg string) bool { return strings.HasPrefix(arg, configFlag) && arg != ourConfigFlag })
 }
 
-// IsScaledDown reports whether it is to have no pod.
+// IsScaledDown reports whether the Deployment asks for no pod.
 func (a APIServer) IsScaledDown() bool {
 	return ptr.Deref(a.Spec.Replicas, 0) == 0
 }
 
-// NeedsForwarder reports whether a pod may be sending events. In a rollout, the old ones may.
+// NeedsForwarder reports whether a pod may be sending events. During a rollout, an old pod may still have our flags.
 func (a APIServer) NeedsForwarder() bool {
 	if a.IsScaledDown() && a.Status.Replicas == 0 {
 		return false
@@ -82,7 +82,7 @@ func (a APIServer) NeedsForwarder() bool {
 	return a.IsConnected() || a.Status.ObservedGeneration < a.Generation || a.Status.UpdatedReplicas < a.Status.Replicas
 }
 
-// Connect points it at the forwarder, in the configured mode unless it must never block.
+// Connect points the API server at the forwarder, in the configured mode unless neverBlock is set.
 func (a APIServer) Connect(forwarder *appsv1.Deployment, neverBlock bool) {
 	a.Disconnect()
 	container, pod := a.container(), &a.Spec.Template

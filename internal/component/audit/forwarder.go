@@ -45,13 +45,13 @@ type Values struct {
 	// Credentials are by the name of the output.
 	Credentials  map[string]Credentials
 	Certificates Certificates
-	// Asleep scales the forwarder to zero.
-	Asleep bool
+	// Hibernated scales the forwarder to zero.
+	Hibernated bool
 	// EgressCIDRs are what the operator allows beside the public networks.
 	EgressCIDRs []string
 }
 
-// Credentials are an output's. Either may be empty.
+// Credentials belong to one output. The token and the CA may each be empty.
 type Credentials struct {
 	Token, CA []byte
 }
@@ -147,13 +147,13 @@ func deployment(values Values, checksum string) *appsv1.Deployment {
 		Container:  container(values.Image),
 		Volumes:    []corev1.Volume{workload.SecretVolume("files", Name)},
 	}.Deployment()
-	if values.Asleep {
+	if values.Hibernated {
 		deployment.Spec.Replicas = new(int32(0))
 	}
 	deployment.Labels[resourcesv1alpha1.HighAvailabilityConfigType] = resourcesv1alpha1.HighAvailabilityConfigTypeServer
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, resourcesv1alpha1.HighAvailabilityConfigReplicas, strconv.Itoa(int(replicas)))
 	pod := &deployment.Spec.Template.Spec
-	// The API server depends on it, so it ranks with the API server.
+	// The API server depends on the forwarder, so both have the same priority.
 	pod.PriorityClassName = v1beta1constants.PriorityClassNameShootControlPlane500
 	pod.TerminationGracePeriodSeconds = new(int64(40))
 	return deployment
@@ -178,7 +178,7 @@ func container(image string) corev1.Container {
 		},
 		LivenessProbe:  workload.Probe(corev1.URISchemeHTTP, auditforwarder.MetricsPort, "/healthz"),
 		ReadinessProbe: readiness,
-		// It serves on until the Service has dropped it.
+		// The pod keeps serving until the Service has dropped its endpoint.
 		Lifecycle:    &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 10}}},
 		Resources:    workload.Requests("10m", "32Mi"),
 		VolumeMounts: []corev1.VolumeMount{{Name: "files", MountPath: filesPath, ReadOnly: true}},

@@ -39,7 +39,7 @@ type Certificates struct {
 	bundle, server, client map[string][]byte
 }
 
-// ReadCertificates takes them from the secrets manager.
+// ReadCertificates reads the generated secrets from the secrets manager.
 func ReadCertificates(reader secretsmanager.Reader) (c Certificates, err error) {
 	for name, data := range map[string]*map[string][]byte{caName: &c.bundle, serverName: &c.server, clientName: &c.client} {
 		secret, ok := reader.Get(name)

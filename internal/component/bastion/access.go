@@ -17,8 +17,8 @@ func Closed() []string {
 	return []string{"0.0.0.0/32"}
 }
 
-// OwnIP returns the IP that metal-ccm holds for the Service, or none. The spec alone does not tell: metal-ccm leaves
-// there an IP that it has freed again. Neither does the status, which Cilium fills with any IP that its pool has to spare.
+// OwnIP returns the IP that metal-ccm holds for the Service, or none. The spec alone is not enough: metal-ccm leaves
+// there an IP that it has freed again. Neither is the status, which Cilium fills with any IP that its pool has to spare.
 func OwnIP(service *corev1.Service) string {
 	ip, reported := service.Spec.LoadBalancerIP, service.Status.LoadBalancer.Ingress
 	isOther := func(ingress corev1.LoadBalancerIngress) bool { return ingress.IP != ip }

@@ -118,7 +118,7 @@ func networkPolicy(values Values, selector map[string]string) *networkingv1.Netw
 	}
 	policy := workload.EgressPolicy(values.Name, Namespace, selector, toNodes)
 	policy.Spec.PolicyTypes = append(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress)
-	// The pod sees a node as the source, so the user's ranges are the Service's business.
+	// The pod sees a node as the source, so only the Service can filter by the user's ranges.
 	policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{Ports: workload.TCP(jumphost.Port)}}
 	return policy
 }

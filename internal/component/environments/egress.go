@@ -30,7 +30,7 @@ func IsConfined(environment metalv1alpha1.Environment) bool {
 func networkPolicy(environment metalv1alpha1.Environment, values Values) *networkingv1.NetworkPolicy {
 	allPods := networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{}}
 	rules := []networkingv1.NetworkPolicyEgressRule{
-		// This covers CoreDNS. Port 53 of the world would be a way out.
+		// The pods include CoreDNS. A rule for port 53 of any address would be a way out.
 		{To: append(workload.Addresses(values.ClusterNetworks...), allPods)},
 		{To: workload.Addresses(nodelocaldnsconstants.IPVSAddress + "/32"), Ports: workload.TCPAndUDP(53)},
 		// The Service "kubernetes" leads to an address in the reserved range, at which a proxy on each node listens.

@@ -62,8 +62,8 @@ func Objects(environment metalv1alpha1.Environment, values Values) []client.Obje
 	return append(objects, access(environment)...)
 }
 
-// Retired returns the namespace of a removed environment. It keeps its Pod Security level, and can be listed again.
-func Retired(live metav1.Object) *corev1.Namespace {
+// Orphaned returns the namespace of a removed environment. It keeps its Pod Security level, and can be listed again.
+func Orphaned(live metav1.Object) *corev1.Namespace {
 	labels := map[string]string{labelManagedBy: metalv1alpha1.EnvironmentsExtensionType}
 	if level, ok := live.GetLabels()[podsecurity.EnforceLevelLabel]; ok {
 		labels[podsecurity.EnforceLevelLabel] = level

@@ -28,7 +28,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// rolloutTimeout is spent in the worker. To requeue would report an error, on which gardenlet gives up after 30 seconds.
+// rolloutTimeout is how long a reconcile blocks. A requeue would report an error, on which gardenlet gives up after 30 seconds.
 const rolloutTimeout = 2 * time.Minute
 
 type actuator struct {
@@ -87,7 +87,7 @@ func (a *actuator) deploy(ctx context.Context, object *extensionsv1alpha1.Extens
 	switch recorder := events.For(a.recorder, object); {
 	case err != nil:
 		return err
-	case content != "" && values.Asleep:
+	case content != "" && values.Hibernated:
 		recorder.Record(events.AuditForwarderStopped, content, "Scaled the audit forwarder to zero, as the shoot hibernates")
 	case content != "":
 		recorder.Record(events.AuditForwarderDeployed, content, "Deployed the audit forwarder with the outputs %q", outputNames(values.Config))
@@ -95,7 +95,7 @@ func (a *actuator) deploy(ctx context.Context, object *extensionsv1alpha1.Extens
 
 	ctx, cancel := context.WithTimeout(ctx, rolloutTimeout)
 	defer cancel()
-	if values.Asleep {
+	if values.Hibernated {
 		// The resource manager takes a minute to notice that the last pod is gone, and gardenlet waits for that itself.
 		return managedresources.WaitUntilHealthy(ctx, a.seed, object.Namespace, audit.Name)
 	}
@@ -161,7 +161,7 @@ func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, object *ext
 	if resource.Name != "" && resource.DeletionTimestamp == nil {
 		events.For(a.recorder, object).Record(events.AuditForwarderRemoved, audit.Name, "Removed the audit forwarder")
 	}
-	// A manager that has generated nothing cleans up all.
+	// A secrets manager that has generated nothing deletes all secrets of its identity.
 	secrets, err := secretsmanager.New(ctx, log, clock.RealClock{}, a.seed, audit.SecretsIdentity, secretsmanager.WithNamespaces(object.Namespace))
 	if err != nil {
 		return err

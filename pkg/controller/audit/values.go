@@ -36,11 +36,11 @@ func (a *actuator) values(ctx context.Context, object *extensionsv1alpha1.Extens
 	if err != nil {
 		return values, err
 	}
-	if err := a.checkAlone(ctx, cluster, apiServer); err != nil {
+	if err := a.checkNoOtherWebhook(ctx, cluster, apiServer); err != nil {
 		return values, err
 	}
 	// A shoot on its way into hibernation still sends events.
-	values.Asleep = shoot.PhaseOf(cluster.Shoot).WantsHibernation() && (!apiServer.IsConnected() || apiServer.IsScaledDown())
+	values.Hibernated = shoot.PhaseOf(cluster.Shoot).WantsHibernation() && (!apiServer.IsConnected() || apiServer.IsScaledDown())
 
 	var report validation.Report
 	if values.Config, report = validation.ReadAuditConfig(cluster.Shoot, object.Spec.ProviderConfig); len(report.Errors) > 0 {
@@ -56,7 +56,7 @@ func (a *actuator) values(ctx context.Context, object *extensionsv1alpha1.Extens
 	return values, err
 }
 
-func (a *actuator) checkAlone(ctx context.Context, cluster *extensionscontroller.Cluster, apiServer audit.APIServer) error {
+func (a *actuator) checkNoOtherWebhook(ctx context.Context, cluster *extensionscontroller.Cluster, apiServer audit.APIServer) error {
 	if hasOther, err := shoot.GetsExtension(ctx, a.seed, cluster, validation.OtherAuditExtension); err != nil {
 		return err
 	} else if hasOther {
@@ -88,7 +88,7 @@ func (a *actuator) credentials(ctx context.Context, cluster *extensionscontrolle
 	return credentials, nil
 }
 
-// referenced reads a key of gardenlet's copy of one of the Shoot's resources. The rules have checked that it is listed.
+// referenced reads a key of gardenlet's copy of one of the Shoot's resources. The validation has checked that it is listed.
 func (a *actuator) referenced(ctx context.Context, cluster *extensionscontroller.Cluster, name, key string, maxSize int) ([]byte, error) {
 	reference := &v1beta1helper.GetResourceByName(cluster.Shoot.Spec.Resources, name).ResourceRef
 	secret, configMap := &corev1.Secret{}, &corev1.ConfigMap{}

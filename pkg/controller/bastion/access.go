@@ -38,7 +38,7 @@ func (o *operation) reconcileAccess(ctx context.Context, s *shoot.Shoot) (string
 	for _, source := range ranges {
 		sources = append(sources, source.String())
 	}
-	// The lock makes sure that the Service still has the IP that was checked.
+	// The optimistic lock makes sure that the Service still has the IP that was checked.
 	return ip, setRanges(ctx, inShoot, service, sources, client.MergeFromWithOptimisticLock{})
 }
 
@@ -96,7 +96,7 @@ func checkIP(ip string, s *shoot.Shoot) error {
 	return nil
 }
 
-// checkFirewalls also asks the running firewalls, which get wider networks later than the Cluster does.
+// checkFirewalls also checks the running firewalls, because they learn of wider allowed networks later than the Cluster.
 func (o *operation) checkFirewalls(ctx context.Context, ip string, s *shoot.Shoot) error {
 	if err := checkIP(ip, s); err != nil {
 		return err

@@ -50,7 +50,7 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, object *exten
 func (a *actuator) Delete(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Bastion, cluster *extensionscontroller.Cluster) error {
 	o := a.begin(log, object, cluster)
 	if cluster.Shoot == nil || v1beta1helper.ShootNeedsForceDeletion(cluster.Shoot) || shoot.PhaseOf(cluster.Shoot).IsHibernatedOrWaking() {
-		return o.abandon(ctx)
+		return o.deleteWithoutWaiting(ctx)
 	}
 	return o.delete(ctx)
 }
@@ -65,7 +65,7 @@ func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, object *ext
 			log.Error(err, "The jump host's Service stays open until the shoot removes it")
 		}
 	}
-	return o.abandon(ctx)
+	return o.deleteWithoutWaiting(ctx)
 }
 
 func (o *operation) meta() metav1.ObjectMeta {

@@ -44,7 +44,7 @@ func AddToManager(mgr manager.Manager, options Options) error {
 	a := &actuator{Options: options, seed: mgr.GetClient(), liveSeed: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName)}
 	isOurs := predicate.And(predicateutils.AddTypeAndClassPredicates(nil, options.ExtensionClasses, metalv1alpha1.ProviderType)...)
 	options.Controller.ReconciliationTimeout = cmp.Or(options.Controller.ReconciliationTimeout, 20*time.Minute)
-	// Gardener's own Add takes no second watch.
+	// This follows Gardener's bastion.Add, which has no way to add the watch on Clusters.
 	return builder.ControllerManagedBy(mgr).
 		Named(extensionsbastion.ControllerName).
 		WithOptions(options.Controller).
@@ -70,7 +70,7 @@ func toAffectedBastions(seed client.Reader, isOurs predicate.Predicate) handler.
 	}
 }
 
-// staysOpen spares a sound Bastion the reconcile. After an upgrade, that would replace its pod and end its sessions.
+// staysOpen finds a Bastion that needs no reconcile. After an upgrade, a reconcile would replace its pod and end its sessions.
 func staysOpen(ctx context.Context, seed client.Reader, object *extensionsv1alpha1.Bastion) bool {
 	cluster, err := extensionscontroller.GetCluster(ctx, seed, object.Namespace)
 	if err != nil || cluster.Shoot == nil || object.Status.Ingress == nil || object.Status.LastError != nil {

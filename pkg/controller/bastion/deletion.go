@@ -12,16 +12,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// abandon leaves the rest to the resource manager and metal-ccm, or to the deletion of the shoot.
-func (o *operation) abandon(ctx context.Context) error {
+// deleteWithoutWaiting leaves the Service and its IP to the resource manager and metal-ccm, or to the shoot's deletion.
+func (o *operation) deleteWithoutWaiting(ctx context.Context) error {
 	_, err := o.deleteDNSRecord(ctx)
 	return errors.Join(err, managedresources.DeleteForShoot(ctx, o.seed, o.key.Namespace, o.key.Name), o.deleteHostKey(ctx))
 }
 
 func (o *operation) delete(ctx context.Context) error {
-	// The host key is the first thing to come and the last to go.
+	// The host key is created first and deleted last. Without it there is nothing to wait for.
 	if err := o.seed.Get(ctx, o.key, &corev1.Secret{}); apierrors.IsNotFound(err) {
-		return o.abandon(ctx)
+		return o.deleteWithoutWaiting(ctx)
 	} else if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (o *operation) delete(ctx context.Context) error {
 	if err := o.releaseIPs(ctx); err != nil {
 		return err
 	}
-	// DNS extensions leave a failed shoot's records alone. The ControlPlane asks again.
+	// DNS extensions leave a failed shoot's records alone. The ControlPlane's next reconcile repeats the deletion.
 	if !recordIsGone && !extensionscontroller.IsFailed(o.cluster) {
 		return o.waitFor("the removal of the DNS record")
 	}

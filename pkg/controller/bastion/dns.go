@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// reconcileDNSRecord returns the name once it is published, and none if there is to be none.
+// reconcileDNSRecord returns the DNS name once it is published. The name is empty if the Bastion gets none.
 func (o *operation) reconcileDNSRecord(ctx context.Context, ip string) (string, error) {
 	if !o.Config.DNS.Enabled {
 		_, err := o.deleteDNSRecord(ctx)
@@ -70,7 +70,7 @@ func (o *operation) requestDNSRecord(ctx context.Context, ip string) error {
 	return o.waitFor("the DNS record")
 }
 
-// deleteDNSRecord asks for the deletion.
+// deleteDNSRecord requests the deletion, and does not wait for it.
 func (o *operation) deleteDNSRecord(ctx context.Context) (gone bool, err error) {
 	record := &extensionsv1alpha1.DNSRecord{}
 	if err := o.liveSeed.Get(ctx, o.key, record); err != nil {

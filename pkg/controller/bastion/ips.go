@@ -20,11 +20,11 @@ import (
 // ipAnnotations ask MetalLB and Cilium for certain IPs, each in its old and its new spelling.
 var ipAnnotations = []string{"metallb.universe.tf/loadBalancerIPs", "metallb.io/loadBalancerIPs", "io.cilium/lb-ipam-ips", "lbipam.cilium.io/ips"}
 
-// releaseIPs frees what metal-ccm has left: it allocates again if it fails to note an IP in the Service.
+// releaseIPs frees the IPs that metal-ccm has leaked: it allocates another whenever it fails to record one in the Service.
 func (o *operation) releaseIPs(ctx context.Context) error {
 	infrastructure := &extensionsv1alpha1.Infrastructure{}
 	if err := o.seed.Get(ctx, client.ObjectKey{Namespace: o.key.Namespace, Name: o.cluster.Shoot.Name}, infrastructure); err != nil {
-		// The Infrastructure takes the shoot's IPs with it.
+		// The deletion of the Infrastructure has released all of the shoot's IPs.
 		return client.IgnoreNotFound(err)
 	}
 	s, err := shoot.AsAllocated(o.cluster, infrastructure)
@@ -43,37 +43,29 @@ func (o *operation) releaseIPs(ctx context.Context) error {
 	if len(ips) == 0 {
 		return api.CheckInstallation(ctx, s.Owner)
 	}
-	services, err := o.services(ctx)
+	inShoot, err := shoot.NewClient(ctx, o.seed, o.key.Namespace)
 	if err != nil {
 		return err
 	}
+	services := &corev1.ServiceList{}
+	if err := inShoot.List(ctx, services); err != nil {
+		return fmt.Errorf("asking whether a Service still uses the jump host's IP: %w", err)
+	}
 	releaser := ipuse.Releaser{Log: o.log, Events: events.For(o.recorder, o.object), API: api, Owner: s.Owner}
 	for _, ip := range ips {
-		heirs := tagsOfUsers(ip, services, s.Owner)
-		if slices.Contains(heirs, ours) {
+		remainingTags := tagsOfUsers(ip, services.Items, s.Owner)
+		if slices.Contains(remainingTags, ours) {
 			return o.waitFor("the removal of the jump host's Service, which still has IP %s", ip.Address)
 		}
-		if err := releaser.Release(ctx, ip.Address, func(tag string) bool { return tag == ours }, heirs...); err != nil {
+		if err := releaser.Release(ctx, ip.Address, func(tag string) bool { return tag == ours }, remainingTags...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (o *operation) services(ctx context.Context) ([]corev1.Service, error) {
-	inShoot, err := shoot.NewClient(ctx, o.seed, o.key.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	services := &corev1.ServiceList{}
-	if err := inShoot.List(ctx, services); err != nil {
-		return nil, fmt.Errorf("asking whether a Service still uses the jump host's IP: %w", err)
-	}
-	return services.Items, nil
-}
-
 // tagsOfUsers returns the tag of each Service that names the IP in any way.
-func tagsOfUsers(ip metal.IP, services []corev1.Service, cluster metal.Owner) (tags []string) {
+func tagsOfUsers(ip metal.IP, services []corev1.Service, owner metal.Owner) (tags []string) {
 	for _, service := range services {
 		named := append([]string{service.Spec.LoadBalancerIP}, service.Spec.ExternalIPs...)
 		for _, ingress := range service.Status.LoadBalancer.Ingress {
@@ -83,7 +75,7 @@ func tagsOfUsers(ip metal.IP, services []corev1.Service, cluster metal.Owner) (t
 			named = append(named, strings.Split(service.Annotations[annotation], ",")...)
 		}
 		if slices.ContainsFunc(named, func(text string) bool { return strings.TrimSpace(text) == ip.Address.String() }) {
-			tags = append(tags, cluster.ServiceTag(service.Namespace, service.Name))
+			tags = append(tags, owner.ServiceTag(service.Namespace, service.Name))
 		}
 	}
 	return tags

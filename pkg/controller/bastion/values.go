@@ -21,7 +21,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
-// values writes nothing unless the Bastion can be served.
+// values creates the host key last, so that a refused Bastion leaves nothing in the seed.
 func (o *operation) values(ctx context.Context, s *shoot.Shoot) (values bastion.Values, err error) {
 	if values.AuthorizedKey, err = bastion.AuthorizedKey(o.object); err != nil {
 		return values, err
@@ -71,7 +71,8 @@ func (o *operation) checkExternalNetwork(ctx context.Context) error {
 	return nil
 }
 
-// hostKey is generated once. The secrets manager has only RSA for SSH, and would carry the key to the next seed.
+// hostKey generates the key once. It does not use the secrets manager, which has only RSA for SSH and would carry
+// the key to the next seed.
 func (o *operation) hostKey(ctx context.Context) ([]byte, error) {
 	secret := &corev1.Secret{ObjectMeta: o.meta(), Immutable: new(true)}
 	if err := o.seed.Get(ctx, o.key, secret); !apierrors.IsNotFound(err) {

@@ -24,7 +24,7 @@ type actuator struct {
 	recorder clientevents.EventRecorder
 }
 
-// Reconcile makes the shoot's environments as listed. While the shoot sleeps or leaves, it does not touch it.
+// Reconcile applies the listed environments. It does not touch a shoot that is hibernated, or being deleted or migrated.
 func (a *actuator) Reconcile(ctx context.Context, _ logr.Logger, object *extensionsv1alpha1.Extension) error {
 	cluster, err := shoot.ReadCluster(ctx, a.seed, object.Namespace)
 	if err != nil {
@@ -42,11 +42,11 @@ func (a *actuator) Reconcile(ctx context.Context, _ logr.Logger, object *extensi
 	case len(report.Errors) > 0:
 		return errorcode.Configurationf("%w", report.Errors.ToAggregate())
 	}
-	wanted, err := a.wanted(ctx, cluster, config)
+	desired, err := a.desiredState(ctx, cluster, config)
 	if err != nil {
 		return err
 	}
-	return a.converge(ctx, object, wanted, deletable)
+	return a.converge(ctx, object, desired, deletable)
 }
 
 // Restore finds the environments in the shoot, which has moved with its etcd.
@@ -60,13 +60,14 @@ func (a *actuator) Delete(ctx context.Context, _ logr.Logger, object *extensions
 	if err != nil {
 		return err
 	}
-	// One that is still listed was deleted by hand, or has come back while the shoot slept.
+	// An Extension that the Shoot still lists was deleted by hand, or was listed again during hibernation.
 	isListed := shoot.HasExtension(cluster.Shoot, metalv1alpha1.EnvironmentsExtensionType)
-	if shoot.PhaseOf(cluster.Shoot).IsDeletingOrMigrating() || isListed || cluster.Shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
+	phase := shoot.PhaseOf(cluster.Shoot)
+	if phase.IsDeletingOrMigrating() || isListed || cluster.Shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
 		return nil
 	}
-	if shoot.PhaseOf(cluster.Shoot).WantsHibernation() {
-		// gardenlet does not wait for this until the wake-up.
+	if phase.WantsHibernation() {
+		// gardenlet waits for this deletion only after the wake-up.
 		return &reconcilerutils.RequeueAfterError{Cause: errors.New("waiting for the shoot to wake up"), RequeueAfter: time.Hour}
 	}
 	config, _ := validation.ReadEnvironmentsConfig(cluster.Shoot, object.Spec.ProviderConfig)
@@ -74,7 +75,7 @@ func (a *actuator) Delete(ctx context.Context, _ logr.Logger, object *extensions
 	if err != nil {
 		return err
 	}
-	return a.converge(ctx, object, wish{}, deletable)
+	return a.converge(ctx, object, desiredState{}, deletable)
 }
 
 // ForceDelete leaves the shoot alone.
@@ -87,17 +88,17 @@ func (*actuator) Migrate(context.Context, logr.Logger, *extensionsv1alpha1.Exten
 	return nil
 }
 
-func (a *actuator) converge(ctx context.Context, object *extensionsv1alpha1.Extension, wanted wish, deletable []string) error {
+func (a *actuator) converge(ctx context.Context, object *extensionsv1alpha1.Extension, desired desiredState, deletable []string) error {
 	inShoot, err := shoot.NewClient(ctx, a.seed, object.Namespace)
 	if err != nil {
 		return err
 	}
-	inventory, err := takeInventory(ctx, inShoot, wanted.objects())
+	inventory, err := takeInventory(ctx, inShoot, desired.objects())
 	if err != nil {
 		return err
 	}
 	run := &run{inventory: inventory, events: events.For(a.recorder, object), failures: map[string][]error{}}
 	run.prune(ctx, deletable)
-	run.apply(ctx, wanted)
-	return errors.Join(a.report(ctx, object, wanted, run.failures, deletable), run.retryable())
+	run.apply(ctx, desired)
+	return errors.Join(a.report(ctx, object, desired, run.failures, deletable), run.retryable())
 }

@@ -27,7 +27,7 @@ const (
 	// ControllerName is the name by which operators disable the controller.
 	ControllerName = "environments"
 
-	// timeout is enough for the longest list that is admitted. The registration tells gardenlet the same.
+	// timeout is enough for the longest list that is admitted. The ControllerRegistration gives gardenlet the same timeout.
 	timeout = 10 * time.Minute
 	// repairInterval is how long drift can last.
 	repairInterval = 10 * time.Minute
@@ -58,7 +58,7 @@ func AddToManager(ctx context.Context, mgr manager.Manager, options Options) err
 	})
 }
 
-// resumeRepairs starts the interval after a restart and after a restore. Otherwise only the next request would.
+// resumeRepairs starts the periodic repair after a restart and after a restore. Otherwise it would wait for gardenlet's next request.
 func resumeRepairs() predicate.Predicate {
 	isIdle := func(object client.Object) bool {
 		last := object.(*extensionsv1alpha1.Extension).Status.LastOperation

@@ -18,54 +18,54 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// wish is all that the shoot is to have.
-type wish struct {
+// desiredState holds all objects that the shoot should have.
+type desiredState struct {
 	shared       []client.Object
-	environments []wantedEnvironment
+	environments []desiredEnvironment
 }
 
-type wantedEnvironment struct {
+type desiredEnvironment struct {
 	namespace string
 	// objects begin with the namespace.
 	objects  []client.Object
 	confined bool
-	// flaw says why the firewall will ignore its rules. It is set up all the same, and stays closed.
-	flaw error
+	// policyError says why the firewall will ignore the egress rules. The environment is created anyway, and stays closed.
+	policyError error
 }
 
-func (w wish) objects() []client.Object {
-	objects := slices.Clone(w.shared)
-	for _, environment := range w.environments {
+func (state desiredState) objects() []client.Object {
+	objects := slices.Clone(state.shared)
+	for _, environment := range state.environments {
 		objects = append(objects, environment.objects...)
 	}
 	return objects
 }
 
-func (a *actuator) wanted(ctx context.Context, cluster *extensionscontroller.Cluster, config metalv1alpha1.EnvironmentsConfig) (w wish, err error) {
+func (a *actuator) desiredState(ctx context.Context, cluster *extensionscontroller.Cluster, config metalv1alpha1.EnvironmentsConfig) (state desiredState, err error) {
 	s, err := shoot.FromCluster(cluster)
 	if err != nil {
-		return w, err
+		return state, err
 	}
 	values := environments.Values{DefaultLimits: config.DefaultLimits}
 	if slices.ContainsFunc(config.Environments, environments.IsConfined) {
-		w.shared = environments.Guard()
+		state.shared = environments.Guard()
 		if values.ClusterNetworks, err = a.clusterNetworks(ctx, s); err != nil {
-			return w, err
+			return state, err
 		}
 		if values.APIServer, err = a.apiServerAddresses(ctx, s, cluster); err != nil {
-			return w, err
+			return state, err
 		}
 	}
 	for _, environment := range config.Environments {
-		wanted := wantedEnvironment{namespace: environment.Namespace(), objects: environments.Objects(environment, values), confined: environments.IsConfined(environment)}
+		desired := desiredEnvironment{namespace: environment.Namespace(), objects: environments.Objects(environment, values), confined: environments.IsConfined(environment)}
 		if isolation := s.Isolation(); s.IsForbidden() && isolation != nil {
 			if errs := validation.CheckAllowedEgress(field.NewPath("egress"), environment.Egress, isolation.AllowedNetworks.Egress); len(errs) > 0 {
-				wanted.flaw = errorcode.Configurationf("the firewall ignores all its rules: %w", errs[0])
+				desired.policyError = errorcode.Configurationf("the firewall ignores all its rules: %state", errs[0])
 			}
 		}
-		w.environments = append(w.environments, wanted)
+		state.environments = append(state.environments, desired)
 	}
-	return w, nil
+	return state, nil
 }
 
 func (a *actuator) clusterNetworks(ctx context.Context, s *shoot.Shoot) ([]string, error) {
@@ -79,7 +79,7 @@ func (a *actuator) clusterNetworks(ctx context.Context, s *shoot.Shoot) ([]strin
 	return networks, err
 }
 
-// apiServerAddresses looks up names, of which a NetworkPolicy knows nothing. The next repair follows a change.
+// apiServerAddresses resolves names, since a NetworkPolicy takes only addresses. The periodic repair picks up a change.
 func (a *actuator) apiServerAddresses(ctx context.Context, s *shoot.Shoot, cluster *extensionscontroller.Cluster) (cidrs []string, err error) {
 	hosts, err := s.APIServerHosts(ctx, a.seed, cluster)
 	if err != nil {
@@ -88,7 +88,7 @@ func (a *actuator) apiServerAddresses(ctx context.Context, s *shoot.Shoot, clust
 	for _, host := range hosts {
 		addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 		if err != nil {
-			return nil, fmt.Errorf("looking up the API server: %w", err)
+			return nil, fmt.Errorf("looking up the API server: %state", err)
 		}
 		for _, address := range addresses {
 			cidrs = append(cidrs, netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen()).String())

@@ -32,7 +32,7 @@ const (
 	pageSize      = 500
 )
 
-// kinds are all that we create, in the order of their removal: what opens goes before what restricts.
+// kinds are all that we create, in the order of their removal: what grants access goes before what restricts it.
 func kinds() []schema.GroupVersionKind {
 	return []schema.GroupVersionKind{
 		rbacv1.SchemeGroupVersion.WithKind("RoleBinding"),
@@ -50,11 +50,11 @@ func kinds() []schema.GroupVersionKind {
 // inventory knows what is ours in a shoot, and writes nothing else.
 type inventory struct {
 	shoot client.Client
-	// ours and obstacles are by nameOf. An obstacle says why a wanted object cannot be written.
+	// ours and conflicts are keyed by nameOf. A conflict says why a desired object cannot be written.
 	ours      map[string]types.UID
-	obstacles map[string]string
-	// unwanted are ours, in the order of kinds.
-	unwanted []*metav1.PartialObjectMetadata
+	conflicts map[string]string
+	// stale objects are ours and no longer desired. They are in the order of kinds.
+	stale []*metav1.PartialObjectMetadata
 }
 
 // nameOf needs an object that has its kind set.
@@ -62,10 +62,10 @@ func nameOf(object client.Object) string {
 	return object.GetObjectKind().GroupVersionKind().Kind + " " + path.Join(object.GetNamespace(), object.GetName())
 }
 
-// takeInventory also sets the kinds of the wanted objects.
-func takeInventory(ctx context.Context, shoot client.Client, wanted []client.Object) (*inventory, error) {
+// takeInventory also sets the kinds of the desired objects.
+func takeInventory(ctx context.Context, shoot client.Client, desired []client.Object) (*inventory, error) {
 	names := sets.New[string]()
-	for _, object := range wanted {
+	for _, object := range desired {
 		kind, err := shoot.GroupVersionKindFor(object)
 		if err != nil {
 			return nil, err
@@ -73,9 +73,9 @@ func takeInventory(ctx context.Context, shoot client.Client, wanted []client.Obj
 		object.GetObjectKind().SetGroupVersionKind(kind)
 		names.Insert(nameOf(object))
 	}
-	i := &inventory{shoot: shoot, ours: map[string]types.UID{}, obstacles: map[string]string{}}
+	i := &inventory{shoot: shoot, ours: map[string]types.UID{}, conflicts: map[string]string{}}
 	for _, kind := range kinds() {
-		// Of a kind that the shoot lacks there is nothing to remove. Writing one then fails.
+		// If the shoot does not serve a kind, there is nothing to remove. Applying an object of that kind fails later.
 		if err := i.scan(ctx, kind, names); err != nil && !meta.IsNoMatchError(err) {
 			return nil, fmt.Errorf("listing the shoot's %s objects: %w", kind.Kind, err)
 		}
@@ -83,7 +83,7 @@ func takeInventory(ctx context.Context, shoot client.Client, wanted []client.Obj
 	return i, nil
 }
 
-func (i *inventory) scan(ctx context.Context, kind schema.GroupVersionKind, wanted sets.Set[string]) error {
+func (i *inventory) scan(ctx context.Context, kind schema.GroupVersionKind, desired sets.Set[string]) error {
 	for next := ""; ; {
 		page := &metav1.PartialObjectMetadataList{}
 		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
@@ -93,15 +93,15 @@ func (i *inventory) scan(ctx context.Context, kind schema.GroupVersionKind, want
 		for _, object := range page.Items {
 			object.SetGroupVersionKind(kind)
 			switch name := nameOf(&object); {
-			case object.DeletionTimestamp != nil && wanted.Has(name) && kind.Kind == namespaceKind:
-				i.obstacles[name] = "is still being deleted"
+			case object.DeletionTimestamp != nil && desired.Has(name) && kind.Kind == namespaceKind:
+				i.conflicts[name] = "is still being deleted"
 			case isOurs(&object):
 				i.ours[name] = object.UID
-				if !wanted.Has(name) && object.DeletionTimestamp == nil {
-					i.unwanted = append(i.unwanted, &object)
+				if !desired.Has(name) && object.DeletionTimestamp == nil {
+					i.stale = append(i.stale, &object)
 				}
-			case wanted.Has(name):
-				i.obstacles[name] = "exists, and this extension did not create it"
+			case desired.Has(name):
+				i.conflicts[name] = "exists, and this extension did not create it"
 			}
 		}
 		if next = page.Continue; next == "" {
@@ -114,21 +114,16 @@ func isOurs(object metav1.Object) bool {
 	return slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager })
 }
 
-func (i *inventory) has(object client.Object) bool {
-	_, ok := i.ours[nameOf(object)]
-	return ok
-}
-
 // apply writes only to the object that the inventory saw, or else creates one.
 func (i *inventory) apply(ctx context.Context, object client.Object) error {
 	name := nameOf(object)
-	if obstacle, ok := i.obstacles[name]; ok {
-		return errorcode.Configurationf("%s %s", name, obstacle)
+	if conflict, ok := i.conflicts[name]; ok {
+		return errorcode.Configurationf("%s %s", name, conflict)
 	}
 	if uid, ok := i.ours[name]; ok {
 		object.SetUID(uid)
 	} else {
-		// No object has this version, so one that has appeared since is a conflict. A creation ignores it.
+		// No object has this version, so the apply fails if someone has created the object meanwhile. A creation ignores the version.
 		object.SetResourceVersion("1")
 	}
 	patch, err := json.Marshal(object)
@@ -149,7 +144,7 @@ func (i *inventory) delete(ctx context.Context, object *metav1.PartialObjectMeta
 	return nil
 }
 
-// checkConfinement finds a policy that opens the namespace further, as one from before its first rule may.
+// checkConfinement finds a NetworkPolicy that allows more egress. A team may have created it before the environment had rules.
 func (i *inventory) checkConfinement(ctx context.Context, namespace string) error {
 	policies := &networkingv1.NetworkPolicyList{}
 	if err := i.shoot.List(ctx, policies, client.InNamespace(namespace)); err != nil {

@@ -26,11 +26,11 @@ type run struct {
 	events    events.Recorder
 
 	mutex sync.Mutex
-	// failures are by namespace. Those of the shared objects have the empty one.
+	// failures are by namespace. The failures of the shared objects have the empty key.
 	failures map[string][]error
 }
 
-func (r *run) note(namespace string, err error) (ok bool) {
+func (r *run) record(namespace string, err error) (ok bool) {
 	if err != nil {
 		r.mutex.Lock()
 		defer r.mutex.Unlock()
@@ -40,17 +40,17 @@ func (r *run) note(namespace string, err error) (ok bool) {
 }
 
 func (r *run) prune(ctx context.Context, deletable []string) {
-	for _, object := range r.inventory.unwanted {
+	for _, object := range r.inventory.stale {
 		if object.Kind == namespaceKind {
-			r.note(object.Name, r.retire(ctx, object, slices.Contains(deletable, object.Name)))
+			r.record(object.Name, r.removeNamespace(ctx, object, slices.Contains(deletable, object.Name)))
 		} else {
-			namespace := environments.NamespaceOf(object)
-			r.note(namespace, r.inventory.delete(ctx, object))
+			r.record(environments.NamespaceOf(object), r.inventory.delete(ctx, object))
 		}
 	}
 }
 
-func (r *run) retire(ctx context.Context, namespace *metav1.PartialObjectMetadata, deletable bool) error {
+// removeNamespace deletes the namespace of a removed environment if its deletionPolicy says so, and orphans it otherwise.
+func (r *run) removeNamespace(ctx context.Context, namespace *metav1.PartialObjectMetadata, deletable bool) error {
 	name := namespace.Name
 	if deletable {
 		if err := r.inventory.delete(ctx, namespace); err != nil {
@@ -62,48 +62,48 @@ func (r *run) retire(ctx context.Context, namespace *metav1.PartialObjectMetadat
 	if _, ok := namespace.Labels[environments.LabelEnvironment]; !ok {
 		return nil
 	}
-	retired := environments.Retired(namespace)
-	retired.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(namespaceKind))
-	if err := r.inventory.apply(ctx, retired); err != nil {
+	orphan := environments.Orphaned(namespace)
+	orphan.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(namespaceKind))
+	if err := r.inventory.apply(ctx, orphan); err != nil {
 		return err
 	}
 	r.events.Record(events.EnvironmentRemoved, name, "Removed the environment %s, and kept its namespace", name)
 	return nil
 }
 
-func (r *run) apply(ctx context.Context, wanted wish) {
-	r.applyEach(ctx, "", wanted.shared)
+func (r *run) apply(ctx context.Context, desired desiredState) {
+	r.applyEach(ctx, "", desired.shared)
 	var group errgroup.Group
 	group.SetLimit(concurrency)
-	for _, environment := range wanted.environments {
+	for _, environment := range desired.environments {
 		group.Go(func() error {
 			name, namespace := environment.namespace, environment.objects[0]
-			isNew := !r.inventory.has(namespace)
+			_, existed := r.inventory.ours[nameOf(namespace)]
 			// A namespace that is not ours gets nothing, and neither does the firewall on its behalf.
-			if !r.note(name, r.inventory.apply(ctx, namespace)) {
+			if !r.record(name, r.inventory.apply(ctx, namespace)) {
 				return nil
 			}
-			if isNew {
+			if !existed {
 				r.events.Record(events.EnvironmentCreated, name, "Created the namespace %s", name)
 			}
 			r.applyEach(ctx, name, environment.objects[1:])
-			r.note(name, environment.flaw)
+			r.record(name, environment.policyError)
 			if environment.confined {
-				r.note(name, r.inventory.checkConfinement(ctx, name))
+				r.record(name, r.inventory.checkConfinement(ctx, name))
 			}
 			return nil
 		})
 	}
-	_ = group.Wait() // The failures are noted.
+	_ = group.Wait() // The failures are recorded in the run.
 }
 
 func (r *run) applyEach(ctx context.Context, namespace string, objects []client.Object) {
 	for _, object := range objects {
-		r.note(namespace, r.inventory.apply(ctx, object))
+		r.record(namespace, r.inventory.apply(ctx, object))
 	}
 }
 
-// retryable leaves out what only an edit can mend. The health check tells of that, so that an object in one team's
+// retryable leaves out what only an edit can mend. The health check reports those failures, so that an object in one team's
 // namespace cannot hold up the shoot's operations.
 func (r *run) retryable() error {
 	var first error

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -24,8 +23,8 @@ import (
 // maxMessageBytes lets the status of the longest list fit into etcd.
 const maxMessageBytes = 512
 
-// rememberPolicies returns the namespaces that go with their environments. The record is in the seed and is written
-// before anything can fail, so that a change to Retain counts even if the shoot sleeps or is down.
+// rememberPolicies returns the namespaces that are deleted with their environments. The record is in the seed and is written
+// before anything can fail, so that a change to Retain counts even if the shoot is hibernated or down.
 func (a *actuator) rememberPolicies(ctx context.Context, object *extensionsv1alpha1.Extension, config metalv1alpha1.EnvironmentsConfig) ([]string, error) {
 	// The cache may not have the last reconcile's record yet.
 	live, state := &extensionsv1alpha1.Extension{}, metalv1alpha1.EnvironmentsState{}
@@ -50,12 +49,12 @@ func (a *actuator) rememberPolicies(ctx context.Context, object *extensionsv1alp
 	return deletable, a.writeStatus(ctx, object, deletable, nil)
 }
 
-func (a *actuator) report(ctx context.Context, object *extensionsv1alpha1.Extension, wanted wish, failures map[string][]error, deletable []string) error {
+func (a *actuator) report(ctx context.Context, object *extensionsv1alpha1.Extension, desired desiredState, failures map[string][]error, deletable []string) error {
 	var before metalv1alpha1.EnvironmentsStatus
 	_ = shoot.DecodeStored(object.Status.ProviderStatus, &before) // At worst an event is repeated.
 
-	namespaces := sets.New(slices.Collect(maps.Keys(failures))...).Delete("")
-	for _, environment := range wanted.environments {
+	namespaces := sets.KeySet(failures).Delete("")
+	for _, environment := range desired.environments {
 		namespaces.Insert(environment.namespace)
 	}
 	status := &metalv1alpha1.EnvironmentsStatus{TypeMeta: metalv1alpha1.TypeMeta("EnvironmentsStatus")}

@@ -22,8 +22,8 @@ import (
 // WebhookName is the name by which operators disable the webhook.
 const WebhookName = "audit"
 
-// New returns the webhook. It goes by the namespace's label, which gardenlet drops before it deploys the API server of a
-// shoot that has lost the extension. The Extension goes only after that.
+// New returns the webhook. It selects by the namespace's label, which gardenlet drops before it deploys the API server of a
+// shoot that has lost the extension. The Extension is deleted only after that.
 func New(mgr manager.Manager) (*extensionswebhook.Webhook, error) {
 	return extensionswebhook.New(mgr, extensionswebhook.Args{
 		Name:              WebhookName,
@@ -41,7 +41,7 @@ type mutator struct {
 	seed client.Client
 }
 
-// Mutate leaves an API server with another audit webhook as it is. The controller tells of that.
+// Mutate leaves an API server with another audit webhook as it is. The audit controller reports the conflict.
 func (m *mutator) Mutate(ctx context.Context, object, _ client.Object) error {
 	deployment, ok := object.(*appsv1.Deployment)
 	apiServer := audit.APIServer{Deployment: deployment}
@@ -56,9 +56,9 @@ func (m *mutator) Mutate(ctx context.Context, object, _ client.Object) error {
 	if err := m.seed.Get(ctx, client.ObjectKey{Namespace: deployment.Namespace, Name: audit.Name}, forwarder); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading the audit forwarder's Deployment: %w", err)
 	}
-	// gardenlet wakes no extension when it wakes an API server to delete or move the shoot.
-	wokenToLeave := shoot.PhaseOf(cluster.Shoot).IsDeletingOrMigrating() && shoot.PhaseOf(cluster.Shoot).WasHibernated()
-	if wokenToLeave || forwarder.DeletionTimestamp != nil || ptr.Deref(forwarder.Spec.Replicas, 0) == 0 {
+	// To delete or migrate a hibernated shoot, gardenlet wakes up the API server but not the forwarder.
+	phase := shoot.PhaseOf(cluster.Shoot)
+	if (phase.IsDeletingOrMigrating() && phase.WasHibernated()) || forwarder.DeletionTimestamp != nil || ptr.Deref(forwarder.Spec.Replicas, 0) == 0 {
 		apiServer.Disconnect()
 	} else {
 		// A Shoot in deletion cannot be edited, so a receiver that is gone must not block it.
