@@ -12,12 +12,12 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// annotationAdopted marks a Firewall whose machine booted under another FirewallDeployment. It calls that one's seed
-// with that one's token, so it has to be replaced.
+// annotationAdopted marks a Firewall whose machine booted under another FirewallDeployment. The machine still uses that
+// deployment's seed and token, so it has to be replaced.
 const annotationAdopted = metalv1alpha1.GroupName + "/adopted"
 
-// Predecessor stands in for the deployment that a shoot had before, so that Deployment keeps what it would have kept,
-// such as an updated image. It is nil if neither the state nor metal-api knows of a firewall.
+// Predecessor reconstructs the deployment that a shoot had in its previous seed. Deployment starts from it, and so keeps
+// an updated image. It is nil if neither the state nor metal-api knows of a firewall.
 func Predecessor(s *shoot.Shoot, state State, running []metal.Machine) *firewallv2.FirewallDeployment {
 	if len(state)+len(running) == 0 {
 		return nil
@@ -28,7 +28,7 @@ func Predecessor(s *shoot.Shoot, state State, running []metal.Machine) *firewall
 	if len(state) > 0 {
 		newest := slices.MaxFunc(state, func(a, b firewallv2.Firewall) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 		*spec = *newest.Spec.DeepCopy()
-		// Left empty, it gets the new seed's address and token.
+		// The defaulting webhook fills empty user data with this seed's address and token.
 		spec.Userdata = ""
 		copyAnnotation(&deployment.ObjectMeta, newest.ObjectMeta, annotationShootImage)
 		if slices.ContainsFunc(running, func(machine metal.Machine) bool { return machine.Name == newest.Name }) {
@@ -58,9 +58,9 @@ func Adopted(machine metal.Machine, deployment *firewallv2.FirewallDeployment) *
 	return fw
 }
 
-// Doomed returns a Firewall that is just valid enough for the manager to free the machine. It takes nothing from the
-// Shoot's firewall configuration, which may be broken.
-func Doomed(machine metal.Machine, s *shoot.Shoot) (*firewallv2.Firewall, error) {
+// ForDeletion returns a Firewall that is just valid enough for firewall-controller-manager to free the machine. It takes
+// nothing from the Shoot's firewall configuration, which may be broken.
+func ForDeletion(machine metal.Machine, s *shoot.Shoot) (*firewallv2.Firewall, error) {
 	controller, err := ControllerVersion(metalv1alpha1.FirewallControllerVersionAuto, s.Installation.FirewallControllerVersions)
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func Doomed(machine metal.Machine, s *shoot.Shoot) (*firewallv2.Firewall, error)
 	return Adopted(machine, deployment), nil
 }
 
-// MarkAdopted makes IsAdopted hold.
+// MarkAdopted notes on a Firewall that its machine has to be replaced.
 func MarkAdopted(fw *firewallv2.Firewall) {
 	metav1.SetMetaDataAnnotation(&fw.ObjectMeta, annotationAdopted, "true")
 }

@@ -16,7 +16,7 @@ import (
 const (
 	// annotationRenewed marks a FirewallDeployment whose machines may have booted with other user data than it has now.
 	annotationRenewed = metalv1alpha1.GroupName + "/seed-access-renewed"
-	// annotationBootAccess on a Firewall holds a bootAccess. The Firewall's spec cannot tell, since its set overwrites that.
+	// annotationBootAccess on a Firewall holds a bootAccess. The spec is no record, because the set overwrites it.
 	annotationBootAccess = metalv1alpha1.GroupName + "/boot-access"
 
 	// clockSkew is how far metal-api's clock may lag behind the seed's.
@@ -28,7 +28,7 @@ const (
 // AccessLoss says why a firewall's access to the seed is out of date. It is empty for one that is not.
 type AccessLoss string
 
-// The losses. Only after AddressChanged may the access still work.
+// The ways to lose the access. Only after AddressChanged may the access still work.
 const (
 	TokenEnded     AccessLoss = "the seed no longer accepts its token"
 	CAChanged      AccessLoss = "it does not know the seed's new CA"
@@ -37,7 +37,7 @@ const (
 
 // bootAccess identifies the SeedAccess with which a machine has booted, and holds no secret.
 type bootAccess struct {
-	// Allocated tells the machine from a later one of the same Firewall.
+	// Allocated distinguishes the machine from a later one of the same Firewall.
 	Allocated   int64    `json:"allocated"`
 	Server      string   `json:"server,omitempty"`
 	CADigests   []string `json:"caDigests,omitempty"`

@@ -75,10 +75,10 @@ func newDeployment(s *shoot.Shoot) *firewallv2.FirewallDeployment {
 	deployment := &firewallv2.FirewallDeployment{ObjectMeta: metav1.ObjectMeta{
 		Name: DeploymentName, Namespace: s.Namespace, Labels: map[string]string{firewallmanager.LabelShootNamespace: s.Namespace},
 	}}
-	// Both are immutable.
+	// The selector and the template's labels are immutable.
 	deployment.Spec.Selector = map[string]string{tag.ClusterID: s.Owner.ID}
 	deployment.Spec.Template.Labels = map[string]string{tag.ClusterID: s.Owner.ID}
-	// A request from before this deployment may have been served already.
+	// A request for a newer image that is older than this deployment counts as served.
 	recordServedUpdate(s, deployment)
 	return deployment
 }
@@ -120,8 +120,8 @@ func setIsolation(spec *firewallv2.FirewallSpec, s *shoot.Shoot) {
 	}
 }
 
-// sshKey stands in for a missing key, which the manager refuses. The stand-in is a hash taken as a public key, so
-// nobody has its private half.
+// sshKey returns a placeholder for a missing key, which firewall-controller-manager would refuse. The placeholder is a
+// hash taken as a public key, so nobody has its private half.
 func sshKey(publicKey string) string {
 	if strings.TrimSpace(publicKey) != "" {
 		return publicKey

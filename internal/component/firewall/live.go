@@ -51,7 +51,7 @@ func GetInfrastructure(ctx context.Context, seed client.Reader, cluster *extensi
 	return infrastructure, nil
 }
 
-// RequestRoll asks the manager to replace a set's firewalls. It ignores the request on any set but the latest.
+// RequestRoll asks firewall-controller-manager to replace a set's firewalls. Only the latest set can be rolled.
 func RequestRoll(ctx context.Context, seed client.Writer, set *firewallv2.FirewallSet) error {
 	patch := client.MergeFrom(set.DeepCopy())
 	metav1.SetMetaDataAnnotation(&set.ObjectMeta, firewallv2.RollSetAnnotation, "true")

@@ -7,12 +7,13 @@ import (
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 )
 
-// Difference is in a field that the Shoot and the Firewall call by the same name.
+// Difference is a changed field. The Shoot and the Firewall use the same name for it.
 type Difference struct {
 	Field, From, To string
 }
 
-// RollingDifferences returns those for which the manager replaces a firewall. It applies all others to the running one.
+// RollingDifferences returns the differences for which firewall-controller-manager replaces a firewall. It applies all
+// others to the running one.
 func RollingDifferences(before, after firewallv2.FirewallSpec) []Difference {
 	return slices.DeleteFunc([]Difference{
 		{"size", before.Size, after.Size},
@@ -29,12 +30,12 @@ func RollingChanges(before, after firewallv2.FirewallSpec) (changes []string) {
 	return changes
 }
 
-// NetworkSet ignores order and repetition, as the manager does.
+// NetworkSet formats the networks without order and repetition, which firewall-controller-manager ignores.
 func NetworkSet(spec firewallv2.FirewallSpec) string {
 	return fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(spec.Networks))))
 }
 
-// RollCommand is what RequestRoll does, for an operator of the seed.
+// RollCommand returns the command with which an operator of the seed rolls a shoot's firewalls.
 func RollCommand(namespace string) string {
 	return "kubectl -n " + namespace + " annotate --overwrite firewallsets --all " + firewallv2.RollSetAnnotation + "=true"
 }

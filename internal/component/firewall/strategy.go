@@ -13,7 +13,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// annotationShootStrategy records the Shoot's updateStrategy, which the manager may not have accepted yet.
+// annotationShootStrategy records the Shoot's updateStrategy, which the deployment's spec may not have yet.
 const annotationShootStrategy = metalv1alpha1.GroupName + "/shoot-firewall-strategy"
 
 // CheckScale checks the number of firewalls and their update strategy.
@@ -33,7 +33,7 @@ func Replicas(config metalv1alpha1.Firewall) int {
 	return int(ptr.Deref(config.Replicas, 1))
 }
 
-// setStrategy keeps the live strategy while the manager would refuse another, and with it the whole write.
+// setStrategy keeps the live strategy while the validating webhook would refuse a change, and with it the whole write.
 func setStrategy(deployment *firewallv2.FirewallDeployment, wanted metalv1alpha1.FirewallUpdateStrategy) {
 	if wanted == "" {
 		delete(deployment.Annotations, annotationShootStrategy)
@@ -45,7 +45,7 @@ func setStrategy(deployment *firewallv2.FirewallDeployment, wanted metalv1alpha1
 	}
 }
 
-// HasConverged is the manager's condition for a change of strategy.
+// HasConverged reports whether all replicas are ready. Only then does firewall-controller-manager accept another strategy.
 func HasConverged(deployment *firewallv2.FirewallDeployment) bool {
 	return deployment.Status.ReadyReplicas == deployment.Status.TargetReplicas
 }

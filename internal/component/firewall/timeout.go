@@ -15,7 +15,7 @@ type Remedy string
 const (
 	// Keep leaves the firewall as it is.
 	Keep Remedy = "Keep"
-	// Roll allocates a replacement first. The manager frees the firewall only when that is ready.
+	// Roll allocates a replacement first. The firewall is freed only when the replacement is ready.
 	Roll Remedy = "Roll"
 	// Free frees the firewall, and its set then allocates another.
 	Free Remedy = "Free"
@@ -23,7 +23,7 @@ const (
 
 // RemedyFor frees a firewall only if another of its set proves that a replacement can work.
 // A firewall that has lost the seed goes on forwarding, whereas a new one that cannot reach the seed never starts to.
-// Silence proves nothing: all firewalls of a partition that is cut off from the seed and from metal-api are silent.
+// Missing reports prove no defect: no firewall reports from a partition that is cut off from the seed and metal-api.
 func RemedyFor(overdue firewallv2.Firewall, deployment *firewallv2.FirewallDeployment, sets []firewallv2.FirewallSet, firewalls []firewallv2.Firewall) Remedy {
 	anotherWorks := slices.ContainsFunc(firewalls, func(fw firewallv2.Firewall) bool {
 		isReady := firewallv2.EvaluateFirewallStatus(&fw, 0, 0).Result == firewallv2.FirewallStatusReady

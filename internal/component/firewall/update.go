@@ -5,6 +5,7 @@ import (
 	"time"
 
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	metalimages "github.com/metal-stack/metal-lib/pkg/metal"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
@@ -20,8 +21,8 @@ func AwaitsUpdate(s *shoot.Shoot, deployment *firewallv2.FirewallDeployment) boo
 	return s.FirewallUpdateTime.After(metalv1alpha1.FirewallUpdateTime(deployment.Annotations))
 }
 
-// Update serves a Shoot's request for the newest patch of its firewall's image. The manager's maintenance annotation
-// cannot do that: the manager may drop it unseen, and obeys it only with automatic updates and a patch level.
+// Update serves a Shoot's request for the newest patch of its firewall's image. firewall-controller-manager's maintenance
+// annotation cannot do that: it may be dropped unseen, and works only with automatic updates and a patch level.
 type Update struct {
 	// Images are those of metal-api, by ID.
 	Images  map[string]metal.ImageDetails
@@ -34,13 +35,17 @@ func (u Update) Apply(s *shoot.Shoot, wanted, live *firewallv2.FirewallDeploymen
 	recordServedUpdate(s, wanted)
 	spec := &wanted.Spec.Template.Spec
 	newest := spec.Image
+	// A preview that the CloudProfile does not list is still being tried out. But metal-api calls every unclassified
+	// image a preview, so a firewall that runs one may go on to the next.
+	runsPreview := u.isPreview(spec.Image) || slices.ContainsFunc(u.Running, func(machine metal.Machine) bool { return u.isPreview(machine.Image) })
 	for id, image := range u.Images {
-		if image.ForFirewalls && u.isReleased(s, id, spec.Image) && isSameOrLaterPatch(id, newest) && !isSameOrLaterPatch(newest, id) {
+		isReleased := !u.isPreview(id) || runsPreview || slices.Contains(s.Installation.FirewallImages, id)
+		if image.ForFirewalls && isReleased && isSameOrLaterPatch(id, newest) && !isSameOrLaterPatch(newest, id) {
 			newest = id
 		}
 	}
 	// An ID without a patch level gives each new firewall the newest, and does not tell what the running ones have.
-	if _, version := splitImage(spec.Image); version != nil && version.Patch() == 0 {
+	if _, version, err := metalimages.GetOsAndSemverFromImage(spec.Image); err == nil && version.Patch() == 0 {
 		isCurrent := func(machine metal.Machine) bool { return isSameOrLaterPatch(machine.Image, newest) }
 		if spec.Image != live.Spec.Template.Spec.Image || len(u.Running) == 0 || slices.ContainsFunc(u.Running, isCurrent) {
 			return
@@ -49,14 +54,8 @@ func (u Update) Apply(s *shoot.Shoot, wanted, live *firewallv2.FirewallDeploymen
 	spec.Image = newest
 }
 
-// isReleased holds back what the operator is still trying out. metal-api makes a preview of every image that is not
-// classified, so a firewall that runs one may go on to the next.
-func (u Update) isReleased(s *shoot.Shoot, id, current string) bool {
-	isPreview := func(id string) bool {
-		return u.Images[id].Classification == string(metalv1alpha1.ClassificationPreview)
-	}
-	runsPreview := isPreview(current) || slices.ContainsFunc(u.Running, func(machine metal.Machine) bool { return isPreview(machine.Image) })
-	return !isPreview(id) || runsPreview || slices.Contains(s.Installation.FirewallImages, id)
+func (u Update) isPreview(id string) bool {
+	return u.Images[id].Classification == string(metalv1alpha1.ClassificationPreview)
 }
 
 func recordServedUpdate(s *shoot.Shoot, deployment *firewallv2.FirewallDeployment) {

@@ -2,10 +2,10 @@ package firewall
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	metalimages "github.com/metal-stack/metal-lib/pkg/metal"
 	"k8s.io/utils/ptr"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
@@ -13,7 +13,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// annotationShootImage records the Shoot's image, which tells a user's downgrade from an automatic update.
+// annotationShootImage records the Shoot's image. It distinguishes a user's downgrade from an automatic update.
 const annotationShootImage = metalv1alpha1.GroupName + "/shoot-firewall-image"
 
 // ControllerVersion returns the release of firewall-controller that a Shoot's controllerVersion selects.
@@ -38,7 +38,7 @@ func ControllerVersion(wanted string, offered []metalv1alpha1.FirewallController
 	return metalv1alpha1.FirewallControllerVersion{}, errorcode.Configurationf("%s: %q is not among the CloudProfile's firewallControllerVersions %q", path, wanted, names)
 }
 
-// withRunning adds the release that the firewall has, so that a shoot which names a retired one can still be reconciled.
+// withRunning adds the release that the firewall has, so that a shoot can be reconciled after the CloudProfile has dropped it.
 func withRunning(offered []metalv1alpha1.FirewallControllerVersion, live *firewallv2.FirewallDeployment) []metalv1alpha1.FirewallControllerVersion {
 	if live == nil {
 		return offered
@@ -52,7 +52,8 @@ func withRunning(offered []metalv1alpha1.FirewallControllerVersion, live *firewa
 	return append(slices.Clone(offered), metalv1alpha1.FirewallControllerVersion{Version: spec.ControllerVersion, URL: spec.ControllerURL})
 }
 
-// AssumeRunning does the same without a deployment at hand, for a shoot whose firewall is known to run.
+// AssumeRunning adds the Shoot's controllerVersion to those on offer. It serves callers that know that the firewall runs,
+// but cannot read its deployment.
 func AssumeRunning(s *shoot.Shoot) {
 	s.Installation.FirewallControllerVersions = append(s.Installation.FirewallControllerVersions, metalv1alpha1.FirewallControllerVersion{Version: s.Firewall.ControllerVersion})
 }
@@ -95,8 +96,8 @@ func DefaultImage(offered []string) (id string) {
 		highest *semver.Version
 	)
 	for _, candidate := range offered {
-		os, version := splitImage(candidate)
-		if version != nil && (highest == nil || os < firstOS || (os == firstOS && version.GreaterThan(highest))) {
+		os, version, err := metalimages.GetOsAndSemverFromImage(candidate)
+		if err == nil && (highest == nil || os < firstOS || (os == firstOS && version.GreaterThan(highest))) {
 			id, firstOS, highest = candidate, os, version
 		}
 	}
@@ -104,18 +105,8 @@ func DefaultImage(offered []string) (id string) {
 }
 
 func isSameOrLaterPatch(image, base string) bool {
-	os, version := splitImage(image)
-	baseOS, baseVersion := splitImage(base)
-	return version != nil && baseVersion != nil && os == baseOS &&
+	os, version, err := metalimages.GetOsAndSemverFromImage(image)
+	baseOS, baseVersion, baseErr := metalimages.GetOsAndSemverFromImage(base)
+	return err == nil && baseErr == nil && os == baseOS &&
 		version.Major() == baseVersion.Major() && version.Minor() == baseVersion.Minor() && version.Patch() >= baseVersion.Patch()
-}
-
-// splitImage reads "<os>-<major>.<minor>[.<patch>]". The version is nil for any other ID.
-func splitImage(id string) (os string, version *semver.Version) {
-	dash := strings.LastIndex(id, "-")
-	version, err := semver.NewVersion(id[dash+1:])
-	if dash < 0 || err != nil {
-		return id, nil
-	}
-	return id[:dash], version
 }

@@ -22,7 +22,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// Pool is a worker pool with the facts that its objects depend on.
+// Pool is a worker pool with the values that its objects depend on.
 type Pool struct {
 	extensionsv1alpha1.WorkerPool
 

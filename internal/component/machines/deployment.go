@@ -5,7 +5,6 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	extensionsv1alpha1helper "github.com/gardener/gardener/pkg/api/extensions/v1alpha1/helper"
-	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"k8s.io/utils/ptr"
 )
@@ -49,11 +48,4 @@ func (p Pool) strategy() machinev1alpha1.MachineDeploymentStrategy {
 		Type:          machinev1alpha1.InPlaceUpdateMachineDeploymentStrategyType,
 		InPlaceUpdate: &machinev1alpha1.InPlaceUpdateMachineDeployment{UpdateConfiguration: pace, OrchestrationType: orchestration},
 	}
-}
-
-// keepsRollingStrategy holds for a pool that was deployed without its in-place strategy, until its class changes anyway.
-// Gardener adds a label to the template of an in-place pool, and that alone would start an update of every node.
-func (p Pool) keepsRollingStrategy() bool {
-	_, inPlace := p.LiveTemplate.Labels[v1beta1constants.LabelWorkerName]
-	return !inPlace && p.LiveClass() == p.ClassName()
 }

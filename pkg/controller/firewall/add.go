@@ -59,7 +59,7 @@ func AddToManager(mgr manager.Manager, options Options) error {
 		})
 }
 
-// stateChanged passes over the timestamps and messages that the manager rewrites with each of a firewall's reports.
+// stateChanged ignores the timestamps and messages in a Firewall's status, which change with each of its reports.
 func stateChanged(update event.UpdateEvent) bool {
 	before, after := update.ObjectOld.(*firewallv2.Firewall).Status, update.ObjectNew.(*firewallv2.Firewall).Status
 	return !equality.Semantic.DeepEqual(before.FirewallNetworks, after.FirewallNetworks) ||

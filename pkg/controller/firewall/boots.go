@@ -13,9 +13,9 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
-// recordBoots asks metal-api for each machine's user data, once, and updates the given Firewalls. A shoot whose access
-// was never renewed causes no call.
-func (r *reconciler) recordBoots(ctx context.Context, s *subject, firewalls []firewallv2.Firewall) error {
+// recordBoots notes on each Firewall with which access to the seed its machine has booted, also in the given slice. It
+// reads the user data from metal-api once for each machine, and never for a shoot whose access was not renewed.
+func (r *reconciler) recordBoots(ctx context.Context, s *shootObjects, firewalls []firewallv2.Firewall) error {
 	needsRecord := func(fw firewallv2.Firewall) bool { return firewall.NeedsBootRecord(s.deployment, fw) }
 	if !slices.ContainsFunc(firewalls, needsRecord) {
 		return nil
@@ -41,7 +41,7 @@ func (r *reconciler) recordBoots(ctx context.Context, s *subject, firewalls []fi
 	return nil
 }
 
-func (r *reconciler) findMachines(ctx context.Context, s *subject) ([]metal.Machine, error) {
+func (r *reconciler) findMachines(ctx context.Context, s *shootObjects) ([]metal.Machine, error) {
 	spec := s.deployment.Spec.Template.Spec
 	placed, err := shoot.At(s.cluster, spec.Project, spec.Partition)
 	if err != nil {

@@ -26,10 +26,10 @@ import (
 )
 
 const (
-	// checkPeriod is needed because no event tells of a token that the seed has stopped accepting.
+	// checkPeriod is needed because no event occurs when the seed stops accepting a token.
 	checkPeriod = 5 * time.Minute
 	checkJitter = 0.2
-	// runTimeout keeps one shoot's metal-api from occupying a worker.
+	// runTimeout keeps a metal-api that hangs from blocking a goroutine of the controller.
 	runTimeout = 2 * time.Minute
 )
 
@@ -44,8 +44,8 @@ type reconciler struct {
 	egress    egress.Publisher
 }
 
-// subject is the shoot of one reconcile.
-type subject struct {
+// shootObjects is what one reconcile has read about a shoot.
+type shootObjects struct {
 	cluster    *extensionscontroller.Cluster
 	worker     *extensionsv1alpha1.Worker
 	deployment *firewallv2.FirewallDeployment
@@ -63,7 +63,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	next := wait.Jitter(checkPeriod, checkJitter)
-	s, err := r.subjectOf(ctx, deployment)
+	s, err := r.loadShoot(ctx, deployment)
 	if err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
@@ -81,9 +81,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: next}, nil
 }
 
-// subjectOf returns nil for a shoot that sleeps or leaves the seed. Its manager may be down, and its firewalls' conditions
-// then say nothing about them. One that is waking up may need a new firewall to get there.
-func (r *reconciler) subjectOf(ctx context.Context, deployment *firewallv2.FirewallDeployment) (*subject, error) {
+// loadShoot returns nil for a shoot that is not ours, or that is being hibernated, deleted or migrated. Its
+// firewall-controller-manager may be down, so that the Firewalls' conditions are stale. A shoot that is waking up is
+// returned, because it may need a new firewall for that.
+func (r *reconciler) loadShoot(ctx context.Context, deployment *firewallv2.FirewallDeployment) (*shootObjects, error) {
 	cluster, err := extensionscontroller.GetCluster(ctx, r.seed, deployment.Namespace)
 	if err != nil || cluster.Shoot == nil || shoot.PhaseOf(cluster.Shoot).IsShuttingDown() {
 		return nil, err
@@ -96,12 +97,12 @@ func (r *reconciler) subjectOf(ctx context.Context, deployment *firewallv2.Firew
 	if !isOurs || worker.DeletionTimestamp != nil || extensionscontroller.IsMigrated(worker) {
 		return nil, nil
 	}
-	return &subject{cluster: cluster, worker: worker, deployment: deployment, events: events.For(r.recorder, deployment)}, nil
+	return &shootObjects{cluster: cluster, worker: worker, deployment: deployment, events: events.For(r.recorder, deployment)}, nil
 }
 
 // maintain replaces a firewall only after the renewal has succeeded, so that the replacement gets an access that works.
 // It returns the time until the next health timeout, or zero.
-func (r *reconciler) maintain(ctx context.Context, s *subject) (time.Duration, error) {
+func (r *reconciler) maintain(ctx context.Context, s *shootObjects) (time.Duration, error) {
 	if err := r.access.Renew(ctx, s.deployment); err != nil {
 		return 0, err
 	}
@@ -116,7 +117,7 @@ func (r *reconciler) maintain(ctx context.Context, s *subject) (time.Duration, e
 		if !firewall.CannotStart(s.deployment, fw) {
 			continue
 		}
-		// A report may have come that the manager has not seen.
+		// The firewall may have sent a report that firewall-controller-manager has not read.
 		if current, err := r.hasCurrentConditions(ctx, fw); !current {
 			return 0, err
 		}
@@ -125,9 +126,9 @@ func (r *reconciler) maintain(ctx context.Context, s *subject) (time.Duration, e
 	return r.applyHealthTimeout(ctx, s, firewalls)
 }
 
-// free lets the Firewall's set replace it, unless the Firewall has changed since it was judged. The deletion brings
+// free deletes a Firewall, so that its set replaces it, unless it has changed since it was read. The deletion triggers
 // another reconcile.
-func (r *reconciler) free(ctx context.Context, s *subject, fw firewallv2.Firewall, reason string) error {
+func (r *reconciler) free(ctx context.Context, s *shootObjects, fw firewallv2.Firewall, reason string) error {
 	if err := r.seed.Delete(ctx, &fw, client.Preconditions{ResourceVersion: &fw.ResourceVersion}); err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("deleting Firewall %s: %w", fw.Name, err))
 	}

@@ -16,9 +16,9 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// applyHealthTimeout replaces at most one firewall, and otherwise returns the time until the next one is overdue. The
-// manager is not given the timeout, because it would free a firewall first, whether or not a new one can work.
-func (r *reconciler) applyHealthTimeout(ctx context.Context, s *subject, firewalls []firewallv2.Firewall) (next time.Duration, err error) {
+// applyHealthTimeout replaces at most one firewall, and otherwise returns the time until the next one is overdue.
+// firewall-controller-manager is not given the timeout: it would free a firewall without knowing that a new one can work.
+func (r *reconciler) applyHealthTimeout(ctx context.Context, s *shootObjects, firewalls []firewallv2.Firewall) (next time.Duration, err error) {
 	var config metalv1alpha1.InfrastructureConfig
 	if err := shoot.DecodeStored(s.cluster.Shoot.Spec.Provider.InfrastructureConfig, &config); err != nil || config.Firewall.FirewallHealthTimeout == nil {
 		return 0, err
@@ -62,12 +62,13 @@ func (r *reconciler) applyHealthTimeout(ctx context.Context, s *subject, firewal
 	return next, nil
 }
 
-// hasCurrentConditions is false while the manager is down or cannot reach the shoot. The conditions then stay as they were.
+// hasCurrentConditions is false while firewall-controller-manager is down or cannot reach the shoot. A Firewall's
+// conditions are not updated then.
 func (r *reconciler) hasCurrentConditions(ctx context.Context, fw firewallv2.Firewall) (bool, error) {
-	manager := &appsv1.Deployment{}
-	if err := r.live.Get(ctx, client.ObjectKey{Namespace: fw.Namespace, Name: firewallmanager.Name}, manager); err != nil {
+	deployment := &appsv1.Deployment{}
+	if err := r.live.Get(ctx, client.ObjectKey{Namespace: fw.Namespace, Name: firewallmanager.Name}, deployment); err != nil {
 		return false, client.IgnoreNotFound(err)
 	}
 	monitor := fw.Status.Conditions.Get(firewallv2.FirewallMonitorDeployed)
-	return manager.Status.ReadyReplicas > 0 && monitor != nil && monitor.Status == firewallv2.ConditionTrue, nil
+	return deployment.Status.ReadyReplicas > 0 && monitor != nil && monitor.Status == firewallv2.ConditionTrue, nil
 }

@@ -2,61 +2,65 @@ package worker
 
 import (
 	"context"
+	"errors"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/go-logr/logr"
+	clientevents "k8s.io/client-go/tools/events"
+	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/egress"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/seedaccess"
 	workerfirewall "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker/firewall"
 )
 
-// seedAccess is the seed's API server.
-type seedAccess struct {
-	client client.Client
+// Actuator wraps Gardener's generic actuator. It adds the firewall, the wipe protection, and a restore of its own.
+type Actuator struct {
+	generic worker.Actuator
+	options Options
+	seed    client.Client
 	// live bypasses the cache, for reads whose staleness could replace a machine.
-	live client.Reader
+	live     client.Reader
+	recorder clientevents.EventRecorder
+	retries  *retries
+	// consentLocks keeps an older consent from being written after a newer one.
+	consentLocks keymutex.KeyMutex
 }
 
-// actuator adds the firewall to Gardener's handling of machines.
-type actuator struct {
-	worker.Actuator
-	*delegateFactory
-	retries *retries
-}
-
-// Reconcile reports the nodes that wait for consent, and adds the numbers to a failure for want of servers.
-func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
-	err := a.explainShortage(ctx, w, cluster, a.unlessHeld(ctx, w, cluster, func(ctx context.Context) error {
-		return a.Actuator.Reconcile(ctx, log, w, cluster)
-	}))
-	if isOnlyHeld(err) && restoreEndsDespiteHolds(cluster) {
+// Reconcile runs Gardener's reconcile. It reports the nodes that wait for consent, and explains a shortage of servers.
+func (a *Actuator) Reconcile(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+	err := a.explainShortage(ctx, w, cluster, a.reconcileUntilHeld(ctx, log, w, cluster))
+	if held, isHeld := errors.AsType[holdError](err); isHeld && held.isAlone && restoreEndsDespiteHolds(cluster) {
 		return nil
 	}
 	return err
 }
 
-// ForceDelete removes the firewall objects, whose manager would wait for metal-api. It frees nothing.
-func (a *actuator) ForceDelete(ctx context.Context, _ logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
-	return a.firewallsOf(w, cluster).ForceDelete(ctx)
-}
-
-// Migrate stores the Firewalls and takes their objects away. Gardener does the same for the machines.
-func (a *actuator) Migrate(ctx context.Context, _ logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+// Migrate prepares the firewalls and the Machines for the next seed. gardenlet then stores and removes the machine
+// objects. The generic actuator's Migrate does nothing.
+func (a *Actuator) Migrate(ctx context.Context, _ logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
 	if err := a.firewallsOf(w, cluster).Migrate(ctx); err != nil {
 		return err
 	}
-	if err := a.seed.prepareMachinesForState(ctx, w.Namespace); err != nil {
+	if err := a.prepareMachinesForState(ctx, w.Namespace); err != nil {
 		return err
 	}
-	return a.seed.releaseLegacyClassSecrets(ctx, w.Namespace)
+	return a.releaseLegacyClassSecrets(ctx, w.Namespace)
 }
 
-func (f *delegateFactory) firewallsOf(w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) *workerfirewall.Firewalls {
+// ForceDelete removes the firewall objects and frees nothing. The generic actuator's ForceDelete does nothing.
+func (a *Actuator) ForceDelete(ctx context.Context, _ logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+	return a.firewallsOf(w, cluster).ForceDelete(ctx)
+}
+
+func (a *Actuator) firewallsOf(w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) *workerfirewall.Firewalls {
 	return &workerfirewall.Firewalls{
-		Seed: f.seed.client, Live: f.seed.live, Events: events.For(f.recorder, w), Access: f.access, Egress: f.egress,
-		InternalPrefixes: f.config.FirewallInternalPrefixes, Worker: w, Cluster: cluster,
+		Seed: a.seed, Live: a.live, Events: events.For(a.recorder, w), Worker: w, Cluster: cluster,
+		Access: seedaccess.Renewer{Seed: a.seed, Live: a.live, Recorder: a.recorder, OwnHost: a.options.SeedAPIHost},
+		Egress: egress.Publisher{Seed: a.seed, Live: a.live, Garden: a.options.Garden},
 	}
 }

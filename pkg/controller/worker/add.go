@@ -9,17 +9,17 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/egress"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/predicates"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/seedaccess"
 )
 
 // Options configure the controller.
@@ -36,31 +36,26 @@ type Options struct {
 	Garden client.Client
 }
 
-// NewActuator returns what AddToManager's controller does, for callers that drive it themselves.
-func NewActuator(mgr manager.Manager, options Options) worker.Actuator {
-	return newActuator(mgr, options)
-}
-
-func newActuator(mgr manager.Manager, options Options) *actuator {
-	delegates := &delegateFactory{
-		seed:       seedAccess{client: mgr.GetClient(), live: mgr.GetAPIReader()},
-		config:     options.Config,
-		connector:  options.Metal,
-		recorder:   mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
-		publishing: keymutex.NewHashed(publishingLocks),
+// NewActuator returns the Worker controller's actuator.
+func NewActuator(mgr manager.Manager, options Options) *Actuator {
+	a := &Actuator{
+		options:      options,
+		seed:         mgr.GetClient(),
+		live:         mgr.GetAPIReader(),
+		recorder:     mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
+		retries:      &retries{TypedRateLimiter: workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]()},
+		consentLocks: keymutex.NewHashed(consentLockCount),
 	}
-	delegates.access = seedaccess.Renewer{Seed: mgr.GetClient(), Live: mgr.GetAPIReader(), Recorder: delegates.recorder, OwnHost: options.SeedAPIHost}
-	delegates.egress = egress.Publisher{Seed: mgr.GetClient(), Live: mgr.GetAPIReader(), Garden: options.Garden}
-	knownCodes := metal.KnownCodes()
-	return &actuator{delegateFactory: delegates, retries: newRetries(), Actuator: genericactuator.NewActuator(interruptibleManager{mgr}, nil, delegates,
-		func(err error) []gardencorev1beta1.ErrorCode { return util.DetermineErrorCodes(err, knownCodes) },
-	)}
+	a.generic = genericactuator.NewActuator(interruptibleManager{mgr}, nil, a, func(err error) []gardencorev1beta1.ErrorCode {
+		return util.DetermineErrorCodes(err, metal.KnownCodes())
+	})
+	return a
 }
 
 // AddToManager adds the Worker controller.
 func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
-	actuator := newActuator(mgr, options)
-	if err := addConsentController(mgr, actuator.delegateFactory); err != nil {
+	actuator := NewActuator(mgr, options)
+	if err := actuator.addConsentController(mgr); err != nil {
 		return err
 	}
 	options.Controller.RateLimiter = actuator.retries

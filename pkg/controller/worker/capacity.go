@@ -23,27 +23,29 @@ import (
 	workerfirewall "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker/firewall"
 )
 
-// demand is what a shoot still waits for of one size.
+// demand counts the servers of one size that a shoot still waits for.
 type demand struct {
-	// servers counts by claimant: a pool or the firewall.
-	servers map[string]int
-	// refused holds once metal-api has said that it has none.
+	total int
+	// byConsumer has an entry for each pool and one for the firewall.
+	byConsumer map[string]int
+	// refused is set once metal-api has said that it has no such server.
 	refused bool
 }
 
-type demandBySize map[string]demand
+type demandBySize map[string]*demand
 
-func (d demandBySize) add(size, claimant, lastError string) {
-	if d[size].servers == nil {
-		d[size] = demand{servers: map[string]int{}}
+func (d demandBySize) add(size, consumer, lastError string) {
+	if d[size] == nil {
+		d[size] = &demand{byConsumer: map[string]int{}}
 	}
-	d[size].servers[claimant]++
-	d[size] = demand{servers: d[size].servers, refused: d[size].refused || metal.Mentions(lastError, metal.NoFreeMachine)}
+	d[size].total++
+	d[size].byConsumer[consumer]++
+	d[size].refused = d[size].refused || metal.Mentions(lastError, metal.NoFreeMachine)
 }
 
-// explainShortage puts the numbers in front of a failure for want of servers. Capacity is asked for only now: a look
-// beforehand could refuse work for which a server turns up in time.
-func (a *actuator) explainShortage(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster, failure error) error {
+// explainShortage adds the demand and the supply to a failure for lack of servers. The capacity is read only after such
+// a failure: a check beforehand could refuse work for which a server becomes free in time.
+func (a *Actuator) explainShortage(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster, failure error) error {
 	if !slices.Contains(v1beta1helper.ExtractErrorCodes(failure), gardencorev1beta1.ErrorInfraResourcesDepleted) {
 		return failure
 	}
@@ -57,8 +59,8 @@ func (a *actuator) explainShortage(ctx context.Context, w *extensionsv1alpha1.Wo
 	return fmt.Errorf("%s: %w", strings.Join(shortages, "; "), failure)
 }
 
-func (a *actuator) describeShortages(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (shortages []string, err error) {
-	demands, err := a.seed.openDemands(ctx, w)
+func (a *Actuator) describeShortages(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (shortages []string, err error) {
+	demands, err := a.openDemands(ctx, w)
 	if err != nil {
 		return nil, err
 	}
@@ -66,60 +68,44 @@ func (a *actuator) describeShortages(ctx context.Context, w *extensionsv1alpha1.
 	if err != nil {
 		return nil, err
 	}
-	api, err := s.Connect(ctx, a.seed.client, a.connector, w.Spec.SecretRef)
+	api, err := s.Connect(ctx, a.seed, a.options.Metal, w.Spec.SecretRef)
 	if err != nil {
 		return nil, err
 	}
 	for _, size := range slices.Sorted(maps.Keys(demands)) {
 		if demands[size].refused {
 			capacity, err := api.Capacity(ctx, s.Owner, size)
-			shortages = append(shortages, describeShortage(fmt.Sprintf("of size %s in partition %s", size, s.Owner.PartitionID), demands[size], capacity, err))
+			shortages = append(shortages, demands[size].describe(fmt.Sprintf("of size %s in partition %s", size, s.Owner.PartitionID), capacity, err))
 		}
 	}
 	return shortages, nil
 }
 
-// describeShortage gives no numbers that contradict the refusal, which is older than they are.
-func describeShortage(kind string, wanted demand, capacity metal.Capacity, err error) string {
-	if err == nil && capacity.Free >= wanted.total() {
-		return fmt.Sprintf("metal-api had no server %s at the last attempt, but reports enough now; the allocation is tried again", kind)
-	}
-	return fmt.Sprintf("not enough servers %s: %s, %s", kind, wanted, describeSupply(capacity, err))
-}
-
-func (d demand) total() (servers int) {
-	for _, count := range d.servers {
-		servers += count
-	}
-	return servers
-}
-
-func (d demand) String() string {
-	var shares []string
-	for _, claimant := range slices.Sorted(maps.Keys(d.servers)) {
-		shares = append(shares, fmt.Sprintf("%d for %s", d.servers[claimant], claimant))
-	}
-	return fmt.Sprintf("%d more wanted (%s)", d.total(), strings.Join(shares, ", "))
-}
-
-func describeSupply(capacity metal.Capacity, err error) string {
+// describe compares the demand with the capacity. If that has become enough since the refusal, it gives no numbers.
+func (d *demand) describe(kind string, capacity metal.Capacity, err error) string {
+	supply := fmt.Sprintf("%d free", capacity.Free)
 	switch {
 	case err != nil:
-		return "and metal-api does not say how many are free"
+		supply = "and metal-api does not say how many are free"
+	case capacity.Free >= d.total:
+		return fmt.Sprintf("metal-api had no server %s at the last attempt, but reports enough now; the allocation is tried again", kind)
 	case capacity.Reserved > 0:
-		return fmt.Sprintf("%d free (%d more reserved for other projects)", capacity.Free, capacity.Reserved)
-	default:
-		return fmt.Sprintf("%d free", capacity.Free)
+		supply += fmt.Sprintf(" (%d more reserved for other projects)", capacity.Reserved)
 	}
+	var shares []string
+	for _, consumer := range slices.Sorted(maps.Keys(d.byConsumer)) {
+		shares = append(shares, fmt.Sprintf("%d for %s", d.byConsumer[consumer], consumer))
+	}
+	return fmt.Sprintf("not enough servers %s: %d more wanted (%s), %s", kind, d.total, strings.Join(shares, ", "), supply)
 }
 
 // openDemands counts the Machines and Firewalls that have no server.
-func (s seedAccess) openDemands(ctx context.Context, w *extensionsv1alpha1.Worker) (demandBySize, error) {
+func (a *Actuator) openDemands(ctx context.Context, w *extensionsv1alpha1.Worker) (demandBySize, error) {
 	machines := &machinev1alpha1.MachineList{}
-	if err := s.live.List(ctx, machines, client.InNamespace(w.Namespace)); err != nil {
+	if err := a.live.List(ctx, machines, client.InNamespace(w.Namespace)); err != nil {
 		return nil, fmt.Errorf("listing the Machines: %w", err)
 	}
-	classes, err := s.classes(ctx, w.Namespace)
+	classes, err := a.classes(ctx, w.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +119,7 @@ func (s seedAccess) openDemands(ctx context.Context, w *extensionsv1alpha1.Worke
 		}
 	}
 
-	firewalls, err := firewall.List(ctx, s.live, w.Namespace)
+	firewalls, err := firewall.List(ctx, a.live, w.Namespace)
 	for _, fw := range firewalls {
 		if !workerfirewall.HasMachine(fw) && fw.DeletionTimestamp == nil {
 			demands.add(fw.Spec.Size, "the firewall", workerfirewall.RefusalOf(fw))

@@ -17,11 +17,12 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// publishingLocks is enough that shoots rarely share one.
-const publishingLocks = 256
+// consentLockCount is large enough that two shoots rarely share a lock.
+const consentLockCount = 256
 
-// addConsentController passes a Shoot's consent on as soon as it reaches the seed. The Worker's turn may come minutes later.
-func addConsentController(mgr manager.Manager, f *delegateFactory) error {
+// addConsentController publishes a Shoot's consent to wipes as soon as it reaches the seed. gardenlet may reconcile the
+// Worker only minutes later.
+func (a *Actuator) addConsentController(mgr manager.Manager) error {
 	mentionsConsent := func(object client.Object) bool {
 		cluster, isCluster := object.(*extensionsv1alpha1.Cluster)
 		return isCluster && bytes.Contains(cluster.Spec.Shoot.Raw, []byte(metalv1alpha1.AnnotationAllowWipe))
@@ -29,23 +30,24 @@ func addConsentController(mgr manager.Manager, f *delegateFactory) error {
 	return builder.ControllerManagedBy(mgr).Named("wipe-consent").
 		For(&extensionsv1alpha1.Cluster{}, builder.WithPredicates(predicate.Funcs{
 			CreateFunc: func(e event.CreateEvent) bool {
-				return mentionsConsent(e.Object) || !f.config.WipeProtection.IsEnabled()
+				return mentionsConsent(e.Object) || !a.options.Config.WipeProtection.IsEnabled()
 			},
 			UpdateFunc: func(e event.UpdateEvent) bool { return mentionsConsent(e.ObjectOld) || mentionsConsent(e.ObjectNew) },
 			DeleteFunc: func(event.DeleteEvent) bool { return false },
 		})).
 		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			return reconcile.Result{}, client.IgnoreNotFound(f.publishConsent(ctx, request.Name))
+			return reconcile.Result{}, client.IgnoreNotFound(a.publishConsent(ctx, request.Name))
 		}))
 }
 
-// publishConsent reads the Shoot anew. A Worker's reconcile may have begun before the last change of the consent.
-func (f *delegateFactory) publishConsent(ctx context.Context, namespace string) error {
-	f.publishing.LockKey(namespace)
-	defer func() { _ = f.publishing.UnlockKey(namespace) }()
-	shoot, err := extensionscontroller.GetShoot(ctx, f.seed.client, namespace)
+// publishConsent writes the consent to the MachineClasses. It reads the Shoot again, because a Worker's reconcile may
+// have begun before the last change of the consent.
+func (a *Actuator) publishConsent(ctx context.Context, namespace string) error {
+	a.consentLocks.LockKey(namespace)
+	defer func() { _ = a.consentLocks.UnlockKey(namespace) }()
+	shoot, err := extensionscontroller.GetShoot(ctx, a.seed, namespace)
 	if err != nil || shoot == nil || shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
 		return err
 	}
-	return protection.NewSettings(shoot, namespace, f.config.WipeProtection).Publish(ctx, f.seed.client, f.seed.live)
+	return protection.NewSettings(shoot, namespace, a.options.Config.WipeProtection).Publish(ctx, a.seed, a.live)
 }

@@ -13,45 +13,28 @@ import (
 	"github.com/gardener/gardener/pkg/utils/gardener/shootstate"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime"
-	clientevents "k8s.io/client-go/tools/events"
-	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
-	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/egress"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/seedaccess"
 	workerfirewall "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker/firewall"
 )
 
-type delegateFactory struct {
-	seed      seedAccess
-	config    *configv1alpha1.ControllerConfiguration
-	connector *metal.Connector
-	recorder  clientevents.EventRecorder
-	access    seedaccess.Renewer
-	egress    egress.Publisher
-	// publishing keeps an older consent from being written after a newer one.
-	publishing keymutex.KeyMutex
-}
-
-// delegate holds the facts of one reconcile of a Worker. They are gathered first, so that a mistake in any pool
-// surfaces before anything is written.
+// delegate serves Gardener's generic actuator during one reconcile of a Worker. All pools are resolved when it is made,
+// so that a mistake in any of them fails the reconcile before anything is written.
 type delegate struct {
-	seed    seedAccess
-	config  *configv1alpha1.ControllerConfiguration
-	worker  *extensionsv1alpha1.Worker
-	cluster *extensionscontroller.Cluster
-	events  events.Recorder
-	wishes  protection.Settings
-	// publishConsent must follow the classes, which carry it, and precede the deployments, which start a roll.
-	publishConsent func(context.Context, string) error
+	*Actuator
+	noDeleteHooks
+
+	worker    *extensionsv1alpha1.Worker
+	cluster   *extensionscontroller.Cluster
+	events    events.Recorder
+	firewalls *workerfirewall.Firewalls
 
 	shoot         *shoot.Shoot
 	api           *metal.Client
@@ -59,22 +42,20 @@ type delegate struct {
 	pools         []machines.Pool
 	storedImages  []metalv1alpha1.MachineImage
 	usedImages    []metalv1alpha1.MachineImage
-	// storedMachines is what a restore brings, and otherwise empty.
+	// storedMachines is the state from the previous seed. It is empty except in a restore.
 	storedMachines *shootstate.MachineState
-
-	firewalls      *workerfirewall.Firewalls
 	classesWritten bool
 }
 
-// WorkerDelegate gathers the facts.
-func (f *delegateFactory) WorkerDelegate(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (genericactuator.WorkerDelegate, error) {
+// WorkerDelegate implements genericactuator.DelegateFactory.
+func (a *Actuator) WorkerDelegate(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (genericactuator.WorkerDelegate, error) {
 	if w.DeletionTimestamp != nil {
-		return &deletionDelegate{seed: f.seed, namespace: w.Namespace, cluster: cluster}, nil
+		return &deletionDelegate{actuator: a, namespace: w.Namespace, cluster: cluster}, nil
 	}
-	return f.newDelegate(ctx, w, cluster)
+	return a.newDelegate(ctx, w, cluster)
 }
 
-func (f *delegateFactory) newDelegate(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (*delegate, error) {
+func (a *Actuator) newDelegate(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (*delegate, error) {
 	s, err := shoot.FromCluster(cluster)
 	if err != nil {
 		return nil, err
@@ -84,14 +65,13 @@ func (f *delegateFactory) newDelegate(ctx context.Context, w *extensionsv1alpha1
 		return nil, fmt.Errorf("status.providerStatus: %w", err)
 	}
 	d := &delegate{
-		seed: f.seed, config: f.config, worker: w, cluster: cluster, events: events.For(f.recorder, w),
-		firewalls: f.firewallsOf(w, cluster),
-		wishes:    f.wishes(cluster), publishConsent: f.publishConsent, shoot: s, storedImages: status.MachineImages,
+		Actuator: a, worker: w, cluster: cluster, events: events.For(a.recorder, w), firewalls: a.firewallsOf(w, cluster),
+		shoot: s, storedImages: status.MachineImages,
 	}
 	if d.storedMachines, err = storedMachines(w); err != nil {
 		return nil, err
 	}
-	if d.api, err = s.Connect(ctx, f.seed.client, f.connector, w.Spec.SecretRef); err != nil {
+	if d.api, err = s.Connect(ctx, a.seed, a.options.Metal, w.Spec.SecretRef); err != nil {
 		return nil, err
 	}
 	if d.nodeNetworkID, err = d.findNodeNetwork(ctx); err != nil {
@@ -106,13 +86,13 @@ func (f *delegateFactory) newDelegate(ctx context.Context, w *extensionsv1alpha1
 }
 
 func (d *delegate) findNodeNetwork(ctx context.Context) (string, error) {
-	cidr, err := d.shoot.NodeCIDR(ctx, d.seed.client)
+	cidr, err := d.shoot.NodeCIDR(ctx, d.seed)
 	if err != nil {
 		return "", err
 	}
 	// An outage of metal-api must not hold up a hibernation.
 	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() {
-		classes, err := d.seed.classes(ctx, d.worker.Namespace)
+		classes, err := d.classes(ctx, d.worker.Namespace)
 		if id := machineclass.NodeNetwork(classes); id != "" || err != nil {
 			return id, err
 		}
@@ -130,11 +110,11 @@ func (d *delegate) addPool(ctx context.Context, pool extensionsv1alpha1.WorkerPo
 	if err != nil {
 		return err
 	}
-	userData, err := worker.FetchUserData(ctx, d.seed.client, d.worker.Namespace, pool)
+	userData, err := worker.FetchUserData(ctx, d.seed, d.worker.Namespace, pool)
 	if err != nil {
 		return err
 	}
-	image := machines.ResolveImage(pool.MachineImage, d.config.MachineImages, d.storedImages)
+	image := machines.ResolveImage(pool.MachineImage, d.options.Config.MachineImages, d.storedImages)
 	if !slices.Contains(d.usedImages, image) {
 		d.usedImages = append(d.usedImages, image)
 	}
@@ -151,11 +131,11 @@ func (d *delegate) addPool(ctx context.Context, pool extensionsv1alpha1.WorkerPo
 	return nil
 }
 
-// liveTemplate is empty for a new pool.
+// liveTemplate returns the template of the pool's MachineDeployment, or in a restore the stored one. A new pool's is empty.
 func (d *delegate) liveTemplate(ctx context.Context, pool extensionsv1alpha1.WorkerPool) (machinev1alpha1.MachineTemplateSpec, error) {
 	live := &machinev1alpha1.MachineDeployment{}
 	key := client.ObjectKey{Namespace: d.worker.Namespace, Name: machines.DeploymentName(d.worker.Namespace, pool.Name)}
-	if err := d.seed.live.Get(ctx, key, live); client.IgnoreNotFound(err) != nil {
+	if err := d.live.Get(ctx, key, live); client.IgnoreNotFound(err) != nil {
 		return live.Spec.Template, fmt.Errorf("reading the MachineDeployment: %w", err)
 	}
 	if live.Spec.Template.Spec.Class.Name == "" {
@@ -169,7 +149,7 @@ func (d *delegate) PreReconcileHook(ctx context.Context) error {
 	if i, isSet := ctx.Value(interruptKey{}).(*interrupt); isSet {
 		i.afterwards = d.firewalls.Settle
 	}
-	if err := d.firewalls.Reconcile(ctx, d.shoot, d.api, d.nodeNetworkID); err != nil {
+	if err := d.reconcileFirewall(ctx); err != nil {
 		return err
 	}
 	// For a class that it finds new, the generic actuator waits until it sees two MachineSets. A quick roll, such as
@@ -183,13 +163,14 @@ func (d *delegate) DeployMachineClasses(ctx context.Context) error {
 		return nil
 	}
 	for _, pool := range d.pools {
-		if err := d.seed.applyClass(ctx, pool); err != nil {
+		if err := d.applyClass(ctx, pool); err != nil {
 			return fmt.Errorf("worker pool %s: %w", pool.Name, err)
 		}
 	}
-	if err := d.seed.refreshClassSecrets(ctx, d.worker.Namespace, d.cluster, d.pools); err != nil {
+	if err := d.refreshClassSecrets(ctx, d.worker.Namespace, d.cluster, d.pools); err != nil {
 		return err
 	}
+	// The consent is written to the classes, so it follows them. It precedes the deployments, which may start a roll.
 	if err := d.publishConsent(ctx, d.worker.Namespace); err != nil {
 		return err
 	}
@@ -223,13 +204,13 @@ func (d *delegate) UpdateMachineImagesStatus(ctx context.Context) error {
 	}
 	patch := client.MergeFrom(d.worker.DeepCopy())
 	d.worker.Status.ProviderStatus = &runtime.RawExtension{Raw: raw}
-	return d.seed.client.Status().Patch(ctx, d.worker, patch)
+	return d.seed.Status().Patch(ctx, d.worker, patch)
 }
 
-// PostReconcileHook removes class secrets that Gardener's own clean-up does not see, and reports a firewall without a
-// server, or a worker that a hibernation has left.
+// PostReconcileHook deletes unused legacy class secrets and waits for the firewall's machines. After a hibernation it
+// checks that no worker is still allocated.
 func (d *delegate) PostReconcileHook(ctx context.Context) error {
-	if err := d.seed.deleteUnusedClassSecrets(ctx, d.worker.Namespace); err != nil {
+	if err := d.deleteUnusedClassSecrets(ctx, d.worker.Namespace); err != nil {
 		return err
 	}
 	if err := d.firewalls.Settle(ctx); err != nil || !shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() {
@@ -238,8 +219,11 @@ func (d *delegate) PostReconcileHook(ctx context.Context) error {
 	return d.checkNoWorkerIsLeft(ctx)
 }
 
-// PreDeleteHook is deletionDelegate's.
-func (d *delegate) PreDeleteHook(context.Context) error { return nil }
-
-// PostDeleteHook is deletionDelegate's.
-func (d *delegate) PostDeleteHook(context.Context) error { return nil }
+func (d *delegate) reconcileFirewall(ctx context.Context) error {
+	return d.firewalls.Reconcile(ctx, d.api, firewall.Values{
+		Shoot:            d.shoot,
+		NodeNetworkID:    d.nodeNetworkID,
+		SSHPublicKey:     string(d.worker.Spec.SSHPublicKey),
+		InternalPrefixes: d.options.Config.FirewallInternalPrefixes,
+	})
+}

@@ -2,17 +2,18 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
-	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
+	"github.com/gardener/gardener/extensions/pkg/controller/worker"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
@@ -23,7 +24,7 @@ import (
 )
 
 // Delete frees the machines, and then the firewall through which they are drained.
-func (a *actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+func (a *Actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
 	s, api, err := a.connectAsAllocated(ctx, w, cluster)
 	if err != nil {
 		return err
@@ -34,7 +35,7 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1a
 	if err := a.deleteMachines(ctx, log, w, cluster); err != nil {
 		return err
 	}
-	// Only the Shoot's own deletion gives up the servers that have no Machine.
+	// Servers without a Machine are freed only if the Shoot itself is deleted, and not just its Worker.
 	if s != nil && cluster.Shoot.DeletionTimestamp != nil {
 		if err := surplus.FreeAll(ctx, api, s.Owner, w.Namespace, events.For(a.recorder, w)); err != nil {
 			return err
@@ -43,10 +44,10 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1a
 	return a.firewallsOf(w, cluster).Delete(ctx, s, api)
 }
 
-// connectAsAllocated returns nil for a shoot that never allocated anything. It fails at the wrong installation, before the
-// managers take its empty answers for the truth and drop their objects.
-func (a *actuator) connectAsAllocated(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (*shoot.Shoot, *metal.Client, error) {
-	infrastructure, err := firewall.GetInfrastructure(ctx, a.seed.live, cluster)
+// connectAsAllocated returns nil for a shoot that never allocated anything. It fails if the endpoint leads to another
+// installation. The driver and firewall-controller-manager would find nothing there, and leak the servers.
+func (a *Actuator) connectAsAllocated(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) (*shoot.Shoot, *metal.Client, error) {
+	infrastructure, err := firewall.GetInfrastructure(ctx, a.live, cluster)
 	if err != nil {
 		return nil, nil, client.IgnoreNotFound(err)
 	}
@@ -54,72 +55,80 @@ func (a *actuator) connectAsAllocated(ctx context.Context, w *extensionsv1alpha1
 	if s == nil {
 		return nil, nil, err
 	}
-	api, err := s.Connect(ctx, a.seed.client, a.connector, w.Spec.SecretRef)
+	api, err := s.Connect(ctx, a.seed, a.options.Metal, w.Spec.SecretRef)
 	if err == nil && shoot.MayHoldResources(infrastructure) {
 		err = api.CheckInstallation(ctx, s.Owner)
 	}
 	return s, api, err
 }
 
-func (a *actuator) deleteMachines(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
-	// Gardener's deletion waits for machine-controller-manager to take up a class, in vain if there never was one.
+func (a *Actuator) deleteMachines(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+	// Gardener's deletion waits for machine-controller-manager's finalizer on the credentials. Without a class, none comes.
 	hasMachines, err := a.hasMachineObjects(ctx, w)
 	if err != nil {
 		return err
 	}
 	if hasMachines {
-		err = a.Actuator.Delete(ctx, log, w, cluster)
+		err = a.generic.Delete(ctx, log, w, cluster)
 	} else {
 		// An earlier attempt may have ended between the classes and their secrets.
-		err = a.seed.client.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(w.Namespace),
+		err = a.seed.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(w.Namespace),
 			client.MatchingLabels{v1beta1constants.GardenerPurpose: v1beta1constants.GardenPurposeMachineClass})
 	}
 	if err != nil {
 		return err
 	}
-	return a.seed.deleteUnusedClassSecrets(ctx, w.Namespace)
+	return a.deleteUnusedClassSecrets(ctx, w.Namespace)
 }
 
 // hasMachineObjects reports whether machine-controller-manager still has anything to clean up.
-func (a *actuator) hasMachineObjects(ctx context.Context, w *extensionsv1alpha1.Worker) (bool, error) {
+func (a *Actuator) hasMachineObjects(ctx context.Context, w *extensionsv1alpha1.Worker) (bool, error) {
 	for _, list := range []client.ObjectList{
 		&machinev1alpha1.MachineClassList{},
 		&machinev1alpha1.MachineDeploymentList{},
 		&machinev1alpha1.MachineSetList{},
 		&machinev1alpha1.MachineList{},
 	} {
-		if err := a.seed.live.List(ctx, list, client.InNamespace(w.Namespace), client.Limit(1)); err != nil {
+		if exist, err := kubernetesutils.ResourcesExist(ctx, a.live, list, a.seed.Scheme(), client.InNamespace(w.Namespace)); err != nil {
 			return false, fmt.Errorf("listing the machine objects: %w", err)
-		}
-		if meta.LenList(list) > 0 {
+		} else if exist {
 			return true, nil
 		}
 	}
 	credentials := &corev1.Secret{}
-	if err := a.seed.live.Get(ctx, client.ObjectKey{Namespace: w.Spec.SecretRef.Namespace, Name: w.Spec.SecretRef.Name}, credentials); client.IgnoreNotFound(err) != nil {
+	if err := a.live.Get(ctx, client.ObjectKey{Namespace: w.Spec.SecretRef.Namespace, Name: w.Spec.SecretRef.Name}, credentials); client.IgnoreNotFound(err) != nil {
 		return false, fmt.Errorf("reading the credentials secret: %w", err)
 	}
 	return slices.ContainsFunc(credentials.Finalizers, isMachineFinalizer), nil
 }
 
-// deletionDelegate frees the machines through the classes that allocated them. It does not read the Shoot: a mistake
-// there can no longer be mended, and with another project the driver would find no machine and report success.
-type deletionDelegate struct {
-	// The generic actuator calls only the methods below during a deletion.
-	genericactuator.WorkerDelegate
+// errInDeletion stops the generic actuator if it ever calls a method of its reconcile for a Worker in deletion.
+var errInDeletion = errors.New("the Worker is being deleted")
 
-	seed      seedAccess
+// deletionDelegate has the machines freed through the classes that allocated them. It does not render the Shoot: a mistake
+// there can no longer be corrected, and with another project the driver would find no machine and report success.
+type deletionDelegate struct {
+	noDeleteHooks
+
+	actuator  *Actuator
 	namespace string
 	cluster   *extensionscontroller.Cluster
 }
 
-// DeployMachineClasses brings only the way to metal-api up to date.
+// DeployMachineClasses only updates metal-api's endpoint in the classes' secrets.
 func (d *deletionDelegate) DeployMachineClasses(ctx context.Context) error {
-	return d.seed.refreshClassSecrets(ctx, d.namespace, d.cluster, nil)
+	return d.actuator.refreshClassSecrets(ctx, d.namespace, d.cluster, nil)
 }
 
-// PreDeleteHook has nothing to do.
-func (*deletionDelegate) PreDeleteHook(context.Context) error { return nil }
+func (*deletionDelegate) PreReconcileHook(context.Context) error          { return errInDeletion }
+func (*deletionDelegate) UpdateMachineImagesStatus(context.Context) error { return errInDeletion }
+func (*deletionDelegate) PostReconcileHook(context.Context) error         { return errInDeletion }
+func (*deletionDelegate) GenerateMachineDeployments(context.Context) (worker.MachineDeployments, error) {
+	return nil, errInDeletion
+}
 
-// PostDeleteHook has nothing to do: the actuator frees the firewall, also for a Worker without machines.
-func (*deletionDelegate) PostDeleteHook(context.Context) error { return nil }
+// noDeleteHooks does nothing. Delete itself frees the firewall, because it skips the generic actuator without machines.
+type noDeleteHooks struct{}
+
+func (noDeleteHooks) PreDeleteHook(context.Context) error  { return nil }
+func (noDeleteHooks) PostDeleteHook(context.Context) error { return nil }

@@ -3,8 +3,6 @@ package worker
 import (
 	"context"
 
-	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
-	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
@@ -15,15 +13,18 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
-// checkNoWorkerIsLeft ends a hibernation. machine-controller-manager has stopped, so nothing else would collect an orphan
-// before the wake-up.
+// checkNoWorkerIsLeft frees surplus servers at the end of a hibernation, and fails if other workers remain.
+// machine-controller-manager has stopped, so nothing else would collect an orphan before the wake-up.
 func (d *delegate) checkNoWorkerIsLeft(ctx context.Context) error {
-	servers, err := surplus.Survey{API: d.api, Owner: d.shoot.Owner, Namespace: d.worker.Namespace, Seed: d.seed.live, Shoot: d.shootClient}.Run(ctx)
+	inShoot := func(ctx context.Context) (client.Reader, error) {
+		return shoot.NewClient(ctx, d.seed, d.worker.Namespace)
+	}
+	servers, err := surplus.Survey{API: d.api, Owner: d.shoot.Owner, Namespace: d.worker.Namespace, Seed: d.live, Shoot: inShoot}.Run(ctx)
 	if err == nil && len(servers) == 0 {
 		err = d.api.CheckInstallation(ctx, d.shoot.Owner)
 	}
 	if err != nil {
-		// A shoot that sleeps already has passed this check once, and must not fail with every outage of metal-api.
+		// A shoot that is already hibernated has passed this check once, and must not fail with every outage of metal-api.
 		if shoot.PhaseOf(d.cluster.Shoot).IsHibernated() {
 			logf.FromContext(ctx).Error(err, "Could not look for workers of the hibernated shoot")
 			return nil
@@ -49,8 +50,8 @@ func (d *delegate) checkNoWorkerIsLeft(ctx context.Context) error {
 	return nil
 }
 
-// finishHibernation frees the workers of a shoot that moved before it had fallen asleep, and takes them out of the state.
-// Gardener restores it as hibernated, without the API server that machine-controller-manager needs.
+// finishHibernation frees the workers of a shoot that was migrated before its hibernation had ended, and removes them
+// from the state. Gardener restores such a shoot as hibernated, without the API server that machine-controller-manager needs.
 func (d *delegate) finishHibernation(ctx context.Context, workers []metal.Machine) error {
 	for _, worker := range workers {
 		if err := surplus.Free(ctx, d.api, d.shoot.Owner, d.events, worker.ID, worker.Name); err != nil {
@@ -66,10 +67,4 @@ func (d *delegate) finishHibernation(ctx context.Context, workers []metal.Machin
 		}
 	}
 	return nil
-}
-
-func (d *delegate) shootClient(ctx context.Context) (client.Reader, error) {
-	seed := d.seed.client
-	_, shoot, err := util.NewClientForShoot(ctx, seed, d.worker.Namespace, client.Options{Scheme: seed.Scheme(), Mapper: seed.RESTMapper()}, extensionsconfigv1alpha1.RESTOptions{})
-	return shoot, err
 }

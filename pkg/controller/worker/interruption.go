@@ -2,33 +2,32 @@ package worker
 
 import (
 	"context"
-	"sync"
-	"time"
+	"errors"
+	"fmt"
+	"slices"
 
+	workerhelper "github.com/gardener/gardener/extensions/pkg/controller/worker/helper"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 )
 
-// holdRetryInterval is how soon a Worker notices a consent. A roll goes on without it.
-const holdRetryInterval = 20 * time.Second
-
-// interruptKey leads to an *interrupt in a context.
+// interruptKey is the context key of an *interrupt.
 type interruptKey struct{}
 
-// interrupt ends the wait when its check fails.
+// interrupt ends the generic actuator's wait for the machines when its check fails.
 type interrupt struct {
 	check func() error
 	fired bool
-	// afterwards is what the reconcile must still do, though it does not reach its last hook.
+	// afterwards stands in for PostReconcileHook, which an interrupted reconcile does not reach.
 	afterwards func(context.Context) error
 }
 
-// interruptibleManager lets us end the wait of Gardener's actuator, which has no hook for that. It would occupy one of the
-// controller's workers for five minutes, or go on to delete a removed pool. Each round of the wait lists the Machines.
+// interruptibleManager gives the generic actuator a client that can end its wait, for which Gardener has no hook. The wait
+// would block a goroutine for five minutes, or go on to delete a removed pool. Each round of it lists the Machines.
 type interruptibleManager struct{ manager.Manager }
 
 func (m interruptibleManager) GetClient() client.Client {
@@ -48,8 +47,8 @@ func (c interruptibleClient) List(ctx context.Context, list client.ObjectList, o
 	return c.Client.List(ctx, list, options...)
 }
 
-// Delete spares machine-controller-manager's pod after an interrupt. Gardener takes it for stuck if a failed wait has left
-// a class without its set, and the manager has had no time for that.
+// Delete keeps machine-controller-manager's pod after an interrupt. After a failed wait, Gardener deletes the pod as stuck
+// if a class has no MachineSet. An interrupt may just have come before the set was created.
 func (c interruptibleClient) Delete(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
 	_, isPod := object.(*corev1.Pod)
 	if i, isSet := ctx.Value(interruptKey{}).(*interrupt); isSet && isPod && i.fired {
@@ -58,22 +57,26 @@ func (c interruptibleClient) Delete(ctx context.Context, object client.Object, o
 	return c.Client.Delete(ctx, object, options...)
 }
 
-// retries tries a held Worker again at a steady pace. The usual back-off grows to a quarter of an hour, and Gardener's
-// error for a requeue loses the error codes.
-type retries struct {
-	workqueue.TypedRateLimiter[reconcile.Request]
-	// held has the Workers whose reconcile has just ended in a hold.
-	held sync.Map
-}
+// errHeld ends Gardener's wait for the machines.
+var errHeld = errors.New("a node is held")
 
-func newRetries() *retries {
-	return &retries{TypedRateLimiter: workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]()}
-}
-
-// When implements workqueue.TypedRateLimiter.
-func (r *retries) When(request reconcile.Request) time.Duration {
-	if _, isHeld := r.held.LoadAndDelete(request.NamespacedName); isHeld {
-		return holdRetryInterval
+// interruptIfHeld fails if a node is held. If another Machine has failed too, it returns that failure, as Gardener's wait would.
+func (a *Actuator) interruptIfHeld(ctx context.Context, settings protection.Settings) error {
+	holds, err := settings.Held(ctx, a.seed)
+	if err != nil || len(holds) == 0 {
+		return err
 	}
-	return r.TypedRateLimiter.When(request)
+	deployments := &machinev1alpha1.MachineDeploymentList{}
+	if err := a.seed.List(ctx, deployments, client.InNamespace(settings.Namespace)); err != nil {
+		return fmt.Errorf("listing the MachineDeployments: %w", err)
+	}
+	for _, deployment := range deployments.Items {
+		deployment.Status.FailedMachines = slices.DeleteFunc(deployment.Status.FailedMachines, func(failed *machinev1alpha1.MachineSummary) bool {
+			return slices.ContainsFunc(holds, func(hold protection.Hold) bool { return hold.Machine.Name == failed.Name })
+		})
+		if len(deployment.Status.FailedMachines) > 0 {
+			return workerhelper.ReportFailedMachines(deployment.Status)
+		}
+	}
+	return errHeld
 }

@@ -34,14 +34,15 @@ const (
 	annotationRevision = "deployment.kubernetes.io/revision"
 	// annotationTerminating marks a Machine that was in deletion when its shoot left the seed.
 	annotationTerminating = metalv1alpha1.GroupName + "/terminating"
-	// annotationJoining marks one that had never become a node. Its bootstrap token may expire on the way.
+	// annotationJoining marks a Machine that had not become a node by then. Its bootstrap token may expire on the way.
 	annotationJoining = metalv1alpha1.GroupName + "/joining"
 )
 
-// prepareMachinesForState writes down what Gardener would otherwise leave out of the machine-state that it stores next.
-func (s seedAccess) prepareMachinesForState(ctx context.Context, namespace string) error {
+// prepareMachinesForState annotates the Machines that are joining or in deletion. gardenlet stores the Machines next,
+// without their status and deletion timestamp.
+func (a *Actuator) prepareMachinesForState(ctx context.Context, namespace string) error {
 	list := &machinev1alpha1.MachineList{}
-	if err := s.live.List(ctx, list, client.InNamespace(namespace)); err != nil {
+	if err := a.live.List(ctx, list, client.InNamespace(namespace)); err != nil {
 		return fmt.Errorf("listing the Machines: %w", err)
 	}
 	for _, machine := range list.Items {
@@ -51,7 +52,7 @@ func (s seedAccess) prepareMachinesForState(ctx context.Context, namespace strin
 			continue
 		}
 		patch := client.MergeFrom(machine.DeepCopy())
-		// Gardener drops a Machine that has neither this label nor a provider ID. After a lost reply, it has a server.
+		// Gardener drops a Machine that has neither this label nor a provider ID. It may have a server, if a reply was lost.
 		metav1.SetMetaDataLabel(&machine.ObjectMeta, machinev1alpha1.NodeLabelKey, machine.Name)
 		// Without the mark, its set would come back with a Machine too many, and might give up a healthy one.
 		if machine.DeletionTimestamp != nil {
@@ -60,7 +61,7 @@ func (s seedAccess) prepareMachinesForState(ctx context.Context, namespace strin
 		if isJoining {
 			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, annotationJoining, "true")
 		}
-		if err := s.client.Patch(ctx, &machine, patch); client.IgnoreNotFound(err) != nil {
+		if err := a.seed.Patch(ctx, &machine, patch); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("preparing Machine %s for the next seed: %w", machine.Name, err)
 		}
 	}
@@ -79,10 +80,10 @@ func storedMachines(w *extensionsv1alpha1.Worker) (*shootstate.MachineState, err
 }
 
 // hasProtected reports whether the state has a Machine that may not be freed without consent.
-func hasProtected(state *shootstate.MachineState, wishes protection.Settings) bool {
+func hasProtected(state *shootstate.MachineState, settings protection.Settings) bool {
 	for _, deployment := range state.MachineDeployments {
 		if deployment != nil && slices.ContainsFunc(deployment.Machines, func(machine machinev1alpha1.Machine) bool {
-			return wishes.Protect(&machine, machine.Spec.ProviderID != "" && !metav1.HasAnnotation(machine.ObjectMeta, annotationJoining))
+			return settings.Protect(&machine, machine.Spec.ProviderID != "" && !metav1.HasAnnotation(machine.ObjectMeta, annotationJoining))
 		}) {
 			return true
 		}
@@ -109,8 +110,8 @@ func storedTemplate(deployment *shootstate.MachineDeploymentState) machinev1alph
 	return *template
 }
 
-// removedPools are those that the Shoot no longer has, but that still hold servers. They are restored so that their
-// nodes are drained before they go. Their classes borrow from another pool, and lack the user data to allocate with.
+// removedPools returns the pools that the Shoot no longer has, but that still hold servers. They are restored so that
+// their nodes are drained. Their classes copy the first pool's, but without user data, so they cannot allocate.
 func (d *delegate) removedPools(workers []metal.Machine) []machines.Pool {
 	var removed []machines.Pool
 	for _, deployment := range slices.Sorted(maps.Keys(d.storedMachines.MachineDeployments)) {
@@ -118,7 +119,7 @@ func (d *delegate) removedPools(workers []metal.Machine) []machines.Pool {
 		if !hasSets(stored) || len(d.pools) == 0 || slices.ContainsFunc(d.pools, func(pool machines.Pool) bool { return pool.Name == name }) {
 			continue
 		}
-		if slices.ContainsFunc(stored.Machines, func(machine machinev1alpha1.Machine) bool { return len(namesakes(workers, machine.Name)) > 0 }) {
+		if slices.ContainsFunc(stored.Machines, func(machine machinev1alpha1.Machine) bool { return len(serversNamed(workers, machine.Name)) > 0 }) {
 			pool := d.pools[0]
 			pool.Name, pool.UserData, pool.LiveTemplate = name, nil, storedTemplate(stored)
 			pool.Hash = machines.HashOf(pool.LiveClass())
@@ -128,7 +129,7 @@ func (d *delegate) removedPools(workers []metal.Machine) []machines.Pool {
 	return removed
 }
 
-func namesakes(workers []metal.Machine, name string) []metal.Machine {
+func serversNamed(workers []metal.Machine, name string) []metal.Machine {
 	return slices.DeleteFunc(slices.Clone(workers), func(worker metal.Machine) bool { return worker.Name != name })
 }
 
@@ -138,17 +139,17 @@ func (d *delegate) restorePool(ctx context.Context, pool machines.Pool, stored *
 		return err
 	}
 	for _, machine := range stored.Machines {
-		if err := d.restoreMachine(ctx, machine.DeepCopy(), namesakes(workers, machine.Name)); err != nil {
+		if err := d.restoreMachine(ctx, machine.DeepCopy(), serversNamed(workers, machine.Name)); err != nil {
 			return fmt.Errorf("restoring Machine %s: %w", machine.Name, err)
 		}
 	}
 	for _, set := range stored.MachineSets {
-		if err := d.seed.client.Create(ctx, set.DeepCopy()); client.IgnoreAlreadyExists(err) != nil {
+		if err := d.seed.Create(ctx, set.DeepCopy()); client.IgnoreAlreadyExists(err) != nil {
 			return fmt.Errorf("restoring MachineSet %s: %w", set.Name, err)
 		}
 	}
 	wanted := pool.Deployment()
-	return client.IgnoreAlreadyExists(d.seed.client.Create(ctx, &machinev1alpha1.MachineDeployment{
+	return client.IgnoreAlreadyExists(d.seed.Create(ctx, &machinev1alpha1.MachineDeployment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: d.worker.Namespace, Name: wanted.Name, Labels: map[string]string{v1beta1constants.LabelWorkerPool: pool.Name}},
 		Spec: machinev1alpha1.MachineDeploymentSpec{
 			Replicas:                     stored.Replicas,
@@ -161,24 +162,25 @@ func (d *delegate) restorePool(ctx context.Context, pool machines.Pool, stored *
 	}))
 }
 
-// restoreClasses also writes the former classes of a roll that the migration has interrupted, since a Machine without
-// its class is never freed. They get the pool's current content, and Gardener removes them after the roll.
+// restoreClasses writes the pool's class, and the former classes of a roll that the migration has interrupted. A Machine
+// without its class is never freed. All get the pool's current content, and Gardener removes the former ones after the roll.
 func (d *delegate) restoreClasses(ctx context.Context, pool machines.Pool, stored *shootstate.MachineDeploymentState) error {
 	hashes := sets.New(pool.Hash, machines.HashOf(storedTemplate(stored).Spec.Class.Name))
 	for _, machine := range stored.Machines {
 		hashes.Insert(machines.HashOf(machine.Spec.Class.Name))
 	}
 	for _, pool.Hash = range sets.List(hashes) {
-		if err := d.seed.applyClass(ctx, pool); err != nil {
+		if err := d.applyClass(ctx, pool); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// restoreMachine gives a Machine that has a server the phase Unknown. It becomes Running with its node, and has the
-// health timeout to do so. One that was in deletion or has lost its server becomes Failed, so that its set removes it.
-// One that was joining starts its creation timeout anew.
+// restoreMachine creates a Machine with the phase that fits its server:
+//   - Unknown if it has a server. It has the health timeout to become Running with its node.
+//   - Failed if it was in deletion or has lost its server, so that its set removes it.
+//   - None if it was joining, so that its creation timeout starts again.
 func (d *delegate) restoreMachine(ctx context.Context, machine *machinev1alpha1.Machine, servers []metal.Machine) error {
 	hasServer, err := d.bindServer(ctx, machine, servers)
 	if err != nil {
@@ -206,7 +208,7 @@ func (d *delegate) restoreMachine(ctx context.Context, machine *machinev1alpha1.
 	}
 	// A set may delete the Machine before the driver has added its finalizer, and the server would then stay allocated.
 	machine.Finalizers = []string{machinecontroller.MCMFinalizerName}
-	if err := d.seed.client.Create(ctx, machine); client.IgnoreAlreadyExists(err) != nil || phase == "" {
+	if err := d.seed.Create(ctx, machine); client.IgnoreAlreadyExists(err) != nil || phase == "" {
 		return client.IgnoreAlreadyExists(err)
 	}
 
@@ -215,13 +217,13 @@ func (d *delegate) restoreMachine(ctx context.Context, machine *machinev1alpha1.
 	machine.Status.LastOperation = machinev1alpha1.LastOperation{
 		Type: machinev1alpha1.MachineOperationHealthCheck, State: machinev1alpha1.MachineStateProcessing, Description: "Restored from another seed", LastUpdateTime: now,
 	}
-	return d.seed.client.Status().Patch(ctx, machine, patch)
+	return d.seed.Status().Patch(ctx, machine, patch)
 }
 
 // bindServer reports whether the Machine has a server, and fills in the provider ID if only its name leads to one.
-func (d *delegate) bindServer(ctx context.Context, machine *machinev1alpha1.Machine, namesakes []metal.Machine) (bool, error) {
+func (d *delegate) bindServer(ctx context.Context, machine *machinev1alpha1.Machine, sameName []metal.Machine) (bool, error) {
 	if id := machine.Spec.ProviderID; id != "" {
-		if slices.ContainsFunc(namesakes, func(server metal.Machine) bool { return server.Has(id) }) {
+		if slices.ContainsFunc(sameName, func(server metal.Machine) bool { return server.Has(id) }) {
 			return true, nil
 		}
 		// A search that lacks the server does not prove that it is gone.
@@ -229,8 +231,8 @@ func (d *delegate) bindServer(ctx context.Context, machine *machinev1alpha1.Mach
 			return held, err
 		}
 	}
-	if len(namesakes) > 0 {
-		machine.Spec.ProviderID = namesakes[0].ProviderID(d.shoot.Owner)
+	if len(sameName) > 0 {
+		machine.Spec.ProviderID = sameName[0].ProviderID(d.shoot.Owner)
 	}
-	return len(namesakes) > 0, nil
+	return len(sameName) > 0, nil
 }

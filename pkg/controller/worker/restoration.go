@@ -30,22 +30,23 @@ import (
 // Restore brings back the firewall and the machine objects, and only then starts machine-controller-manager. Gardener's
 // own Restore would have servers wiped: it loses the template's annotations, which rolls the pool, and leaves the Machines
 // without a phase, so that the creation timeout applies to running nodes.
-func (a *actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+func (a *Actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
 	if err := a.restore(ctx, w, cluster); err != nil {
 		return a.explainShortage(ctx, w, cluster, err)
 	}
-	// Gardener allows no edit and no deletion until a restore has ended, so a held node does not hold that up. The next
-	// reconcile reports it.
+	// Gardener allows no edit and no deletion until a restore has ended, so a protected node must not block it. The
+	// next reconcile reports the node. Reconcile's own check is not enough here: it trusts the Machines' marks from the
+	// old seed, which no driver updates in a hibernated shoot.
 	if shoot.PhaseOf(cluster.Shoot).WantsHibernation() {
-		if stored, err := storedMachines(w); err != nil || hasProtected(stored, a.wishes(cluster)) {
+		if stored, err := storedMachines(w); err != nil || hasProtected(stored, a.protectionOf(cluster)) {
 			return err
 		}
 	}
 	return a.Reconcile(ctx, log, w, cluster)
 }
 
-// restoreEndsDespiteHolds goes by the Shoot's operation. A plain reconcile of the Worker may follow its restore before
-// gardenlet has seen the success.
+// restoreEndsDespiteHolds reports whether held nodes are no reason to fail. It reads the Shoot's operation and not the
+// Worker's, because a plain reconcile of the Worker may follow its restore before gardenlet has seen the success.
 func restoreEndsDespiteHolds(cluster *extensionscontroller.Cluster) bool {
 	last := cluster.Shoot.Status.LastOperation
 	return last != nil && last.Type == gardencorev1beta1.LastOperationTypeRestore &&
@@ -63,18 +64,18 @@ func isPreparingRotation(shoot *gardencorev1beta1.Shoot) bool {
 	return cas != nil && isPreparing(cas.Phase, cas.PendingWorkersRollouts) || key != nil && isPreparing(key.Phase, key.PendingWorkersRollouts)
 }
 
-func (a *actuator) restore(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+func (a *Actuator) restore(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
 	d, err := a.newDelegate(ctx, w, cluster)
 	if err != nil {
 		return err
 	}
-	restored, err := deploymentNames(ctx, a.seed.live, w.Namespace)
+	restored, err := deploymentNames(ctx, a.live, w.Namespace)
 	if err != nil {
 		return err
 	}
 	// A pool's MachineDeployment comes back last. From then on the state is outdated, and a retry must not apply it again.
-	isBack := func(pool machines.Pool) bool { return restored.Has(machines.DeploymentName(w.Namespace, pool.Name)) }
-	if !slices.ContainsFunc(d.pools, isBack) || slices.ContainsFunc(d.pools, func(pool machines.Pool) bool {
+	isRestored := func(pool machines.Pool) bool { return restored.Has(machines.DeploymentName(w.Namespace, pool.Name)) }
+	if !slices.ContainsFunc(d.pools, isRestored) || slices.ContainsFunc(d.pools, func(pool machines.Pool) bool {
 		name := machines.DeploymentName(w.Namespace, pool.Name)
 		return (hasSets(d.storedMachines.MachineDeployments[name]) || len(d.storedMachines.MachineDeployments) == 0) && !restored.Has(name)
 	}) {
@@ -82,24 +83,20 @@ func (a *actuator) restore(ctx context.Context, w *extensionsv1alpha1.Worker, cl
 			return err
 		}
 	}
-	if err := d.seed.waitForCachedDeployments(ctx, w.Namespace); err != nil || shoot.PhaseOf(cluster.Shoot).IsHibernated() {
+	if err := d.waitForCachedDeployments(ctx, w.Namespace); err != nil || shoot.PhaseOf(cluster.Shoot).IsHibernated() {
 		return err
 	}
-	if err := kubernetesutils.ScaleDeployment(ctx, a.seed.client, d.machineManager(), 1); err != nil {
+	if err := kubernetesutils.ScaleDeployment(ctx, a.seed, d.machineControllerManagerKey(), 1); err != nil {
 		return fmt.Errorf("starting machine-controller-manager: %w", err)
 	}
 	return nil
 }
 
 func (d *delegate) restoreMissing(ctx context.Context, restored sets.Set[string]) error {
-	if err := d.holdMachineManager(ctx); err != nil {
-		return err
-	}
-	if err := d.firewalls.Reconcile(ctx, d.shoot, d.api, d.nodeNetworkID); err != nil {
-		return err
-	}
-	if err := d.firewalls.WaitUntilServing(ctx); err != nil {
-		return err
+	for _, step := range []func(context.Context) error{d.stopMachineControllerManager, d.reconcileFirewall, d.firewalls.WaitUntilServing} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
 	workers, err := d.api.Workers(ctx, d.shoot.Owner)
 	if err != nil {
@@ -109,7 +106,7 @@ func (d *delegate) restoreMissing(ctx context.Context, restored sets.Set[string]
 	if err := d.checkWorkersAreKnown(ctx, workers); err != nil {
 		return err
 	}
-	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() && !hasProtected(d.storedMachines, d.wishes) {
+	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() && !hasProtected(d.storedMachines, d.protectionOf(d.cluster)) {
 		if err := d.finishHibernation(ctx, workers); err != nil {
 			return err
 		}
@@ -125,26 +122,26 @@ func (d *delegate) restoreMissing(ctx context.Context, restored sets.Set[string]
 	return nil
 }
 
-func (d *delegate) machineManager() client.ObjectKey {
+func (d *delegate) machineControllerManagerKey() client.ObjectKey {
 	return client.ObjectKey{Namespace: d.worker.Namespace, Name: v1beta1constants.DeploymentNameMachineControllerManager}
 }
 
-// holdMachineManager stops a manager that gardenlet has started early, as it does for a shoot that was waking up. It would
-// act on pools that are only half restored.
-func (d *delegate) holdMachineManager(ctx context.Context) error {
+// stopMachineControllerManager scales machine-controller-manager down if gardenlet has started it early, as it does for
+// a shoot that was waking up. It would act on pools that are only half restored.
+func (d *delegate) stopMachineControllerManager(ctx context.Context) error {
 	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
-		manager := &appsv1.Deployment{}
-		if err := d.seed.live.Get(ctx, d.machineManager(), manager); err != nil || (ptr.Deref(manager.Spec.Replicas, 1) == 0 && manager.Status.Replicas == 0) {
+		deployment := &appsv1.Deployment{}
+		if err := d.live.Get(ctx, d.machineControllerManagerKey(), deployment); err != nil || (ptr.Deref(deployment.Spec.Replicas, 1) == 0 && deployment.Status.Replicas == 0) {
 			return client.IgnoreNotFound(err)
 		}
-		return cmp.Or(kubernetesutils.ScaleDeployment(ctx, d.seed.client, d.machineManager(), 0), errors.New("waiting for machine-controller-manager to stop"))
+		return cmp.Or(kubernetesutils.ScaleDeployment(ctx, d.seed, d.machineControllerManagerKey(), 0), errors.New("waiting for machine-controller-manager to stop"))
 	})
 }
 
 // checkWorkersAreKnown stops a restore whose state is lost, or older than some of the workers.
 func (d *delegate) checkWorkersAreKnown(ctx context.Context, workers []metal.Machine) error {
 	live := &machinev1alpha1.MachineList{}
-	if err := d.seed.live.List(ctx, live, client.InNamespace(d.worker.Namespace)); err != nil {
+	if err := d.live.List(ctx, live, client.InNamespace(d.worker.Namespace)); err != nil {
 		return fmt.Errorf("listing the Machines: %w", err)
 	}
 	known := live.Items
@@ -172,10 +169,10 @@ func (d *delegate) checkWorkersAreKnown(ctx context.Context, workers []metal.Mac
 
 // waitForCachedDeployments is needed because Gardener's actuator reads the cache. It would reset the replicas and the
 // template's annotations of a MachineDeployment that it does not find there.
-func (s seedAccess) waitForCachedDeployments(ctx context.Context, namespace string) error {
+func (a *Actuator) waitForCachedDeployments(ctx context.Context, namespace string) error {
 	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
-		live, liveErr := deploymentNames(ctx, s.live, namespace)
-		cached, err := deploymentNames(ctx, s.client, namespace)
+		live, liveErr := deploymentNames(ctx, a.live, namespace)
+		cached, err := deploymentNames(ctx, a.seed, namespace)
 		if err := cmp.Or(liveErr, err); err != nil || cached.IsSuperset(live) {
 			return err
 		}

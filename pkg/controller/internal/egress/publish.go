@@ -44,7 +44,7 @@ type Publisher struct {
 // Publish brings the Infrastructure and the Shoot up to date. gardenlet copies the list from one to the other only
 // before it reconciles the Worker, which is before a new firewall has an address.
 func (p Publisher) Publish(ctx context.Context, cluster *extensionscontroller.Cluster, deployment *firewallv2.FirewallDeployment) error {
-	infrastructure, err := p.infrastructure(ctx, cluster)
+	infrastructure, err := firewall.GetInfrastructure(ctx, p.Live, cluster)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,8 @@ func (p Publisher) Publish(ctx context.Context, cluster *extensionscontroller.Cl
 	return nil
 }
 
-// publishInGarden fails only for a change. A garden that cannot be reached must not fail every shoot of the seed.
+// publishInGarden writes the list to the Shoot's status. It fails only if the list has changed, because a garden that
+// cannot be reached must not fail every shoot of the seed.
 func (p Publisher) publishInGarden(ctx context.Context, cluster *extensionscontroller.Cluster, wanted []string) error {
 	namespace, list := cluster.ObjectMeta.Name, strings.Join(wanted, " ")
 	known := strings.Join(ptr.Deref(cluster.Shoot.Status.Networking, gardencorev1beta1.NetworkingStatus{}).EgressCIDRs, " ")
@@ -87,8 +88,8 @@ func (p Publisher) publishInGarden(ctx context.Context, cluster *extensionscontr
 	return nil
 }
 
-// claimedIPs takes the Infrastructure's egress IPs only after their claim has succeeded. Until then, one of them may
-// belong to somebody else.
+// claimedIPs returns the Infrastructure's egress IPs once its reconcile has claimed them, and until then the deployment's.
+// An IP that is not claimed yet may belong to somebody else.
 func claimedIPs(infrastructure *extensionsv1alpha1.Infrastructure, deployment *firewallv2.FirewallDeployment) (ips []string, err error) {
 	if status := infrastructure.Status; status.ObservedGeneration == infrastructure.Generation && status.LastError == nil {
 		var config metalv1alpha1.InfrastructureConfig
@@ -105,7 +106,7 @@ func claimedIPs(infrastructure *extensionsv1alpha1.Infrastructure, deployment *f
 func (p Publisher) UpdateInfrastructure(ctx context.Context, cluster *extensionscontroller.Cluster, egressIPs []string) (wanted []string, err error) {
 	changed := false
 	if err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		infrastructure, err := p.infrastructure(ctx, cluster)
+		infrastructure, err := firewall.GetInfrastructure(ctx, p.Live, cluster)
 		if err != nil {
 			return err
 		}
@@ -130,23 +131,16 @@ func (p Publisher) UpdateInfrastructure(ctx context.Context, cluster *extensions
 		return nil, fmt.Errorf("writing the egress CIDRs to the Infrastructure: %w", err)
 	}
 	if changed {
-		if err := p.wakeACL(ctx, cluster.ObjectMeta.Name); err != nil {
+		if err := p.reconcileACL(ctx, cluster.ObjectMeta.Name); err != nil {
 			return nil, fmt.Errorf("telling the ACL extension of the egress CIDRs: %w", err)
 		}
 	}
 	return wanted, nil
 }
 
-func (p Publisher) infrastructure(ctx context.Context, cluster *extensionscontroller.Cluster) (*extensionsv1alpha1.Infrastructure, error) {
-	infrastructure := &extensionsv1alpha1.Infrastructure{}
-	if err := p.Live.Get(ctx, client.ObjectKey{Namespace: cluster.ObjectMeta.Name, Name: cluster.Shoot.Name}, infrastructure); err != nil {
-		return nil, fmt.Errorf("reading the Infrastructure: %w", err)
-	}
-	return infrastructure, nil
-}
-
-// wakeACL stands in for firewall-controller-manager, which does this only when it has changed the list itself.
-func (p Publisher) wakeACL(ctx context.Context, namespace string) error {
+// reconcileACL requests a reconcile of the ACL extension. firewall-controller-manager does so only when it has changed
+// the list itself.
+func (p Publisher) reconcileACL(ctx context.Context, namespace string) error {
 	return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		acl := &extensionsv1alpha1.Extension{}
 		// An operation that gardenlet has requested, such as a restore, must not be overwritten.

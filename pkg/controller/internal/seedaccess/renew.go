@@ -14,13 +14,14 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
-// Renewer rewrites the user data for new firewalls. The manager writes that only once, when it admits a FirewallDeployment.
+// Renewer rewrites the user data for new firewalls. firewall-controller-manager writes that only once, when it admits
+// a FirewallDeployment.
 type Renewer struct {
 	Seed client.Client
 	// Live bypasses the cache.
 	Live     client.Reader
 	Recorder clientevents.EventRecorder
-	// OwnHost is the fallback of URL.
+	// OwnHost is the host under which the provider reaches the seed's API server. See URL.
 	OwnHost string
 }
 
@@ -73,8 +74,8 @@ func (r Renewer) renewDeployment(ctx context.Context, deployment *firewallv2.Fir
 	return nil
 }
 
-// renewSets does not wait for the manager, which updates only the latest set. An older one still replaces a firewall
-// that it loses during a roll.
+// renewSets copies the user data to all sets. firewall-controller-manager updates only the latest, but during a roll an
+// older set also replaces a firewall that it loses.
 func (r Renewer) renewSets(ctx context.Context, deployment *firewallv2.FirewallDeployment) error {
 	sets, err := firewall.ListSets(ctx, r.Seed, deployment.Namespace)
 	if err != nil {

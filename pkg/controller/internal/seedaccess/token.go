@@ -16,16 +16,17 @@ import (
 
 const (
 	// tokenSecret is the ServiceAccount token Secret that firewall-controller-manager creates. kube-controller-manager
-	// keeps its CA up to date, but never replaces its token, and Gardener's rotation of the signing key passes over it.
+	// keeps its CA up to date, but never replaces its token, and Gardener's rotation of the signing key skips it.
 	tokenSecret = "firewall-controller-seed-access-" + firewall.DeploymentName
 
-	// refusalsToReissue guards against a passing fault of the API server. A new token ends the old one for good.
+	// refusalsToReissue guards against a transient fault of the API server. A new token invalidates the old one for good.
 	refusalsToReissue = 3
 	pollInterval      = time.Second
 	tokenTimeout      = 15 * time.Second
 )
 
-// workingSecret returns the token Secret once the seed accepts its token. It has a refused one issued anew.
+// workingSecret returns the token Secret once the seed accepts its token. It removes a token that is refused, so that
+// kube-controller-manager issues a new one.
 func (r Renewer) workingSecret(ctx context.Context, namespace string) (*corev1.Secret, error) {
 	var (
 		secret   *corev1.Secret

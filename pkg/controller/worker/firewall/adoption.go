@@ -25,21 +25,21 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
-// createFirewall writes a shoot's first FirewallDeployment in this seed. It adopts the firewalls that already run
-// beforehand: a set that finds no Firewall allocates one.
-func (f *Firewalls) createFirewall(ctx context.Context) error {
+// createDeployment writes a shoot's first FirewallDeployment in this seed. It first adopts the firewalls that already
+// run, because a FirewallSet that finds no Firewall allocates a new one.
+func (f *Firewalls) createDeployment(ctx context.Context) error {
 	running, state, err := f.findFirewalls(ctx)
 	if err != nil {
 		return err
 	}
-	wanted, err := f.wantedFirewall(firewall.Predecessor(f.shoot, state, running))
+	wanted, err := firewall.Deployment(f.values, firewall.Predecessor(f.values.Shoot, state, running))
 	if err != nil {
 		return err
 	}
-	if err := f.waitForFirewallManager(ctx); err != nil {
+	if err := poll.Until(ctx, poll.StepTimeout, f.checkFirewallManager); err != nil {
 		return err
 	}
-	if err := f.releaseStrays(ctx); err != nil {
+	if err := f.releaseOrphans(ctx); err != nil {
 		return err
 	}
 	for _, machine := range running {
@@ -48,7 +48,7 @@ func (f *Firewalls) createFirewall(ctx context.Context) error {
 		}
 	}
 
-	logFirewall(ctx, wanted)
+	logWrite(ctx, wanted)
 	if err := f.Seed.Create(ctx, wanted); err != nil {
 		return explainRefusal("the FirewallDeployment", err)
 	}
@@ -59,7 +59,8 @@ func (f *Firewalls) createFirewall(ctx context.Context) error {
 	return nil
 }
 
-// findFirewalls lets metal-api decide what runs. A stored Firewall whose machine is gone would get a new one.
+// findFirewalls returns the firewalls that metal-api holds, and the stored state. Only the former may be adopted:
+// a stored Firewall whose machine is gone would get a new one.
 func (f *Firewalls) findFirewalls(ctx context.Context) ([]metal.Machine, firewall.State, error) {
 	infrastructure, err := firewall.GetInfrastructure(ctx, f.Live, f.Cluster)
 	if err != nil {
@@ -67,9 +68,9 @@ func (f *Firewalls) findFirewalls(ctx context.Context) ([]metal.Machine, firewal
 	}
 	state, err := firewall.ReadState(infrastructure)
 	if err != nil {
-		logf.FromContext(ctx).Error(err, "Passing over a part of the Infrastructure's state")
+		logf.FromContext(ctx).Error(err, "Skipping an unreadable part of the Infrastructure's state")
 	}
-	running, err := f.api.Firewalls(ctx, f.shoot.Owner)
+	running, err := f.api.Firewalls(ctx, f.values.Shoot.Owner)
 	if err != nil {
 		return nil, nil, fmt.Errorf("searching for the shoot's firewall: %w", err)
 	}
@@ -77,23 +78,24 @@ func (f *Firewalls) findFirewalls(ctx context.Context) ([]metal.Machine, firewal
 		return running, state, nil
 	}
 
-	untagged, err := f.api.FirewallsOfNetwork(ctx, f.shoot.Owner, f.nodeNetworkID)
+	untagged, err := f.api.FirewallsOfNetwork(ctx, f.values.Shoot.Owner, f.values.NodeNetworkID)
 	if err != nil {
 		return nil, nil, fmt.Errorf("searching for the node network's firewall: %w", err)
 	}
 	// Another shoot may have moved in since the Infrastructure accepted the network.
-	if err := f.shoot.Owner.CheckNoForeignFirewall(untagged); err != nil {
+	if err := f.values.Shoot.Owner.CheckNoForeignFirewall(untagged); err != nil {
 		return nil, nil, err
 	}
 	if len(untagged) > 0 && !extensionscontroller.IsCreationInProcess(f.Cluster) {
 		return nil, nil, errorcode.Errorf(gardencorev1beta1.ErrorInfraDependencies,
 			"firewall %s (machine %s) serves the node network but lacks the tag %s, so it is not adopted and no other is allocated; tag it or free it, and retry",
-			untagged[0].Name, untagged[0].ID, f.shoot.Owner.Tag())
+			untagged[0].Name, untagged[0].ID, f.values.Shoot.Owner.Tag())
 	}
 	return nil, state, nil
 }
 
-// adopt returns when the manager has taken up the Firewall. From then on a set will see it, and deleting it frees the machine.
+// adopt creates the Firewall of a running machine, and waits for firewall-controller-manager's finalizer on it.
+// From then on a FirewallSet finds the Firewall, and its deletion frees the machine.
 func (f *Firewalls) adopt(ctx context.Context, machine metal.Machine, wanted *firewallv2.Firewall) error {
 	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
 		fw := &firewallv2.Firewall{}
@@ -123,8 +125,8 @@ func (f *Firewalls) adopt(ctx context.Context, machine metal.Machine, wanted *fi
 	})
 }
 
-// replaceAdoptedFirewalls returns when they are gone. They never turn ready and have dropped the shoot's rules, yet they
-// keep the shortest route until they are freed.
+// replaceAdoptedFirewalls rolls the adopted firewalls and waits until they are freed. They cannot reach this seed, so
+// they never become ready and have dropped the shoot's rules. Yet traffic prefers their route while they run.
 func (f *Firewalls) replaceAdoptedFirewalls(ctx context.Context) error {
 	return poll.Until(ctx, installationTimeout, func(ctx context.Context) error {
 		firewalls, err := firewall.List(ctx, f.Live, f.Worker.Namespace)
@@ -145,7 +147,7 @@ func (f *Firewalls) replaceAdoptedFirewalls(ctx context.Context) error {
 	})
 }
 
-// checkOneIsReady passes over adopted firewalls.
+// checkOneIsReady fails until a firewall that is not adopted is ready.
 func checkOneIsReady(firewalls []firewallv2.Firewall) error {
 	progress := "it is not requested yet"
 	for _, fw := range firewalls {
@@ -160,7 +162,8 @@ func checkOneIsReady(firewalls []firewallv2.Firewall) error {
 	return cmp.Or(refusedAllocation(firewalls), fmt.Errorf("waiting for the new firewall: %s", progress))
 }
 
-// rollSetOf can be repeated: only the latest set rolls, and its successor owns no adopted Firewall.
+// rollSetOf requests a roll of the Firewall's set. A repetition is harmless: only the latest set rolls, and the
+// set that follows owns no adopted Firewall.
 func (f *Firewalls) rollSetOf(ctx context.Context, fw firewallv2.Firewall) error {
 	if fw.DeletionTimestamp != nil {
 		return nil

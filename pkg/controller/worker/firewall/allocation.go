@@ -18,20 +18,20 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
-// waitForFirstFirewall holds the workers back while the shoot has no firewall that stays. They could not join, and would
-// be freed and allocated again at every creation timeout.
+// waitForFirstFirewall waits until a firewall has a machine that is not about to be freed by Recreate. Without a
+// firewall no worker can join, so each would be freed and allocated again at every creation timeout.
 func (f *Firewalls) waitForFirstFirewall(ctx context.Context) error {
 	return f.waitForFirewallMachines(ctx, 1, func(fw firewallv2.Firewall) bool {
 		return firewall.IsAdopted(fw) || f.isCurrent(fw) || (HasMachine(fw) && !firewall.Recreates(f.deployment))
 	})
 }
 
-// isCurrent holds for a Firewall that has a machine of the wanted kind.
+// isCurrent reports whether a Firewall has a machine that no roll is going to replace.
 func (f *Firewalls) isCurrent(fw firewallv2.Firewall) bool {
 	return HasMachine(fw) && fw.DeletionTimestamp == nil && len(firewall.RollingChanges(fw.Spec, f.deployment.Spec.Template.Spec)) == 0
 }
 
-// waitForFirewallMachines waits for allocations, and not for the installations that follow.
+// waitForFirewallMachines waits until enough Firewalls count. It does not wait for their installation.
 func (f *Firewalls) waitForFirewallMachines(ctx context.Context, wanted int, counts func(firewallv2.Firewall) bool) error {
 	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
 		firewalls, err := firewall.List(ctx, f.Seed, f.Worker.Namespace)
@@ -42,6 +42,7 @@ func (f *Firewalls) waitForFirewallMachines(ctx context.Context, wanted int, cou
 	})
 }
 
+// HasMachine reports whether a machine has been allocated for the Firewall.
 func HasMachine(fw firewallv2.Firewall) bool {
 	created := fw.Status.Conditions.Get(firewallv2.FirewallCreated)
 	return fw.Status.MachineStatus != nil || (created != nil && created.Status == firewallv2.ConditionTrue)
@@ -56,7 +57,7 @@ func RefusalOf(fw firewallv2.Firewall) string {
 	return created.Message
 }
 
-// refusedAllocation passes on the first refusal, with its code.
+// refusedAllocation returns metal-api's first refusal of a machine as an error with a code, or nil.
 func refusedAllocation(firewalls []firewallv2.Firewall) error {
 	for _, fw := range firewalls {
 		if message := RefusalOf(fw); message != "" {

@@ -18,17 +18,17 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
-// Delete returns once every firewall is freed, since the manager is removed next. The shoot is nil if it
-// never allocated anything.
+// Delete returns only when every firewall is freed, because Gardener removes firewall-controller-manager next.
+// The shoot and the client are nil if nothing was ever allocated.
 func (f *Firewalls) Delete(ctx context.Context, s *shoot.Shoot, api *metal.Client) error {
-	if err := f.releaseStrays(ctx); err != nil {
+	if err := f.releaseOrphans(ctx); err != nil {
 		return err
 	}
 	deployment, err := firewall.Get(ctx, f.Live, f.Worker.Namespace)
 	if err != nil {
 		return err
 	}
-	if err := f.deleteFirewallObjects(ctx); err != nil {
+	if err := f.deleteObjects(ctx); err != nil {
 		return err
 	}
 	if deployment != nil {
@@ -38,8 +38,8 @@ func (f *Firewalls) Delete(ctx context.Context, s *shoot.Shoot, api *metal.Clien
 		return nil
 	}
 
-	// A shoot that was restored in its sleep has a firewall without any object. The manager frees that too, since only
-	// it removes the monitor from the shoot.
+	// A shoot that was restored while hibernated has a firewall but no Firewall. We let firewall-controller-manager
+	// free it, because nothing else removes its FirewallMonitor from the shoot.
 	remaining, err := api.Firewalls(ctx, s.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's firewalls: %w", err)
@@ -47,11 +47,11 @@ func (f *Firewalls) Delete(ctx context.Context, s *shoot.Shoot, api *metal.Clien
 	if len(remaining) == 0 {
 		return nil
 	}
-	if err := f.waitForFirewallManager(ctx); err != nil {
+	if err := poll.Until(ctx, poll.StepTimeout, f.checkFirewallManager); err != nil {
 		return err
 	}
 	for _, machine := range remaining {
-		fw, err := firewall.Doomed(machine, s)
+		fw, err := firewall.ForDeletion(machine, s)
 		if err != nil {
 			return err
 		}
@@ -59,12 +59,12 @@ func (f *Firewalls) Delete(ctx context.Context, s *shoot.Shoot, api *metal.Clien
 			return err
 		}
 	}
-	return f.deleteFirewallObjects(ctx)
+	return f.deleteObjects(ctx)
 }
 
-func (f *Firewalls) deleteFirewallObjects(ctx context.Context) error {
+func (f *Firewalls) deleteObjects(ctx context.Context) error {
 	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
-		objects, err := f.firewallObjects(ctx)
+		objects, err := f.readObjects(ctx)
 		switch {
 		case err != nil || objects.isEmpty():
 			return err
@@ -82,10 +82,10 @@ func (f *Firewalls) deleteFirewallObjects(ctx context.Context) error {
 	})
 }
 
-// ForceDelete removes the firewall objects, whose manager would wait for metal-api. It frees nothing.
+// ForceDelete removes the firewall objects and frees nothing. A regular deletion would wait for metal-api.
 func (f *Firewalls) ForceDelete(ctx context.Context) error {
-	return f.releaseFirewalls(ctx, func(ctx context.Context, _ *firewallObjects) error {
-		// The manager is being removed as well, and its webhooks would refuse every change.
+	return f.release(ctx, func(ctx context.Context, _ *firewallObjects) error {
+		// firewall-controller-manager is being removed too. Webhooks that nobody serves would refuse every write.
 		return firewallmanager.DeleteWebhooks(ctx, f.Seed, f.Worker.Namespace)
 	})
 }

@@ -10,8 +10,8 @@ import (
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/egress"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/seedaccess"
@@ -24,19 +24,16 @@ const installationTimeout = 12 * time.Minute
 type Firewalls struct {
 	Seed client.Client
 	// Live bypasses the cache, for reads whose staleness could replace a machine.
-	Live   client.Reader
-	Events events.Recorder
-	Access seedaccess.Renewer
-	Egress egress.Publisher
-	// InternalPrefixes come from the provider's configuration.
-	InternalPrefixes []string
-	Worker           *extensionsv1alpha1.Worker
-	Cluster          *extensionscontroller.Cluster
+	Live    client.Reader
+	Events  events.Recorder
+	Access  seedaccess.Renewer
+	Egress  egress.Publisher
+	Worker  *extensionsv1alpha1.Worker
+	Cluster *extensionscontroller.Cluster
 
 	// Reconcile sets the remaining fields, and Settle goes on with them.
-	shoot         *shoot.Shoot
-	api           *metal.Client
-	nodeNetworkID string
+	api    *metal.Client
+	values firewall.Values
 	// deployment is the FirewallDeployment as last written, and nil during hibernation.
 	deployment *firewallv2.FirewallDeployment
 }

@@ -22,24 +22,24 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
-// wakeUpTimeout is how long a migration waits for the firewall's manager before it goes on without it.
+// wakeUpTimeout is how long a migration waits for firewall-controller-manager before it goes on without it.
 const wakeUpTimeout = 2 * time.Minute
 
-// Migrate stores the Firewalls and takes their objects away.
+// Migrate stores the Firewalls in the Infrastructure and removes their objects. The machines stay allocated.
 func (f *Firewalls) Migrate(ctx context.Context) error {
 	var stored firewall.State
-	awaitManager := sync.OnceValue(func() error {
-		err := poll.Until(ctx, wakeUpTimeout, func(ctx context.Context) error { return f.wakeFirewallManager(ctx) })
+	awaitWebhooks := sync.OnceValue(func() error {
+		err := poll.Until(ctx, wakeUpTimeout, f.wakeFirewallManager)
 		if err != nil {
-			logf.FromContext(ctx).Error(err, "Migrating without the webhooks of the firewall's manager")
+			logf.FromContext(ctx).Error(err, "Migrating without the webhooks of firewall-controller-manager")
 		}
 		return err
 	})
-	if err := f.releaseFirewalls(ctx, func(ctx context.Context, objects *firewallObjects) (err error) {
-		if stored, err = f.storeFirewalls(ctx, objects); err != nil || awaitManager() == nil {
+	if err := f.release(ctx, func(ctx context.Context, objects *firewallObjects) (err error) {
+		if stored, err = f.storeFirewalls(ctx, objects); err != nil || awaitWebhooks() == nil {
 			return err
 		}
-		// A manager that cannot run may be the very reason to leave this seed.
+		// That firewall-controller-manager cannot run in this seed may be the reason for the migration.
 		return firewallmanager.DeleteWebhooks(ctx, f.Seed, f.Worker.Namespace)
 	}); err != nil {
 		return err
@@ -50,7 +50,8 @@ func (f *Firewalls) Migrate(ctx context.Context) error {
 	return nil
 }
 
-// storeFirewalls drops what an earlier migration stored only before anything is released. A retry can only add.
+// storeFirewalls writes the Firewalls to the Infrastructure's state. It replaces the state of an earlier migration
+// as long as the release has not begun. Afterwards it only adds, because some Firewalls may be gone already.
 func (f *Firewalls) storeFirewalls(ctx context.Context, objects *firewallObjects) (firewall.State, error) {
 	infrastructure, err := firewall.GetInfrastructure(ctx, f.Live, f.Cluster)
 	if err != nil {
@@ -62,7 +63,7 @@ func (f *Firewalls) storeFirewalls(ctx context.Context, objects *firewallObjects
 		return stored, nil
 	}
 	kept := stored
-	if deployment := objects.deployment; deployment != nil && deployment.DeletionTimestamp == nil && !isHeld(deployment) {
+	if deployment := objects.deployment; deployment != nil && deployment.DeletionTimestamp == nil && !isBeingReleased(deployment) {
 		kept = nil
 	}
 	state := kept.With(objects.firewalls, objects.deployment)
@@ -79,14 +80,14 @@ func (f *Firewalls) storeFirewalls(ctx context.Context, objects *firewallObjects
 	return state, nil
 }
 
-// wakeFirewallManager fails until the manager's webhooks answer. To migrate a hibernated shoot, Gardener wakes its API
-// server but leaves the ControlPlane asleep.
+// wakeFirewallManager requests a reconcile of the ControlPlane if firewall-controller-manager is scaled down, and fails
+// until it runs. To migrate a hibernated shoot, Gardener starts the API server but does not reconcile the ControlPlane.
 func (f *Firewalls) wakeFirewallManager(ctx context.Context) error {
-	manager := &appsv1.Deployment{}
-	if err := f.Seed.Get(ctx, client.ObjectKey{Namespace: f.Worker.Namespace, Name: firewallmanager.Name}, manager); err != nil {
+	deployment := &appsv1.Deployment{}
+	if err := f.Seed.Get(ctx, client.ObjectKey{Namespace: f.Worker.Namespace, Name: firewallmanager.Name}, deployment); err != nil {
 		return fmt.Errorf("reading Deployment %s: %w", firewallmanager.Name, err)
 	}
-	if ptr.Deref(manager.Spec.Replicas, 1) > 0 {
+	if ptr.Deref(deployment.Spec.Replicas, 1) > 0 {
 		return f.checkFirewallManager(ctx)
 	}
 

@@ -25,15 +25,16 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
-// Reconcile returns when nodes can count on a firewall.
-func (f *Firewalls) Reconcile(ctx context.Context, s *shoot.Shoot, api *metal.Client, nodeNetworkID string) error {
-	f.shoot, f.api, f.nodeNetworkID = s, api, nodeNetworkID
-	// The firewall stays allocated during hibernation, and its manager is on the way down. Changes wait for the wake-up.
+// Reconcile writes the FirewallDeployment, and returns when there is a firewall through which new nodes can join.
+func (f *Firewalls) Reconcile(ctx context.Context, api *metal.Client, values firewall.Values) error {
+	f.api, f.values = api, values
+	// During hibernation the firewall stays allocated, and firewall-controller-manager is scaled down.
+	// Changes are applied after the wake-up.
 	if shoot.PhaseOf(f.Cluster.Shoot).WantsHibernation() {
 		return nil
 	}
 	for _, step := range []func(context.Context) error{
-		f.requireHMAC, f.applyFirewall, f.waitForFirstFirewall, f.replaceAdoptedFirewalls, f.restartFirewallControllers,
+		f.requireHMAC, f.applyDeployment, f.waitForFirstFirewall, f.replaceAdoptedFirewalls, f.restartFirewallControllers,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -42,14 +43,14 @@ func (f *Firewalls) Reconcile(ctx context.Context, s *shoot.Shoot, api *metal.Cl
 	return nil
 }
 
-// Settle follows the machines, which a firewall that lacks a spare server must not hold up. It then
-// publishes the firewalls' addresses.
+// Settle waits until every replica has a machine of the wanted kind, and publishes their addresses. It runs after
+// Reconcile and after the pools, so that a firewall which lacks a spare server does not block them.
 func (f *Firewalls) Settle(ctx context.Context) error {
 	if shoot.PhaseOf(f.Cluster.Shoot).WantsHibernation() {
 		return nil
 	}
 	if firewall.DeferredStrategy(f.deployment) != "" {
-		if err := f.applyFirewall(ctx); err != nil {
+		if err := f.applyDeployment(ctx); err != nil {
 			return err
 		}
 	}
@@ -60,64 +61,64 @@ func (f *Firewalls) Settle(ctx context.Context) error {
 	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error { return f.Egress.Publish(ctx, f.Cluster, f.deployment) })
 }
 
-// applyFirewall writes the FirewallDeployment if it differs. The first write fails until the tokens that the manager
-// asks for are issued.
-func (f *Firewalls) applyFirewall(ctx context.Context) error {
+// applyDeployment writes the FirewallDeployment if it differs. It retries, because the defaulting webhook refuses
+// the first write until the seed has issued the firewall's tokens.
+func (f *Firewalls) applyDeployment(ctx context.Context) error {
 	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
 		live, err := firewall.Get(ctx, f.Live, f.Worker.Namespace)
 		switch {
 		case err != nil:
 			return err
-		case live == nil || isHeld(live):
-			if err := f.createFirewall(ctx); err != nil || !firewall.AwaitsUpdate(f.shoot, f.deployment) {
+		case live == nil || isBeingReleased(live):
+			if err := f.createDeployment(ctx); err != nil || !firewall.AwaitsUpdate(f.values.Shoot, f.deployment) {
 				return err
 			}
-			// A request that came along in a migration goes into the roll that replaces the adopted firewall.
+			// The Shoot requested a newer image before its migration. One roll brings it and replaces the adopted firewall.
 			live = f.deployment
 		case live.DeletionTimestamp != nil:
 			return errors.New("the FirewallDeployment is being deleted")
 		}
-		update, err := f.findFirewallUpdate(ctx, live)
+		update, err := f.findImageUpdate(ctx, live)
 		if err != nil {
 			return err
 		}
-		wanted, err := f.updatedFirewall(live, update)
+		wanted, err := f.desiredDeployment(live, update)
 		if f.deployment = wanted; err != nil || equality.Semantic.DeepEqual(live, wanted) {
 			return err
 		}
 		if err := f.checkFirewallManager(ctx); err != nil {
 			return err
 		}
-		// A roll must not start from a dead access. With the strategy Recreate, it would take the shoot offline.
+		// A new firewall needs a working access to the seed. Without one, a roll with Recreate takes the shoot offline.
 		if len(firewall.RollingChanges(live.Spec.Template.Spec, wanted.Spec.Template.Spec)) > 0 {
 			if err := f.Access.Renew(ctx, live); err != nil {
 				return err
 			}
-			if wanted, err = f.updatedFirewall(live, update); err != nil {
+			if wanted, err = f.desiredDeployment(live, update); err != nil {
 				return err
 			}
 			f.deployment = wanted
 		}
-		logFirewall(ctx, wanted)
-		// The lock keeps us from undoing an image update that the manager made since our read.
+		logWrite(ctx, wanted)
+		// The lock protects an image update that firewall-controller-manager has made since our read.
 		if err := f.Seed.Patch(ctx, wanted, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{})); err != nil {
 			return explainRefusal("the FirewallDeployment", err)
 		}
-		f.recordFirewallChange(live, wanted)
+		f.recordChange(live, wanted)
 		return nil
 	})
 }
 
-func (f *Firewalls) wantedFirewall(live *firewallv2.FirewallDeployment) (*firewallv2.FirewallDeployment, error) {
-	return firewall.Deployment(firewall.Values{
-		Shoot:            f.shoot,
-		NodeNetworkID:    f.nodeNetworkID,
-		SSHPublicKey:     string(f.Worker.Spec.SSHPublicKey),
-		InternalPrefixes: f.InternalPrefixes,
-	}, live)
+// desiredDeployment renders the FirewallDeployment, with an update of its image unless that is nil.
+func (f *Firewalls) desiredDeployment(live *firewallv2.FirewallDeployment, update *firewall.Update) (*firewallv2.FirewallDeployment, error) {
+	wanted, err := firewall.Deployment(f.values, live)
+	if err == nil && update != nil {
+		update.Apply(f.values.Shoot, wanted, live)
+	}
+	return wanted, err
 }
 
-func logFirewall(ctx context.Context, deployment *firewallv2.FirewallDeployment) {
+func logWrite(ctx context.Context, deployment *firewallv2.FirewallDeployment) {
 	spec := deployment.Spec.Template.Spec
 	logf.FromContext(ctx).Info("Writing FirewallDeployment", "size", spec.Size, "image", spec.Image, "networks", spec.Networks)
 }
@@ -129,7 +130,7 @@ func explainRefusal(what string, err error) error {
 	return fmt.Errorf("writing %s: %w", what, err)
 }
 
-// requireHMAC explains why the manager would never start, before any machine is allocated.
+// requireHMAC refuses a token before any machine is allocated, because firewall-controller-manager cannot start with one.
 func (f *Firewalls) requireHMAC(ctx context.Context) error {
 	secret, err := kubernetesutils.GetSecretByReference(ctx, f.Seed, &f.Worker.Spec.SecretRef)
 	if err != nil {
@@ -143,18 +144,14 @@ func (f *Firewalls) requireHMAC(ctx context.Context) error {
 	return err
 }
 
-func (f *Firewalls) waitForFirewallManager(ctx context.Context) error {
-	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error { return f.checkFirewallManager(ctx) })
-}
-
-// checkFirewallManager fails until the manager defaults what we write. A deployment created without that would never
-// get user data.
+// checkFirewallManager fails until firewall-controller-manager runs and its defaulting webhook is registered.
+// A FirewallDeployment that is created earlier never gets user data.
 func (f *Firewalls) checkFirewallManager(ctx context.Context) error {
-	manager := &appsv1.Deployment{}
-	if err := f.Seed.Get(ctx, client.ObjectKey{Namespace: f.Worker.Namespace, Name: firewallmanager.Name}, manager); err != nil {
+	deployment := &appsv1.Deployment{}
+	if err := f.Seed.Get(ctx, client.ObjectKey{Namespace: f.Worker.Namespace, Name: firewallmanager.Name}, deployment); err != nil {
 		return fmt.Errorf("waiting for %s: %w", firewallmanager.Name, err)
 	}
-	if manager.Status.ReadyReplicas == 0 {
+	if deployment.Status.ReadyReplicas == 0 {
 		return fmt.Errorf("waiting for %s: it has no ready replica", firewallmanager.Name)
 	}
 	key := client.ObjectKey{Name: firewallmanager.WebhookConfigurationName(f.Worker.Namespace)}
@@ -164,14 +161,30 @@ func (f *Firewalls) checkFirewallManager(ctx context.Context) error {
 	return nil
 }
 
-// recordFirewallChange tells of a write that makes the manager replace a machine, or that leaves the strategy as it was.
-func (f *Firewalls) recordFirewallChange(before, after *firewallv2.FirewallDeployment) {
+// recordChange writes an event if the write rolls the firewall, or if the update strategy is not the Shoot's.
+func (f *Firewalls) recordChange(before, after *firewallv2.FirewallDeployment) {
 	if changes := firewall.RollingChanges(before.Spec.Template.Spec, after.Spec.Template.Spec); len(changes) > 0 {
 		f.Events.Record(events.FirewallRolling, after.Name, "Rolling the firewall: %s", strings.Join(changes, ", "))
 	}
 	if reason := firewall.DeferredStrategy(after); reason != "" {
 		f.Events.Record(events.FirewallStrategyKept, after.Name, "%s", reason)
-	} else if f.shoot.Firewall.UpdateStrategy == "" && firewall.Recreates(after) {
+	} else if f.values.Shoot.Firewall.UpdateStrategy == "" && firewall.Recreates(after) {
 		f.Events.Record(events.FirewallStrategyKept, after.Name+"/unset", "firewall.updateStrategy is not set, so the firewall keeps Recreate")
 	}
+}
+
+// findImageUpdate returns nil, without a call to metal-api, unless the Shoot has a new request for the newest image.
+func (f *Firewalls) findImageUpdate(ctx context.Context, live *firewallv2.FirewallDeployment) (*firewall.Update, error) {
+	if !firewall.AwaitsUpdate(f.values.Shoot, live) {
+		return nil, nil
+	}
+	images, err := f.api.Images(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("looking for a newer firewall image: %w", err)
+	}
+	running, err := f.api.Firewalls(ctx, f.values.Shoot.Owner)
+	if err != nil {
+		return nil, fmt.Errorf("searching for the shoot's firewall: %w", err)
+	}
+	return &firewall.Update{Images: images, Running: running}, nil
 }

@@ -15,15 +15,16 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/poll"
 )
 
-// finalizerHold keeps a deleted deployment or set until its Firewalls are gone. A manager with a stale cache can adopt
-// an orphan again, and the garbage collector would then delete it for its missing owner, which frees the machine.
-const finalizerHold = metalv1alpha1.GroupName + "/release-firewalls"
+// finalizerRelease keeps a deleted deployment or set until its Firewalls are gone. With a stale cache,
+// firewall-controller-manager can make the set own an orphaned Firewall again. If the set were gone, the garbage
+// collector would delete that Firewall, which frees its machine.
+const finalizerRelease = metalv1alpha1.GroupName + "/release-firewalls"
 
-// catchUpPolls is how long the manager gets to see that the owners are deleted. While it takes one for alive, it replaces
-// each dependent that it misses, and allocates a server for that.
+// catchUpPolls is how many polls firewall-controller-manager gets to see that the deployment and the sets are deleted.
+// Until it has, it replaces each set or Firewall that disappears, and allocates a server for that.
 const catchUpPolls = 3
 
-// firewallObjects are those of one shoot.
+// firewallObjects are all of firewall-controller-manager's objects in a shoot's namespace.
 type firewallObjects struct {
 	// deployment may be nil.
 	deployment *firewallv2.FirewallDeployment
@@ -31,7 +32,7 @@ type firewallObjects struct {
 	firewalls  []firewallv2.Firewall
 }
 
-func (f *Firewalls) firewallObjects(ctx context.Context) (objects *firewallObjects, err error) {
+func (f *Firewalls) readObjects(ctx context.Context) (objects *firewallObjects, err error) {
 	objects = &firewallObjects{}
 	if objects.deployment, err = firewall.Get(ctx, f.Live, f.Worker.Namespace); err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func (f *Firewalls) firewallObjects(ctx context.Context) (objects *firewallObjec
 	return objects, err
 }
 
-// owners lists the deployment first.
+// owners returns the deployment, and then the sets.
 func (o *firewallObjects) owners() (owners []client.Object) {
 	if o.deployment != nil {
 		owners = append(owners, o.deployment)
@@ -68,18 +69,18 @@ func (o *firewallObjects) isEmpty() bool {
 	return len(o.owners())+len(o.firewalls) == 0
 }
 
-func isHeld(owner client.Object) bool {
-	return controllerutil.ContainsFinalizer(owner, finalizerHold)
+func isBeingReleased(owner client.Object) bool {
+	return controllerutil.ContainsFinalizer(owner, finalizerRelease)
 }
 
-// releaseFirewalls removes the firewall objects and leaves the machines allocated, while the manager runs.
-// prepare sees each reading of the objects before any of them is touched.
-func (f *Firewalls) releaseFirewalls(ctx context.Context, prepare func(context.Context, *firewallObjects) error) error {
+// release removes the firewall objects while firewall-controller-manager runs, and leaves the machines allocated.
+// It calls prepare after each read of the objects, before it changes any.
+func (f *Firewalls) release(ctx context.Context, prepare func(context.Context, *firewallObjects) error) error {
 	waited := 0
 	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
-		// The manager may have added one meanwhile, so each step is followed by a new look.
+		// firewall-controller-manager may create an object at any time, so the objects are read again after each step.
 		for {
-			objects, err := f.firewallObjects(ctx)
+			objects, err := f.readObjects(ctx)
 			if err != nil || objects.isEmpty() {
 				return err
 			}
@@ -89,7 +90,7 @@ func (f *Firewalls) releaseFirewalls(ctx context.Context, prepare func(context.C
 			if objects.liveOwner() != nil {
 				waited = 0
 			} else if waited++; waited <= catchUpPolls {
-				return errors.New("waiting for the firewall's manager to see the deletion")
+				return errors.New("waiting for firewall-controller-manager to see the deletion")
 			}
 			if err := f.releaseNext(ctx, objects); err != nil {
 				return fmt.Errorf("releasing the firewall objects: %w", err)
@@ -98,41 +99,42 @@ func (f *Firewalls) releaseFirewalls(ctx context.Context, prepare func(context.C
 	})
 }
 
-// releaseNext works from the top down, since each owner would replace what it misses, and then lets the owners go.
+// releaseNext takes one step. It first marks the owners as deleted, from the top down, because a live owner replaces
+// what it misses. It then removes the Firewalls, and at last the owners' finalizers.
 func (f *Firewalls) releaseNext(ctx context.Context, objects *firewallObjects) error {
 	if owner := objects.liveOwner(); owner != nil {
-		return f.deleteUnmanaged(ctx, owner, finalizerHold)
+		return f.deleteWithoutFreeing(ctx, owner, finalizerRelease)
 	}
 	if len(objects.firewalls) > 0 {
-		return f.deleteUnmanaged(ctx, &objects.firewalls[0])
+		return f.deleteWithoutFreeing(ctx, &objects.firewalls[0])
 	}
 	owners := objects.owners()
-	return f.deleteUnmanaged(ctx, owners[len(owners)-1])
+	return f.deleteWithoutFreeing(ctx, owners[len(owners)-1])
 }
 
-// deleteUnmanaged replaces an object's finalizers and deletes it, unless the manager has put its own back in between.
-// No finalizer can be added after that.
-func (f *Firewalls) deleteUnmanaged(ctx context.Context, object client.Object, hold ...string) error {
+// deleteWithoutFreeing replaces an object's finalizers and deletes it. The deletion fails if firewall-controller-manager
+// has put its finalizer back in between. Afterwards the API server accepts no new finalizer.
+func (f *Firewalls) deleteWithoutFreeing(ctx context.Context, object client.Object, finalizers ...string) error {
 	deleted := object.GetDeletionTimestamp() != nil
 	patch := client.MergeFromWithOptions(object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
-	object.SetFinalizers(hold)
+	object.SetFinalizers(finalizers)
 	if err := f.Seed.Patch(ctx, object, patch); err != nil || deleted {
 		return client.IgnoreNotFound(err)
 	}
 	propagation := metav1.DeletePropagationBackground
-	// A set knows its orphans by their labels. A deployment does not, and would replace them.
+	// Firewalls are orphaned, since their set still finds them by their labels. A deployment would replace an orphaned set.
 	if _, isSet := object.(*firewallv2.FirewallSet); isSet {
 		propagation = metav1.DeletePropagationOrphan
 	}
 	return client.IgnoreNotFound(f.Seed.Delete(ctx, object, client.PropagationPolicy(propagation), client.Preconditions{ResourceVersion: new(object.GetResourceVersion())}))
 }
 
-// releaseStrays clears away an unfinished release, and sets that have lost their deployment. No new set could adopt
-// their Firewalls.
-func (f *Firewalls) releaseStrays(ctx context.Context) error {
-	objects, err := f.firewallObjects(ctx)
-	if err != nil || len(objects.owners()) == 0 || (objects.deployment != nil && !isHeld(objects.deployment)) {
+// releaseOrphans finishes a release that was interrupted, and releases sets that have lost their deployment. While
+// such a set owns a Firewall, no new set can adopt it.
+func (f *Firewalls) releaseOrphans(ctx context.Context) error {
+	objects, err := f.readObjects(ctx)
+	if err != nil || len(objects.owners()) == 0 || (objects.deployment != nil && !isBeingReleased(objects.deployment)) {
 		return err
 	}
-	return f.releaseFirewalls(ctx, func(context.Context, *firewallObjects) error { return nil })
+	return f.release(ctx, func(context.Context, *firewallObjects) error { return nil })
 }

@@ -37,7 +37,7 @@ func (f *Firewalls) restartFirewallControllers(ctx context.Context) error {
 			if fw.DeletionTimestamp != nil || firewall.IsAdopted(fw) || fw.Annotations[annotationKubeconfig] == kubeconfig {
 				continue
 			}
-			// The controller learns the name from there. An earlier restart would read the old CA again.
+			// firewall-controller takes the kubeconfig's name from this status. An earlier restart would read the old CA again.
 			if access := fw.Status.ShootAccess; access == nil || access.GenericKubeconfigSecretName != kubeconfig {
 				return fmt.Errorf("waiting for %s to tell Firewall %s of the shoot's new CA", firewallmanager.Name, fw.Name)
 			}
