@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -60,6 +61,9 @@ type run struct {
 	provider *provider
 	// shoots are the namespaces.
 	shoots []string
+	// fakes holds the fakes by namespace. The mutex guards it while the seed is filled.
+	fakes map[string]fakes
+	mutex sync.Mutex
 	// audited is how much of the audit log has been read.
 	audited int64
 	result  Result

@@ -3,32 +3,27 @@ package bench
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
-	"crypto/rsa"
 	"errors"
 	"fmt"
-	"io"
+	"strings"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	extensionssecretsmanager "github.com/gardener/gardener/extensions/pkg/util/secret/manager"
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	"github.com/go-logr/logr"
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/rsakeys"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/gardenlet"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
@@ -42,17 +37,15 @@ const (
 	otherSecretBytes = 4 << 10
 	partition        = "partition-a"
 	shootName        = "bench"
-	userDataSecret   = "user-data"
+	// userDataBytes is about the size of real user data, with its certificates and tokens.
+	userDataBytes = 8 << 10
 )
 
 func (r *run) fill(ctx context.Context) error {
 	// Making the keys would take hours. They are of Gardener's size, since each reconcile parses them.
-	key, err := rsa.GenerateKey(rand.Reader, 3072)
-	if err != nil {
+	if err := rsakeys.ReuseOne(3072); err != nil {
 		return err
 	}
-	secretsutils.GenerateKey = func(io.Reader, int) (*rsa.PrivateKey, error) { return key, nil }
-
 	if err := r.fillMetal(); err != nil {
 		return err
 	}
@@ -63,7 +56,7 @@ func (r *run) fill(ctx context.Context) error {
 	for i := range numbers {
 		numbers[i] = i
 	}
-	r.shoots = make([]string, r.Shoots)
+	r.shoots, r.fakes = make([]string, r.Shoots), map[string]fakes{}
 	return forEach(ctx, numbers, r.addShoot)
 }
 
@@ -88,7 +81,13 @@ func (r *run) addShoot(ctx context.Context, number int) error {
 	if err != nil {
 		return err
 	}
+	g := &fakeseed.Gardenlet{Manifests: s.Manifests(), Namespace: s.Namespace}
+	r.mutex.Lock()
 	r.shoots[number] = s.Namespace
+	r.fakes[s.Namespace] = fakes{gardenlet: g, controllers: fakeseed.NewControllers(r.seed.Client, s.Namespace, fakeseed.Options{
+		FirewallUserData: strings.Repeat("u", userDataBytes),
+	})}
+	r.mutex.Unlock()
 	if number == 0 {
 		if err := s.ReconcileOperatingSystemConfigs(ctx); err != nil {
 			return err
@@ -97,15 +96,15 @@ func (r *run) addShoot(ctx context.Context, number int) error {
 	if err := r.addProviderSecrets(ctx, s.Namespace); err != nil {
 		return err
 	}
-	objects, err := r.gardenersObjects(s.Namespace, s.Object())
+	objects, err := r.gardenersObjects(g)
 	if err != nil {
 		return err
 	}
 	if err := seed.Create(ctx, r.seed.Client, objects...); err != nil {
 		return err
 	}
-	for _, name := range []string{cloudcontroller.Name, firewallmanager.Name, v1beta1constants.DeploymentNameMachineControllerManager} {
-		if err := r.addReadyDeployment(ctx, s.Namespace, name); err != nil {
+	for _, name := range []string{cloudcontroller.Name, v1beta1constants.DeploymentNameMachineControllerManager} {
+		if err := fakeseed.CreateReadyDeployment(ctx, r.seed.Client, s.Namespace, name, 1); err != nil {
 			return err
 		}
 	}
@@ -127,8 +126,9 @@ func (r *run) addProviderSecrets(ctx context.Context, namespace string) error {
 	return err
 }
 
-// gardenersObjects have no extension resources among them yet.
-func (r *run) gardenersObjects(namespace string, shoot *gardencorev1beta1.Shoot) ([]client.Object, error) {
+// gardenersObjects returns what Gardener has put into the namespace before the provider's first reconcile.
+func (r *run) gardenersObjects(g *fakeseed.Gardenlet) ([]client.Object, error) {
+	namespace := g.Namespace
 	kubeconfig, err := r.shootKubeconfig(namespace)
 	if err != nil {
 		return nil, err
@@ -136,11 +136,8 @@ func (r *run) gardenersObjects(namespace string, shoot *gardencorev1beta1.Shoot)
 	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
 	objects := []client.Object{
 		&corev1.Secret{ObjectMeta: named(v1beta1constants.SecretNameGardenerInternal), Data: map[string][]byte{secretsutils.DataKeyKubeconfig: kubeconfig}},
-		&corev1.Secret{ObjectMeta: named(userDataSecret), Data: map[string][]byte{userDataSecret: bytes.Repeat([]byte("u"), 8<<10)}},
-		&extensionsv1alpha1.DNSRecord{ObjectMeta: named(shootName + "-" + v1beta1constants.DNSRecordExternalName), Spec: extensionsv1alpha1.DNSRecordSpec{
-			Name: "api." + *shoot.Spec.DNS.Domain, RecordType: extensionsv1alpha1.DNSRecordTypeA, Values: []string{"192.0.2.10"},
-		}},
-		&admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: firewallmanager.WebhookConfigurationName(namespace)}},
+		&corev1.Secret{ObjectMeta: named(fakeseed.UserDataSecret), Data: map[string][]byte{fakeseed.UserDataSecret: bytes.Repeat([]byte("u"), userDataBytes)}},
+		g.DNSRecord(),
 	}
 	for i := range otherSecrets {
 		objects = append(objects, &corev1.Secret{ObjectMeta: named(fmt.Sprint("other-", i)), Data: map[string][]byte{"data": bytes.Repeat([]byte("s"), otherSecretBytes)}})
@@ -160,21 +157,22 @@ func (r *run) shootKubeconfig(namespace string) ([]byte, error) {
 	return clientcmd.Write(*config)
 }
 
-// create lets the provider do each shoot's first reconcile, with more workers than it has afterwards.
+// create lets the provider do each shoot's first reconcile, with more concurrency than it has afterwards.
 func (r *run) create(ctx context.Context) error {
 	if err := r.provider.start(ctx, r.seed, "--infrastructure-max-concurrent-reconciles=10", "--controlplane-max-concurrent-reconciles=50",
 		"--worker-max-concurrent-reconciles=100", "--disable-controllers=healthcheck", "--leader-election=false"); err != nil {
 		return err
 	}
 	defer r.provider.stop()
-	defer steps.Background(func(ctx context.Context) { steps.Loop(ctx, r.seed.Options.Log, r.standIn) })()
+	defer steps.Background(func(ctx context.Context) { steps.Loop(ctx, r.seed.Options.Log, r.settleFakes) })()
 
 	for _, kind := range []extensionKind{infrastructures, controlPlanes, workers} {
 		if err := forEach(ctx, r.shoots, func(ctx context.Context, namespace string) error {
-			object, err := r.extensionResource(kind, namespace)
+			object, err := extensionResource(r.fakes[namespace].gardenlet, kind)
 			if err != nil {
 				return err
 			}
+			object.SetAnnotations(map[string]string{v1beta1constants.GardenerOperation: v1beta1constants.GardenerOperationReconcile})
 			return r.seed.Client.Create(ctx, object)
 		}); err != nil {
 			return err
@@ -186,28 +184,13 @@ func (r *run) create(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) extensionResource(kind extensionKind, namespace string) (client.Object, error) {
-	shoot := r.example.Shoot
-	meta := metav1.ObjectMeta{Namespace: namespace, Name: shootName, Annotations: map[string]string{v1beta1constants.GardenerOperation: v1beta1constants.GardenerOperationReconcile}}
-	credentials := corev1.SecretReference{Namespace: namespace, Name: v1beta1constants.SecretNameCloudProvider}
-	spec := extensionsv1alpha1.DefaultSpec{Type: metalv1alpha1.ProviderType}
+func extensionResource(g *fakeseed.Gardenlet, kind extensionKind) (client.Object, error) {
 	switch kind {
 	case infrastructures:
-		spec.ProviderConfig = shoot.Spec.Provider.InfrastructureConfig.DeepCopy()
-		return &extensionsv1alpha1.Infrastructure{ObjectMeta: meta, Spec: extensionsv1alpha1.InfrastructureSpec{DefaultSpec: spec, Region: shoot.Spec.Region, SecretRef: credentials}}, nil
+		return g.Infrastructure(), nil
 	case controlPlanes:
-		spec.ProviderConfig = shoot.Spec.Provider.ControlPlaneConfig.DeepCopy()
-		return &extensionsv1alpha1.ControlPlane{ObjectMeta: meta, Spec: extensionsv1alpha1.ControlPlaneSpec{DefaultSpec: spec, Region: shoot.Spec.Region, SecretRef: credentials}}, nil
+		return g.ControlPlane(), nil
+	default:
+		return g.Worker()
 	}
-	w := &extensionsv1alpha1.Worker{ObjectMeta: meta, Spec: extensionsv1alpha1.WorkerSpec{DefaultSpec: spec, Region: shoot.Spec.Region, SecretRef: credentials}}
-	for _, worker := range shoot.DeepCopy().Spec.Provider.Workers {
-		pool, err := impact.WorkerPool(shoot.DeepCopy(), worker)
-		if err != nil {
-			return nil, err
-		}
-		pool.Minimum, pool.Maximum, pool.MaxSurge = worker.Minimum, worker.Maximum, *worker.MaxSurge
-		pool.UserDataSecretRef = corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: userDataSecret}, Key: userDataSecret}
-		w.Spec.Pools = append(w.Spec.Pools, pool)
-	}
-	return w, nil
 }

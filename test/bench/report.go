@@ -24,7 +24,7 @@ func (r Result) String() string {
 	}
 
 	row("%d shoots, each with %d other Secrets of %d KiB, and %d other networks in metal-api.", r.Shoots, otherSecrets, otherSecretBytes>>10, otherNetworks)
-	row("Their keys were made beforehand, stand-ins replace their programs, and the rate limit towards the seed is tripled.\n")
+	row("Their keys were made beforehand, fakes replace their programs, and the rate limit towards the seed is tripled.\n")
 	row("Per shoot, with nothing to change\tInfrastructure and ControlPlane\tWorker\tHealth checks\tA start")
 	perShoot("metal-api calls", "%.1f", func(p Phase) float64 { return float64(p.MetalCalls) })
 	perShoot("metal-api bytes", "%.0f", func(p Phase) float64 { return float64(p.MetalBytes) })

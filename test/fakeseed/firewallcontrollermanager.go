@@ -1,4 +1,4 @@
-package faults_test
+package fakeseed
 
 import (
 	"cmp"
@@ -14,7 +14,6 @@ import (
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
-	"github.com/metal-stack/metal-go/api/client/machine"
 	"github.com/metal-stack/metal-go/api/models"
 	metalnet "github.com/metal-stack/metal-lib/pkg/net"
 	appsv1 "k8s.io/api/apps/v1"
@@ -29,13 +28,13 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// firewallManager stands in for firewall-controller-manager, and for the firewalls that report to it.
-type firewallManager struct {
-	client client.Client
-	metal  *datacenter
-	// userData leads a firewall to this seed, and to no other for as long as it runs.
+// firewallControllerManager fakes that program, and also the status that the firewalls report to it.
+type firewallControllerManager struct {
+	client  client.Client
+	servers firewallServers
+	// userData connects a firewall to this seed. A running firewall cannot be connected to another.
 	userData string
-	newName  func(prefix string) string
+	names    Names
 	cache    laggingCache
 }
 
@@ -47,9 +46,9 @@ type firewallObjects struct {
 
 func listFirewallObjects(ctx context.Context, c client.Client) (all firewallObjects, err error) {
 	var errs [3]error
-	all.deployments, errs[0] = list[*firewallv2.FirewallDeployment](ctx, c, &firewallv2.FirewallDeploymentList{})
-	all.sets, errs[1] = list[*firewallv2.FirewallSet](ctx, c, &firewallv2.FirewallSetList{})
-	all.firewalls, errs[2] = list[*firewallv2.Firewall](ctx, c, &firewallv2.FirewallList{})
+	all.deployments, errs[0] = List[*firewallv2.FirewallDeployment](ctx, c, &firewallv2.FirewallDeploymentList{})
+	all.sets, errs[1] = List[*firewallv2.FirewallSet](ctx, c, &firewallv2.FirewallSetList{})
+	all.firewalls, errs[2] = List[*firewallv2.Firewall](ctx, c, &firewallv2.FirewallList{})
 	return all, errors.Join(errs[:]...)
 }
 
@@ -57,8 +56,8 @@ func ownedBy[Object client.Object](owner client.Object, objects []Object) []Obje
 	return where(objects, func(object Object) bool { return metav1.IsControlledBy(object, owner) })
 }
 
-// act goes from the Firewalls up, so that a change takes one turn for each level on its way down.
-func (m *firewallManager) act(ctx context.Context) error {
+// turn reconciles Firewalls, then sets, then deployments. A change of a deployment thus needs one turn for each level.
+func (m *firewallControllerManager) turn(ctx context.Context) error {
 	if err := m.client.Get(ctx, client.ObjectKey{Name: firewallmanager.Name}, &appsv1.Deployment{}); err != nil {
 		return client.IgnoreNotFound(err)
 	}
@@ -77,22 +76,21 @@ func (m *firewallManager) act(ctx context.Context) error {
 	); err != nil {
 		return err
 	}
-	// The collector comes second, which is the worse outcome of the race between the two.
+	// In a real seed the garbage collector races with this controller. Running it second is the worse outcome.
 	return collectFirewallGarbage(ctx, m.client, all)
 }
 
-func (m *firewallManager) reconcileFirewall(ctx context.Context, fw *firewallv2.Firewall) error {
-	machines := where(m.metal.ownFirewalls(), func(found *models.V1MachineResponse) bool { return *found.Allocation.Name == fw.Name })
+func (m *firewallControllerManager) reconcileFirewall(ctx context.Context, fw *firewallv2.Firewall) error {
+	machines := m.servers.find(fw.Name)
 	if isDeleted(fw) {
 		if !controllerutil.ContainsFinalizer(fw, firewallv2.FinalizerName) {
 			return nil
 		}
 		return errors.Join(each(machines, func(found *models.V1MachineResponse) error {
-			_, err := m.metal.Client().Machine().FreeMachine(machine.NewFreeMachineParams().WithID(*found.ID), nil)
-			return err
-		}), release(ctx, m.client, fw, firewallv2.FinalizerName))
+			return m.servers.free(*found.ID)
+		}), removeFinalizer(ctx, m.client, fw, firewallv2.FinalizerName))
 	}
-	if err := hold(ctx, m.client, fw, firewallv2.FinalizerName); err != nil {
+	if err := addFinalizer(ctx, m.client, fw, firewallv2.FinalizerName); err != nil {
 		return err
 	}
 
@@ -101,7 +99,7 @@ func (m *firewallManager) reconcileFirewall(ctx context.Context, fw *firewallv2.
 	setConditions(fw, true, firewallv2.FirewallCreated)
 	if len(machines) == 0 {
 		fw.Status.Phase = firewallv2.FirewallPhaseCreating
-		if err := m.metal.allocateFirewall(fw.Name, fw.Spec, m.metal.cluster.Tag()); err != nil {
+		if err := m.servers.allocate(fw.Name, fw.Spec); err != nil {
 			return err
 		}
 	} else {
@@ -133,12 +131,13 @@ func setConditions(fw *firewallv2.Firewall, holds bool, types ...firewallv2.Cond
 	}
 	for _, conditionType := range types {
 		if current := fw.Status.Conditions.Get(conditionType); current == nil || current.Status != status {
-			fw.Status.Conditions.Set(firewallv2.NewCondition(conditionType, status, "StandIn", ""))
+			fw.Status.Conditions.Set(firewallv2.NewCondition(conditionType, status, "Fake", ""))
 		}
 	}
 }
 
-func isReady(fw *firewallv2.Firewall) bool {
+// IsFirewallReady judges a Firewall as firewall-controller-manager does.
+func IsFirewallReady(fw *firewallv2.Firewall) bool {
 	return firewallv2.EvaluateFirewallStatus(fw, 0, 0).Result == firewallv2.FirewallStatusReady
 }
 
@@ -147,10 +146,10 @@ func finalize[Object client.Object](ctx context.Context, c client.Client, owner 
 	if len(dependents) > 0 && controllerutil.ContainsFinalizer(owner, firewallv2.FinalizerName) {
 		return deleteAll(ctx, c, dependents)
 	}
-	return release(ctx, c, owner, firewallv2.FinalizerName)
+	return removeFinalizer(ctx, c, owner, firewallv2.FinalizerName)
 }
 
-func (m *firewallManager) reconcileSet(ctx context.Context, set *firewallv2.FirewallSet, firewalls []*firewallv2.Firewall) error {
+func (m *firewallControllerManager) reconcileSet(ctx context.Context, set *firewallv2.FirewallSet, firewalls []*firewallv2.Firewall) error {
 	firewalls = where(firewalls, func(fw *firewallv2.Firewall) bool {
 		return labels.SelectorFromSet(set.Spec.Selector).Matches(labels.Set(fw.Labels))
 	})
@@ -158,7 +157,7 @@ func (m *firewallManager) reconcileSet(ctx context.Context, set *firewallv2.Fire
 		return finalize(ctx, m.client, set, ownedBy(set, firewalls))
 	}
 	if err := errors.Join(
-		hold(ctx, m.client, set, firewallv2.FinalizerName),
+		addFinalizer(ctx, m.client, set, firewallv2.FinalizerName),
 		each(firewalls, func(fw *firewallv2.Firewall) error { return m.adopt(ctx, set, fw) }),
 	); err != nil {
 		return err
@@ -167,7 +166,7 @@ func (m *firewallManager) reconcileSet(ctx context.Context, set *firewallv2.Fire
 	owned := ownedBy(set, firewalls)
 	if len(owned) < set.Spec.Replicas {
 		fw := &firewallv2.Firewall{
-			ObjectMeta: metav1.ObjectMeta{Name: m.newName(set.Namespace + "-firewall"), Labels: labels.Merge(set.Spec.Template.Labels, set.Labels)},
+			ObjectMeta: metav1.ObjectMeta{Name: m.names.next(set.Namespace + "-firewall"), Labels: labels.Merge(set.Spec.Template.Labels, set.Labels)},
 			Spec:       set.Spec.Template.Spec,
 		}
 		fw.OwnerReferences = controlledBy(set, "FirewallSet")
@@ -177,7 +176,7 @@ func (m *firewallManager) reconcileSet(ctx context.Context, set *firewallv2.Fire
 	if err := deleteAll(ctx, m.client, owned[set.Spec.Replicas:]); err != nil {
 		return err
 	}
-	status := firewallv2.FirewallSetStatus{TargetReplicas: set.Spec.Replicas, ReadyReplicas: len(where(owned[:set.Spec.Replicas], isReady))}
+	status := firewallv2.FirewallSetStatus{TargetReplicas: set.Spec.Replicas, ReadyReplicas: len(where(owned[:set.Spec.Replicas], IsFirewallReady))}
 	if set.Status == status {
 		return nil
 	}
@@ -186,7 +185,7 @@ func (m *firewallManager) reconcileSet(ctx context.Context, set *firewallv2.Fire
 }
 
 // adopt takes a Firewall that has no owner, and overwrites the spec of all that the set owns.
-func (m *firewallManager) adopt(ctx context.Context, set *firewallv2.FirewallSet, fw *firewallv2.Firewall) error {
+func (m *firewallControllerManager) adopt(ctx context.Context, set *firewallv2.FirewallSet, fw *firewallv2.Firewall) error {
 	ownerless := metav1.GetControllerOf(fw) == nil
 	outdated := metav1.IsControlledBy(fw, set) && !equality.Semantic.DeepEqual(fw.Spec, set.Spec.Template.Spec)
 	if isDeleted(fw) || !ownerless && !outdated {
@@ -200,14 +199,14 @@ func controlledBy(owner client.Object, kind string) []metav1.OwnerReference {
 	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, firewallv2.GroupVersion.WithKind(kind))}
 }
 
-func (m *firewallManager) reconcileDeployment(ctx context.Context, deployment *firewallv2.FirewallDeployment, owned []*firewallv2.FirewallSet) error {
+func (m *firewallControllerManager) reconcileDeployment(ctx context.Context, deployment *firewallv2.FirewallDeployment, owned []*firewallv2.FirewallSet) error {
 	if isDeleted(deployment) {
 		return finalize(ctx, m.client, deployment, owned)
 	}
-	// The real manager does this in its webhook. Here it is written together with the finalizer.
+	// The real program sets the user data in its webhook. Here it is written together with the finalizer.
 	template := &deployment.Spec.Template
 	template.Spec.Userdata = cmp.Or(template.Spec.Userdata, m.userData)
-	if err := hold(ctx, m.client, deployment, firewallv2.FinalizerName); err != nil {
+	if err := addFinalizer(ctx, m.client, deployment, firewallv2.FinalizerName); err != nil {
 		return err
 	}
 	if len(owned) == 0 {
@@ -238,8 +237,8 @@ func (m *firewallManager) reconcileDeployment(ctx context.Context, deployment *f
 }
 
 // publishEgressCIDRs writes the firewalls' external IPs and the Infrastructure's egress IPs to its status.
-func (m *firewallManager) publishEgressCIDRs(ctx context.Context, deployment *firewallv2.FirewallDeployment, firewalls []*firewallv2.Firewall) error {
-	infrastructures, err := list[*extensionsv1alpha1.Infrastructure](ctx, m.client, &extensionsv1alpha1.InfrastructureList{})
+func (m *firewallControllerManager) publishEgressCIDRs(ctx context.Context, deployment *firewallv2.FirewallDeployment, firewalls []*firewallv2.Firewall) error {
+	infrastructures, err := List[*extensionsv1alpha1.Infrastructure](ctx, m.client, &extensionsv1alpha1.InfrastructureList{})
 	if err != nil || isDeleted(deployment) {
 		return err
 	}
@@ -282,10 +281,10 @@ func revision(set *firewallv2.FirewallSet) int {
 	return number
 }
 
-func (m *firewallManager) createSet(ctx context.Context, deployment *firewallv2.FirewallDeployment, revision int) error {
+func (m *firewallControllerManager) createSet(ctx context.Context, deployment *firewallv2.FirewallDeployment, revision int) error {
 	return m.client.Create(ctx, &firewallv2.FirewallSet{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:            m.newName(deployment.Name),
+			Name:            m.names.next(deployment.Name),
 			Labels:          maps.Clone(deployment.Labels),
 			Annotations:     map[string]string{firewallv2.RevisionAnnotation: fmt.Sprint(revision)},
 			OwnerReferences: controlledBy(deployment, "FirewallDeployment"),

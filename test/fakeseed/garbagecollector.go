@@ -1,4 +1,4 @@
-package faults_test
+package fakeseed
 
 import (
 	"context"
@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-// collectFirewallGarbage stands in for Kubernetes' garbage collector, where a wrong deletion frees a machine. It reads
-// the objects anew if what was seen earlier in the turn gives it work.
+// collectFirewallGarbage fakes Kubernetes' garbage collector for the firewall objects, where a wrong deletion frees a
+// server. It reads the objects again only if those that were read earlier in the turn give it work.
 func collectFirewallGarbage(ctx context.Context, c client.Client, seen firewallObjects) error {
 	objects := seen.flat()
 	if !slices.ContainsFunc(objects, func(object client.Object) bool { return orphansDependents(object) || lostOwner(object, objects) }) {
@@ -27,7 +27,7 @@ func collectFirewallGarbage(ctx context.Context, c client.Client, seen firewallO
 			return errors.Join(each(ownedBy(owner, objects), func(dependent client.Object) error {
 				dependent.SetOwnerReferences(nil)
 				return c.Update(ctx, dependent)
-			}), release(ctx, c, owner, metav1.FinalizerOrphanDependents))
+			}), removeFinalizer(ctx, c, owner, metav1.FinalizerOrphanDependents))
 		}),
 		deleteAll(ctx, c, where(objects, func(object client.Object) bool { return lostOwner(object, objects) })),
 	)

@@ -1,4 +1,4 @@
-package faults_test
+package fakeseed
 
 import (
 	"context"
@@ -15,88 +15,94 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
 )
 
 const (
-	userDataSecret     = "user-data"
-	labelLegacyPurpose = "garden.sapcloud.io/purpose"
-	// finalizerReconciler stands for the one with which Gardener's reconciler keeps a deleted Worker.
-	finalizerReconciler = "extensions.gardener.cloud/worker"
+	// UserDataSecret names the Secret with the user data of all pools, and its key.
+	UserDataSecret = "user-data"
+	// LabelLegacyPurpose marks the class secrets of a shoot that was taken over.
+	LabelLegacyPurpose = "garden.sapcloud.io/purpose"
+	// WorkerFinalizer is the finalizer with which Gardener's reconciler keeps a deleted Worker.
+	WorkerFinalizer = "extensions.gardener.cloud/worker"
 )
 
-func (l *life) beginCreation(ctx context.Context) error {
-	if err := l.editFirewall(fixture.FirewallImage, keptEgressIP, oldEgressIP); err != nil {
-		return err
-	}
-	return l.arriveIn(ctx, l.source, gardencorev1beta1.LastOperationTypeCreate)
+// Gardenlet fakes gardenlet for one shoot. Each method is one task of its flows. None waits, and none calls the provider.
+type Gardenlet struct {
+	// Manifests are what the garden holds. The seed learns of an edit with the next call that writes the resource.
+	*manifests.Manifests
+	// Namespace is the shoot's namespace in every seed.
+	Namespace string
+	// Client reaches the current seed, and is confined to the Namespace.
+	Client client.Client
+	// State is what PersistState has saved for the next seed.
+	State *gardencorev1beta1.ShootState
 }
 
-// beginUpdate swaps an egress IP, rolls the firewall, grows the first pool and rolls the second. The new credentials
-// change the ControlPlane.
-func (l *life) beginUpdate(ctx context.Context) error {
-	pools := l.Shoot.Spec.Provider.Workers
-	pools[0].Minimum++
-	pools[1].Machine.Image = pools[0].Machine.Image
+// Example returns the manifests in example/, with their defaults.
+func Example() (*manifests.Manifests, error) {
+	m, err := manifests.Load(fixture.Examples())
+	if err != nil {
+		return nil, err
+	}
+	return m, m.Complete()
+}
 
-	const key = "the-rotated-key"
-	l.metal.AddHMACKey(metalsim.AuthTypeAdmin, key)
-	l.Secret.Data[metalv1alpha1.SecretKeyHMAC] = []byte(key)
-	credentials := &corev1.Secret{ObjectMeta: l.meta(v1beta1constants.SecretNameCloudProvider)}
+// NewGardenlet copies the manifests, and gives their Shoot a new UID and the namespace. It writes nothing yet.
+func NewGardenlet(m *manifests.Manifests, namespace string) *Gardenlet {
+	g := &Gardenlet{Manifests: m.DeepCopy(), Namespace: namespace}
+	g.Shoot.UID, g.Shoot.Status.TechnicalID = uuid.NewUUID(), namespace
+	return g
+}
+
+// PrepareSeed creates what the provider expects in every seed. Call it once for each API server.
+func PrepareSeed(ctx context.Context, seed client.Client, name string) error {
 	return errors.Join(
-		l.apply(ctx, credentials, func() { credentials.Data = l.Secret.Data }),
-		l.editFirewall("firewall-ubuntu-3.0.20260601", keptEgressIP, newEgressIP),
-		l.begin(ctx, gardencorev1beta1.LastOperationTypeReconcile),
+		seed.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1beta1constants.GardenNamespace}}),
+		seed.Create(ctx, &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Namespace: v1beta1constants.GardenNamespace, Name: "seed-api-server"},
+			Data:       map[string]string{"url": "https://api." + name + ".sandbox.test"},
+		}),
 	)
 }
 
-// beginCARotation is as much of one as the Worker looks at.
-func (l *life) beginCARotation(ctx context.Context) error {
-	l.Shoot.Status.Credentials = &gardencorev1beta1.ShootCredentials{Rotation: &gardencorev1beta1.ShootCredentialsRotation{
-		CertificateAuthorities: &gardencorev1beta1.CARotation{Phase: gardencorev1beta1.RotationPreparing},
-	}}
-	return l.syncCluster(ctx)
+// BeginCreation creates the shoot's namespace in a seed, with the Cluster, the credentials, the user data and the DNSRecord.
+func (g *Gardenlet) BeginCreation(ctx context.Context, seed client.Client) error {
+	return g.createNamespace(ctx, seed, gardencorev1beta1.LastOperationTypeCreate)
 }
 
-func (l *life) endCARotation(ctx context.Context) error {
-	l.Shoot.Status.Credentials = nil
-	return l.syncCluster(ctx)
-}
-
-// leakClassSecret and holdClassSecret leave what a shoot that was taken over can have.
-func (l *life) leakClassSecret(ctx context.Context) error {
-	return l.home.client.Create(ctx, legacyClassSecret("leaked"))
-}
-
-func (l *life) holdClassSecret(ctx context.Context) error {
-	return l.home.client.Create(ctx, legacyClassSecret("held", machineFinalizer))
-}
-
-func legacyClassSecret(name string, finalizers ...string) *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{labelLegacyPurpose: "machineclass"}, Finalizers: finalizers}}
-}
-
-func (l *life) beginMigration(ctx context.Context) error {
-	l.home.resources.migrating = true
+// BeginReconcile writes the edited manifests to the Cluster and to the credentials.
+func (g *Gardenlet) BeginReconcile(ctx context.Context) error {
+	credentials := &corev1.Secret{ObjectMeta: g.meta(v1beta1constants.SecretNameCloudProvider)}
 	return errors.Join(
-		l.begin(ctx, gardencorev1beta1.LastOperationTypeMigrate),
-		l.home.client.Delete(ctx, &appsv1.Deployment{ObjectMeta: l.meta(v1beta1constants.DeploymentNameMachineControllerManager)}),
+		g.apply(ctx, credentials, func() { credentials.Data = g.Secret.Data }),
+		g.begin(ctx, gardencorev1beta1.LastOperationTypeReconcile),
 	)
 }
 
-func (l *life) beginRestoration(ctx context.Context) error {
-	if err := l.arriveIn(ctx, l.destination, gardencorev1beta1.LastOperationTypeRestore); err != nil {
+// BeginMigration also removes machine-controller-manager.
+func (g *Gardenlet) BeginMigration(ctx context.Context) error {
+	return errors.Join(
+		g.begin(ctx, gardencorev1beta1.LastOperationTypeMigrate),
+		g.Client.Delete(ctx, &appsv1.Deployment{ObjectMeta: g.meta(v1beta1constants.DeploymentNameMachineControllerManager)}),
+	)
+}
+
+// BeginRestoration is BeginCreation in another seed. It also restores the secrets from the State.
+func (g *Gardenlet) BeginRestoration(ctx context.Context, seed client.Client) error {
+	if err := g.createNamespace(ctx, seed, gardencorev1beta1.LastOperationTypeRestore); err != nil {
 		return err
 	}
-	return each(l.state.Spec.Gardener, func(data gardencorev1beta1.GardenerResourceData) error {
+	return each(g.State.Spec.Gardener, func(data gardencorev1beta1.GardenerResourceData) error {
 		if data.Type != v1beta1constants.DataTypeSecret {
 			return nil
 		}
@@ -104,172 +110,197 @@ func (l *life) beginRestoration(ctx context.Context) error {
 		if err := json.Unmarshal(data.Data.Raw, &stored); err != nil {
 			return err
 		}
-		return l.home.client.Create(ctx, &corev1.Secret{
+		return g.Client.Create(ctx, &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Name: data.Name, Labels: data.Labels}, Data: stored.Data, Type: stored.Type, Immutable: stored.Immutable,
 		})
 	})
 }
 
-func (l *life) beginDeletion(ctx context.Context) error {
-	l.Shoot.DeletionTimestamp = new(metav1.Now())
-	return l.begin(ctx, gardencorev1beta1.LastOperationTypeDelete)
+// BeginDeletion marks the Shoot in the Cluster as deleted.
+func (g *Gardenlet) BeginDeletion(ctx context.Context) error {
+	g.Shoot.DeletionTimestamp = new(metav1.Now())
+	return g.begin(ctx, gardencorev1beta1.LastOperationTypeDelete)
 }
 
-func (l *life) editFirewall(image string, egressIPs ...string) error {
-	rule := metalv1alpha1.EgressRule{NetworkID: fixture.Internet}
-	for _, name := range egressIPs {
-		rule.IPs = append(rule.IPs, l.metal.addresses[name])
-	}
-	return l.EditInfrastructureConfig(func(config *metalv1alpha1.InfrastructureConfig) {
-		config.Firewall.Image, config.Firewall.EgressRules = image, []metalv1alpha1.EgressRule{rule}
-	})
+// BeginCARotation sets only the part of the Shoot's status that the Worker reads.
+func (g *Gardenlet) BeginCARotation(ctx context.Context) error {
+	g.Shoot.Status.Credentials = &gardencorev1beta1.ShootCredentials{Rotation: &gardencorev1beta1.ShootCredentialsRotation{
+		CertificateAuthorities: &gardencorev1beta1.CARotation{Phase: gardencorev1beta1.RotationPreparing},
+	}}
+	return g.SyncCluster(ctx)
 }
 
-func (l *life) begin(ctx context.Context, operation gardencorev1beta1.LastOperationType) error {
-	l.Shoot.Status.LastOperation = &gardencorev1beta1.LastOperation{Type: operation, State: gardencorev1beta1.LastOperationStateProcessing}
-	return l.syncCluster(ctx)
+// EndCARotation undoes BeginCARotation.
+func (g *Gardenlet) EndCARotation(ctx context.Context) error {
+	g.Shoot.Status.Credentials = nil
+	return g.SyncCluster(ctx)
 }
 
-func (l *life) syncCluster(ctx context.Context) error {
-	return extensions.SyncClusterResourceToSeed(ctx, l.home.client, l.namespace, l.Shoot, l.CloudProfile, &gardencorev1beta1.Seed{})
+func (g *Gardenlet) begin(ctx context.Context, operation gardencorev1beta1.LastOperationType) error {
+	g.Shoot.Status.LastOperation = &gardencorev1beta1.LastOperation{Type: operation, State: gardencorev1beta1.LastOperationStateProcessing}
+	return g.SyncCluster(ctx)
 }
 
-func (l *life) arriveIn(ctx context.Context, s *seed, operation gardencorev1beta1.LastOperationType) error {
-	if err := l.moveInto(s); err != nil {
-		return err
-	}
-	record := l.Shoot.Name + "-" + v1beta1constants.DNSRecordExternalName
-	return errors.Join(l.begin(ctx, operation), each([]client.Object{
-		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: l.namespace}},
-		&corev1.Secret{ObjectMeta: l.meta(v1beta1constants.SecretNameCloudProvider), Data: l.Secret.Data},
-		&corev1.Secret{ObjectMeta: l.meta(userDataSecret), StringData: map[string]string{userDataSecret: "{}"}},
-		&extensionsv1alpha1.DNSRecord{ObjectMeta: l.meta(record), Spec: extensionsv1alpha1.DNSRecordSpec{
-			RecordType: extensionsv1alpha1.DNSRecordTypeA, Values: []string{"192.0.2.10"},
-		}},
-	}, func(object client.Object) error { return l.home.client.Create(ctx, object) }))
+// SyncCluster writes the Shoot and the CloudProfile to the Cluster resource.
+func (g *Gardenlet) SyncCluster(ctx context.Context) error {
+	return extensions.SyncClusterResourceToSeed(ctx, g.Client, g.Namespace, g.Shoot, g.CloudProfile, &gardencorev1beta1.Seed{})
 }
 
-func (l *life) meta(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: l.namespace, Name: name}
+func (g *Gardenlet) createNamespace(ctx context.Context, seed client.Client, operation gardencorev1beta1.LastOperationType) error {
+	g.Client = client.NewNamespacedClient(seed, g.Namespace)
+	return errors.Join(g.begin(ctx, operation), each([]client.Object{
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: g.Namespace}},
+		&corev1.Secret{ObjectMeta: g.meta(v1beta1constants.SecretNameCloudProvider), Data: g.Secret.Data},
+		&corev1.Secret{ObjectMeta: g.meta(UserDataSecret), StringData: map[string]string{UserDataSecret: "{}"}},
+		g.DNSRecord(),
+	}, func(object client.Object) error { return g.Client.Create(ctx, object) }))
 }
 
-func (l *life) credentials() corev1.SecretReference {
-	return corev1.SecretReference{Namespace: l.namespace, Name: v1beta1constants.SecretNameCloudProvider}
+func (g *Gardenlet) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: g.Namespace, Name: name}
 }
 
-func (l *life) apply(ctx context.Context, object client.Object, mutate func()) error {
-	_, err := controllerutils.GetAndCreateOrMergePatch(ctx, l.home.client, object, func() error { mutate(); return nil })
+func (g *Gardenlet) credentials() corev1.SecretReference {
+	return corev1.SecretReference{Namespace: g.Namespace, Name: v1beta1constants.SecretNameCloudProvider}
+}
+
+func (g *Gardenlet) apply(ctx context.Context, object client.Object, mutate func()) error {
+	_, err := controllerutils.GetAndCreateOrMergePatch(ctx, g.Client, object, func() error { mutate(); return nil })
 	return err
 }
 
-func (l *life) isRestoring() bool {
-	return l.Shoot.Status.LastOperation.Type == gardencorev1beta1.LastOperationTypeRestore
+func (g *Gardenlet) isRestoring() bool {
+	return g.Shoot.Status.LastOperation.Type == gardencorev1beta1.LastOperationTypeRestore
 }
 
-func (l *life) deployInfrastructure(ctx context.Context) error {
-	object := &extensionsv1alpha1.Infrastructure{ObjectMeta: l.meta(l.Shoot.Name)}
-	if err := l.apply(ctx, object, func() {
-		object.Spec.Type, object.Spec.Region, object.Spec.SecretRef = metalv1alpha1.ProviderType, l.Shoot.Spec.Region, l.credentials()
-		object.Spec.ProviderConfig = l.Shoot.Spec.Provider.InfrastructureConfig.DeepCopy()
-	}); err != nil || !l.isRestoring() {
+// DNSRecord returns the record of the shoot's API server.
+func (g *Gardenlet) DNSRecord() *extensionsv1alpha1.DNSRecord {
+	return &extensionsv1alpha1.DNSRecord{ObjectMeta: g.meta(g.Shoot.Name + "-" + v1beta1constants.DNSRecordExternalName), Spec: extensionsv1alpha1.DNSRecordSpec{
+		Name: "api." + *g.Shoot.Spec.DNS.Domain, RecordType: extensionsv1alpha1.DNSRecordTypeA, Values: []string{"192.0.2.10"},
+	}}
+}
+
+// Infrastructure returns the resource that follows from the Shoot.
+func (g *Gardenlet) Infrastructure() *extensionsv1alpha1.Infrastructure {
+	return &extensionsv1alpha1.Infrastructure{ObjectMeta: g.meta(g.Shoot.Name), Spec: extensionsv1alpha1.InfrastructureSpec{
+		DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: metalv1alpha1.ProviderType, ProviderConfig: g.Shoot.Spec.Provider.InfrastructureConfig.DeepCopy()},
+		Region:      g.Shoot.Spec.Region, SecretRef: g.credentials(),
+	}}
+}
+
+// ControlPlane returns the resource that follows from the Shoot.
+func (g *Gardenlet) ControlPlane() *extensionsv1alpha1.ControlPlane {
+	return &extensionsv1alpha1.ControlPlane{ObjectMeta: g.meta(g.Shoot.Name), Spec: extensionsv1alpha1.ControlPlaneSpec{
+		DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: metalv1alpha1.ProviderType, ProviderConfig: g.Shoot.Spec.Provider.ControlPlaneConfig.DeepCopy()},
+		Region:      g.Shoot.Spec.Region, SecretRef: g.credentials(),
+	}}
+}
+
+// Worker returns the resource that follows from the Shoot.
+func (g *Gardenlet) Worker() (*extensionsv1alpha1.Worker, error) {
+	object := &extensionsv1alpha1.Worker{ObjectMeta: g.meta(g.Shoot.Name), Spec: extensionsv1alpha1.WorkerSpec{
+		DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: metalv1alpha1.ProviderType},
+		Region:      g.Shoot.Spec.Region, SecretRef: g.credentials(),
+	}}
+	shoot := g.Shoot.DeepCopy()
+	for _, worker := range shoot.Spec.Provider.Workers {
+		pool, err := impact.WorkerPool(shoot, worker)
+		if err != nil {
+			return nil, err
+		}
+		pool.Minimum, pool.Maximum, pool.MaxSurge = worker.Minimum, worker.Maximum, *worker.MaxSurge
+		pool.UserDataSecretRef = corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: UserDataSecret}, Key: UserDataSecret}
+		object.Spec.Pools = append(object.Spec.Pools, pool)
+	}
+	return object, nil
+}
+
+// DeployInfrastructure creates or updates the Infrastructure. During a restoration it also restores the state.
+func (g *Gardenlet) DeployInfrastructure(ctx context.Context) error {
+	object := &extensionsv1alpha1.Infrastructure{ObjectMeta: g.meta(g.Shoot.Name)}
+	if err := g.apply(ctx, object, func() { object.Spec = g.Infrastructure().Spec }); err != nil || !g.isRestoring() {
 		return err
 	}
-	return extensions.RestoreExtensionObjectState(ctx, l.home.client, l.state, object, extensionsv1alpha1.InfrastructureResource)
+	return extensions.RestoreExtensionObjectState(ctx, g.Client, g.State, object, extensionsv1alpha1.InfrastructureResource)
 }
 
-func (l *life) noteNodeCIDR(ctx context.Context) error {
+// CopyNodeCIDR copies the node network from the Infrastructure's status to the Shoot.
+func (g *Gardenlet) CopyNodeCIDR(ctx context.Context) error {
 	object := &extensionsv1alpha1.Infrastructure{}
-	if err := l.home.client.Get(ctx, client.ObjectKey{Name: l.Shoot.Name}, object); err != nil {
+	if err := g.Client.Get(ctx, client.ObjectKey{Name: g.Shoot.Name}, object); err != nil {
 		return err
 	}
-	l.Shoot.Spec.Networking.Nodes = object.Status.NodesCIDR
-	return l.syncCluster(ctx)
+	g.Shoot.Spec.Networking.Nodes = object.Status.NodesCIDR
+	return g.SyncCluster(ctx)
 }
 
-func (l *life) deployControlPlane(ctx context.Context) error {
-	object := &extensionsv1alpha1.ControlPlane{ObjectMeta: l.meta(l.Shoot.Name)}
-	return l.apply(ctx, object, func() {
-		object.Spec.Type, object.Spec.Region, object.Spec.SecretRef = metalv1alpha1.ProviderType, l.Shoot.Spec.Region, l.credentials()
-		object.Spec.ProviderConfig = l.Shoot.Spec.Provider.ControlPlaneConfig.DeepCopy()
-	})
+// DeployControlPlane creates or updates the ControlPlane.
+func (g *Gardenlet) DeployControlPlane(ctx context.Context) error {
+	object := &extensionsv1alpha1.ControlPlane{ObjectMeta: g.meta(g.Shoot.Name)}
+	return g.apply(ctx, object, func() { object.Spec = g.ControlPlane().Spec })
 }
 
-// deployMachineManager leaves it to a restore to start the manager, which would take unknown machines for orphans.
-func (l *life) deployMachineManager(ctx context.Context) error {
-	replicas, labels := int32(1), map[string]string{v1beta1constants.LabelRole: v1beta1constants.DeploymentNameMachineControllerManager}
-	if l.isRestoring() {
+// DeployMachineControllerManager creates the Deployment without which the fake of that name does nothing. During a
+// restoration it has no replicas, because it would free the servers whose Machines are not restored yet.
+func (g *Gardenlet) DeployMachineControllerManager(ctx context.Context) error {
+	replicas := int32(1)
+	if g.isRestoring() {
 		replicas = 0
 	}
-	return l.home.client.Create(ctx, &appsv1.Deployment{
-		ObjectMeta: l.meta(v1beta1constants.DeploymentNameMachineControllerManager),
-		Spec: appsv1.DeploymentSpec{Replicas: &replicas, Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: labels},
-			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "manager", Image: "sandbox.test/placeholder"}}},
-		}},
-	})
+	return CreateReadyDeployment(ctx, g.Client, g.Namespace, v1beta1constants.DeploymentNameMachineControllerManager, replicas)
 }
 
-func (l *life) deployWorker(ctx context.Context) error {
-	l.home.machines.collectionDue = true
-	object := &extensionsv1alpha1.Worker{ObjectMeta: l.meta(l.Shoot.Name)}
-	if err := l.apply(ctx, object, func() {
-		object.Finalizers = []string{finalizerReconciler}
-		object.Spec.Type, object.Spec.Region, object.Spec.SecretRef = metalv1alpha1.ProviderType, l.Shoot.Spec.Region, l.credentials()
-		object.Annotations, object.Spec.Pools = nil, nil
-		if l.isRestoring() {
-			object.Annotations = map[string]string{v1beta1constants.GardenerOperation: v1beta1constants.GardenerOperationRestore}
-		}
-		for _, pool := range l.Shoot.Spec.Provider.Workers {
-			object.Spec.Pools = append(object.Spec.Pools, workerPool(pool))
-		}
-	}); err != nil || !l.isRestoring() {
+// DeployWorker creates or updates the Worker. During a restoration it also restores the state.
+func (g *Gardenlet) DeployWorker(ctx context.Context) error {
+	desired, err := g.Worker()
+	if err != nil {
 		return err
 	}
-	return extensions.RestoreWorkerState(ctx, l.home.client, l.state, object)
-}
-
-func workerPool(pool gardencorev1beta1.Worker) extensionsv1alpha1.WorkerPool {
-	image := pool.Machine.Image
-	return extensionsv1alpha1.WorkerPool{
-		Name: pool.Name, Minimum: pool.Minimum, Maximum: pool.Maximum, MaxSurge: intstr.FromInt32(1), Labels: pool.Labels,
-		MachineType:         pool.Machine.Type,
-		MachineImage:        extensionsv1alpha1.MachineImage{Name: image.Name, Version: *image.Version},
-		NodeAgentSecretName: new(pool.Name + "-" + image.Name),
-		UserDataSecretRef:   corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: userDataSecret}, Key: userDataSecret},
+	object := &extensionsv1alpha1.Worker{ObjectMeta: g.meta(g.Shoot.Name)}
+	if err := g.apply(ctx, object, func() {
+		object.Spec, object.Finalizers, object.Annotations = desired.Spec, []string{WorkerFinalizer}, nil
+		if g.isRestoring() {
+			object.Annotations = map[string]string{v1beta1constants.GardenerOperation: v1beta1constants.GardenerOperationRestore}
+		}
+	}); err != nil || !g.isRestoring() {
+		return err
 	}
+	return extensions.RestoreWorkerState(ctx, g.Client, g.State, object)
 }
 
-func (l *life) requestWorkerDeletion(ctx context.Context) error {
-	return errors.Join(l.deployWorker(ctx), l.home.client.Delete(ctx, &extensionsv1alpha1.Worker{ObjectMeta: l.meta(l.Shoot.Name)}))
+// RequestWorkerDeletion deletes the Worker, which its finalizer keeps.
+func (g *Gardenlet) RequestWorkerDeletion(ctx context.Context) error {
+	return errors.Join(g.DeployWorker(ctx), g.Client.Delete(ctx, &extensionsv1alpha1.Worker{ObjectMeta: g.meta(g.Shoot.Name)}))
 }
 
-// persistState runs gardenlet's own code, with a garden in memory.
-func (l *life) persistState(ctx context.Context) error {
+// PersistState fills the State. It runs gardenlet's own code, with a garden in memory.
+func (g *Gardenlet) PersistState(ctx context.Context) error {
 	garden := fake.NewClientBuilder().WithScheme(scheme.NewForGarden()).Build()
-	l.state = &gardencorev1beta1.ShootState{}
+	g.State = &gardencorev1beta1.ShootState{}
 	return errors.Join(
-		shootstate.Deploy(ctx, clock.RealClock{}, garden, l.home.client, l.Shoot, l.namespace, true),
-		garden.Get(ctx, client.ObjectKeyFromObject(l.Shoot), l.state),
+		shootstate.Deploy(ctx, clock.RealClock{}, garden, g.Client, g.Shoot, g.Namespace, true),
+		garden.Get(ctx, client.ObjectKeyFromObject(g.Shoot), g.State),
 	)
 }
 
-// dropMachineObjects frees no machine, since their manager is gone.
-func (l *life) dropMachineObjects(ctx context.Context) error {
+// DropMachineObjects deletes the machine objects after a migration. That frees no server, since
+// machine-controller-manager is gone.
+func (g *Gardenlet) DropMachineObjects(ctx context.Context) error {
 	return each([]client.ObjectList{
 		&machinev1alpha1.MachineList{}, &machinev1alpha1.MachineSetList{}, &machinev1alpha1.MachineDeploymentList{}, &machinev1alpha1.MachineClassList{}, &corev1.SecretList{},
 	}, func(kind client.ObjectList) error {
-		objects, err := list[client.Object](ctx, l.home.client, kind)
+		objects, err := List[client.Object](ctx, g.Client, kind)
 		return errors.Join(err, each(objects, func(object client.Object) error {
-			if object.GetLabels()[labelLegacyPurpose] != "" {
+			if object.GetLabels()[LabelLegacyPurpose] != "" {
 				return nil
 			}
-			if err := release(ctx, l.home.client, object, machineFinalizer); err != nil {
+			if err := removeFinalizer(ctx, g.Client, object, MachineFinalizer); err != nil {
 				return err
 			}
 			if _, isSecret := object.(*corev1.Secret); isSecret && object.GetLabels()[v1beta1constants.GardenerPurpose] != v1beta1constants.GardenPurposeMachineClass {
 				return nil
 			}
-			return l.home.client.Delete(ctx, object)
+			return g.Client.Delete(ctx, object)
 		}))
 	})
 }

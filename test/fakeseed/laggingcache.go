@@ -1,4 +1,4 @@
-package faults_test
+package fakeseed
 
 import (
 	"errors"
@@ -11,11 +11,11 @@ import (
 
 const lagTurns = 2
 
-// laggingCache holds the firewall objects of the last turns. The real manager watches each kind on its own, so it may
-// see an owner as it was beside the dependents as they are.
+// laggingCache holds the firewall objects of the last turns. The real firewall-controller-manager watches each kind
+// separately, so it may see an outdated owner together with current dependents.
 type laggingCache []firewallObjects
 
-// check fails where such a manager would allocate a server for an owner that is already deleted.
+// check fails if such an outdated view would make it allocate a server for an owner that is already deleted.
 func (c *laggingCache) check(now firewallObjects) error {
 	earlier := *c
 	*c = append(slices.Clone(earlier[max(0, len(earlier)+1-lagTurns):]), now)

@@ -1,4 +1,4 @@
-package faults_test
+package fakeseed
 
 import (
 	"context"
@@ -20,21 +20,22 @@ import (
 )
 
 const (
-	machineFinalizer = "machine.sapcloud.io/machine-controller-manager"
+	// MachineFinalizer is the finalizer of machine-controller-manager.
+	MachineFinalizer = "machine.sapcloud.io/machine-controller-manager"
 	// labelDeployment ties sets and Machines to their deployment. Gardener accepts it in place of an owner.
 	labelDeployment = "name"
 )
 
-// machineManager stands in for machine-controller-manager, and calls the real driver.
-type machineManager struct {
-	client  client.Client
-	driver  driver.Driver
-	newName func(prefix string) string
+// machineControllerManager fakes that program. It calls a real driver, if it has one.
+type machineControllerManager struct {
+	client client.Client
+	driver driver.Driver
+	names  Names
 
-	// running and failed hold what the Machines' status would, by name.
+	// running and failed replace the Machines' status, which would cost a write for each change. The keys are names.
 	running map[string]bool
 	failed  map[string]error
-	// collectionDue is set for each step of the Worker. The real manager looks for orphans on a timer.
+	// collectionDue stays set until the driver has listed its servers.
 	collectionDue bool
 }
 
@@ -44,15 +45,15 @@ type classAccess struct {
 	secret *corev1.Secret
 }
 
-func (m *machineManager) act(ctx context.Context) error {
+func (m *machineControllerManager) turn(ctx context.Context) error {
 	own := &appsv1.Deployment{}
 	if err := m.client.Get(ctx, client.ObjectKey{Name: v1beta1constants.DeploymentNameMachineControllerManager}, own); err != nil || *own.Spec.Replicas == 0 {
 		return client.IgnoreNotFound(err)
 	}
-	classes, classesErr := list[*machinev1alpha1.MachineClass](ctx, m.client, &machinev1alpha1.MachineClassList{})
-	deployments, deploymentsErr := list[*machinev1alpha1.MachineDeployment](ctx, m.client, &machinev1alpha1.MachineDeploymentList{})
-	sets, setsErr := list[*machinev1alpha1.MachineSet](ctx, m.client, &machinev1alpha1.MachineSetList{})
-	machines, machinesErr := list[*machinev1alpha1.Machine](ctx, m.client, &machinev1alpha1.MachineList{})
+	classes, classesErr := List[*machinev1alpha1.MachineClass](ctx, m.client, &machinev1alpha1.MachineClassList{})
+	deployments, deploymentsErr := List[*machinev1alpha1.MachineDeployment](ctx, m.client, &machinev1alpha1.MachineDeploymentList{})
+	sets, setsErr := List[*machinev1alpha1.MachineSet](ctx, m.client, &machinev1alpha1.MachineSetList{})
+	machines, machinesErr := List[*machinev1alpha1.Machine](ctx, m.client, &machinev1alpha1.MachineList{})
 	if err := errors.Join(classesErr, deploymentsErr, setsErr, machinesErr); err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func ofClass(name string, machines []*machinev1alpha1.Machine) []*machinev1alpha
 }
 
 // secretsOf returns the class's own secret and the credentials.
-func (m *machineManager) secretsOf(ctx context.Context, class *machinev1alpha1.MachineClass) (own, credentials *corev1.Secret, err error) {
+func (m *machineControllerManager) secretsOf(ctx context.Context, class *machinev1alpha1.MachineClass) (own, credentials *corev1.Secret, err error) {
 	own, credentials = &corev1.Secret{}, &corev1.Secret{}
 	return own, credentials, errors.Join(
 		m.client.Get(ctx, client.ObjectKey{Name: class.SecretRef.Name}, own),
@@ -86,7 +87,7 @@ func (m *machineManager) secretsOf(ctx context.Context, class *machinev1alpha1.M
 	)
 }
 
-func (m *machineManager) open(ctx context.Context, name string, classes []*machinev1alpha1.MachineClass) (classAccess, error) {
+func (m *machineControllerManager) accessTo(ctx context.Context, name string, classes []*machinev1alpha1.MachineClass) (classAccess, error) {
 	i := slices.IndexFunc(classes, func(class *machinev1alpha1.MachineClass) bool { return class.Name == name })
 	if i < 0 {
 		return classAccess{}, fmt.Errorf("MachineClass %s is gone before its machines", name)
@@ -99,7 +100,7 @@ func (m *machineManager) open(ctx context.Context, name string, classes []*machi
 	return classAccess{class: classes[i], secret: own}, nil
 }
 
-func (m *machineManager) reconcileClass(ctx context.Context, class *machinev1alpha1.MachineClass, all []*machinev1alpha1.MachineClass, machines []*machinev1alpha1.Machine) error {
+func (m *machineControllerManager) reconcileClass(ctx context.Context, class *machinev1alpha1.MachineClass, all []*machinev1alpha1.MachineClass, machines []*machinev1alpha1.Machine) error {
 	isNew, isDone := len(class.Finalizers) == 0, isDeleted(class) && len(ofClass(class.Name, machines)) == 0
 	if !isNew && !isDone {
 		return nil
@@ -109,21 +110,21 @@ func (m *machineManager) reconcileClass(ctx context.Context, class *machinev1alp
 		return err
 	}
 	if isNew {
-		return each([]client.Object{class, own, credentials}, func(object client.Object) error { return hold(ctx, m.client, object, machineFinalizer) })
+		return each([]client.Object{class, own, credentials}, func(object client.Object) error { return addFinalizer(ctx, m.client, object, MachineFinalizer) })
 	}
 	released := []client.Object{class, own}
 	if !slices.ContainsFunc(all, func(other *machinev1alpha1.MachineClass) bool { return other != class && len(other.Finalizers) > 0 }) {
 		released = append(released, credentials)
 	}
-	return each(released, func(object client.Object) error { return release(ctx, m.client, object, machineFinalizer) })
+	return each(released, func(object client.Object) error { return removeFinalizer(ctx, m.client, object, MachineFinalizer) })
 }
 
 // collectOrphans frees what the driver lists and no Machine claims.
-func (m *machineManager) collectOrphans(ctx context.Context, classes []*machinev1alpha1.MachineClass, machines []*machinev1alpha1.Machine) error {
-	if !m.collectionDue || len(classes) == 0 {
+func (m *machineControllerManager) collectOrphans(ctx context.Context, classes []*machinev1alpha1.MachineClass, machines []*machinev1alpha1.Machine) error {
+	if m.driver == nil || !m.collectionDue || len(classes) == 0 {
 		return nil
 	}
-	access, err := m.open(ctx, classes[0].Name, classes)
+	access, err := m.accessTo(ctx, classes[0].Name, classes)
 	if err != nil {
 		return err
 	}
@@ -144,11 +145,14 @@ func (m *machineManager) collectOrphans(ctx context.Context, classes []*machinev
 }
 
 // reconcileMachine keeps the driver's errors for the deployment's status, and tries again in the next turn.
-func (m *machineManager) reconcileMachine(ctx context.Context, machine *machinev1alpha1.Machine, classes []*machinev1alpha1.MachineClass) error {
+func (m *machineControllerManager) reconcileMachine(ctx context.Context, machine *machinev1alpha1.Machine, classes []*machinev1alpha1.MachineClass) error {
 	if m.running[machine.Name] && !isDeleted(machine) {
 		return nil
 	}
-	access, err := m.open(ctx, machine.Spec.Class.Name, classes)
+	if m.driver == nil {
+		return m.reconcileMachineWithoutServer(ctx, machine)
+	}
+	access, err := m.accessTo(ctx, machine.Spec.Class.Name, classes)
 	if err != nil {
 		return err
 	}
@@ -157,21 +161,30 @@ func (m *machineManager) reconcileMachine(ctx context.Context, machine *machinev
 		if m.failed[machine.Name] != nil {
 			return nil //nolint:nilerr // reported in the status
 		}
-		return release(ctx, m.client, machine, machineFinalizer)
+		return removeFinalizer(ctx, m.client, machine, MachineFinalizer)
 	}
 
 	var providerID string
-	if providerID, m.failed[machine.Name] = m.provide(ctx, machine, access); m.failed[machine.Name] != nil {
+	if providerID, m.failed[machine.Name] = m.ensureServer(ctx, machine, access); m.failed[machine.Name] != nil {
 		return nil //nolint:nilerr // reported in the status
 	}
 	m.running[machine.Name] = true
-	machine.Spec.ProviderID, machine.Finalizers = providerID, []string{machineFinalizer}
+	machine.Spec.ProviderID, machine.Finalizers = providerID, []string{MachineFinalizer}
 	return m.client.Update(ctx, machine)
 }
 
-// provide is stricter than the real manager, which does not ask for a creation once the status has shown a machine.
+func (m *machineControllerManager) reconcileMachineWithoutServer(ctx context.Context, machine *machinev1alpha1.Machine) error {
+	if isDeleted(machine) {
+		return removeFinalizer(ctx, m.client, machine, MachineFinalizer)
+	}
+	m.running[machine.Name] = true
+	machine.Status.CurrentStatus.Phase = machinev1alpha1.MachineRunning
+	return m.client.Status().Update(ctx, machine)
+}
+
+// ensureServer is stricter than the real program, which does not ask for a creation once the status has shown a machine.
 // Here each of the two calls must be safe by itself.
-func (m *machineManager) provide(ctx context.Context, machine *machinev1alpha1.Machine, access classAccess) (providerID string, err error) {
+func (m *machineControllerManager) ensureServer(ctx context.Context, machine *machinev1alpha1.Machine, access classAccess) (providerID string, err error) {
 	found, err := m.driver.GetMachineStatus(ctx, &driver.GetMachineStatusRequest{Machine: machine, MachineClass: access.class, Secret: access.secret})
 	if failure, _ := status.FromError(err); err != nil && failure.Code() != codes.NotFound {
 		return "", err
@@ -190,9 +203,9 @@ func (m *machineManager) provide(ctx context.Context, machine *machinev1alpha1.M
 }
 
 // reconcileDeployment adds the Machines that are missing, and removes the others once those run.
-func (m *machineManager) reconcileDeployment(ctx context.Context, deployment *machinev1alpha1.MachineDeployment, sets []*machinev1alpha1.MachineSet, machines []*machinev1alpha1.Machine) error {
+func (m *machineControllerManager) reconcileDeployment(ctx context.Context, deployment *machinev1alpha1.MachineDeployment, sets []*machinev1alpha1.MachineSet, machines []*machinev1alpha1.Machine) error {
 	if isDeleted(deployment) && len(machines) == 0 {
-		return errors.Join(deleteAll(ctx, m.client, sets), release(ctx, m.client, deployment, machineFinalizer))
+		return errors.Join(deleteAll(ctx, m.client, sets), removeFinalizer(ctx, m.client, deployment, MachineFinalizer))
 	}
 	if isDeleted(deployment) {
 		return errors.Join(deleteAll(ctx, m.client, machines), m.updateStatus(ctx, deployment, machines, nil))
@@ -200,7 +213,7 @@ func (m *machineManager) reconcileDeployment(ctx context.Context, deployment *ma
 	template, replicas := deployment.Spec.Template, int(deployment.Spec.Replicas)
 	class := template.Spec.Class.Name
 	oldSets := where(sets, func(set *machinev1alpha1.MachineSet) bool { return set.Spec.Template.Spec.Class.Name != class })
-	errs := []error{hold(ctx, m.client, deployment, machineFinalizer)}
+	errs := []error{addFinalizer(ctx, m.client, deployment, MachineFinalizer)}
 	if len(oldSets) == len(sets) {
 		errs = append(errs, m.client.Create(ctx, &machinev1alpha1.MachineSet{
 			ObjectMeta: metav1.ObjectMeta{Name: class, Labels: template.Labels}, Spec: machinev1alpha1.MachineSetSpec{Template: template},
@@ -210,7 +223,7 @@ func (m *machineManager) reconcileDeployment(ctx context.Context, deployment *ma
 	current := ofClass(class, machines)
 	for range replicas - len(current) {
 		errs = append(errs, m.client.Create(ctx, &machinev1alpha1.Machine{
-			ObjectMeta: metav1.ObjectMeta{Name: m.newName(deployment.Name), Labels: template.Labels, Finalizers: []string{machineFinalizer}}, Spec: template.Spec,
+			ObjectMeta: metav1.ObjectMeta{Name: m.names.next(deployment.Name), Labels: template.Labels, Finalizers: []string{MachineFinalizer}}, Spec: template.Spec,
 		}))
 	}
 	available := where(current, func(machine *machinev1alpha1.Machine) bool { return m.running[machine.Name] })
@@ -224,11 +237,12 @@ func (m *machineManager) reconcileDeployment(ctx context.Context, deployment *ma
 	return errors.Join(append(errs, m.updateStatus(ctx, deployment, machines, available))...)
 }
 
-func (m *machineManager) updateStatus(ctx context.Context, deployment *machinev1alpha1.MachineDeployment, machines, available []*machinev1alpha1.Machine) error {
+func (m *machineControllerManager) updateStatus(ctx context.Context, deployment *machinev1alpha1.MachineDeployment, machines, available []*machinev1alpha1.Machine) error {
 	now := machinev1alpha1.MachineDeploymentStatus{
 		ObservedGeneration:  deployment.Generation,
 		Replicas:            int32(len(machines)),
 		UpdatedReplicas:     int32(len(available)),
+		ReadyReplicas:       int32(len(available)),
 		AvailableReplicas:   int32(len(available)),
 		UnavailableReplicas: deployment.Spec.Replicas - int32(len(available)),
 		Conditions:          []machinev1alpha1.MachineDeploymentCondition{{Type: machinev1alpha1.MachineDeploymentAvailable, Status: machinev1alpha1.ConditionTrue}},

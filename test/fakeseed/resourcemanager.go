@@ -1,4 +1,4 @@
-package faults_test
+package fakeseed
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/managedresources"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -21,26 +22,26 @@ import (
 
 const resourceFinalizer = "resources.gardener.cloud/gardener-resource-manager"
 
-// resourceManager stands in for gardener-resource-manager. Of all the objects, it applies only those that the Worker
-// looks for.
+// resourceManager fakes gardener-resource-manager. It reports every ManagedResource as healthy, but applies only the
+// objects that the Worker looks for.
 type resourceManager struct {
 	client client.Client
-	// migrating holds while the shoot must keep its objects.
+	// migrating is true while the shoot must keep its objects.
 	migrating bool
 	applied   []client.Object
 }
 
-func (m *resourceManager) act(ctx context.Context) error {
-	resources, err := list[*resourcesv1alpha1.ManagedResource](ctx, m.client, &resourcesv1alpha1.ManagedResourceList{})
+func (m *resourceManager) turn(ctx context.Context) error {
+	resources, err := List[*resourcesv1alpha1.ManagedResource](ctx, m.client, &resourcesv1alpha1.ManagedResourceList{})
 	if err != nil {
 		return err
 	}
 	return each(resources, func(resource *resourcesv1alpha1.ManagedResource) error {
 		switch {
 		case isDeleted(resource):
-			return errors.Join(m.remove(ctx, resource), release(ctx, m.client, resource, resourceFinalizer))
+			return errors.Join(m.remove(ctx, resource), removeFinalizer(ctx, m.client, resource, resourceFinalizer))
 		case resource.Status.ObservedGeneration != resource.Generation:
-			return errors.Join(m.apply(ctx, resource), hold(ctx, m.client, resource, resourceFinalizer), m.reportHealthy(ctx, resource))
+			return errors.Join(m.apply(ctx, resource), addFinalizer(ctx, m.client, resource, resourceFinalizer), m.reportHealthy(ctx, resource))
 		default:
 			return nil
 		}
@@ -72,6 +73,18 @@ func (m *resourceManager) apply(ctx context.Context, resource *resourcesv1alpha1
 		}
 		m.applied = append(m.applied, object)
 		return m.client.Create(ctx, object)
+	})
+}
+
+// CreateReadyDeployment creates a Deployment with a placeholder's image, and reports its replicas as available.
+func CreateReadyDeployment(ctx context.Context, c client.Client, namespace, name string, replicas int32) error {
+	labels := map[string]string{v1beta1constants.LabelRole: name}
+	return startDeployment(ctx, c, &appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Spec: appsv1.DeploymentSpec{Replicas: &replicas, Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "sandbox.test/placeholder"}}},
+		}},
 	})
 }
 

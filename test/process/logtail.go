@@ -8,10 +8,10 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 )
 
-const maxLastWords = 600
+const maxCauseLength = 600
 
-// lastWords picks the line of a log, from offset on, that most likely says why a program ended.
-func lastWords(logFile string, offset int64) string {
+// causeInLog picks the line of a log, from offset on, that most likely says why a program ended.
+func causeInLog(logFile string, offset int64) string {
 	content, err := os.ReadFile(logFile)
 	if err != nil || int64(len(content)) <= offset {
 		return "no output"
@@ -27,5 +27,5 @@ func lastWords(logFile string, offset int64) string {
 			break
 		}
 	}
-	return excerpt.Of(line, maxLastWords)
+	return excerpt.Of(line, maxCauseLength)
 }

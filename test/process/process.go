@@ -82,7 +82,7 @@ func (p *Process) Err() error {
 	select {
 	case <-p.exited:
 		return fmt.Errorf("%s ended with %s: %s (log: %s)",
-			filepath.Base(p.spec.Executable), p.cmd.ProcessState, lastWords(p.spec.LogFile, p.logOffset), p.spec.LogFile)
+			filepath.Base(p.spec.Executable), p.cmd.ProcessState, causeInLog(p.spec.LogFile, p.logOffset), p.spec.LogFile)
 	default:
 		return nil
 	}

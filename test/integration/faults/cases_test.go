@@ -69,11 +69,11 @@ func (f fault) String() string {
 	return fmt.Sprintf("%s: %s: %s", f.step, f.call, f.effect)
 }
 
-// plan holds the faults of one life of a shoot.
+// plan holds the faults of one scenario of a shoot.
 type plan map[stepName][]fault
 
 // enumerate returns every case of a clean run, in an order that does not depend on how parallel calls interleaved.
-// Reads from the seed are too many for that, and are left to the seeded lives.
+// Reads from the seed are too many for that, and are left to the scenarios with random faults.
 func enumerate(clean map[stepName]outcome) []fault {
 	var faults []fault
 	for _, step := range lifecycle() {
@@ -90,7 +90,7 @@ func sortedCalls(calls []call) []call {
 	return slices.SortedFunc(slices.Values(calls), func(a, b call) int { return strings.Compare(a.String(), b.String()) })
 }
 
-// distribute gives each life one fault per step. A life per case would take seven times as long, and show no more:
+// distribute gives each scenario one fault per step. A scenario per case would take seven times as long, and show no more:
 // each step must end as in the clean run before the next one begins.
 func distribute(faults []fault) []plan {
 	var plans []plan

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
-	"github.com/metal-stack/metal-go/api/client/firewall"
 	"github.com/metal-stack/metal-go/api/client/ip"
 	"github.com/metal-stack/metal-go/api/client/machine"
 	"github.com/metal-stack/metal-go/api/client/network"
@@ -14,6 +13,7 @@ import (
 	"github.com/metal-stack/metal-lib/pkg/tag"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
@@ -35,7 +35,7 @@ const neighbourID = "neighbour"
 // datacenter is a metal-api with one shoot's needs, and a neighbour in the same project and partition.
 type datacenter struct {
 	*metalsim.Simulator
-	cluster, neighbour metal.Owner
+	owner, neighbour metal.Owner
 	// addresses holds the IPs above.
 	addresses map[string]string
 }
@@ -52,7 +52,7 @@ func startDatacenter(m *manifests.Manifests) (*datacenter, error) {
 	}
 	d := &datacenter{
 		Simulator: simulator,
-		cluster:   metal.Owner{ID: string(m.Shoot.UID), ProjectID: config.ProjectID, PartitionID: config.PartitionID},
+		owner:     metal.Owner{ID: string(m.Shoot.UID), ProjectID: config.ProjectID, PartitionID: config.PartitionID},
 		neighbour: metal.Owner{ID: neighbourID, ProjectID: config.ProjectID, PartitionID: config.PartitionID},
 		addresses: map[string]string{},
 	}
@@ -72,7 +72,7 @@ func serviceTag(cluster metal.Owner, service string) string {
 func (d *datacenter) addIPs() error {
 	add := func(name, ipType string, tags ...string) error {
 		reply, err := d.Client().IP().AllocateIP(ip.NewAllocateIPParams().WithBody(&models.V1IPAllocateRequest{
-			Name: name, Projectid: &d.cluster.ProjectID, Networkid: new(fixture.Internet), Type: &ipType, Tags: tags,
+			Name: name, Projectid: &d.owner.ProjectID, Networkid: new(fixture.Internet), Type: &ipType, Tags: tags,
 		}), nil)
 		if err == nil {
 			d.addresses[name] = *reply.Payload.Ipaddress
@@ -84,9 +84,9 @@ func (d *datacenter) addIPs() error {
 		add(keptEgressIP, static),
 		add(oldEgressIP, static),
 		add(newEgressIP, static),
-		add(ownServiceIP, ephemeral, serviceTag(d.cluster, "tcp"), serviceTag(d.cluster, "udp")),
-		add(staticServiceIP, static, serviceTag(d.cluster, "mail")),
-		add(sharedServiceIP, ephemeral, serviceTag(d.cluster, "web"), serviceTag(d.neighbour, "web")),
+		add(ownServiceIP, ephemeral, serviceTag(d.owner, "tcp"), serviceTag(d.owner, "udp")),
+		add(staticServiceIP, static, serviceTag(d.owner, "mail")),
+		add(sharedServiceIP, ephemeral, serviceTag(d.owner, "web"), serviceTag(d.neighbour, "web")),
 		add("neighbour-egress", static, d.neighbour.EgressTag()),
 		add("neighbour-service", ephemeral, serviceTag(d.neighbour, "tcp")),
 	)
@@ -104,26 +104,11 @@ func (d *datacenter) addNeighbour(m *manifests.Manifests, firewallSize string) e
 	nodes := *reply.Payload.ID
 	_, err = d.Client().Machine().AllocateMachine(machine.NewAllocateMachineParams().WithBody(&models.V1MachineAllocateRequest{
 		Name: namespace + "-" + pool.Name + "-1", Projectid: &c.ProjectID, Partitionid: &c.PartitionID, Sizeid: &pool.Machine.Type,
-		Imageid: new(fixture.Image), Networks: attach(nodes), Tags: []string{c.Tag()},
+		Imageid: new(fixture.Image), Networks: []*models.V1MachineAllocationNetwork{{Networkid: &nodes, Autoacquire: new(true)}}, Tags: []string{c.Tag()},
 	}), nil)
-	return errors.Join(err, d.allocateFirewall(namespace+"-firewall-1", firewallv2.FirewallSpec{
+	return errors.Join(err, fakeseed.AllocateFirewall(d.Simulator, namespace+"-firewall-1", firewallv2.FirewallSpec{
 		Project: c.ProjectID, Partition: c.PartitionID, Size: firewallSize, Image: fixture.FirewallImage, Networks: []string{fixture.Internet, nodes},
 	}, c.Tag()))
-}
-
-func (d *datacenter) allocateFirewall(name string, spec firewallv2.FirewallSpec, clusterTag string) error {
-	_, err := d.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams().WithBody(&models.V1FirewallCreateRequest{
-		Name: name, Hostname: name, Projectid: &spec.Project, Partitionid: &spec.Partition, Sizeid: &spec.Size, Imageid: &spec.Image,
-		Networks: attach(spec.Networks...), SSHPubKeys: spec.SSHPublicKeys, UserData: spec.Userdata, Tags: []string{clusterTag},
-	}), nil)
-	return err
-}
-
-func attach(ids ...string) (networks []*models.V1MachineAllocationNetwork) {
-	for _, id := range ids {
-		networks = append(networks, &models.V1MachineAllocationNetwork{Networkid: &id, Autoacquire: new(true)})
-	}
-	return networks
 }
 
 func (d *datacenter) ownWorkers() []*models.V1MachineResponse {
@@ -137,5 +122,5 @@ func (d *datacenter) ownFirewalls() []*models.V1MachineResponse {
 }
 
 func (d *datacenter) isOwn(m *models.V1MachineResponse) bool {
-	return slices.Contains(m.Tags, d.cluster.Tag())
+	return slices.Contains(m.Tags, d.owner.Tag())
 }

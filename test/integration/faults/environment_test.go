@@ -9,22 +9,22 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
 )
 
-// concurrentLives keeps two cores busy while some lives wait for the API server.
-const concurrentLives = 16
+// concurrentScenarios keeps two cores busy while some scenarios wait for the API server.
+const concurrentScenarios = 16
 
 var (
-	shared *landscape
-	// clean and cleanAgain are two lives without faults. The first gives all other lives their calls and their reference.
+	shared *environment
+	// clean and cleanAgain are two scenarios without faults. The first gives all other scenarios their calls and their reference.
 	clean, cleanAgain map[stepName]outcome
 )
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	shared = startLandscape(ctx)
+	shared = startEnvironment(ctx)
 	By("recording two clean runs")
-	twins := shared.liveAll(ctx, []plan{nil, nil}, nil)
+	twins := shared.runAll(ctx, []plan{nil, nil}, nil)
 	clean, cleanAgain = twins[0], twins[1]
 	for _, step := range lifecycle() {
 		if err := clean[step.name].err; err != nil {
@@ -33,7 +33,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	}
 }, NodeTimeout(time.Hour))
 
-var _ = Describe("A shoot's life without faults", func() {
+var _ = Describe("A scenario without faults", func() {
 	It("makes the same calls in every run, and leaves the same objects", func() {
 		for _, step := range lifecycle() {
 			first, second := clean[step.name], cleanAgain[step.name]
@@ -44,28 +44,27 @@ var _ = Describe("A shoot's life without faults", func() {
 	})
 })
 
-func startLandscape(ctx context.Context) *landscape {
+func startEnvironment(ctx context.Context) *environment {
 	GinkgoHelper()
-	paths, err := programs.Ensure(ctx, GinkgoWriter, programs.Etcd, programs.KubeAPIServer)
+	example, err := fakeseed.Example()
 	Expect(err).NotTo(HaveOccurred())
-	example, err := exampleShoot()
-	Expect(err).NotTo(HaveOccurred())
-	return &landscape{source: startSeed(ctx, "source", paths), destination: startSeed(ctx, "destination", paths), example: example}
+	example.Shoot.Spec.Provider.Workers[0].Minimum = 1
+	return &environment{source: startSeed(ctx, "source"), destination: startSeed(ctx, "destination"), example: example}
 }
 
-// liveAll runs one life for each plan, and returns their outcomes in the order of the plans.
-func (s *landscape) liveAll(ctx context.Context, plans []plan, reference map[stepName]outcome) []map[stepName]outcome {
+// runAll runs one scenario for each plan, and returns their outcomes in the order of the plans.
+func (e *environment) runAll(ctx context.Context, plans []plan, reference map[stepName]outcome) []map[stepName]outcome {
 	GinkgoHelper()
 	results := make([]map[stepName]outcome, len(plans))
-	var lives errgroup.Group
-	lives.SetLimit(concurrentLives)
+	var scenarios errgroup.Group
+	scenarios.SetLimit(concurrentScenarios)
 	for i, faults := range plans {
-		lives.Go(func() (err error) {
+		scenarios.Go(func() (err error) {
 			defer GinkgoRecover()
-			results[i], err = s.live(ctx, faults, reference)
+			results[i], err = e.runScenario(ctx, faults, reference)
 			return err
 		})
 	}
-	Expect(lives.Wait()).To(Succeed())
+	Expect(scenarios.Wait()).To(Succeed())
 	return results
 }

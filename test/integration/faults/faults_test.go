@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-var _ = Describe("A shoot's life with one failed call", Ordered, ContinueOnFailure, func() {
+var _ = Describe("A scenario with one failed call", Ordered, ContinueOnFailure, func() {
 	var (
 		// faults are those of all that FAULTS selects.
 		all, faults []fault
@@ -25,10 +25,10 @@ var _ = Describe("A shoot's life with one failed call", Ordered, ContinueOnFailu
 		By("failing each call")
 		plans := distribute(faults)
 		verdicts = map[fault]error{}
-		for i, outcomes := range shared.liveAll(ctx, plans, clean) {
+		for i, outcomes := range shared.runAll(ctx, plans, clean) {
 			judge(plans[i], outcomes, verdicts)
 		}
-		AddReportEntry(fmt.Sprintf("Cases, in %d lives", len(plans)), "\n"+summary(faults))
+		AddReportEntry(fmt.Sprintf("Cases, in %d scenarios", len(plans)), "\n"+summary(faults))
 	}, NodeTimeout(time.Hour))
 
 	for _, op := range operations() {
@@ -79,10 +79,10 @@ func judge(faults plan, outcomes map[stepName]outcome, verdicts map[fault]error)
 		case planned:
 			verdicts[own[0]], last = result.err, own[0]
 			if result.err != nil {
-				ended = fmt.Errorf("its life ended in %s", step.name)
+				ended = fmt.Errorf("its scenario ended in %s", step.name)
 			}
 		case result.err != nil:
-			ended = fmt.Errorf("its life ended in %s: %w", step.name, result.err)
+			ended = fmt.Errorf("its scenario ended in %s: %w", step.name, result.err)
 			verdicts[last] = ended
 		}
 	}

@@ -21,63 +21,63 @@ import (
 
 var errReplyLost = errors.New("injected: the connection broke before the reply")
 
-// tap records the calls of the current step, and picks those that its faults are for.
-type tap struct {
-	mutex  sync.Mutex
-	faults []fault
-	calls  []call
-	struck []fault
-	// late holds from a lost reply until the next pause.
+// interceptor records the calls of the current step, and picks those that its faults are for.
+type interceptor struct {
+	mutex    sync.Mutex
+	faults   []fault
+	calls    []call
+	injected []fault
+	// late is set by a lost reply. The next pause then lasts until the fake controllers have finished.
 	late bool
 }
 
-func (t *tap) arm(faults []fault) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	t.faults, t.calls, t.struck, t.late = faults, nil, nil, false
+func (in *interceptor) arm(faults []fault) {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	in.faults, in.calls, in.injected, in.late = faults, nil, nil, false
 }
 
-func (t *tap) result() (calls []call, struck []fault) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	return t.calls, t.struck
+func (in *interceptor) result() (calls []call, injected []fault) {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	return in.calls, in.injected
 }
 
-// pass returns no effect for a call that is left alone.
-func (t *tap) pass(c call) effect {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
+// pass records a call and returns the effect of its fault, or "" if it has none.
+func (in *interceptor) pass(c call) effect {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
 	c.nth = 1
-	for _, earlier := range t.calls {
+	for _, earlier := range in.calls {
 		if earlier == c {
 			c.nth++
 		}
 	}
-	t.calls = append(t.calls, c)
-	i := slices.IndexFunc(t.faults, func(f fault) bool { return f.call == c })
+	in.calls = append(in.calls, c)
+	i := slices.IndexFunc(in.faults, func(f fault) bool { return f.call == c })
 	if i < 0 {
 		return ""
 	}
-	f := t.faults[i]
-	t.struck, t.late = append(t.struck, f), t.late || f.effect == replyLost || c.target == toGardener
+	f := in.faults[i]
+	in.injected, in.late = append(in.injected, f), in.late || f.effect == replyLost || c.target == toGardener
 	return f.effect
 }
 
-func (t *tap) takeLate() (late bool) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	late, t.late = t.late, false
+func (in *interceptor) takeLate() (late bool) {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	late, in.late = in.late, false
 	return late
 }
 
-// tapSeed stands between the product and a seed.
-func (l *life) tapSeed(request *http.Request, next http.RoundTripper) (*http.Response, error) {
-	name, err := l.nameRequest(request)
+// interceptSeed carries the product's requests to a seed.
+func (s *scenario) interceptSeed(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+	name, err := s.nameRequest(request)
 	if err != nil {
 		return nil, err
 	}
 	changes := request.Method != http.MethodGet
-	effect := l.tap.pass(call{target: toSeed, request: name, changes: changes})
+	effect := s.interceptor.pass(call{target: toSeed, request: name, changes: changes})
 	if effect == refused {
 		return reply(http.StatusInternalServerError, apierrors.NewInternalError(errors.New("injected: etcd is away")).Status())
 	}
@@ -85,24 +85,24 @@ func (l *life) tapSeed(request *http.Request, next http.RoundTripper) (*http.Res
 		return next.RoundTrip(request)
 	}
 	if effect == overtaken {
-		l.settle(request.Context())
-		defer l.settle(request.Context())
+		s.settle(request.Context())
+		defer s.settle(request.Context())
 	}
-	response, err := l.reads.write(request, next)
+	response, err := s.reads.write(request, next)
 	if resourceOf(request) == "infrastructures" {
-		l.checkStoredState(request.Context())
+		s.checkStoredState(request.Context())
 	}
 	return deliver(effect, response, err)
 }
 
-// tapMetal stands between the product and metal-api.
-func (l *life) tapMetal(request *http.Request, next http.RoundTripper) (*http.Response, error) {
-	name, err := l.nameRequest(request)
+// interceptMetal carries the product's requests to metal-api.
+func (s *scenario) interceptMetal(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+	name, err := s.nameRequest(request)
 	if err != nil {
 		return nil, err
 	}
 	searches := strings.HasSuffix(request.URL.Path, "/find") || strings.HasSuffix(request.URL.Path, "/capacity")
-	effect := l.tap.pass(call{target: toMetal, request: name, changes: request.Method != http.MethodGet && !searches})
+	effect := s.interceptor.pass(call{target: toMetal, request: name, changes: request.Method != http.MethodGet && !searches})
 	if effect == refused {
 		// This is how metal-api reports an outage of its database.
 		return reply(http.StatusUnprocessableEntity, `{"statuscode":422,"message":"injected: the database is away"}`)
@@ -111,23 +111,23 @@ func (l *life) tapMetal(request *http.Request, next http.RoundTripper) (*http.Re
 	return deliver(effect, response, err)
 }
 
-// startMetalProxy gives the product a way of its own to the simulator, so that the stand-ins' calls are not tapped.
-func (l *life) startMetalProxy() (endpoint string, stop func(), err error) {
-	simulator, err := url.Parse(l.metal.URL())
+// startMetalProxy gives the product a way of its own to the simulator, so that the fakes' calls are not intercepted.
+func (s *scenario) startMetalProxy() (endpoint string, stop func(), err error) {
+	simulator, err := url.Parse(s.metal.URL())
 	if err != nil {
 		return "", nil, err
 	}
 	pool := &http.Transport{}
 	proxy := httptest.NewServer(&httputil.ReverseProxy{
 		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = simulator.Scheme, simulator.Host },
-		Transport:    roundTripper(func(request *http.Request) (*http.Response, error) { return l.tapMetal(request, pool) }),
+		Transport:    roundTripper(func(request *http.Request) (*http.Response, error) { return s.interceptMetal(request, pool) }),
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 	})
 	return proxy.URL + simulator.Path, func() { proxy.Close(); pool.CloseIdleConnections() }, nil
 }
 
 // nameRequest adds the subject to a path that lacks it, because calls that run in parallel have no fixed order.
-func (l *life) nameRequest(request *http.Request) (string, error) {
+func (s *scenario) nameRequest(request *http.Request) (string, error) {
 	name := request.Method + " " + request.URL.Path
 	if request.Method == http.MethodPost && request.Body != nil {
 		body, err := io.ReadAll(request.Body)
@@ -146,7 +146,7 @@ func (l *life) nameRequest(request *http.Request) (string, error) {
 		}
 		name += " " + cmp.Or(subject.Metadata.Name, subject.Address, subject.AllocationName, subject.Name)
 	}
-	return strings.TrimSpace(strings.Replace(l.anonymous(name), "/namespaces/{namespace}", "", 1)), nil
+	return strings.TrimSpace(strings.Replace(s.normalize(name), "/namespaces/{namespace}", "", 1)), nil
 }
 
 func deliver(effect effect, response *http.Response, err error) (*http.Response, error) {

@@ -9,23 +9,24 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
 )
 
 var timeoutAnnotations = []string{machineclass.AnnotationServerWait, machinev1alpha1.AnnotationKeyMachineEffectiveCreationTimeout}
 
 // extendTimeouts marks the Machines as the driver does those that have waited for their servers.
-func (l *life) extendTimeouts(ctx context.Context) error {
-	machines, err := list[*machinev1alpha1.Machine](ctx, l.home.client, &machinev1alpha1.MachineList{})
+func (s *scenario) extendTimeouts(ctx context.Context) error {
+	machines, err := fakeseed.List[*machinev1alpha1.Machine](ctx, s.current.client, &machinev1alpha1.MachineList{})
 	return errors.Join(err, each(machines, func(machine *machinev1alpha1.Machine) error {
 		for _, key := range timeoutAnnotations {
 			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, key, "72h")
 		}
-		return l.home.client.Update(ctx, machine)
+		return s.current.client.Update(ctx, machine)
 	}))
 }
 
-func (l *life) expectNoExtendedTimeout(ctx context.Context) error {
-	machines, err := list[*machinev1alpha1.Machine](ctx, l.home.client, &machinev1alpha1.MachineList{})
+func (s *scenario) expectNoExtendedTimeout(ctx context.Context) error {
+	machines, err := fakeseed.List[*machinev1alpha1.Machine](ctx, s.current.client, &machinev1alpha1.MachineList{})
 	return errors.Join(err, each(machines, func(machine *machinev1alpha1.Machine) error {
 		for _, key := range timeoutAnnotations {
 			if metav1.HasAnnotation(machine.ObjectMeta, key) {

@@ -35,17 +35,17 @@ type changes map[metalsim.Operation]int
 // step is one piece of work that Gardener retries until it succeeds.
 type step struct {
 	name stepName
-	// before and after are gardenlet's part, which no fault strikes.
+	// before and after are gardenlet's part, which gets no faults.
 	before, after tasks
-	work          func(*life, context.Context) error
-	// changes are all that the step may allocate and free, however often it is tried, and leaves is what remains.
+	work          func(*scenario, context.Context) error
+	// changes are all that the step may allocate and free, however often it is tried, and leaves is what the shoot holds afterwards.
 	changes changes
 	leaves  holdings
 }
 
-type tasks []func(*life, context.Context) error
+type tasks []func(*scenario, context.Context) error
 
-// lifecycle is a shoot's life in gardenlet's order.
+// lifecycle lists the steps from a shoot's creation to its deletion, in gardenlet's order.
 func lifecycle() []step {
 	const (
 		infrastructure = extensionsv1alpha1.InfrastructureResource
@@ -62,36 +62,36 @@ func lifecycle() []step {
 		emptied  = holdings{Networks: 1, EgressIPs: newEgress, ServiceIPs: 3}
 	)
 	return []step{
-		{name: stepName{creation, infrastructure}, before: tasks{(*life).beginCreation, (*life).deployInfrastructure},
-			work: (*life).reconcileInfrastructure, after: tasks{(*life).noteNodeCIDR},
+		{name: stepName{creation, infrastructure}, before: tasks{(*scenario).beginCreation, (*scenario).DeployInfrastructure},
+			work: (*scenario).reconcileInfrastructure, after: tasks{(*scenario).CopyNodeCIDR},
 			changes: changes{metalsim.AllocateNetwork: 1}, leaves: prepared},
-		{name: stepName{creation, controlPlane}, before: tasks{(*life).deployControlPlane}, work: (*life).reconcileControlPlane, leaves: prepared},
-		{name: stepName{creation, worker}, before: tasks{(*life).deployMachineManager, (*life).deployWorker}, work: (*life).reconcileWorker,
+		{name: stepName{creation, controlPlane}, before: tasks{(*scenario).DeployControlPlane}, work: (*scenario).reconcileControlPlane, leaves: prepared},
+		{name: stepName{creation, worker}, before: tasks{(*scenario).DeployMachineControllerManager, (*scenario).DeployWorker, (*scenario).scheduleOrphanCollection}, work: (*scenario).reconcileWorker,
 			changes: changes{metalsim.AllocateFirewall: 1, metalsim.AllocateMachine: 2}, leaves: created},
 
-		{name: stepName{update, infrastructure}, before: tasks{(*life).beginUpdate, (*life).deployInfrastructure},
-			work: (*life).reconcileInfrastructure, leaves: updating},
-		{name: stepName{update, controlPlane}, before: tasks{(*life).deployControlPlane}, work: (*life).reconcileControlPlane, leaves: updating},
-		{name: stepName{update, worker}, before: tasks{(*life).leakClassSecret, (*life).beginCARotation, (*life).deployWorker},
-			work: (*life).reconcileWorker, after: tasks{(*life).endCARotation},
+		{name: stepName{update, infrastructure}, before: tasks{(*scenario).beginUpdate, (*scenario).DeployInfrastructure},
+			work: (*scenario).reconcileInfrastructure, leaves: updating},
+		{name: stepName{update, controlPlane}, before: tasks{(*scenario).DeployControlPlane}, work: (*scenario).reconcileControlPlane, leaves: updating},
+		{name: stepName{update, worker}, before: tasks{(*scenario).leakClassSecret, (*scenario).BeginCARotation, (*scenario).DeployWorker, (*scenario).scheduleOrphanCollection},
+			work: (*scenario).reconcileWorker, after: tasks{(*scenario).EndCARotation},
 			changes: changes{metalsim.AllocateFirewall: 1, metalsim.AllocateMachine: 2, metalsim.FreeMachine: 2}, leaves: updated},
 
-		{name: stepName{migration, worker}, before: tasks{(*life).beginMigration, (*life).holdClassSecret, (*life).extendTimeouts}, work: (*life).migrateWorker,
-			after: tasks{(*life).persistState, (*life).dropMachineObjects}, leaves: updated},
-		{name: stepName{migration, controlPlane}, work: (*life).migrateControlPlane, leaves: updated},
-		{name: stepName{migration, infrastructure}, work: (*life).migrateInfrastructure, after: tasks{(*life).expectSeedVacated}, leaves: updated},
+		{name: stepName{migration, worker}, before: tasks{(*scenario).beginMigration, (*scenario).holdClassSecret, (*scenario).extendTimeouts}, work: (*scenario).migrateWorker,
+			after: tasks{(*scenario).PersistState, (*scenario).DropMachineObjects}, leaves: updated},
+		{name: stepName{migration, controlPlane}, work: (*scenario).migrateControlPlane, leaves: updated},
+		{name: stepName{migration, infrastructure}, work: (*scenario).migrateInfrastructure, after: tasks{(*scenario).expectNothingInSeed}, leaves: updated},
 
-		{name: stepName{restoration, infrastructure}, before: tasks{(*life).beginRestoration, (*life).deployInfrastructure},
-			work: (*life).restoreInfrastructure, leaves: updated},
-		{name: stepName{restoration, controlPlane}, before: tasks{(*life).deployControlPlane}, work: (*life).restoreControlPlane, leaves: updated},
-		{name: stepName{restoration, worker}, before: tasks{(*life).deployMachineManager, (*life).deployWorker}, work: (*life).restoreWorker,
-			after: tasks{(*life).expectNoExtendedTimeout}, changes: changes{metalsim.AllocateFirewall: 1, metalsim.FreeMachine: 1}, leaves: updated},
+		{name: stepName{restoration, infrastructure}, before: tasks{(*scenario).beginRestoration, (*scenario).DeployInfrastructure},
+			work: (*scenario).restoreInfrastructure, leaves: updated},
+		{name: stepName{restoration, controlPlane}, before: tasks{(*scenario).DeployControlPlane}, work: (*scenario).restoreControlPlane, leaves: updated},
+		{name: stepName{restoration, worker}, before: tasks{(*scenario).DeployMachineControllerManager, (*scenario).DeployWorker, (*scenario).scheduleOrphanCollection}, work: (*scenario).restoreWorker,
+			after: tasks{(*scenario).expectNoExtendedTimeout}, changes: changes{metalsim.AllocateFirewall: 1, metalsim.FreeMachine: 1}, leaves: updated},
 
-		{name: stepName{deletion, controlPlane + " (reconcile)"}, before: tasks{(*life).beginDeletion}, work: (*life).reconcileControlPlane, leaves: updated},
-		{name: stepName{deletion, worker}, before: tasks{(*life).requestWorkerDeletion}, work: (*life).deleteWorker,
+		{name: stepName{deletion, controlPlane + " (reconcile)"}, before: tasks{(*scenario).BeginDeletion}, work: (*scenario).reconcileControlPlane, leaves: updated},
+		{name: stepName{deletion, worker}, before: tasks{(*scenario).RequestWorkerDeletion, (*scenario).scheduleOrphanCollection}, work: (*scenario).deleteWorker,
 			changes: changes{metalsim.FreeMachine: 4}, leaves: emptied},
-		{name: stepName{deletion, controlPlane}, work: (*life).deleteControlPlane, leaves: emptied},
-		{name: stepName{deletion, infrastructure}, work: (*life).deleteInfrastructure, after: tasks{(*life).expectSeedVacated, (*life).expectMetalVacated},
+		{name: stepName{deletion, controlPlane}, work: (*scenario).deleteControlPlane, leaves: emptied},
+		{name: stepName{deletion, infrastructure}, work: (*scenario).deleteInfrastructure, after: tasks{(*scenario).expectNothingInSeed, (*scenario).expectNothingInMetal},
 			changes: changes{metalsim.FreeIP: 1, metalsim.FreeNetwork: 1}},
 	}
 }

@@ -30,7 +30,7 @@ type baseline struct {
 func (d *datacenter) baseline() baseline {
 	return baseline{
 		neighbour: d.describeNeighbour(),
-		rest:      where(d.describe(d.cluster.Owns), func(line string) bool { return !strings.Contains(line, ownServiceIP) }),
+		rest:      where(d.describe(d.owner.Owns), func(line string) bool { return !strings.Contains(line, ownServiceIP) }),
 	}
 }
 
@@ -50,7 +50,7 @@ func (d *datacenter) describe(omitTag func(string) bool) (lines []string) {
 
 // describeNeighbour includes its share of the shared IP.
 func (d *datacenter) describeNeighbour() []string {
-	return where(d.describe(d.cluster.Owns), func(line string) bool { return strings.Contains(line, neighbourID) })
+	return where(d.describe(d.owner.Owns), func(line string) bool { return strings.Contains(line, neighbourID) })
 }
 
 func (d *datacenter) holdings() holdings {
@@ -60,9 +60,9 @@ func (d *datacenter) holdings() holdings {
 		Firewalls: len(d.ownFirewalls()),
 	}
 	for _, ip := range d.IPs() {
-		if slices.Contains(ip.Tags, d.cluster.EgressTag()) {
+		if slices.Contains(ip.Tags, d.owner.EgressTag()) {
 			held.EgressIPs = append(held.EgressIPs, ip.Name)
-		} else if slices.ContainsFunc(ip.Tags, d.cluster.Owns) {
+		} else if slices.ContainsFunc(ip.Tags, d.owner.Owns) {
 			held.ServiceIPs++
 		}
 	}
@@ -87,27 +87,27 @@ func (d *datacenter) workerAllocations() (allocations []string) {
 }
 
 // checkMetal follows every step.
-func (l *life) checkMetal(s step, workersBefore []string) {
-	if held := l.metal.holdings(); fmt.Sprint(held) != fmt.Sprint(s.leaves) {
-		l.report(fmt.Errorf("the shoot holds %+v instead of %+v", held, s.leaves))
+func (s *scenario) checkMetal(step step, workersBefore []string) {
+	if held := s.metal.holdings(); fmt.Sprint(held) != fmt.Sprint(step.leaves) {
+		s.report(fmt.Errorf("the shoot holds %+v instead of %+v", held, step.leaves))
 	}
-	if made := l.metal.changes(); !maps.Equal(made, s.changes) {
-		l.report(fmt.Errorf("metal-api has carried out %v instead of %v", made, s.changes))
+	if made := s.metal.changes(); !maps.Equal(made, step.changes) {
+		s.report(fmt.Errorf("metal-api has carried out %v instead of %v", made, step.changes))
 	}
-	l.report(differences("the neighbour has changed", l.baseline.neighbour, l.metal.describeNeighbour()))
+	s.report(differences("the neighbour has changed", s.baseline.neighbour, s.metal.describeNeighbour()))
 
-	if s.changes[metalsim.AllocateMachine] == 0 && s.leaves.Workers > 0 {
-		l.report(differences("the workers have changed", workersBefore, l.metal.workerAllocations()))
+	if step.changes[metalsim.AllocateMachine] == 0 && step.leaves.Workers > 0 {
+		s.report(differences("the workers have changed", workersBefore, s.metal.workerAllocations()))
 	}
-	for _, fw := range l.metal.ownFirewalls() {
-		if s.changes[metalsim.AllocateFirewall] > 0 && fw.Allocation.UserData != l.home.seed.name {
-			l.report(fmt.Errorf("firewall %s does not report to the seed %s", *fw.Allocation.Name, l.home.seed.name))
+	for _, fw := range s.metal.ownFirewalls() {
+		if step.changes[metalsim.AllocateFirewall] > 0 && fw.Allocation.UserData != s.current.seed.name {
+			s.report(fmt.Errorf("firewall %s does not report to the seed %s", *fw.Allocation.Name, s.current.seed.name))
 		}
 	}
 }
 
-func (l *life) expectMetalVacated(context.Context) error {
-	return differences("metal-api is not as it was before the shoot", l.baseline.rest, l.metal.describe(func(string) bool { return false }))
+func (s *scenario) expectNothingInMetal(context.Context) error {
+	return differences("metal-api is not as it was before the shoot", s.baseline.rest, s.metal.describe(func(string) bool { return false }))
 }
 
 // differences returns an error with the lines that only one side has.

@@ -43,22 +43,24 @@ type provider struct {
 	driver         driver.Driver
 }
 
-// tappedManager gives the actuators a client without a cache, and drops their events.
-type tappedManager struct {
+// interceptedManager gives the actuators a client without a cache, and drops their events.
+type interceptedManager struct {
 	manager.Manager
 	client client.Client
 	config *rest.Config
 }
 
-func (m tappedManager) GetClient() client.Client                     { return m.client }
-func (m tappedManager) GetAPIReader() client.Reader                  { return m.client }
-func (m tappedManager) GetScheme() *runtime.Scheme                   { return m.client.Scheme() }
-func (m tappedManager) GetConfig() *rest.Config                      { return m.config }
-func (tappedManager) GetEventRecorder(string) recorder.EventRecorder { return &events.FakeRecorder{} }
+func (m interceptedManager) GetClient() client.Client    { return m.client }
+func (m interceptedManager) GetAPIReader() client.Reader { return m.client }
+func (m interceptedManager) GetScheme() *runtime.Scheme  { return m.client.Scheme() }
+func (m interceptedManager) GetConfig() *rest.Config     { return m.config }
+func (interceptedManager) GetEventRecorder(string) recorder.EventRecorder {
+	return &events.FakeRecorder{}
+}
 
-func (l *life) newProvider(s *seed) (p provider, err error) {
-	var mgr tappedManager
-	if mgr.client, mgr.config, err = s.connect(l.tapSeed); err != nil {
+func (s *scenario) newProvider(in *seed) (p provider, err error) {
+	var mgr interceptedManager
+	if mgr.client, mgr.config, err = in.connect(s.interceptSeed); err != nil {
 		return p, err
 	}
 	vector, err := images.Load("", "")
@@ -70,12 +72,12 @@ func (l *life) newProvider(s *seed) (p provider, err error) {
 		MutatingWebhookConfig: &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "shoot"}},
 	})
 
-	connector, config := metal.NewConnector(metal.DefaultTimeout), l.ControllerConfiguration
+	connector, config := metal.NewConnector(metal.DefaultTimeout), s.ControllerConfiguration
 	p.validator = infrastructure.NewConfigValidator(mgr, infrastructure.Options{Metal: connector})
 	p.infrastructure = infrastructure.NewActuator(mgr, infrastructure.Options{Metal: connector})
 	p.worker = worker.NewActuator(mgr, worker.Options{Config: config, Metal: connector})
 	// The seed also stands for a shoot without Nodes.
-	p.driver = machinedriver.New(connector, &events.FakeRecorder{}, mgr.client, s.Client, machinedriver.Options{Nodes: s.Client})
+	p.driver = machinedriver.New(connector, &events.FakeRecorder{}, mgr.client, in.Client, machinedriver.Options{Nodes: in.Client})
 	p.controlPlane, err = controlplane.NewActuator(mgr, controlplane.Options{Config: config, Images: vector, Metal: connector, ShootWebhookConfig: shootWebhooks})
 	return p, err
 }
@@ -84,9 +86,9 @@ func (l *life) newProvider(s *seed) (p provider, err error) {
 type action[Object client.Object] func(context.Context, logr.Logger, Object, *extensionscontroller.Cluster) error
 
 // attempt reads the resource and the Cluster anew, as Gardener's reconcilers do.
-func attempt[Object client.Object](ctx context.Context, l *life, object Object, act action[Object]) error {
-	cluster, err := extensionscontroller.GetCluster(ctx, l.home.client, l.namespace)
-	if err := errors.Join(err, l.home.client.Get(ctx, client.ObjectKey{Name: l.Shoot.Name}, object)); err != nil {
+func attempt[Object client.Object](ctx context.Context, s *scenario, object Object, act action[Object]) error {
+	cluster, err := extensionscontroller.GetCluster(ctx, s.current.client, s.Namespace)
+	if err := errors.Join(err, s.current.client.Get(ctx, client.ObjectKey{Name: s.Shoot.Name}, object)); err != nil {
 		return err
 	}
 	return act(ctx, logr.Discard(), object, cluster)
@@ -121,50 +123,50 @@ func withoutRequeue(act func(context.Context, logr.Logger, *extensionsv1alpha1.C
 	}
 }
 
-func (l *life) reconcileInfrastructure(ctx context.Context) error {
-	return attempt(ctx, l, &extensionsv1alpha1.Infrastructure{}, l.home.provider.validated(l.home.provider.infrastructure.Reconcile))
+func (s *scenario) reconcileInfrastructure(ctx context.Context) error {
+	return attempt(ctx, s, &extensionsv1alpha1.Infrastructure{}, s.current.provider.validated(s.current.provider.infrastructure.Reconcile))
 }
 
-func (l *life) migrateInfrastructure(ctx context.Context) error {
-	return attempt(ctx, l, &extensionsv1alpha1.Infrastructure{}, l.home.provider.infrastructure.Migrate)
+func (s *scenario) migrateInfrastructure(ctx context.Context) error {
+	return attempt(ctx, s, &extensionsv1alpha1.Infrastructure{}, s.current.provider.infrastructure.Migrate)
 }
 
-func (l *life) restoreInfrastructure(ctx context.Context) error {
-	return attempt(ctx, l, &extensionsv1alpha1.Infrastructure{}, l.home.provider.validated(l.home.provider.infrastructure.Restore))
+func (s *scenario) restoreInfrastructure(ctx context.Context) error {
+	return attempt(ctx, s, &extensionsv1alpha1.Infrastructure{}, s.current.provider.validated(s.current.provider.infrastructure.Restore))
 }
 
-func (l *life) deleteInfrastructure(ctx context.Context) error {
-	return attempt(ctx, l, &extensionsv1alpha1.Infrastructure{}, l.home.provider.infrastructure.Delete)
+func (s *scenario) deleteInfrastructure(ctx context.Context) error {
+	return attempt(ctx, s, &extensionsv1alpha1.Infrastructure{}, s.current.provider.infrastructure.Delete)
 }
 
-func (l *life) reconcileControlPlane(ctx context.Context) error {
-	return attempt(ctx, l, &extensionsv1alpha1.ControlPlane{}, withoutRequeue(l.home.provider.controlPlane.Reconcile))
+func (s *scenario) reconcileControlPlane(ctx context.Context) error {
+	return attempt(ctx, s, &extensionsv1alpha1.ControlPlane{}, withoutRequeue(s.current.provider.controlPlane.Reconcile))
 }
 
-func (l *life) migrateControlPlane(ctx context.Context) error {
-	return attempt(ctx, l, &extensionsv1alpha1.ControlPlane{}, l.home.provider.controlPlane.Migrate)
+func (s *scenario) migrateControlPlane(ctx context.Context) error {
+	return attempt(ctx, s, &extensionsv1alpha1.ControlPlane{}, s.current.provider.controlPlane.Migrate)
 }
 
-func (l *life) restoreControlPlane(ctx context.Context) error {
-	return attempt(ctx, l, &extensionsv1alpha1.ControlPlane{}, withoutRequeue(l.home.provider.controlPlane.Restore))
+func (s *scenario) restoreControlPlane(ctx context.Context) error {
+	return attempt(ctx, s, &extensionsv1alpha1.ControlPlane{}, withoutRequeue(s.current.provider.controlPlane.Restore))
 }
 
-func (l *life) deleteControlPlane(ctx context.Context) error {
-	return attempt(ctx, l, &extensionsv1alpha1.ControlPlane{}, l.home.provider.controlPlane.Delete)
+func (s *scenario) deleteControlPlane(ctx context.Context) error {
+	return attempt(ctx, s, &extensionsv1alpha1.ControlPlane{}, s.current.provider.controlPlane.Delete)
 }
 
-func (l *life) reconcileWorker(ctx context.Context) error {
-	return attempt(ctx, l, &extensionsv1alpha1.Worker{}, l.home.provider.worker.Reconcile)
+func (s *scenario) reconcileWorker(ctx context.Context) error {
+	return attempt(ctx, s, &extensionsv1alpha1.Worker{}, s.current.provider.worker.Reconcile)
 }
 
-func (l *life) migrateWorker(ctx context.Context) error {
-	return attempt(ctx, l, &extensionsv1alpha1.Worker{}, l.home.provider.worker.Migrate)
+func (s *scenario) migrateWorker(ctx context.Context) error {
+	return attempt(ctx, s, &extensionsv1alpha1.Worker{}, s.current.provider.worker.Migrate)
 }
 
-func (l *life) restoreWorker(ctx context.Context) error {
-	return attempt(ctx, l, &extensionsv1alpha1.Worker{}, l.home.provider.worker.Restore)
+func (s *scenario) restoreWorker(ctx context.Context) error {
+	return attempt(ctx, s, &extensionsv1alpha1.Worker{}, s.current.provider.worker.Restore)
 }
 
-func (l *life) deleteWorker(ctx context.Context) error {
-	return attempt(ctx, l, &extensionsv1alpha1.Worker{}, l.home.provider.worker.Delete)
+func (s *scenario) deleteWorker(ctx context.Context) error {
+	return attempt(ctx, s, &extensionsv1alpha1.Worker{}, s.current.provider.worker.Delete)
 }

@@ -14,53 +14,53 @@ import (
 
 // The defaults are fixed, so that a change fails in CI for what it does and not by chance.
 const (
-	defaultFirstSeed = 1
-	defaultLives     = readShare
+	defaultFirstRandomSeed = 1
+	defaultScenarios       = readShare
 )
 
-var _ = Describe("Seeded lives with several faults in each step", Ordered, ContinueOnFailure, func() {
+var _ = Describe("Scenarios with several random faults in each step", Ordered, ContinueOnFailure, func() {
 	var (
-		firstSeed uint64
-		// lives holds the outcomes of firstSeed and of the seeds that follow it.
-		lives []map[stepName]outcome
+		firstRandomSeed uint64
+		// scenarios holds the outcomes of the random seed firstRandomSeed and of the numbers that follow it.
+		scenarios []map[stepName]outcome
 	)
 
 	BeforeAll(func(ctx SpecContext) {
-		firstSeed = numberFromEnvironment("SEED", defaultFirstSeed)
+		firstRandomSeed = numberFromEnvironment("SEED", defaultFirstRandomSeed)
 		var plans []plan
-		for i := range numberFromEnvironment("LIVES", defaultLives) {
-			plans = append(plans, drawPlan(firstSeed+i, clean))
+		for i := range numberFromEnvironment("SCENARIOS", defaultScenarios) {
+			plans = append(plans, randomPlan(firstRandomSeed+i, clean))
 		}
-		Expect(plans).NotTo(BeEmpty(), "LIVES must be at least 1")
-		lives = shared.liveAll(ctx, plans, clean)
+		Expect(plans).NotTo(BeEmpty(), "SCENARIOS must be at least 1")
+		scenarios = shared.runAll(ctx, plans, clean)
 
-		var struck []fault
-		for _, outcomes := range lives {
+		var injected []fault
+		for _, outcomes := range scenarios {
 			for _, result := range outcomes {
-				struck = append(struck, result.struck...)
+				injected = append(injected, result.injected...)
 			}
 		}
-		AddReportEntry(fmt.Sprintf("Faults that struck with SEED=%d LIVES=%d, %d of them reads from the seed",
-			firstSeed, len(lives), len(where(struck, isFailedSeedRead))), "\n"+summary(struck))
+		AddReportEntry(fmt.Sprintf("Faults injected with SEED=%d SCENARIOS=%d, %d of them reads from the seed",
+			firstRandomSeed, len(scenarios), len(where(injected, isFailedSeedRead))), "\n"+summary(injected))
 	}, NodeTimeout(time.Hour))
 
 	It("converge, and leak and lose nothing", func() {
 		var failures []string
-		for i, outcomes := range lives {
+		for i, outcomes := range scenarios {
 			if failure := describeFailure(outcomes); failure != "" {
-				failures = append(failures, fmt.Sprintf("SEED=%d LIVES=1 FOCUS=Seeded make test PACKAGES=./test/integration/faults\n%s", firstSeed+uint64(i), failure))
+				failures = append(failures, fmt.Sprintf("SEED=%d SCENARIOS=1 FOCUS=random make test PACKAGES=./test/integration/faults\n%s", firstRandomSeed+uint64(i), failure))
 			}
 		}
 		if len(failures) > 0 {
-			Fail(fmt.Sprintf("%d of %d lives failed. Each command runs one of them again:\n\n%s", len(failures), len(lives), strings.Join(failures, "\n\n")))
+			Fail(fmt.Sprintf("%d of %d scenarios failed. Each command runs one of them again:\n\n%s", len(failures), len(scenarios), strings.Join(failures, "\n\n")))
 		}
 	})
 
 	It("meet a failed read from the seed and another fault in one step of each operation", func() {
 		var met []operation
-		for _, outcomes := range lives {
+		for _, outcomes := range scenarios {
 			for name, result := range outcomes {
-				if len(result.struck) > 1 && slices.ContainsFunc(result.struck, isFailedSeedRead) {
+				if len(result.injected) > 1 && slices.ContainsFunc(result.injected, isFailedSeedRead) {
 					met = append(met, name.operation)
 				}
 			}
@@ -73,14 +73,14 @@ func isFailedSeedRead(f fault) bool {
 	return f.call.readsSeed()
 }
 
-// describeFailure names the step that ended a life and the faults that struck in it. It is empty for a life that passed.
+// describeFailure names the step that ended a scenario and the faults that were injected in it. It is empty for a scenario that passed.
 func describeFailure(outcomes map[stepName]outcome) string {
 	for name, result := range outcomes {
 		if result.err == nil {
 			continue
 		}
 		lines := []string{name.String() + " failed after these faults:"}
-		for _, f := range result.struck {
+		for _, f := range result.injected {
 			lines = append(lines, fmt.Sprintf("  %s: %s", f.call, f.effect))
 		}
 		return strings.Join(append(lines, result.err.Error()), "\n")

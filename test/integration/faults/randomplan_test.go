@@ -6,21 +6,21 @@ import (
 )
 
 const (
-	// readShare fails one in four of a step's different reads from the seed. Four lives in a row thus fail each of them.
+	// readShare fails one in four of a step's different reads from the seed. Four scenarios in a row thus fail each of them.
 	readShare = 4
 	// maxFurtherCalls limits the calls that a step loses beside its reads from the seed and its one change.
 	maxFurtherCalls = 3
-	// repeatOdds lets one fault in three strike again when its request is repeated.
+	// repeatOdds lets one fault in three occur again when its request is repeated.
 	repeatOdds = 3
 )
 
-// drawPlan gives every step several faults. The plan depends only on the seed and on the calls of the clean run.
-func drawPlan(seed uint64, clean map[stepName]outcome) plan {
-	random, faults := rand.New(rand.NewPCG(seed, 0)), plan{}
+// randomPlan gives every step several faults. The plan depends only on the random seed and on the calls of the clean run.
+func randomPlan(randomSeed uint64, clean map[stepName]outcome) plan {
+	random, faults := rand.New(rand.NewPCG(randomSeed, 0)), plan{}
 	for _, step := range lifecycle() {
 		calls := sortedCalls(clean[step.name].calls)
-		for _, c := range slices.Concat(drawReads(seed, random, calls), drawOthers(random, calls)) {
-			// Of two faults for the same call, only the first strikes.
+		for _, c := range slices.Concat(pickReads(randomSeed, random, calls), pickOthers(random, calls)) {
+			// Of two faults for the same call, only the first is injected.
 			f := fault{step: step.name, call: c, effect: pick(random, c.effects())}
 			faults[step.name] = append(faults[step.name], f)
 			if random.IntN(repeatOdds) == 0 {
@@ -32,33 +32,33 @@ func drawPlan(seed uint64, clean map[stepName]outcome) plan {
 	return faults
 }
 
-// drawReads goes by request and not by call, because the polls of a wait would crowd out the reads that decide something.
+// pickReads goes by request and not by call, because the polls of a wait would crowd out the reads that decide something.
 // It takes a request's first call, and one of its calls at random.
-func drawReads(seed uint64, random *rand.Rand, calls []call) (drawn []call) {
+func pickReads(randomSeed uint64, random *rand.Rand, calls []call) (picked []call) {
 	reads := where(calls, call.readsSeed)
 	firsts := where(reads, func(c call) bool { return c.nth == 1 })
 	for i, first := range firsts {
-		if (seed+uint64(i))%uint64(min(readShare, len(firsts))) == 0 {
-			drawn = append(drawn, first, pick(random, where(reads, func(c call) bool { return c.request == first.request })))
+		if (randomSeed+uint64(i))%uint64(min(readShare, len(firsts))) == 0 {
+			picked = append(picked, first, pick(random, where(reads, func(c call) bool { return c.request == first.request })))
 		}
 	}
-	return drawn
+	return picked
 }
 
-// drawOthers takes a change and some further calls. About half of those go to metal-api, if the step calls it.
-func drawOthers(random *rand.Rand, calls []call) []call {
+// pickOthers takes a change and some further calls. About half of those go to metal-api, if the step calls it.
+func pickOthers(random *rand.Rand, calls []call) []call {
 	others := slices.DeleteFunc(slices.Clone(calls), call.readsSeed)
 	kinds := [][]call{where(others, func(c call) bool { return c.changes })}
 	for range 1 + random.IntN(maxFurtherCalls) {
 		kinds = append(kinds, pick(random, [][]call{others, where(others, func(c call) bool { return c.target == toMetal })}))
 	}
-	var drawn []call
+	var picked []call
 	for _, kind := range kinds {
 		if len(kind) > 0 {
-			drawn = append(drawn, pick(random, kind))
+			picked = append(picked, pick(random, kind))
 		}
 	}
-	return drawn
+	return picked
 }
 
 func pick[T any](random *rand.Rand, items []T) T {

@@ -9,7 +9,7 @@ import (
 	"sync"
 )
 
-// readCache spares the API server the stand-ins' and the checks' repeated reads, which would be most of its work. It
+// readCache spares the API server the fakes' and the checks' repeated reads, which would be most of its work. It
 // is never stale, because it hears of every write to its shoot's objects. The product reads past it.
 type readCache struct {
 	mutex sync.Mutex

@@ -24,17 +24,18 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
 // objects returns what the provider writes into the shoot's namespace, and what follows from it.
-func (l *life) objects(ctx context.Context) (all []client.Object, err error) {
+func (s *scenario) objects(ctx context.Context) (all []client.Object, err error) {
 	err = each([]client.ObjectList{
 		&extensionsv1alpha1.InfrastructureList{}, &extensionsv1alpha1.WorkerList{}, &resourcesv1alpha1.ManagedResourceList{}, &corev1.SecretList{},
 		&machinev1alpha1.MachineClassList{}, &machinev1alpha1.MachineDeploymentList{}, &machinev1alpha1.MachineSetList{}, &machinev1alpha1.MachineList{},
 		&firewallv2.FirewallDeploymentList{}, &firewallv2.FirewallSetList{}, &firewallv2.FirewallList{},
 	}, func(kind client.ObjectList) error {
-		objects, err := list[client.Object](ctx, l.home.client, kind)
+		objects, err := fakeseed.List[client.Object](ctx, s.current.client, kind)
 		all = append(all, objects...)
 		return err
 	})
@@ -42,8 +43,8 @@ func (l *life) objects(ctx context.Context) (all []client.Object, err error) {
 }
 
 // describeSeed has a line for each object, without what differs between two clean runs.
-func (l *life) describeSeed(ctx context.Context) (lines []string, err error) {
-	objects, err := l.objects(ctx)
+func (s *scenario) describeSeed(ctx context.Context) (lines []string, err error) {
+	objects, err := s.objects(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -51,19 +52,19 @@ func (l *life) describeSeed(ctx context.Context) (lines []string, err error) {
 		if isGarbage(object, objects) {
 			return nil
 		}
-		content, err := essence(object)
+		content, err := comparableContent(object)
 		if object.GetName() == genericactuator.ControlPlaneSeedChartResourceName && err == nil {
-			content, err = l.appendWorkloads(ctx, content)
+			content, err = s.appendWorkloads(ctx, content)
 		}
-		lines = append(lines, l.anonymous(fmt.Sprintf("%T %s deleted=%t finalizers=%s %s", object, object.GetName(), isDeleted(object), object.GetFinalizers(), content)))
+		lines = append(lines, s.normalize(fmt.Sprintf("%T %s deleted=%t finalizers=%s %s", object, object.GetName(), object.GetDeletionTimestamp() != nil, object.GetFinalizers(), content)))
 		return err
 	})
 	return lines, err
 }
 
 // appendWorkloads adds what the control plane's programs are told, which rests on metal-api's answers and the credentials.
-func (l *life) appendWorkloads(ctx context.Context, content []byte) ([]byte, error) {
-	objects, err := managedresources.GetObjects(ctx, l.home.client, l.namespace, genericactuator.ControlPlaneSeedChartResourceName)
+func (s *scenario) appendWorkloads(ctx context.Context, content []byte) ([]byte, error) {
+	objects, err := managedresources.GetObjects(ctx, s.current.client, s.Namespace, genericactuator.ControlPlaneSeedChartResourceName)
 	for _, deployment := range fixture.All[*appsv1.Deployment](objects) {
 		pod := deployment.Spec.Template
 		content = fmt.Appendf(content, " %s %s %s %s", deployment.Name, pod.Annotations["checksum/secret-cloudprovider"], pod.Spec.Containers[0].Args, fixture.Raw(pod.Spec.Containers[0].Env).Raw)
@@ -79,7 +80,7 @@ func isGarbage(object client.Object, all []client.Object) bool {
 	})
 }
 
-func essence(object client.Object) ([]byte, error) {
+func comparableContent(object client.Object) ([]byte, error) {
 	switch o := object.(type) {
 	case *extensionsv1alpha1.Infrastructure:
 		state, err := firewall.ReadState(o)
@@ -105,7 +106,7 @@ func essence(object client.Object) ([]byte, error) {
 		return json.Marshal(o.Spec)
 	case *firewallv2.Firewall:
 		content, err := json.Marshal(o.Spec)
-		return fmt.Appendf(content, " ready=%t", isReady(o)), err
+		return fmt.Appendf(content, " ready=%t", fakeseed.IsFirewallReady(o)), err
 	default:
 		return nil, nil
 	}
@@ -120,38 +121,38 @@ func namesIn(state firewall.State) (names []string) {
 
 // checkStoredState follows each step and each write of the Infrastructure. A running firewall must be in the state
 // once it has no object, and must never leave it.
-func (l *life) checkStoredState(ctx context.Context) {
+func (s *scenario) checkStoredState(ctx context.Context) {
 	infrastructure := &extensionsv1alpha1.Infrastructure{}
-	if err := l.home.client.Get(ctx, client.ObjectKey{Name: l.Shoot.Name}, infrastructure); err != nil {
-		l.report(err)
+	if err := s.current.client.Get(ctx, client.ObjectKey{Name: s.Shoot.Name}, infrastructure); err != nil {
+		s.report(err)
 		return
 	}
 	state, err := firewall.ReadState(infrastructure)
-	l.report(err)
-	for _, fw := range l.metal.ownFirewalls() {
+	s.report(err)
+	for _, fw := range s.metal.ownFirewalls() {
 		name := *fw.Allocation.Name
 		switch {
 		case slices.Contains(namesIn(state), name):
-			l.stored.Insert(name)
-		case l.stored.Has(name):
-			l.report(fmt.Errorf("the running firewall %s has dropped out of the stored state", name))
+			s.stored.Insert(name)
+		case s.stored.Has(name):
+			s.report(fmt.Errorf("the running firewall %s has dropped out of the stored state", name))
 		default:
-			if err := l.home.client.Get(ctx, client.ObjectKey{Name: name}, &firewallv2.Firewall{}); err != nil {
-				l.report(fmt.Errorf("the running firewall %s is not in the stored state: %w", name, err))
+			if err := s.current.client.Get(ctx, client.ObjectKey{Name: name}, &firewallv2.Firewall{}); err != nil {
+				s.report(fmt.Errorf("the running firewall %s is not in the stored state: %w", name, err))
 			}
 		}
 	}
 }
 
-// expectSeedVacated passes gardenlet's own objects, and the secrets that go with the namespace.
-func (l *life) expectSeedVacated(ctx context.Context) error {
-	objects, err := l.objects(ctx)
+// expectNothingInSeed passes gardenlet's own objects, and the secrets that go with the namespace.
+func (s *scenario) expectNothingInSeed(ctx context.Context) error {
+	objects, err := s.objects(ctx)
 	if err != nil {
 		return err
 	}
 	var left []string
 	for _, object := range objects {
-		finalizers := slices.DeleteFunc(object.GetFinalizers(), func(finalizer string) bool { return finalizer == finalizerReconciler })
+		finalizers := slices.DeleteFunc(object.GetFinalizers(), func(finalizer string) bool { return finalizer == fakeseed.WorkerFinalizer })
 		switch o := object.(type) {
 		case *extensionsv1alpha1.Infrastructure, *extensionsv1alpha1.Worker:
 			if len(finalizers) == 0 {
@@ -165,7 +166,7 @@ func (l *life) expectSeedVacated(ctx context.Context) error {
 		left = append(left, fmt.Sprintf("%T %s %s", object, object.GetName(), finalizers))
 	}
 	for _, webhooks := range []client.Object{&admissionregistrationv1.MutatingWebhookConfiguration{}, &admissionregistrationv1.ValidatingWebhookConfiguration{}} {
-		if err := l.home.client.Get(ctx, client.ObjectKey{Name: firewallmanager.WebhookConfigurationName(l.namespace)}, webhooks); !apierrors.IsNotFound(err) {
+		if err := s.current.client.Get(ctx, client.ObjectKey{Name: firewallmanager.WebhookConfigurationName(s.Namespace)}, webhooks); !apierrors.IsNotFound(err) {
 			left = append(left, fmt.Sprintf("%T: %v", webhooks, err))
 		}
 	}
