@@ -41,7 +41,7 @@ func (e *Extension) deployControlPlane(ctx context.Context) {
 	}
 
 	for _, chart := range []string{"shoot", "storageclasses"} {
-		Expect(managedresources.Create(ctx, seed, e.Namespace, "extension-controlplane-"+chart, nil, false, "", map[string][]byte{chart: e.render(chart)},
+		Expect(managedresources.Create(ctx, seed, e.Namespace, "extension-controlplane-"+chart, nil, false, "", map[string][]byte{chart: e.Render(chart)},
 			new(false), map[string]string{"shoot.gardener.cloud/no-cleanup": "true"}, new(chart == "storageclasses"))).To(Succeed())
 	}
 	if e.AppliesDirectly {
@@ -55,7 +55,7 @@ func (e *Extension) deployControlPlane(ctx context.Context) {
 func (e *Extension) DeploySeedResource(ctx context.Context) {
 	GinkgoHelper()
 	seed, key := e.Sandbox.Seed, e.key("extension-controlplane-seed")
-	Expect(managedresources.Create(ctx, seed, key.Namespace, key.Name, nil, false, "seed", map[string][]byte{"seed": e.render("seed")}, nil, nil, nil)).To(Succeed())
+	Expect(managedresources.Create(ctx, seed, key.Namespace, key.Name, nil, false, "seed", map[string][]byte{"seed": e.Render("seed")}, nil, nil, nil)).To(Succeed())
 	Eventually(ctx, func(ctx context.Context) error {
 		managed := &resourcesv1alpha1.ManagedResource{}
 		if err := seed.Get(ctx, key, managed); err != nil {

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/incumbent/manifests"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/predecessor"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
@@ -25,7 +26,7 @@ import (
 // Extension answers gardenlet's requests for one shoot, which is forbidden, and has Duros and an egress IP. The provider
 // must run with predecessor.Disabled.
 type Extension struct {
-	Facts
+	manifests.Values
 
 	Sandbox *sandbox.Sandbox
 	Shoot   *sandbox.Shoot
@@ -37,7 +38,7 @@ type Extension struct {
 	InShoot []client.Object
 }
 
-// Create replaces the Shoot's provider configurations, and returns when it runs. Facts.Project must be set.
+// Create replaces the Shoot's provider configurations, and returns when it runs. Values.Project must be set.
 func (e *Extension) Create(ctx context.Context) {
 	GinkgoHelper()
 	shoot := e.Shoot.Object()

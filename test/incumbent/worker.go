@@ -43,18 +43,18 @@ func (e *Extension) deployWorker(ctx context.Context, worker *extensionsv1alpha1
 	for _, pool := range worker.Spec.Pools {
 		hash, err := extensionsworker.WorkerPoolHash(pool, cluster, nil, nil)
 		Expect(err).NotTo(HaveOccurred())
-		facts := e.Facts
-		facts.Pool, facts.Hash = pool, cmp.Or(e.EarlierHashes[pool.Name], hash)
-		facts.UserData, err = extensionsworker.FetchUserData(ctx, seed, e.Namespace, pool)
+		values := e.Values
+		values.Pool, values.Hash = pool, cmp.Or(e.EarlierHashes[pool.Name], hash)
+		values.UserData, err = extensionsworker.FetchUserData(ctx, seed, e.Namespace, pool)
 		Expect(err).NotTo(HaveOccurred())
-		create(ctx, seed, facts.Objects("classsecret", "class"))
-		deployments, replicas = append(deployments, facts.Objects("machinedeployment")...), replicas+int(pool.Minimum)
+		create(ctx, seed, values.Objects("classsecret", "class"))
+		deployments, replicas = append(deployments, values.Objects("machinedeployment")...), replicas+int(pool.Minimum)
 
 		// Each past roll has leaked a secret, and one that was cut short has left its class too.
-		facts.Hash = "00000"
-		create(ctx, seed, facts.Objects("classsecret"))
-		facts.Hash = "zzzzz"
-		create(ctx, seed, facts.Objects("classsecret", "class"))
+		values.Hash = "00000"
+		create(ctx, seed, values.Objects("classsecret"))
+		values.Hash = "zzzzz"
+		create(ctx, seed, values.Objects("classsecret", "class"))
 	}
 	e.allocateMachines(ctx, deployments, replicas)
 

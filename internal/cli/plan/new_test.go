@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"bytes"
 	"encoding/base64"
 	"strings"
 
@@ -64,6 +65,20 @@ var _ = Describe("A new shoot", func() {
 	It("keeps a user's text from starting a line of the plan", func() {
 		text := printed(planOf("", profile, shoot.With(firewall+`/networks = ["a\nShoot b"]`)).WriteText)
 		Expect(text).NotTo(ContainSubstring("\nShoot b"))
+	})
+
+	It("is refused if the ControlPlane would refuse it", func() {
+		// The Shoot goes to Make unvalidated, as a stored one may.
+		inputs, _ := load("", profile, shoot.With(fixture.ControlPlane+"/networkAccessType = forbidden"))
+		stored := inputs.Shoots[0].Profile.Spec.ProviderConfig
+		stored.Raw = bytes.ReplaceAll(stored.Raw, []byte("198.51.100.123"), []byte("203.0.113.1"))
+		Expect(plan.Make(inputs, nil)).Error().To(MatchError(ContainSubstring("policy allow-to-ntp needs 203.0.113.1")))
+	})
+
+	It("is not refused for storage that it may not even be attached to", func() {
+		outside := withSecrets.With("/storage/duros/partitionConfig/partition-a/endpoints = ['203.0.113.1:4420']")
+		Expect(planOf("", profile, outside, shoot.With(fixture.ControlPlane+"/networkAccessType = forbidden")).Shoots[0].Components).To(
+			ContainElement(HaveField("Name", "duros-controller")))
 	})
 
 	DescribeTable("cannot be planned", func(message string, manifests ...fixture.Manifest) {

@@ -14,6 +14,7 @@ import (
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -26,7 +27,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// Seed can only be read.
+// Seed is a read-only client of a seed.
 type Seed struct {
 	client.Reader
 	discovery.ServerVersionInterface
@@ -88,7 +89,7 @@ func readNamespaces(ctx context.Context, seed client.Reader) (map[string]*namesp
 	for _, kind := range []struct {
 		name, ifMissing string
 		list            client.ObjectList
-		fields          client.MatchingFields
+		only            fields.Selector
 	}{
 		{name: "Clusters", ifMissing: noSeed, list: clusters},
 		{name: "Infrastructures", ifMissing: noSeed, list: &extensionsv1alpha1.InfrastructureList{}},
@@ -98,15 +99,15 @@ func readNamespaces(ctx context.Context, seed client.Reader) (map[string]*namesp
 		{name: "MachineClasses", ifMissing: noSeed, list: &machinev1alpha1.MachineClassList{}},
 		{
 			name: "ManagedResources", ifMissing: noSeed, list: &resourcesv1alpha1.ManagedResourceList{},
-			fields: client.MatchingFields{"metadata.name": genericactuator.ControlPlaneShootChartResourceName},
+			only: fields.OneTermEqualSelector(metav1.ObjectNameField, genericactuator.ControlPlaneShootChartResourceName),
 		},
 		{
 			name: "FirewallDeployments", ifMissing: noMetal, list: &firewallv2.FirewallDeploymentList{},
-			fields: client.MatchingFields{"metadata.name": firewall.DeploymentName},
+			only: fields.OneTermEqualSelector(metav1.ObjectNameField, firewall.DeploymentName),
 		},
 		{name: "Firewalls", ifMissing: noMetal, list: &firewallv2.FirewallList{}},
 	} {
-		if err := seed.List(ctx, kind.list, kind.fields); meta.IsNoMatchError(err) {
+		if err := seed.List(ctx, kind.list, &client.ListOptions{FieldSelector: kind.only}); meta.IsNoMatchError(err) {
 			return nil, fmt.Errorf("the cluster has no CRD for %s; %s", kind.name, kind.ifMissing)
 		} else if err != nil {
 			return nil, fmt.Errorf("listing the seed's %s: %w", kind.name, err)
@@ -141,7 +142,7 @@ func (all namespaces) add(item runtime.Object) error {
 	case *extensionsv1alpha1.Worker:
 		all.of(object.Namespace).worker = object
 	case client.Object:
-		// The kinds above come first, and these alone make no shoot.
+		// Clusters and extension resources are listed first. A namespace without one of them is no shoot.
 		if n := all[object.GetNamespace()]; n != nil {
 			n.add(object)
 		}

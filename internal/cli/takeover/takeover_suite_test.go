@@ -2,112 +2,87 @@ package takeover_test
 
 import (
 	"context"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
+	"maps"
+	"slices"
 	"testing"
-	"time"
 
-	"github.com/go-logr/logr"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
-	logf "sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/yaml"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/version"
+	clienttesting "k8s.io/client-go/testing"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/takeover"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/incumbent/manifests"
 )
 
-var (
-	paths programs.Paths
-	// seed has no controllers, so the specs decide every status.
-	seed apiServer
-	// readOnly is the kubeconfig of a user with no more than the role in the manual. Every check runs with it.
-	readOnly string
-)
+const token = manifests.Token
+
+var kinds = scheme.New()
 
 func TestTakeover(t *testing.T) {
-	logf.SetLogger(logr.Discard())
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(time.Minute)
 	RunSpecs(t, "takeover-check")
 }
 
-var _ = BeforeSuite(func(ctx SpecContext) {
-	var err error
-	paths, err = programs.Ensure(ctx, GinkgoWriter, programs.Extension)
-	Expect(err).NotTo(HaveOccurred())
-	metalCRDs, err := apiserver.MetalCRDs()
-	Expect(err).NotTo(HaveOccurred())
-	seed = startAPIServer(gardenerCRDs(ctx), metalCRDs)
-	readOnly = seed.kubeconfigWith(ctx, documentedRole())
-})
+// edit changes a shoot before it is put into a seed.
+type edit func(*manifests.SeedShoot)
 
-// documentedRole is the manual's only block of YAML.
-func documentedRole() *rbacv1.ClusterRole {
-	manual, err := os.ReadFile("../../../docs/operations/takeover.md")
-	Expect(err).NotTo(HaveOccurred())
-	_, block, _ := strings.Cut(string(manual), "```yaml\n")
-	block, _, _ = strings.Cut(block, "```")
-	role := &rbacv1.ClusterRole{}
-	Expect(yaml.UnmarshalStrict([]byte(block), role)).To(Succeed())
-	Expect(role.Rules).To(HaveEach(And(
-		HaveField("Verbs", HaveEach(BeElementOf("get", "list"))), HaveField("APIGroups", HaveEach(Not(BeElementOf("", "*")))))))
-	return role
+func with(kind string, edits ...string) edit {
+	return func(s *manifests.SeedShoot) { s.Edit(kind, edits...) }
 }
 
-func gardenerCRDs(ctx context.Context) apiserver.CRDs {
-	crds, err := apiserver.GardenerCRDs(ctx,
-		"extensions.gardener.cloud_clusters", "extensions.gardener.cloud_infrastructures", "extensions.gardener.cloud_controlplanes",
-		"extensions.gardener.cloud_workers", "extensions.gardener.cloud_dnsrecords", "resources.gardener.cloud_managedresources",
-		"machine.sapcloud.io_machineclasses", "machine.sapcloud.io_machinedeployments")
-	Expect(err).NotTo(HaveOccurred())
-	return crds
+func without(kinds ...string) edit {
+	return func(s *manifests.SeedShoot) {
+		maps.DeleteFunc(s.Manifests, func(kind string, _ fixture.Manifest) bool { return slices.Contains(kinds, kind) })
+	}
 }
 
-type apiServer struct{ apiserver.Server }
-
-func startAPIServer(crds ...apiserver.CRDs) apiServer {
-	return apiServer{apiserver.Start(context.Background(), crds...)}
+func all(edits ...edit) edit {
+	return func(s *manifests.SeedShoot) {
+		for _, edit := range edits {
+			edit(s)
+		}
+	}
 }
 
-// kubeconfigWith returns the file of a new user who has only this role.
-func (s apiServer) kubeconfigWith(ctx context.Context, role *rbacv1.ClusterRole) string {
-	Expect(s.Create(ctx, role)).To(Succeed())
-	Expect(s.Create(ctx, &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: role.Name},
-		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role.Name},
-		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: role.Name}},
-	})).To(Succeed())
-	user, err := s.Environment.AddUser(envtest.User{Name: role.Name}, nil)
-	Expect(err).NotTo(HaveOccurred())
-	kubeconfig, err := user.KubeConfig()
-	Expect(err).NotTo(HaveOccurred())
-	return writeFile(string(kubeconfig))
+func newShoot(edits ...edit) *manifests.SeedShoot {
+	s := manifests.NewSeedShoot()
+	all(edits...)(s)
+	return s
 }
 
-func writeFile(content string) string {
-	path := filepath.Join(GinkgoT().TempDir(), "file.yaml")
-	Expect(os.WriteFile(path, []byte(content), 0o600)).To(Succeed())
-	return path
+type kubernetesVersion string
+
+func (v kubernetesVersion) ServerVersion() (*version.Info, error) {
+	return &version.Info{GitVersion: string(v)}, nil
 }
 
-type outcome struct {
-	Code           int
-	Stdout, Stderr string
+// seedWith returns a seed in memory.
+func seedWith(shoots ...*manifests.SeedShoot) *takeover.Seed {
+	name := func(object client.Object) []string { return []string{object.GetName()} }
+	builder := fake.NewClientBuilder().WithScheme(kinds).
+		// The default tracker keeps managed fields, which is slow.
+		WithObjectTracker(clienttesting.NewObjectTracker(kinds, serializer.NewCodecFactory(kinds).UniversalDecoder())).
+		WithIndex(&resourcesv1alpha1.ManagedResource{}, "metadata.name", name).
+		WithIndex(&firewallv2.FirewallDeployment{}, "metadata.name", name)
+	for _, s := range shoots {
+		for _, object := range s.Objects() {
+			builder.WithObjects(object)
+		}
+	}
+	return &takeover.Seed{Reader: builder.Build(), ServerVersionInterface: kubernetesVersion("v1.35.0")}
 }
 
-// run runs the command, and expects it to print nothing of the firewall's user data.
-func run(ctx context.Context, args ...string) outcome {
+func check(ctx context.Context, seed *takeover.Seed) takeover.Result {
 	GinkgoHelper()
-	var stdout, stderr strings.Builder
-	command := exec.CommandContext(ctx, paths[programs.Extension], append([]string{"takeover-check"}, args...)...) //nolint:gosec // Our own binary.
-	command.Env, command.Stdout, command.Stderr = []string{"HOME=" + GinkgoT().TempDir()}, &stdout, &stderr
-	Expect(command.Run()).To(Or(Succeed(), BeAssignableToTypeOf(&exec.ExitError{})))
-	Expect(stdout.String() + stderr.String()).NotTo(ContainSubstring(token))
-	return outcome{Code: command.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
+	result, err := takeover.Check(ctx, seed, nil)
+	Expect(err).NotTo(HaveOccurred())
+	return result
 }

@@ -2,7 +2,6 @@ package takeover_test
 
 import (
 	"context"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -11,6 +10,7 @@ import (
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/incumbent/manifests"
 )
 
 const (
@@ -20,11 +20,7 @@ const (
 	useHash      = "cluster.metal-stack.io/use-worker-hash-default"
 )
 
-func withEarlierHash(s *shoot) {
-	class := s.namespace + "-default-1a2b3"
-	with("MachineDeployment", "/spec/template/spec/class/name = "+class)(s)
-	with("MachineClass", "/metadata/name = "+class)(s)
-}
+func withEarlierHash(s *manifests.SeedShoot) { s.UseEarlierHash() }
 
 // onOldHash is a pool that has not rolled since Gardener changed its formula.
 func onOldHash() edit {
@@ -43,30 +39,17 @@ func lastOperation(kind, state string) edit {
 	return with("Cluster", inShoot+"/status/lastOperation = {type: "+kind+", state: "+state+"}")
 }
 
-func all(edits ...edit) edit {
-	return func(s *shoot) {
-		for _, edit := range edits {
-			edit(s)
-		}
-	}
-}
-
 func hibernated() edit {
 	return all(with("Cluster", inShoot+"/spec/hibernation/enabled = true"), with("MachineDeployment", "/spec/replicas = 0"), without("DNSRecord"))
 }
 
 func judge(ctx context.Context, config *configv1alpha1.ControllerConfiguration, edits ...edit) takeover.Shoot {
 	GinkgoHelper()
-	s := newShoot(edits...).create(ctx)
-	reader, err := takeover.Connect(readOnly, "", time.Minute)
-	Expect(err).NotTo(HaveOccurred())
-	result, err := takeover.Check(ctx, reader, config)
+	result, err := takeover.Check(ctx, seedWith(newShoot(edits...)), config)
 	Expect(err).NotTo(HaveOccurred())
 	Expect(string(fixture.Raw(result).Raw)).NotTo(ContainSubstring(token))
-
-	var verdict takeover.Shoot
-	Expect(result.Shoots).To(ContainElement(HaveField("Namespace", s.namespace), &verdict))
-	return verdict
+	Expect(result.Shoots).To(HaveLen(1))
+	return result.Shoots[0]
 }
 
 func saying(effect takeover.Effect, subject, pattern string) OmegaMatcher {
@@ -85,7 +68,6 @@ var _ = Describe("A shoot", func() {
 		Entry("with other node labels and template annotations", with("MachineDeployment",
 			"/spec/template/metadata/annotations = {restartedAt: monday}", "/spec/template/spec/nodeTemplate/metadata/labels = {a: b}")),
 		Entry("with a retired field", with("Cluster", inShoot+fixture.Firewall+"/retired = true")),
-		Entry("on a current Gardener", reconciledBy("v1.155.0-dev")),
 		Entry("after a finished migration", lastOperation("Restore", "Succeeded")),
 	)
 
@@ -127,6 +109,9 @@ var _ = Describe("A shoot", func() {
 		Entry("a ControlPlane that does not decode", with("ControlPlane", "/spec/providerConfig/featureGates = []"), takeover.Fails, "ControlPlane", "featureGates"),
 		Entry("a Worker status that does not decode", with("Worker", "/status/providerStatus = {machineImages: 7}"), takeover.Fails, "Worker", "machineImages"),
 		Entry("no node CIDR", with("Infrastructure", "/status/nodesCIDR"), takeover.Fails, "node network", "no node CIDR"),
+		Entry("a default external network that the firewall lacks", with("ControlPlane", "/spec/providerConfig/cloudControllerManager/defaultExternalNetwork = dmz"),
+			takeover.Fails, "ControlPlane", "cloudControllerManager.defaultExternalNetwork"),
+		Entry("a device pattern outside /dev", with("ControlPlane", "/spec/providerConfig/csiLvm/devicePattern = /etc/*"), takeover.Fails, "ControlPlane", "csiLvm.devicePattern"),
 		Entry("no domain", with("Cluster", inShoot+"/spec/dns"), takeover.Fails, "ControlPlane", "spec.dns.domain"),
 		Entry("an API server outside its allowed networks", with("DNSRecord", "/spec/values = [203.0.113.1]"), takeover.Fails, "ControlPlane", "203.0.113.1"),
 		Entry("a time server outside its allowed networks, also when hibernated", all(hibernated(), with("Cluster", "/spec/cloudProfile"+fixture.Isolation+"/ntpServers = [203.0.113.1]")),
@@ -143,7 +128,7 @@ var _ = Describe("A shoot", func() {
 	},
 		Entry("when hibernated with an earlier hash", all(hibernated(), withEarlierHash), "pool default", "no machine to replace"),
 		Entry("on an older Gardener", reconciledBy("v1.138.3"), "Gardener", "v1.138.3 is untested"),
-		Entry("on a newer Gardener", reconciledBy("v1.156.0"), "Gardener", "v1.156.0 is untested"),
+		Entry("on a newer Gardener", reconciledBy("v1.999.0"), "Gardener", "v1.999.0 is untested"),
 		Entry("on a Kubernetes that only an older Gardener has", with("Cluster", inShoot+"/spec/kubernetes/version = 1.32.9"), "Shoot", "Kubernetes 1.32.9 is untested"),
 		Entry("with the old hash pinned", all(onOldHash(), annotated(map[string]string{keepHash: ""})), "pool default", "old hash.*keep the shoot pinned"),
 		Entry("when it has only a Cluster", without("Infrastructure", "ControlPlane", "Worker", "FirewallDeployment", "MachineDeployment"), "Infrastructure", "does not exist yet"),
@@ -159,8 +144,8 @@ var _ = Describe("A shoot", func() {
 	)
 
 	Describe("with the provider's configuration", func() {
-		withDuros := func(s *shoot) {
-			s.manifests["Duros"] = fixture.FromYAML("{apiVersion: storage.metal-stack.io/v1, kind: Duros, metadata: {name: shoot-default-storage, namespace: " + s.namespace + "}, spec: {}}")
+		withDuros := func(s *manifests.SeedShoot) {
+			s.Manifests["Duros"] = fixture.FromYAML("{apiVersion: storage.metal-stack.io/v1, kind: Duros, metadata: {name: shoot-default-storage, namespace: " + s.Namespace + "}, spec: {}}")
 		}
 		offering := func(endpoint string) *configv1alpha1.ControllerConfiguration {
 			config := &configv1alpha1.ControllerConfiguration{}

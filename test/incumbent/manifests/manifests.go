@@ -1,4 +1,5 @@
-package incumbent
+// Package manifests holds the objects that metal-stack's own extension stores. It starts no program.
+package manifests
 
 import (
 	"bytes"
@@ -18,11 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-//go:embed manifests
-var manifests embed.FS
+//go:embed *.tmpl
+var files embed.FS
 
-// Facts are what the manifests cannot state beforehand. All else fits the example CloudProfile.
-type Facts struct {
+// Values fill in the templates. All else in them fits the example CloudProfile.
+type Values struct {
 	Namespace, UID, Project, Domain string
 	Endpoint, SeedURL               string
 	NetworkID, NodeCIDR, EgressIP   string
@@ -38,35 +39,35 @@ type Facts struct {
 }
 
 // Class is the name of the pool's class and of its secret.
-func (f Facts) Class() string {
-	return f.Namespace + "-" + f.Pool.Name + "-" + f.Hash
+func (v Values) Class() string {
+	return v.Namespace + "-" + v.Pool.Name + "-" + v.Hash
 }
 
 // InfrastructureConfig is the Shoot's, as the incumbent's admission stores it.
-func (f Facts) InfrastructureConfig() *runtime.RawExtension {
+func (v Values) InfrastructureConfig() *runtime.RawExtension {
 	return &runtime.RawExtension{Raw: fmt.Appendf(nil, `{
 		"apiVersion": "metal.provider.extensions.gardener.cloud/v1alpha1", "kind": "InfrastructureConfig",
 		"partitionID": "partition-a", "projectID": %q,
 		"firewall": {
 			"size": "n1-medium-x86", "image": "firewall-ubuntu-3.0.20260601", "autoUpdateMachineImage": true,
 			"networks": ["internet", "partition-storage"], "egressRules": [{"networkID": "internet", "ips": [%q]}],
-			"rateLimits": null, "controllerVersion": "", "logAcceptedConnections": false}}`, f.Project, f.EgressIP)}
+			"rateLimits": null, "controllerVersion": "", "logAcceptedConnections": false}}`, v.Project, v.EgressIP)}
 }
 
 // ControlPlaneConfig is the Shoot's, with the retired feature gates.
-func (Facts) ControlPlaneConfig() *runtime.RawExtension {
+func (Values) ControlPlaneConfig() *runtime.RawExtension {
 	return &runtime.RawExtension{Raw: []byte(`{
 		"apiVersion": "metal.provider.extensions.gardener.cloud/v1alpha1", "kind": "ControlPlaneConfig",
 		"networkAccessType": "forbidden", "cloudControllerManager": {"defaultExternalNetwork": null},
 		"featureGates": {"machineControllerManagerOOT": true, "clusterAudit": false, "auditToSplunk": null}}`)}
 }
 
-// Objects returns the objects of the named files in the folder manifests.
-func (f Facts) Objects(files ...string) []client.Object {
+// Objects returns the objects of the named templates.
+func (v Values) Objects(names ...string) []client.Object {
 	GinkgoHelper()
 	var objects []client.Object
-	for _, file := range files {
-		reader := kubernetes.NewManifestReader(f.render(file))
+	for _, file := range names {
+		reader := kubernetes.NewManifestReader(v.Render(file))
 		for {
 			object, err := reader.Read()
 			if errors.Is(err, io.EOF) {
@@ -79,7 +80,8 @@ func (f Facts) Objects(files ...string) []client.Object {
 	return objects
 }
 
-func (f Facts) render(file string) []byte {
+// Render returns the YAML of a template.
+func (v Values) Render(file string) []byte {
 	GinkgoHelper()
 	templates, err := template.New("").Funcs(template.FuncMap{
 		"list": func(items ...any) []any { return items },
@@ -87,9 +89,9 @@ func (f Facts) render(file string) []byte {
 			encoded, err := json.Marshal(value)
 			return string(encoded), err
 		},
-	}).ParseFS(manifests, "manifests/helpers.tmpl", "manifests/"+file+".tmpl")
+	}).ParseFS(files, "helpers.tmpl", file+".tmpl")
 	Expect(err).NotTo(HaveOccurred())
 	var text bytes.Buffer
-	Expect(templates.ExecuteTemplate(&text, file+".tmpl", f)).To(Succeed())
+	Expect(templates.ExecuteTemplate(&text, file+".tmpl", v)).To(Succeed())
 	return text.Bytes()
 }
