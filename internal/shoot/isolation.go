@@ -2,11 +2,13 @@ package shoot
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"go4.org/netipx"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
@@ -28,15 +30,26 @@ func (s *Shoot) Isolation() *metalv1alpha1.NetworkIsolation {
 
 // CheckIsolation fails if the shoot asks for an isolation that its partition cannot give. It would otherwise come up open.
 func (s *Shoot) CheckIsolation() error {
+	return errorcode.Configuration(s.ValidateIsolation())
+}
+
+// ValidateIsolation returns what CheckIsolation finds as field errors.
+func (s *Shoot) ValidateIsolation() field.ErrorList {
+	var detail string
 	switch isolation := s.Isolation(); {
 	case isIsolated(s.ControlPlane) && isolation == nil:
-		return errorcode.Configurationf("%s.networkAccessType is %q, but the CloudProfile has no networkIsolation for partition %q",
-			ControlPlaneConfigPath, AccessType(s.ControlPlane), s.Owner.PartitionID)
+		detail = `must be "baseline": the CloudProfile has no networkIsolation`
 	case s.IsForbidden() && len(isolation.AllowedNetworks.Egress) == 0:
-		return errorcode.Configurationf("%s.networkAccessType is forbidden, but the CloudProfile has no networkIsolation.allowedNetworks.egress for partition %q",
-			ControlPlaneConfigPath, s.Owner.PartitionID)
+		detail = "the CloudProfile has no networkIsolation.allowedNetworks.egress"
+	default:
+		return nil
 	}
-	return nil
+	return field.ErrorList{s.InvalidAccessType(fmt.Sprintf("%s for partition %q", detail, s.Owner.PartitionID))}
+}
+
+// InvalidAccessType returns an error on the shoot's networkAccessType.
+func (s *Shoot) InvalidAccessType(detail string) *field.Error {
+	return field.Invalid(field.NewPath(ControlPlaneConfigPath, "networkAccessType"), string(AccessType(s.ControlPlane)), detail)
 }
 
 // AsksForIsolation reports whether the Shoot is other than a baseline shoot.

@@ -38,6 +38,8 @@ type Shoot struct {
 	Installation metalv1alpha1.MetalControlPlane
 	// Networking is the Shoot's own, and empty if it has none.
 	Networking gardencorev1beta1.Networking
+	// KubernetesVersion is that of the control plane.
+	KubernetesVersion string
 	// Domain is empty if the shoot has no DNS domain.
 	Domain    string
 	SSHAccess bool
@@ -104,8 +106,14 @@ func resolve(cluster *extensionscontroller.Cluster, rawInfrastructure, rawContro
 		SSHAccess:    v1beta1helper.ShootEnablesSSHAccess(cluster.Shoot),
 		Pools:        spec.Provider.Workers,
 
+		KubernetesVersion:  spec.Kubernetes.Version,
 		FirewallUpdateTime: metalv1alpha1.FirewallUpdateTime(cluster.Shoot.Annotations),
 	}, nil
+}
+
+// DisablesDuros reports whether the Shoot turns our Duros off.
+func (s *Shoot) DisablesDuros() bool {
+	return ptr.Deref(s.ControlPlane.FeatureGates.DisableDuros, false)
 }
 
 // UsesCilium reports whether Cilium, and not MetalLB, announces the shoot's load balancers.

@@ -103,7 +103,7 @@ var _ = Describe("A shoot", func() {
 
 	It("is resolved for its Infrastructure despite a broken controlPlaneConfig", func() {
 		provider.ControlPlaneConfig = raw(`{"networkAccessType": 1}`)
-		Expect(shoot.ForInfrastructure(cluster, &extensionsv1alpha1.Infrastructure{})).To(HaveField("Cluster.ProjectID", "p"))
+		Expect(shoot.ForInfrastructure(cluster, &extensionsv1alpha1.Infrastructure{})).To(HaveField("Owner.ProjectID", "p"))
 	})
 
 	DescribeTable("is isolated", func(controlPlane string, isolated bool) {

@@ -59,7 +59,7 @@ func newIncumbentShoot(ctx context.Context, in *sandbox.Sandbox, m *sandbox.Mani
 }
 
 // takeoverCheck runs the command on a seed whose other shoots have no findings, and expects the exit code to fit.
-func (s *testShoot) takeoverCheck(ctx context.Context) takeover.Shoot {
+func (s *testShoot) takeoverCheck(ctx context.Context) takeover.Verdict {
 	GinkgoHelper()
 	paths, err := programs.Ensure(ctx, GinkgoWriter, programs.Extension)
 	Expect(err).NotTo(HaveOccurred())
@@ -72,7 +72,7 @@ func (s *testShoot) takeoverCheck(ctx context.Context) takeover.Shoot {
 	var result takeover.Result
 	Expect(json.Unmarshal(output, &result)).To(Succeed())
 	Expect(result.Findings).To(BeEmpty())
-	var verdict takeover.Shoot
+	var verdict takeover.Verdict
 	Expect(result.Shoots).To(ContainElement(HaveField("Namespace", s.Namespace), &verdict))
 	Expect(command.ProcessState.ExitCode()).To(Equal(min(len(verdict.Findings), 1)))
 	return verdict

@@ -49,9 +49,7 @@ func (s *decodedShoot) checkControlPlane(r *Report) {
 	if custom := config.CustomDefaultStorageClass; custom != nil && custom.ClassName != "" {
 		r.checkDefaultClass(path.Child("customDefaultStorageClass", "className"), custom.ClassName, config.FeatureGates)
 	}
-	if _, err := csilvm.DevicePattern(config.CsiLvm); err != nil {
-		r.Add(field.Invalid(path.Child("csiLvm", "devicePattern"), config.CsiLvm.DevicePattern, "must be a glob below /dev/, such as /dev/sd[b-d]"))
-	}
+	r.Add(csilvm.Validate(config.CsiLvm)...)
 }
 
 func (r *Report) checkFeatureGates(path *field.Path, gates map[string]bool, kubernetesVersion string) {

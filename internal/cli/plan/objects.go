@@ -21,20 +21,20 @@ import (
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
-// objects renders one shoot's objects on demand. Those of many shoots would not fit into memory.
+// objects renders one shoot's objects on demand. The objects of many shoots would not fit into memory.
 type objects struct {
 	cluster *extensionscontroller.Cluster
 	values  controlplane.Values
 	config  *configv1alpha1.ControllerConfiguration
 }
 
-// placed is what goes into one cluster.
-type placed struct {
+// clusterObjects are the objects that go into one cluster.
+type clusterObjects struct {
 	cluster string
 	objects []client.Object
 }
 
-func (o *objects) render() ([]placed, error) {
+func (o *objects) render() ([]clusterObjects, error) {
 	secrets, checksums := generatedSecrets(o.values.Shoot.Namespace)
 	inSeed, err := o.values.SeedObjects(o.cluster, secrets, checksums, false)
 	if err != nil {
@@ -58,7 +58,7 @@ func (o *objects) render() ([]placed, error) {
 		}
 		inSeed = append(inSeed, class, pool.ClassSecret())
 	}
-	return []placed{{"seed", inSeed}, {"shoot", slices.Concat(o.values.ShootObjects(secrets), o.values.StorageObjects())}}, nil
+	return []clusterObjects{{"seed", inSeed}, {"shoot", slices.Concat(o.values.ShootObjects(secrets), o.values.StorageObjects())}}, nil
 }
 
 func (o *objects) pool(worker gardencorev1beta1.Worker) (pool machines.Pool, err error) {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"errors"
 	"net/netip"
 	"strings"
 
@@ -14,14 +13,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/storage"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
@@ -40,76 +34,51 @@ const (
 	withheld               = "<secret>"
 )
 
-// The components take addresses parsed. These reserved ones stand in until the objects are printed.
+// The components need valid addresses. They get these reserved ones, which are replaced when the objects are printed.
 const (
 	reservedNodeCIDR  = "240.0.0.0/22"
 	reservedAPIServer = "240.0.4.1"
 )
 
-var errOffline = errors.New("metal-api is not asked")
-
-// offline is the provider without its seed.
+// offline stands in for the provider and its seed.
 type offline struct {
 	config *configv1alpha1.ControllerConfiguration
 	images images.Vector
-	pull   workload.Pull
 }
 
-func newOffline(config *configv1alpha1.ControllerConfiguration) (o offline, err error) {
-	o.config = cmp.Or(config, &configv1alpha1.ControllerConfiguration{})
-	if o.images, err = images.Load("", ""); err != nil {
-		return o, err
-	}
-	o.pull, err = workload.PullFrom(o.config)
-	return o, err
-}
-
-// prepare gathers what the controllers would, and finds the mistakes that they would.
+// prepare resolves a shoot as the controllers do, with placeholders for their look-ups.
 func (o offline) prepare(cluster *extensionscontroller.Cluster) (*objects, error) {
 	completeCluster(cluster)
 	s, err := shoot.FromCluster(cluster)
 	if err != nil {
 		return nil, err
 	}
-	// Admission has passed a retired controller version only if it runs already.
+	// Admission has accepted a controller version that left the profile only if the firewall runs it already.
 	firewall.AssumeRunning(s)
-	values := controlplane.Values{
-		Shoot: s, Pull: o.pull, NetworkPolicies: o.config.NetworkPolicies, SeedAPIURL: unknownSeedAPI, DurosSystem: o.durosSystem(s),
-	}
-	values.Classes = storage.Choose(s.ControlPlane, values.DurosSystem.StorageClasses)
-	if s.SSHAccess {
-		values.SSHKey = controlplane.SSHKey{SecretName: v1beta1constants.SecretNameSSHKeyPair + unknownSuffix, PublicKey: unknownSSHKey}
-	}
-	values.APIServerHosts = []string{reservedAPIServer}
-	if values.NodeCIDR, err = s.GivenNodeCIDR(); err != nil {
-		return nil, err
-	} else if !values.NodeCIDR.IsValid() {
-		values.NodeCIDR = netip.MustParsePrefix(reservedNodeCIDR)
-	}
-	if values.Images, err = o.images.For(cluster.Shoot.Spec.Kubernetes.Version); err != nil {
-		return nil, err
-	}
-	if values.DevicePattern, err = csilvm.DevicePattern(s.ControlPlane.CsiLvm); err != nil {
-		return nil, err
-	}
-	values.DefaultExternalNetwork, err = cloudcontroller.DefaultExternalNetwork(s, func(string) (metal.Network, error) { return metal.Network{}, errOffline })
-	if errors.Is(err, errOffline) {
-		values.DefaultExternalNetwork, err = unknownExternalNetwork, nil
-	}
-	return &objects{cluster: cluster, values: values, config: o.config}, err
-}
 
-// durosSystem takes the firewall to reach the storage. Even a checksum of the credentials stays out of a plan.
-func (o offline) durosSystem(s *shoot.Shoot) (system configv1alpha1.DurosPartitionConfiguration) {
-	if offer := o.config.Storage.Duros; offer.Enabled {
-		system = offer.PartitionConfig[s.Owner.PartitionID]
+	lookups := controlplane.Lookups{SeedAPIURL: unknownSeedAPI, DefaultExternalNetwork: unknownExternalNetwork}
+	if s.SSHAccess {
+		lookups.SSHKey = controlplane.SSHKey{SecretName: v1beta1constants.SecretNameSSHKeyPair + unknownSuffix, PublicKey: unknownSSHKey}
 	}
+	if lookups.NodeCIDR, err = s.GivenNodeCIDR(); err != nil {
+		return nil, err
+	}
+	lookups.NodeCIDR = cmp.Or(lookups.NodeCIDR, netip.MustParsePrefix(reservedNodeCIDR))
+	if lookups.Images, err = o.images.For(s.KubernetesVersion); err != nil {
+		return nil, err
+	}
+	values, err := controlplane.NewValues(s, o.config, lookups)
+
+	// The reserved address comes after the checks, since no profile allows it.
+	values.APIServerHosts = []string{reservedAPIServer}
+	// Not even a checksum of Duros' credentials may appear in a plan.
+	system := &values.DurosSystem
 	for _, credential := range []*string{&system.AdminKey, &system.AdminToken, &system.APICA, &system.APICert, &system.APIKey} {
 		if *credential != "" {
 			*credential = withheld
 		}
 	}
-	return system
+	return &objects{cluster: cluster, values: values, config: o.config}, err
 }
 
 // completeCluster adds what the garden gives a Shoot before a seed sees it.

@@ -44,7 +44,7 @@ func (p Plan) WriteText(out io.Writer) error {
 	return nil
 }
 
-func (s Shoot) verdicts() (lines []string) {
+func (s ShootPlan) verdicts() (lines []string) {
 	for _, change := range s.Changes {
 		lines = append(lines, "  "+change.Subject()+": "+change.Verdict())
 		for _, cause := range change.Causes {
@@ -57,7 +57,7 @@ func (s Shoot) verdicts() (lines []string) {
 	return lines
 }
 
-func (s Shoot) inventory() []string {
+func (s ShootPlan) inventory() []string {
 	lines := []string{"  servers"}
 	for _, servers := range s.Servers {
 		lines = append(lines, fmt.Sprintf("    %s: %s (%s)", servers.Size, servers.Count, strings.Join(servers.For, ", ")))

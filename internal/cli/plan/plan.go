@@ -19,28 +19,32 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
 // Plan covers all Shoots of the input. Its JSON is what `-o json` prints.
 type Plan struct {
+	// GardenerVersion is the version whose defaults and pool hashes the plan assumes.
+	GardenerVersion string `json:"gardenerVersion"`
 	// Wipes holds if the edits replace or free any server.
 	Wipes    bool               `json:"wipes"`
-	Shoots   []Shoot            `json:"shoots"`
+	Shoots   []ShootPlan        `json:"shoots"`
 	Warnings []validate.Finding `json:"warnings"`
 }
 
-// Shoot is the plan for one shoot.
-type Shoot struct {
+// ShootPlan is the plan for one shoot.
+type ShootPlan struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	// New holds unless it is an edit.
+	// New is false for an edit of a stored Shoot.
 	New       bool   `json:"new"`
 	Partition string `json:"partition"`
 	// Changes has the pools and then the firewall, and is empty for a shoot without workers.
 	Changes []impact.Change `json:"changes"`
-	// The rest is the shoot after the edit.
+	// Servers, Networks and Components describe the shoot after the edit.
 	Servers    []Servers   `json:"servers"`
 	Networks   []Network   `json:"networks"`
 	Components []Component `json:"components"`
@@ -48,7 +52,7 @@ type Shoot struct {
 	objects *objects
 }
 
-// Servers is how many of a size the shoot has at its smallest and at its largest, rolls aside.
+// Servers is the least and the greatest number of servers of one size, without the extra ones during a roll.
 type Servers struct {
 	Size  string       `json:"size"`
 	Count impact.Count `json:"count"`
@@ -56,7 +60,7 @@ type Servers struct {
 	For []string `json:"for"`
 }
 
-// Network is one that the shoot is attached to, or uses inside.
+// Network is a network that the shoot is attached to, or an address range inside the shoot.
 type Network struct {
 	// Role is "nodes", "firewall", "pods" or "services".
 	Role string `json:"role"`
@@ -68,22 +72,24 @@ type Network struct {
 type Component struct {
 	// Cluster is "seed" or "shoot".
 	Cluster string `json:"cluster"`
-	// Name has the namespace in front in the shoot.
+	// Name is "namespace/name" for a workload in the shoot.
 	Name string `json:"name"`
-	// Condition is set for one that only metal-api could confirm.
+	// Condition is set if only metal-api could confirm that the component is deployed.
 	Condition string `json:"condition,omitempty"`
 }
 
-// Make plans all Shoots, or none.
+// Make plans all Shoots. It fails if any of them cannot be planned.
 func Make(inputs validate.Inputs, warnings []validate.Finding) (Plan, error) {
 	if len(inputs.Shoots) == 0 {
 		return Plan{}, errors.New("nothing to plan: the input holds no Shoot of type metal")
 	}
-	offline, err := newOffline(inputs.Configuration)
+	vector, err := images.Load("", "")
 	if err != nil {
 		return Plan{}, err
 	}
-	plan, errs := Plan{Shoots: make([]Shoot, len(inputs.Shoots)), Warnings: warnings}, make([]error, len(inputs.Shoots))
+	offline := offline{config: cmp.Or(inputs.Configuration, &configv1alpha1.ControllerConfiguration{}), images: vector}
+	plan := Plan{GardenerVersion: version.Gardener(), Shoots: make([]ShootPlan, len(inputs.Shoots)), Warnings: warnings}
+	errs := make([]error, len(inputs.Shoots))
 	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(inputs.Shoots), func(i int) {
 		if plan.Shoots[i], errs[i] = planShoot(inputs.Shoots[i], inputs.Configuration, offline); errs[i] != nil {
 			errs[i] = fmt.Errorf("%s: %w", plan.Shoots[i].title(), errs[i])
@@ -92,12 +98,12 @@ func Make(inputs validate.Inputs, warnings []validate.Finding) (Plan, error) {
 	if err := errors.Join(errs...); err != nil {
 		return Plan{}, err
 	}
-	plan.Wipes = slices.ContainsFunc(plan.Shoots, func(s Shoot) bool { return slices.ContainsFunc(s.Changes, impact.Change.Wipes) })
+	plan.Wipes = slices.ContainsFunc(plan.Shoots, func(s ShootPlan) bool { return slices.ContainsFunc(s.Changes, impact.Change.Wipes) })
 	return plan, nil
 }
 
-func planShoot(input validate.DefaultedShoot, config *configv1alpha1.ControllerConfiguration, offline offline) (plan Shoot, err error) {
-	plan = Shoot{
+func planShoot(input validate.DefaultedShoot, config *configv1alpha1.ControllerConfiguration, offline offline) (plan ShootPlan, err error) {
+	plan = ShootPlan{
 		Namespace: input.Namespace, Name: cmp.Or(input.Name, input.GenerateName), New: input.Old == nil,
 		Changes: []impact.Change{}, Servers: []Servers{}, Networks: []Network{}, Components: []Component{},
 	}
@@ -146,6 +152,6 @@ func networksOf(s *shoot.Shoot) []Network {
 	return append(networks, Network{Role: "pods", Name: ptr.Deref(s.Networking.Pods, "")}, Network{Role: "services", Name: ptr.Deref(s.Networking.Services, "")})
 }
 
-func (s Shoot) title() string {
+func (s ShootPlan) title() string {
 	return "Shoot " + path.Join(s.Namespace, s.Name)
 }

@@ -26,17 +26,19 @@ const (
 	Fails Effect = "fails"
 )
 
-// Result is the verdict on a seed. Its JSON is what `-o json` prints.
+// Result covers a whole seed. Its JSON is what `-o json` prints.
 type Result struct {
+	// GardenerVersion is the version whose pool hashes the check computes.
+	GardenerVersion string `json:"gardenerVersion"`
 	// Findings concern the seed as a whole.
 	Findings []Finding `json:"findings"`
-	Shoots   []Shoot   `json:"shoots"`
-	// PassedOver counts other providers' shoots and those without workers.
-	PassedOver int `json:"passedOver"`
+	Shoots   []Verdict `json:"shoots"`
+	// Skipped counts other providers' shoots and those without workers.
+	Skipped int `json:"passedOver"`
 }
 
-// Shoot is the verdict on one shoot.
-type Shoot struct {
+// Verdict is the result for one shoot.
+type Verdict struct {
 	// Namespace is in the seed, and ShootNamespace in the garden.
 	Namespace      string    `json:"namespace"`
 	ShootNamespace string    `json:"shootNamespace"`
@@ -64,14 +66,14 @@ type Finding struct {
 	Message string `json:"message"`
 }
 
-func newShoot(namespace string) *Shoot {
-	return &Shoot{Namespace: namespace, Pools: []Pool{}, Findings: []Finding{}, Warnings: []Finding{}}
+func newVerdict(namespace string) *Verdict {
+	return &Verdict{Namespace: namespace, Pools: []Pool{}, Findings: []Finding{}, Warnings: []Finding{}}
 }
 
 var plainWord = regexp.MustCompile(`^[\w./=-]+$`)
 
-// annotateCommand is empty without annotations, and for names that a shell would interpret. Gardener allows none such.
-func annotateCommand(s *Shoot) string {
+// annotateCommand is empty without annotations, and for names that a shell would interpret. Gardener allows no such names.
+func annotateCommand(s *Verdict) string {
 	words := []string{"kubectl", "annotate", "--overwrite", "--namespace", s.ShootNamespace, "shoot", s.Name}
 	for _, key := range slices.Sorted(maps.Keys(s.Annotations)) {
 		words = append(words, key+"="+s.Annotations[key])
@@ -84,7 +86,7 @@ func annotateCommand(s *Shoot) string {
 
 // HasFindings reports whether anything would roll, be deleted or fail.
 func (r Result) HasFindings() bool {
-	return len(r.Findings) > 0 || slices.ContainsFunc(r.Shoots, func(s Shoot) bool { return len(s.Findings) > 0 })
+	return len(r.Findings) > 0 || slices.ContainsFunc(r.Shoots, func(s Verdict) bool { return len(s.Findings) > 0 })
 }
 
 // WriteJSON prints the whole result as one JSON object.
@@ -126,8 +128,8 @@ func (r Result) WriteText(out io.Writer) error {
 		_, _ = fmt.Fprintf(buffered, "\n# Run these against the garden. The seed learns of them with each shoot's next reconcile; then check again.\n%s\n\n",
 			strings.Join(commands, "\n"))
 	}
-	_, _ = fmt.Fprintf(buffered, "%s checked, %d passed over: %s, %s\n",
-		output.Count(len(r.Shoots), "shoot"), r.PassedOver, output.Count(findings, "finding"), output.Count(warnings, "warning"))
+	_, _ = fmt.Fprintf(buffered, "%s checked, %d skipped: %s, %s\n",
+		output.Count(len(r.Shoots), "shoot"), r.Skipped, output.Count(findings, "finding"), output.Count(warnings, "warning"))
 	return buffered.Flush()
 }
 

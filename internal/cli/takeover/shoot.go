@@ -27,7 +27,7 @@ type check struct {
 	seed    *watchedReader
 	config  *configv1alpha1.ControllerConfiguration
 	cluster *extensionscontroller.Cluster
-	verdict *Shoot
+	verdict *Verdict
 }
 
 // watchedReader remembers a request that failed. The controllers' functions return such an error just as they return a
@@ -47,7 +47,7 @@ func (r *watchedReader) Get(ctx context.Context, key client.ObjectKey, object cl
 }
 
 // run returns nil for a shoot that the provider has nothing to do with.
-func (c *check) run(ctx context.Context) (*Shoot, error) {
+func (c *check) run(ctx context.Context) (*Verdict, error) {
 	if !c.readCluster(ctx) {
 		return nil, c.seed.failure
 	}
@@ -78,7 +78,7 @@ func (c *check) readCluster(ctx context.Context) (ours bool) {
 func (c *check) examine(ctx context.Context) {
 	if c.cluster.Shoot.DeletionTimestamp != nil {
 		c.warn("Shoot", "it is being deleted; we would finish that")
-		// A deletion reads no more than this, and only if something was allocated.
+		// A deletion reads only the Infrastructure's configuration, and only if something was allocated.
 		if c.infrastructure != nil && c.infrastructure.Status.NodesCIDR != nil {
 			_, err := shoot.ForInfrastructure(c.cluster, c.infrastructure)
 			c.fail("Infrastructure", err)
@@ -110,7 +110,7 @@ func isMigrating(object *gardencorev1beta1.Shoot) bool {
 		(v1beta1helper.ShootHasOperationType(last, gardencorev1beta1.LastOperationTypeRestore) && last.State != gardencorev1beta1.LastOperationStateSucceeded)
 }
 
-// checkProgress tells of unfinished work, which a new extension takes up as soon as it starts.
+// checkProgress warns of unfinished work, which a new extension takes up as soon as it starts.
 func (c *check) checkProgress() {
 	unfinished := func(kind string, exists bool, object extensionsv1alpha1.Object) {
 		switch {
@@ -139,7 +139,7 @@ func (c *check) checkInfrastructure(ctx context.Context, s *shoot.Shoot) {
 		c.warn("Infrastructure", "status.providerStatus: %s; we would leave it as it is", err)
 	}
 	if _, err := firewall.ReadState(c.infrastructure); err != nil {
-		c.warn("Infrastructure", "%s; a migration would pass over that, and find the firewall by its tag", strings.ReplaceAll(err.Error(), "\n", "; "))
+		c.warn("Infrastructure", "%s; a migration would skip that, and find the firewall by its tag", strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
 	if c.controlPlane != nil || c.worker != nil {
 		_, err = s.NodeCIDR(ctx, c.seed)
@@ -151,7 +151,7 @@ func (c *check) find(effect Effect, subject, format string, args ...any) {
 	c.verdict.Findings = append(c.verdict.Findings, Finding{Effect: effect, Subject: subject, Message: fmt.Sprintf(format, args...)})
 }
 
-// fail notes an error that a controller would report, and tells whether there was one.
+// fail notes an error that a controller would report, and reports whether there was one.
 func (c *check) fail(subject string, err error) bool {
 	if err != nil {
 		c.find(Fails, subject, "%s", err)

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
@@ -30,7 +31,7 @@ func Check(ctx context.Context, seed *Seed, config *configv1alpha1.ControllerCon
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Shoots: []Shoot{}}
+	result := Result{GardenerVersion: version.Gardener(), Shoots: []Verdict{}}
 	if result.Findings, err = checkSeedCRDs(ctx, seed); err != nil {
 		return Result{}, err
 	}
@@ -41,12 +42,12 @@ func Check(ctx context.Context, seed *Seed, config *configv1alpha1.ControllerCon
 	result.Findings = append(result.Findings, unsupported...)
 
 	names := slices.Sorted(maps.Keys(namespaces))
-	verdicts := make([]*Shoot, len(names))
+	verdicts := make([]*Verdict, len(names))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelShoots)
 	for i, name := range names {
 		group.Go(func() (err error) {
-			c := &check{seed: &watchedReader{Reader: seed}, config: config, namespace: namespaces[name], verdict: newShoot(name)}
+			c := &check{seed: &watchedReader{Reader: seed}, config: config, namespace: namespaces[name], verdict: newVerdict(name)}
 			if verdicts[i], err = c.run(ctx); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
@@ -59,7 +60,7 @@ func Check(ctx context.Context, seed *Seed, config *configv1alpha1.ControllerCon
 
 	for _, verdict := range verdicts {
 		if verdict == nil {
-			result.PassedOver++
+			result.Skipped++
 		} else {
 			result.Shoots = append(result.Shoots, *verdict)
 		}
@@ -70,7 +71,7 @@ func Check(ctx context.Context, seed *Seed, config *configv1alpha1.ControllerCon
 	return result, nil
 }
 
-// checkSeedCRDs looks for CRDs that came with a chart. Ours has none, so they would be deleted for leaving it.
+// checkSeedCRDs looks for CRDs that came with a chart. Our chart has none, so the swap of the charts would delete them.
 func checkSeedCRDs(ctx context.Context, seed client.Reader) ([]Finding, error) {
 	findings := []Finding{}
 	for _, manifest := range crds.Seed() {

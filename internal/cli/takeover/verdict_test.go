@@ -43,7 +43,7 @@ func hibernated() edit {
 	return all(with("Cluster", inShoot+"/spec/hibernation/enabled = true"), with("MachineDeployment", "/spec/replicas = 0"), without("DNSRecord"))
 }
 
-func judge(ctx context.Context, config *configv1alpha1.ControllerConfiguration, edits ...edit) takeover.Shoot {
+func judge(ctx context.Context, config *configv1alpha1.ControllerConfiguration, edits ...edit) takeover.Verdict {
 	GinkgoHelper()
 	result, err := takeover.Check(ctx, seedWith(newShoot(edits...)), config)
 	Expect(err).NotTo(HaveOccurred())

@@ -151,7 +151,6 @@ var _ = Describe("The default external network", func() {
 		Expect(choose(ctx, "marked", "internet")).To(BeEmpty())
 		s.ControlPlane.CloudControllerManager = &metalv1alpha1.CloudControllerManagerConfig{DefaultExternalNetwork: new("internet")}
 		Expect(choose(ctx, "marked", "internet")).To(Equal("internet"))
-		Expect(choose(ctx, "marked")).Error().To(fixture.BeAConfigurationProblem("cloudControllerManager.defaultExternalNetwork"))
 		Expect(sim.Calls()).To(BeEmpty())
 	})
 

@@ -3,13 +3,15 @@ package cloudcontroller
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/metal-stack/metal-lib/pkg/tag"
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
 const envDefaultExternalNetwork = "METAL_DEFAULT_EXTERNAL_NETWORK_ID"
@@ -26,18 +28,29 @@ func DeployedExternalNetwork(deployment *appsv1.Deployment) string {
 	return ""
 }
 
+func configuredExternalNetwork(s *shoot.Shoot) string {
+	if config := s.ControlPlane.CloudControllerManager; config != nil {
+		return ptr.Deref(config.DefaultExternalNetwork, "")
+	}
+	return ""
+}
+
+// Validate checks that the firewall is attached to the default external network that the Shoot names.
+func Validate(s *shoot.Shoot) field.ErrorList {
+	id := configuredExternalNetwork(s)
+	if id == "" || slices.Contains(s.Firewall.Networks, id) {
+		return nil
+	}
+	err := field.NotSupported(field.NewPath(shoot.ControlPlaneConfigPath, "cloudControllerManager", "defaultExternalNetwork"), id, s.Firewall.Networks)
+	err.Detail = "must be one of the firewall's networks" + strings.TrimPrefix(err.Detail, "supported values")
+	return field.ErrorList{err}
+}
+
 // DefaultExternalNetwork chooses the network from which LoadBalancer Services get their IPs, or none.
 // It looks up only the networks that the choice depends on.
 func DefaultExternalNetwork(s *shoot.Shoot, lookUp func(id string) (metal.Network, error)) (string, error) {
-	if config := s.ControlPlane.CloudControllerManager; config != nil && config.DefaultExternalNetwork != nil && *config.DefaultExternalNetwork != "" {
-		if !slices.Contains(s.Firewall.Networks, *config.DefaultExternalNetwork) {
-			return "", errorcode.Configurationf("%s.cloudControllerManager.defaultExternalNetwork: %q is not among the firewall's networks %q",
-				shoot.ControlPlaneConfigPath, *config.DefaultExternalNetwork, s.Firewall.Networks)
-		}
-		return *config.DefaultExternalNetwork, nil
-	}
-	if s.IsForbidden() {
-		return "", nil
+	if id := configuredExternalNetwork(s); id != "" || s.IsForbidden() {
+		return id, nil
 	}
 
 	var external, children []metal.Network

@@ -4,7 +4,6 @@ package controlplane
 
 import (
 	"errors"
-	"net/netip"
 	"slices"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
@@ -22,41 +21,9 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/metallb"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/nodeinit"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/storage"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
-
-// Values are all that the components depend on, apart from the generated secrets.
-type Values struct {
-	Shoot           *shoot.Shoot
-	Images          images.Set
-	Pull            workload.Pull
-	NetworkPolicies *configv1alpha1.NetworkPolicies
-
-	NodeCIDR               netip.Prefix
-	SSHKey                 SSHKey
-	SeedAPIURL             string
-	DefaultExternalNetwork string
-	APIServerHosts         []string
-
-	Classes       storage.Classes
-	DurosSystem   configv1alpha1.DurosPartitionConfiguration
-	DevicePattern string
-	// KeepsLocalVolumes holds while volumes remain after csi-lvm was disabled.
-	KeepsLocalVolumes bool
-	LocalHome         csilvm.Home
-	// HasDurosSuccessor holds if another extension takes the place of the disabled Duros.
-	HasDurosSuccessor bool
-	WipeProtection    configv1alpha1.WipeProtection
-}
-
-// SSHKey is empty when SSH access is off.
-type SSHKey struct {
-	SecretName, PublicKey string
-}
 
 // SeedObjects returns the objects for the seed.
 func (v Values) SeedObjects(cluster *extensionscontroller.Cluster, secrets Secrets, checksums map[string]string, scaledDown bool) ([]client.Object, error) {
@@ -173,18 +140,18 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 
 // StorageObjects returns csi-lvm for the shoot.
 func (v Values) StorageObjects() []client.Object {
-	if v.LocalHome != (csilvm.Home{}) {
+	if v.CSILVMLocation != (csilvm.Location{}) {
 		// kube-system has another ManagedResource's pull secret.
 		v.Pull = v.Pull.For(csilvm.Namespace)
 	}
 	var objects []client.Object
 	if v.Classes.Local || v.KeepsLocalVolumes {
 		objects = csilvm.Objects(csilvm.Values{
-			Home:             v.LocalHome,
+			Location:         v.CSILVMLocation,
 			ControllerImage:  v.Images[images.CSILVMController],
 			ProvisionerImage: v.Images[images.CSILVMProvisioner],
 			Pull:             v.Pull.InShoot(),
-			DevicePattern:    v.DevicePattern,
+			DevicePattern:    csilvm.DevicePattern(v.Shoot.ControlPlane.CsiLvm),
 		})
 	}
 	if v.Classes.Local {

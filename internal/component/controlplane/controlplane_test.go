@@ -32,7 +32,8 @@ var _ = Describe("The components", func() {
 		secrets[config.Config.GetName()] = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: config.Config.GetName()}}
 	}
 	BeforeEach(func() {
-		values = controlplane.Values{Shoot: fixture.Shoot("baseline"), NodeCIDR: netip.MustParsePrefix("10.0.0.0/22"), Classes: storage.Classes{Local: true}}
+		values = controlplane.Values{Shoot: fixture.Shoot("baseline"), Classes: storage.Classes{Local: true}}
+		values.NodeCIDR = netip.MustParsePrefix("10.0.0.0/22")
 	})
 	inShoot := func() []client.Object { return slices.Concat(values.ShootObjects(secrets), values.StorageObjects()) }
 	inSeed := func() []client.Object {
@@ -102,7 +103,7 @@ var _ = Describe("The components", func() {
 	})
 
 	It("keep csi-lvm for its old volumes where csi-driver-lvm does not look for it", func() {
-		values.Classes.Local, values.KeepsLocalVolumes, values.LocalHome = false, true, csilvm.Home{InKubeSystem: true}
+		values.Classes.Local, values.KeepsLocalVolumes, values.CSILVMLocation = false, true, csilvm.Location{InKubeSystem: true}
 		objects := values.StorageObjects()
 		Expect(fixture.All[*storagev1.StorageClass](objects)).To(BeEmpty())
 		Expect(fixture.All[*corev1.Namespace](objects)).To(BeEmpty())
@@ -114,7 +115,7 @@ var _ = Describe("The components", func() {
 	})
 
 	DescribeTable("keep both revivers while csi-lvm moves", func(toKubeSystem bool) {
-		values.LocalHome = csilvm.Home{InKubeSystem: toKubeSystem, IsNew: true}
+		values.CSILVMLocation = csilvm.Location{InKubeSystem: toKubeSystem, Moving: true}
 		Expect(fixture.All[*appsv1.DaemonSet](values.StorageObjects())).To(ConsistOf(HaveField("Namespace", "csi-lvm"), HaveField("Namespace", "kube-system")))
 		Expect(fixture.All[*corev1.Namespace](values.StorageObjects())).To(ConsistOf(HaveField("Name", "csi-lvm")))
 	},

@@ -13,11 +13,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -42,18 +42,18 @@ const (
 	mountPoint = "/tmp/csi-lvm"
 )
 
-// Home is where the workloads run. The successor refuses to start while Namespace exists, so they then move to kube-system.
-// A new namespace would not do: a running shoot's resource manager has a fixed list of them.
-type Home struct {
+// Location is the namespace in which the workloads run. The successor refuses to start while Namespace exists, so they then
+// move to kube-system. A new namespace would not do: a running shoot's resource manager has a fixed list of them.
+type Location struct {
 	InKubeSystem bool
-	// IsNew keeps the reviver in the other namespace until the one here exists. The resource manager deletes before it
-	// creates, and a deletion can hang on a dead node.
-	IsNew bool
+	// Moving holds until the reviver exists in this namespace, and keeps the reviver in the other namespace meanwhile.
+	// The resource manager deletes before it creates, and a deletion can hang on a dead node.
+	Moving bool
 }
 
-// Namespace returns the home's namespace.
-func (h Home) Namespace() string {
-	if h.InKubeSystem {
+// Namespace returns the name of the namespace.
+func (l Location) Namespace() string {
+	if l.InKubeSystem {
 		return metav1.NamespaceSystem
 	}
 	return Namespace
@@ -61,7 +61,7 @@ func (h Home) Namespace() string {
 
 // Values are what the workloads depend on.
 type Values struct {
-	Home             Home
+	Location         Location
 	ControllerImage  string
 	ProvisionerImage string
 	Pull             workload.Pull
@@ -69,13 +69,18 @@ type Values struct {
 }
 
 // DevicePattern returns the disks that a shoot gives to csi-lvm.
-func DevicePattern(config *metalv1alpha1.CsiLvmConfig) (string, error) {
-	pattern := cmp.Or(cmp.Or(config, &metalv1alpha1.CsiLvmConfig{}).DevicePattern, defaultDevicePattern)
+func DevicePattern(config *metalv1alpha1.CsiLvmConfig) string {
+	return cmp.Or(cmp.Or(config, &metalv1alpha1.CsiLvmConfig{}).DevicePattern, defaultDevicePattern)
+}
+
+// Validate checks a shoot's settings for csi-lvm.
+func Validate(config *metalv1alpha1.CsiLvmConfig) field.ErrorList {
+	pattern := DevicePattern(config)
 	if _, err := path.Match(pattern, ""); err != nil || !strings.HasPrefix(path.Clean(pattern), "/dev/") {
-		return "", errorcode.Configurationf("%s.csiLvm.devicePattern: %q must be a glob below /dev/, such as %s",
-			shoot.ControlPlaneConfigPath, pattern, defaultDevicePattern)
+		return field.ErrorList{field.Invalid(field.NewPath(shoot.ControlPlaneConfigPath, "csiLvm", "devicePattern"), pattern,
+			"must be a glob below /dev/, such as /dev/sd[b-d]")}
 	}
-	return pattern, nil
+	return nil
 }
 
 // StorageClass returns the class through which new volumes are requested. All its settings are immutable.
@@ -91,9 +96,9 @@ func StorageClass(isDefault bool) *storagev1.StorageClass {
 
 // Objects returns what creates, revives and removes volumes.
 func Objects(values Values) []client.Object {
-	account, controller := workload.Account{Name: controllerName, Namespace: values.Home.Namespace()}, controller(values)
+	account, controller := workload.Account{Name: controllerName, Namespace: values.Location.Namespace()}, controller(values)
 	var onlyLock []string
-	if values.Home.InKubeSystem {
+	if values.Location.InKubeSystem {
 		// kube-system also has the locks of Kubernetes' own controllers.
 		onlyLock = []string{lockName}
 	}
@@ -106,7 +111,7 @@ func Objects(values Values) []client.Object {
 			workload.Rule("", "nodes", "get"),
 			workload.Rule("", "events", "create patch"),
 		),
-		account.GrantIn(values.Home.Namespace(), controllerName,
+		account.GrantIn(values.Location.Namespace(), controllerName,
 			workload.Rule("", "pods", "get create delete"),
 			// Its leader lock is a Lease. An image override may bring a version before v0.9.0, which locks on Endpoints.
 			workload.Rule("coordination.k8s.io", "leases", "create"),
@@ -116,19 +121,19 @@ func Objects(values Values) []client.Object {
 		),
 		[]client.Object{
 			account.ServiceAccount(), controller, workload.DisruptionBudget(controller),
-			workload.AllowToAPIServer("allow-csi-lvm-to-apiserver", values.Home.Namespace(), controller.Spec.Selector.MatchLabels),
+			workload.AllowToAPIServer("allow-csi-lvm-to-apiserver", values.Location.Namespace(), controller.Spec.Selector.MatchLabels),
 		},
 	)
 }
 
 // reviverObjects returns the reviver with the namespace that it needs, and during a move the former one too.
 func reviverObjects(values Values) []client.Object {
-	objects := []client.Object{workload.Account{Name: ReviverName, Namespace: values.Home.Namespace()}.ServiceAccount(), reviver(values)}
-	if !values.Home.InKubeSystem {
+	objects := []client.Object{workload.Account{Name: ReviverName, Namespace: values.Location.Namespace()}.ServiceAccount(), reviver(values)}
+	if !values.Location.InKubeSystem {
 		objects = append(objects, workload.PrivilegedNamespace(Namespace), workload.DenyAll(Namespace))
 	}
-	if values.Home.IsNew {
-		values.Home = Home{InKubeSystem: !values.Home.InKubeSystem}
+	if values.Location.Moving {
+		values.Location = Location{InKubeSystem: !values.Location.InKubeSystem}
 		objects = append(objects, reviverObjects(values)...)
 	}
 	return objects
@@ -143,7 +148,7 @@ func controller(values Values) *appsv1.Deployment {
 	}
 	return workload.ShootWorkload{
 		Name:      controllerName,
-		Namespace: values.Home.Namespace(),
+		Namespace: values.Location.Namespace(),
 		Selector:  map[string]string{v1beta1constants.LabelApp: controllerName},
 		UsesAPI:   true,
 		Pod: corev1.PodSpec{
@@ -155,7 +160,7 @@ func controller(values Values) *appsv1.Deployment {
 				Image:   values.ControllerImage,
 				Command: []string{"/csi-lvm-controller", "start"},
 				Env: []corev1.EnvVar{
-					{Name: "CSI_LVM_PROVISIONER_NAMESPACE", Value: values.Home.Namespace()},
+					{Name: "CSI_LVM_PROVISIONER_NAMESPACE", Value: values.Location.Namespace()},
 					{Name: "CSI_LVM_PROVISIONER_IMAGE", Value: values.ProvisionerImage},
 					{Name: "CSI_LVM_PULL_POLICY", Value: string(helperPullPolicy)},
 					{Name: "CSI_LVM_DEVICE_PATTERN", Value: workload.Literal(values.DevicePattern)},
@@ -194,7 +199,7 @@ func reviver(values Values) *appsv1.DaemonSet {
 
 	return workload.ShootWorkload{
 		Name:      ReviverName,
-		Namespace: values.Home.Namespace(),
+		Namespace: values.Location.Namespace(),
 		Selector:  map[string]string{v1beta1constants.LabelApp: ReviverName},
 		Pod: corev1.PodSpec{
 			ServiceAccountName: ReviverName,

@@ -21,7 +21,7 @@ var _ = Describe("csi-lvm", func() {
 	})
 
 	DescribeTable("refuses the pattern", func(pattern string) {
-		Expect(csilvm.DevicePattern(&metalv1alpha1.CsiLvmConfig{DevicePattern: pattern})).Error().To(fixture.BeAConfigurationProblem("controlPlaneConfig.csiLvm.devicePattern"))
+		Expect(csilvm.Validate(&metalv1alpha1.CsiLvmConfig{DevicePattern: pattern})).To(ConsistOf(HaveField("Field", HaveSuffix("csiLvm.devicePattern"))))
 	},
 		Entry(nil, "sd*"),
 		Entry(nil, "/dev/sd[b"),

@@ -49,11 +49,6 @@ var _ = Describe("firewall-controller-manager", func() {
 		Expect(args()).To(And(ContainElement("-create-timeout=1h0m0s"), Not(ContainElement(ContainSubstring("health-timeout")))))
 	})
 
-	It("is refused for a shoot without a domain", func() {
-		values.Shoot.Domain = ""
-		Expect(firewallmanager.SeedObjects(values)).Error().To(fixture.BeAConfigurationProblem("spec.dns.domain"))
-	})
-
 	It("sees no other shoot's objects", func() {
 		const name = "firewall-controller-manager-" + fixture.Namespace
 		confined := And(HaveLen(3), HaveEach(HaveField("NamespaceSelector.MatchLabels", HaveKeyWithValue("kubernetes.io/metadata.name", fixture.Namespace))))

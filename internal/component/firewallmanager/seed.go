@@ -17,7 +17,6 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -49,10 +48,6 @@ type Values struct {
 
 // SeedObjects returns what runs firewall-controller-manager in the seed.
 func SeedObjects(values Values) ([]client.Object, error) {
-	if values.Shoot.Domain == "" {
-		return nil, errorcode.Configurationf("spec.dns.domain is required: the firewall reaches the shoot's API server by that name")
-	}
-
 	namespace, selector := values.Shoot.Namespace, map[string]string{v1beta1constants.LabelApp: Name}
 	deployment := workload.SeedDeployment{
 		Name:        Name,

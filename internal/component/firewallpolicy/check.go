@@ -8,20 +8,23 @@ import (
 
 	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Check fails if the firewall would not enforce one of the policies. It would say so only in that policy's status, in a
-// shoot whose nodes cannot join.
-func Check(values Values) error {
-	if err := values.Shoot.CheckIsolation(); err != nil {
-		return err
+// Validate finds the policies that the firewall would not enforce. The firewall would report that only in the policy's
+// status, in a shoot whose nodes cannot join. Without APIServerHosts, the other policies are still checked.
+func Validate(values Values) field.ErrorList {
+	errs := values.Shoot.ValidateIsolation()
+	if len(errs) > 0 {
+		return errs
 	}
+	cutOff := fmt.Sprintf("the firewall of partition %s would cut the shoot off: ", values.Shoot.Owner.PartitionID)
 	allowed, problems := allowedNetworks(values)
 	policies := Policies(values)
-	if !slices.ContainsFunc(policies, func(policy *firewallv1.ClusterwideNetworkPolicy) bool { return policy.Name == apiServerPolicy }) {
-		problems = append(problems, fmt.Sprintf("the API server has no IPv4 address among %q, and the firewall handles no other", values.APIServerHosts))
+	isForAPIServer := func(policy *firewallv1.ClusterwideNetworkPolicy) bool { return policy.Name == apiServerPolicy }
+	if len(values.APIServerHosts) > 0 && !slices.ContainsFunc(policies, isForAPIServer) {
+		errs = append(errs, field.Invalid(field.NewPath("spec", "dns", "domain"), values.Shoot.Domain,
+			cutOff+fmt.Sprintf("the API server has no IPv4 address among %q, and the firewall handles no other", values.APIServerHosts)))
 	}
 	for _, policy := range policies {
 		for _, rule := range policy.Spec.Egress {
@@ -31,9 +34,9 @@ func Check(values Values) error {
 		}
 	}
 	if len(problems) > 0 {
-		return errorcode.Configurationf("the firewall of partition %s would cut the shoot off: %s", values.Shoot.Owner.PartitionID, strings.Join(problems, "; "))
+		errs = append(errs, values.Shoot.InvalidAccessType(cutOff+strings.Join(problems, "; ")))
 	}
-	return nil
+	return errs
 }
 
 // allowedNetworks returns where the shoot's policies may lead.

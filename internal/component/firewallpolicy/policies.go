@@ -74,7 +74,7 @@ func toAnywhere(ports []firewallv1.NetworkPolicyPort) []firewallv1.EgressRule {
 	return []firewallv1.EgressRule{{Ports: ports, To: []networkingv1.IPBlock{{CIDR: "0.0.0.0/0"}}}}
 }
 
-// toHosts gives addresses and names a rule each, since one rule cannot hold both. It passes over IPv6 addresses, which
+// toHosts gives addresses and names a rule each, since one rule cannot hold both. It skips IPv6 addresses, which
 // the firewall cannot render.
 func toHosts(ports []firewallv1.NetworkPolicyPort, hosts ...string) []firewallv1.EgressRule {
 	byAddress, byName := firewallv1.EgressRule{Ports: ports}, firewallv1.EgressRule{Ports: ports}

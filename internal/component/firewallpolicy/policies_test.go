@@ -60,7 +60,7 @@ var _ = Describe("The policies", func() {
 		values.StorageEndpoints = []string{"198.51.100.11:4420", "198.51.100.10:4420"}
 		isolation := values.Shoot.Isolation()
 		isolation.RegistryMirrors = append(isolation.RegistryMirrors, metalv1alpha1.RegistryMirror{IP: "198.51.100.81", Port: 5000})
-		Expect(firewallpolicy.Check(values)).To(Succeed())
+		Expect(firewallpolicy.Validate(values)).To(BeEmpty())
 		Expect(summarize(values)).To(Equal(map[string]string{
 			"allow-to-apiserver": "TCP443 TCP8443 TCP8132 > 198.51.100.1/32",
 			"allow-to-vpn":       "UDP4314 TCP4314 > 198.51.100.1/32",
@@ -74,11 +74,11 @@ var _ = Describe("The policies", func() {
 		Entry(nil, metalv1alpha1.NetworkAccessForbidden),
 	)
 
-	It("follow host names, and pass over IPv6", func() {
+	It("follow host names, and skip IPv6", func() {
 		values := valuesFor("restricted")
 		values.APIServerHosts = []string{"api.example.com.", "2001:db8::1", "198.51.100.1"}
 		values.Shoot.Isolation().NTPServers = []string{"2001:db8::123"}
-		Expect(firewallpolicy.Check(values)).To(Succeed())
+		Expect(firewallpolicy.Validate(values)).To(BeEmpty())
 		Expect(summarize(values)).To(And(
 			HaveKeyWithValue("allow-to-vpn", "UDP4314 TCP4314 > 198.51.100.1/32; UDP4314 TCP4314 > api.example.com"),
 			Not(HaveKey("allow-to-ntp")),
@@ -88,7 +88,7 @@ var _ = Describe("The policies", func() {
 	DescribeTable("of a forbidden shoot are refused for", func(spoil func(*firewallpolicy.Values, *metalv1alpha1.NetworkIsolation), message string) {
 		values := valuesFor("forbidden")
 		spoil(&values, values.Shoot.Isolation())
-		Expect(firewallpolicy.Check(values)).To(fixture.BeAConfigurationProblem(message))
+		Expect(firewallpolicy.Validate(values)).To(ConsistOf(MatchError(ContainSubstring(message))))
 	},
 		Entry("the API server outside", func(v *firewallpolicy.Values, _ *metalv1alpha1.NetworkIsolation) { v.APIServerHosts[0] = "203.0.113.1" }, "allow-to-apiserver needs 203.0.113.1"),
 		Entry("DNS outside", func(_ *firewallpolicy.Values, i *metalv1alpha1.NetworkIsolation) { i.DNSServers[1] = "203.0.113.2" }, "allow-to-dns needs 203.0.113.2"),
@@ -114,6 +114,6 @@ var _ = Describe("The policies", func() {
 	It("may lead anywhere in a restricted shoot", func() {
 		values := valuesFor("restricted")
 		values.APIServerHosts = []string{"203.0.113.1"}
-		Expect(firewallpolicy.Check(values)).To(Succeed())
+		Expect(firewallpolicy.Validate(values)).To(BeEmpty())
 	})
 })

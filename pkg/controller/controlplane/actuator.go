@@ -25,7 +25,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
-// actuator gathers the facts once for all of the generic actuator's charts.
+// actuator wraps Gardener's generic actuator. It resolves the values once for all charts, and manages the storage.
 type actuator struct {
 	controlplane.Actuator
 
@@ -33,9 +33,6 @@ type actuator struct {
 	recorder events.EventRecorder
 	options  Options
 }
-
-// factsKey carries the facts through the generic actuator, which hands its values provider nothing else of ours.
-type factsKey struct{}
 
 // Reconcile tolerates a mistake in the configuration of a shoot that is being deleted or migrated. Both begin with a
 // reconcile of the ControlPlane, and by then the Shoot can no longer be edited.
@@ -56,44 +53,18 @@ func (a *actuator) Restore(ctx context.Context, log logr.Logger, controlPlane *e
 	return a.Reconcile(ctx, log, controlPlane, cluster)
 }
 
-// Migrate leaves no former Bastion's DNSRecord in the namespace's way.
+// Migrate also finishes the deletion of former Bastions' DNSRecords, which would block the namespace's deletion.
 func (a *actuator) Migrate(ctx context.Context, log logr.Logger, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) error {
 	return errors.Join(bastion.ResumeRecordDeletions(ctx, a.seed, controlPlane.Namespace), a.Actuator.Migrate(ctx, log, controlPlane, cluster))
 }
 
-// ForceDelete does the same.
+// ForceDelete also finishes the deletion of former Bastions' DNSRecords.
 func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) error {
 	return errors.Join(bastion.ResumeRecordDeletions(ctx, a.seed, controlPlane.Namespace), a.Actuator.ForceDelete(ctx, log, controlPlane, cluster))
 }
 
-func (a *actuator) reconcile(ctx context.Context, log logr.Logger, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) (bool, error) {
-	f, err := a.gatherFacts(ctx, controlPlane, cluster)
-	if err != nil {
-		return false, err
-	}
-	formerDefaults, err := a.beginDefaultChange(ctx, controlPlane, f)
-	if err != nil {
-		return false, err
-	}
-	if err := a.beginDurosRemoval(ctx, controlPlane, f); err != nil {
-		return false, err
-	}
-	requeue, err := a.Actuator.Reconcile(context.WithValue(ctx, factsKey{}, f), log, controlPlane, cluster)
-	if err != nil {
-		return false, err
-	}
-	if err := a.deployLocalStorage(ctx, f); err != nil {
-		return false, err
-	}
-	a.reportStorage(controlPlane, f)
-	if err := a.finishDefaultChange(ctx, controlPlane, formerDefaults); err != nil {
-		return false, err
-	}
-	return requeue, a.finishDurosRemoval(ctx, controlPlane, f)
-}
-
-// wakeUp starts what a hibernated shoot needs in order to leave, without rendering it anew. The resource manager is told
-// to look away, or it would scale the Deployments down again. It still removes them in the end.
+// wakeUp scales up the Deployments that the deletion or migration of a hibernated shoot needs, without rendering them anew.
+// It pauses their ManagedResource, or the resource manager would scale them down again. A paused one is still deleted.
 func (a *actuator) wakeUp(ctx context.Context, namespace string) error {
 	for _, name := range []string{cloudcontroller.Name, firewallmanager.Name} {
 		deployment := &appsv1.Deployment{}

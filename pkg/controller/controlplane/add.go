@@ -15,7 +15,6 @@ import (
 
 	components "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -29,7 +28,6 @@ type Options struct {
 	ExtensionClasses          []extensionsv1alpha1.ExtensionClass
 	Config                    *configv1alpha1.ControllerConfiguration
 	Images                    images.Vector
-	Pull                      workload.Pull
 	Metal                     *metal.Connector
 	// SeedAPIHost is the host at which the extension itself reaches the seed's API server. Firewalls use it too, unless
 	// the seed publishes another address.

@@ -3,12 +3,8 @@ package controlplane
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	"github.com/gardener/gardener/pkg/utils/retry"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -17,7 +13,6 @@ import (
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -37,58 +32,56 @@ func defaultsOf(resource *durosv1.Duros) (names []string) {
 	return names
 }
 
-// beginDefaultChange takes the mark off the former defaults before another class gets it. It notes them first, since
-// the next step erases what tells them from a user's own class.
-func (a *actuator) beginDefaultChange(ctx context.Context, controlPlane *extensionsv1alpha1.ControlPlane, f *facts) (former []string, err error) {
-	former = sets.List(sets.New(defaultsOf(f.liveDuros)...).Insert(strings.Fields(controlPlane.Annotations[annotationFormerDefaults])...).Delete(f.Classes.Default))
-	if err := a.noteClasses(ctx, controlPlane, annotationFormerDefaults, former); err != nil || f.windingDown {
+// beginDefaultChange takes the mark off the former defaults before another class gets it. It records their names first.
+// Once the Duros resource has changed, nothing else distinguishes them from a user's own default class.
+func (r *reconciliation) beginDefaultChange(ctx context.Context) (former []string, err error) {
+	former = sets.List(r.recordedClasses(annotationFormerDefaults).Insert(defaultsOf(r.liveDuros)...).Delete(r.values.Classes.Default))
+	if err := r.recordClasses(ctx, annotationFormerDefaults, former); err != nil || r.phase.IsShuttingDown() {
 		return nil, err
 	}
-	return former, a.unmark(ctx, f.Shoot.Namespace, former)
+	return former, r.unmark(ctx, former)
 }
 
-// finishDefaultChange does so again, once duros-controller has no more reason to put the mark back.
-func (a *actuator) finishDefaultChange(ctx context.Context, controlPlane *extensionsv1alpha1.ControlPlane, former []string) error {
+// finishDefaultChange unmarks the former defaults a second time, once duros-controller has no more reason to put the mark back.
+func (r *reconciliation) finishDefaultChange(ctx context.Context, former []string) error {
 	if len(former) == 0 {
 		return nil
 	}
-	if err := retry.UntilTimeout(ctx, 500*time.Millisecond, time.Minute, func(ctx context.Context) (bool, error) {
-		resource, err := duros.Get(ctx, a.seed, controlPlane.Namespace)
-		if err != nil {
-			return retry.MinorError(err)
-		}
-		if slices.ContainsFunc(defaultsOf(resource), sets.New(former...).Has) {
-			return retry.MinorError(fmt.Errorf("waiting for the Duros resource to give up the default class %q", former))
-		}
-		return retry.Ok()
+	if err := waitFor(ctx, fmt.Sprintf("the Duros resource to give up the default class %q", former), func(ctx context.Context) (bool, error) {
+		resource, err := duros.Get(ctx, r.seed, r.controlPlane.Namespace)
+		return !sets.New(former...).HasAny(defaultsOf(resource)...), err
 	}); err != nil {
 		return err
 	}
-	if err := a.unmark(ctx, controlPlane.Namespace, former); err != nil {
+	if err := r.unmark(ctx, former); err != nil {
 		return err
 	}
-	return a.noteClasses(ctx, controlPlane, annotationFormerDefaults, nil)
+	return r.recordClasses(ctx, annotationFormerDefaults, nil)
 }
 
-// noteClasses keeps names of StorageClasses in an annotation, and removes the annotation if there are none.
-func (a *actuator) noteClasses(ctx context.Context, controlPlane *extensionsv1alpha1.ControlPlane, annotation string, classNames []string) error {
-	note := strings.Join(classNames, " ")
-	if controlPlane.Annotations[annotation] == note {
+func (r *reconciliation) recordedClasses(annotation string) sets.Set[string] {
+	return sets.New(strings.Fields(r.controlPlane.Annotations[annotation])...)
+}
+
+// recordClasses keeps names of StorageClasses in an annotation, and removes the annotation if there are none.
+func (r *reconciliation) recordClasses(ctx context.Context, annotation string, classNames []string) error {
+	value := strings.Join(classNames, " ")
+	if r.controlPlane.Annotations[annotation] == value {
 		return nil
 	}
-	patch := client.MergeFrom(controlPlane.DeepCopy())
-	delete(controlPlane.Annotations, annotation)
-	if note != "" {
-		metav1.SetMetaDataAnnotation(&controlPlane.ObjectMeta, annotation, note)
+	patch := client.MergeFrom(r.controlPlane.DeepCopy())
+	delete(r.controlPlane.Annotations, annotation)
+	if value != "" {
+		metav1.SetMetaDataAnnotation(&r.controlPlane.ObjectMeta, annotation, value)
 	}
-	return a.seed.Patch(ctx, controlPlane, patch)
+	return r.seed.Patch(ctx, r.controlPlane, patch)
 }
 
-func (a *actuator) unmark(ctx context.Context, namespace string, classNames []string) error {
+func (r *reconciliation) unmark(ctx context.Context, classNames []string) error {
 	if len(classNames) == 0 {
 		return nil
 	}
-	shootClient, err := shoot.NewClient(ctx, a.seed, namespace)
+	shootClient, err := r.shootClient()
 	if err != nil {
 		return err
 	}

@@ -2,17 +2,13 @@ package controlplane
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
-	"time"
 
-	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/managedresources"
-	"github.com/gardener/gardener/pkg/utils/retry"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -25,49 +21,48 @@ import (
 
 const localStorageResource = genericactuator.StorageClassesChartResourceName
 
-// gatherLocalStorage settles whether a disabled csi-lvm must stay, and where. Without it, its volumes would be empty after
+// resolveLocalStorage decides whether a disabled csi-lvm must stay, and where. Without it, its volumes would be empty after
 // the next reboot.
-func (a *actuator) gatherLocalStorage(ctx context.Context, f *facts, cluster *extensionscontroller.Cluster) error {
-	revivers, err := a.managedRevivers(ctx, f.Shoot.Namespace)
+func (r *reconciliation) resolveLocalStorage(ctx context.Context) error {
+	revivers, err := r.managedRevivers(ctx)
 	if err != nil {
 		return err
 	}
-	if f.Classes.Local {
-		f.LocalHome.IsNew = revivers.Has(metav1.NamespaceSystem) && !revivers.Has(csilvm.Namespace)
+	if r.values.Classes.Local {
+		r.values.CSILVMLocation.Moving = revivers.Has(metav1.NamespaceSystem) && !revivers.Has(csilvm.Namespace)
 		return nil
 	}
-	f.KeepsLocalVolumes = len(revivers) > 0
-	if !f.windingDown {
-		shootClient, err := shoot.NewClient(ctx, a.seed, f.Shoot.Namespace)
+	r.values.KeepsLocalVolumes = len(revivers) > 0
+	switch {
+	case r.phase.IsShuttingDown():
+	case len(revivers) > 0:
+		volumes, err := r.volumes()
 		if err != nil {
 			return err
 		}
-		if len(revivers) > 0 {
-			f.KeepsLocalVolumes, err = hasVolumesOf(ctx, shootClient, csilvm.Provisioner)
-		} else {
-			// What a migration has left behind is adopted first, since only then can it be removed.
-			revivers, err = abandonedRevivers(ctx, shootClient)
-			f.KeepsLocalVolumes = len(revivers) > 0
-		}
-		if err != nil {
+		r.values.KeepsLocalVolumes = hasVolumesOf(volumes, csilvm.Provisioner)
+	default:
+		// What a migration has left behind is adopted first, since only then can it be removed.
+		if revivers, err = r.abandonedRevivers(ctx); err != nil {
 			return err
 		}
+		r.values.KeepsLocalVolumes = len(revivers) > 0
 	}
 
 	if revivers.Has(metav1.NamespaceSystem) {
-		f.LocalHome.InKubeSystem = true
-	} else if f.KeepsLocalVolumes {
-		hasSuccessor, err := shoot.GetsExtension(ctx, a.seed, cluster, csilvm.Successor)
-		f.LocalHome = csilvm.Home{InKubeSystem: hasSuccessor, IsNew: hasSuccessor}
+		r.values.CSILVMLocation.InKubeSystem = true
+	} else if r.values.KeepsLocalVolumes {
+		hasSuccessor, err := shoot.GetsExtension(ctx, r.seed, r.cluster, csilvm.Successor)
+		r.values.CSILVMLocation = csilvm.Location{InKubeSystem: hasSuccessor, Moving: hasSuccessor}
 		return err
 	}
 	return nil
 }
 
 // managedRevivers returns the namespaces in which the resource manager has applied the reviver.
-func (a *actuator) managedRevivers(ctx context.Context, namespace string) (sets.Set[string], error) {
+func (r *reconciliation) managedRevivers(ctx context.Context) (sets.Set[string], error) {
 	resource, namespaces := &resourcesv1alpha1.ManagedResource{}, sets.New[string]()
-	if err := a.seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: localStorageResource}, resource); client.IgnoreNotFound(err) != nil {
+	if err := r.seed.Get(ctx, r.key(localStorageResource), resource); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("reading ManagedResource %s: %w", localStorageResource, err)
 	}
 	for _, object := range resource.Status.Resources {
@@ -79,7 +74,11 @@ func (a *actuator) managedRevivers(ctx context.Context, namespace string) (sets.
 }
 
 // abandonedRevivers returns the namespaces of the revivers that we have deployed from another seed.
-func abandonedRevivers(ctx context.Context, shootClient client.Reader) (sets.Set[string], error) {
+func (r *reconciliation) abandonedRevivers(ctx context.Context) (sets.Set[string], error) {
+	shootClient, err := r.shootClient()
+	if err != nil {
+		return nil, err
+	}
 	daemonSets, namespaces := &appsv1.DaemonSetList{}, sets.New[string]()
 	if err := shootClient.List(ctx, daemonSets, client.MatchingFields{metav1.ObjectNameField: csilvm.ReviverName}); err != nil {
 		return nil, fmt.Errorf("looking for csi-lvm in the shoot: %w", err)
@@ -92,33 +91,32 @@ func abandonedRevivers(ctx context.Context, shootClient client.Reader) (sets.Set
 	return namespaces, nil
 }
 
-// deployLocalStorage also completes a move, unless the shoot's resource manager may be down.
-func (a *actuator) deployLocalStorage(ctx context.Context, f *facts) error {
-	if err := a.writeLocalStorage(ctx, f); err != nil || !f.LocalHome.IsNew || f.windingDown {
+// deployLocalStorage also completes a move to another namespace, unless the shoot's resource manager may be down.
+func (r *reconciliation) deployLocalStorage(ctx context.Context) error {
+	if err := r.writeLocalStorage(ctx); err != nil || !r.values.CSILVMLocation.Moving || r.phase.IsShuttingDown() {
 		return err
 	}
-	if err := retry.UntilTimeout(ctx, 500*time.Millisecond, time.Minute, func(ctx context.Context) (bool, error) {
-		if revivers, err := a.managedRevivers(ctx, f.Shoot.Namespace); err != nil || !revivers.Has(f.LocalHome.Namespace()) {
-			return retry.MinorError(errors.Join(err, fmt.Errorf("waiting for ManagedResource %s to move csi-lvm to %s", localStorageResource, f.LocalHome.Namespace())))
-		}
-		return retry.Ok()
+	target := r.values.CSILVMLocation.Namespace()
+	if err := waitFor(ctx, "ManagedResource "+localStorageResource+" to move csi-lvm to "+target, func(ctx context.Context) (bool, error) {
+		revivers, err := r.managedRevivers(ctx)
+		return revivers.Has(target), err
 	}); err != nil {
 		return err
 	}
-	f.LocalHome.IsNew = false
-	return a.writeLocalStorage(ctx, f)
+	r.values.CSILVMLocation.Moving = false
+	return r.writeLocalStorage(ctx)
 }
 
 // writeLocalStorage writes the ManagedResource that the generic actuator deletes and migrates. The generic actuator would
 // have it overwrite all annotations. That takes the revision off csi-lvm's Deployment, whose generation then rises, which
 // counts as unhealthy and starts the next apply.
-func (a *actuator) writeLocalStorage(ctx context.Context, f *facts) error {
-	data, err := managed.Data(a.seed.Scheme(), f.StorageObjects())
+func (r *reconciliation) writeLocalStorage(ctx context.Context) error {
+	data, err := managed.Data(r.seed.Scheme(), r.values.StorageObjects())
 	if err != nil {
 		return err
 	}
 	const prefixesSecret, class, keepsObjects, overwritesAnnotations = false, "", false, false
-	if err := managedresources.Create(ctx, a.seed, f.Shoot.Namespace, localStorageResource, nil, prefixesSecret, class, data,
+	if err := managedresources.Create(ctx, r.seed, r.controlPlane.Namespace, localStorageResource, nil, prefixesSecret, class, data,
 		new(keepsObjects), map[string]string{v1beta1constants.ShootNoCleanup: "true"}, new(overwritesAnnotations)); err != nil {
 		return fmt.Errorf("deploying csi-lvm: %w", err)
 	}

@@ -82,7 +82,6 @@ func (p *Provider) addControlPlane(ctx context.Context, mgr manager.Manager) err
 		Images:                    p.images,
 		Metal:                     p.connector,
 		SeedAPIHost:               seedAPIHost(),
-		Pull:                      p.pull,
 		ShootWebhookConfig:        p.shootWebhookConfig,
 		WebhookServerNamespace:    p.webhooks.Server.Namespace,
 	})
