@@ -42,6 +42,6 @@ func (r *Recording) render(file string) []byte {
 	parsed, err := template.ParseFiles(filepath.Join(r.Dir, file))
 	Expect(err).NotTo(HaveOccurred())
 	var text bytes.Buffer
-	Expect(parsed.Execute(&text, r.facts)).To(Succeed())
+	Expect(parsed.Execute(&text, r.values)).To(Succeed())
 	return text.Bytes()
 }

@@ -30,10 +30,10 @@ type Recording struct {
 	// Stored holds the objects that Load has created in the seed and the shoot, as they were at their creation.
 	Stored []*unstructured.Unstructured
 
-	seed  client.Client
-	metal *metalsim.Simulator
-	shoot *sandbox.Shoot
-	facts facts
+	seed   client.Client
+	metal  *metalsim.Simulator
+	shoot  *sandbox.Shoot
+	values values
 }
 
 // Manifests returns what the garden held.
@@ -54,26 +54,26 @@ func (r *Recording) Load(ctx context.Context, in *sandbox.Sandbox, shoot *sandbo
 	predecessor.During(ctx, shoot.Reconcile, func(ctx context.Context) {
 		infrastructure, controlPlane, worker := &extensionsv1alpha1.Infrastructure{}, &extensionsv1alpha1.ControlPlane{}, &extensionsv1alpha1.Worker{}
 		predecessor.Answer(ctx, r.seed, r.key(shoot.Name), infrastructure, "infrastructure", func() {
-			r.gatherFacts(ctx, infrastructure)
+			r.gatherValues(ctx, infrastructure)
 			r.grantFirewallAccess(ctx)
 			Expect(r.metal.Import(r.Holdings())).To(Succeed())
-			r.recall(ctx, infrastructure, extensionsv1alpha1.InfrastructureResource)
+			r.addRecorded(ctx, infrastructure, extensionsv1alpha1.InfrastructureResource)
 		})
 		// The shoot's API server runs by now, and machine-controller-manager does not. It must find everything at its start.
 		predecessor.Answer(ctx, r.seed, r.key(shoot.Name), controlPlane, "controlplane", func() {
 			r.store(ctx, shoot.Client, "nodes.yaml")
 			r.store(ctx, r.seed, "firewall.yaml")
 			r.store(ctx, r.seed, "machines.yaml")
-			r.recall(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: shoot.Namespace, Name: "cloudprovider"}}, "Secret")
-			r.recall(ctx, controlPlane, extensionsv1alpha1.ControlPlaneResource)
+			r.addRecorded(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: shoot.Namespace, Name: "cloudprovider"}}, "Secret")
+			r.addRecorded(ctx, controlPlane, extensionsv1alpha1.ControlPlaneResource)
 		})
-		predecessor.Answer(ctx, r.seed, r.key(shoot.Name), worker, "worker", func() { r.recall(ctx, worker, extensionsv1alpha1.WorkerResource) })
+		predecessor.Answer(ctx, r.seed, r.key(shoot.Name), worker, "worker", func() { r.addRecorded(ctx, worker, extensionsv1alpha1.WorkerResource) })
 	})
 }
 
-// recall adds the recorded annotations and finalizers to an object of gardenlet's. It sets the status only in memory,
+// addRecorded adds the recorded annotations and finalizers to an object of gardenlet's. It sets the status only in memory,
 // because the answer to gardenlet writes that.
-func (r *Recording) recall(ctx context.Context, object client.Object, kind string) {
+func (r *Recording) addRecorded(ctx context.Context, object client.Object, kind string) {
 	GinkgoHelper()
 	var recorded *unstructured.Unstructured
 	Expect(r.objects("additions.yaml")).To(ContainElement(HaveField("GetKind()", kind), &recorded))

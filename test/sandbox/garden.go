@@ -94,7 +94,7 @@ func (s *Sandbox) AddGarden(ctx context.Context) (*Garden, error) {
 	return g, nil
 }
 
-// connect makes a seed that has joined the garden its runtime cluster, and the home of all its Shoots.
+// connect runs admission in a seed that has joined the garden, and schedules all Shoots to that seed.
 func (s *Sandbox) connect(ctx context.Context, g *Garden) error {
 	g.cleanup.Add(s.seed.LeaveGarden)
 	if err := s.workspace.steps.Run(ctx, steps.Step{Name: startAdmissionStep, Do: func(ctx context.Context) error {

@@ -86,6 +86,8 @@ type Sandbox struct {
 	Metal          *metalsim.Simulator
 	Provider       seed.Provider
 	LogDir         string
+	// Progress writes to Options.Progress, between the lines of the steps.
+	Progress io.Writer
 	// Garden is nil without Options.Garden.
 	Garden *Garden
 
@@ -95,7 +97,7 @@ type Sandbox struct {
 	cleanup   steps.Cleanup
 	// shoots stops the control planes of the shoots, after the pods in the seed that talk to them.
 	shoots steps.Cleanup
-	// stocking keeps two calls of Stock from both finding the same thing missing.
+	// stocking serializes Stock. Two calls at once could both add the same network or image.
 	stocking sync.Mutex
 }
 
@@ -115,7 +117,7 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	s.workspace, s.LogDir = w, LogDir(w.dir)
+	s.workspace, s.LogDir, s.Progress = w, LogDir(w.dir), w.steps
 	w.programs[programs.Extension] = cmp.Or(options.Binary, w.programs[programs.Extension])
 	provider := seed.ProviderOptions{Registration: options.Registration, Config: options.Config, Values: options.ProviderValues}
 	if !options.Garden {
@@ -131,7 +133,7 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 		}
 		return g.garden.Cluster, g.garden.AddSeed(ctx, object)
 	}); err != nil {
-		_ = started() // The seed's failure is the one to tell.
+		_ = started() // The seed's error is the one to return.
 		g.Stop()
 		return err
 	}

@@ -63,7 +63,7 @@ func (c *Cluster) frontProxyFlags() ([]string, error) {
 		errors.Join(os.WriteFile(certificate, proxy.CertificatePEM, 0o600), os.WriteFile(key, proxy.PrivateKeyPEM, 0o600))
 }
 
-// requestHeaderFlags make a server believe what the front proxy says about the user.
+// requestHeaderFlags make a server trust the user name and groups that the front proxy sends.
 func (c *Cluster) requestHeaderFlags() []string {
 	return []string{
 		"--requestheader-client-ca-file=" + c.path(caFile),

@@ -70,7 +70,7 @@ type Cluster struct {
 	port       *process.Port
 	adminToken string
 	processes  []*process.Process
-	// cleanup is undone by Suspend, and storage only by Stop.
+	// Suspend runs cleanup. Stop runs both cleanup and storage.
 	cleanup, storage steps.Cleanup
 }
 
@@ -96,7 +96,7 @@ func (c *Cluster) Suspend() {
 	c.processes = c.processes[:1]
 }
 
-// Resume is Start for a suspended cluster, whose options may change. It renews Config, Client and Cache.
+// Resume starts the API server of a suspended cluster again, with the given options. It renews Config, Client and Cache.
 func (c *Cluster) Resume(ctx context.Context, options Options) error {
 	c.options = options
 	return c.serve(ctx)
@@ -117,7 +117,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.writeKeys(); err != nil {
 		return err
 	}
-	// What has been started so far outlives a Suspend.
+	// etcd and the API server's port stay through a Suspend.
 	c.cleanup.MoveTo(&c.storage)
 	return c.serve(ctx)
 }

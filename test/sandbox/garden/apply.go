@@ -41,7 +41,7 @@ func (g *Garden) Apply(ctx context.Context, out io.Writer, objects ...client.Obj
 			return err
 		}
 		what := kind.Kind + " " + path.Join(object.GetNamespace(), object.GetName())
-		if err := createPatiently(ctx, user, object); err != nil {
+		if err := createWithRetries(ctx, user, object); err != nil {
 			return fmt.Errorf("the garden refuses %s:\n  %w", what, err)
 		}
 		_, _ = fmt.Fprintln(indented{out}, what, "created")
@@ -82,8 +82,8 @@ func (g *Garden) prepareFor(ctx context.Context, object client.Object) error {
 	return seed.Create(ctx, g.Client, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: object.GetNamespace()}})
 }
 
-// createPatiently believes only a refusal that lasts: none says whether it comes from a cache that is behind.
-func createPatiently(ctx context.Context, c client.Client, object client.Object) error {
+// createWithRetries retries a refusal for a while. A refusal does not say whether it comes from a stale cache.
+func createWithRetries(ctx context.Context, c client.Client, object client.Object) error {
 	attempts := wait.Backoff{Duration: steps.Interval, Steps: int(cacheLag / steps.Interval)}
 	return retry.OnError(attempts, func(error) bool { return ctx.Err() == nil }, func() error { return c.Create(ctx, object) })
 }

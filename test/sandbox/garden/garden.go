@@ -102,7 +102,7 @@ func (g *Garden) start(ctx context.Context) error {
 	if err := g.registerAPIs(ctx); err != nil {
 		return err
 	}
-	g.keepUp(g.provideProjectNamespaces, g.labelBoundSecrets, g.mergeNamespacedCloudProfiles)
+	g.runStandIns(g.provideProjectNamespaces, g.labelBoundSecrets, g.mergeNamespacedCloudProfiles)
 	return g.registerExtensions(ctx)
 }
 
@@ -139,8 +139,8 @@ func (g *Garden) ResolveWebhook(ctx context.Context, hostPort string) (string, e
 	return kubelet.Resolve(ctx, hostPort)
 }
 
-// keepUp runs stand-ins until the garden stops.
-func (g *Garden) keepUp(standIns ...func(context.Context) error) {
+// runStandIns runs stand-ins until the garden stops.
+func (g *Garden) runStandIns(standIns ...func(context.Context) error) {
 	for _, sync := range standIns {
 		g.cleanup.Add(steps.Background(func(ctx context.Context) { steps.Loop(ctx, g.options.Log, sync) }))
 	}

@@ -44,7 +44,7 @@ func (g *Garden) AddSeed(ctx context.Context, object *gardencorev1beta1.Seed) er
 	// A control plane that is to survive the loss of a zone needs three.
 	object.Spec.Provider.Zones = []string{"a", "b", "c"}
 	object.Spec.Networks.ShootDefaults = &gardencorev1beta1.ShootNetworks{Services: new(workerlessServiceCIDR)}
-	if err := createPatiently(ctx, g.Client, object); err != nil {
+	if err := createWithRetries(ctx, g.Client, object); err != nil {
 		return fmt.Errorf("registering the seed: %w", err)
 	}
 	object.Status = status
@@ -56,7 +56,7 @@ func (g *Garden) AddSeed(ctx context.Context, object *gardencorev1beta1.Seed) er
 
 // ScheduleTo binds every Shoot to a Seed from now on.
 func (g *Garden) ScheduleTo(ctx context.Context, seedName string) error {
-	g.keepUp(func(ctx context.Context) error { return g.schedule(ctx, seedName) }, g.protectWhatShootsUse)
+	g.runStandIns(func(ctx context.Context) error { return g.schedule(ctx, seedName) }, g.protectWhatShootsUse)
 	return g.startBastionController(ctx)
 }
 

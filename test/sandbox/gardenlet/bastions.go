@@ -12,10 +12,10 @@ import (
 )
 
 // waitForBastions holds back a Shoot's deletion, as gardenlet does: a Bastion cannot go without its shoot.
-func (a *attendant) waitForBastions(ctx context.Context) error {
+func (r *shootReconciler) waitForBastions(ctx context.Context) error {
 	check := func(ctx context.Context) error {
 		bastions := &operationsv1alpha1.BastionList{}
-		err := a.Garden.Client.List(ctx, bastions, client.InNamespace(a.key.Namespace), client.MatchingFields{operations.BastionShootName: a.key.Name})
+		err := r.Garden.Client.List(ctx, bastions, client.InNamespace(r.key.Namespace), client.MatchingFields{operations.BastionShootName: r.key.Name})
 		if err != nil || len(bastions.Items) == 0 {
 			return err
 		}
@@ -24,7 +24,7 @@ func (a *attendant) waitForBastions(ctx context.Context) error {
 	if check(ctx) == nil {
 		return nil
 	}
-	return a.Seed.Options.Steps.Run(ctx, steps.Step{Subject: a.key.Name, Name: "Wait for the Bastions to be deleted", Do: func(ctx context.Context) error {
+	return r.Seed.Options.Steps.Run(ctx, steps.Step{Subject: r.key.Name, Name: "Wait for the Bastions to be deleted", Do: func(ctx context.Context) error {
 		return steps.WaitFor(ctx, "the Shoot's Bastions to be deleted", check)
 	}})
 }

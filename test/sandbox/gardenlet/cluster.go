@@ -59,7 +59,7 @@ func (s *Shoot) startCluster(ctx context.Context) error {
 	return record.Wait(ctx)
 }
 
-// wakeAPIServer also restarts one whose certificate or audit webhook has to change.
+// wakeAPIServer starts the shoot's API server. It restarts a running one whose certificate or audit webhook has to change.
 func (s *Shoot) wakeAPIServer(ctx context.Context) error {
 	// The old CA signs until its rotation is being completed. prepare has generated the current one.
 	signer, rotating := s.secrets.Get(v1beta1constants.SecretNameCACluster, secretsmanager.Old)

@@ -18,12 +18,12 @@ import (
 // Conditions returns the health conditions that the provider reports on the shoot's resources. Like gardenlet, it keeps
 // of each type one that is not true, if there is any.
 func (s *Shoot) Conditions(ctx context.Context) ([]gardencorev1beta1.Condition, error) {
-	controlPlane, worker, optionals := &extensionsv1alpha1.ControlPlane{}, &extensionsv1alpha1.Worker{}, &extensionsv1alpha1.ExtensionList{}
+	controlPlane, worker, extensions := &extensionsv1alpha1.ControlPlane{}, &extensionsv1alpha1.Worker{}, &extensionsv1alpha1.ExtensionList{}
 	err := errors.Join(s.seed.Client.Get(ctx, s.key(s.Name), controlPlane), s.seed.Client.Get(ctx, s.key(s.Name), worker),
-		s.seed.Client.List(ctx, optionals, client.InNamespace(s.Namespace)))
+		s.seed.Client.List(ctx, extensions, client.InNamespace(s.Namespace)))
 	conditions := slices.Concat(controlPlane.Status.Conditions, worker.Status.Conditions)
-	for _, optional := range optionals.Items {
-		conditions = append(conditions, optional.Status.Conditions...)
+	for _, extension := range extensions.Items {
+		conditions = append(conditions, extension.Status.Conditions...)
 	}
 	return worstOfEachType(conditions), err
 }

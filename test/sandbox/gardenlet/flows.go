@@ -21,9 +21,9 @@ func (s *Shoot) Reconcile(ctx context.Context) error {
 	hibernates := v1beta1helper.HibernationIsEnabled(s.manifests.Shoot)
 	flow := []steps.Step{{Name: "Infrastructure: node network and egress IPs", Do: s.reconcileInfrastructureIfDue}}
 	if !hibernates {
-		flow = append(flow, s.reconcileOptionals(gardencorev1beta1.BeforeKubeAPIServer)...)
+		flow = append(flow, s.reconcileExtensions(gardencorev1beta1.BeforeKubeAPIServer)...)
 	}
-	if !s.staysAsleep() {
+	if !s.staysHibernated() {
 		flow = append(flow,
 			steps.Step{Name: "Start the shoot's etcd, kube-apiserver and kube-controller-manager", Do: s.startCluster},
 			steps.Step{Name: "Start the shoot's gardener-resource-manager", Do: s.deployResourceManager},
@@ -35,13 +35,13 @@ func (s *Shoot) Reconcile(ctx context.Context) error {
 		steps.Step{Name: "Start machine-controller-manager with our driver", Do: s.deployMachineControllerManager},
 		steps.Step{Name: "Worker: firewall and machines", Do: s.reconcileWorker},
 	)
-	flow = append(flow, s.reconcileOptionals(gardencorev1beta1.AfterWorker)...)
+	flow = append(flow, s.reconcileExtensions(gardencorev1beta1.AfterWorker)...)
 	if hibernates {
 		flow = slices.Concat(flow, []steps.Step{{Name: "Hibernate the shoot's control plane", Do: s.hibernateControlPlane}},
-			s.reconcileOptionals(gardencorev1beta1.BeforeKubeAPIServer), s.deleteStaleOptionals(),
+			s.reconcileExtensions(gardencorev1beta1.BeforeKubeAPIServer), s.deleteStaleExtensions(),
 			[]steps.Step{{Name: "Wait until no pod is left", Do: s.waitUntilNoPods}})
 	} else {
-		flow = slices.Concat(flow, s.deleteStaleOptionals(), []steps.Step{{Name: "Wait until firewall, nodes and workloads are healthy", Do: s.waitUntilHealthy}})
+		flow = slices.Concat(flow, s.deleteStaleExtensions(), []steps.Step{{Name: "Wait until firewall, nodes and workloads are healthy", Do: s.waitUntilHealthy}})
 	}
 	if err := s.run(ctx, s.reconcileOperation(), flow...); err != nil {
 		return err
@@ -73,20 +73,20 @@ func (s *Shoot) Delete(ctx context.Context) error {
 	}
 	var redeploy []steps.Step
 	if s.hasExtensions {
-		redeploy = []steps.Step{{Name: "Deploy the shoot's kube-apiserver for the deletion", Do: s.wakeToLeave}}
+		redeploy = []steps.Step{{Name: "Deploy the shoot's kube-apiserver for the deletion", Do: s.wakeForRemoval}}
 	}
-	return s.run(ctx, gardencorev1beta1.LastOperationTypeDelete, s.wakingFirst(slices.Concat(redeploy,
+	return s.run(ctx, gardencorev1beta1.LastOperationTypeDelete, s.withWakeUp(slices.Concat(redeploy,
 		[]steps.Step{
 			{Name: "Tell the ControlPlane of the deletion", Do: s.reconcileControlPlaneForDeletion},
 			{Name: "Delete the Worker: machines, then the firewall", Do: s.deleteWorker},
 			{Name: "Delete machine-controller-manager and Gardener's shoot resources", Do: s.deleteGardenerResources},
 		},
-		s.deleteOptionals(gardencorev1beta1.BeforeKubeAPIServer),
+		s.deleteExtensions(gardencorev1beta1.BeforeKubeAPIServer),
 		[]steps.Step{
 			{Name: "Delete the ControlPlane", Do: s.deleteControlPlane},
 			{Name: "Stop the shoot's control plane", Do: s.stopCluster},
 		},
-		s.deleteOptionals(gardencorev1beta1.AfterKubeAPIServer),
+		s.deleteExtensions(gardencorev1beta1.AfterKubeAPIServer),
 		[]steps.Step{
 			{Name: "Delete the Infrastructure", Do: s.deleteInfrastructure},
 			{Name: "Delete the shoot's namespace in the seed", Do: s.deleteNamespace},
@@ -94,11 +94,11 @@ func (s *Shoot) Delete(ctx context.Context) error {
 	))...)
 }
 
-func (s *Shoot) wakingFirst(flow []steps.Step) []steps.Step {
+func (s *Shoot) withWakeUp(flow []steps.Step) []steps.Step {
 	if shoot := s.manifests.Shoot; !shoot.Status.IsHibernated && !v1beta1helper.HibernationIsEnabled(shoot) {
 		return flow
 	}
-	return slices.Insert(flow, 0, steps.Step{Name: "Wake the shoot's kube-apiserver and gardener-resource-manager", Do: s.wakeToLeave})
+	return slices.Insert(flow, 0, steps.Step{Name: "Wake the shoot's kube-apiserver and gardener-resource-manager", Do: s.wakeForRemoval})
 }
 
 // ReconcileInfrastructure requests a reconcile of the Infrastructure alone, as Gardener's maintenance does. It needs

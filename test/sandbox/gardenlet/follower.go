@@ -33,13 +33,13 @@ type Follower struct {
 	options FollowerOptions
 	stop    func()
 
-	mutex      sync.Mutex
-	attendants map[types.UID]*attendant
+	mutex       sync.Mutex
+	reconcilers map[types.UID]*shootReconciler
 }
 
 // Follow starts a Follower.
 func Follow(options FollowerOptions) *Follower {
-	f := &Follower{options: options, attendants: map[types.UID]*attendant{}}
+	f := &Follower{options: options, reconcilers: map[types.UID]*shootReconciler{}}
 	f.stop = steps.Background(func(ctx context.Context) {
 		var running sync.WaitGroup
 		steps.Loop(ctx, options.Seed.Options.Log, func(ctx context.Context) error { return f.sync(ctx, &running) })
@@ -57,8 +57,8 @@ func (f *Follower) Stop() {
 func (f *Follower) Shoot(uid types.UID) *Shoot {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if a := f.attendants[uid]; a != nil {
-		return a.shoot.Load()
+	if r := f.reconcilers[uid]; r != nil {
+		return r.shoot.Load()
 	}
 	return nil
 }
@@ -74,18 +74,18 @@ func (f *Follower) sync(ctx context.Context, running *sync.WaitGroup) error {
 	present := sets.New[types.UID]()
 	for _, shoot := range shoots.Items {
 		present.Insert(shoot.UID)
-		if f.attendants[shoot.UID] != nil || ptr.Deref(shoot.Spec.SeedName, "") != f.options.Seed.Options.Name {
+		if f.reconcilers[shoot.UID] != nil || ptr.Deref(shoot.Spec.SeedName, "") != f.options.Seed.Options.Name {
 			continue
 		}
 		ctx, cancel := context.WithCancel(ctx)
-		a := &attendant{FollowerOptions: f.options, key: client.ObjectKeyFromObject(&shoot), uid: shoot.UID, cancel: cancel}
-		f.attendants[shoot.UID] = a
-		running.Go(func() { steps.Loop(ctx, f.options.Seed.Options.Log.With("shoot", a.key), a.sync) })
+		r := &shootReconciler{FollowerOptions: f.options, key: client.ObjectKeyFromObject(&shoot), uid: shoot.UID, cancel: cancel}
+		f.reconcilers[shoot.UID] = r
+		running.Go(func() { steps.Loop(ctx, f.options.Seed.Options.Log.With("shoot", r.key), r.sync) })
 	}
-	for uid, a := range f.attendants {
+	for uid, r := range f.reconcilers {
 		if !present.Has(uid) {
-			a.cancel()
-			delete(f.attendants, uid)
+			r.cancel()
+			delete(f.reconcilers, uid)
 		}
 	}
 	return nil

@@ -21,8 +21,8 @@ import (
 
 // forceDelete strips only the finalizers that gardenlet strips. Any other keeps the namespace, and fails the flow.
 func (s *Shoot) forceDelete(ctx context.Context) error {
-	optionals := s.forOptionals("Extensions: delete while the API server runs", func(ctx context.Context, o optional) error { return o.delete(ctx) })
-	return s.run(ctx, gardencorev1beta1.LastOperationTypeDelete, append(optionals,
+	extensions := s.forEachExtension("Extensions: delete while the API server runs", func(ctx context.Context, o registeredExtension) error { return o.delete(ctx) })
+	return s.run(ctx, gardencorev1beta1.LastOperationTypeDelete, append(extensions,
 		steps.Step{Name: "Delete Infrastructure, ControlPlane and Worker at once", Do: s.deleteExtensionsAtOnce},
 		steps.Step{Name: "Delete the machine objects by force", Do: s.forceDeleteMachines},
 		steps.Step{Name: "Delete the ManagedResources", Do: s.forceDeleteManagedResources},

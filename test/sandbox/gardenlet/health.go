@@ -21,7 +21,7 @@ import (
 
 const explainTimeout = 5 * time.Second
 
-// waitUntilHealthy goes beyond gardenlet's flow, which leaves health to a controller of its own.
+// waitUntilHealthy waits for the pods, ManagedResources, firewalls and Machines. gardenlet's own flow does not do so.
 func (s *Shoot) waitUntilHealthy(ctx context.Context) error {
 	return steps.WaitFor(ctx, "the shoot to be healthy", func(ctx context.Context) error {
 		return errors.Join(s.checkSeedSide(ctx, s.seed.Cache), s.checkFirewallDeployments(ctx))
@@ -40,16 +40,16 @@ func (s *Shoot) explain(ctx context.Context, failure error) error {
 	if problems == nil {
 		return failure
 	}
-	var news string
+	var additions string
 	for problem := range strings.SplitSeq(problems.Error(), "\n") {
 		if !strings.Contains(failure.Error(), problem) {
-			news += "\n  " + problem
+			additions += "\n  " + problem
 		}
 	}
-	if news == "" {
+	if additions == "" {
 		return failure
 	}
-	return fmt.Errorf("%w\nAlso in %s:%s", failure, s.Namespace, news)
+	return fmt.Errorf("%w\nAlso in %s:%s", failure, s.Namespace, additions)
 }
 
 // checkSeedSide returns one line for each object in the shoot's namespace that is not as it should be.

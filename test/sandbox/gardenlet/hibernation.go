@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// staysAsleep reports whether a reconcile runs without the shoot's API server from start to end.
-func (s *Shoot) staysAsleep() bool {
+// staysHibernated reports whether a reconcile runs without the shoot's API server from start to end.
+func (s *Shoot) staysHibernated() bool {
 	shoot := s.manifests.Shoot
 	return v1beta1helper.HibernationIsEnabled(shoot) && (shoot.Status.IsHibernated || s.cluster == nil)
 }
@@ -34,13 +34,13 @@ func (s *Shoot) StopAPIServer() {
 	s.awake.Run()
 }
 
-// waitUntilNoPods returns when the provider has followed, which gardenlet does not wait for.
+// waitUntilNoPods waits until the provider has scaled its Deployments down too. gardenlet does not wait for that.
 func (s *Shoot) waitUntilNoPods(ctx context.Context) error {
 	return s.waitUntilNone(ctx, "pods", &corev1.PodList{})
 }
 
-// wakeToLeave starts no more of a hibernated shoot than gardenlet does for its deletion or migration.
-func (s *Shoot) wakeToLeave(ctx context.Context) error {
+// wakeForRemoval starts no more of a hibernated shoot than gardenlet does for its deletion or migration.
+func (s *Shoot) wakeForRemoval(ctx context.Context) error {
 	apiServer := s.apiServerPlaceholder()
 	if err := s.seed.Client.Get(ctx, client.ObjectKeyFromObject(apiServer), apiServer); err != nil {
 		return client.IgnoreNotFound(err)

@@ -7,7 +7,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
 
-// startMachines brings the shoot's allocated machines to life, until the returned function is called.
+// startMachines runs the stand-ins for the shoot's allocated machines, until the returned function is called.
 func (s *Shoot) startMachines() (stop func()) {
 	return hardware.Start(hardware.Options{
 		Metal:               s.metal,

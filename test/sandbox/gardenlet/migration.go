@@ -29,22 +29,22 @@ func (s *Shoot) Migrate(ctx context.Context) error {
 	if gone, err := s.isGone(ctx); gone || err != nil {
 		return err
 	}
-	return s.run(ctx, gardencorev1beta1.LastOperationTypeMigrate, s.wakingFirst(slices.Concat(
+	return s.run(ctx, gardencorev1beta1.LastOperationTypeMigrate, s.withWakeUp(slices.Concat(
 		[]steps.Step{
 			{Name: "Delete machine-controller-manager, and keep Gardener's shoot resources", Do: s.abandonGardenerResources},
 			{Name: "Migrate the Worker", Do: func(ctx context.Context) error { return s.worker(&worker.Values{}).migrate(ctx) }},
 		},
-		s.migrateOptionals(gardencorev1beta1.BeforeKubeAPIServer),
+		s.migrateExtensions(gardencorev1beta1.BeforeKubeAPIServer),
 		[]steps.Step{
 			{Name: "Save the ShootState", Do: s.saveState},
 			{Name: "Remove the Worker and its machine objects", Do: s.removeWorker},
 		},
-		s.deleteOptionals(gardencorev1beta1.BeforeKubeAPIServer), s.deleteStaleOptionals(),
+		s.deleteExtensions(gardencorev1beta1.BeforeKubeAPIServer), s.deleteStaleExtensions(),
 		[]steps.Step{
 			{Name: "Migrate the ControlPlane", Do: s.migrateControlPlane},
 			{Name: "Stop the shoot's kube-apiserver", Do: s.removeAPIServer},
 		},
-		s.migrateOptionals(gardencorev1beta1.AfterKubeAPIServer), s.deleteOptionals(gardencorev1beta1.AfterKubeAPIServer),
+		s.migrateExtensions(gardencorev1beta1.AfterKubeAPIServer), s.deleteExtensions(gardencorev1beta1.AfterKubeAPIServer),
 		[]steps.Step{
 			{Name: "Migrate the Infrastructure", Do: s.migrateInfrastructure},
 			{Name: "Delete the shoot's namespace in the seed", Do: s.deleteNamespace},

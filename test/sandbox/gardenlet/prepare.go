@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// sshKeyBits is what keys.go makes of any size.
+// sshKeyBits is the size of every key that the sandbox generates. See keys.go.
 const sshKeyBits = 2048
 
 // prepare opens every flow: it hands the garden's current state to the seed.
@@ -69,7 +69,7 @@ func (s *Shoot) recordSuccess(ctx context.Context) error {
 	})
 }
 
-// amend is gardenlet's own change to the Shoot, which the seed sees at once.
+// amend changes the Shoot as gardenlet does, and writes the result into the Cluster resource at once.
 func (s *Shoot) amend(ctx context.Context, edit func(*gardencorev1beta1.Shoot)) error {
 	m := s.Manifests()
 	edit(m.Shoot)
@@ -166,7 +166,7 @@ func (s *Shoot) generateCA(ctx context.Context, name, commonName string) error {
 	return err
 }
 
-// generateSSHKeyPair also removes the key pair of a shoot that has turned SSH access off.
+// generateSSHKeyPair generates the key pair, or removes it if the shoot has turned SSH access off.
 func (s *Shoot) generateSSHKeyPair(ctx context.Context) error {
 	if !v1beta1helper.ShootEnablesSSHAccess(s.manifests.Shoot) {
 		return s.seed.Client.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(s.Namespace), client.MatchingLabels{

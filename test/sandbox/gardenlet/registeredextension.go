@@ -31,15 +31,16 @@ var registered = sync.OnceValues(func() ([]gardencorev1beta1.ControllerResource,
 
 type lifecyclePoint = gardencorev1beta1.ControllerResourceLifecycleStrategy
 
-// optional is one of our Extensions, whether or not the Shoot asks for it.
-type optional struct {
+// registeredExtension is one of our Extensions, whether or not the Shoot asks for it.
+type registeredExtension struct {
 	extension
 	lifecycle gardencorev1beta1.ControllerResourceLifecycle
 	wanted    bool
 }
 
-// forOptionals returns a step that is there only for a shoot that has asked for an Extension at some time.
-func (s *Shoot) forOptionals(name string, do func(context.Context, optional) error) []steps.Step {
+// forEachExtension returns one step that calls do for each registered Extension. A shoot that has never listed an
+// Extension gets no step.
+func (s *Shoot) forEachExtension(name string, do func(context.Context, registeredExtension) error) []steps.Step {
 	s.hasExtensions = s.hasExtensions || len(s.manifests.Shoot.Spec.Extensions) > 0
 	if !s.hasExtensions {
 		return nil
@@ -47,13 +48,13 @@ func (s *Shoot) forOptionals(name string, do func(context.Context, optional) err
 	return []steps.Step{{Name: name, Do: func(ctx context.Context) error {
 		resources, err := registered()
 		for _, resource := range resources {
-			err = errors.Join(err, do(ctx, s.optional(resource)))
+			err = errors.Join(err, do(ctx, s.registeredExtension(resource)))
 		}
 		return err
 	}}}
 }
 
-func (s *Shoot) optional(resource gardencorev1beta1.ControllerResource) optional {
+func (s *Shoot) registeredExtension(resource gardencorev1beta1.ControllerResource) registeredExtension {
 	object := &extensionsv1alpha1.Extension{ObjectMeta: s.meta(resource.Type)}
 	wanted := extensioncomponent.Extension{Extension: *object.DeepCopy(), Timeout: deployerTimeout}
 	wanted.Spec.Type = resource.Type
@@ -64,14 +65,14 @@ func (s *Shoot) optional(resource gardencorev1beta1.ControllerResource) optional
 	all := extensioncomponent.New(s.seed.Logr(), s.seed.Client, &extensioncomponent.Values{
 		Namespace: s.Namespace, Extensions: map[string]extensioncomponent.Extension{resource.Type: wanted},
 	}, steps.Interval, deployerTimeout, deployerTimeout)
-	return optional{lifecycle: *resource.Lifecycle, wanted: i >= 0, extension: extension{
+	return registeredExtension{lifecycle: *resource.Lifecycle, wanted: i >= 0, extension: extension{
 		kind: "Extension " + resource.Type, object: object, client: s.seed.Client, state: s.restoredState(),
 		deployer: oneExtension{Interface: all, client: s.seed.Client, object: object},
 	}}
 }
 
-func (s *Shoot) reconcileOptionals(point lifecyclePoint) []steps.Step {
-	return s.forOptionals("Extensions: reconcile "+string(point), func(ctx context.Context, o optional) error {
+func (s *Shoot) reconcileExtensions(point lifecyclePoint) []steps.Step {
+	return s.forEachExtension("Extensions: reconcile "+string(point), func(ctx context.Context, o registeredExtension) error {
 		if !o.wanted || *o.lifecycle.Reconcile != point {
 			return nil
 		}
@@ -79,9 +80,9 @@ func (s *Shoot) reconcileOptionals(point lifecyclePoint) []steps.Step {
 	})
 }
 
-// deleteStaleOptionals does not wait in a shoot that hibernates.
-func (s *Shoot) deleteStaleOptionals() []steps.Step {
-	return s.forOptionals("Extensions: delete those that the Shoot has lost", func(ctx context.Context, o optional) error {
+// deleteStaleExtensions deletes the Extensions that the Shoot no longer lists. It does not wait in a shoot that hibernates.
+func (s *Shoot) deleteStaleExtensions() []steps.Step {
+	return s.forEachExtension("Extensions: delete those that the Shoot no longer lists", func(ctx context.Context, o registeredExtension) error {
 		switch {
 		case o.wanted:
 			return nil
@@ -93,8 +94,8 @@ func (s *Shoot) deleteStaleOptionals() []steps.Step {
 	})
 }
 
-func (s *Shoot) deleteOptionals(point lifecyclePoint) []steps.Step {
-	return s.forOptionals("Extensions: delete "+string(point), func(ctx context.Context, o optional) error {
+func (s *Shoot) deleteExtensions(point lifecyclePoint) []steps.Step {
+	return s.forEachExtension("Extensions: delete "+string(point), func(ctx context.Context, o registeredExtension) error {
 		if *o.lifecycle.Delete != point {
 			return nil
 		}
@@ -102,8 +103,8 @@ func (s *Shoot) deleteOptionals(point lifecyclePoint) []steps.Step {
 	})
 }
 
-func (s *Shoot) migrateOptionals(point lifecyclePoint) []steps.Step {
-	return s.forOptionals("Extensions: migrate "+string(point), func(ctx context.Context, o optional) error {
+func (s *Shoot) migrateExtensions(point lifecyclePoint) []steps.Step {
+	return s.forEachExtension("Extensions: migrate "+string(point), func(ctx context.Context, o registeredExtension) error {
 		if *o.lifecycle.Migrate != point {
 			return nil
 		}

@@ -22,24 +22,24 @@ func lastOperation(
 	return &gardencorev1beta1.LastOperation{Type: operation, State: state, Progress: progress, Description: description, LastUpdateTime: metav1.Now()}
 }
 
-func (a *attendant) reportSuccess(ctx context.Context, operation gardencorev1beta1.LastOperationType, description string) error {
-	return a.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
+func (r *shootReconciler) reportSuccess(ctx context.Context, operation gardencorev1beta1.LastOperationType, description string) error {
+	return r.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
 		status.LastOperation = lastOperation(operation, gardencorev1beta1.LastOperationStateSucceeded, 100, description)
 		status.LastErrors = nil
 	})
 }
 
-// reportFailure also plans the retry, unless the error has a code that Gardener does not retry.
-func (a *attendant) reportFailure(ctx context.Context, operation gardencorev1beta1.LastOperationType, failure error) error {
+// reportFailure writes the error into the Shoot's status. It schedules a retry, unless the error has a code that Gardener does not retry.
+func (r *shootReconciler) reportFailure(ctx context.Context, operation gardencorev1beta1.LastOperationType, failure error) error {
 	lastError := gardencorev1beta1.LastError{Description: failure.Error(), Codes: v1beta1helper.ExtractErrorCodes(failure), LastUpdateTime: new(metav1.Now())}
 	state, next := gardencorev1beta1.LastOperationStateFailed, "Edit the Shoot, or annotate it with gardener.cloud/operation=retry."
 	if !v1beta1helper.HasNonRetryableErrorCode(lastError) {
 		state, next = gardencorev1beta1.LastOperationStateError, "The next attempt is in "+retryDelay.String()+"."
-		a.retryAt = time.Now().Add(retryDelay)
+		r.retryAt = time.Now().Add(retryDelay)
 	}
-	a.say("  %s: The operation has ended with the state %s: %s", a.key.Name, state, failure)
+	r.say("  %s: The operation has ended with the state %s: %s", r.key.Name, state, failure)
 
-	return a.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
+	return r.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
 		var progress int32
 		if status.LastOperation != nil {
 			progress = status.LastOperation.Progress
@@ -50,15 +50,15 @@ func (a *attendant) reportFailure(ctx context.Context, operation gardencorev1bet
 }
 
 // report changes the Shoot's status, and brings the health conditions and the status label up to date with it.
-func (a *attendant) report(ctx context.Context, change func(*gardencorev1beta1.ShootStatus)) error {
-	object, err := a.read(ctx, a.Garden.Client)
+func (r *shootReconciler) report(ctx context.Context, change func(*gardencorev1beta1.ShootStatus)) error {
+	object, err := r.read(ctx, r.Garden.Client)
 	if err != nil {
 		return err
 	}
 	status := object.Status.DeepCopy()
 	change(status)
-	status.ObservedGeneration = a.generation
-	if shoot := a.shoot.Load(); shoot != nil {
+	status.ObservedGeneration = r.generation
+	if shoot := r.shoot.Load(); shoot != nil {
 		// Until the ControlPlane and the Worker exist, and once they are gone, there are no conditions to read.
 		conditions, _ := shoot.Conditions(ctx)
 		status.Conditions, status.IsHibernated = conditions, shoot.Object().Status.IsHibernated
@@ -68,7 +68,7 @@ func (a *attendant) report(ctx context.Context, change func(*gardencorev1beta1.S
 	health := string(gardenerutils.ComputeShootStatus(status.LastOperation, status.LastErrors, status.Conditions...))
 	var labelErr error
 	if object.Labels[v1beta1constants.ShootStatus] != health {
-		_, labelErr = a.edit(ctx, func(object *gardencorev1beta1.Shoot) {
+		_, labelErr = r.edit(ctx, func(object *gardencorev1beta1.Shoot) {
 			metav1.SetMetaDataLabel(&object.ObjectMeta, v1beta1constants.ShootStatus, health)
 		})
 	}
@@ -77,30 +77,30 @@ func (a *attendant) report(ctx context.Context, change func(*gardencorev1beta1.S
 	}
 	patch := client.MergeFrom(object.DeepCopy())
 	object.Status = *status
-	return errors.Join(labelErr, a.Garden.Client.Status().Patch(ctx, object, patch))
+	return errors.Join(labelErr, r.Garden.Client.Status().Patch(ctx, object, patch))
 }
 
 // reportNodeNetwork writes the network that the provider has allocated into the Shoot's spec.
-func (a *attendant) reportNodeNetwork(ctx context.Context, shoot *Shoot) error {
+func (r *shootReconciler) reportNodeNetwork(ctx context.Context, shoot *Shoot) error {
 	nodes := shoot.Object().Spec.Networking.Nodes
 	var before int64
-	object, err := a.edit(ctx, func(object *gardencorev1beta1.Shoot) {
+	object, err := r.edit(ctx, func(object *gardencorev1beta1.Shoot) {
 		before = object.Generation
 		if object.Spec.Networking.Nodes == nil && object.DeletionTimestamp == nil {
 			object.Spec.Networking.Nodes = nodes
 		}
 	})
-	// The running flow knows of this edit, so it calls for no other.
-	if err == nil && before == a.generation {
-		a.generation = object.Generation
+	// The running flow already uses this network, so the new generation needs no further reconcile.
+	if err == nil && before == r.generation {
+		r.generation = object.Generation
 	}
 	return err
 }
 
 // edit changes the Shoot in the garden, and returns the result. It writes nothing if nothing changes.
-func (a *attendant) edit(ctx context.Context, change func(*gardencorev1beta1.Shoot)) (object *gardencorev1beta1.Shoot, err error) {
+func (r *shootReconciler) edit(ctx context.Context, change func(*gardencorev1beta1.Shoot)) (object *gardencorev1beta1.Shoot, err error) {
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		if object, err = a.read(ctx, a.Garden.Client); err != nil {
+		if object, err = r.read(ctx, r.Garden.Client); err != nil {
 			return err
 		}
 		before := object.DeepCopy()
@@ -108,19 +108,19 @@ func (a *attendant) edit(ctx context.Context, change func(*gardencorev1beta1.Sho
 		if equality.Semantic.DeepEqual(before, object) {
 			return nil
 		}
-		return a.Garden.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+		return r.Garden.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	})
 	return object, err
 }
 
-// read does not take a new Shoot of the same name for its own.
-func (a *attendant) read(ctx context.Context, reader client.Reader) (*gardencorev1beta1.Shoot, error) {
+// read gets the Shoot. A new Shoot of the same name has another UID, and counts as not found.
+func (r *shootReconciler) read(ctx context.Context, reader client.Reader) (*gardencorev1beta1.Shoot, error) {
 	object := &gardencorev1beta1.Shoot{}
-	if err := reader.Get(ctx, a.key, object); err != nil {
+	if err := reader.Get(ctx, r.key, object); err != nil {
 		return nil, err
 	}
-	if object.UID != a.uid {
-		return nil, apierrors.NewNotFound(gardencorev1beta1.Resource("shoots"), a.key.Name)
+	if object.UID != r.uid {
+		return nil, apierrors.NewNotFound(gardencorev1beta1.Resource("shoots"), r.key.Name)
 	}
 	return object, nil
 }

@@ -67,14 +67,15 @@ type Shoot struct {
 
 	// State is what Migrate has saved for the next seed.
 	State *gardencorev1beta1.ShootState
-	// saving holds while State is that of the running migration.
+	// saving is true while State belongs to the running migration, and not to an earlier one.
 	saving bool
 
 	// cluster and the machines outlive hibernation and migration. Only cleanup ends them.
 	cluster *cluster.Cluster
 	dir     string
 	cleanup steps.Cleanup
-	// awake undoes what runs only beside the API server, and startedWith tells when that server has to restart.
+	// awake stops the API server and all that runs only with it. startedWith identifies the server's settings, and a
+	// change of them restarts it.
 	awake       steps.Cleanup
 	startedWith string
 	// hosts and nodeClient are what the machines reach. They are under the mutex.
@@ -154,6 +155,20 @@ func (s *Shoot) UpdateManifests(edit func(*manifests.Manifests)) {
 func (s *Shoot) Stop() {
 	s.awake.Run()
 	s.cleanup.Run()
+}
+
+// Abandon is for a shoot that is no longer needed. It is much faster than Delete, and frees nothing. It ends all the
+// shoot's processes, also those in the seed, and marks the Shoot as failed, so that the provider stops retrying.
+func (s *Shoot) Abandon(ctx context.Context) error {
+	s.seed.Kubelet.Abandon(s.Namespace)
+	s.Stop()
+	if gone, err := s.isGone(ctx); gone || err != nil {
+		return err
+	}
+	return s.amend(ctx, func(shoot *gardencorev1beta1.Shoot) {
+		shoot.Status.ObservedGeneration = shoot.Generation
+		shoot.Status.LastOperation.State = gardencorev1beta1.LastOperationStateFailed
+	})
 }
 
 func (s *Shoot) store(m *manifests.Manifests) {

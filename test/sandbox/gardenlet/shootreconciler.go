@@ -22,12 +22,12 @@ import (
 )
 
 const (
-	retryDelay   = 10 * time.Second
-	careInterval = 2 * time.Second
+	retryDelay         = 10 * time.Second
+	conditionsInterval = 2 * time.Second
 )
 
-// attendant runs the operations of one Shoot in the garden, one after the other.
-type attendant struct {
+// shootReconciler runs the operations of one Shoot in the garden, one after the other.
+type shootReconciler struct {
 	FollowerOptions
 	key    client.ObjectKey
 	uid    types.UID
@@ -38,66 +38,66 @@ type attendant struct {
 	// generation is that of the latest operation.
 	generation int64
 	// retryAt is set after an error that Gardener would retry.
-	retryAt time.Time
-	cared   time.Time
+	retryAt             time.Time
+	conditionsRefreshed time.Time
 	// stocked is what the simulator was last stocked for.
 	stocked string
 }
 
-func (a *attendant) sync(ctx context.Context) error {
-	if object, err := a.read(ctx, a.Garden.Cache); err != nil || !a.isDue(object) {
-		return errors.Join(err, a.care(ctx))
+func (r *shootReconciler) sync(ctx context.Context) error {
+	if object, err := r.read(ctx, r.Garden.Cache); err != nil || !r.isDue(object) {
+		return errors.Join(err, r.refreshConditions(ctx))
 	}
 	// The cache may not show the last operation's writes yet.
-	object, err := a.read(ctx, a.Garden.Client)
-	if err != nil || !a.isDue(object) {
+	object, err := r.read(ctx, r.Garden.Client)
+	if err != nil || !r.isDue(object) {
 		return err
 	}
-	return a.operate(ctx, object)
+	return r.operate(ctx, object)
 }
 
-// isDue relies on gardener-apiserver, which raises the generation for an edit, a deletion, and the operations
-// reconcile and retry.
-func (a *attendant) isDue(object *gardencorev1beta1.Shoot) bool {
+// isDue reports whether the Shoot needs an operation. gardener-apiserver raises the generation for an edit, a
+// deletion, and the operations reconcile and retry.
+func (r *shootReconciler) isDue(object *gardencorev1beta1.Shoot) bool {
 	if object.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(object, gardencorev1beta1.GardenerName) {
 		return false
 	}
-	return object.Generation > a.generation ||
+	return object.Generation > r.generation ||
 		metav1.HasAnnotation(object.ObjectMeta, v1beta1constants.GardenerOperation) ||
-		(!a.retryAt.IsZero() && time.Now().After(a.retryAt))
+		(!r.retryAt.IsZero() && time.Now().After(r.retryAt))
 }
 
-// care keeps the health conditions up to date between operations.
-func (a *attendant) care(ctx context.Context) error {
-	if a.shoot.Load() == nil || time.Since(a.cared) < careInterval {
+// refreshConditions keeps the health conditions up to date between operations.
+func (r *shootReconciler) refreshConditions(ctx context.Context) error {
+	if r.shoot.Load() == nil || time.Since(r.conditionsRefreshed) < conditionsInterval {
 		return nil
 	}
-	a.cared = time.Now()
-	return client.IgnoreNotFound(a.report(ctx, func(*gardencorev1beta1.ShootStatus) {}))
+	r.conditionsRefreshed = time.Now()
+	return client.IgnoreNotFound(r.report(ctx, func(*gardencorev1beta1.ShootStatus) {}))
 }
 
-func (a *attendant) operate(ctx context.Context, object *gardencorev1beta1.Shoot) error {
+func (r *shootReconciler) operate(ctx context.Context, object *gardencorev1beta1.Shoot) error {
 	operation := v1beta1helper.ComputeOperationType(object.ObjectMeta, object.Status.LastOperation)
-	a.generation, a.retryAt = object.Generation, time.Time{}
-	a.say("\n%s shoot %s", operation, a.key)
+	r.generation, r.retryAt = object.Generation, time.Time{}
+	r.say("\n%s shoot %s", operation, r.key)
 
 	var outcome string
 	var err error
 	if operation == gardencorev1beta1.LastOperationTypeDelete {
-		err = a.delete(ctx)
-	} else if outcome, err = a.reconcile(ctx, operation); err == nil {
-		a.say("  %s: %s", a.key.Name, outcome)
-		err = a.reportSuccess(ctx, operation, outcome)
+		err = r.delete(ctx)
+	} else if outcome, err = r.reconcile(ctx, operation); err == nil {
+		r.say("  %s: %s", r.key.Name, outcome)
+		err = r.reportSuccess(ctx, operation, outcome)
 	}
 	if err == nil || ctx.Err() != nil { // A flow that the sandbox breaks off has not failed.
 		return err
 	}
-	return a.reportFailure(ctx, operation, err)
+	return r.reportFailure(ctx, operation, err)
 }
 
-// reconcile returns the description of its success.
-func (a *attendant) reconcile(ctx context.Context, operation gardencorev1beta1.LastOperationType) (string, error) {
-	object, requests, err := a.begin(ctx, operation)
+// reconcile runs the flow, and returns the description for the Shoot's lastOperation.
+func (r *shootReconciler) reconcile(ctx context.Context, operation gardencorev1beta1.LastOperationType) (string, error) {
+	object, requests, err := r.begin(ctx, operation)
 	switch {
 	case err != nil:
 		return "", err
@@ -105,14 +105,14 @@ func (a *attendant) reconcile(ctx context.Context, operation gardencorev1beta1.L
 		return "A workerless shoot asks nothing of the provider, so the sandbox starts nothing for it." + requests.ignored(), nil
 	}
 
-	m, err := a.gather(ctx, object)
+	m, err := r.gather(ctx, object)
 	if err != nil {
 		return "", err
 	}
-	if err := a.stock(m); err != nil {
+	if err := r.stock(m); err != nil {
 		return "", fmt.Errorf("stocking the simulator: %w", err)
 	}
-	shoot, err := a.handOver(ctx, m, operation)
+	shoot, err := r.handOver(ctx, m, operation)
 	if err != nil {
 		return "", err
 	}
@@ -131,35 +131,35 @@ func (a *attendant) reconcile(ctx context.Context, operation gardencorev1beta1.L
 	return "The shoot is up. Its kubeconfig is " + shoot.Kubeconfig + requests.ignored(), nil
 }
 
-func (a *attendant) delete(ctx context.Context) error {
+func (r *shootReconciler) delete(ctx context.Context) error {
 	const operation, deleted = gardencorev1beta1.LastOperationTypeDelete, "The shoot is deleted."
-	object, _, err := a.begin(ctx, operation)
+	object, _, err := r.begin(ctx, operation)
 	if err != nil {
 		return err
 	}
-	if err := a.waitForBastions(ctx); err != nil {
+	if err := r.waitForBastions(ctx); err != nil {
 		return err
 	}
-	if a.shoot.Load() != nil {
-		m, err := a.gather(ctx, object)
+	if r.shoot.Load() != nil {
+		m, err := r.gather(ctx, object)
 		if err != nil {
 			return err
 		}
-		shoot, err := a.handOver(ctx, m, operation)
+		shoot, err := r.handOver(ctx, m, operation)
 		if err != nil {
 			return err
 		}
 		if err := shoot.Delete(ctx); err != nil {
 			return err
 		}
-		a.shoot.Store(nil)
+		r.shoot.Store(nil)
 	}
 	// gardener-apiserver keeps the finalizer until the status shows this.
-	if err := a.reportSuccess(ctx, operation, deleted); err != nil {
+	if err := r.reportSuccess(ctx, operation, deleted); err != nil {
 		return err
 	}
-	a.say("  %s: %s", a.key.Name, deleted)
-	_, err = a.edit(ctx, func(object *gardencorev1beta1.Shoot) {
+	r.say("  %s: %s", r.key.Name, deleted)
+	_, err = r.edit(ctx, func(object *gardencorev1beta1.Shoot) {
 		controllerutil.RemoveFinalizer(object, gardencorev1beta1.GardenerName)
 	})
 	return err
@@ -181,9 +181,9 @@ func (r requests) ignored() string {
 }
 
 // begin takes the requests off the Shoot, and returns the Shoot that the operation works on.
-func (a *attendant) begin(ctx context.Context, operation gardencorev1beta1.LastOperationType) (*gardencorev1beta1.Shoot, requests, error) {
+func (r *shootReconciler) begin(ctx context.Context, operation gardencorev1beta1.LastOperationType) (*gardencorev1beta1.Shoot, requests, error) {
 	var asked requests
-	object, err := a.edit(ctx, func(object *gardencorev1beta1.Shoot) {
+	object, err := r.edit(ctx, func(object *gardencorev1beta1.Shoot) {
 		asked = requests{
 			operation:      object.Annotations[v1beta1constants.GardenerOperation],
 			infrastructure: controllerutils.HasTask(object.Annotations, v1beta1constants.ShootTaskDeployInfrastructure),
@@ -199,27 +199,27 @@ func (a *attendant) begin(ctx context.Context, operation gardencorev1beta1.LastO
 	}
 	// A deletion that has come in since is left for the next operation.
 	if object.DeletionTimestamp == nil || operation == gardencorev1beta1.LastOperationTypeDelete {
-		a.generation = object.Generation
+		r.generation = object.Generation
 	}
-	return object, asked, a.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
-		identify(status, object, a.Seed)
+	return object, asked, r.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
+		identify(status, object, r.Seed)
 		status.LastOperation = lastOperation(operation, gardencorev1beta1.LastOperationStateProcessing, 0, "The operation has begun.")
 	})
 }
 
 // gather reads what belongs to the Shoot from the garden.
-func (a *attendant) gather(ctx context.Context, object *gardencorev1beta1.Shoot) (*manifests.Manifests, error) {
-	profile, err := gardenerutils.GetCloudProfile(ctx, a.Garden.Client, object)
+func (r *shootReconciler) gather(ctx context.Context, object *gardencorev1beta1.Shoot) (*manifests.Manifests, error) {
+	profile, err := gardenerutils.GetCloudProfile(ctx, r.Garden.Client, object)
 	if err != nil {
 		return nil, err
 	}
-	secret, err := a.Garden.CredentialsOf(ctx, object)
+	secret, err := r.Garden.CredentialsOf(ctx, object)
 	if err != nil {
 		return nil, err
 	}
-	m := &manifests.Manifests{Shoot: object, CloudProfile: profile, Secret: secret, ControllerConfiguration: a.Seed.ProviderConfig()}
+	m := &manifests.Manifests{Shoot: object, CloudProfile: profile, Secret: secret, ControllerConfiguration: r.Seed.ProviderConfig()}
 	for _, resource := range manifests.ResourcesOf(object) {
-		if err := a.Garden.Client.Get(ctx, client.ObjectKeyFromObject(resource), resource); err == nil {
+		if err := r.Garden.Client.Get(ctx, client.ObjectKeyFromObject(resource), resource); err == nil {
 			m.Resources = append(m.Resources, resource)
 		} else if client.IgnoreNotFound(err) != nil {
 			return nil, err
@@ -229,49 +229,49 @@ func (a *attendant) gather(ctx context.Context, object *gardencorev1beta1.Shoot)
 }
 
 // stock leaves the simulator alone unless the shoot's needs may have changed, since each stocking adds machines.
-func (a *attendant) stock(m *manifests.Manifests) error {
+func (r *shootReconciler) stock(m *manifests.Manifests) error {
 	needs, err := json.Marshal(struct {
 		Provider    gardencorev1beta1.Provider
 		Profile     gardencorev1beta1.CloudProfileSpec
 		Credentials map[string][]byte
 	}{m.Shoot.Spec.Provider, m.CloudProfile.Spec, m.Secret.Data})
-	if err != nil || string(needs) == a.stocked {
+	if err != nil || string(needs) == r.stocked {
 		return err
 	}
-	if err := a.Stock(m); err != nil {
+	if err := r.Stock(m); err != nil {
 		return err
 	}
-	a.stocked = string(needs)
+	r.stocked = string(needs)
 	return nil
 }
 
 // handOver gives the seed's side of the Shoot the garden's current state, and has its next flow report back.
-func (a *attendant) handOver(ctx context.Context, m *manifests.Manifests, operation gardencorev1beta1.LastOperationType) (*Shoot, error) {
-	shoot := a.shoot.Load()
+func (r *shootReconciler) handOver(ctx context.Context, m *manifests.Manifests, operation gardencorev1beta1.LastOperationType) (*Shoot, error) {
+	shoot := r.shoot.Load()
 	if shoot == nil {
 		var err error
-		if shoot, err = claim(ctx, a.Seed, a.Metal, m); err != nil {
+		if shoot, err = claim(ctx, r.Seed, r.Metal, m); err != nil {
 			return nil, err
 		}
-		a.Shoots.Add(shoot.Stop)
-		a.shoot.Store(shoot)
+		r.Shoots.Add(shoot.Stop)
+		r.shoot.Store(shoot)
 	}
 	m.Shoot.Status = shoot.Object().Status
 	shoot.store(m)
 	shoot.onStep = func(ctx context.Context, name string, progress int32) error {
-		return a.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
+		return r.report(ctx, func(status *gardencorev1beta1.ShootStatus) {
 			status.LastOperation = lastOperation(operation, gardencorev1beta1.LastOperationStateProcessing, progress, name)
 		})
 	}
 	shoot.onNetworking = func(ctx context.Context, networking *gardencorev1beta1.NetworkingStatus) error {
-		if err := a.reportNodeNetwork(ctx, shoot); err != nil {
+		if err := r.reportNodeNetwork(ctx, shoot); err != nil {
 			return err
 		}
-		return a.report(ctx, func(status *gardencorev1beta1.ShootStatus) { status.Networking = networking })
+		return r.report(ctx, func(status *gardencorev1beta1.ShootStatus) { status.Networking = networking })
 	}
 	return shoot, nil
 }
 
-func (a *attendant) say(format string, args ...any) {
-	_, _ = fmt.Fprintf(a.Seed.Options.Steps, format+"\n", args...)
+func (r *shootReconciler) say(format string, args ...any) {
+	_, _ = fmt.Fprintf(r.Seed.Options.Steps, format+"\n", args...)
 }

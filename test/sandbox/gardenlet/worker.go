@@ -124,14 +124,14 @@ func (s *Shoot) deployMachineControllerManager(ctx context.Context) error {
 	return pods.WaitForDeployment(ctx, s.seed.Client, s.key(v1beta1constants.DeploymentNameMachineControllerManager))
 }
 
-// machineControllerManagerReplicas is zero for a shoot that stays asleep, and leaves the start to the Worker in a
-// restore, unless the shoot is also falling asleep or waking up.
+// machineControllerManagerReplicas is zero for a shoot that stays hibernated, and leaves the start to the Worker in a
+// restore, unless the shoot is also going into hibernation or waking up.
 func (s *Shoot) machineControllerManagerReplicas(ctx context.Context) (int32, error) {
 	shoot, deployments := s.manifests.Shoot, &machinev1alpha1.MachineDeploymentList{}
 	err := s.seed.Client.List(ctx, deployments, client.InNamespace(s.Namespace))
 	hasMachines := slices.ContainsFunc(deployments.Items, func(deployment machinev1alpha1.MachineDeployment) bool { return deployment.Status.Replicas > 0 })
 	waitsForRestore := s.restoredState() != nil && v1beta1helper.HibernationIsEnabled(shoot) == shoot.Status.IsHibernated
-	if shoot.DeletionTimestamp == nil && !hasMachines && (s.staysAsleep() || waitsForRestore) {
+	if shoot.DeletionTimestamp == nil && !hasMachines && (s.staysHibernated() || waitsForRestore) {
 		return 0, err
 	}
 	return 1, err

@@ -1,5 +1,5 @@
-// Package hardware stands in for the data centre. It stocks the metal-api simulator, and brings allocated machines to
-// life: firewalls report in, and workers become Nodes.
+// Package hardware stands in for the data centre. It stocks the metal-api simulator, and does what allocated
+// machines do: firewalls report to their monitors, and workers become Nodes.
 package hardware
 
 import (

@@ -89,7 +89,7 @@ func stockEgressIPs(metal *metalsim.Simulator, infrastructure *metalv1alpha1.Inf
 	return nil
 }
 
-// coverAddress sees to it that the address's network exists and has a prefix that holds the address.
+// coverAddress ensures that the address's network exists and has a prefix that holds the address.
 func coverAddress(metal *metalsim.Simulator, address netip.Addr, networkOf map[netip.Addr]string) error {
 	var prefixes []string
 	for _, network := range metal.Networks() {

@@ -13,8 +13,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
 )
 
-// moveAuditForwarder also turns each output that is not on loopback into standard output. A user's Shoot may name
-// the Splunk of a real cluster.
+// moveAuditForwarder moves the listeners to loopback, and turns each output that is not on loopback into standard
+// output. A user's Shoot may name the Splunk of a real cluster.
 func moveAuditForwarder(launch *pods.Launch) error {
 	file, _ := launch.Args.Get("config-file")
 	config, err := auditforwarder.ReadConfig(file)

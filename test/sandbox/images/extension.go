@@ -19,15 +19,15 @@ import (
 
 const defaultWebhookPort = 443
 
-// extension runs our own binary in the role that its first argument names.
+// extension runs our own binary with the subcommand that its first argument names.
 func (c *Catalog) extension(_ context.Context, launch *pods.Launch) error {
 	launch.Executable = c.paths[programs.Extension]
 	if len(launch.Args) == 0 {
 		return errors.New("the container names no subcommand")
 	}
-	switch role := launch.Args[0]; role {
+	switch subcommand := launch.Args[0]; subcommand {
 	case "provider":
-		return moveManager(launch)
+		return moveExtensionServers(launch)
 	case "admission":
 		return moveAdmission(launch)
 	case machinedriver.CommandName:
@@ -35,13 +35,13 @@ func (c *Catalog) extension(_ context.Context, launch *pods.Launch) error {
 	case auditforwarder.CommandName:
 		return moveAuditForwarder(launch)
 	default:
-		return fmt.Errorf("the sandbox does not know the subcommand %q", role)
+		return fmt.Errorf("the sandbox does not know the subcommand %q", subcommand)
 	}
 }
 
-// moveAdmission also replaces the in-cluster access to the runtime cluster, which admission has beside the garden's.
+// moveAdmission moves the servers to loopback, and replaces the in-cluster access to the runtime cluster, which admission has beside the garden's.
 func moveAdmission(launch *pods.Launch) error {
-	if err := moveManager(launch); err != nil {
+	if err := moveExtensionServers(launch); err != nil {
 		return err
 	}
 	if launch.Env["SOURCE_CLUSTER"] != "" {
@@ -50,8 +50,8 @@ func moveAdmission(launch *pods.Launch) error {
 	return nil
 }
 
-// moveManager rewrites the flags of Gardener's extension library.
-func moveManager(launch *pods.Launch) error {
+// moveExtensionServers rewrites the flags of Gardener's extension library.
+func moveExtensionServers(launch *pods.Launch) error {
 	containerPort, err := movePort(launch, extensionscmd.WebhookServerPortFlag, defaultWebhookPort)
 	if err != nil {
 		return err

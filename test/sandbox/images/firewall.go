@@ -10,8 +10,8 @@ import (
 
 const (
 	firewallWebhookPort = 9443
-	// portableManagerPackage runs firewall-controller-manager's controllers and webhooks on a port of our choice.
-	portableManagerPackage = "./test/sandbox/cmd/portable-firewall-controller-manager"
+	// portableFCMPackage runs firewall-controller-manager's controllers and webhooks on a port of our choice.
+	portableFCMPackage = "./test/sandbox/cmd/portable-firewall-controller-manager"
 )
 
 func (c *Catalog) firewallControllerManager(ctx context.Context, launch *pods.Launch) error {
@@ -37,16 +37,16 @@ func (c *Catalog) firewallControllerManager(ctx context.Context, launch *pods.La
 		return err
 	}
 	launch.Args.Set("webhook-addr", port.Address())
-	launch.Executable, err = c.buildPortableManager(ctx)
+	launch.Executable, err = c.buildPortableFCM(ctx)
 	return err
 }
 
-func (c *Catalog) buildPortableManager(ctx context.Context) (string, error) {
-	c.portableManagerMutex.Lock()
-	defer c.portableManagerMutex.Unlock()
+func (c *Catalog) buildPortableFCM(ctx context.Context) (string, error) {
+	c.portableFCMMutex.Lock()
+	defer c.portableFCMMutex.Unlock()
 	var err error
-	if c.portableManager == "" {
-		c.portableManager, err = programs.Build(ctx, c.progress, portableManagerPackage)
+	if c.portableFCM == "" {
+		c.portableFCM, err = programs.Build(ctx, c.progress, portableFCMPackage)
 	}
-	return c.portableManager, err
+	return c.portableFCM, err
 }

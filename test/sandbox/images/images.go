@@ -22,9 +22,9 @@ type Catalog struct {
 	paths    programs.Paths
 	progress io.Writer
 
-	// portableManager is built when it is first needed.
-	portableManagerMutex sync.Mutex
-	portableManager      string
+	// portableFCM is built when it is first needed.
+	portableFCMMutex sync.Mutex
+	portableFCM      string
 }
 
 // NewCatalog returns a Catalog of the given executables. It reports on progress if it has to build another.

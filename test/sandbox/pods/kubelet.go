@@ -9,11 +9,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
@@ -42,14 +44,16 @@ type Kubelet struct {
 
 	mutex   sync.Mutex
 	cluster *cluster.Cluster
-	workers map[types.UID]*worker
+	runners map[types.UID]*runner
 	// hostServices are the Services that a process outside any Pod serves, with its address.
 	hostServices map[client.ObjectKey]string
+	// abandoned holds the namespaces whose Pods no longer run.
+	abandoned sets.Set[string]
 }
 
 // NewKubelet returns a Kubelet. Its Resolve can be handed to the cluster before that is started.
 func NewKubelet(options Options) *Kubelet {
-	return &Kubelet{options: options, workers: map[types.UID]*worker{}, hostServices: map[client.ObjectKey]string{}}
+	return &Kubelet{options: options, runners: map[types.UID]*runner{}, hostServices: map[client.ObjectKey]string{}, abandoned: sets.New[string]()}
 }
 
 // Start begins to run the cluster's Pods. The returned function ends all their processes.
@@ -65,27 +69,37 @@ func (k *Kubelet) Start(c *cluster.Cluster) (stop func()) {
 	})
 }
 
+// Abandon ends the processes of all Pods in a namespace, and starts none there again.
+func (k *Kubelet) Abandon(namespace string) {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	k.abandoned.Insert(namespace)
+}
+
 func (k *Kubelet) sync(ctx context.Context, running *sync.WaitGroup) error {
 	pods, replicaSets := &corev1.PodList{}, &appsv1.ReplicaSetList{}
-	if err := errors.Join(k.cluster.Cache.List(ctx, pods), k.cluster.Cache.List(ctx, replicaSets)); err != nil {
+	// This runs several times a second, so only the Pods that are kept or written are copied.
+	if err := errors.Join(k.cluster.Cache.List(ctx, pods, client.UnsafeDisableDeepCopy), k.cluster.Cache.List(ctx, replicaSets, client.UnsafeDisableDeepCopy)); err != nil {
 		return err
 	}
 	wanted := wantedPods(pods.Items, replicaSets.Items)
 
 	k.mutex.Lock()
+	maps.DeleteFunc(wanted, func(_ types.UID, pod wantedPod) bool { return k.abandoned.Has(pod.Namespace) })
 	stopping := k.stopUnwanted(wanted)
 	for uid, pod := range wanted {
-		if k.workers[uid] == nil && !stopping[pod.workload] {
-			workerCtx, cancel := context.WithCancel(ctx)
-			w := newWorker(k, pod, cancel)
-			k.workers[uid] = w
-			running.Go(func() { w.run(workerCtx, ctx) })
+		if k.runners[uid] == nil && !stopping[pod.workload] {
+			podCtx, cancel := context.WithCancel(ctx)
+			pod.Pod = pod.DeepCopy()
+			r := newRunner(k, pod, cancel)
+			k.runners[uid] = r
+			running.Go(func() { r.run(podCtx, ctx) })
 		}
 	}
 	var ended []*corev1.Pod
 	for _, pod := range pods.Items {
-		if pod.DeletionTimestamp != nil && k.workers[pod.UID] == nil {
-			ended = append(ended, &pod)
+		if pod.DeletionTimestamp != nil && k.runners[pod.UID] == nil {
+			ended = append(ended, pod.DeepCopy())
 		}
 	}
 	k.mutex.Unlock()
@@ -101,14 +115,14 @@ func (k *Kubelet) sync(ctx context.Context, running *sync.WaitGroup) error {
 // stopUnwanted returns the workloads that still have a Pod on its way down.
 func (k *Kubelet) stopUnwanted(wanted map[types.UID]wantedPod) map[types.UID]bool {
 	stopping := map[types.UID]bool{}
-	for uid, w := range k.workers {
+	for uid, r := range k.runners {
 		select {
-		case <-w.done:
-			delete(k.workers, uid)
+		case <-r.done:
+			delete(k.runners, uid)
 		default:
 			if _, ok := wanted[uid]; !ok {
-				w.cancel()
-				stopping[w.workload] = true
+				r.cancel()
+				stopping[r.workload] = true
 			}
 		}
 	}

@@ -9,11 +9,11 @@ import (
 
 // PodAddress returns the loopback address behind a named port of a Pod.
 func (k *Kubelet) PodAddress(pod client.ObjectKey, port string) (string, error) {
-	w, err := k.workerOf(pod)
+	r, err := k.runnerOf(pod)
 	if err != nil {
 		return "", err
 	}
-	for _, c := range w.containers {
+	for _, c := range r.containers {
 		if address, ok := c.address(intstr.FromString(port)); ok {
 			return address, nil
 		}
@@ -23,28 +23,28 @@ func (k *Kubelet) PodAddress(pod client.ObjectKey, port string) (string, error) 
 
 // Crash kills a Pod's processes and keeps them down, as the loss of its node would. The Pod stays, unready.
 func (k *Kubelet) Crash(pod client.ObjectKey) error {
-	w, err := k.workerOf(pod)
+	r, err := k.runnerOf(pod)
 	if err == nil {
-		w.crashed.Store(true)
+		r.crashed.Store(true)
 	}
 	return err
 }
 
 // Kill kills a Pod's processes, which then start again.
 func (k *Kubelet) Kill(pod client.ObjectKey) error {
-	w, err := k.workerOf(pod)
+	r, err := k.runnerOf(pod)
 	if err == nil {
-		w.killed.Store(true)
+		r.killed.Store(true)
 	}
 	return err
 }
 
-func (k *Kubelet) workerOf(pod client.ObjectKey) (*worker, error) {
+func (k *Kubelet) runnerOf(pod client.ObjectKey) (*runner, error) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	for _, w := range k.workers {
-		if client.ObjectKeyFromObject(w.Pod) == pod {
-			return w, nil
+	for _, r := range k.runners {
+		if client.ObjectKeyFromObject(r.Pod) == pod {
+			return r, nil
 		}
 	}
 	return nil, fmt.Errorf("pod %s does not run", pod)

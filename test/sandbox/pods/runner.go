@@ -25,8 +25,8 @@ import (
 // nodeName is where the Pods with real processes are bound. No such Node exists.
 const nodeName = "sandbox"
 
-// worker looks after one Pod.
-type worker struct {
+// runner looks after one Pod.
+type runner struct {
 	wantedPod
 	client     client.Client
 	options    Options
@@ -44,8 +44,8 @@ type worker struct {
 	done   chan struct{}
 }
 
-func newWorker(k *Kubelet, pod wantedPod, cancel context.CancelFunc) *worker {
-	w := &worker{
+func newRunner(k *Kubelet, pod wantedPod, cancel context.CancelFunc) *runner {
+	r := &runner{
 		wantedPod: pod,
 		client:    k.cluster.Client,
 		options:   k.options,
@@ -55,21 +55,21 @@ func newWorker(k *Kubelet, pod wantedPod, cancel context.CancelFunc) *worker {
 		done:      make(chan struct{}),
 	}
 	if k.options.TrustStandIns && !slices.ContainsFunc(pod.Spec.Containers, func(spec corev1.Container) bool { return k.options.ProgramFor(spec.Image) != nil }) {
-		return w
+		return r
 	}
 	sources := &sources{pod: pod.Pod, reader: k.cluster.Cache, client: k.cluster.Client, tokens: map[string]token{}}
 	for _, spec := range pod.Spec.Containers {
-		w.containers = append(w.containers, &container{
+		r.containers = append(r.containers, &container{
 			spec:    spec,
 			program: k.options.ProgramFor(spec.Image),
 			sources: sources,
 			kubelet: k,
-			root:    filepath.Join(w.dir, spec.Name),
+			root:    filepath.Join(r.dir, spec.Name),
 			logFile: k.LogFile(pod.Namespace, spec.Name),
 			ports:   map[int32]*process.Port{},
 		})
 	}
-	return w
+	return r
 }
 
 // LogFile returns the file that collects the output of a namespace's containers of that name, over all restarts.
@@ -78,37 +78,37 @@ func (k *Kubelet) LogFile(namespace, containerName string) string {
 }
 
 // run keeps the Pod running until ctx ends. The longer kubeletCtx serves for the last report.
-func (w *worker) run(ctx, kubeletCtx context.Context) {
-	defer close(w.done)
-	log := w.options.Log.With("pod", client.ObjectKeyFromObject(w.Pod))
-	steps.Loop(ctx, log, w.sync)
-	w.serving.Store(false)
+func (r *runner) run(ctx, kubeletCtx context.Context) {
+	defer close(r.done)
+	log := r.options.Log.With("pod", client.ObjectKeyFromObject(r.Pod))
+	steps.Loop(ctx, log, r.sync)
+	r.serving.Store(false)
 
 	var stopping sync.WaitGroup
-	for _, c := range w.containers {
+	for _, c := range r.containers {
 		stopping.Go(c.stop)
 	}
 	stopping.Wait()
 
-	err := errors.Join(os.RemoveAll(w.dir), w.report(kubeletCtx, errors.New("stopped")))
+	err := errors.Join(os.RemoveAll(r.dir), r.report(kubeletCtx, errors.New("stopped")))
 	if err != nil && kubeletCtx.Err() == nil {
 		log.Error("Could not finish", "error", err)
 	}
 }
 
-func (w *worker) sync(ctx context.Context) error {
-	if err := w.bind(ctx); err != nil {
+func (r *runner) sync(ctx context.Context) error {
+	if err := r.bind(ctx); err != nil {
 		return err
 	}
-	if w.killed.Swap(false) || w.crashed.Load() {
-		w.serving.Store(false)
-		for _, c := range w.containers {
+	if r.killed.Swap(false) || r.crashed.Load() {
+		r.serving.Store(false)
+		for _, c := range r.containers {
 			c.kill()
 		}
-		return w.report(ctx, errors.New("crashed"))
+		return r.report(ctx, errors.New("crashed"))
 	}
 	var problems []string
-	for _, c := range w.containers {
+	for _, c := range r.containers {
 		if err := c.sync(ctx); err != nil {
 			problems = append(problems, fmt.Sprintf("container %s: %v", c.spec.Name, err))
 		}
@@ -117,45 +117,45 @@ func (w *worker) sync(ctx context.Context) error {
 	if len(problems) > 0 {
 		problem = errors.New(strings.Join(problems, "; "))
 	}
-	w.serving.Store(problem == nil)
-	return errors.Join(problem, w.report(ctx, problem))
+	r.serving.Store(problem == nil)
+	return errors.Join(problem, r.report(ctx, problem))
 }
 
 // bind makes the API server keep a deleted Pod until its processes have ended.
-func (w *worker) bind(ctx context.Context) error {
-	if w.bound || !slices.ContainsFunc(w.containers, func(c *container) bool { return c.program != nil }) {
+func (r *runner) bind(ctx context.Context) error {
+	if r.bound || !slices.ContainsFunc(r.containers, func(c *container) bool { return c.program != nil }) {
 		return nil
 	}
-	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: w.Name}, Target: corev1.ObjectReference{Name: nodeName}}
-	if err := w.client.SubResource("binding").Create(ctx, w.DeepCopy(), binding); err != nil && !apierrors.IsConflict(err) {
+	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: r.Name}, Target: corev1.ObjectReference{Name: nodeName}}
+	if err := r.client.SubResource("binding").Create(ctx, r.DeepCopy(), binding); err != nil && !apierrors.IsConflict(err) {
 		return err
 	}
-	w.bound = true
+	r.bound = true
 	return nil
 }
 
 // report writes the Pod's status if it has changed. A Pod without a problem is ready.
-func (w *worker) report(ctx context.Context, problem error) error {
+func (r *runner) report(ctx context.Context, problem error) error {
 	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue}
 	if problem != nil {
 		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "ContainersNotReady", problem.Error()
 	}
 	var statuses []corev1.ContainerStatus
-	for _, c := range w.containers {
+	for _, c := range r.containers {
 		statuses = append(statuses, corev1.ContainerStatus{Name: c.spec.Name, Image: c.spec.Image, Ready: c.ready, RestartCount: c.restarts})
 	}
 	status := corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{ready}, ContainerStatuses: statuses}
-	if equality.Semantic.DeepEqual(status, w.reported) {
+	if equality.Semantic.DeepEqual(status, r.reported) {
 		return nil
 	}
 
-	base := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name}}
+	base := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Name}}
 	pod := &corev1.Pod{ObjectMeta: base.ObjectMeta, Status: *status.DeepCopy()}
 	// Backdated, so that a workload's minReadySeconds is no time spent waiting.
 	pod.Status.Conditions[0].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Hour))
-	if err := w.client.Status().Patch(ctx, pod, client.MergeFrom(base)); client.IgnoreNotFound(err) != nil {
+	if err := r.client.Status().Patch(ctx, pod, client.MergeFrom(base)); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	w.reported = status
+	r.reported = status
 	return nil
 }

@@ -74,11 +74,11 @@ func (k *Kubelet) endpoint(service *corev1.Service, targetPort intstr.IntOrStrin
 
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	for _, w := range k.workers {
-		if !w.serving.Load() || w.Namespace != service.Namespace || !selector.Matches(labels.Set(w.Labels)) {
+	for _, r := range k.runners {
+		if !r.serving.Load() || r.Namespace != service.Namespace || !selector.Matches(labels.Set(r.Labels)) {
 			continue
 		}
-		for _, c := range w.containers {
+		for _, c := range r.containers {
 			if address, ok := c.address(targetPort); ok {
 				return address, true
 			}

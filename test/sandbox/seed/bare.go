@@ -23,7 +23,7 @@ func StartBare(ctx context.Context, options Options, webhookAddress string) (*Se
 		err = s.installCRDs(ctx)
 	}
 	if err == nil {
-		err = s.furnish(ctx)
+		err = s.addSeedObjects(ctx)
 	}
 	if err != nil {
 		s.Stop()

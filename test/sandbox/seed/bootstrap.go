@@ -26,11 +26,13 @@ func (s *Seed) bootstrap(ctx context.Context) error {
 		return err
 	}
 	s.cleanup.Add(s.Kubelet.Start(s.Cluster))
-	return s.furnish(ctx)
+	deletions := &machineDeletions{seed: s.Cluster}
+	s.cleanup.Add(steps.Background(func(ctx context.Context) { steps.Loop(ctx, s.Options.Log, deletions.skipPauses) }))
+	return s.addSeedObjects(ctx)
 }
 
-// furnish adds what a provider may count on in every seed.
-func (s *Seed) furnish(ctx context.Context) error {
+// addSeedObjects adds what a provider may count on in every seed.
+func (s *Seed) addSeedObjects(ctx context.Context) error {
 	s.cleanup.Add(steps.Background(func(ctx context.Context) { steps.Loop(ctx, s.Options.Log, s.answerForOtherExtensions) }))
 
 	objects := []client.Object{

@@ -115,7 +115,7 @@ func (s *Seed) watchGarden(ctx context.Context, garden *cluster.Cluster) (runtim
 	)
 }
 
-// gardenletClients also registers the feature gates that gardenlet passes on to each chart.
+// gardenletClients returns the seed's clients. It also registers the feature gates that gardenlet passes to each chart.
 func (s *Seed) gardenletClients() (kubernetes.Interface, error) {
 	gardenletfeatures.RegisterFeatureGates()
 	return kubernetes.NewWithConfig(

@@ -92,8 +92,8 @@ func (s *Seed) checkValid(ctx context.Context, garden client.Reader) error {
 	return nil
 }
 
-// installation has the seed's name where a garden puts random letters, so that the API server can be told at its start
-// whom to audit.
+// installation returns the provider's ControllerInstallation. A real garden ends its name with random letters. Here the
+// name is fixed, because the API server's audit policy must name the provider's namespace before that exists.
 func (s *Seed) installation() *gardencorev1beta1.ControllerInstallation {
 	return &gardencorev1beta1.ControllerInstallation{ObjectMeta: metav1.ObjectMeta{Name: metalv1alpha1.ExtensionName + "-" + s.Options.Name}}
 }

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// installFromMemory spares a seed the start of gardener-apiserver. It calls gardenlet's ControllerInstallation
+// installFromMemory installs the provider without starting gardener-apiserver. It calls gardenlet's ControllerInstallation
 // reconciler itself, with a garden that is in memory.
 func (s *Seed) installFromMemory(ctx context.Context, options ProviderOptions) error {
 	object := s.Object()

@@ -98,8 +98,8 @@ func (s *Seed) findReplicas(ctx context.Context, deployment *appsv1.Deployment) 
 	return nil
 }
 
-// waitForProviderWebhooks keeps the first shoot from slipping past them: the provider registers them only once it is
-// the leader, which can be after it is ready.
+// waitForProviderWebhooks waits until the provider has registered its webhooks. It does so only once it is the leader,
+// which can be after it is ready. Without the wait, the first shoot's objects might not be mutated.
 func (s *Seed) waitForProviderWebhooks(ctx context.Context) error {
 	return steps.WaitFor(ctx, "the provider to register its webhooks", func(ctx context.Context) error {
 		config := &admissionregistrationv1.MutatingWebhookConfiguration{}

@@ -56,7 +56,7 @@ func (r *Runner) run(ctx context.Context, step *Step) error {
 	return err
 }
 
-// Write prints other news between the steps.
+// Write prints other text between the steps. It first ends the line of a step that is still running.
 func (r *Runner) Write(text []byte) (int, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

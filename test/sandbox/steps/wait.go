@@ -7,12 +7,12 @@ import (
 	"time"
 )
 
-// Interval is how often the sandbox looks again. A shorter one takes more from two cores than it saves in waiting.
+// Interval is how often the sandbox polls. On two cores, a shorter interval costs more CPU time than it saves in waiting.
 const Interval = 250 * time.Millisecond
 
 type finalError struct{ error }
 
-// Final marks an error as one that waiting will not cure.
+// Final marks an error that ends WaitFor at once.
 func Final(err error) error {
 	return finalError{err}
 }
@@ -29,7 +29,7 @@ func WaitFor(ctx context.Context, what string, check func(context.Context) error
 		if final, ok := errors.AsType[finalError](err); ok {
 			return final.error
 		}
-		// A call that the deadline cut short says less than the one before it.
+		// Keep the previous error if this one only says that the deadline has passed.
 		if last == nil || !expired(ctx, err) {
 			last = err
 		}

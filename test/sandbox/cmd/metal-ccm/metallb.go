@@ -37,7 +37,7 @@ func (c *cloud) announce(ctx context.Context) error {
 	return errors.Join(c.writePeers(ctx), c.writePools(ctx))
 }
 
-// writePeers passes over a Node that has no ASN or no address yet.
+// writePeers skips a Node that has no ASN or no address yet.
 func (c *cloud) writePeers(ctx context.Context) error {
 	nodes := &corev1.NodeList{}
 	if err := c.shoot.List(ctx, nodes); err != nil {

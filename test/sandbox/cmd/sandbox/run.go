@@ -89,6 +89,8 @@ func runLandscape(ctx context.Context, out io.Writer, options options, files *sa
 		return err
 	}
 	defer l.Stop()
+	// A flow may be in the middle of a line when the scenario prints.
+	l.out = l.Progress
 
 	l.say("\nApplying the files to the garden")
 	if err := l.Garden.Apply(ctx, files.Objects()...); err != nil {
@@ -135,7 +137,7 @@ func stayUp(ctx context.Context, l *landscape) error {
 	return nil
 }
 
-// say prints a line. A reader that has gone is no reason to leave a shoot half deleted.
+// say prints a line. It ignores errors, so that a closed pipe does not leave a shoot half deleted.
 func (l *landscape) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(l.out, format+"\n", args...)
 }
