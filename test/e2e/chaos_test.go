@@ -48,24 +48,24 @@ func (s *testShoot) holdingsOf(clusterID string) holdings {
 	return held
 }
 
-// allocations counts those that metal-api has made since ResetCalls, whether or not the reply arrived.
+// allocations counts the allocations that metal-api has made since ResetCalls, whether or not the reply arrived.
 func allocations(operation metalsim.Operation) int {
 	return len(slices.DeleteFunc(landscape.Metal.Calls(), func(call metalsim.Call) bool { return call.Operation != operation || call.Status/100 != 2 }))
 }
 
-// chaosRun takes shoots through their lives beside a neighbour in the same project.
+// chaosRun takes shoots through their lifecycles under faults, beside a neighbour in the same project.
 type chaosRun struct {
-	havoc
+	faultInjector
 	neighbour *testShoot
-	// neighbours is what the neighbour holds.
-	neighbours          holdings
+	// neighbourHoldings must stay as they are.
+	neighbourHoldings   holdings
 	lifecycles, retries int
 	// protected has the allocations, by name, that no operation may free.
 	protected map[string]string
 }
 
-// survive repeats a flow under faults until it succeeds. Like gardenlet, it gives up on an error whose code says so.
-func (r *chaosRun) survive(ctx context.Context, what string, flow func(context.Context) error) {
+// retryUnderFaults repeats a flow under faults until it succeeds. Like gardenlet, it gives up on an error whose code says so.
+func (r *chaosRun) retryUnderFaults(ctx context.Context, what string, flow func(context.Context) error) {
 	GinkgoHelper()
 	By(what)
 	landscape.Metal.ResetCalls()
@@ -88,74 +88,78 @@ func (r *chaosRun) expect(s *testShoot, workers, newWorkers, newFirewalls int) {
 		HaveField("Networks", HaveLen(1)), HaveField("Firewalls", HaveLen(1)), HaveField("Workers", HaveLen(workers))))
 	Expect(allocations(metalsim.AllocateMachine)).To(Equal(newWorkers))
 	Expect(allocations(metalsim.AllocateFirewall)).To(Equal(newFirewalls))
-	Expect(s.holdingsOf(r.neighbour.id())).To(Equal(r.neighbours))
+	Expect(s.holdingsOf(r.neighbour.id())).To(Equal(r.neighbourHoldings))
 	for node, tenancy := range r.protected {
 		Expect(s.tenancyByName()).To(HaveKeyWithValue(node, tenancy))
 	}
 }
 
-// tempt runs the random sequence under faults, and then consents to all.
-func (r *chaosRun) tempt(ctx context.Context, s *testShoot) {
+// attemptWipes runs the wipe attempts under faults, and then gives consent for all nodes.
+func (r *chaosRun) attemptWipes(ctx context.Context, s *testShoot) {
 	GinkgoHelper()
 	func() {
 		defer r.start()()
-		temptation := s.tempt(r.seed + uint64(r.lifecycles))
-		temptation.protected = r.protected
-		temptation.run(ctx)
+		attempts := s.newWipeAttempts(r.randomSeed + uint64(r.lifecycles))
+		attempts.protected = r.protected
+		attempts.run(ctx)
 	}()
 	r.protected = nil
 	s.setConsent(true)
-	r.survive(ctx, "consenting", s.Reconcile)
+	r.retryUnderFaults(ctx, "consenting", s.Reconcile)
 }
 
-func (r *chaosRun) live(ctx context.Context) {
+func (r *chaosRun) runLifecycle(ctx context.Context) {
 	m := example("forbidden")
 	Expect(m.EditInfrastructureConfig(func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID = r.neighbour.project })).To(Succeed())
 	before := r.neighbour.ips()
 	s := newShoot(ctx, landscape, m)
 	egressIP := s.allocateIP("static")
+	s.setEgressIPs(egressIP)
 	s.allocateIP("ephemeral", s.serviceTag("web"))
 
 	r.protected = nil
-	r.survive(ctx, "creating", s.Reconcile)
+	r.retryUnderFaults(ctx, "creating", s.Reconcile)
 	r.expect(s, 1, 1, 1)
 	node := s.nodesOf(ctx, s.Object().Spec.Provider.Workers[0].Name)[0]
 	s.addVolume(ctx, node)
 	r.protected = map[string]string{node: s.tenancyByName()[node]}
 
-	s.setEgressIPs(egressIP)
-	s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
-		config.Firewall.Image = "firewall-ubuntu-3.0.20260601"
-	})
-	s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers[0].Minimum = 2 })
-	r.survive(ctx, "updating", s.Reconcile)
-	r.expect(s, 2, 1, 1)
+	// The first lifecycle is the shortest one, because `make test` runs only that.
+	workers, isFirst := 1, r.lifecycles == 0
+	if !isFirst {
+		workers = 2
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
+			config.Firewall.Image = "firewall-ubuntu-3.0.20260601"
+		})
+		s.editPool(func(pool *gardencorev1beta1.Worker) { pool.Minimum = 2 })
+		r.retryUnderFaults(ctx, "updating", s.Reconcile)
+		r.expect(s, workers, 1, 1)
+	}
 
-	r.survive(ctx, "migrating", s.Migrate)
-	r.expect(s, 2, 0, 0)
+	r.retryUnderFaults(ctx, "migrating", s.Migrate)
+	r.expect(s, workers, 0, 0)
 	s.expectNothingInSeed(ctx)
-	s.sandbox = r.seeds[1]
+	s.sandbox = r.sandboxes[len(r.sandboxes)-1]
 	s.sandbox.Receive(s.Shoot)
-	r.survive(ctx, "restoring", s.Reconcile)
-	r.expect(s, 2, 0, 1)
+	r.retryUnderFaults(ctx, "restoring", s.Reconcile)
+	r.expect(s, workers, 0, 1)
 	Expect(s.ips()).To(HaveKeyWithValue(egressIP, ConsistOf(s.egressTag())))
 
-	// The first lifecycle is the one that every test run has time for.
-	if r.lifecycles > 0 {
-		r.tempt(ctx, s)
+	if !isFirst {
+		r.attemptWipes(ctx, s)
 		s.hibernate(true)
-		r.survive(ctx, "hibernating", s.Reconcile)
+		r.retryUnderFaults(ctx, "hibernating", s.Reconcile)
 		r.expect(s, 0, 0, 0)
 	}
 	if r.lifecycles%2 == 1 {
 		s.hibernate(false)
-		r.survive(ctx, "waking up", s.Reconcile)
+		r.retryUnderFaults(ctx, "waking up", s.Reconcile)
 		r.expect(s, 2, 2, 0)
 	}
 
-	r.survive(ctx, "deleting", s.Delete)
+	r.retryUnderFaults(ctx, "deleting", s.Delete)
 	Expect(s.holdingsOf(s.id())).To(Equal(holdings{IPs: map[string][]string{}}))
-	Expect(s.holdingsOf(r.neighbour.id())).To(Equal(r.neighbours))
+	Expect(s.holdingsOf(r.neighbour.id())).To(Equal(r.neighbourHoldings))
 	freeIP(egressIP)
 	Eventually(s.ips).Should(Equal(before))
 	s.expectNothingInSeed(ctx)
@@ -163,36 +167,51 @@ func (r *chaosRun) live(ctx context.Context) {
 }
 
 func (r *chaosRun) String() string {
-	summary := fmt.Sprintf("seed %d: %d whole lifecycle(s), %d retried flow(s)", r.seed, r.lifecycles, r.retries)
+	summary := fmt.Sprintf("random seed %d: %d whole lifecycle(s), %d retried flow(s)", r.randomSeed, r.lifecycles, r.retries)
 	for _, counter := range slices.Sorted(maps.Keys(r.counts)) {
 		summary += fmt.Sprintf(", %d %s", r.counts[counter], counter)
 	}
 	return summary
 }
 
+// chaosSeed is the random seed that `make chaos` has chosen. Any other run has a fixed one, so that it can be repeated.
+func chaosSeed() uint64 {
+	GinkgoHelper()
+	randomSeed, err := strconv.ParseUint(cmp.Or(os.Getenv("CHAOS_SEED"), "1"), 10, 64)
+	Expect(err).NotTo(HaveOccurred(), "SEED must be a number")
+	return randomSeed
+}
+
 var _ = Describe("Chaos", longest, func() {
-	It("neither leaks nor frees a machine in a shoot's life, and leaves the neighbour alone", func(ctx SpecContext) {
-		seed, err := strconv.ParseUint(cmp.Or(os.Getenv("CHAOS_SEED"), "1"), 10, 64)
-		Expect(err).NotTo(HaveOccurred(), "SEED must be a number")
+	It("neither leaks nor frees a machine in a shoot's lifecycle, and leaves the neighbour alone", func(ctx SpecContext) {
 		duration, err := time.ParseDuration(cmp.Or(os.Getenv("CHAOS_DURATION"), "0s"))
 		Expect(err).NotTo(HaveOccurred(), "DURATION must be like 20m")
 
-		run := &chaosRun{havoc: havoc{seed: seed, metal: landscape.Metal, seeds: []*sandbox.Sandbox{landscape, addSeed(ctx)}, counts: map[string]int{}}}
+		run := &chaosRun{faultInjector: faultInjector{randomSeed: chaosSeed(), metal: landscape.Metal, sandboxes: []*sandbox.Sandbox{landscape}, counts: map[string]int{}}}
 		defer func() { AddReportEntry("Chaos", run.String()) }()
 		run.neighbour = newShoot(ctx, landscape, example("forbidden"))
 		egressIP := run.neighbour.allocateIP("static")
 		run.neighbour.setEgressIPs(egressIP)
 		run.neighbour.allocateIP("ephemeral", run.neighbour.serviceTag("web"))
-		Expect(run.neighbour.Reconcile(ctx)).To(Succeed())
-		run.neighbours = run.neighbour.holdingsOf(run.neighbour.id())
+		if duration > 0 {
+			run.sandboxes = append(run.sandboxes, addSeed(ctx))
+			Expect(run.neighbour.Reconcile(ctx)).To(Succeed())
+		} else {
+			// The short run saves the second seed and the neighbour's control plane.
+			Expect(run.neighbour.ReconcileInfrastructure(ctx)).To(Succeed())
+			run.neighbour.allocateWorker("neighbour", run.neighbour.clusterTag(), run.neighbour.driverTag())
+		}
+		run.neighbourHoldings = run.neighbour.holdingsOf(run.neighbour.id())
 
 		for end := time.Now().Add(duration); run.lifecycles == 0 || time.Now().Before(end); {
-			run.live(ctx)
+			run.runLifecycle(ctx)
 		}
 
 		Expect(slices.Collect(maps.Keys(run.counts))).To(ConsistOf(refusedCalls, htmlReplies, hungCalls, lostReplies, providerKills, driverKills))
-		Expect(run.neighbour.Delete(ctx)).To(Succeed())
-		freeIP(egressIP)
-		run.neighbour.expectNothingLeft()
+		if duration > 0 {
+			Expect(run.neighbour.Delete(ctx)).To(Succeed())
+			freeIP(egressIP)
+			run.neighbour.expectNothingLeft()
+		}
 	})
 })

@@ -37,7 +37,7 @@ func TestE2E(t *testing.T) {
 	RunSpecs(t, "End to end")
 }
 
-// What takes minutes starts first, so that the processes end together.
+// The containers that take minutes start first, so that the processes end together.
 const (
 	long    = SpecPriority(1)
 	longest = SpecPriority(2)
@@ -87,8 +87,8 @@ func startSandbox(ctx context.Context, options sandbox.Options) *sandbox.Sandbox
 	return started
 }
 
-// expectNothingForbidden holds the chart's roles to all that the provider has asked for, also where it takes a refusal
-// in silence, as with an event.
+// expectNothingForbidden checks in the audit log that the chart's roles have allowed every request of the provider.
+// This also finds a refusal that the provider ignores, such as that of an event.
 func expectNothingForbidden(in *sandbox.Sandbox) {
 	requests, err := in.ProviderRequests()
 	Expect(err).NotTo(HaveOccurred())

@@ -13,10 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// events returns "<reason>: <note>" for each time that the provider or the driver told of something on one kind of object.
+// events returns "<reason>: <note>" for each time that the provider or the driver recorded an event on one kind of object.
 func (s *testShoot) events(ctx context.Context, kind string) []string {
 	GinkgoHelper()
-	var told []string
+	var recorded []string
 	for _, event := range list(ctx, s.sandbox.Seed, &eventsv1.EventList{}, client.InNamespace(s.Namespace)).Items {
 		if event.ReportingController != "provider-metal" || event.Regarding.Kind != kind {
 			continue
@@ -25,9 +25,9 @@ func (s *testShoot) events(ctx context.Context, kind string) []string {
 		if event.Series != nil {
 			times = int(event.Series.Count)
 		}
-		told = append(told, slices.Repeat([]string{event.Reason + ": " + event.Note}, times)...)
+		recorded = append(recorded, slices.Repeat([]string{event.Reason + ": " + event.Note}, times)...)
 	}
-	return told
+	return recorded
 }
 
 // expectEvents waits until these are all the events that there have been on one kind of object.
@@ -36,7 +36,7 @@ func (s *testShoot) expectEvents(ctx context.Context, kind string, wanted ...typ
 	Eventually(ctx, s.events).WithArguments(kind).Should(ConsistOf(wanted))
 }
 
-// watchEvents returns the events from now on, which a shoot's deletion would take along with its namespace.
+// watchEvents collects the events from now on. They cannot be listed after a shoot's deletion, since its namespace is gone.
 func (s *testShoot) watchEvents(ctx context.Context) func() []string {
 	GinkgoHelper()
 	seed, err := client.NewWithWatch(s.sandbox.SeedConfig, client.Options{})
@@ -46,16 +46,16 @@ func (s *testShoot) watchEvents(ctx context.Context) func() []string {
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(watcher.Stop)
 
-	var told []string
+	var recorded []string
 	return func() []string {
 		select {
 		case change := <-watcher.ResultChan():
 			if event, ok := change.Object.(*eventsv1.Event); ok && change.Type == watch.Added {
-				told = append(told, event.Reason+": "+event.Note)
+				recorded = append(recorded, event.Reason+": "+event.Note)
 			}
 		default:
 		}
-		return told
+		return recorded
 	}
 }
 

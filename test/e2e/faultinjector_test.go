@@ -15,7 +15,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
-// What havoc counts: the calls that a fault has really met, and the processes that were really killed.
+// The counters of a faultInjector: the calls that a fault has really met, and the processes that were really killed.
 const (
 	refusedCalls  = "calls refused in outages"
 	htmlReplies   = "HTML 502s"
@@ -25,91 +25,96 @@ const (
 	driverKills   = "kills of the machine driver"
 )
 
-// havoc disturbs a landscape at random. Its seed decides the faults, their order and their lengths, but not which
-// call each of them meets.
-type havoc struct {
-	seed uint64
+// faultInjector disturbs a landscape at random. Its random seed decides the faults, their order and their lengths,
+// but not which call each of them meets.
+type faultInjector struct {
+	randomSeed uint64
 	// streams gives each operation its own sequences, however long the earlier ones took.
-	streams uint64
-	metal   *metalsim.Simulator
-	seeds   []*sandbox.Sandbox
+	streams   uint64
+	metal     *metalsim.Simulator
+	sandboxes []*sandbox.Sandbox
 
 	mutex  sync.Mutex
 	counts map[string]int
 }
 
-// mischief causes one fault, and returns when that is over.
-type mischief func(context.Context, *rand.Rand)
+// fault causes one fault, and returns when that is over.
+type fault func(context.Context, *rand.Rand)
 
 // start causes faults until the returned function is called.
-func (h *havoc) start() (stop func()) {
+func (f *faultInjector) start() (stop func()) {
 	var running steps.Cleanup
+	killProvider := f.killing(providerKills, client.MatchingLabels{"app.kubernetes.io/name": "gardener-extension-provider-metal"})
+	killDriver := f.killing(driverKills, client.MatchingLabels{"role": "machine-controller-manager"})
 	// Changes are few, so the first of each kind always loses its reply.
 	for _, operation := range []metalsim.Operation{
 		metalsim.AllocateNetwork, metalsim.AllocateMachine, metalsim.AllocateFirewall, metalsim.UpdateIP, metalsim.FreeMachine, metalsim.FreeIP, metalsim.FreeNetwork,
 	} {
-		running.Add(h.metal.Inject(metalsim.Fault{Operation: operation, Times: 1, Effect: metalsim.LoseReply(), OnStrike: func() { h.count(lostReplies) }}))
+		running.Add(f.metal.Inject(metalsim.Fault{Operation: operation, Times: 1, Effect: metalsim.LoseReply(), OnStrike: func() {
+			f.count(lostReplies)
+			// These callers also die at the worst moment. So even a run that is too short for a random kill has both.
+			if kill := (map[metalsim.Operation]fault{metalsim.AllocateNetwork: killProvider, metalsim.AllocateMachine: killDriver})[operation]; kill != nil {
+				kill(context.Background(), nil)
+			}
+		}}))
 	}
-	running.Add(h.repeat(10*time.Second,
-		h.spell(refusedCalls, metalsim.Fault{Effect: metalsim.Error(http.StatusUnprocessableEntity, "the database is down")}),
-		h.spell(htmlReplies, metalsim.Fault{Effect: metalsim.RawReply(http.StatusBadGateway, "text/html", "<h1>Bad Gateway</h1>")}),
-		h.spell(hungCalls, metalsim.Fault{Times: 1, Effect: metalsim.Hang()}),
+	running.Add(f.repeat(10*time.Second,
+		f.faultWindow(refusedCalls, metalsim.Fault{Effect: metalsim.Error(http.StatusUnprocessableEntity, "the database is down")}),
+		f.faultWindow(htmlReplies, metalsim.Fault{Effect: metalsim.RawReply(http.StatusBadGateway, "text/html", "<h1>Bad Gateway</h1>")}),
+		f.faultWindow(hungCalls, metalsim.Fault{Times: 1, Effect: metalsim.Hang()}),
 	))
-	running.Add(h.repeat(time.Minute,
-		h.killing(providerKills, client.MatchingLabels{"app.kubernetes.io/name": "gardener-extension-provider-metal"}),
-		h.killing(driverKills, client.MatchingLabels{"role": "machine-controller-manager"}),
-	))
+	running.Add(f.repeat(time.Minute, killProvider, killDriver))
 	return running.Run
 }
 
-// repeat goes through the whole repertoire before it repeats a part, so that a short run has each.
-func (h *havoc) repeat(longestPause time.Duration, repertoire ...mischief) (stop func()) {
-	h.streams++
-	random := rand.New(rand.NewPCG(h.seed, h.streams))
+// repeat causes the faults in a random order. Each occurs once before any is repeated, so that a short run has them all.
+func (f *faultInjector) repeat(longestPause time.Duration, faults ...fault) (stop func()) {
+	f.streams++
+	random := rand.New(rand.NewPCG(f.randomSeed, f.streams))
 	return steps.Background(func(ctx context.Context) {
 		for {
-			for _, i := range random.Perm(len(repertoire)) {
+			for _, i := range random.Perm(len(faults)) {
 				if !pause(ctx, random, longestPause) {
 					return
 				}
-				repertoire[i](ctx, random)
+				faults[i](ctx, random)
 			}
 		}
 	})
 }
 
-// spell begins with the first call that meets the fault.
-func (h *havoc) spell(counter string, fault metalsim.Fault) mischief {
+// faultWindow injects a fault into metal-api for some seconds, counted from the first call that meets it.
+func (f *faultInjector) faultWindow(counter string, injected metalsim.Fault) fault {
 	return func(ctx context.Context, random *rand.Rand) {
 		waiting, begin := context.WithCancel(ctx)
-		fault.OnStrike = func() {
-			h.count(counter)
+		injected.OnStrike = func() {
+			f.count(counter)
 			begin()
 		}
-		defer h.metal.Inject(fault)()
+		defer f.metal.Inject(injected)()
 		<-waiting.Done()
 		pause(ctx, random, 6*time.Second)
 	}
 }
 
-func (h *havoc) killing(counter string, labels client.MatchingLabels) mischief {
+func (f *faultInjector) killing(counter string, labels client.MatchingLabels) fault {
 	return func(ctx context.Context, _ *rand.Rand) {
-		for _, seed := range h.seeds {
+		for _, seed := range f.sandboxes {
 			pods := &corev1.PodList{}
 			_ = seed.Seed.List(ctx, pods, labels) // It fails only when the operation ends.
 			for _, pod := range pods.Items {
 				if seed.Kill(client.ObjectKeyFromObject(&pod)) == nil {
-					h.count(counter)
+					f.count(counter)
 				}
 			}
 		}
 	}
 }
 
-func (h *havoc) count(counter string) {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	h.counts[counter]++
+func (f *faultInjector) count(counter string) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.counts[counter]++
 }
 
 // pause waits for at least a second, and reports whether the context has lasted.

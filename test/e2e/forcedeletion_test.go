@@ -5,7 +5,6 @@ import (
 	"os"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -19,7 +18,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
-// expectNothingInSeed looks at what a namespace does not take along.
+// expectNothingInSeed expects the shoot's namespace to be gone, and its cluster-scoped objects too.
 func (s *testShoot) expectNothingInSeed(ctx context.Context) {
 	GinkgoHelper()
 	Expect(s.sandbox.Seed.Get(ctx, client.ObjectKey{Name: s.Namespace}, &corev1.Namespace{})).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
@@ -56,17 +55,3 @@ func (s *testShoot) crashFirewallManager(ctx context.Context) {
 		return inSeed[appsv1.Deployment](ctx, s, "firewall-controller-manager").Status.ReadyReplicas
 	}).Should(BeZero())
 }
-
-var _ = Describe("A shoot whose deletion is stuck", func() {
-	It("is deleted by force, with half-deleted firewall objects and a dead manager", func(ctx SpecContext) {
-		s := newShoot(ctx, landscape, example("forbidden"))
-		s.addStrictAudit()
-		s.setExtension(environmentsType, exampleEnvironments())
-		Expect(s.Reconcile(ctx)).To(Succeed())
-		s.crashFirewallManager(ctx)
-		Expect(landscape.Seed.Delete(ctx, inSeed[firewallv2.FirewallDeployment](ctx, s, "shoot-firewall"))).To(Succeed())
-		Expect(landscape.Seed.DeleteAllOf(ctx, &firewallv2.Firewall{}, client.InNamespace(s.Namespace))).To(Succeed())
-
-		s.expectForceDeletion(ctx)
-	})
-})

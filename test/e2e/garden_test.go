@@ -21,7 +21,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
-var _ = Describe("A Shoot in the garden", func() {
+var _ = Describe("A Shoot in the garden", long, func() {
 	It("is created, edited and deleted from there, shows its progress, and has Bastions", func(ctx SpecContext) {
 		garden, err := landscape.AddGarden(ctx)
 		Expect(err).NotTo(HaveOccurred())
@@ -57,7 +57,7 @@ var _ = Describe("A Shoot in the garden", func() {
 		tenancies, firewalls := shoot.tenancies(), shoot.machines("firewall")
 		Expect(tenancies).To(HaveLen(2))
 
-		By("reading gardenlet's verdict on the provider's installation")
+		By("reading gardenlet's conditions on the provider's installation")
 		condition := func(name gardencorev1beta1.ConditionType, status gardencorev1beta1.ConditionStatus) OmegaMatcher {
 			return And(HaveField("Type", name), HaveField("Status", status))
 		}

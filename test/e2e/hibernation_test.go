@@ -63,20 +63,21 @@ var _ = Describe("A hibernating shoot", Ordered, long, func() {
 		writes             int
 	)
 
-	BeforeAll(func(ctx SpecContext) {
-		s = newShoot(ctx, landscape, example("forbidden"))
+	BeforeAll(func(ctx SpecContext) { s = newShoot(ctx, landscape, example("forbidden")) })
+	BeforeEach(func() { landscape.Metal.ResetCalls() })
+
+	It("gets only its network if it is created hibernated, and its firewall at the wake-up", func(ctx SpecContext) {
+		s.hibernate(true)
 		Expect(s.Reconcile(ctx)).To(Succeed())
+		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateNetwork))
+
+		s.hibernate(false)
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateNetwork, metalsim.AllocateFirewall, metalsim.AllocateMachine))
 		firewall, writes = s.firewallTenancy(), s.firewallWrites()
 	})
 
-	BeforeEach(func() { landscape.Metal.ResetCalls() })
-
-	It("as a forbidden one, gets no Bastion from outside its allowed networks, or without an external network", func(ctx SpecContext) {
-		s.newBastion(ctx, office, "203.0.113.0/24").expectRefused(ctx, "203.0.113.0/24 is outside")
-		s.newBastion(ctx, office).expectRefused(ctx, "no default external network")
-	})
-
-	It("gets through an outage of metal-api as far as the freeing of its nodes, and keeps its firewall", func(ctx SpecContext) {
+	It("frees its nodes once an outage of metal-api has ended, and keeps its firewall", func(ctx SpecContext) {
 		egressIP = s.allocateIP("static")
 		s.setEgressIPs(egressIP)
 		s.hibernate(true)
@@ -98,7 +99,7 @@ var _ = Describe("A hibernating shoot", Ordered, long, func() {
 		Expect(s.firewallWrites()).To(Equal(writes))
 	})
 
-	It("is reconciled in its sleep without metal-api, and holds changes back", func(ctx SpecContext) {
+	It("is reconciled in hibernation without metal-api, and holds changes back", func(ctx SpecContext) {
 		outage()
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
 			config.Firewall.LogAcceptedConnections, config.Firewall.AutoUpdateMachineImage = true, true
@@ -123,7 +124,7 @@ var _ = Describe("A hibernating shoot", Ordered, long, func() {
 		Expect(s.WaitForConditions(ctx)).To(Succeed())
 	})
 
-	It("is deleted in its sleep, and leaves nothing", func(ctx SpecContext) {
+	It("is deleted in hibernation, and leaves nothing", func(ctx SpecContext) {
 		s.hibernate(true)
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
@@ -132,22 +133,5 @@ var _ = Describe("A hibernating shoot", Ordered, long, func() {
 		freeIP(egressIP)
 		s.expectNothingLeft()
 		s.expectNothingInSeed(ctx)
-	})
-})
-
-var _ = Describe("A shoot that is created hibernated", func() {
-	It("gets only its network, and its firewall at the wake-up", func(ctx SpecContext) {
-		s := newShoot(ctx, landscape, example("forbidden"))
-		s.hibernate(true)
-		landscape.Metal.ResetCalls()
-		Expect(s.Reconcile(ctx)).To(Succeed())
-		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateNetwork))
-
-		s.hibernate(false)
-		Expect(s.Reconcile(ctx)).To(Succeed())
-		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateNetwork, metalsim.AllocateFirewall, metalsim.AllocateMachine))
-
-		By("leaving by force, with its manager running and metal-api down")
-		s.expectForceDeletion(ctx)
 	})
 })

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -75,7 +76,7 @@ var _ = Describe("The registration", func() {
 	})
 })
 
-var _ = Describe("Two replicas", func() {
+var _ = Describe("Two replicas", long, func() {
 	It("both serve webhooks, and one finishes what the other had begun when it died", func(ctx SpecContext) {
 		const mirrored = "mirror.example.com/gardener-extension-provider-metal@sha256:0123"
 		own := startSandbox(ctx, sandbox.Options{ProviderValues: "{replicaCount: 2, image: {repository: mirror.example.com/gardener-extension-provider-metal, tag: 'sha256:0123'}}"})
@@ -108,7 +109,7 @@ var _ = Describe("Two replicas", func() {
 		die()
 
 		By("asking the other for a mutation while the dead one still holds the lease")
-		Expect(s.sidecar(ctx).Image).To(Equal(mirrored))
+		Expect(s.sidecar(ctx)).To(And(HaveField("Image", mirrored), HaveField("ImagePullPolicy", corev1.PullIfNotPresent)))
 		Expect(holder()).To(Equal(firstHolder))
 
 		Expect(reconciled()).To(Succeed())
@@ -116,10 +117,17 @@ var _ = Describe("Two replicas", func() {
 		Expect(s.networks()).To(HaveLen(1))
 		Expect(changes(own.Metal)).To(HaveExactElements(metalsim.AllocateNetwork))
 
-		By("rolling to a new configuration, which the chart's update alone brings about")
-		Expect(own.UpdateProvider(ctx, "config: {imagePullPolicy: Never}")).To(Succeed())
+		By("rolling to a new configuration, by updating only the chart's values")
+		const overrideStockDriver = `imageVectorOverwrite: "images:\n- {name: ` + sidecarName + `, repository: mirror.example.com/stock, tag: v0.1.29}"`
+		Expect(own.UpdateProvider(ctx, "config: {imagePullPolicy: Never}\n"+overrideStockDriver)).To(Succeed())
 		Expect(own.Provider.Replicas).To(HaveExactElements(HaveField("Pod", Not(BeElementOf(leader.Pod, standby.Pod)))))
-		Expect(newShoot(ctx, own, example()).sidecar(ctx).ImagePullPolicy).To(Equal(corev1.PullNever))
+		sidecar := newShoot(ctx, own, example()).sidecar(ctx)
+		Expect(sidecar.ImagePullPolicy).To(Equal(corev1.PullNever))
+
+		By("ignoring the override of the stock driver's image, and logging that")
+		Expect(sidecar.Image).To(ContainSubstring("/" + extensionName + ":"))
+		Expect(sidecar.Args[0]).To(Equal("machine-controller"))
+		Expect(os.ReadFile(own.Provider.LogFile)).To(MatchRegexp("Ignoring the image override.*" + sidecarName))
 		Expect(s.DeleteInfrastructure(ctx)).To(Succeed())
 		s.expectNothingLeft()
 	})

@@ -280,7 +280,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 		s.expectQuietReconcile(ctx)
 
 		setWindow(-time.Hour)
-		// The manager can miss a request, since another of its controllers removes the annotation.
+		// firewall-controller-manager can miss a request, since another of its controllers removes the annotation.
 		Eventually(ctx, func(ctx context.Context) (string, error) {
 			err := s.ReconcileInfrastructure(ctx)
 			return s.firewallSpec(ctx).Image, err
@@ -346,7 +346,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 		}
 	})
 
-	It("has told of each change once, and of none of its other reconciles", func(ctx SpecContext) {
+	It("has recorded one event for each change, and none for its other reconciles", func(ctx SpecContext) {
 		s.expectEvents(ctx, "Infrastructure", event("NodeNetworkAllocated"), event("EgressIPClaimed"))
 		rolled := event("FirewallRolling")
 		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("PoolRolling"), rolled, rolled, rolled)

@@ -37,18 +37,19 @@ func addSeed(ctx context.Context) *sandbox.Sandbox {
 	return other
 }
 
-// migrateTo ends just before the restore.
-func (s *testShoot) migrateTo(ctx context.Context, destination *sandbox.Sandbox, spareIPs ...string) {
+// migrateTo takes the shoot out of its seed and binds it to the destination. The next Reconcile restores it.
+// The destination may be the same seed, which saves starting a second one.
+func (s *testShoot) migrateTo(ctx context.Context, destination *sandbox.Sandbox) {
 	GinkgoHelper()
 	s.sandbox.Metal.ResetCalls()
 	Expect(s.Migrate(ctx)).To(Succeed())
-	Expect(changes(s.sandbox.Metal, spareIPs...)).To(BeEmpty())
+	Expect(changes(s.sandbox.Metal)).To(BeEmpty())
 	s.expectNothingInSeed(ctx)
 	destination.Receive(s.Shoot)
 	s.sandbox = destination
 }
 
-// migrateWorker does that one step of a migration.
+// migrateWorker migrates the Worker alone, and waits until the provider has done so.
 func (s *testShoot) migrateWorker(ctx context.Context) {
 	GinkgoHelper()
 	worker := func(ctx context.Context) *extensionsv1alpha1.Worker {
@@ -81,16 +82,17 @@ func (s *testShoot) expectStall(ctx context.Context, code gardencorev1beta1.Erro
 	Expect(reconciled()).NotTo(Succeed())
 }
 
-// goadFirewallManager makes it reconcile every object again and again, and so put back each finalizer that it misses.
-func (s *testShoot) goadFirewallManager(ctx context.Context) (stop func()) {
+// keepFirewallObjectsChanging makes firewall-controller-manager reconcile every object again and again. It then puts back
+// each finalizer that the provider has removed.
+func (s *testShoot) keepFirewallObjectsChanging(ctx context.Context) (stop func()) {
 	seed, namespace := s.sandbox.Seed, client.InNamespace(s.Namespace)
-	return steps.Background(func(goading context.Context) {
-		for goading.Err() == nil && ctx.Err() == nil {
+	return steps.Background(func(changing context.Context) {
+		for changing.Err() == nil && ctx.Err() == nil {
 			for _, objects := range []client.ObjectList{&firewallv2.FirewallDeploymentList{}, &firewallv2.FirewallSetList{}, &firewallv2.FirewallList{}} {
 				// The objects vanish meanwhile.
-				_ = seed.List(goading, objects, namespace)
+				_ = seed.List(changing, objects, namespace)
 				_ = meta.EachListItem(objects, func(object runtime.Object) error {
-					return seed.Patch(goading, object.(client.Object), mergePatch(fmt.Sprintf(`{"metadata": {"annotations": {"goad": %q}}}`, rand.String(8))))
+					return seed.Patch(changing, object.(client.Object), mergePatch(fmt.Sprintf(`{"metadata": {"annotations": {"changed": %q}}}`, rand.String(8))))
 				})
 			}
 			time.Sleep(time.Duration(rand.Intn(300)) * time.Millisecond)
@@ -98,7 +100,7 @@ func (s *testShoot) goadFirewallManager(ctx context.Context) (stop func()) {
 	})
 }
 
-var _ = Describe("A shoot that moves to another seed", Ordered, long, func() {
+var _ = Describe("A shoot that moves to another seed", Ordered, longest, func() {
 	const updatedImage = "firewall-ubuntu-3.0.20260901"
 	var (
 		s                       *testShoot
@@ -130,10 +132,10 @@ var _ = Describe("A shoot that moves to another seed", Ordered, long, func() {
 		nodes, authorities, firstFirewall = s.tenancies(), s.authorities(ctx), *s.machines("firewall")[0].Allocation.Name
 	})
 
-	It("stores its live firewall in place of a stale one, without tokens, and frees nothing under a busy manager", func(ctx SpecContext) {
+	It("stores its live firewall in place of a stale one, without tokens, and frees nothing while firewall-controller-manager is busy", func(ctx SpecContext) {
 		Expect(landscape.Seed.Status().Patch(ctx, s.infrastructure(ctx), mergePatch(`{"status": {"state": {"firewalls": ["metadata: {name: long-gone}"]}}}`))).To(Succeed())
 		landscape.Metal.ResetCalls()
-		defer s.goadFirewallManager(ctx)()
+		defer s.keepFirewallObjectsChanging(ctx)()
 
 		s.migrateWorker(ctx)
 
@@ -204,7 +206,7 @@ var _ = Describe("A shoot that moves to another seed", Ordered, long, func() {
 				machine.NewUpdateMachineParams().WithBody(&models.V1MachineUpdateRequest{ID: live.ID, Tags: tags}), nil)).Error().NotTo(HaveOccurred())
 		}
 
-		It("leaves although the firewall's manager is dead, and its API server still sends to an extension that it has lost", func(ctx SpecContext) {
+		It("leaves although firewall-controller-manager is dead, and its API server still sends to a removed audit extension", func(ctx SpecContext) {
 			s.setExtension(auditType, nil)
 			s.crashFirewallManager(ctx)
 			s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
@@ -224,7 +226,7 @@ var _ = Describe("A shoot that moves to another seed", Ordered, long, func() {
 			Expect(changes(landscape.Metal)).To(BeEmpty())
 		})
 
-		It("adopts the firewall by its tag, and wipes no node for want of a Machine", func(ctx SpecContext) {
+		It("adopts the firewall by its tag, and wipes no node that lacks a Machine", func(ctx SpecContext) {
 			setTags(live.Tags...)
 
 			s.expectStall(ctx, gardencorev1beta1.ErrorInfraDependencies, "3 worker(s)")

@@ -10,39 +10,40 @@ import (
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
-var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
-	const firstImage, newerImage = "firewall-asleep-3.0.1", "firewall-asleep-3.0.2"
+var _ = Describe("A shoot that moves in hibernation", Ordered, longest, func() {
+	const firstImage, newerImage = "firewall-hibernated-3.0.1", "firewall-hibernated-3.0.2"
 	var (
 		s            *testShoot
-		other        *sandbox.Sandbox
 		environments []string
-		bastion      *testBastion
 	)
-	moveAsleep := func(ctx context.Context, destination *sandbox.Sandbox, leavingAs string, spareIPs ...string) {
+	setProject := func(id string) {
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID = id })
+	}
+	// expectHibernatedRestore expects the firewall's state to be kept, and no firewall object to be written.
+	expectHibernatedRestore := func(ctx context.Context) {
 		GinkgoHelper()
-		name := *s.machines("firewall")[0].Allocation.Name
-		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID = leavingAs })
-		s.migrateTo(ctx, destination, spareIPs...)
-		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID = s.project })
 		writes := s.firewallWrites()
 		Expect(s.Reconcile(ctx)).To(Succeed())
-		Expect(s.storedFirewalls(ctx)).To(ConsistOf(HaveField("Name", name)))
+		Expect(s.storedFirewalls(ctx)).To(ConsistOf(HaveField("Name", *s.machines("firewall")[0].Allocation.Name)))
 		Expect(s.firewallWrites()).To(Equal(writes))
-		Expect(changes(landscape.Metal, spareIPs...)).To(BeEmpty())
+		Expect(changes(landscape.Metal)).To(BeEmpty())
+	}
+	moveDuringHibernation := func(ctx context.Context) {
+		GinkgoHelper()
+		s.hibernate(true)
+		s.migrateTo(ctx, landscape)
+		// gardenlet marks the shoot as hibernated from the start of the restore.
+		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Status.IsHibernated = true })
+		Expect(s.Reconcile(ctx)).To(Succeed())
 	}
 
 	BeforeAll(func(ctx SpecContext) {
-		other, s = addSeed(ctx), newShoot(ctx, landscape, example("forbidden"))
-		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers[0].Minimum = 0 })
-		s.editControlPlane(func(config *metalv1alpha1.ControlPlaneConfig) {
-			config.CloudControllerManager = &metalv1alpha1.CloudControllerManagerConfig{DefaultExternalNetwork: new("internet")}
-		})
+		s = newShoot(ctx, landscape, example("forbidden"))
+		s.editPool(func(pool *gardencorev1beta1.Worker) { pool.Minimum = 0 })
 		publishFirewallImage(firstImage)
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.Firewall.Image = firstImage })
-		s.UpdateManifests(func(m *sandbox.Manifests) { allowIngress(m.CloudProfile, office, serviceIPs) })
 		s.addStrictAudit()
 		s.setExtension(environmentsType, exampleEnvironments())
 		Expect(s.Reconcile(ctx)).To(Succeed())
@@ -57,21 +58,27 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
 		Expect(s.Reconcile(ctx)).To(Succeed())
 	})
 
-	It("wakes the firewall's manager to leave, and only keeps the state on arrival", func(ctx SpecContext) {
+	It("starts firewall-controller-manager for the migration, even with a wrong project, and keeps only the state", func(ctx SpecContext) {
 		publishFirewallImage(newerImage)
 		s.requestFirewallUpdate(0)
-		moveAsleep(ctx, other, s.project)
+		setProject("a-mistake")
+		s.migrateTo(ctx, landscape)
+		setProject(s.project)
+
+		expectHibernatedRestore(ctx)
 		Expect(os.ReadFile(landscape.Provider.LogFile)).NotTo(MatchRegexp("Migrating without.*" + s.Namespace))
 	})
 
 	It("keeps that state through a second move", func(ctx SpecContext) {
-		moveAsleep(ctx, landscape, s.project)
+		s.migrateTo(ctx, landscape)
+
+		expectHibernatedRestore(ctx)
 		Expect(s.State.Spec.Extensions).To(ContainElement(HaveField("State", HaveValue(HaveField("Raw", ContainSubstring(`"deletable":["shop-preview"]`))))))
 	})
 
 	It("adopts its firewall at the wake-up, and replaces it once, with the image requested meanwhile, before it allocates a node", func(ctx SpecContext) {
 		s.hibernate(false)
-		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers[0].Minimum = 1 })
+		s.editPool(func(pool *gardencorev1beta1.Worker) { pool.Minimum = 1 })
 
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
@@ -83,18 +90,28 @@ var _ = Describe("A shoot that moves in its sleep", Ordered, long, func() {
 		Expect(s.environmentObjects(ctx)).To(Equal(environments))
 	})
 
-	It("closes a Bastion whose IP is outside the allowed networks", func(ctx SpecContext) {
-		bastion = s.newBastion(ctx, office).expectReady(ctx)
-		s.expectClosedOutsideAllowedNetworks(ctx, bastion)
+	It("keeps a held worker if it moves before the hibernation has ended, and has it again after the wake-up", func(ctx SpecContext) {
+		nodes := s.tenancies()
+		s.addVolume(ctx, s.machineObjects(ctx)[0].Name)
+
+		moveDuringHibernation(ctx)
+		s.hibernate(false)
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		Expect(s.tenancies()).To(Equal(nodes))
 	})
 
-	It("frees a firewall that has no object, and a Bastion's IP, when it is deleted before it wakes up", func(ctx SpecContext) {
-		s.hibernate(true)
-		Expect(s.Reconcile(ctx)).To(Succeed())
-		bastion.expectDeleted(ctx)
-		// metal-ccm wakes up for the move, and may or may not get to the Bastion's IP.
-		moveAsleep(ctx, other, "a-mistake", bastion.Status.Ingress.IP)
-		Expect(os.ReadFile(landscape.Provider.LogFile)).NotTo(MatchRegexp("Migrating without.*" + s.Namespace))
+	It("frees that worker after the move if it has consent", func(ctx SpecContext) {
+		s.setConsent(true)
+
+		moveDuringHibernation(ctx)
+
+		Expect(s.tenancies()).To(BeEmpty())
+		Expect(s.machineObjects(ctx)).To(BeEmpty())
+	})
+
+	It("frees a firewall that has no object when it is deleted before it wakes up", func(ctx SpecContext) {
+		Expect(s.firewalls(ctx)).To(BeEmpty())
 
 		Expect(s.Delete(ctx)).To(Succeed())
 

@@ -10,16 +10,15 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
 var _ = Describe("A shoot that moves in the middle of its rolls", Ordered, long, func() {
 	var (
 		s     *testShoot
-		other *sandbox.Sandbox
 		nodes []string
 		// The rolls stall on these faults, which last across specs.
 		allowFrees, allowWorkers func()
@@ -27,7 +26,7 @@ var _ = Describe("A shoot that moves in the middle of its rolls", Ordered, long,
 
 	BeforeAll(func(ctx SpecContext) {
 		m := example("forbidden")
-		other, s = addSeed(ctx), newShoot(ctx, landscape, m)
+		s = newShoot(ctx, landscape, m)
 		Expect(landscape.Stock(m)).To(Succeed())
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		nodes = s.tenancies()
@@ -61,11 +60,10 @@ var _ = Describe("A shoot that moves in the middle of its rolls", Ordered, long,
 		Expect(s.storedFirewalls(ctx)).To(Equal(stored))
 	})
 
-	It("stops a machine manager that was started early, for as long as an adopted firewall draws the traffic", func(ctx SpecContext) {
+	It("stops a machine-controller-manager that was started early, for as long as an adopted firewall draws the traffic", func(ctx SpecContext) {
 		Expect(s.Migrate(ctx)).To(Succeed())
-		other.Receive(s.Shoot)
-		s.sandbox = other
-		// gardenlet starts the manager at once for a shoot whose wake-up has not finished.
+		landscape.Receive(s.Shoot)
+		// gardenlet starts machine-controller-manager at once for a shoot whose wake-up has not finished.
 		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Status.IsHibernated = true })
 		allowWorkers()
 		stalled, cancel := context.WithCancel(ctx)
@@ -73,7 +71,7 @@ var _ = Describe("A shoot that moves in the middle of its rolls", Ordered, long,
 
 		Eventually(ctx, func(ctx context.Context) (int, error) {
 			deployment := &firewallv2.FirewallDeployment{}
-			err := other.Seed.Get(ctx, s.key("shoot-firewall"), deployment)
+			err := landscape.Seed.Get(ctx, s.key("shoot-firewall"), deployment)
 			return min(deployment.Status.ObservedRevision, deployment.Status.ReadyReplicas), err
 		}).WithTimeout(5 * time.Minute).Should(Equal(1))
 
@@ -90,7 +88,16 @@ var _ = Describe("A shoot that moves in the middle of its rolls", Ordered, long,
 
 		Expect(s.machines("firewall")).To(HaveLen(1))
 		Eventually(s.machines).WithArguments("machine").Should(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(Equal("debian-"+olderDebian)))))
-		Expect(s.Delete(ctx)).To(Succeed())
-		s.expectNothingLeft()
+	})
+
+	It("is deleted by force, with half-deleted firewall objects and a dead firewall-controller-manager", func(ctx SpecContext) {
+		s.addStrictAudit()
+		s.setExtension(environmentsType, exampleEnvironments())
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		s.crashFirewallManager(ctx)
+		Expect(landscape.Seed.Delete(ctx, inSeed[firewallv2.FirewallDeployment](ctx, s, "shoot-firewall"))).To(Succeed())
+		Expect(landscape.Seed.DeleteAllOf(ctx, &firewallv2.Firewall{}, client.InNamespace(s.Namespace))).To(Succeed())
+
+		s.expectForceDeletion(ctx)
 	})
 })

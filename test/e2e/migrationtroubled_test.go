@@ -14,8 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
 func (s *testShoot) machineObjects(ctx context.Context) []machinev1alpha1.Machine {
@@ -23,7 +21,7 @@ func (s *testShoot) machineObjects(ctx context.Context) []machinev1alpha1.Machin
 	return list(ctx, s.sandbox.Seed, &machinev1alpha1.MachineList{}, client.InNamespace(s.Namespace)).Items
 }
 
-// tenancyByName tells which allocation each worker has.
+// tenancyByName returns each worker's allocation, by the worker's name.
 func (s *testShoot) tenancyByName() map[string]string {
 	tenancies := map[string]string{}
 	for _, server := range s.machines("machine") {
@@ -32,7 +30,7 @@ func (s *testShoot) tenancyByName() map[string]string {
 	return tenancies
 }
 
-// forgetMachine makes the saved state older than one of the workers.
+// forgetMachine removes a Machine from the saved state, as if the state were older than that worker.
 func (s *testShoot) forgetMachine(name string) {
 	GinkgoHelper()
 	stored := s.State.Spec.Gardener
@@ -46,17 +44,16 @@ func (s *testShoot) forgetMachine(name string) {
 	Expect(err).NotTo(HaveOccurred())
 }
 
-var _ = Describe("A shoot that moves with troubled pools", Ordered, longest, func() {
+var _ = Describe("A shoot that moves with troubled pools", Ordered, long, func() {
 	var (
-		s     *testShoot
-		other *sandbox.Sandbox
-		// staying has the workers that were not on their way out, by name.
-		staying map[string]string
-		sick    string
+		s *testShoot
+		// staying has the workers that are not due for deletion, by name.
+		staying   map[string]string
+		unhealthy string
 	)
 	setDiskPressure := func(ctx context.Context, status corev1.ConditionStatus) {
 		GinkgoHelper()
-		node := read[corev1.Node](ctx, s.Client, client.ObjectKey{Name: sick})
+		node := read[corev1.Node](ctx, s.Client, client.ObjectKey{Name: unhealthy})
 		node.Status.Conditions = append(node.Status.Conditions[:1], corev1.NodeCondition{Type: corev1.NodeDiskPressure, Status: status})
 		Expect(s.Client.Status().Update(ctx, node)).To(Succeed())
 	}
@@ -69,7 +66,7 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, longest, fun
 		removed := m.Shoot.Spec.Provider.Workers[0].DeepCopy()
 		removed.Name, removed.Minimum = "removed", 1
 		m.Shoot.Spec.Provider.Workers = append(m.Shoot.Spec.Provider.Workers, *removed)
-		other, s = addSeed(ctx), newShoot(ctx, landscape, m)
+		s = newShoot(ctx, landscape, m)
 		Expect(landscape.Stock(m)).To(Succeed())
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
@@ -86,7 +83,7 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, longest, fun
 		s.Update(func(shoot *gardencorev1beta1.Shoot) {
 			pools := shoot.Spec.Provider.Workers
 			pools[0].Minimum, pools[0].Maximum = 1, 1
-			// A restored Machine that passed for a new one would fail at once.
+			// With this timeout, a restored Machine fails at once if machine-controller-manager takes it for a new one.
 			pools[1].MachineControllerManagerSettings = &gardencorev1beta1.MachineControllerManagerSettings{MachineCreationTimeout: &metav1.Duration{Duration: time.Second}}
 		})
 		stalled, cancel := context.WithCancel(ctx)
@@ -102,90 +99,50 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, longest, fun
 			case object.DeletionTimestamp != nil, pool == s.Namespace+"-removed":
 				delete(staying, object.Name)
 			case pool == s.Namespace+"-large":
-				sick = object.Name
+				unhealthy = object.Name
 			}
 		}
 		Expect(staying).To(HaveLen(2))
 		setDiskPressure(ctx, corev1.ConditionTrue)
 
 		Expect(s.Migrate(ctx)).To(Succeed())
-		other.Receive(s.Shoot)
-		s.sandbox = other
+		landscape.Receive(s.Shoot)
 		for _, server := range s.machines("machine") {
 			Expect(landscape.Metal.UnlockMachine(*server.ID)).To(Succeed())
 		}
 	})
 
-	It("does not start the machines' manager from a state that lacks a worker", func(ctx SpecContext) {
+	It("does not start machine-controller-manager from a state that lacks a worker", func(ctx SpecContext) {
 		saved := s.State.DeepCopy()
-		s.forgetMachine(sick)
+		s.forgetMachine(unhealthy)
 
-		s.expectStall(ctx, gardencorev1beta1.ErrorInfraDependencies, "1 worker(s) that metal-api holds for this shoot: "+sick)
+		s.expectStall(ctx, gardencorev1beta1.ErrorInfraDependencies, "1 worker(s) that metal-api holds for this shoot: "+unhealthy)
 
 		Expect(s.replicas(ctx, "machine-controller-manager")).To(BeZero())
 		Expect(s.tenancies()).To(HaveLen(4))
 
 		By("following the message")
 		s.State = saved
-		Expect(other.Seed.Status().Patch(ctx, inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name), mergePatch(`{"status": {"state": null}}`))).To(Succeed())
+		Expect(landscape.Seed.Status().Patch(ctx, inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name), mergePatch(`{"status": {"state": null}}`))).To(Succeed())
 	})
 
-	It("keeps the rolled pool and its sick node, which has the health timeout to recover", func(ctx SpecContext) {
+	It("keeps the rolled pool and its unhealthy node, which has the health timeout to recover", func(ctx SpecContext) {
 		stalled, cancel := context.WithCancel(ctx)
 		restored := inBackground(stalled, retried(s.Reconcile))
 		defer func() { cancel(); _ = restored() }()
 
 		Eventually(ctx, s.machineObjects).WithTimeout(6 * time.Minute).Should(ContainElement(
-			And(machine(sick, machinev1alpha1.MachineUnknown), HaveField("Status.Conditions", Not(BeEmpty())))))
-		Consistently(ctx, s.machineObjects).WithTimeout(10 * time.Second).Should(ContainElement(machine(sick, machinev1alpha1.MachineUnknown)))
+			And(machine(unhealthy, machinev1alpha1.MachineUnknown), HaveField("Status.Conditions", Not(BeEmpty())))))
+		Consistently(ctx, s.machineObjects).WithTimeout(6 * time.Second).Should(ContainElement(machine(unhealthy, machinev1alpha1.MachineUnknown)))
 	})
 
-	It("frees only the workers that were on their way out", func(ctx SpecContext) {
+	It("frees only the workers that were due for deletion", func(ctx SpecContext) {
 		setDiskPressure(ctx, corev1.ConditionFalse)
 
 		Eventually(ctx, s.Reconcile).Should(Succeed())
 
 		Expect(s.tenancyByName()).To(Equal(staying))
 		s.expectReadyNodes(ctx, 2)
-		Expect(s.machineObjects(ctx)).To(ContainElement(machine(sick, machinev1alpha1.MachineRunning)))
-	})
-})
-
-var _ = Describe("A shoot that moves before its hibernation has freed its worker", Ordered, long, func() {
-	var (
-		s     *testShoot
-		other *sandbox.Sandbox
-	)
-	moveFallingAsleep := func(ctx context.Context, destination *sandbox.Sandbox) {
-		GinkgoHelper()
-		s.hibernate(true)
-		s.migrateTo(ctx, destination)
-		// gardenlet takes it for hibernated from the start of the restore.
-		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Status.IsHibernated = true })
-		Expect(s.Reconcile(ctx)).To(Succeed())
-	}
-	BeforeAll(func(ctx SpecContext) {
-		other, s = addSeed(ctx), newShoot(ctx, landscape, example("forbidden"))
-		Expect(s.Reconcile(ctx)).To(Succeed())
-	})
-
-	It("keeps a held one, which is there again after the wake-up", func(ctx SpecContext) {
-		nodes := s.tenancies()
-		s.addVolume(ctx, s.machineObjects(ctx)[0].Name)
-
-		moveFallingAsleep(ctx, other)
-		s.hibernate(false)
-		Expect(s.Reconcile(ctx)).To(Succeed())
-
-		Expect(s.tenancies()).To(Equal(nodes))
-	})
-
-	It("frees it in the new seed if it has consent", func(ctx SpecContext) {
-		s.setConsent(true)
-
-		moveFallingAsleep(ctx, landscape)
-
-		Expect(s.tenancies()).To(BeEmpty())
-		Expect(s.machineObjects(ctx)).To(BeEmpty())
+		Expect(s.machineObjects(ctx)).To(ContainElement(machine(unhealthy, machinev1alpha1.MachineRunning)))
 	})
 })

@@ -25,7 +25,7 @@ const theFirewall = ""
 type snapshot struct {
 	servers map[string][]*models.V1MachineResponse
 	classes map[string]string
-	// settings is all that their managers are told.
+	// settings is the specs that machine-controller-manager or firewall-controller-manager acts on.
 	settings map[string]string
 }
 
@@ -47,7 +47,7 @@ func (s *testShoot) snapshot(ctx context.Context) snapshot {
 	return now
 }
 
-// outcome is what a prediction is held to.
+// outcome is what has really happened to a pool or the firewall, for comparison with a prediction.
 type outcome struct {
 	Effect                        impact.Effect
 	Replaced, Freed, Added, Spare impact.Count

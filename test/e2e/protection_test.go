@@ -199,17 +199,17 @@ var _ = Describe("A node with a local volume", Ordered, longest, func() {
 		Entry("Node", func(ctx context.Context) error { return s.Client.Delete(ctx, nodeNamed(node)) }),
 	)
 
-	It("is still held in another seed, where it stands in the way of neither the restore nor the shoot's deletion", func(ctx SpecContext) {
+	It("is still held after a migration, and blocks neither the restore nor the shoot's deletion", func(ctx SpecContext) {
 		s.swapImage()
 		_, abandon := s.reconcileUntilHeld(ctx, "(roll)")
 		s.expectRefusal(ctx, node)
 		abandon()
 
-		s.migrateTo(ctx, addSeed(ctx))
+		s.migrateTo(ctx, landscape)
 		Eventually(ctx, s.Reconcile).WithTimeout(6 * time.Minute).Should(Succeed())
 		s.expectRefusal(ctx, node)
 
-		By("repeating the restore while its end would end a rotation's preparation")
+		By("repeating the restore, whose success would now tell Gardener that a rotation is prepared")
 		s.Update(func(shoot *gardencorev1beta1.Shoot) {
 			shoot.Status.LastOperation.State = gardencorev1beta1.LastOperationStateError
 			shoot.Status.Credentials.Rotation.CertificateAuthorities.Phase = gardencorev1beta1.RotationWaitingForWorkersRollout
@@ -293,7 +293,7 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 		Eventually(ctx, read[corev1.Node]).WithArguments(s.Client, client.ObjectKey{Name: held[0]}).Should(HaveField("Spec.Taints", Not(ContainElement(HaveField("Effect", corev1.TaintEffectPreferNoSchedule)))))
 	})
 
-	It("lets the very node go that has consent, and the others one by one when the pool consents", func(ctx SpecContext) {
+	It("frees exactly the node that has consent, and the others one by one when the pool consents", func(ctx SpecContext) {
 		held = s.nodesOf(ctx, "default")
 		s.addVolume(ctx, held[0])
 		s.addVolume(ctx, held[1])

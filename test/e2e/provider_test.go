@@ -55,7 +55,7 @@ var _ = Describe("The binary", Ordered, ContinueOnFailure, func() {
 		return string(output), err
 	}
 
-	It("tells its version in every role", func(ctx SpecContext) {
+	It("tells its version in every subcommand", func(ctx SpecContext) {
 		for _, args := range [][]string{{"--version"}, {"provider", "--version"}, {"machine-controller", "--version"}} {
 			Expect(run(ctx, args...)).To(MatchRegexp(`^gardener-extension \S+ \(Gardener v1\.\d+\.\d+\)\n$`))
 		}
@@ -120,17 +120,6 @@ var _ = Describe("The running provider", func() {
 })
 
 var _ = Describe("An operator", func() {
-	It("gets our driver despite an override of the stock one, is told so, and gets the defaults for all else", func(ctx SpecContext) {
-		values := `imageVectorOverwrite: "images:\n- {name: ` + sidecarName + `, repository: mirror.example.com/stock, tag: v0.1.29}"`
-		s := newShoot(ctx, startSandbox(ctx, sandbox.Options{ProviderValues: values}), example())
-		sidecar := s.sidecar(ctx)
-		Expect(sidecar.Image).To(ContainSubstring("/" + extensionName + ":"))
-		Expect(sidecar.Args[0]).To(Equal("machine-controller"))
-		Expect(os.ReadFile(s.sandbox.Provider.LogFile)).To(MatchRegexp("Ignoring the image override.*" + sidecarName))
-		Expect(sidecar.ImagePullPolicy).To(Equal(corev1.PullIfNotPresent))
-		s.expectDefaultEtcds(ctx)
-	})
-
 	It("disables both webhooks with controlplane, and a controller by its name", func(ctx SpecContext) {
 		own := startSandbox(ctx, sandbox.Options{ProviderValues: "{disableWebhooks: [controlplane, shoot], disableControllers: [worker, healthcheck]}"})
 		Eventually(ctx, func(ctx context.Context) string { return get(ctx, own.Provider.MetricsAddress, "/metrics") }).Should(ContainSubstring(`controller="infrastructure"`))

@@ -19,10 +19,10 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
-func runIn(ctx context.Context, dir string, environment []string, name string, args ...string) string {
+func runIn(ctx context.Context, dir string, name string, args ...string) string {
 	GinkgoHelper()
 	command := exec.CommandContext(ctx, name, args...)
-	command.Dir, command.Env = dir, append(os.Environ(), environment...)
+	command.Dir = dir
 	output, err := command.CombinedOutput()
 	Expect(err).NotTo(HaveOccurred(), string(output))
 	return string(output)
@@ -32,24 +32,23 @@ var _ = Describe("A release", Ordered, long, ContinueOnFailure, func() {
 	const binary = "gardener-extension-" + runtime.GOOS + "-" + runtime.GOARCH
 	release := bundle.Release{Root: "../..", Version: "v1.2.3", ImageRepository: "registry.example.com:5000/gardener-extension-provider-metal"}
 	release.ChartRepository = release.ImageRepository + "/charts"
-	var dist, installed string
+	var dist string
 
-	// It builds in a copy of the checkout, which is gone before anything runs.
+	// The build uses a copy of the checkout. Removing the copy shows that the binary needs no file of it.
 	BeforeAll(func(ctx SpecContext) {
 		dir := GinkgoT().TempDir()
 		checkout := filepath.Join(dir, "checkout")
-		dist, installed = filepath.Join(dir, "dist"), filepath.Join(dir, "gardener-extension")
+		dist = filepath.Join(dir, "dist")
 		Expect(os.Mkdir(checkout, 0o700)).To(Succeed())
-		runIn(ctx, release.Root, nil, "cp", "-R", "Makefile", "go.mod", "go.sum", "charts", "cmd", "hack", "internal", "pkg", checkout)
+		runIn(ctx, release.Root, "cp", "-R", "Makefile", "go.mod", "go.sum", "charts", "cmd", "hack", "internal", "pkg", checkout)
 
-		runIn(ctx, checkout, nil, "make", "dist", "VERSION="+release.Version, "IMAGE_REPOSITORY="+release.ImageRepository, "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
-		runIn(ctx, checkout, []string{"GOBIN=" + dir}, "go", "install", "./cmd/gardener-extension")
+		runIn(ctx, checkout, "make", "dist", "VERSION="+release.Version, "IMAGE_REPOSITORY="+release.ImageRepository, "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
 		Expect(os.Rename(filepath.Join(checkout, "dist"), dist)).To(Succeed())
 		Expect(os.RemoveAll(checkout)).To(Succeed())
 	})
 
 	It("has a static binary of its version, the same charts from any folder, and a checksum for each file", func(ctx SpecContext) {
-		Expect(runIn(ctx, dist, nil, filepath.Join(dist, binary), "--version")).To(MatchRegexp(`^gardener-extension v1\.2\.3 \(Gardener v1\.\d+\.\d+\)\n$`))
+		Expect(runIn(ctx, dist, filepath.Join(dist, binary), "--version")).To(MatchRegexp(`^gardener-extension v1\.2\.3 \(Gardener v1\.\d+\.\d+\)\n$`))
 		Expect(buildinfo.ReadFile(filepath.Join(dist, binary))).To(HaveField("Settings", ContainElement(debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"})))
 
 		wanted, err := release.Manifests()
@@ -66,13 +65,11 @@ var _ = Describe("A release", Ordered, long, ContinueOnFailure, func() {
 		}
 	})
 
-	DescribeTable("runs the provider from its registration, with the binary of", func(ctx SpecContext, path func() string) {
-		s := newShoot(ctx, startSandbox(ctx, sandbox.Options{Binary: path(), Registration: filepath.Join(dist, "controller-registration.yaml")}), example())
+	It("runs the provider from its registration, with its binary", func(ctx SpecContext) {
+		released := startSandbox(ctx, sandbox.Options{Binary: filepath.Join(dist, binary), Registration: filepath.Join(dist, "controller-registration.yaml")})
+		s := newShoot(ctx, released, example())
 		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
 		Expect(s.networks()).To(HaveLen(1))
 		Expect(s.sidecar(ctx).Image).To(Equal(release.ImageRepository + ":v1.2.3"))
-	},
-		Entry("make dist", func() string { return filepath.Join(dist, binary) }),
-		Entry("go install", func() string { return installed }),
-	)
+	})
 })

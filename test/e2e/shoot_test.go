@@ -42,7 +42,7 @@ func example(folder ...string) *sandbox.Manifests {
 	return m
 }
 
-// small leaves one node.
+// small reduces the shoot to one pool with one node.
 func small(m *sandbox.Manifests) *sandbox.Manifests {
 	m.Shoot.Spec.Provider.Workers = m.Shoot.Spec.Provider.Workers[:1]
 	m.Shoot.Spec.Provider.Workers[0].Minimum = 1
@@ -65,7 +65,7 @@ func newShoot(ctx context.Context, in *sandbox.Sandbox, m *sandbox.Manifests) *t
 	Expect(err).NotTo(HaveOccurred())
 	shoot, err := in.NewShoot(ctx, m)
 	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(shoot.Stop)
+	DeferCleanup(shoot.Abandon)
 	return &testShoot{Shoot: shoot, sandbox: in, project: config.ProjectID}
 }
 
@@ -190,13 +190,10 @@ func inject(operation metalsim.Operation, times int, effect metalsim.Effect) (re
 	return remove
 }
 
-// changes returns the calls since ResetCalls that allocated, changed or freed something. Freeing a spare IP does not count.
-func changes(sim *metalsim.Simulator, spareIPs ...string) []metalsim.Operation {
+// changes returns the calls since ResetCalls that allocated, changed or freed something.
+func changes(sim *metalsim.Simulator) []metalsim.Operation {
 	var operations []metalsim.Operation
 	for _, call := range sim.Calls() {
-		if call.Operation == metalsim.FreeIP && slices.Contains(spareIPs, call.ID) {
-			continue
-		}
 		switch call.Operation {
 		case metalsim.AllocateNetwork, metalsim.FreeNetwork, metalsim.UpdateIP, metalsim.FreeIP,
 			metalsim.AllocateMachine, metalsim.AllocateFirewall, metalsim.FreeMachine:

@@ -21,7 +21,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
-// describeHoldings names allocations, so that a replacement does not pass for the original.
+// describeHoldings names allocations, so that a replaced server or IP shows as a difference.
 func describeHoldings(held metalsim.Holdings) (lines []string) {
 	for _, network := range held.Networks {
 		lines = append(lines, fmt.Sprint("network ", *network.ID, network.Prefixes, network.Labels))
@@ -100,7 +100,8 @@ var _ = Describe("A shoot of the released version", Ordered, ContinueOnFailure, 
 		Expect(describeAll(ctx, s.Client, &client.ListOptions{}, nameAndUID, &corev1.NodeList{})).To(ConsistOf(recordedIdentities(recording, "Node")))
 	})
 
-	// A roll starts some time after the write that asks for it, so these two specs look at what the managers compare.
+	// A roll starts some time after the write that asks for it, so these two specs look at what
+	// machine-controller-manager and firewall-controller-manager compare.
 	It("keeps the template of each pool, with its hash", func(ctx SpecContext) {
 		for _, before := range recorded[machinev1alpha1.MachineDeployment](recording, "MachineDeployment") {
 			after := inSeed[machinev1alpha1.MachineDeployment](ctx, s, before.Name)
