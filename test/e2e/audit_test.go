@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/binary"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
@@ -57,7 +58,7 @@ func auditSpecs(shoot func() *testShoot) {
 		archive *fixture.Receiver
 	)
 	create := func(ctx context.Context, name string) (string, error) {
-		output, err := exec.CommandContext(ctx, "kubectl", "--kubeconfig="+s.Kubeconfig, "--cache-dir="+GinkgoT().TempDir(), "create", "configmap", name).CombinedOutput()
+		output, err := exec.CommandContext(ctx, binary.Kubectl(ctx), "--kubeconfig="+s.Kubeconfig, "--cache-dir="+GinkgoT().TempDir(), "create", "configmap", name).CombinedOutput()
 		return string(output), err
 	}
 	outputs := func() []metalv1alpha1.AuditOutput {

@@ -16,6 +16,8 @@ const (
 	outputGrace = time.Second
 	// errorLines is how much of a failed command's output an error keeps.
 	errorLines = 30
+	// withoutDebugInfo are linker flags. Stack traces and profiles still name their functions.
+	withoutDebugInfo = "-s -w"
 )
 
 func command(ctx context.Context, name string, args ...string) *exec.Cmd {
@@ -35,8 +37,8 @@ func goCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
 // goBuild builds in the module at dir. The compiler's own files go to scratch, so that they are
 // removed with it after an interruption.
 func goBuild(ctx context.Context, dir, scratch string, args ...string) *exec.Cmd {
-	// Without a VCS stamp, a commit alone is no reason to link again.
-	cmd := goCommand(ctx, dir, append([]string{"build", "-buildvcs=false"}, args...)...)
+	// Without a VCS stamp, a commit alone is no reason to link again. Without debug information, linking is quicker.
+	cmd := goCommand(ctx, dir, append([]string{"build", "-buildvcs=false", "-ldflags=" + withoutDebugInfo}, args...)...)
 	// As in the Makefile. Under the race detector, which needs cgo, every program would otherwise be compiled anew.
 	cmd.Env = append(cmd.Env, "GOTMPDIR="+scratch, "CGO_ENABLED=0")
 	return cmd

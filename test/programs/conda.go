@@ -11,11 +11,18 @@ import (
 )
 
 const (
-	condaPackage = "kubernetes-server"
 	condaVersion = "1.34.3"
 	// condaRetryAfter keeps a failed install from slowing down every start of the sandbox.
 	condaRetryAfter = 24 * time.Hour
 )
+
+// condaPackageOf names the package that holds a Kubernetes program, and all programs that we take from it.
+func condaPackageOf(program Program) (name string, programs []Program) {
+	if program == Kubectl {
+		return "kubernetes-client", []Program{Kubectl}
+	}
+	return "kubernetes-server", []Program{KubeAPIServer, KubeControllerManager}
+}
 
 // fromConda provides a Kubernetes program from conda-forge. A failed install is not an error, as
 // the next source can still provide the program.
@@ -23,6 +30,7 @@ func (p provider) fromConda(ctx context.Context, program Program) (path string, 
 	if !onPath("micromamba") {
 		return "", false, nil
 	}
+	condaPackage, _ := condaPackageOf(program)
 	dir := filepath.Join(p.cache, fmt.Sprintf("conda-%s-%s-%s", condaPackage, condaVersion, runtime.GOARCH))
 	prefix, failureLog := filepath.Join(dir, "prefix"), filepath.Join(dir, "failure.log")
 	path = filepath.Join(prefix, "bin", string(program))
@@ -35,7 +43,7 @@ func (p provider) fromConda(ctx context.Context, program Program) (path string, 
 		if settled() {
 			return nil
 		}
-		err := p.installFromConda(ctx, scratch, prefix)
+		err := p.installFromConda(ctx, program, scratch, prefix)
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
@@ -46,15 +54,16 @@ func (p provider) fromConda(ctx context.Context, program Program) (path string, 
 	return path, err == nil && isExecutable(path), err
 }
 
-func (p provider) installFromConda(ctx context.Context, scratch, prefix string) error {
-	p.say("Installing %s %s from conda-forge. This happens once and downloads about 100 MB.", condaPackage, condaVersion)
+func (p provider) installFromConda(ctx context.Context, wanted Program, scratch, prefix string) error {
+	condaPackage, programs := condaPackageOf(wanted)
+	p.say("Installing %s %s from conda-forge. This happens once and downloads up to 100 MB.", condaPackage, condaVersion)
 	staged := filepath.Join(scratch, "prefix")
 	create := command(ctx, "micromamba", "create", "--yes", "--prefix", staged,
 		"--override-channels", "--channel", "conda-forge", condaPackage+"=="+condaVersion)
 	if err := p.run(ctx, "installing "+condaPackage, create); err != nil {
 		return err
 	}
-	for _, program := range []Program{KubeAPIServer, KubeControllerManager} {
+	for _, program := range programs {
 		if !isExecutable(filepath.Join(staged, "bin", string(program))) {
 			return fmt.Errorf("%s has no %s", condaPackage, program)
 		}

@@ -58,7 +58,7 @@ func (p provider) fromPinnedModule(ctx context.Context, r recipe, program Progra
 		staged := filepath.Join(scratch, string(program))
 		args := []string{"-o", staged}
 		if r.module == kubernetesModule {
-			args = append(args, "-ldflags", kubernetesVersionStamp(version))
+			args = append(args, "-ldflags", withoutDebugInfo+" "+kubernetesVersionStamp(version))
 		}
 		if err := p.run(ctx, "building "+string(program), goBuild(ctx, moduleDir, scratch, append(args, r.mainPackage)...)); err != nil {
 			return err

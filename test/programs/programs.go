@@ -1,4 +1,4 @@
-// Package programs finds or builds the programs that the sandbox runs.
+// Package programs finds or builds the programs that the sandbox and the tests run.
 //
 // etcd and the Kubernetes programs come from the first source that has each: the folder in
 // KUBEBUILDER_ASSETS, conda-forge if micromamba is on the PATH, or a build from the modules in
@@ -17,7 +17,7 @@ import (
 	"path/filepath"
 )
 
-// Program is a program that the sandbox runs. Its value is the name of the executable.
+// Program is a program that the sandbox or a test runs. Its value is the name of the executable.
 type Program string
 
 // The programs that Ensure provides.
@@ -25,6 +25,7 @@ const (
 	Etcd                      Program = "etcd"
 	KubeAPIServer             Program = "kube-apiserver"
 	KubeControllerManager     Program = "kube-controller-manager"
+	Kubectl                   Program = "kubectl"
 	GardenerAPIServer         Program = "gardener-apiserver"
 	ResourceManager           Program = "gardener-resource-manager"
 	MachineControllerManager  Program = "machine-controller-manager"

@@ -27,7 +27,7 @@ if [ -d "$out" ]; then for package; do fake "$out/${package##*/}"; done; else fa
 	fakeMicromamba = `echo "micromamba $*" >>"$CALLS"
 while [ "$1" != --prefix ]; do shift; done
 mkdir -p "$2/bin"
-for name in etcd kube-apiserver kube-controller-manager; do
+for name in etcd kube-apiserver kube-controller-manager kubectl; do
   printf '#!/bin/sh\necho conda\n' >"$2/bin/$name"; chmod +x "$2/bin/$name"
 done`
 
@@ -104,6 +104,19 @@ var _ = Describe("Ensure", func() {
 			Expect(outputOf(paths[program])).To(Equal("go"))
 			Expect(progress.String()).To(MatchRegexp(`Building .*%s.* takes .*minute`, program))
 		}
+	})
+
+	It("provides only the programs that are wanted", func(ctx SpecContext) {
+		Expect(programs.Ensure(ctx, progress, programs.Etcd, programs.Extension)).To(HaveLen(2))
+		Expect(callsWith("go ")).To(ConsistOf(HaveSuffix("etcd/server/v3\n"), HaveSuffix(" ./cmd/gardener-extension\n")))
+		Expect(programs.Ensure(ctx, progress)).Error().To(MatchError(ContainSubstring("at least one program")))
+	})
+
+	It("builds kubectl from the pinned module, or takes it from conda-forge's client package", func(ctx SpecContext) {
+		Expect(programs.Ensure(ctx, progress, programs.Kubectl)).To(HaveKeyWithValue(programs.Kubectl, WithTransform(outputOf, Equal("go"))))
+		install("micromamba", fakeMicromamba)
+		Expect(programs.Ensure(ctx, progress, programs.Kubectl)).To(HaveKeyWithValue(programs.Kubectl, WithTransform(outputOf, Equal("conda"))))
+		Expect(callsWith("micromamba ")).To(ConsistOf(ContainSubstring("kubernetes-client==")))
 	})
 
 	It("stamps the pinned version into kube-apiserver", func(ctx SpecContext) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/garden"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/gardenlet"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
@@ -52,7 +53,8 @@ type Garden struct {
 // On an error nothing is left running.
 func StartGarden(ctx context.Context, options GardenOptions) (*Garden, error) {
 	g := &Garden{}
-	w, err := openWorkspace(ctx, options.Dir, options.Progress, 0, &g.cleanup)
+	w, err := openWorkspace(ctx, options.Dir, options.Progress, 0, &g.cleanup,
+		programs.Etcd, programs.KubeAPIServer, programs.KubeControllerManager, programs.GardenerAPIServer, programs.Extension)
 	if err == nil {
 		err = w.steps.Run(ctx,
 			steps.Step{Name: startGardenStep, Do: func(ctx context.Context) error { return g.start(ctx, w) }},

@@ -113,7 +113,7 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 }
 
 func (s *Sandbox) start(ctx context.Context, options Options) error {
-	w, err := openWorkspace(ctx, options.Dir, options.Progress, options.StepTimeout, &s.cleanup)
+	w, err := openWorkspace(ctx, options.Dir, options.Progress, options.StepTimeout, &s.cleanup, programs.Sandbox()...)
 	if err != nil {
 		return err
 	}

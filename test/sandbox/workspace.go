@@ -31,8 +31,8 @@ func LogDir(dir string) string {
 	return filepath.Join(dir, "logs")
 }
 
-// openWorkspace builds the programs if necessary.
-func openWorkspace(ctx context.Context, dir string, progress io.Writer, stepTimeout time.Duration, cleanup *steps.Cleanup) (*workspace, error) {
+// openWorkspace builds the wanted programs if necessary.
+func openWorkspace(ctx context.Context, dir string, progress io.Writer, stepTimeout time.Duration, cleanup *steps.Cleanup, wanted ...programs.Program) (*workspace, error) {
 	if dir == "" {
 		return nil, errors.New("the sandbox needs a folder")
 	}
@@ -51,6 +51,6 @@ func openWorkspace(ctx context.Context, dir string, progress io.Writer, stepTime
 
 	w := &workspace{dir: dir, log: slog.New(slog.NewTextHandler(file, nil)), stepTimeout: cmp.Or(stepTimeout, defaultStepTimeout)}
 	w.steps = steps.NewRunner(cmp.Or(progress, io.Discard), w.stepTimeout)
-	w.programs, err = programs.Ensure(ctx, w.steps, programs.Sandbox()...)
+	w.programs, err = programs.Ensure(ctx, w.steps, wanted...)
 	return w, err
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/hack/release/bundle"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 )
 
 var _ = Describe("Installing", func() {
@@ -20,6 +21,8 @@ var _ = Describe("Installing", func() {
 
 	It("with the manual's command upgrades a registration, however that was applied", func(ctx SpecContext) {
 		manual, err := os.ReadFile(filepath.Join(checkout, "docs", "installation.md"))
+		Expect(err).NotTo(HaveOccurred())
+		paths, err := programs.Ensure(ctx, GinkgoWriter, programs.Kubectl)
 		Expect(err).NotTo(HaveOccurred())
 		documented := regexp.MustCompile(`(?m)^kubectl (apply .*-f controller-registration.yaml)$`).FindSubmatch(manual)
 		Expect(documented).To(HaveLen(2))
@@ -36,7 +39,7 @@ var _ = Describe("Installing", func() {
 			deployment, _, _ := strings.Cut(strings.Replace(string(manifests["controller-registration.yaml"]), "name: provider-metal", "name: upgraded", 1), "\n---\n")
 			Expect(os.WriteFile(filepath.Join(dir, "controller-registration.yaml"), []byte(deployment), 0o600)).To(Succeed())
 
-			kubectl := exec.CommandContext(ctx, "kubectl", append(strings.Fields(step.args), "--kubeconfig="+garden.Kubeconfig, "--cache-dir="+dir)...)
+			kubectl := exec.CommandContext(ctx, paths[programs.Kubectl], append(strings.Fields(step.args), "--kubeconfig="+garden.Kubeconfig, "--cache-dir="+dir)...)
 			kubectl.Dir = dir
 			output, err := kubectl.CombinedOutput()
 			Expect(err).NotTo(HaveOccurred(), string(output))

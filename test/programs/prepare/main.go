@@ -1,5 +1,5 @@
-// Command prepare installs or builds the sandbox's programs and prints their paths, so that no
-// test spends its time limit on a first build.
+// Command prepare installs or builds the programs that its arguments name, or else those of the
+// sandbox, and prints their paths. No test then spends its time limit on a first build.
 package main
 
 import (
@@ -25,7 +25,14 @@ func prepare() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	paths, err := programs.Ensure(ctx, os.Stderr, programs.Sandbox()...)
+	var wanted []programs.Program
+	for _, name := range os.Args[1:] {
+		wanted = append(wanted, programs.Program(name))
+	}
+	if len(wanted) == 0 {
+		wanted = programs.Sandbox()
+	}
+	paths, err := programs.Ensure(ctx, os.Stderr, wanted...)
 	if err != nil {
 		return err
 	}
