@@ -26,6 +26,8 @@ type Options struct {
 	Shoots int
 	// WebhookCalls is the number of calls to each webhook.
 	WebhookCalls int
+	// CountsOnly leaves out the measurements that take long and count no requests: a hanging metal-api, and admission.
+	CountsOnly bool
 	// Dir receives the state, and in its folder "logs" the logs and the profiles.
 	Dir string
 	// Profile takes a CPU profile of each phase and a heap profile at the end, which adds to the figures.
@@ -50,7 +52,7 @@ type Result struct {
 	Outage                                        Outage
 }
 
-// run is the landscape of one benchmark.
+// run is the state of one benchmark.
 type run struct {
 	Options
 	steps    *steps.Runner
@@ -75,21 +77,26 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	r := &run{Options: options, result: Result{Shoots: options.Shoots}, steps: steps.NewRunner(options.Progress, 5*time.Minute+time.Duration(options.Shoots)*3*time.Second)}
 	defer r.cleanup.Run()
 	var err error
-	if r.programs, err = programs.Ensure(ctx, r.steps, programs.Sandbox()...); err != nil {
+	if r.programs, err = programs.Ensure(ctx, r.steps, programs.Etcd, programs.KubeAPIServer, programs.Extension); err != nil {
 		return r.result, err
 	}
-	err = r.steps.Run(ctx,
-		steps.Step{Name: "Start the seed's API server and metal-api", Do: r.start},
-		steps.Step{Name: "Fill the seed, with pre-made keys", Do: r.fill},
-		steps.Step{Name: "Let the provider create the shoots", Do: r.create},
-		steps.Step{Name: "Restart the provider", Do: r.measureStart},
-		steps.Step{Name: "Reconcile every Infrastructure and ControlPlane", Do: r.measureReconcile},
-		steps.Step{Name: "Reconcile every Worker", Do: r.measureWorkers},
-		steps.Step{Name: "Check every shoot's health", Do: r.measureHealth},
-		steps.Step{Name: "Call the OperatingSystemConfig webhook", Do: r.measureSeedWebhook},
-		steps.Step{Name: "Let most shoots' metal-api hang", Do: r.measureOutage},
-		steps.Step{Name: "Start a garden, and call admission", Do: r.measureAdmission},
-	)
+	all := []steps.Step{
+		{Name: "Start the seed's API server and metal-api", Do: r.start},
+		{Name: "Fill the seed, with pre-made keys", Do: r.fill},
+		{Name: "Let the provider create the shoots", Do: r.create},
+		{Name: "Restart the provider", Do: r.measureStart},
+		{Name: "Reconcile every Infrastructure and ControlPlane", Do: r.measureReconcile},
+		{Name: "Reconcile every Worker", Do: r.measureWorkers},
+		{Name: "Check every shoot's health", Do: r.measureHealth},
+		{Name: "Call the OperatingSystemConfig webhook", Do: r.measureSeedWebhook},
+	}
+	if !options.CountsOnly {
+		all = append(all,
+			steps.Step{Name: "Let most shoots' metal-api hang", Do: r.measureOutage},
+			steps.Step{Name: "Start a garden, and call admission", Do: r.measureAdmission},
+		)
+	}
+	err = r.steps.Run(ctx, all...)
 	return r.result, err
 }
 

@@ -24,8 +24,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
-// ForUpkeep ends the names of those requests that keep the webhooks' certificates and configurations current.
-const ForUpkeep = ", for the webhooks"
+// ForWebhookSync ends the names of those requests that keep the webhooks' certificates and configurations current.
+const ForWebhookSync = ", for the webhooks"
 
 // Phase is the cost of one pass over all shoots.
 type Phase struct {
@@ -97,18 +97,19 @@ func (r *run) measureStart(ctx context.Context) (err error) {
 		return err
 	}
 	r.result.Settled = time.Since(started)
-	if err := r.awaitRequests(ctx, requests, map[string]int{"get managedresources" + ForUpkeep: r.Shoots}); err != nil {
+	if err := r.awaitRequests(ctx, requests, map[string]int{"get managedresources" + ForWebhookSync: r.Shoots}); err != nil {
 		return err
 	}
 	if r.result.Start.CPU, err = r.waitUntilQuiet(ctx, requests); err != nil {
 		return err
 	}
 	r.countMetalCalls(&r.result.Start)
-	return r.endUpkeep(ctx)
+	return r.endWebhookSync(ctx)
 }
 
-// endUpkeep hides the shoots from the upkeep of their webhooks, which would return every five minutes, amid other phases.
-func (r *run) endUpkeep(ctx context.Context) error {
+// endWebhookSync unlabels the shoots' namespaces. The provider would otherwise sync their webhooks every five minutes,
+// and add to the figures of other phases.
+func (r *run) endWebhookSync(ctx context.Context) error {
 	unlabel := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"labels": {%q: null}}}`, v1beta1constants.GardenRole))
 	return forEach(ctx, r.shoots, func(ctx context.Context, namespace string) error {
 		return r.seed.Client.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, unlabel)
@@ -236,7 +237,7 @@ func (r *run) readRequests(counts map[string]int) (added int, err error) {
 			resource = path.Join(event.ObjectRef.Resource, event.ObjectRef.Subresource)
 		}
 		if strings.HasSuffix(event.UserAgent, "/webhook-upkeep") {
-			resource += ForUpkeep
+			resource += ForWebhookSync
 		}
 		switch {
 		case event.Verb == "watch" && event.Stage == auditv1.StageResponseStarted:
