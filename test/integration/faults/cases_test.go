@@ -86,6 +86,35 @@ func enumerate(clean map[stepName]outcome) []fault {
 	return faults
 }
 
+// thinOut drops repetitions. Where a step makes the same write to several objects in the seed, such as a dozen
+// Secrets, those writes share the effects: each write still fails once, and each effect still occurs.
+func thinOut(all []fault) (kept []fault) {
+	type group struct {
+		step             stepName
+		method, resource string
+		nth              int
+	}
+	groupOf := func(f fault) group {
+		method, rest, _ := strings.Cut(f.call.request, " ")
+		path, _, _ := strings.Cut(rest, " ")
+		return group{step: f.step, method: method, resource: resourceOf(path), nth: f.call.nth}
+	}
+	writes := map[group][]call{}
+	for _, f := range all {
+		if f.call.target == toSeed && !slices.Contains(writes[groupOf(f)], f.call) {
+			writes[groupOf(f)] = append(writes[groupOf(f)], f.call)
+		}
+	}
+	return where(all, func(f fault) bool {
+		if f.call.target != toSeed {
+			return true
+		}
+		similar, effects := writes[groupOf(f)], f.call.effects()
+		period := min(len(similar), len(effects))
+		return slices.Index(similar, f.call)%period == slices.Index(effects, f.effect)%period
+	})
+}
+
 func sortedCalls(calls []call) []call {
 	return slices.SortedFunc(slices.Values(calls), func(a, b call) int { return strings.Compare(a.String(), b.String()) })
 }

@@ -13,7 +13,7 @@ import (
 
 var _ = Describe("A scenario with one failed call", Ordered, ContinueOnFailure, func() {
 	var (
-		// faults are those of all that FAULTS selects.
+		// faults are the cases that run.
 		all, faults []fault
 		verdicts    map[fault]error
 	)
@@ -47,11 +47,11 @@ var _ = Describe("A scenario with one failed call", Ordered, ContinueOnFailure, 
 	}
 })
 
-// selectCases keeps and lists the cases that match a regular expression, if there is one.
+// selectCases keeps and lists all cases that match a regular expression. Without one, it drops only repetitions.
 func selectCases(all []fault, pattern string) []fault {
 	GinkgoHelper()
 	if pattern == "" {
-		return all
+		return thinOut(all)
 	}
 	selection, err := regexp.Compile(pattern)
 	Expect(err).NotTo(HaveOccurred())

@@ -89,7 +89,7 @@ func (s *scenario) interceptSeed(request *http.Request, next http.RoundTripper) 
 		defer s.settle(request.Context())
 	}
 	response, err := s.reads.write(request, next)
-	if resourceOf(request) == "infrastructures" {
+	if resourceOf(request.URL.Path) == "infrastructures" {
 		s.checkStoredState(request.Context())
 	}
 	return deliver(effect, response, err)

@@ -24,8 +24,8 @@ type cachedReply struct {
 }
 
 // resourceOf returns "secrets" for /api/v1/namespaces/a/secrets/b, and likewise for other groups and scopes.
-func resourceOf(request *http.Request) string {
-	path := strings.Split(strings.Replace(request.URL.Path, "/api/", "/apis/core/", 1), "/")[4:]
+func resourceOf(urlPath string) string {
+	path := strings.Split(strings.Replace(urlPath, "/api/", "/apis/core/", 1), "/")[4:]
 	if path[0] == "namespaces" && len(path) > 2 {
 		return path[2]
 	}
@@ -36,7 +36,7 @@ func (c *readCache) write(request *http.Request, next http.RoundTripper) (*http.
 	defer func() {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
-		delete(c.replies, resourceOf(request))
+		delete(c.replies, resourceOf(request.URL.Path))
 	}()
 	return next.RoundTrip(request)
 }
@@ -44,7 +44,7 @@ func (c *readCache) write(request *http.Request, next http.RoundTripper) (*http.
 func (c *readCache) read(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	resource, url := resourceOf(request), request.URL.String()
+	resource, url := resourceOf(request.URL.Path), request.URL.String()
 	cached, ok := c.replies[resource][url]
 	if !ok {
 		response, err := next.RoundTrip(request)
