@@ -13,15 +13,15 @@ STAMP = -X $(MODULE)/internal/util/version.version=$(VERSION)
 override FOCUS := $(value FOCUS)
 export FOCUS
 
-# Each new set of compiler flags rebuilds all dependencies, which takes minutes. So everything is built as a
-# release is, static and without -trimpath, and only test-race differs.
+# Each new set of compiler flags rebuilds all dependencies, which takes minutes. So every target but test-race builds
+# as a release does: static, and without -trimpath.
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
 
 .PHONY: help
 help: ## Show this list
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 .PHONY: demo
 demo: bin/sandbox ## Create and delete a shoot in a local sandbox; FILES="a.yaml b.yaml" for your own
@@ -54,24 +54,44 @@ image: ## Build the image with Docker; takes the same variables, and PUSH=true
 	  --tag '$(IMAGE_REPOSITORY):$(subst +,_,$(VERSION))' $(if $(filter true,$(PUSH)),--push) .
 
 .PHONY: test
-test: first-build-notice ## Run the unit and integration tests; FOCUS=regex or PACKAGES=./internal/... for some
-	@exec hack/test.sh $(PACKAGES)
+test: first-build-notice ## Run all three tiers of tests; FOCUS=regex or PACKAGES=./internal/... for some
+	@exec hack/test.sh all $(PACKAGES)
+
+.PHONY: test-unit
+test-unit: first-build-notice ## Run the tests that start no program; takes FOCUS and PACKAGES too
+	@exec hack/test.sh unit $(PACKAGES)
+
+.PHONY: test-integration
+test-integration: first-build-notice ## Run the tests that start API servers or other programs
+	@exec hack/test.sh integration $(PACKAGES)
+
+.PHONY: test-e2e
+test-e2e: first-build-notice ## Run the specs in the sandbox; PROCS=1 needs less memory
+	@exec hack/test.sh e2e $(PACKAGES)
 
 .PHONY: chaos
-chaos: first-build-notice ## Run shoots' lives under random faults; DURATION=20m (at most 90m) and SEED=n
+chaos: first-build-notice ## Take shoots from creation to deletion under random faults; DURATION=20m (at most 90m) and SEED=n
 	@seed=$${SEED:-$$(date +%s)}; echo "Chaos with SEED=$$seed"; \
-	  CHAOS_SEED=$$seed CHAOS_DURATION=$${DURATION:-20m} FOCUS='Chaos neither' PROCS=1 exec hack/test.sh ./test/e2e
+	  CHAOS_SEED=$$seed CHAOS_DURATION=$${DURATION:-20m} FOCUS='Chaos neither' PROCS=1 exec hack/test.sh e2e ./test/e2e
 
 .PHONY: bench
 bench: first-build-notice ## Measure the provider on a full seed; SHOOTS=250, and PROFILE=true for pprof files
 	go build -o bin/bench ./test/bench/cmd/bench
 	@exec bin/bench -shoots='$(or $(SHOOTS),250)' -profile='$(or $(PROFILE),false)'
 
-# Apart from `make test`, because the race detector needs a C compiler and its own build of all dependencies, which is
-# quicker unoptimized.
+# `make test` leaves this out, because the race detector needs a C compiler and its own build of all dependencies.
+# That build is quicker without optimization and debug information.
+RACE_FLAGS    = -race -gcflags='all=-N -l -dwarf=false'
+RACE_PACKAGES = ./internal/auditforwarder ./internal/jumphost ./internal/metal ./pkg/controller/healthcheck
+
 .PHONY: test-race
-test-race: ## Run the health checks' specs under the race detector
-	CGO_ENABLED=1 go test -race -gcflags='all=-N -l' -count=1 -vet=off ./pkg/controller/healthcheck
+test-race: ## Run the specs of the concurrent packages under the race detector
+	CGO_ENABLED=1 go test $(RACE_FLAGS) -count=1 -vet=off $(RACE_PACKAGES)
+
+# CI compiles for test-race while the other tests run.
+.PHONY: compile-race
+compile-race:
+	CGO_ENABLED=1 go list $(RACE_FLAGS) -test -export $(RACE_PACKAGES) >/dev/null
 
 .PHONY: lint
 lint: bin/golangci-lint ## Run golangci-lint and go vet; takes PACKAGES too

@@ -23,8 +23,9 @@ type Spec struct {
 	LogFile string
 }
 
-// RareCollections is an entry for Env. The tests are shorter of CPU than of memory.
-const RareCollections = "GOGC=400"
+// RareCollections is an entry for Env. It halves the work of the garbage collector, and lets a heap grow to three
+// times its live size. A higher value costs gigabytes, because the end-to-end tests run dozens of programs at once.
+const RareCollections = "GOGC=200"
 
 // Process is a started child.
 type Process struct {
