@@ -1,68 +1,58 @@
 package defaulting
 
 import (
-	"bytes"
 	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// document is a provider configuration as its author wrote it. Going through a Go type would drop the fields that the
-// type lacks, and add those that the author left out.
-type document []byte
-
-func documentOf(raw *runtime.RawExtension) document {
-	if raw == nil {
-		return nil
-	}
-	return raw.Raw
-}
-
-// replacing returns the document for the place of raw, and raw itself if they are equal.
-func (d document) replacing(raw *runtime.RawExtension) *runtime.RawExtension {
-	if bytes.Equal(d, documentOf(raw)) {
-		return raw
-	}
-	return &runtime.RawExtension{Raw: d}
-}
-
-// get returns nil for a value that is absent, null or an empty string.
-func (d document) get(path ...string) json.RawMessage {
-	for _, name := range path {
+// valueAt returns the JSON at a dotted path of a provider configuration, or nil if it is absent, null or an empty
+// string. The error means that the path leads through something other than an object.
+func valueAt(config *runtime.RawExtension, path string) (json.RawMessage, error) {
+	value := rawOf(config)
+	for name := range strings.SplitSeq(path, ".") {
 		var fields map[string]json.RawMessage
-		if json.Unmarshal(d, &fields) != nil {
-			return nil
+		if err := json.Unmarshal(value, &fields); len(value) > 0 && err != nil {
+			return nil, err
 		}
-		d = document(fields[name])
+		value = fields[name]
 	}
-	if len(d) == 0 || string(d) == "null" || string(d) == `""` {
+	if string(value) == "null" || string(value) == `""` {
+		return nil, nil
+	}
+	return value, nil
+}
+
+// withDefault sets the value at a dotted path unless there is one. It leaves a malformed configuration to validation.
+//
+// It patches the JSON, because a Go type would drop unknown fields and add omitted ones. The library is the one with
+// which the API server applies our patch, so the keys get the same order, which Gardener takes for part of the spec.
+func withDefault(config *runtime.RawExtension, path string, value json.RawMessage) *runtime.RawExtension {
+	if given, err := valueAt(config, path); value == nil || given != nil || err != nil {
+		return config
+	}
+	for _, name := range slices.Backward(strings.Split(path, ".")) {
+		value = fmt.Appendf(nil, "{%q:%s}", name, value)
+	}
+	// The merge fails only for an absent or null configuration, where the patch is the whole result.
+	if merged, err := jsonpatch.MergePatch(rawOf(config), value); err == nil {
+		value = merged
+	}
+	return &runtime.RawExtension{Raw: value}
+}
+
+func rawOf(config *runtime.RawExtension) json.RawMessage {
+	if config == nil {
 		return nil
 	}
-	return json.RawMessage(d)
+	return config.Raw
 }
 
-// fill sets a value that get does not find. It leaves a malformed document for validation to judge.
-func (d document) fill(value json.RawMessage, path ...string) document {
-	if value == nil || d.get(path...) != nil {
-		return d
-	}
-	if len(path) == 0 {
-		return document(value)
-	}
-	fields := map[string]json.RawMessage{}
-	if len(d) > 0 && string(d) != "null" && (json.Unmarshal(d, &fields) != nil || fields == nil) {
-		return d
-	}
-	child := document(fields[path[0]])
-	filled := child.fill(value, path[1:]...)
-	if bytes.Equal(filled, child) {
-		return d
-	}
-	fields[path[0]] = json.RawMessage(filled)
-	return document(encode(fields))
-}
-
-func encode[T bool | int32 | string | []string | map[string]json.RawMessage](value T) json.RawMessage {
+func encode[T bool | int32 | string | []string](value T) json.RawMessage {
 	encoded, _ := json.Marshal(value) // These types always have a JSON form.
 	return encoded
 }

@@ -18,6 +18,9 @@ import (
 
 // LikeGardener does to a new Shoot what gardener-apiserver does before it calls a webhook: the API's defaults, and the
 // versions and images that follow from the profile, which may be nil. What the profile cannot resolve stays as it is.
+//
+// It imitates the plugins ShootMutator and ShootResourceReservation, and a test compares it with them. ShootMutator
+// itself needs informers and a valid profile, and refuses a Shoot where validate has to go on and name all problems.
 func LikeGardener(shoot *gardencorev1beta1.Shoot, profile *gardencorev1beta1.CloudProfileSpec) {
 	gardencorev1beta1.SetObjectDefaults_Shoot(shoot)
 	reserveForKubelet(shoot)
@@ -78,7 +81,8 @@ func completeMachine(pool *gardencorev1beta1.Worker, profile *gardencorev1beta1.
 	hasCapabilities := func(version gardencorev1beta1.MachineImageVersion) bool {
 		return machineType == nil || v1beta1helper.AreCapabilitiesSupportedByImageFlavors(machineType.Capabilities, version.CapabilityFlavors, profile.MachineCapabilities)
 	}
-	// Either is enough for Gardener to settle on an image. Without capabilities, that makes it the profile's first.
+	// Gardener takes the first image that has the architecture or the capabilities. In a profile without capabilities,
+	// every image has the latter, so it takes the first of all.
 	i := slices.IndexFunc(profile.MachineImages, func(offered gardencorev1beta1.MachineImage) bool {
 		if machine.Image.Name != "" {
 			return offered.Name == machine.Image.Name
@@ -97,7 +101,7 @@ func completeMachine(pool *gardencorev1beta1.Worker, profile *gardencorev1beta1.
 		updatesInPlace := version.InPlaceUpdates != nil && version.InPlaceUpdates.Supported
 		return !hasArchitecture(version) || !hasCapabilities(version) || (v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) && !updatesInPlace)
 	}))
-	// A deprecated version is taken only for want of a supported one.
+	// A deprecated version is taken only if no supported one matches.
 	supported := resolveVersion(wanted, suitable, v1beta1helper.VersionIsSupported)
 	machine.Image.Version = new(resolveVersion(supported, suitable, v1beta1helper.VersionIsDeprecated))
 }
@@ -113,19 +117,12 @@ func resolveVersion(wanted string, offered []gardencorev1beta1.ExpirableVersion,
 		return wanted
 	}
 
-	var best *semver.Version
-	for _, candidate := range offered {
+	matching := slices.DeleteFunc(slices.Clone(offered), func(candidate gardencorev1beta1.ExpirableVersion) bool {
 		version, err := semver.NewVersion(candidate.Version)
-		if err != nil || !isEligible(candidate) {
-			continue
-		}
-		matches := wanted == "" || (version.Major() == prefix.Major() && (parts == 1 || version.Minor() == prefix.Minor()))
-		if matches && (best == nil || version.GreaterThan(best)) {
-			best = version
-		}
+		return err != nil || !isEligible(candidate) || (wanted != "" && (version.Major() != prefix.Major() || (parts == 2 && version.Minor() != prefix.Minor())))
+	})
+	if found, highest, _ := v1beta1helper.GetLatestQualifyingVersion(matching); found {
+		return highest.Version
 	}
-	if best == nil {
-		return wanted
-	}
-	return best.Original()
+	return wanted
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
-// resolveInPlaceVersions keeps rolling pools off the versions that a profile has for in-place pools. Gardener takes
-// "12.0" for the newest build only as long as the profile has no version of that spelling. A pool that got "12.0"
-// itself would roll to a build in each maintenance, and back with each apply of its manifest.
+// resolveInPlaceVersions keeps rolling pools off the versions that a profile offers to in-place pools. Gardener resolves
+// "12.0" to the newest build only if the profile has no version "12.0". A rolling pool that kept "12.0" would roll to a
+// build in each maintenance, and roll back with each apply of its manifest.
 func resolveInPlaceVersions(shoot, stored *gardencorev1beta1.Shoot, profile *validation.Profile) {
 	for i := range shoot.Spec.Provider.Workers {
 		pool := &shoot.Spec.Provider.Workers[i]
@@ -37,7 +37,7 @@ func resolveInPlaceVersions(shoot, stored *gardencorev1beta1.Shoot, profile *val
 			}
 			completeMachine(pool, others)
 		}
-		// The manifest that once gave the pool its build must stay valid. Gardener would refuse it as a downgrade.
+		// A pool keeps the build to which this version was once resolved. Gardener would refuse "12.0" as a downgrade.
 		if hasImage(pool, image.Name, wanted) && hasBuildOf(old, image.Name, wanted) && v1beta1helper.IsUpdateStrategyInPlace(old.UpdateStrategy) == isInPlace {
 			pool.Machine.Image.Version = new(*old.Machine.Image.Version)
 		}
@@ -57,7 +57,7 @@ func hasImage(pool *gardencorev1beta1.Worker, name, version string) bool {
 	return pool != nil && pool.Machine.Image != nil && pool.Machine.Image.Name == name && ptr.Deref(pool.Machine.Image.Version, "") == version
 }
 
-// KeepInPlaceImages takes out of an update each image version that would freeze a working in-place pool.
+// KeepInPlaceImages reverts each change of an image version that would freeze a working in-place pool.
 func KeepInPlaceImages(shoot, stored *gardencorev1beta1.Shoot, profile *validation.Profile) {
 	for _, pool := range shoot.Spec.Provider.Workers {
 		if old := validation.PoolNamed(stored, pool.Name); profile.UpdateFreezes(pool, old) {

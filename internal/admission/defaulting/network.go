@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -12,7 +11,7 @@ import (
 // network holds the defaults for one networking extension.
 type network struct {
 	fields []networkField
-	// overlayFields are further fields by which a user chooses how pods' traffic is routed.
+	// overlayFields have no default. A user turns on an overlay network with them.
 	overlayFields []string
 	kubeProxy     bool
 }
@@ -21,16 +20,17 @@ type networkField struct {
 	// path is separated by dots.
 	path  string
 	value json.RawMessage
-	role  fieldRole
+	kind  fieldKind
 }
 
-type fieldRole int
+// fieldKind says how a field relates to the way in which pods' traffic is routed.
+type fieldKind int
 
 const (
-	independent fieldRole = iota
+	independent fieldKind = iota
 	// choosesRouting marks a field whose other values select an overlay or another way to route.
 	choosesRouting
-	// needsRouting marks a default that would break such a choice.
+	// needsRouting marks a default that works only with the default routing.
 	needsRouting
 )
 
@@ -68,27 +68,26 @@ func cilium(o *overrides) network {
 	}
 }
 
-// complete fills each field that the configuration lacks with what valueOf gives for it.
+// complete gives each field that the configuration lacks the value from valueOf. If the user has chosen another way to
+// route, only the fields that are independent of the routing are filled.
 func (n network) complete(config *runtime.RawExtension, valueOf func(networkField) json.RawMessage) *runtime.RawExtension {
-	given := documentOf(config)
-	ownRouting := n.hasOwnRouting(given, valueOf)
-	completed := given
+	ownRouting := n.hasOwnRouting(config, valueOf)
 	for _, field := range n.fields {
-		if field.role == independent || !ownRouting {
-			completed = completed.fill(valueOf(field), strings.Split(field.path, ".")...)
+		if field.kind == independent || !ownRouting {
+			config = withDefault(config, field.path, valueOf(field))
 		}
 	}
-	return completed.replacing(config)
+	return config
 }
 
-func (n network) hasOwnRouting(config document, valueOf func(networkField) json.RawMessage) bool {
-	// An IPIP pool is Calico's own default, and its mode decides.
+func (n network) hasOwnRouting(config *runtime.RawExtension, valueOf func(networkField) json.RawMessage) bool {
+	// An IPIP pool is Calico's own default. It is an overlay only if ipv4.mode says so.
 	noOverlay := []string{`false`, `"Never"`, `"ipip"`}
 	return slices.ContainsFunc(n.overlayFields, func(path string) bool {
-		value := config.get(strings.Split(path, ".")...)
+		value, _ := valueAt(config, path)
 		return value != nil && !slices.Contains(noOverlay, string(value))
 	}) || slices.ContainsFunc(n.fields, func(field networkField) bool {
-		value := config.get(strings.Split(field.path, ".")...)
-		return field.role == choosesRouting && value != nil && !bytes.Equal(value, valueOf(field))
+		value, _ := valueAt(config, field.path)
+		return field.kind == choosesRouting && value != nil && !bytes.Equal(value, valueOf(field))
 	})
 }

@@ -3,6 +3,7 @@ package defaulting
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -12,9 +13,9 @@ import (
 )
 
 const (
-	// gardenersMask is what Gardener's defaulting has made of a Shoot that names neither a mask nor maxPods.
-	gardenersMask = 24
-	ipv4Bits      = 32
+	// gardenerDefaultMask is the mask that Gardener gives a Shoot that names neither a mask nor maxPods.
+	gardenerDefaultMask = 24
+	ipv4Bits            = 32
 )
 
 // podsPerNode leaves out a range's first and last address, as Gardener does.
@@ -23,19 +24,20 @@ func podsPerNode(mask int32) int32 {
 }
 
 func (s *Settings) defaultPodsPerNode(shoot *gardencorev1beta1.Shoot, report *validation.Report) {
-	kubelet, manager := shoot.Spec.Kubernetes.Kubelet, shoot.Spec.Kubernetes.KubeControllerManager
-	if kubelet == nil || kubelet.MaxPods != nil || manager == nil || manager.NodeCIDRMaskSize == nil || hasIPv6(shoot) {
+	kubelet, kcm := shoot.Spec.Kubernetes.Kubelet, shoot.Spec.Kubernetes.KubeControllerManager
+	isIPv6 := slices.Contains(shoot.Spec.Networking.IPFamilies, gardencorev1beta1.IPFamilyIPv6)
+	if kubelet == nil || kubelet.MaxPods != nil || kcm == nil || kcm.NodeCIDRMaskSize == nil || isIPv6 {
 		return
 	}
-	if mask := *manager.NodeCIDRMaskSize; mask == gardenersMask && mask != s.nodeCIDRMaskSize {
+	if mask := *kcm.NodeCIDRMaskSize; mask == gardenerDefaultMask && mask != s.nodeCIDRMaskSize {
 		if !suitsPools(s.nodeCIDRMaskSize, shoot) {
 			return
 		}
-		manager.NodeCIDRMaskSize = new(s.nodeCIDRMaskSize)
+		kcm.NodeCIDRMaskSize = new(s.nodeCIDRMaskSize)
 		report.Warn(maskPath(), fmt.Sprintf("set to %d, with kubelet.maxPods %d, and cannot change later; to have %d, set maxPods yourself",
-			s.nodeCIDRMaskSize, s.maxPods, gardenersMask))
+			s.nodeCIDRMaskSize, s.maxPods, gardenerDefaultMask))
 	}
-	if podsPerNode(*manager.NodeCIDRMaskSize) >= s.maxPods {
+	if podsPerNode(*kcm.NodeCIDRMaskSize) >= s.maxPods {
 		kubelet.MaxPods = new(s.maxPods)
 	}
 }
@@ -53,21 +55,22 @@ func suitsPools(mask int32, shoot *gardencorev1beta1.Shoot) bool {
 	return err == nil && pods.Bits() <= int(mask) && nodes <= 1<<(int(mask)-pods.Bits())
 }
 
-// keepPodsPerNode lets the manifest that created a shoot be applied again.
+// keepPodsPerNode restores the mask and maxPods that a shoot got at its creation. The mask is immutable, so Gardener
+// would otherwise refuse the shoot's original manifest.
 func (s *Settings) keepPodsPerNode(shoot, stored *gardencorev1beta1.Shoot, report *validation.Report) {
-	kubelet, manager := shoot.Spec.Kubernetes.Kubelet, shoot.Spec.Kubernetes.KubeControllerManager
-	oldKubelet, oldManager := stored.Spec.Kubernetes.Kubelet, stored.Spec.Kubernetes.KubeControllerManager
-	if kubelet == nil || manager == nil || oldKubelet == nil || oldManager == nil {
+	kubelet, kcm := shoot.Spec.Kubernetes.Kubelet, shoot.Spec.Kubernetes.KubeControllerManager
+	oldKubelet, oldKCM := stored.Spec.Kubernetes.Kubelet, stored.Spec.Kubernetes.KubeControllerManager
+	if kubelet == nil || kcm == nil || oldKubelet == nil || oldKCM == nil {
 		return
 	}
-	mask, oldMask := ptr.Deref(manager.NodeCIDRMaskSize, 0), ptr.Deref(oldManager.NodeCIDRMaskSize, 0)
+	mask, oldMask := ptr.Deref(kcm.NodeCIDRMaskSize, 0), ptr.Deref(oldKCM.NodeCIDRMaskSize, 0)
 	switch {
 	case mask == oldMask || oldMask == 0:
 	case mask == maskIfUnset(shoot):
-		manager.NodeCIDRMaskSize = new(oldMask)
-	case mask == gardenersMask && oldMask == s.nodeCIDRMaskSize && ptr.Deref(kubelet.MaxPods, 0) == s.maxPods:
-		// The manifest names the very mask that was replaced at creation.
-		manager.NodeCIDRMaskSize = new(oldMask)
+		kcm.NodeCIDRMaskSize = new(oldMask)
+	case mask == gardenerDefaultMask && oldMask == s.nodeCIDRMaskSize && ptr.Deref(kubelet.MaxPods, 0) == s.maxPods:
+		// The manifest names Gardener's default mask, which defaultPodsPerNode replaced at the creation.
+		kcm.NodeCIDRMaskSize = new(oldMask)
 		report.Warn(maskPath(), fmt.Sprintf("stays %d, as it cannot change", oldMask))
 	}
 	if kubelet.MaxPods == nil && oldKubelet.MaxPods != nil {

@@ -28,11 +28,11 @@ type Settings struct {
 	networkType, podsCIDR, servicesCIDR string
 	networks                            map[string]network
 
-	// Unknown lists the DEFAULTER_ variables that mean nothing. They stop no start, as values files carry retired keys.
+	// Unknown lists the DEFAULTER_ variables that are not read. They are no error, because values files have obsolete keys.
 	Unknown []string
 }
 
-// FromEnvironment reads the overrides among variables of the form NAME=value. An empty one is unset. The error names
+// FromEnvironment reads the overrides among variables of the form NAME=value. An empty value counts as unset. The error names
 // every variable that cannot be used.
 func FromEnvironment(environment []string) (*Settings, error) {
 	o := &overrides{values: map[string]string{}}
@@ -49,7 +49,7 @@ func FromEnvironment(environment []string) (*Settings, error) {
 		servicesCIDR: override(o, "SERVICESCIDR", "10.248.0.0/18", "an IPv4 CIDR such as 10.248.0.0/18", isNetwork),
 		networks:     map[string]network{"calico": calico(o), "cilium": cilium(o)},
 	}
-	// More pods than the usual range holds bring a wider one with them.
+	// The default mask widens until a node's range holds maxPods.
 	mask := int32(23)
 	for podsPerNode(mask) < s.maxPods {
 		mask--
@@ -74,36 +74,36 @@ type overrides struct {
 	errs   []error
 }
 
-func override[T any](o *overrides, suffix string, standard T, expected string, parse func(string) (T, bool)) T {
+func override[T any](o *overrides, suffix string, fallback T, expected string, parse func(string) (T, bool)) T {
 	name := variablePrefix + suffix
 	text, given := o.values[name]
 	if !given {
-		return standard
+		return fallback
 	}
 	delete(o.values, name)
 	value, ok := parse(text)
 	if !ok {
 		o.errs = append(o.errs, fmt.Errorf("%s: %q must be %s", name, text, expected))
-		return standard
+		return fallback
 	}
 	return value
 }
 
-func (o *overrides) number(suffix string, standard, least, most int32) int32 {
-	return override(o, suffix, standard, fmt.Sprintf("a whole number from %d to %d", least, most), func(text string) (int32, bool) {
+func (o *overrides) number(suffix string, fallback, lowest, highest int32) int32 {
+	return override(o, suffix, fallback, fmt.Sprintf("a whole number from %d to %d", lowest, highest), func(text string) (int32, bool) {
 		number, err := strconv.ParseInt(text, 10, 32)
-		return int32(number), err == nil && int32(number) >= least && int32(number) <= most
+		return int32(number), err == nil && int32(number) >= lowest && int32(number) <= highest
 	})
 }
 
-func (o *overrides) boolean(suffix string, standard bool) bool {
-	return override(o, suffix, standard, "true or false", func(text string) (bool, bool) {
+func (o *overrides) boolean(suffix string, fallback bool) bool {
+	return override(o, suffix, fallback, "true or false", func(text string) (bool, bool) {
 		value, err := strconv.ParseBool(text)
 		return value, err == nil
 	})
 }
 
-// choice takes the first of the allowed values as the standard.
+// choice defaults to the first of the allowed values.
 func (o *overrides) choice(suffix string, allowed ...string) string {
 	return override(o, suffix, allowed[0], "one of "+strings.Join(allowed, ", "), func(text string) (string, bool) {
 		return text, slices.Contains(allowed, text)

@@ -3,8 +3,6 @@ package defaulting
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
-	"strings"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -16,19 +14,19 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 )
 
-// Apply completes a Shoot that has been through Gardener's own defaulting. stored is nil for a new one; in an update,
-// a missing value is the stored one, since today's default might replace a machine. The profile may be nil.
+// Apply completes a Shoot that has been through Gardener's own defaulting. stored is nil for a new Shoot, and the profile
+// may be nil. On an update, a missing field gets its stored value, because today's default might replace a machine.
 //
-// It refuses nothing, so that validation can name every problem in one reply.
+// Apply refuses nothing, so that validation can name every problem in one reply.
 func (s *Settings) Apply(shoot, stored *gardencorev1beta1.Shoot, profile *validation.Profile) []validation.Warning {
-	if IsSettled(shoot, stored) {
+	if !NeedsDefaults(shoot, stored) {
 		return nil
 	}
 	var report validation.Report
 	completeFirewall(shoot, stored, profile)
 	resolveInPlaceVersions(shoot, stored, profile)
 	s.completeNetworking(shoot, stored)
-	s.adviseOnKubeProxy(shoot, stored, &report)
+	s.warnOfKubeProxy(shoot, stored, &report)
 	if stored == nil {
 		s.defaultPodsPerNode(shoot, &report)
 	} else {
@@ -37,31 +35,32 @@ func (s *Settings) Apply(shoot, stored *gardencorev1beta1.Shoot, profile *valida
 	return report.Warnings
 }
 
-// IsSettled reports whether Apply has nothing to do, whatever the profile says.
-func IsSettled(shoot, stored *gardencorev1beta1.Shoot) bool {
-	return v1beta1helper.IsWorkerless(shoot) || (stored != nil && equality.Semantic.DeepEqual(shoot.Spec, stored.Spec))
+// NeedsDefaults is false for a workerless Shoot and for an update that leaves the spec as it is.
+func NeedsDefaults(shoot, stored *gardencorev1beta1.Shoot) bool {
+	return !v1beta1helper.IsWorkerless(shoot) && (stored == nil || !equality.Semantic.DeepEqual(shoot.Spec, stored.Spec))
 }
 
 func completeFirewall(shoot, stored *gardencorev1beta1.Shoot, profile *validation.Profile) {
-	provider := &shoot.Spec.Provider
-	config := documentOf(provider.InfrastructureConfig)
-	if len(config) == 0 || len(config) > validation.MaxShootConfigSize {
+	const imagePath, sizePath = "firewall.image", "firewall.size"
+	config := shoot.Spec.Provider.InfrastructureConfig
+	if length := len(rawOf(config)); length == 0 || length > validation.MaxShootConfigSize {
 		return
 	}
 	if stored != nil {
-		for _, name := range []string{"image", "size"} {
-			config = config.fill(documentOf(stored.Spec.Provider.InfrastructureConfig).get("firewall", name), "firewall", name)
+		for _, path := range []string{imagePath, sizePath} {
+			value, _ := valueAt(stored.Spec.Provider.InfrastructureConfig, path)
+			config = withDefault(config, path, value)
 		}
 	}
-	if offer := profile.OfferIn(validation.PartitionOf(shoot)); offer != nil && shoot.DeletionTimestamp == nil {
+	if offer := profile.OfferIn(validation.InfrastructureOf(shoot).PartitionID); offer != nil && shoot.DeletionTimestamp == nil {
 		if image := firewall.DefaultImage(offer.FirewallImages); image != "" {
-			config = config.fill(encode(image), "firewall", "image")
+			config = withDefault(config, imagePath, encode(image))
 		}
 		if size := cmp.Or(offer.FirewallTypes...); size != "" {
-			config = config.fill(encode(size), "firewall", "size")
+			config = withDefault(config, sizePath, encode(size))
 		}
 	}
-	provider.InfrastructureConfig = config.replacing(provider.InfrastructureConfig)
+	shoot.Spec.Provider.InfrastructureConfig = config
 }
 
 func (s *Settings) completeNetworking(shoot, stored *gardencorev1beta1.Shoot) {
@@ -81,21 +80,23 @@ func (s *Settings) completeNetworking(shoot, stored *gardencorev1beta1.Shoot) {
 
 	network, known := s.networks[*networking.Type]
 	switch {
-	case !known || len(documentOf(networking.ProviderConfig)) > validation.MaxShootConfigSize:
+	case !known || len(rawOf(networking.ProviderConfig)) > validation.MaxShootConfigSize:
 	case stored == nil:
 		networking.ProviderConfig = network.complete(networking.ProviderConfig, func(field networkField) json.RawMessage { return field.value })
-	case len(documentOf(networking.ProviderConfig)) == 0:
+	case len(rawOf(networking.ProviderConfig)) == 0:
 		networking.ProviderConfig = old.ProviderConfig.DeepCopy()
 	default:
-		// A running network gets nothing that it does not have already.
+		// A running network gets only its stored values back, and no new default.
 		networking.ProviderConfig = network.complete(networking.ProviderConfig, func(field networkField) json.RawMessage {
-			return documentOf(old.ProviderConfig).get(strings.Split(field.path, ".")...)
+			value, _ := valueAt(old.ProviderConfig, field.path)
+			return value
 		})
 	}
 }
 
-// adviseOnKubeProxy cannot default: Gardener has turned kube-proxy on by now, and that looks like the user's choice.
-func (s *Settings) adviseOnKubeProxy(shoot, stored *gardencorev1beta1.Shoot, report *validation.Report) {
+// warnOfKubeProxy warns instead of defaulting. Gardener has enabled kube-proxy before it calls the webhook, and the
+// webhook cannot tell that from the user's own choice.
+func (s *Settings) warnOfKubeProxy(shoot, stored *gardencorev1beta1.Shoot, report *validation.Report) {
 	isOn := func(shoot *gardencorev1beta1.Shoot) bool {
 		return shoot != nil && v1beta1helper.KubeProxyEnabled(shoot.Spec.Kubernetes.KubeProxy)
 	}
@@ -104,8 +105,4 @@ func (s *Settings) adviseOnKubeProxy(shoot, stored *gardencorev1beta1.Shoot, rep
 		report.Warn(field.NewPath("spec", "kubernetes", "kubeProxy", "enabled"),
 			"is true, which is Gardener's default; "+networkType+" is meant to replace kube-proxy here, so set it to false")
 	}
-}
-
-func hasIPv6(shoot *gardencorev1beta1.Shoot) bool {
-	return slices.Contains(shoot.Spec.Networking.IPFamilies, gardencorev1beta1.IPFamilyIPv6)
 }

@@ -39,7 +39,7 @@ func compareJSON(path *field.Path, from, to json.RawMessage) (causes []Cause) {
 		case strings.ContainsAny(name, "./"):
 			child = path.Key(name)
 		case name == "providerConfig" && !bytes.Equal(fromFields[name], toFields[name]):
-			// It belongs to another extension, and may be of any depth and hold anything.
+			// A providerConfig belongs to another extension. It may be of any depth and hold secrets, so it is not quoted.
 			causes = append(causes, Cause{Field: child.String()})
 			continue
 		}

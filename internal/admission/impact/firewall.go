@@ -74,14 +74,14 @@ func predictFirewall(before, after *extensionscontroller.Cluster) (Change, error
 }
 
 func deploymentOf(s *shoot.Shoot, live *firewallv2.FirewallDeployment) (*firewallv2.FirewallDeployment, error) {
-	// The node network never changes, and the key only with the access.
+	// The node network never changes, so it is left empty. The SSH key changes only when SSH access does.
 	values := firewall.Values{Shoot: s}
 	if s.SSHAccess {
 		values.SSHPublicKey = "the shoot's key"
 	}
 	deployment, err := firewall.Deployment(values, live)
 	if err == nil {
-		// As the manager defaults it.
+		// firewall-controller-manager applies this default.
 		deployment.Spec.Strategy = cmp.Or(deployment.Spec.Strategy, firewallv2.StrategyRollingUpdate)
 	}
 	return deployment, err
@@ -138,7 +138,7 @@ func explainFirewallRoll(change *Change, old, current *shoot.Shoot, live, wanted
 	}
 }
 
-// timeouts are not part of the deployment.
+// timeouts are compared separately, because the FirewallDeployment does not hold them.
 func timeouts(config metalv1alpha1.Firewall) []*metav1.Duration {
 	return []*metav1.Duration{config.FirewallHealthTimeout, config.FirewallCreateTimeout}
 }

@@ -83,7 +83,7 @@ func (in hashInputs) hash() (string, error) {
 	return machines.Hash(pool, &extensionscontroller.Cluster{Shoot: shoot}, "")
 }
 
-// differsFrom is only for inputs that hash has accepted.
+// differsFrom compares the hashes. It ignores errors, because the caller has computed both hashes before.
 func (in hashInputs) differsFrom(other hashInputs) bool {
 	hash, _ := in.hash()
 	otherHash, _ := other.hash()
@@ -140,7 +140,7 @@ func nodeLocalDNSPath() *field.Path {
 }
 
 // hashCauses returns the edits that reach the hash: those whose undoing changes it. The hash itself decides whether a
-// pool rolls, so an input that is not listed above costs only its name.
+// pool rolls. If hashFields lacks an input, the roll is still predicted, with the pool as its cause.
 func hashCauses(path *field.Path, before, after hashInputs) (causes []Cause) {
 	if !after.differsFrom(before) {
 		return nil

@@ -1,5 +1,5 @@
-// Package impact predicts what an edit of a Shoot does to its servers. Admission and the plan command share it, and it
-// asks Gardener's key function and the controllers' own code.
+// Package impact predicts what an edit of a Shoot does to its servers. Admission and the plan command share it. It
+// computes hashes and firewalls with the code that Gardener and our controllers use.
 package impact
 
 import (
@@ -23,26 +23,26 @@ const (
 	Free    Effect = "free"
 )
 
-// Change is the verdict on a pool or on the firewall. Its JSON is part of what `plan -o json` prints.
+// Change is the prediction for a pool or for the firewall. Its JSON is part of what `plan -o json` prints.
 type Change struct {
 	// Pool is empty for the firewall.
 	Pool   string `json:"pool,omitempty"`
 	Effect Effect `json:"effect"`
 	// Causes are the fields that lead to the effect.
 	Causes []Cause `json:"causes"`
-	// Size is that of the servers after the edit, or of those that go.
+	// Size is the size of the servers after the edit. For a removed pool it is the size that the pool had.
 	Size string `json:"size"`
-	// Replaced and Freed servers lose their disks. Added ones come on top.
+	// Replaced and Freed servers lose their disks. Added servers are additional ones.
 	Replaced Count `json:"replaced"`
 	Freed    Count `json:"freed"`
 	Added    Count `json:"added"`
-	// Spare is how many free servers of the size all that takes.
+	// Spare is how many free servers of the size the change needs.
 	Spare Count `json:"spare"`
-	// Offline holds if the shoot has no firewall for a while.
+	// Offline is true if the shoot has no firewall for a while.
 	Offline bool `json:"offline"`
 	// Protection is set for a pool whose servers are replaced or freed.
 	Protection Protection `json:"protection,omitempty"`
-	// Releases holds if the edit gives a consent, which lets go the nodes that an earlier cause has left waiting.
+	// Releases is true if the edit gives a consent. Nodes that wait for it since an earlier edit are then wiped.
 	Releases bool     `json:"releases"`
 	Notes    []string `json:"notes"`
 }
@@ -77,9 +77,9 @@ func (c *Change) note(text string) {
 	c.Notes = append(c.Notes, text)
 }
 
-// Predict returns the verdict on the pools and then on the firewall. Before is nil for a new shoot. Both have been
-// through the garden's defaults, and before is taken to be what runs. If the firewall cannot be judged, the verdict on
-// the pools comes with the error. The configuration is nil if it is not known.
+// Predict returns a Change for each pool, and then one for the firewall. Both Shoots have the garden's defaults. before
+// is assumed to be what runs, and is nil for a new shoot. config is nil if it is not known. If only the firewall's
+// prediction fails, the pools' changes are returned with the error.
 func Predict(before, after *extensionscontroller.Cluster, config *configv1alpha1.ControllerConfiguration) ([]Change, error) {
 	if v1beta1helper.IsWorkerless(after.Shoot) {
 		return []Change{}, nil
@@ -88,7 +88,7 @@ func Predict(before, after *extensionscontroller.Cluster, config *configv1alpha1
 	if before != nil {
 		stored = before.Shoot
 	}
-	changes, err := Pools(stored, after.Shoot)
+	changes, err := predictPools(stored, after.Shoot)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,8 @@ func AsksForMaintenance(before, after *gardencorev1beta1.Shoot) bool {
 	return slices.Contains(operationsIn(after, annotation), operation) && !hasAlready(before, annotation, operation)
 }
 
-// hasAlready holds only for the garden's copy. From a file, Gardener has taken the operation since, and each apply asks anew.
+// hasAlready reports whether the garden already has the operation. An old Shoot from a user's file does not count:
+// Gardener has removed the operation since, so each apply requests it again.
 func hasAlready(before *gardencorev1beta1.Shoot, annotation, operation string) bool {
 	return !before.CreationTimestamp.IsZero() && slices.Contains(operationsIn(before, annotation), operation)
 }

@@ -16,8 +16,8 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// Pools returns the verdict on each pool, the removed ones last. Before is nil for a new shoot.
-func Pools(before, after *gardencorev1beta1.Shoot) (changes []Change, err error) {
+// predictPools returns a Change for each pool, the removed ones last. before is nil for a new shoot.
+func predictPools(before, after *gardencorev1beta1.Shoot) (changes []Change, err error) {
 	before = cmp.Or(before, &gardencorev1beta1.Shoot{})
 	remaining := map[string]gardencorev1beta1.Worker{}
 	for _, worker := range before.Spec.Provider.Workers {
@@ -29,7 +29,7 @@ func Pools(before, after *gardencorev1beta1.Shoot) (changes []Change, err error)
 		delete(remaining, worker.Name)
 		change := newChange(worker.Name, worker.Machine.Type)
 		if exists {
-			err = poolEdit{path: workers.Index(i), before: before, after: after, old: old, current: worker}.judge(&change)
+			err = poolEdit{path: workers.Index(i), before: before, after: after, old: old, current: worker}.predict(&change)
 		} else {
 			change.Effect, change.Added = Create, exactly(sizeOf(after, worker).Min)
 			change.Spare = change.Added
@@ -55,14 +55,14 @@ func sizeOf(shoot *gardencorev1beta1.Shoot, worker gardencorev1beta1.Worker) Cou
 	return Count{Min: int(worker.Minimum), Max: int(worker.Maximum)}
 }
 
-// poolEdit is a pool that is there before and after.
+// poolEdit is a pool that exists both before and after an edit.
 type poolEdit struct {
 	path          *field.Path
 	before, after *gardencorev1beta1.Shoot
 	old, current  gardencorev1beta1.Worker
 }
 
-func (e poolEdit) judge(change *Change) error {
+func (e poolEdit) predict(change *Change) error {
 	causes, err := e.updateCauses(change)
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func (e poolEdit) judge(change *Change) error {
 	return nil
 }
 
-// updateCauses returns what gives the pool a new MachineSet.
+// updateCauses returns the edits that give the pool a new MachineSet.
 func (e poolEdit) updateCauses(change *Change) ([]Cause, error) {
 	before, after := inputsOf(e.before, e.old), inputsOf(e.after, e.current)
 	// Only Gardener writes the status.
@@ -124,7 +124,7 @@ func (e poolEdit) updateCauses(change *Change) ([]Cause, error) {
 	unpinned := Cause{Field: annotationPath(metalv1alpha1.AnnotationKeepWorkerHash), From: "set"}
 	switch {
 	case isPinned(e.after):
-		// A takeover asks for the annotation just where another hash runs than the Shoot gives.
+		// takeover-check asks for this annotation where the running hash differs from the computed one, so a difference is no error.
 		if stated, isStated := e.after.Annotations[ownHash]; isStated && stated != live {
 			change.note(fmt.Sprintf("the Worker fails, and replaces nothing, unless the pool runs with the hash %q", stated))
 		}
@@ -147,7 +147,7 @@ func isPinned(shoot *gardencorev1beta1.Shoot) bool {
 	return metav1.HasAnnotation(shoot.ObjectMeta, metalv1alpha1.AnnotationKeepWorkerHash)
 }
 
-// count covers the smallest and the largest size that the pool can have now.
+// count fills in the ranges of machines, from the smallest and the largest size that the pool can have now.
 func (e poolEdit) count(change *Change, updates bool) (keepsMachines bool) {
 	now, allowed := sizeOf(e.before, e.old), sizeOf(e.after, e.current)
 	for i, running := range []int{now.Min, now.Max} {
@@ -169,7 +169,7 @@ func (e poolEdit) count(change *Change, updates bool) (keepsMachines bool) {
 	return keepsMachines
 }
 
-// roll follows machine-controller-manager, which starts an in-place update too by adding the surge.
+// roll imitates machine-controller-manager's surge. An automatic in-place update starts with the surge too.
 func (e poolEdit) roll(running, wanted int) (replaced, spare int) {
 	// Gardener has refused a surge that does not parse.
 	surge, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(e.current.MaxSurge, intstr.FromInt32(0)), wanted, true)
@@ -180,7 +180,7 @@ func (e poolEdit) roll(running, wanted int) (replaced, spare int) {
 	case v1beta1helper.IsUpdateStrategyInPlace(e.current.UpdateStrategy):
 		return min(replaced, surge), spare
 	case e.old.Machine.Type != e.current.Machine.Type:
-		// The freed servers are of no use to it.
+		// The freed servers have the old size, so the roll cannot reuse them.
 		return replaced, wanted
 	}
 	return replaced, spare

@@ -1,12 +1,14 @@
 package impact
 
 import (
+	"cmp"
 	"slices"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -31,7 +33,7 @@ type consentEdit struct {
 	config *configv1alpha1.ControllerConfiguration
 }
 
-// explain adds to the verdicts on the pools whether their nodes wait, and whether the edit lets held nodes go.
+// explain adds to the pools' changes whether their nodes wait for consent, and whether the edit releases waiting nodes.
 func (e consentEdit) explain(pools []Change) {
 	for i := range pools {
 		change := &pools[i]
@@ -56,11 +58,8 @@ func (e consentEdit) explain(pools []Change) {
 
 func (e consentEdit) explainProtection(change *Change) {
 	const waits = "nodes with local volumes are protected and will wait for consent"
-	pool, _ := findPool(e.after, change.Pool)
-	if pool == nil {
-		// A removed pool keeps the consent that it had.
-		pool, _ = findPool(e.before, change.Pool)
-	}
+	// A removed pool keeps the consent that it had.
+	pool := cmp.Or(validation.PoolNamed(e.after, change.Pool), validation.PoolNamed(e.before, change.Pool))
 	var note string
 	switch {
 	case e.isOff():
@@ -80,7 +79,7 @@ func (e consentEdit) explainProtection(change *Change) {
 // newConsents returns the annotations with which the edit consents for a pool that exists already. The pool's size does
 // not matter, because a shoot that is meant to hibernate may still have held nodes.
 func (e consentEdit) newConsents(name string) (causes []Cause) {
-	old, _ := findPool(e.before, name)
+	old := validation.PoolNamed(e.before, name)
 	if old == nil || metalv1alpha1.AllowsWipe(e.before.Annotations) {
 		return nil
 	}
@@ -90,8 +89,10 @@ func (e consentEdit) newConsents(name string) (causes []Cause) {
 		}
 	}
 	compare(field.NewPath("metadata"), e.before.Annotations, e.after.Annotations)
-	if current, path := findPool(e.after, name); current != nil {
-		compare(path, old.Annotations, current.Annotations)
+	for i, current := range e.after.Spec.Provider.Workers {
+		if current.Name == name {
+			compare(field.NewPath("spec", "provider", "workers").Index(i), old.Annotations, current.Annotations)
+		}
 	}
 	return causes
 }
@@ -102,14 +103,4 @@ func (e consentEdit) isOff() bool {
 
 func (e consentEdit) hibernates() bool {
 	return v1beta1helper.HibernationIsEnabled(e.after) || (hibernatesOnSchedule(e.after) && !hibernatesOnSchedule(e.before))
-}
-
-// findPool returns nil if the Shoot has no pool of that name.
-func findPool(shoot *gardencorev1beta1.Shoot, name string) (*gardencorev1beta1.Worker, *field.Path) {
-	pools := shoot.Spec.Provider.Workers
-	i := slices.IndexFunc(pools, func(pool gardencorev1beta1.Worker) bool { return pool.Name == name })
-	if i < 0 {
-		return nil, nil
-	}
-	return &pools[i], field.NewPath("spec", "provider", "workers").Index(i)
 }

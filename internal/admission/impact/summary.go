@@ -15,30 +15,30 @@ func (c Change) Subject() string {
 	return "pool " + c.Pool
 }
 
-// Verdict puts all but the causes and the notes into words.
+// Verdict summarizes the change in one line, without its causes and notes.
 func (c Change) Verdict() string {
 	var parts []string
-	say := func(applies bool, text string) {
+	add := func(applies bool, text string) {
 		if applies {
 			parts = append(parts, text)
 		}
 	}
-	say(c.Effect == None, "changes nothing")
-	say(c.Effect == Live, "applies live")
-	say(c.Effect == InPlace, "updates in place")
-	say(c.Effect == Create && c.Added.Max == 0, "starts without machines")
-	say(c.Effect == Free && !c.Wipes(), "goes, and has no machines")
-	say(c.Replaced.Max > 0, "REPLACES "+c.Replaced.of("machine")+c.wiping(c.Replaced))
-	say(c.Freed.Max > 0, "FREES "+c.Freed.of("machine")+c.wiping(c.Freed))
-	say(c.Releases, "RELEASES any node that waits for consent and wipes its disks")
-	say(c.Offline, "takes the shoot OFFLINE")
+	add(c.Effect == None, "changes nothing")
+	add(c.Effect == Live, "applies live")
+	add(c.Effect == InPlace, "updates in place")
+	add(c.Effect == Create && c.Added.Max == 0, "starts without machines")
+	add(c.Effect == Free && !c.Wipes(), "goes, and has no machines")
+	add(c.Replaced.Max > 0, "REPLACES "+c.Replaced.of("machine")+c.wiping(c.Replaced))
+	add(c.Freed.Max > 0, "FREES "+c.Freed.of("machine")+c.wiping(c.Freed))
+	add(c.Releases, "RELEASES any node that waits for consent and wipes its disks")
+	add(c.Offline, "takes the shoot OFFLINE")
 	if c.Added == c.Spare {
-		say(c.Added.Max > 0, "allocates "+c.Added.of("server")+" of size "+c.Size)
+		add(c.Added.Max > 0, "allocates "+c.Added.of("server")+" of size "+c.Size)
 	} else {
-		say(c.Added.Max > 0, "adds "+c.Added.of("machine"))
-		say(c.Spare.Max > 0, "needs "+c.Spare.of("spare server")+" of size "+c.Size)
+		add(c.Added.Max > 0, "adds "+c.Added.of("machine"))
+		add(c.Spare.Max > 0, "needs "+c.Spare.of("spare server")+" of size "+c.Size)
 	}
-	say(c.Replaced.Max > 0 && c.Spare.Max == 0, "needs no spare server")
+	add(c.Replaced.Max > 0 && c.Spare.Max == 0, "needs no spare server")
 	return strings.Join(parts, "; ")
 }
 

@@ -24,7 +24,7 @@ const (
 	maxAuditReplicas = 10
 )
 
-// ReadAuditConfig decodes and checks the providerConfig of a shoot's metal-audit. It names the outputs that have no name.
+// ReadAuditConfig decodes and checks the providerConfig of a shoot's metal-audit. An output without a name gets its type.
 func ReadAuditConfig(object *gardencorev1beta1.Shoot, raw *runtime.RawExtension) (config metalv1alpha1.AuditConfig, report Report) {
 	path := extensionConfigPath(object, metalv1alpha1.AuditExtensionType)
 	report = embedded{path, "AuditConfig", MaxShootConfigSize}.decode(raw, &config, &config.TypeMeta, func(r *Report) {
@@ -56,7 +56,8 @@ func (r *Report) checkOutputs(path *field.Path, outputs []metalv1alpha1.AuditOut
 	if len(outputs) == 0 {
 		r.Add(field.Required(path, "needs at least one output"))
 	}
-	if !r.checkCount(path, len(outputs), maxAuditOutputs) {
+	if len(outputs) > maxAuditOutputs {
+		r.Add(field.TooMany(path, len(outputs), maxAuditOutputs))
 		return
 	}
 	types := []string{string(metalv1alpha1.AuditOutputStdout), string(metalv1alpha1.AuditOutputSplunk), string(metalv1alpha1.AuditOutputHTTPS)}
@@ -89,7 +90,7 @@ func (r *Report) checkOutputs(path *field.Path, outputs []metalv1alpha1.AuditOut
 
 func (r *Report) checkReceiver(path *field.Path, output metalv1alpha1.AuditOutput, resources []gardencorev1beta1.NamedResourceReference) {
 	if strings.HasPrefix(output.URL, "https://") {
-		r.checkEndpoint(path.Child("url"), output.URL)
+		r.Add(CheckEndpoint(path.Child("url"), output.URL)...)
 	} else {
 		r.Add(field.Invalid(path.Child("url"), field.OmitValueType{}, "must begin with https://"))
 	}

@@ -35,7 +35,8 @@ func CheckMachine(path *field.Path, machine gardencorev1beta1.Machine, profile *
 	return report
 }
 
-// checkImageVariants warns where Gardener expects the provider to choose among several images for one version.
+// checkImageVariants warns of a version with several architectures or flavors. Gardener expects the provider to choose
+// among them, but each version maps to one image of metal-api.
 func (r *Report) checkImageVariants(images []gardencorev1beta1.MachineImage) {
 	for i, image := range images {
 		for j, version := range image.Versions {
@@ -47,7 +48,8 @@ func (r *Report) checkImageVariants(images []gardencorev1beta1.MachineImage) {
 	}
 }
 
-// checkInheritedCapabilities leaves the children of a parent without capabilities to Gardener, which converts them.
+// checkInheritedCapabilities checks a NamespacedCloudProfile against its parent's definitions. If the parent has none,
+// Gardener converts the capabilities to architectures.
 func (r *Report) checkInheritedCapabilities(spec gardencorev1beta1.NamespacedCloudProfileSpec, definitions []gardencorev1beta1.CapabilityDefinition) {
 	if len(definitions) == 0 {
 		return

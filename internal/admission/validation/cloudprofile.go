@@ -29,7 +29,7 @@ func CheckCloudProfile(profile, stored *gardencorev1beta1.CloudProfile) Report {
 	oldConfig, preexisting := inspectCloudProfile(stored)
 	report = report.Ratchet(preexisting)
 
-	// A partition is followed by its ID, whichever control plane holds it now.
+	// Partitions are matched by their ID, because a control plane can be renamed.
 	holders, oldHolders := partitionsOf(config), partitionsOf(oldConfig)
 	for _, id := range slices.Sorted(maps.Keys(holders)) {
 		if oldHolder, kept := oldHolders[id]; kept {
@@ -41,8 +41,8 @@ func CheckCloudProfile(profile, stored *gardencorev1beta1.CloudProfile) Report {
 	return report
 }
 
-// CheckRemovedPartitions refuses the removal of a partition that has shoots, which could then not even be deleted.
-// It asks for the profile's shoots only if a partition is removed.
+// CheckRemovedPartitions refuses the removal of a partition that has shoots, because those could then not even be
+// deleted. It calls listShoots only if a partition is removed.
 func CheckRemovedPartitions(profile, stored *gardencorev1beta1.CloudProfile, listShoots func() ([]gardencorev1beta1.Shoot, error)) (Report, error) {
 	var report Report
 	remaining, removed := partitionsOf(NewProfile(profile.Spec).config), partitionsOf(NewProfile(stored.Spec).config)
@@ -57,7 +57,7 @@ func CheckRemovedPartitions(profile, stored *gardencorev1beta1.CloudProfile, lis
 
 	users := map[string][]string{}
 	for _, shoot := range shoots {
-		id := PartitionOf(&shoot)
+		id := InfrastructureOf(&shoot).PartitionID
 		users[id] = append(users[id], shoot.Namespace+"/"+shoot.Name)
 	}
 	for _, id := range slices.Sorted(maps.Keys(removed)) {
@@ -99,14 +99,8 @@ func inspectCloudProfile(profile *gardencorev1beta1.CloudProfile) (config metalv
 	return config, report
 }
 
-// CheckEndpoint checks the URL of a metal-api as a CloudProfile's would be. It quotes none that may hold a password.
-func CheckEndpoint(path *field.Path, endpoint string) (report Report) {
-	report.checkEndpoint(path, endpoint)
-	return report
-}
-
 func (r *Report) checkMetalControlPlane(path *field.Path, controlPlane metalv1alpha1.MetalControlPlane) {
-	r.checkEndpoint(path.Child("endpoint"), controlPlane.Endpoint)
+	r.Add(CheckEndpoint(path.Child("endpoint"), controlPlane.Endpoint)...)
 	path = path.Child("firewallControllerVersions")
 	r.checkControllerReleases(path, controlPlane.FirewallControllerVersions)
 	if _, err := firewall.ControllerVersion(metalv1alpha1.FirewallControllerVersionAuto, controlPlane.FirewallControllerVersions); err != nil {

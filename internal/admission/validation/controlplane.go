@@ -22,7 +22,8 @@ func isKnownAccess(access metalv1alpha1.NetworkAccessType) bool {
 	return slices.Contains(accessTypes(), access)
 }
 
-// effectiveAccess is how the controllers treat a stored type. So a typo can be corrected to what it has always meant.
+// effectiveAccess returns the type by which the controllers treat a stored one. They take a typo for restricted, so an
+// update may correct it to that.
 func effectiveAccess(access metalv1alpha1.NetworkAccessType) metalv1alpha1.NetworkAccessType {
 	if isKnownAccess(access) {
 		return access
@@ -39,12 +40,12 @@ func (s *decodedShoot) checkControlPlane(r *Report) {
 		r.Add(field.Invalid(path.Child("networkAccessType"), string(access), `must be "baseline": the profile has no networkIsolation for the shoot's partition`))
 	}
 
-	if manager := config.CloudControllerManager; manager != nil {
+	if ccm := config.CloudControllerManager; ccm != nil {
 		path := path.Child("cloudControllerManager")
-		if network := ptr.Deref(manager.DefaultExternalNetwork, ""); network != "" {
+		if network := ptr.Deref(ccm.DefaultExternalNetwork, ""); network != "" {
 			r.Choose(path.Child("defaultExternalNetwork"), network, attachedNetworks(s.infrastructure.Firewall), firewallNetworks)
 		}
-		r.checkFeatureGates(path.Child("featureGates"), manager.FeatureGates, s.Spec.Kubernetes.Version)
+		r.checkFeatureGates(path.Child("featureGates"), ccm.FeatureGates, s.Spec.Kubernetes.Version)
 	}
 	if custom := config.CustomDefaultStorageClass; custom != nil && custom.ClassName != "" {
 		r.checkDefaultClass(path.Child("customDefaultStorageClass", "className"), custom.ClassName, config.FeatureGates)
@@ -54,7 +55,7 @@ func (s *decodedShoot) checkControlPlane(r *Report) {
 
 func (r *Report) checkFeatureGates(path *field.Path, gates map[string]bool, kubernetesVersion string) {
 	if _, err := semver.NewVersion(kubernetesVersion); err != nil {
-		return // Gardener judges the version.
+		return // Gardener reports a malformed version.
 	}
 	for _, name := range slices.Sorted(maps.Keys(gates)) {
 		r.Add(featuresvalidation.ValidateFeatureGates(map[string]bool{name: gates[name]}, kubernetesVersion, path)...)

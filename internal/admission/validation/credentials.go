@@ -16,7 +16,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-const tokenIsUseless = "firewall-controller-manager cannot use a token, so no firewall could be created; give " + metalv1alpha1.SecretKeyHMAC + " instead"
+const tokenUnsupported = "firewall-controller-manager cannot use a token, so no firewall could be created; give " + metalv1alpha1.SecretKeyHMAC + " instead"
 
 // CheckSecret checks new credentials for metal-api, or those that an update changes. It quotes no value.
 func CheckSecret(secret, stored *corev1.Secret) Report {
@@ -33,10 +33,10 @@ func CheckSecret(secret, stored *corev1.Secret) Report {
 	case err != nil:
 		report.Add(field.Required(hmacPath, "needs the key of metal-api's HMAC type Metal-Admin"))
 	case credentials.Token != "" && hasOnlyToken(stored):
-		// The shoots that have it need a valid one even for their deletion.
-		report.Warn(tokenPath, tokenIsUseless)
+		// A stored token may be renewed, because its shoots need a valid one even for their deletion.
+		report.Warn(tokenPath, tokenUnsupported)
 	case credentials.Token != "":
-		report.Add(field.Forbidden(tokenPath, tokenIsUseless))
+		report.Add(field.Forbidden(tokenPath, tokenUnsupported))
 	case credentials.HMAC != strings.TrimSpace(credentials.HMAC):
 		report.Warn(hmacPath, "starts or ends with white space, such as a line break, which counts as part of the key")
 	}
@@ -79,7 +79,7 @@ func newReference(fieldName, ownNamespace, namespace, name string) Reference {
 	return Reference{Path: field.NewPath(fieldName), Secret: client.ObjectKey{Namespace: cmp.Or(namespace, ownNamespace), Name: name}}
 }
 
-// Check judges the Secret that the reference leads to, which is nil if it does not exist.
+// Check validates the referenced Secret, which is nil if it does not exist.
 func (r Reference) Check(secret *corev1.Secret) Report {
 	var report Report
 	if secret == nil {

@@ -12,7 +12,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// The sizes of JSON beyond which a provider configuration is not read.
+// The largest provider configurations that are decoded, in bytes of JSON.
 const (
 	MaxShootConfigSize   = 64 << 10
 	maxProfileConfigSize = 1 << 20
@@ -25,7 +25,8 @@ type embedded struct {
 	maxSize int
 }
 
-// decode fills into as far as raw allows. check then sees it, but is not heard on values that were lost in decoding.
+// decode decodes as much of raw as it can, and then runs check. What check reports about values of the wrong type is
+// dropped, because those values look unset and already have an error.
 func (e embedded) decode(raw *runtime.RawExtension, into runtime.Object, meta *metav1.TypeMeta, check func(*Report)) Report {
 	var (
 		report, checked Report
@@ -52,7 +53,7 @@ func (e embedded) decode(raw *runtime.RawExtension, into runtime.Object, meta *m
 			report.Add(field.Forbidden(path, problem.Message))
 		}
 	}
-	// Both may be left out, as the field already says what it holds.
+	// apiVersion and kind may be left out, because the enclosing field implies them.
 	wanted := metalv1alpha1.TypeMeta(e.kind)
 	if meta.APIVersion != "" && meta.APIVersion != wanted.APIVersion {
 		report.Add(field.NotSupported(e.path.Child("apiVersion"), meta.APIVersion, []string{wanted.APIVersion}))
@@ -70,15 +71,15 @@ func isGiven(raw *runtime.RawExtension) bool {
 	return raw != nil && len(raw.Raw) > 0
 }
 
-// Lost lists the paths of values that had the wrong type, and so look unset to the rules.
+// Lost lists the paths of the values that had the wrong type, and so look unset after decoding.
 type Lost []string
 
-// Suppress drops what a report says about those values.
+// Suppress drops what a report says about the lost values.
 func (l Lost) Suppress(report Report) Report {
 	if len(l) == 0 {
 		return report
 	}
-	// The decoder writes a map's key like a field.
+	// The decoder writes a map's key as a.b, and the checks write it as a[b].
 	dotted := strings.NewReplacer("[", ".", "]", "")
 	var prefixes []string
 	for _, path := range l {
@@ -94,7 +95,7 @@ func (l Lost) Suppress(report Report) Report {
 	}
 }
 
-// readLeniently fills into with all that can be read. It is for stored objects, whose mistakes are not the request's.
+// readLeniently decodes all that it can and reports nothing. It is for stored objects, which a request cannot correct.
 func readLeniently(raw *runtime.RawExtension, into runtime.Object) {
 	if isGiven(raw) {
 		decoding.Inspect(raw.Raw, into)

@@ -11,18 +11,18 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/httpurl"
 )
 
-// checkEndpoint demands a URL to which paths can be appended.
-func (r *Report) checkEndpoint(path *field.Path, endpoint string) {
+// CheckEndpoint demands a URL to which paths can be appended. It quotes no URL that may hold a password.
+func CheckEndpoint(path *field.Path, endpoint string) field.ErrorList {
 	const form = "must have the form http(s)://host[:port][/path]"
 	switch _, ok := parseHTTPURL(endpoint); {
 	case endpoint == "":
-		r.Add(field.Required(path, form))
+		return field.ErrorList{field.Required(path, form)}
 	case strings.ContainsAny(endpoint, "@?#"):
-		// Not quoted, as it may hold a password.
-		r.Add(field.Invalid(path, field.OmitValueType{}, form+", without credentials or a query"))
+		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, form+", without credentials or a query")}
 	case !ok || strings.ContainsAny(endpoint, " \"'\\"):
-		r.Add(field.Invalid(path, endpoint, form+", with a port from 1 to 65535"))
+		return field.ErrorList{field.Invalid(path, endpoint, form+", with a port from 1 to 65535")}
 	}
+	return nil
 }
 
 // parseHTTPURL also demands that the host is an IP address or a DNS name.

@@ -29,8 +29,8 @@ const (
 	maxGroupLength = 512
 )
 
-// ReadEnvironmentsConfig decodes and checks the providerConfig of a shoot's metal-environments. It leaves out the
-// allowed networks, which can change while the shoot stays as it is.
+// ReadEnvironmentsConfig decodes and checks the providerConfig of a shoot's metal-environments. It does not check the
+// allowed networks, because the profile can change them while the Shoot stays as it is.
 func ReadEnvironmentsConfig(object *gardencorev1beta1.Shoot, raw *runtime.RawExtension) (config metalv1alpha1.EnvironmentsConfig, report Report) {
 	path := extensionConfigPath(object, metalv1alpha1.EnvironmentsExtensionType)
 	report = embedded{path, "EnvironmentsConfig", maxEnvironmentsConfigSize}.decode(raw, &config, &config.TypeMeta, func(r *Report) {

@@ -15,7 +15,8 @@ func extensionPath(index int) *field.Path {
 	return field.NewPath("spec", "extensions").Index(index)
 }
 
-// extensionConfigPath names the Extension's own field if the operator has turned it on for all shoots.
+// extensionConfigPath returns the path in the Shoot. An extension that the operator has enabled for all shoots is not
+// listed there, and gets the path in the Extension resource.
 func extensionConfigPath(object *gardencorev1beta1.Shoot, extensionType string) *field.Path {
 	if i := shoot.ExtensionIndex(object, extensionType); i >= 0 {
 		return extensionPath(i).Child("providerConfig")
@@ -33,7 +34,8 @@ func (s *decodedShoot) checkExtensions(r *Report) {
 	s.checkSuccessors(r)
 }
 
-// checkSuccessors only warns, because the migration that csi-driver-lvm documents adds the extension before it sets the gate.
+// checkSuccessors warns of an extension beside the storage that it replaces. That is no error, because csi-driver-lvm's
+// migration guide adds the extension before it sets the gate.
 func (s *decodedShoot) checkSuccessors(r *Report) {
 	path, gates := controlPlanePath().Child("featureGates"), s.controlPlane.FeatureGates
 	if shoot.HasExtension(s.Shoot, csilvm.Successor) && !ptr.Deref(gates.DisableCsiLvm, false) {

@@ -11,7 +11,7 @@ import (
 // clockSkew is how far the clock of whoever writes a time may be ahead of ours.
 const clockSkew = 5 * time.Minute
 
-// checkFirewallUpdate refuses a time in the future, which would be served at once and hide all requests until then.
+// checkFirewallUpdate refuses a time in the future, which would take effect at once and mask all requests until then.
 func (r *Report) checkFirewallUpdate(path *field.Path, annotations map[string]string) {
 	value, isSet := annotations[metalv1alpha1.AnnotationUpdateFirewallImage]
 	if requested := metalv1alpha1.FirewallUpdateTime(annotations); isSet && (requested.IsZero() || time.Until(requested) > clockSkew) {

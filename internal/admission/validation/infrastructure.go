@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -20,13 +21,14 @@ func (s *decodedShoot) checkInfrastructure(r *Report) {
 
 	if s.Profile == nil {
 		r.checkID(path.Child("partitionID"), config.PartitionID)
-	} else if r.Choose(path.Child("partitionID"), config.PartitionID, s.Profile.partitionsIn(s.Spec.Region), "the profile's partitions in the shoot's region") &&
-		s.Profile.isAmbiguous(config.PartitionID) {
-		r.Add(field.Invalid(path.Child("partitionID"), config.PartitionID, "the profile lists it under two control planes, with different endpoints"))
+	} else if r.Choose(path.Child("partitionID"), config.PartitionID, s.Profile.partitionsIn(s.Spec.Region), "the profile's partitions in the shoot's region") {
+		if _, ambiguous := shoot.RivalControlPlane(s.Profile.config, config.PartitionID); ambiguous {
+			r.Add(field.Invalid(path.Child("partitionID"), config.PartitionID, "the profile lists it under two control planes, with different endpoints"))
+		}
 	}
 
 	path = path.Child("firewall")
-	// Without the offer there were no defaults either, so an empty image or size is not the user's mistake.
+	// An unknown partition gives no defaults, so an empty image or size is not reported then.
 	if s.offer = s.Profile.OfferIn(config.PartitionID); s.offer != nil {
 		r.checkOffered(path.Child("image"), config.Firewall.Image, s.offer.FirewallImages, "the profile's firewallImages")
 		r.checkOffered(path.Child("size"), config.Firewall.Size, s.offer.FirewallTypes, "the partition's firewallTypes")
@@ -39,7 +41,7 @@ func (s *decodedShoot) checkInfrastructure(r *Report) {
 	r.checkTimeout(path.Child("firewallCreateTimeout"), config.Firewall.FirewallCreateTimeout)
 }
 
-// checkID is for an ID that only metal-api could confirm.
+// checkID checks the form of an ID. Only metal-api knows whether it exists.
 func (r *Report) checkID(path *field.Path, id string) {
 	if id == "" {
 		r.Add(field.Required(path, ""))
@@ -48,7 +50,7 @@ func (r *Report) checkID(path *field.Path, id string) {
 	}
 }
 
-// checkOffered takes an empty offer to allow anything.
+// checkOffered demands one of the offered IDs. An empty list allows any.
 func (r *Report) checkOffered(path *field.Path, id string, offered []string, among string) {
 	if len(offered) == 0 {
 		r.checkID(path, id)
@@ -128,7 +130,7 @@ func isIPv6(text string) bool {
 	return address.Is6() && address.Zone() == ""
 }
 
-// checkTimeout keeps out a time that has always passed, after which the firewall would be freed.
+// checkTimeout refuses a negative timeout. It would have expired from the start, and the firewall would be freed.
 func (r *Report) checkTimeout(path *field.Path, timeout *metav1.Duration) {
 	if timeout != nil && timeout.Duration < 0 {
 		r.Add(field.Invalid(path, timeout.Duration.String(), "must not be negative"))

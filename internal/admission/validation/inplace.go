@@ -15,13 +15,13 @@ import (
 
 // gardener-node-agent compares an in-place pool's image version with the first number in PRETTY_NAME of
 // /etc/os-release. On a mismatch it applies nothing before it has updated the operating system, and metal-stack has no
-// command for that. Such a pool is frozen.
+// command for that. We call such a pool frozen.
 const (
 	whyFrozen  = "gardener-node-agent does not find this version in the nodes' /etc/os-release, and so applies no update in place"
 	noOSUpdate = "metal-stack cannot update an operating system in place"
 )
 
-// IsDistribution reports whether we know what the nodes of a machine image give as their version.
+// IsDistribution reports whether we know which version the nodes of a machine image report.
 func IsDistribution(name string) bool {
 	return isDebian(name) || name == "ubuntu"
 }
@@ -46,7 +46,7 @@ func FreezesInPlace(name, version string) bool {
 	}
 }
 
-// IsUpdatable reports whether the operator has exempted an image from the rules for in-place pools.
+// IsUpdatable reports whether the operator has exempted an image from the checks for in-place pools.
 func (p *Profile) IsUpdatable(name string) bool {
 	return p != nil && slices.Contains(p.config.UpdatableImages, name)
 }
@@ -71,8 +71,8 @@ func (p *Profile) inPlaceImage(pool *gardencorev1beta1.Worker) (name, version st
 	return pool.Machine.Image.Name, ptr.Deref(pool.Machine.Image.Version, "")
 }
 
-// checkInPlaceImage refuses what would freeze a pool, and only warns of one that is frozen already. Gardener lets such
-// a pool neither lower its version nor become a rolling one. The old pool is nil for a new one.
+// checkInPlaceImage refuses what would freeze a pool, and only warns of one that is frozen already. A frozen pool
+// cannot be repaired: Gardener lets it neither lower its version nor become a rolling pool. old is nil for a new pool.
 func (r *Report) checkInPlaceImage(path *field.Path, pool gardencorev1beta1.Worker, old *gardencorev1beta1.Worker, profile *Profile) {
 	path = path.Child("machine", "image", "version")
 	name, version := profile.inPlaceImage(&pool)
@@ -112,7 +112,8 @@ func SupportsInPlace(version gardencorev1beta1.MachineImageVersion) bool {
 	return version.InPlaceUpdates != nil && version.InPlaceUpdates.Supported
 }
 
-// checkInPlaceOffers warns of the marks by which Gardener's defaults and maintenance pick a version that freezes a pool.
+// checkInPlaceOffers warns of inPlaceUpdates settings that lead Gardener's defaults or maintenance to a version which
+// freezes a pool.
 func (r *Report) checkInPlaceOffers(images []gardencorev1beta1.MachineImage, profile *Profile) {
 	for i, image := range images {
 		for j, version := range image.Versions {

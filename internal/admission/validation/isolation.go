@@ -41,18 +41,18 @@ func (r *Report) checkIsolation(path *field.Path, isolation *metalv1alpha1.Netwo
 	r.checkMirroredRegistries(path, isolation.RegistryMirrors)
 }
 
-func (r *Report) checkServers(path *field.Path, servers []string, most int) {
+func (r *Report) checkServers(path *field.Path, servers []string, limit int) {
 	if len(servers) == 0 {
-		r.Add(field.Required(path, fmt.Sprintf("needs 1 to %d IP addresses", most)))
-	} else if len(servers) > most {
-		r.Add(field.TooMany(path, len(servers), most))
+		r.Add(field.Required(path, fmt.Sprintf("needs 1 to %d IP addresses", limit)))
+	} else if len(servers) > limit {
+		r.Add(field.TooMany(path, len(servers), limit))
 	}
 	for i, server := range servers {
 		r.checkOpenedIP(path.Index(i), server)
 	}
 }
 
-// checkOpenedIP is for an address to which the firewall has to open a way.
+// checkOpenedIP checks an address that the firewall has to open.
 func (r *Report) checkOpenedIP(path *field.Path, text string) {
 	if r.checkIP(path, text); isIPv6(text) {
 		r.Warn(path, "the firewall opens only IPv4 addresses, so shoots cannot reach "+text)
@@ -74,7 +74,7 @@ func (r *Report) checkCIDRs(path *field.Path, cidrs []string) {
 func (r *Report) checkMirroredRegistries(path *field.Path, mirrors []metalv1alpha1.RegistryMirror) {
 	mirrored := sets.New[string]()
 	for i, mirror := range mirrors {
-		r.checkEndpoint(path.Index(i).Child("endpoint"), mirror.Endpoint)
+		r.Add(CheckEndpoint(path.Index(i).Child("endpoint"), mirror.Endpoint)...)
 		path := path.Index(i).Child("mirrorOf")
 		if len(mirror.MirrorOf) == 0 {
 			r.Add(field.Required(path, "needs at least one registry"))
@@ -100,7 +100,7 @@ func (r *Report) checkIsolationUpdate(path *field.Path, isolation, old *metalv1a
 		r.Add(field.Forbidden(path, "cannot be removed: isolated shoots depend on it"))
 		return
 	}
-	// No machine has ever worked with an invalid list, so that one may be mended.
+	// An invalid stored list may be corrected, because no machine can have been allocated with it.
 	var stored Report
 	stored.checkServers(path, old.DNSServers, maxDNSServers)
 	if len(stored.Errors) == 0 && !slices.Equal(isolation.DNSServers, old.DNSServers) {

@@ -2,20 +2,15 @@ package validation
 
 import "k8s.io/apimachinery/pkg/util/validation/field"
 
+// checkEach checks the items of a list, unless there are too many.
 func checkEach[T any](r *Report, path *field.Path, items []T, limit int, check func(*field.Path, T)) {
-	if r.checkCount(path, len(items), limit) {
-		for i, item := range items {
-			check(path.Index(i), item)
-		}
+	if len(items) > limit {
+		r.Add(field.TooMany(path, len(items), limit))
+		return
 	}
-}
-
-// checkCount reports whether the list is short enough to be looked at.
-func (r *Report) checkCount(path *field.Path, count, limit int) bool {
-	if count > limit {
-		r.Add(field.TooMany(path, count, limit))
+	for i, item := range items {
+		check(path.Index(i), item)
 	}
-	return count <= limit
 }
 
 // checkName takes one of Kubernetes' checks for names, and reports whether the name has passed.

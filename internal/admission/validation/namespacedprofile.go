@@ -13,12 +13,12 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// A project must not lead shoots, and their credentials, to another metal-api, nor loosen their isolation, which
-// firewall-controller enforces.
+// A project must not send its shoots' credentials to another metal-api. Nor may it loosen their isolation, or replace
+// firewall-controller, which enforces the isolation.
 const onlyInParent = "only the parent CloudProfile sets this; a NamespacedCloudProfile may add firewallImages and firewallTypes"
 
 // CheckNamespacedCloudProfile checks a new NamespacedCloudProfile, or what an update changes in a stored one. Without
-// the parent, the rules that need it are left out.
+// the parent, the checks that need it are skipped.
 func CheckNamespacedCloudProfile(profile, stored *gardencorev1beta1.NamespacedCloudProfile, parent *Profile) Report {
 	if stored == nil {
 		return inspectAdditions(profile, parent)
@@ -50,7 +50,7 @@ func inspectAdditions(profile *gardencorev1beta1.NamespacedCloudProfile, parent 
 	return report
 }
 
-// checkAdditions accepts what merely repeats the parent.
+// checkAdditions refuses the fields that only the parent may set, unless they repeat the parent's values.
 func (r *Report) checkAdditions(path *field.Path, added, base metalv1alpha1.MetalControlPlane) {
 	if added.Endpoint != "" && added.Endpoint != base.Endpoint {
 		r.Add(field.Forbidden(path.Child("endpoint"), onlyInParent))
@@ -75,7 +75,7 @@ func (r *Report) checkAdditions(path *field.Path, added, base metalv1alpha1.Meta
 }
 
 // ApplyAdditions extends the providerConfig in a NamespacedCloudProfile's status, which Gardener takes from the parent
-// alone. It passes over all that may not be added, since stored profiles were never checked.
+// alone. It ignores what may not be added, because a stored profile may never have been validated.
 func ApplyAdditions(profile *gardencorev1beta1.NamespacedCloudProfile) error {
 	var additions metalv1alpha1.CloudProfileConfig
 	readLeniently(profile.Spec.ProviderConfig, &additions)
@@ -98,7 +98,7 @@ func ApplyAdditions(profile *gardencorev1beta1.NamespacedCloudProfile) error {
 	return err
 }
 
-// extendOffer leaves an empty offer alone, which allows anything already.
+// extendOffer leaves an empty list empty, because that already allows any ID.
 func extendOffer(offered, added []string) []string {
 	for _, id := range added {
 		if len(offered) > 0 && id != "" && !slices.Contains(offered, id) {

@@ -30,7 +30,7 @@ func (s *decodedShoot) checkPool(pool gardencorev1beta1.Worker, path *field.Path
 			r.Add(field.Invalid(path.Child("zones").Index(i), zone, fmt.Sprintf("must be %q, the partition of all the shoot's machines; or leave the zones out", partition)))
 		}
 	}
-	// Gardener looks at this only for a pool that names its zone.
+	// Gardener checks unavailableMachineTypes only for a pool that names its zone.
 	if s.Profile != nil && len(pool.Zones) == 0 && slices.Contains(s.unavailableMachineTypes(), pool.Machine.Type) {
 		r.Warn(path.Child("machine", "type"), fmt.Sprintf("the profile lists %q as unavailable in %q, so the pool may get no machines", pool.Machine.Type, s.infrastructure.PartitionID))
 	}
@@ -83,7 +83,8 @@ func (r *Report) checkMachineImage(path *field.Path, image *gardencorev1beta1.Sh
 	}
 }
 
-// checkPoolMirrors covers what the seed's webhook reads for an isolated shoot. The other fields are the OS extension's.
+// checkPoolMirrors checks the mirrors, which the seed's webhook reads for an isolated shoot. The other fields belong to
+// the operating system extension.
 func (r *Report) checkPoolMirrors(path *field.Path, image *gardencorev1beta1.ShootMachineImage) {
 	var config metalv1alpha1.ImageProviderConfig
 	if err := shoot.DecodeStored(image.ProviderConfig, &config); err != nil {

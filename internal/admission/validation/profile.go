@@ -42,8 +42,8 @@ func (p *Profile) OfferIn(partitionID string) *Offer {
 	return &Offer{MetalControlPlane: controlPlane, Partition: controlPlane.Partitions[partitionID]}
 }
 
-// partitionsIn returns the partitions that are zones of a region. Gardener refuses an unknown region, so for one of
-// those it returns all.
+// partitionsIn returns the partitions that are zones of a region. For an unknown region, which Gardener reports,
+// it returns all partitions.
 func (p *Profile) partitionsIn(regionName string) []string {
 	ids := slices.Sorted(maps.Keys(partitionsOf(p.config)))
 	for _, region := range p.Spec.Regions {
@@ -53,12 +53,6 @@ func (p *Profile) partitionsIn(regionName string) []string {
 		}
 	}
 	return ids
-}
-
-// isAmbiguous reports whether the controllers cannot tell which metal-api serves a partition.
-func (p *Profile) isAmbiguous(partitionID string) bool {
-	_, found := shoot.RivalControlPlane(p.config, partitionID)
-	return found
 }
 
 // partitionsOf maps each partition to the name of the control plane that serves it.

@@ -1,4 +1,4 @@
-// Package validation holds what admission and the validate command demand of a garden's objects. It does no I/O.
+// Package validation checks a garden's objects for admission and for the validate command. It does no I/O.
 package validation
 
 import (
@@ -14,7 +14,7 @@ import (
 // maxChoices is how many allowed values one message lists.
 const maxChoices = 50
 
-// Report is the verdict on one object. Any error refuses it.
+// Report is the result of validating one object. Any error refuses the object.
 type Report struct {
 	Errors   field.ErrorList
 	Warnings []Warning
@@ -45,7 +45,7 @@ func (r *Report) Merge(other Report) {
 	r.Errors, r.Warnings = append(r.Errors, other.Errors...), append(r.Warnings, other.Warnings...)
 }
 
-// Choose adds an error, with the allowed values, unless the value is one of them.
+// Choose adds an error unless the value is allowed. The error lists the allowed values, which among describes.
 func (r *Report) Choose(path *field.Path, value string, allowed []string, among string) (ok bool) {
 	switch {
 	case value == "":
@@ -74,8 +74,8 @@ func choices(allowed []string, among string) string {
 
 var listIndex = regexp.MustCompile(`\[\d+]`)
 
-// Ratchet leaves out what the stored object has wrong as well, so that an update answers only for what it changes.
-// A problem stays the same when it moves to another place in its list, but each stored one excuses only one.
+// Ratchet drops the problems that the stored object has too, so that an update is refused only for what it changes.
+// A problem stays the same when it moves within its list. Each stored problem cancels only one new problem.
 func (r Report) Ratchet(stored Report) Report {
 	return Report{
 		Errors: without(r.Errors, stored.Errors, func(err *field.Error) string {
@@ -88,13 +88,13 @@ func (r Report) Ratchet(stored Report) Report {
 }
 
 func without[T any](items, known []T, identity func(T) string) []T {
-	excuses := map[string]int{}
+	preexisting := map[string]int{}
 	for _, item := range known {
-		excuses[identity(item)]++
+		preexisting[identity(item)]++
 	}
 	return slices.DeleteFunc(items, func(item T) bool {
 		id := identity(item)
-		excuses[id]--
-		return excuses[id] >= 0
+		preexisting[id]--
+		return preexisting[id] >= 0
 	})
 }

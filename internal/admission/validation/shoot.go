@@ -18,7 +18,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// Policy holds the operator's choices among the rules.
+// Policy holds the checks that the operator can turn off.
 type Policy struct {
 	RequireTenant bool
 }
@@ -28,7 +28,7 @@ func (p *Policy) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&p.RequireTenant, "require-tenant-annotation", true, "Refuse a new Shoot without the annotation "+tag.ClusterTenant+".")
 }
 
-// ShootWithProfile is a Shoot after defaulting, with its profile. Without a profile, the rules that need one are left out.
+// ShootWithProfile is a Shoot after defaulting, with its profile. Without a profile, the checks that need one are skipped.
 type ShootWithProfile struct {
 	*gardencorev1beta1.Shoot
 	Profile *Profile
@@ -61,7 +61,7 @@ func (p Policy) CheckShoot(object ShootWithProfile, stored *ShootWithProfile) Re
 	for i, pool := range object.Spec.Provider.Workers {
 		path := field.NewPath("spec", "provider", "workers").Index(i)
 		found := current.checkPool(pool, path)
-		// Only the pool of the same name excuses anything: a new one must not start with a retired image.
+		// A pool is ratcheted only against the stored pool of its name. A new pool must not start with a withdrawn image.
 		oldPool := PoolNamed(old.Shoot, pool.Name)
 		if oldPool != nil {
 			found = found.Ratchet(old.checkPool(*oldPool, path))
@@ -74,12 +74,10 @@ func (p Policy) CheckShoot(object ShootWithProfile, stored *ShootWithProfile) Re
 
 // PoolNamed returns nil if the Shoot is nil or has no such pool.
 func PoolNamed(object *gardencorev1beta1.Shoot, name string) *gardencorev1beta1.Worker {
-	if object == nil {
-		return nil
-	}
-	pools := object.Spec.Provider.Workers
-	if i := slices.IndexFunc(pools, func(pool gardencorev1beta1.Worker) bool { return pool.Name == name }); i >= 0 {
-		return &pools[i]
+	for i := 0; object != nil && i < len(object.Spec.Provider.Workers); i++ {
+		if pool := &object.Spec.Provider.Workers[i]; pool.Name == name {
+			return pool
+		}
 	}
 	return nil
 }
@@ -94,14 +92,14 @@ type decodedShoot struct {
 	offer *Offer
 }
 
-// inspect checks all but the pools.
+// inspect decodes a Shoot, and checks everything except its pools.
 func (p Policy) inspect(object ShootWithProfile) (decodedShoot, Report) {
 	var report Report
 	s := decodedShoot{ShootWithProfile: object}
 	if _, present := s.Annotations[tag.ClusterTenant]; p.RequireTenant && !present {
 		report.Add(field.Required(tenantPath(), "names the metal-stack tenant that owns the shoot"))
 	}
-	// Such a shoot has nothing in metal-stack, and Gardener forbids it any provider configuration.
+	// A workerless shoot has nothing in metal-stack, and Gardener forbids it any provider configuration.
 	if v1beta1helper.IsWorkerless(s.Shoot) {
 		s.checkExtensions(&report)
 		return s, report
@@ -133,7 +131,7 @@ func (r *Report) checkImmutables(current, old decodedShoot) {
 	}
 	if oldTenant, wasSet := old.Annotations[tag.ClusterTenant]; wasSet {
 		if tenant, isSet := current.Annotations[tag.ClusterTenant]; !isSet || tenant != oldTenant {
-			// One error for the removal is enough.
+			// A removed tenant is also reported as required. One error is enough.
 			r.Errors = slices.DeleteFunc(r.Errors, func(err *field.Error) bool { return err.Field == tenantPath().String() })
 			refuse(tenantPath(), tenant, oldTenant)
 		}
@@ -143,7 +141,7 @@ func (r *Report) checkImmutables(current, old decodedShoot) {
 	if cidr := nodeCIDROf(current); cidr != "" && cidr != nodeCIDROf(old) && len(inUse) > 0 && !slices.Contains(inUse, cidr) {
 		refuse(field.NewPath("spec", "networking", "nodes"), cidr, inUse[0])
 	}
-	// An empty value is an error of its own, and a stored one can be filled in.
+	// An empty new value already has an error, and an empty stored value may be filled in.
 	if id, oldID := current.infrastructure.ProjectID, old.infrastructure.ProjectID; id != "" && oldID != "" && id != oldID {
 		refuse(infrastructurePath().Child("projectID"), id, oldID)
 	}
@@ -157,11 +155,6 @@ func (r *Report) checkImmutables(current, old decodedShoot) {
 
 func nodeCIDROf(s decodedShoot) string {
 	return ptr.Deref(ptr.Deref(s.Spec.Networking, gardencorev1beta1.Networking{}).Nodes, "")
-}
-
-// PartitionOf returns a stored Shoot's partition, or nothing.
-func PartitionOf(object *gardencorev1beta1.Shoot) string {
-	return InfrastructureOf(object).PartitionID
 }
 
 // InfrastructureOf returns as much of a Shoot's infrastructureConfig as can be read.

@@ -77,7 +77,7 @@ func (b *builder) build(kubernetes []gardencorev1beta1.ExpirableVersion, control
 	}, firewallImages)
 }
 
-// checkPatterns catches a typing error, which would pass arm64 hardware off as amd64.
+// checkPatterns catches a typing error, which would declare arm64 hardware as amd64.
 func (b *builder) checkPatterns() error {
 	ids := slices.AppendSeq(slices.Collect(maps.Keys(b.inventory.Sizes)), maps.Keys(b.inventory.Images))
 	for _, pattern := range b.ARM64 {
@@ -106,7 +106,8 @@ func (b *builder) capabilitiesOf(id string) gardencorev1beta1.Capabilities {
 	return gardencorev1beta1.Capabilities{v1beta1constants.ArchitectureName: {b.architectureOf(id)}}
 }
 
-// noteFirewallDefaults is needed because admission picks a firewall's image by its ID alone.
+// noteFirewallDefaults points out unsuitable defaults. Admission picks a firewall's image by its ID alone, whatever its
+// classification and architecture.
 func (b *builder) noteFirewallDefaults(controlPlane metalv1alpha1.MetalControlPlane) {
 	image := firewall.DefaultImage(controlPlane.FirewallImages)
 	if classification := b.inventory.Images[image].Classification; classification != string(supported) {

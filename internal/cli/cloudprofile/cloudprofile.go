@@ -13,10 +13,10 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
 
-// Result is a profile, and what its reader should know of how it came about.
+// Result is a generated profile, with notes for the operator.
 type Result struct {
 	YAML []byte
-	// Notes say what was left out or changed. They come with an error too, which they may explain.
+	// Notes say what was left out or changed. They are returned with an error too, because they may explain it.
 	Notes []string
 }
 
@@ -50,11 +50,11 @@ func Generate(ctx context.Context, options Options, credentials metal.Credential
 	return Result{YAML: text, Notes: b.notes}, nil
 }
 
-// verify keeps whatever else metal-api may hold from leading to a profile that a garden would refuse.
+// verify validates the generated profile, because metal-api may hold values that a garden would refuse.
 func verify(text []byte) error {
-	verdict := validate.Run(validate.Options{Paths: []string{"-"}, Stdin: bytes.NewReader(text)})
-	problems := verdict.Errors
-	for _, finding := range verdict.Findings {
+	result := validate.Run(validate.Options{Paths: []string{"-"}, Stdin: bytes.NewReader(text)})
+	problems := result.Errors
+	for _, finding := range result.Findings {
 		problems = append(problems, finding.Field+": "+finding.Message)
 	}
 	if len(problems) > 0 {

@@ -28,7 +28,7 @@ func CredentialsFrom(getenv func(string) string) (metal.Credentials, error) {
 	return credentials, nil
 }
 
-// withoutToken is for a server that repeats the token in its refusal. An HMAC key is never sent.
+// withoutToken removes the token from an error, in case a server repeats it. An HMAC key is never sent.
 func withoutToken(err error, token string) error {
 	if token == "" || !strings.Contains(err.Error(), token) {
 		return err

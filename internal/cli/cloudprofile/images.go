@@ -5,16 +5,16 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	metallib "github.com/metal-stack/metal-lib/pkg/metal"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
 
-// image is one whose ID is "<name>-<version>". The version keeps its spelling, since the Worker joins the two again.
+// image is an image of metal-api whose ID is "<name>-<version>". The version keeps its spelling, since the Worker joins the two again.
 type image struct {
 	metal.ImageDetails
 	id, name string
@@ -23,7 +23,7 @@ type image struct {
 	expired  bool
 }
 
-// images returns those that an allocation can select, by name and with the highest version first.
+// images returns the images that an allocation can select, by name and with the highest version first.
 func (b *builder) images() []image {
 	var parsed, selectable []image
 	for _, id := range slices.Sorted(maps.Keys(b.inventory.Images)) {
@@ -34,7 +34,7 @@ func (b *builder) images() []image {
 	slices.SortStableFunc(parsed, func(x, y image) int { return cmp.Or(cmp.Compare(x.name, y.name), y.version.Compare(x.version)) })
 
 	for _, candidate := range parsed {
-		// metal-api goes by the version's value, and takes a patch level of zero for the latest.
+		// metal-api compares versions by value, not by spelling. A patch level of zero selects the latest patch.
 		i := slices.IndexFunc(selectable, func(other image) bool {
 			return other.name == candidate.name && minorOf(other.version) == minorOf(candidate.version) &&
 				(candidate.version.Patch() == 0 || candidate.version.Patch() == other.version.Patch())
@@ -49,13 +49,12 @@ func (b *builder) images() []image {
 }
 
 func (b *builder) parseImage(id string) (_ image, ok bool) {
-	hyphen := strings.LastIndex(id, "-")
-	version, err := semver.NewVersion(id[hyphen+1:])
-	if hyphen < 1 || err != nil {
+	name, version, err := metallib.GetOsAndSemverFromImage(id)
+	if err != nil || name == "" {
 		b.notef("image %q is left out: its ID does not have the form <name>-<version>", id)
 		return image{}, false
 	}
-	parsed := image{ImageDetails: b.inventory.Images[id], id: id, name: id[:hyphen], version: version}
+	parsed := image{ImageDetails: b.inventory.Images[id], id: id, name: name, version: version}
 	if !parsed.ForMachines && !parsed.ForFirewalls {
 		b.notef("image %q is left out: it is neither for machines nor for firewalls", id)
 	}
@@ -70,7 +69,8 @@ func (b *builder) parseImage(id string) (_ image, ok bool) {
 	return parsed, true
 }
 
-// firewallImages can only leave images out: a profile has bare IDs for them, and admission's default is the highest.
+// firewallImages omits expired images and previews. A profile lists firewall images without a classification, and
+// admission defaults to the highest.
 func (b *builder) firewallImages(images []image) ([]image, error) {
 	var offered []image
 	for _, image := range images {

@@ -9,8 +9,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
-// addInPlaceVersions offers each minor without a patch level, which is how its nodes report it. The images are those
-// of the versions, in the same order.
+// addInPlaceVersions offers each minor without a patch level, which is how its nodes report it. images[i] is the
+// image of versions[i].
 //
 // Gardener's defaults and maintenance never give such a version to a rolling pool: it is never supported, it is lower
 // than its newest build, and it is in preview or expired whenever that build is. Without a minVersionForUpdate, no

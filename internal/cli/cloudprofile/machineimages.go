@@ -57,7 +57,7 @@ func (b *builder) offerableNames(byName map[string][]image) []string {
 	return append(released, previews...)
 }
 
-// imageVersions keeps the expired ones, since Gardener refuses to lose a version that a shoot has.
+// imageVersions keeps the expired versions, because Gardener refuses the removal of a version that a shoot uses.
 func (b *builder) imageVersions(images []image) []gardencorev1beta1.MachineImageVersion {
 	var versions []gardencorev1beta1.MachineImageVersion
 	served := sets.New[string]()

@@ -17,7 +17,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
 
-// Options hold what metal-api cannot tell, and the choice among what it has.
+// Options hold the values that metal-api does not know, and select among its partitions, sizes and images.
 type Options struct {
 	Endpoint, Name, Region string
 	// KubernetesVersions and ControllerVersions have the form VERSION[=CLASSIFICATION].
@@ -53,7 +53,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 func (o *Options) check() error {
 	var errs []error
-	for _, err := range validation.CheckEndpoint(field.NewPath("--endpoint"), o.Endpoint).Errors {
+	for _, err := range validation.CheckEndpoint(field.NewPath("--endpoint"), o.Endpoint) {
 		errs = append(errs, err)
 	}
 	if problems := utilvalidation.IsDNS1123Subdomain(o.Name); len(problems) > 0 {

@@ -62,7 +62,7 @@ func (b *builder) partitions(ids []string, machineTypes []gardencorev1beta1.Mach
 	return partitions, nil
 }
 
-// smallestFirst keeps a shoot that names no firewall size from taking the most precious machine.
+// smallestFirst keeps a shoot that names no firewall size from taking the largest machine.
 func smallestFirst(machineTypes []gardencorev1beta1.MachineType) []string {
 	var names []string
 	for _, machineType := range slices.SortedStableFunc(slices.Values(machineTypes), func(a, b gardencorev1beta1.MachineType) int {

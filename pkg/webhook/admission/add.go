@@ -71,7 +71,7 @@ func NewSecretsValidator(mgr manager.Manager) (*extensionswebhook.Webhook, error
 }
 
 func newWebhook(mgr manager.Manager, label string, args extensionswebhook.Args) (*extensionswebhook.Webhook, error) {
-	// To the library, the "seed" is whichever cluster the manager talks to.
+	// For the library, TargetSeed is the cluster to which mgr is connected. Here that is the garden.
 	args.Target = extensionswebhook.TargetSeed
 	args.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{label: "true"}}
 	webhook, err := extensionswebhook.New(mgr, args)

@@ -17,7 +17,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
-// garden reads what the defaults and rules depend on. Only the profiles are cached.
+// garden reads the objects that defaulting and validation depend on. Only the profiles are cached.
 type garden struct {
 	cached, live client.Reader
 }
@@ -74,7 +74,7 @@ func (g garden) shootsOf(ctx context.Context, profileName string) ([]gardencorev
 	}), nil
 }
 
-// secret returns nil for one that does not exist.
+// secret returns nil for a Secret that does not exist.
 func (g garden) secret(ctx context.Context, key client.ObjectKey) (*corev1.Secret, error) {
 	secret := &corev1.Secret{}
 	switch err := g.live.Get(ctx, key, secret); {

@@ -46,14 +46,14 @@ func (m *mutator) mutateShoot(ctx context.Context, shoot, stored *gardencorev1be
 }
 
 func (m *mutator) applyDefaults(ctx context.Context, shoot, stored *gardencorev1beta1.Shoot) error {
-	if defaulting.IsSettled(shoot, stored) {
+	if !defaulting.NeedsDefaults(shoot, stored) {
 		return nil
 	}
 	profile, err := m.garden.profileOf(ctx, shoot)
 	if err != nil {
 		return err
 	}
-	// A refusal would fail the whole maintenance, with its updates of Kubernetes and of the other pools.
+	// Refusing an image that freezes a pool would fail the whole maintenance, with its updates of Kubernetes and of the other pools.
 	if isMaintenance(ctx) {
 		defaulting.KeepInPlaceImages(shoot, stored, profile)
 	}

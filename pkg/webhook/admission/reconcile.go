@@ -1,8 +1,6 @@
 package admission
 
 import (
-	"slices"
-
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -24,13 +22,13 @@ func reconcileForAnnotations(shoot, stored *gardencorev1beta1.Shoot) {
 	if !consentDiffers(shoot.Annotations, stored.Annotations) && !metalv1alpha1.RequestsFirewallUpdate(shoot.Annotations, stored.Annotations) {
 		return
 	}
-	// The status in the request is whatever the client has sent.
+	// The state comes from the stored Shoot, because the request holds whatever status the client has sent.
 	state := stored.Status.LastOperation.State
 	switch {
 	case len(v1beta1helper.GetShootGardenerOperations(shoot.Annotations)) > 0:
 		// The user's operation stays. Gardener refuses some operations beside others.
 	case specStartsReconcile(shoot, stored):
-		// Gardener would leave our operation on the Shoot, where a later update would set it off.
+		// Gardener would leave our operation on the Shoot, where a later update would trigger it.
 	case v1beta1helper.ShootConfinesSpecUpdateRollout(shoot.Spec.Maintenance) && state == gardencorev1beta1.LastOperationStateSucceeded:
 		// A reconcile would roll out the edits that wait for the maintenance window.
 	case state == gardencorev1beta1.LastOperationStateFailed:
@@ -40,7 +38,7 @@ func reconcileForAnnotations(shoot, stored *gardencorev1beta1.Shoot) {
 	}
 }
 
-// warnOfDelays tells of each changed consent and each request that starts no reconcile. Only the validating webhook can
+// warnOfDelays warns of each changed consent and each request that starts no reconcile. Only the validating webhook can
 // call it, because Gardener raises the generation after the mutating webhooks.
 func warnOfDelays(report *validation.Report, shoot, stored *gardencorev1beta1.Shoot) {
 	if !mayHaveNodes(stored) || shoot.Generation != stored.Generation {
@@ -60,9 +58,7 @@ func warnOfDelays(report *validation.Report, shoot, stored *gardencorev1beta1.Sh
 		warn(field.NewPath("metadata"))
 	}
 	for i, pool := range shoot.Spec.Provider.Workers {
-		if slices.ContainsFunc(stored.Spec.Provider.Workers, func(old gardencorev1beta1.Worker) bool {
-			return old.Name == pool.Name && consentDiffers(pool.Annotations, old.Annotations)
-		}) {
+		if old := validation.PoolNamed(stored, pool.Name); old != nil && consentDiffers(pool.Annotations, old.Annotations) {
 			warn(field.NewPath("spec", "provider", "workers").Index(i))
 		}
 	}

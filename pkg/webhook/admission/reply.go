@@ -12,10 +12,10 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
-// maxErrors keeps the reply to a hopeless object readable.
+// maxErrors keeps a reply readable.
 const maxErrors = 200
 
-// reportingHandler adds what the library's handler cannot say: warnings, and errors by field, which kubectl prints
+// reportingHandler adds what the library's handler does not support: warnings, and errors by field, which kubectl prints
 // one to a line.
 type reportingHandler struct {
 	next admission.Handler

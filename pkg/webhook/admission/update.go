@@ -8,14 +8,14 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
-// checkUpdate adds plan's verdict to an accepted update, for all that would lose its disks.
+// checkUpdate validates an update. If it is valid, each pool or firewall that would lose disks gets a warning.
 func (v *validator) checkUpdate(current, old validation.ShootWithProfile) validation.Report {
 	report := v.policy.CheckShoot(current, &old)
 	if len(report.Errors) > 0 {
 		return report
 	}
 	warnOfDelays(&report, current.Shoot, old.Shoot)
-	// What cannot be judged refuses nothing. Without a profile, that is the firewall.
+	// A failed prediction does not refuse the update. Without a profile, only the firewall's prediction fails.
 	// The operator's configuration is in the seeds, so admission does not know it.
 	changes, _ := impact.Predict(old.Cluster(), current.Cluster(), nil)
 	for _, change := range changes {

@@ -31,7 +31,7 @@ func (v *validator) Validate(ctx context.Context, object, oldObject client.Objec
 	return reply(ctx, report)
 }
 
-// check passes on a nil stored object for a creation.
+// check validates an object by its kind. oldObject is nil for a creation.
 func (v *validator) check(ctx context.Context, object, oldObject client.Object) (validation.Report, error) {
 	switch object := object.(type) {
 	case *gardencorev1beta1.Shoot:
@@ -44,16 +44,16 @@ func (v *validator) check(ctx context.Context, object, oldObject client.Object) 
 		stored, _ := oldObject.(*gardencorev1beta1.NamespacedCloudProfile)
 		return v.checkNamespacedCloudProfile(ctx, object, stored)
 	case *corev1.Secret:
-		if stored, _ := oldObject.(*corev1.Secret); !isGardenersProbe(ctx, object) {
+		if stored, _ := oldObject.(*corev1.Secret); !isBindingDryRun(ctx, object) {
 			return validation.CheckSecret(object, stored), nil
 		}
 	case *gardencorev1beta1.SecretBinding: //nolint:staticcheck // Gardens still have them.
-		stored, isUpdate := oldObject.(*gardencorev1beta1.SecretBinding) //nolint:staticcheck // As above.
+		stored, isUpdate := oldObject.(*gardencorev1beta1.SecretBinding) //nolint:staticcheck // Gardens still have them.
 		if v1beta1helper.SecretBindingHasType(object, metalv1alpha1.ProviderType) && (!isUpdate || !equality.Semantic.DeepEqual(object.Provider, stored.Provider)) {
 			return v.checkReference(ctx, validation.SecretBindingReference(object))
 		}
 	case *securityv1alpha1.CredentialsBinding:
-		// Gardener lets neither its provider nor its reference change.
+		// Only a creation is checked, because Gardener lets neither the provider nor the reference change.
 		if object.Provider.Type == metalv1alpha1.ProviderType && oldObject == nil {
 			reference, report := validation.CredentialsBindingReference(object)
 			if len(report.Errors) > 0 {
@@ -65,9 +65,9 @@ func (v *validator) check(ctx context.Context, object, oldObject client.Object) 
 	return validation.Report{}, nil
 }
 
-// isGardenersProbe recognizes the copy of a bound Secret that gardener-apiserver creates in a dry run at every write
-// of a binding. Refusing it would block all edits of a stored binding; a new one is judged by checkReference.
-func isGardenersProbe(ctx context.Context, secret *corev1.Secret) bool {
+// isBindingDryRun recognizes the copy of a bound Secret that gardener-apiserver creates in a dry run at every write
+// of a binding. Refusing it would block all edits of a stored binding; checkReference validates a new binding.
+func isBindingDryRun(ctx context.Context, secret *corev1.Secret) bool {
 	request, err := admission.RequestFromContext(ctx)
 	return err == nil && request.Operation == admissionv1.Create && ptr.Deref(request.DryRun, false) && secret.GenerateName != ""
 }
@@ -80,7 +80,7 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 	if stored != nil && shoot.DeletionTimestamp != nil {
 		return report, nil
 	}
-	// An edit of the metadata needs the profile only for its warnings, so a missing one does not block it.
+	// An edit of the metadata needs the profile only for its warnings, so a missing profile does not block it.
 	onlyMetadata := stored != nil && equality.Semantic.DeepEqual(shoot.Spec, stored.Spec)
 	if current.Profile, err = v.garden.profileOf(ctx, shoot); err != nil && !onlyMetadata {
 		return report, err
@@ -89,7 +89,7 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 		return v.policy.CheckShoot(current, nil), nil
 	}
 
-	// A shoot that moves to another profile must find there what its old profile gave it.
+	// The stored Shoot is checked against its old profile, so that a move is refused if the new profile lacks something.
 	old := validation.ShootWithProfile{Shoot: stored, Profile: current.Profile}
 	if !equality.Semantic.DeepEqual(shoot.Spec.CloudProfile, stored.Spec.CloudProfile) {
 		if old.Profile, err = v.garden.profileOf(ctx, stored); client.IgnoreNotFound(err) != nil {

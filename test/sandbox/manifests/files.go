@@ -23,8 +23,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/yamlfile"
 )
 
-// Files is what users' files hold for a garden. It is as written, but for what the sandbox's garden cannot work
-// without, or with.
+// Files holds the objects in users' files, for a garden. They stay as written, except that what the sandbox's garden
+// needs is added, and references to another landscape are removed.
 type Files struct {
 	Shoot *gardencorev1beta1.Shoot
 	// Dependencies are what a Shoot can refer to, in the order in which a garden accepts them.
@@ -33,7 +33,7 @@ type Files struct {
 }
 
 // ReadFiles reads files and folders that hold one Shoot and its profile, and perhaps its credentials and a
-// ControllerConfiguration. Kinds that no Shoot depends on are passed over.
+// ControllerConfiguration. Kinds that no Shoot depends on are skipped.
 func ReadFiles(paths ...string) (*Files, error) {
 	all, err := yamlfile.Read(paths...)
 	if err != nil {
@@ -47,7 +47,7 @@ func ReadFiles(paths ...string) (*Files, error) {
 		return nil, err
 	}
 	f.Shoot.Namespace = cmp.Or(f.Shoot.Namespace, defaultNamespace)
-	// These speak of the seeds of another landscape.
+	// These fields refer to the seeds of another landscape.
 	f.Shoot.Spec.SeedName, f.Shoot.Spec.SeedSelector, f.Shoot.Spec.Tolerations = nil, nil, nil
 	markApplied(f.Shoot, docs.ofKind(gardencorev1beta1.SchemeGroupVersion.WithKind("Shoot"))[0])
 
@@ -80,7 +80,7 @@ func (f *Files) readDependencies(docs documents) error {
 			if err := yamlfile.Decode(doc, object); err != nil {
 				return err
 			}
-			forgetPast(object)
+			clearServerFields(object)
 			markApplied(object, doc)
 			if profile, ok := object.(*gardencorev1beta1.CloudProfile); ok {
 				profile.Spec.SeedSelector = nil
@@ -125,7 +125,7 @@ func (f *Files) provideCredentials(docs documents) error {
 	if err != nil {
 		return err
 	}
-	if secret.Name == "" { // It is made up.
+	if secret.Name == "" { // The files have no Secret, so it was generated.
 		secret.Namespace, secret.Name = bound.Namespace, cmp.Or(bound.Name, "sandbox-credentials")
 		f.Dependencies = slices.Insert(f.Dependencies, 0, client.Object(secret))
 	}
@@ -154,8 +154,8 @@ func (f *Files) bindingFor(secret *corev1.Secret) client.Object {
 	}
 }
 
-// forgetPast lets an object that was exported from a garden start a new life.
-func forgetPast(object client.Object) {
+// clearServerFields lets an object that was exported from a garden be created again.
+func clearServerFields(object client.Object) {
 	object.SetUID("")
 	object.SetResourceVersion("")
 	object.SetFinalizers(nil)
@@ -163,7 +163,7 @@ func forgetPast(object client.Object) {
 	object.SetManagedFields(nil)
 }
 
-// markApplied leaves the note from which a later `kubectl apply` learns which fields the file has lost.
+// markApplied sets the annotation from which a later `kubectl apply` learns which fields were removed from the file.
 func markApplied(object client.Object, doc manifest.Document) {
 	object.SetAnnotations(utils.MergeStringMaps(object.GetAnnotations(), map[string]string{corev1.LastAppliedConfigAnnotation: string(doc.JSON)}))
 }

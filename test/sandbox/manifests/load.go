@@ -23,7 +23,7 @@ import (
 type documents []manifest.Document
 
 // Load reads files and folders that hold one Shoot and its CloudProfile, and perhaps its credentials and a
-// ControllerConfiguration. Other objects are passed over. The result is as written; Complete fills the gaps.
+// ControllerConfiguration. Other objects are skipped. The result is as written; Complete fills the gaps.
 func Load(paths ...string) (*Manifests, error) {
 	all, err := yamlfile.Read(paths...)
 	if err != nil {
@@ -46,7 +46,7 @@ func Load(paths ...string) (*Manifests, error) {
 	if m.Resources, err = docs.resources(m.Shoot); err != nil {
 		return nil, err
 	}
-	// Better to hear of a gap that cannot be filled now than after the seed has started.
+	// Manifests that cannot be completed should fail now, and not after the seed has started.
 	if err := m.DeepCopy().Complete(); err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (docs documents) shoot() (*gardencorev1beta1.Shoot, error) {
 		return nil, err
 	}
 
-	// A Shoot exported from a garden starts a new life here.
+	// A Shoot that was exported from a garden is created anew here.
 	shoot.ObjectMeta = metav1.ObjectMeta{Name: shoot.Name, Namespace: shoot.Namespace, Labels: shoot.Labels, Annotations: shoot.Annotations}
 	shoot.Status = gardencorev1beta1.ShootStatus{}
 	return shoot, nil
@@ -97,7 +97,7 @@ func checkShoot(shoot *gardencorev1beta1.Shoot) error {
 	}
 }
 
-// checkEmbedded keeps a misspelt field from passing for one that was left out.
+// checkEmbedded refuses a misspelt field, which would otherwise look like an omitted one.
 func checkEmbedded(parent manifest.Document, field string, raw *runtime.RawExtension, into runtime.Object) error {
 	if raw == nil {
 		return nil

@@ -32,7 +32,7 @@ func ResourcesOf(shoot *gardencorev1beta1.Shoot) (objects []client.Object) {
 	return objects
 }
 
-// resources passes over those that the files lack: most belong to extensions that do not run here.
+// resources skips the referenced objects that the files lack, because most belong to extensions that do not run here.
 func (docs documents) resources(shoot *gardencorev1beta1.Shoot) (found []client.Object, err error) {
 	for _, object := range ResourcesOf(shoot) {
 		kind := object.GetObjectKind().GroupVersionKind()

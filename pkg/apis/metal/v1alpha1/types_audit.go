@@ -33,7 +33,7 @@ const (
 
 // AuditOutput is a receiver of audit events.
 type AuditOutput struct {
-	// Name tells it from the others in metrics and logs. The default is the type.
+	// Name identifies the output in metrics and logs. The default is the type.
 	Name string `json:"name,omitempty"`
 	// Type is the protocol.
 	Type AuditOutputType `json:"type"`
@@ -43,7 +43,7 @@ type AuditOutput struct {
 	Index string `json:"index,omitempty"`
 	// TokenResourceName names a Secret in the Shoot's spec.resources, which has the key "token".
 	TokenResourceName string `json:"tokenResourceName,omitempty"`
-	// CAResourceName names a Secret or ConfigMap there, which has the key "ca.crt". It replaces the public CAs.
+	// CAResourceName names a Secret or ConfigMap in spec.resources, which has the key "ca.crt". It replaces the public CAs.
 	CAResourceName string `json:"caResourceName,omitempty"`
 }
 
@@ -67,6 +67,6 @@ type AuditStatus struct {
 
 	// ReadyReplicas is how many forwarders were ready when the last reconcile ended.
 	ReadyReplicas int32 `json:"readyReplicas"`
-	// Version is that of the provider that did it.
+	// Version is the version of the provider that ran the last reconcile.
 	Version string `json:"version"`
 }

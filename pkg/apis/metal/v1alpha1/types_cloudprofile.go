@@ -39,10 +39,10 @@ type FirewallControllerVersion struct {
 	Classification *VersionClassification `json:"classification,omitempty"`
 }
 
-// VersionClassification is the stage of a release's life.
+// VersionClassification is a release's lifecycle stage.
 type VersionClassification string
 
-// The stages of a release's life.
+// The lifecycle stages.
 const (
 	ClassificationPreview    VersionClassification = "preview"
 	ClassificationSupported  VersionClassification = "supported"

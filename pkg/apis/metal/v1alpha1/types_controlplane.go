@@ -61,10 +61,10 @@ type ControlPlaneFeatures struct {
 	DisableDuros *bool `json:"disableDuros,omitempty"`
 	// DurosStorageEncryption offers the partition's encrypted storage classes.
 	DurosStorageEncryption *bool `json:"durosStorageEncryption,omitempty"`
-	// MachineControllerManagerOOT is accepted and has no effect.
+	// Deprecated: MachineControllerManagerOOT has no effect. It is accepted because stored Shoots have it.
 	MachineControllerManagerOOT *bool `json:"machineControllerManagerOOT,omitempty"`
-	// ClusterAudit is accepted and has no effect.
+	// Deprecated: ClusterAudit has no effect. It is accepted because stored Shoots have it.
 	ClusterAudit *bool `json:"clusterAudit,omitempty"`
-	// AuditToSplunk is accepted and has no effect.
+	// Deprecated: AuditToSplunk has no effect. It is accepted because stored Shoots have it.
 	AuditToSplunk *bool `json:"auditToSplunk,omitempty"`
 }

@@ -24,7 +24,7 @@ type EnvironmentsConfig struct {
 	Environments []Environment `json:"environments,omitempty"`
 }
 
-// Environment is the namespace <app>-<name>, with its access, limits and ways out.
+// Environment is the namespace <app>-<name>, with its access, limits and egress rules.
 type Environment struct {
 	// App is the first part of the namespace's name.
 	App string `json:"app"`
@@ -103,7 +103,7 @@ func (a *Amount) UnmarshalJSON(text []byte) error {
 type EnvironmentEgress struct {
 	// CIDRs are IPv4 networks.
 	CIDRs []string `json:"cidrs,omitempty"`
-	// Ports are the ports there.
+	// Ports are the destination ports.
 	Ports []EgressPort `json:"ports,omitempty"`
 }
 
@@ -139,9 +139,9 @@ type EnvironmentsStatus struct {
 type EnvironmentStatus struct {
 	// Namespace names the environment.
 	Namespace string `json:"namespace"`
-	// Ready says that all is as listed.
+	// Ready is true if the environment matches its configuration.
 	Ready bool `json:"ready"`
-	// Message says what is not.
+	// Message says why the environment is not ready.
 	Message string `json:"message,omitempty"`
 }
 
