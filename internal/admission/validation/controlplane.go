@@ -10,7 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -33,24 +36,21 @@ func effectiveAccess(access metalv1alpha1.NetworkAccessType) metalv1alpha1.Netwo
 
 func (s *decodedShoot) checkControlPlane(r *Report) {
 	path, config := controlPlanePath(), s.controlPlane
-	switch access := ptr.Deref(config.NetworkAccessType, metalv1alpha1.NetworkAccessBaseline); {
-	case !isKnownAccess(access):
+	// The controller makes the same checks. Those of the isolation need the partition, and a known access type.
+	resolved := &shoot.Shoot{Owner: metal.Owner{PartitionID: s.infrastructure.PartitionID}, Firewall: s.infrastructure.Firewall, ControlPlane: config}
+	if access := ptr.Deref(config.NetworkAccessType, metalv1alpha1.NetworkAccessBaseline); !isKnownAccess(access) {
 		r.Add(field.NotSupported(path.Child("networkAccessType"), string(access), accessTypes()))
-	case access != metalv1alpha1.NetworkAccessBaseline && s.offer != nil && s.offer.NetworkIsolation == nil:
-		r.Add(field.Invalid(path.Child("networkAccessType"), string(access), `must be "baseline": the profile has no networkIsolation for the shoot's partition`))
+	} else if s.offer != nil {
+		resolved.Installation = s.offer.MetalControlPlane
 	}
+	r.Add(controlplane.Validate(resolved)...)
 
 	if ccm := config.CloudControllerManager; ccm != nil {
-		path := path.Child("cloudControllerManager")
-		if network := ptr.Deref(ccm.DefaultExternalNetwork, ""); network != "" {
-			r.Choose(path.Child("defaultExternalNetwork"), network, attachedNetworks(s.infrastructure.Firewall), firewallNetworks)
-		}
-		r.checkFeatureGates(path.Child("featureGates"), ccm.FeatureGates, s.Spec.Kubernetes.Version)
+		r.checkFeatureGates(path.Child("cloudControllerManager", "featureGates"), ccm.FeatureGates, s.Spec.Kubernetes.Version)
 	}
 	if custom := config.CustomDefaultStorageClass; custom != nil && custom.ClassName != "" {
 		r.checkDefaultClass(path.Child("customDefaultStorageClass", "className"), custom.ClassName, config.FeatureGates)
 	}
-	r.Add(csilvm.Validate(config.CsiLvm)...)
 }
 
 func (r *Report) checkFeatureGates(path *field.Path, gates map[string]bool, kubernetesVersion string) {
