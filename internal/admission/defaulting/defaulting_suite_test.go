@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestDefaults(t *testing.T) {
+func TestDefaulting(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "Defaults")
+	RunSpecs(t, "Defaulting")
 }

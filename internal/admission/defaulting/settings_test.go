@@ -85,7 +85,7 @@ var _ = Describe("The operator's overrides", func() {
 		Entry("overlapping ranges", "DEFAULTER_PODSCIDR=10.0.0.0/8", "overlaps"),
 	)
 
-	It("may include retired ones", func() {
+	It("may include obsolete ones", func() {
 		Expect(defaulting.FromEnvironment([]string{"DEFAULTER_CILIUMPSPENABLED=true", "HOME=/"})).To(HaveField("Unknown", ConsistOf("DEFAULTER_CILIUMPSPENABLED")))
 	})
 })

@@ -1,4 +1,5 @@
 // Package admission_test applies manifests to the real gardener-apiserver, with the extension's binary as its admission.
+// It holds only what needs a real garden. The tables of cases are beside the code, in internal/admission and pkg/webhook/admission.
 package admission_test
 
 import (
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakegarden"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
@@ -37,13 +39,7 @@ var (
 	exampleShoot   = fixture.Example("shoot.yaml", "Shoot")
 	exampleSecret  = fixture.Example("credentials.yaml", "Secret")
 	exampleBinding = fixture.Example("credentials.yaml", "CredentialsBinding")
-	// profile has a second partition, without network isolation, and a third in another region.
-	profile = exampleProfile.With(
-		"/spec/regions/0/zones/- = {name: partition-b}", "/spec/regions/0/zones/- = {name: unserved}", "/spec/regions/- = {name: far, zones: [{name: partition-far}]}",
-		"/spec/kubernetes/versions/- = {version: 1.33.5}",
-		fixture.Installation+"/partitions/partition-b = {}", fixture.Installation+"/partitions/partition-far = {}",
-		fixture.Installation+"/firewallImages = [firewall-ubuntu-3.0.20260601, firewall-ubuntu-3.0.20260901, zeta-9.0, unversioned]",
-	)
+	profile        = fakegarden.Profile()
 )
 
 func TestAdmission(t *testing.T) {
@@ -69,7 +65,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 			Expect(os.RemoveAll(dir)).To(Succeed())
 		}
 	})
-	// The library passes over some refusals by the charts' roles, and only logs them.
+	// The library only logs some of the requests that the charts' RBAC roles refuse.
 	DeferCleanup(func() { Expect(os.ReadFile(garden.AdmissionLogFile)).NotTo(ContainSubstring("is forbidden: User")) })
 	paths, err := programs.Ensure(ctx, GinkgoWriter, programs.Extension)
 	Expect(err).NotTo(HaveOccurred())

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakegarden"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
@@ -22,14 +23,14 @@ var _ = Describe("The cloudprofile command", func() {
 		stdout, stderr, exitCode := run(ctx, fixture.HMAC, append(args, "--name", name)...)
 		Expect(exitCode).To(BeZero(), stderr)
 		Expect(stderr).To(And(ContainSubstring(`Note: machine image "centos" is left out`), Not(ContainSubstring("Metal-Admin"))))
-		verdict, _, _ := execute(ctx, stdout, nil, "validate", "-")
-		Expect(verdict).To(Equal("1 object checked, 0 passed over: 0 findings, 0 warnings\n"))
+		summary, _, _ := execute(ctx, stdout, nil, "validate", "-")
+		Expect(summary).To(Equal("1 object checked, 0 passed over: 0 findings, 0 warnings\n"))
 		return fixture.FromYAML(stdout)
 	}
 	expectMachine := func(ctx SpecContext, profile fixture.Manifest, machine, wanted string) (shoot fixture.Manifest) {
 		GinkgoHelper()
 		shoot = shootWith(profile, machine).With(sparse...)
-		Expect(machineOf(decodeInto[gardencorev1beta1.Shoot](owner.eventuallyCreate(ctx, shoot).accepted()))).To(Equal(wanted))
+		Expect(machineOf(owner.eventuallyCreate(ctx, shoot).accepted())).To(Equal(wanted))
 		Expect(validateManifests(ctx, profile, shoot).Findings).To(BeEmpty())
 		return shoot
 	}
@@ -58,7 +59,7 @@ var _ = Describe("The cloudprofile command", func() {
 		Expect(owner.get(ctx, shoot).At(fixture.Firewall)).To(MatchYAML("{size: c1-medium-x86, image: firewall-ubuntu-3.0.20260901, networks: [internet]}"))
 		expectMachine(ctx, profile, "{type: c1-medium-x86, image: {name: ubuntu}}", "amd64 ubuntu 24.04.20260901")
 
-		By("telling of a size that the shoot's partition lacks")
+		By("warning of a size that the shoot's partition lacks")
 		elsewhere := shootWith(profile, "{type: elsewhere}").With(sparse...)
 		Expect(owner.try(ctx, elsewhere).warnings).To(warnOf(pool + ".machine.type"))
 		Expect(validateManifests(ctx, profile, elsewhere).Warnings).To(ContainElement(HaveField("Field", pool+".machine.type")))
@@ -70,7 +71,7 @@ var _ = Describe("The cloudprofile command", func() {
 
 		By("changing the update strategy that the garden gives a profile which names none")
 		strategy := func(stored fixture.Manifest) gardencorev1beta1.MachineImageUpdateStrategy {
-			return *decodeInto[gardencorev1beta1.CloudProfile](stored).Spec.MachineImages[0].UpdateStrategy
+			return *fakegarden.Decode[gardencorev1beta1.CloudProfile](stored).Spec.MachineImages[0].UpdateStrategy
 		}
 		Expect(strategy(owner.edit(ctx, profile, "/spec/machineImages/0/updateStrategy").accepted())).To(Equal(gardencorev1beta1.UpdateStrategyMajor))
 		Expect(strategy(owner.replace(ctx, generate(ctx, "generated")).accepted())).To(Equal(gardencorev1beta1.UpdateStrategyPatch))
@@ -78,7 +79,7 @@ var _ = Describe("The cloudprofile command", func() {
 		By("adding versions for in-place pools")
 		owner.replace(ctx, generate(ctx, "generated", "--in-place-updates")).accepted()
 		inPlace := shootWith(profile, "{type: c1-medium-x86, image: {name: ubuntu}}").With(sparse...).With(fixture.Pool + "/updateStrategy = AutoInPlaceUpdate")
-		Expect(machineOf(decodeInto[gardencorev1beta1.Shoot](owner.eventuallyCreate(ctx, inPlace).accepted()))).To(Equal("amd64 ubuntu 24.04"))
+		Expect(machineOf(owner.eventuallyCreate(ctx, inPlace).accepted())).To(Equal("amd64 ubuntu 24.04"))
 
 		By("adding an architecture")
 		owner.replace(ctx, generate(ctx, "generated", "--in-place-updates", "--arm64=*-arm,debian-*.64.*")).accepted()

@@ -29,21 +29,13 @@ var _ = Describe("The admission command", func() {
 		))
 	})
 
-	It("lists the allowed values of a choice, and quotes no password", func(ctx SpecContext) {
-		Expect(owner.try(ctx, exampleShoot.With(fixture.Firewall+"/size = x", fixture.ControlPlane+"/networkAccessType = x")).err).To(MatchError(And(
-			ContainSubstring(`firewallTypes: "n1-medium-x86"`), ContainSubstring(`"baseline", "restricted", "forbidden"`))))
-		Expect(owner.try(ctx, renamed(profile).With(fixture.Installation+"/endpoint = https://user:s31337@metal.example.com",
-			fixture.Isolation+"/registryMirrors/0/mirrorOf/- = user:s31337@quay.io")).err).To(MatchError(And(
-			ContainSubstring("without credentials"), Not(ContainSubstring("s31337")))))
-	})
-
 	It("does not start with an override that it cannot parse", func(ctx SpecContext) {
 		_, stderr, exitCode := execute(ctx, "", []string{"DEFAULTER_CILIUMMTU=big"}, "admission")
 		Expect(exitCode).To(Equal(1))
 		Expect(stderr).To(ContainSubstring(`DEFAULTER_CILIUMMTU: "big" must be a whole number`))
 	})
 
-	It("runs in a garden that is not virtual too, and can waive the tenant, which stays immutable once set", func(ctx SpecContext) {
+	It("runs in a garden that is not virtual too, with the operator's policy", func(ctx SpecContext) {
 		lenient, err := sandbox.StartGarden(ctx, sandbox.GardenOptions{Dir: GinkgoT().TempDir(), AdmissionValues: "requireTenantAnnotation: false", WithoutOperator: true})
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(lenient.Stop)
@@ -52,8 +44,7 @@ var _ = Describe("The admission command", func() {
 		for _, m := range []fixture.Manifest{profile, exampleSecret, exampleBinding, shoot} {
 			someone.eventuallyCreate(ctx, m)
 		}
-		someone.edit(ctx, shoot, fixture.Tenant+" = a").accepted()
-		Expect(someone.edit(ctx, shoot, fixture.Tenant).refusedFields()).To(ConsistOf(tenant))
+		Expect(someone.edit(ctx, shoot, fixture.Infrastructure+"/projectID = other").refusedFields()).To(ConsistOf(infrastructure + ".projectID"))
 	})
 })
 

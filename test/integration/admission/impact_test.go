@@ -60,13 +60,7 @@ var _ = Describe("An edit that wipes servers", Ordered, ContinueOnFailure, func(
 		Expect(wiped).To(ConsistOf(subjects))
 		Expect(slices.DeleteFunc(reply.warnings, func(text string) bool { return !strings.Contains(text, "caused by") })).To(ConsistOf(warnings))
 	},
-		Entry("no label", nil, fixture.Pool+"/labels/a = b", fixture.Firewall+"/replicas = 2"),
 		Entry("a minor version, except in place", []string{"pool default", "pool large"}, "/spec/kubernetes/version = 1.35.4"),
-		Entry("a surge in place", []string{"pool default", "pool large", "pool kept"}, "/spec/kubernetes/version = 1.35.4", "/spec/provider/workers/2/maxSurge = 1"),
-		Entry("no minor version under the pin", nil, "/spec/kubernetes/version = 1.35.4", "/metadata/annotations/cluster.metal-stack.io~1keep-worker-hash = ''"),
-		Entry("a removed pool", []string{"pool large"}, "/spec/provider/workers/1"),
-		Entry("hibernation", []string{"pool default", "pool large", "pool kept"}, "/spec/hibernation/enabled = true"),
-		Entry("an annotation alone", []string{"pool large"}, "/metadata/annotations/gardener.cloud~1operation = rollout-workers=large"),
 		Entry("a recreated firewall", []string{"firewall"}, fixture.Firewall+"/networks/- = dmz", fixture.Firewall+"/updateStrategy = Recreate"),
 	)
 
@@ -86,17 +80,6 @@ var _ = Describe("An edit that wipes servers", Ordered, ContinueOnFailure, func(
 		Entry("with a pool's own kubelet", fixture.Pool+"/kubernetes/kubelet/maxPods = 50"),
 		Entry("with a part of the reservation", "/spec/kubernetes/kubelet/kubeReserved/cpu = 100m"),
 	)
-
-	It("is warned of ahead for an in-place pool with a surge", func(ctx SpecContext) {
-		Expect(owner.try(ctx, renamed(shoot).With("/spec/provider/workers/2/maxSurge = 10%")).warnings).To(ContainElement(HavePrefix("spec.provider.workers[2].maxSurge: each")))
-	})
-
-	It("is warned of once when it is applied", func(ctx SpecContext) {
-		Expect(owner.edit(ctx, shoot, fixture.Pool+"/machine/type = c1-large-x86").warnings).To(ContainElement(
-			"pool default: REPLACES 2 to 3 machines and wipes their disks; needs 2 to 3 spare servers of size c1-large-x86; caused by spec.provider.workers[0].machine.type; " +
-				"nodes with local volumes are protected and will wait for consent, unless the operator has turned that off"))
-		Expect(owner.edit(ctx, shoot, "/metadata/labels/a = b").warnings).NotTo(ContainElement(ContainSubstring("REPLACES")))
-	})
 
 	It("is refused by Gardener and by plan alike if a pool cannot take it in place", func(ctx SpecContext) {
 		stored := owner.get(ctx, shoot).accepted()

@@ -17,7 +17,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
-// user sends manifests as they are written, and hears the warnings.
+// user sends manifests as they are written, and records the warnings.
 type user struct {
 	client   client.Client
 	warnings []string
@@ -141,12 +141,10 @@ func boundSecret(name, data string) fixture.Manifest {
 const (
 	infrastructure = "spec.provider.infrastructureConfig"
 	firewall       = infrastructure + ".firewall"
-	controlPlane   = "spec.provider.controlPlaneConfig"
 	pool           = "spec.provider.workers[0]"
 	tenant         = "metadata.annotations[cluster.metal-stack.io/tenant]"
 	installations  = "spec.providerConfig.metalControlPlanes"
 	installation   = installations + "[production]"
-	isolation      = installation + ".partitions[partition-a].networkIsolation"
 )
 
 // under prefixes each of the paths, which are separated by spaces.
