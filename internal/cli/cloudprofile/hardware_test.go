@@ -30,8 +30,8 @@ var _ = Describe("A size", func() {
 		Entry("odd memory rounded down", constraints{cores, memory(32<<30-1, 40<<30)}, "8 32767Mi 0", 0),
 		Entry("the GPUs of all models", constraints{cores, memory(1<<40, 1<<40), {Type: "gpu", Identifier: "A*", Min: 2, Max: 4}, {Type: "gpu", Identifier: "B*", Min: 1, Max: 1}}, "8 1Ti 3", 0),
 		Entry("no GPU that is optional", constraints{cores, memory(1<<30, 1<<30), {Type: "gpu", Max: 4}}, "8 1Gi 0", 0),
-		Entry("upper bounds for want of lower ones", constraints{{Type: "cores", Max: 4}, memory(-1, 4<<30)}, "4 4Gi 0", 2),
-		Entry("zero for want of any", constraints{}, "0 0 0", 2),
+		Entry("upper bounds if it has no lower ones", constraints{{Type: "cores", Max: 4}, memory(-1, 4<<30)}, "4 4Gi 0", 2),
+		Entry("zero if it has no bounds", constraints{}, "0 0 0", 2),
 	)
 
 	It("is unusable without machines, and left out if Gardener would refuse its name", func() {

@@ -20,7 +20,7 @@ var _ = Describe("Installing", func() {
 	const checkout = "../../.."
 
 	It("with the manual's command upgrades a registration, however that was applied", func(ctx SpecContext) {
-		manual, err := os.ReadFile(filepath.Join(checkout, "docs", "installation.md"))
+		manual, err := os.ReadFile(filepath.Join(checkout, "docs", "operations", "installation.md"))
 		Expect(err).NotTo(HaveOccurred())
 		paths, err := programs.Ensure(ctx, GinkgoWriter, programs.Kubectl)
 		Expect(err).NotTo(HaveOccurred())
