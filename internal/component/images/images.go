@@ -47,7 +47,7 @@ type Vector struct {
 }
 
 // Load returns the built-in vector, overridden by the file at the path unless that is empty. ownImage, unless
-// empty, is the reference of the running image, with its mirror and its digest. Only an override goes before it.
+// empty, is the reference of the running image, with its mirror and its digest. Only an override takes precedence over it.
 func Load(ownImage, overridePath string) (Vector, error) {
 	defaults, _, err := imagevector.Read(builtIn)
 	if err != nil {

@@ -55,6 +55,9 @@ var _ = Describe("The image vector", func() {
 		Expect(vector.Ignored).To(ConsistOf("somebody-elses"))
 	},
 		Entry("a tag", "repository: example.com/ccm, tag: v1", "example.com/ccm:v1"),
+		Entry("an unquoted tag that looks like a number", "repository: example.com/ccm, tag: 1.10", "example.com/ccm:1.10"),
+		Entry("an unquoted version", "repository: example.com/ccm, tag: 007, targetVersion: 1.340", "ghcr.io/metal-stack/metal-ccm:v0.9.10"),
+		Entry("keys in another case, as Gardener takes them", "Repository: example.com/ccm, Tag: v1", "example.com/ccm:v1"),
 		Entry("no tag", "repository: example.com/ccm", "example.com/ccm:v0.9.10"),
 		Entry("an empty tag", `repository: example.com/ccm, tag: ""`, "example.com/ccm:v0.9.10"),
 		Entry("an empty repository", "repository: , tag: v1", "ghcr.io/metal-stack/metal-ccm:v1"),

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gardener/gardener/pkg/utils/imagevector"
+	yamlv2 "go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
@@ -24,8 +25,20 @@ func readOverrides(path string, defaults imagevector.ImageVector) (overrides ima
 	if err := yaml.Unmarshal(content, &file); err != nil {
 		return nil, nil, err
 	}
+	// sigs.k8s.io/yaml accepts keys in any case, as Gardener does. But it turns an unquoted 1.10 into "1.1", so the
+	// fields that can look like numbers are read again as text.
+	var written struct{ Images []*imagevector.ImageSource }
+	if err := yamlv2.Unmarshal(content, &written); err != nil {
+		return nil, nil, err
+	}
+	for i, text := range written.Images[:min(len(written.Images), len(file.Images))] {
+		if entry := &file.Images[i]; text != nil {
+			entry.Tag, entry.Version = cmp.Or(text.Tag, entry.Tag), cmp.Or(text.Version, entry.Version)
+			entry.RuntimeVersion, entry.TargetVersion = cmp.Or(text.RuntimeVersion, entry.RuntimeVersion), cmp.Or(text.TargetVersion, entry.TargetVersion)
+		}
+	}
 
-	// A valid entry holds the place of each that is left out, so that an error has the index of the file.
+	// A valid placeholder stands for each ignored entry, so that an error has the entry's index in the file.
 	checked := slices.Repeat(imagevector.ImageVector{{Name: "ignored", Ref: new("ignored")}}, len(file.Images))
 	for i := range file.Images {
 		entry := &file.Images[i]
