@@ -66,6 +66,7 @@ func (p *planCommand) run(command *cobra.Command, paths []string) (err error) {
 	}
 	p.options.Paths, p.options.Stdin = paths, command.InOrStdin()
 
+	limitMemory()
 	inputs, checked := validate.Load(p.options, p.from)
 	if checked.ExitCode() != validate.ExitValid {
 		if p.format == "yaml" {

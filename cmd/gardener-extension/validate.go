@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -38,6 +39,7 @@ It exits with 0 if all is valid, 1 on findings, and 2 if an input cannot be read
 			if options.Defaults, err = defaulting.FromEnvironment(os.Environ()); err != nil {
 				return unusable(err)
 			}
+			limitMemory()
 			options.Paths, options.Stdin = paths, command.InOrStdin()
 			return printResult(command, validate.Run(options), format)
 		},
@@ -46,6 +48,13 @@ It exits with 0 if all is valid, 1 on findings, and 2 if an input cannot be read
 	command.Flags().StringVarP(&format, "output", "o", "text", "The format of the result: text or json.")
 	options.Policy.AddFlags(command.Flags())
 	return command
+}
+
+// limitMemory makes the garbage collector work harder near 1 GiB. By default it lets the heap grow to twice what is in use.
+func limitMemory() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(768 << 20)
+	}
 }
 
 func printResult(command *cobra.Command, result validate.Result, format string) error {

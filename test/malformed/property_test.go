@@ -22,7 +22,7 @@ func TestMalformed(t *testing.T) {
 
 var oddValues = []string{
 	`null`, `""`, `" "`, `"a b"`, `"%zz"`, `"[::1"`, `"http://"`, `"::1"`, `"10.0.0.0/33"`, `"-"`, `"x-"`, `"-1h"`, `"\u0000\n"`, `"ü"`, `"baseline"`,
-	`0`, `-1`, `24.4`, `65536`, `4294967296`, `1e30`, `true`, `[]`, `[null]`, `[[]]`, `[""]`, `[{}]`, `{}`, `{"": null}`, `{"kind": 1}`,
+	`0`, `-1`, `24.4`, `65536`, `4294967296`, `1e30`, `"1e2000000000"`, `"1e-2000000000"`, `true`, `[]`, `[null]`, `[[]]`, `[""]`, `[{}]`, `{}`, `{"": null}`, `{"kind": 1}`,
 	`"` + strings.Repeat("x", 300) + `"`, strings.Repeat("[", 50) + strings.Repeat("]", 50),
 }
 
@@ -66,7 +66,7 @@ var _ = Describe("A provider configuration", func() {
 			Expect(l.throughSeedWebhook(Default, at.valid)).To(BeTrue())
 		})
 
-		It(fmt.Sprintf("at %s panics nothing however it is damaged, and is defaulted only once", at.pointer), func() {
+		It(fmt.Sprintf("at %s causes no panic however it is damaged, and is defaulted only once", at.pointer), func() {
 			random := rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0))
 			for range casesPerSite {
 				config := json.RawMessage(at.valid)

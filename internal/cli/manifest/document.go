@@ -1,35 +1,26 @@
+// Package manifest reads Kubernetes objects from users' files and folders.
 package manifest
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
+	"io"
+	"os"
 	"path"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
 )
 
-// Document is one Kubernetes object from a user's file.
+// Document is one object from a user's file. Its Problems include a missing apiVersion or kind.
 type Document struct {
-	// Source is the path of the file, or the name given to Parse.
-	Source string
-	// Index counts the objects of Source from 0. A list counts as its items, and an empty document not at all.
-	Index int
-	// Line is the line of Source on which the object starts.
-	Line int
-	// GroupVersionKind comes from the object's apiVersion and kind.
+	decoding.Document
+	// Source is the path of the file, or the name given to Scan.
+	Source           string
 	GroupVersionKind schema.GroupVersionKind
-	// Name is empty if the object has none.
-	Name string
-	// Namespace is empty if the object has none.
-	Namespace string
-	// JSON is the whole object.
-	JSON []byte
-	// Problems are a missing apiVersion or kind, custom tags, and fields that are given twice. Only Scan returns such a document.
-	Problems []decoding.Problem
+	Name, Namespace  string
 	// Foreign marks what does not look like a Kubernetes object at all, such as a chart's values.
 	Foreign bool
 }
@@ -43,21 +34,58 @@ func (d Document) String() string {
 	return place
 }
 
-// Decode fills into, which the caller chooses by GroupVersionKind. Unknown and duplicate fields are
-// errors, and so are values of the wrong type: `version: 24.10` is not quietly read as "24.1".
-// Embedded objects, such as a providerConfig, stay raw and unchecked.
-func (d Document) Decode(into runtime.Object) error {
-	return d.errorFor(decoding.Inspect(d.JSON, into))
+// ScanFile returns the objects in a file.
+func ScanFile(path string) ([]Document, error) {
+	file, err := os.Open(path) // #nosec G304 -- Reading the files that the user names is the purpose.
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return Scan(path, file)
 }
 
-// errorFor returns an error with a line for each problem, or nil if there is none.
-func (d Document) errorFor(problems []decoding.Problem) error {
-	var errs []error
-	for _, problem := range problems[:min(len(problems), decoding.MaxProblems)] {
-		errs = append(errs, fmt.Errorf("%s: %s", d, problem))
+// Scan returns the objects in a stream, which source names. It fails only if the stream cannot be read as documents.
+func Scan(source string, r io.Reader) ([]Document, error) {
+	found, err := decoding.Read(r)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
 	}
-	if len(problems) > decoding.MaxProblems {
-		errs = append(errs, fmt.Errorf("%s: and more", d))
+	documents := make([]Document, len(found))
+	for i := range found {
+		documents[i] = Document{Document: found[i], Source: source}
+		documents[i].identify()
 	}
-	return errors.Join(errs...)
+	return documents, nil
+}
+
+// identify reads the fields that say which object the document is.
+func (d *Document) identify() {
+	if d.JSON == nil {
+		d.Foreign, d.Problems = true, []decoding.Problem{{Message: "expected a Kubernetes object with apiVersion and kind"}}
+		return
+	}
+	var header struct {
+		APIVersion string `json:"apiVersion"`
+		Kind       string `json:"kind"`
+		Metadata   *struct {
+			Name      string `json:"name"`
+			Namespace string `json:"namespace"`
+		} `json:"metadata"`
+		Spec json.RawMessage `json:"spec"`
+	}
+	problems := decoding.KnownFields(d.JSON, &header)
+	d.GroupVersionKind = schema.FromAPIVersionAndKind(header.APIVersion, header.Kind)
+	if header.Metadata != nil {
+		d.Name, d.Namespace = header.Metadata.Name, header.Metadata.Namespace
+	}
+	if len(problems) == 0 {
+		if header.Kind == "" {
+			problems = append(problems, decoding.Problem{Field: "kind", Message: "is required"})
+		}
+		if d.GroupVersionKind.Version == "" {
+			problems = append(problems, decoding.Problem{Field: "apiVersion", Message: "is required, as group/version or v1"})
+		}
+		d.Foreign = header.Kind == "" && header.Metadata == nil && header.Spec == nil
+	}
+	d.Problems = append(problems, d.Problems...)
 }

@@ -18,10 +18,10 @@ func WriteJSON[Result any](out io.Writer, result Result) error {
 	return encoder.Encode(result)
 }
 
-// Printable keeps users' text from steering a terminal, or from starting a line of its own in a pipeline's log or
-// among commands that get pasted.
+// Printable quotes text that has control characters or invisible ones. So users' text cannot steer a terminal, or start
+// a line of its own in a pipeline's log, and a no-break space does not look like a space.
 func Printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) {
+	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return strconv.Quote(text)
 	}
 	return text

@@ -18,7 +18,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// check writes the object's report, and says whether the object is ours to judge.
+// check writes the object's report, and says whether the object belongs to this provider.
 func (i *index) check(o *object, options Options) (ours bool) {
 	switch typed := o.typed.(type) {
 	case *gardencorev1beta1.Shoot:
@@ -27,11 +27,12 @@ func (i *index) check(o *object, options Options) (ours bool) {
 		if ours = o.isOfOurType(typed.Spec.Type); ours {
 			o.checkType(field.NewPath("spec", "type"), &typed.Spec.Type)
 			o.report.Merge(validation.CheckCloudProfile(typed, nil))
-			o.addGardeners(gardenersVerdictOnProfile(typed))
+			o.addGardenerErrors(profileValidation(typed))
 		}
 	case *gardencorev1beta1.NamespacedCloudProfile:
 		ours = i.checkNamespacedCloudProfile(o, typed)
 	case *gardencorev1beta1.SecretBinding: //nolint:staticcheck // Users' files still have them.
+		o.checkMetadata(typed.ObjectMeta)
 		provider := ptr.Deref(typed.Provider, gardencorev1beta1.SecretBindingProvider{}).Type //nolint:staticcheck // As above.
 		if ours = v1beta1helper.SecretBindingHasType(typed, metalv1alpha1.ProviderType); ours {
 			i.checkReference(o, validation.SecretBindingReference(typed))
@@ -39,6 +40,7 @@ func (i *index) check(o *object, options Options) (ours bool) {
 			o.checkType(field.NewPath("provider", "type"), &provider)
 		}
 	case *securityv1alpha1.CredentialsBinding:
+		o.checkMetadata(typed.ObjectMeta)
 		if ours = o.isOfOurType(typed.Provider.Type); ours {
 			o.checkType(field.NewPath("provider", "type"), &typed.Provider.Type)
 			reference, report := validation.CredentialsBindingReference(typed)
@@ -47,15 +49,14 @@ func (i *index) check(o *object, options Options) (ours bool) {
 			}
 		}
 	case *corev1.Secret:
+		o.checkMetadata(typed.ObjectMeta)
 		if ours = o.holdsCredentials(); ours && len(o.lost()) == 0 {
 			o.report.Merge(asWritten(validation.CheckSecret(typed, nil), typed))
 		}
 	case *configv1alpha1.ControllerConfiguration:
 		ours = true
 		o.report.Add(configvalidation.ValidateControllerConfiguration(typed)...)
-	}
-	if !ours {
-		o.passOver()
+		o.report.Add(configvalidation.IgnoredValues(typed)...)
 	}
 	return ours
 }
@@ -79,7 +80,7 @@ func (i *index) checkNamespacedCloudProfile(o *object, profile *gardencorev1beta
 		o.report.Warn(field.NewPath("spec", "parent"), notCheckedAgainstIt(err.Error()))
 	}
 	o.report.Merge(validation.CheckNamespacedCloudProfile(profile, nil, parent))
-	o.addGardeners(gardenersVerdictOnNamespacedProfile(profile))
+	o.addGardenerErrors(namespacedProfileValidation(profile))
 	return true
 }
 
@@ -91,7 +92,7 @@ func (i *index) checkReference(o *object, reference validation.Reference) {
 	case found == nil:
 		o.report.Warn(reference.Path, notCheckedAgainstIt("Secret "+reference.Secret.String()+" is not among the inputs"))
 	case !found.holdsCredentials():
-		// Any other Secret has a verdict of its own.
+		// A Secret that holds credentials is checked as an object of its own.
 		o.report.Merge(reference.Check(found.typed.(*corev1.Secret)))
 	}
 }

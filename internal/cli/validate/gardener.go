@@ -2,6 +2,7 @@ package validate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,10 +17,13 @@ import (
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	cidrvalidation "github.com/gardener/gardener/pkg/utils/validation/cidr"
 	"github.com/gardener/gardener/pkg/utils/validation/kubernetesversion"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
 // allowGatedFields sets Gardener's own, global, feature gates. A file does not tell which of them its garden has on.
@@ -32,8 +36,8 @@ var allowGatedFields = sync.OnceFunc(func() {
 	}))
 })
 
-// addGardeners adds Gardener's errors on the fields that we have not complained about ourselves.
-func (o *object) addGardeners(verdict func() field.ErrorList) {
+// addGardenerErrors runs a part of Gardener's validation. It adds the errors on those fields that have no finding yet.
+func (o *object) addGardenerErrors(verdict func() field.ErrorList) {
 	allowGatedFields()
 	var errs field.ErrorList
 	if err := guard(func() { errs = verdict() }); err != nil {
@@ -43,7 +47,7 @@ func (o *object) addGardeners(verdict func() field.ErrorList) {
 	for _, err := range o.report.Errors {
 		known[err.Field] = true
 	}
-	// What it says about the surroundings of a lost value is likely to follow from the loss.
+	// An error on a parent of a value with the wrong type is likely to follow from that value.
 	for _, path := range o.lost() {
 		for i := range path {
 			known[path[:i]] = known[path[:i]] || path[i] == '.' || path[i] == '['
@@ -53,8 +57,8 @@ func (o *object) addGardeners(verdict func() field.ErrorList) {
 	o.report.Add(slices.DeleteFunc(errs, func(err *field.Error) bool { return known[err.Field] })...)
 }
 
-// guard runs code of Gardener's that takes parts of its input to be checked already. In a garden, the same panic
-// refuses the request.
+// guard turns a panic into an error. Some of Gardener's code panics on input that it expects to be valid, and a garden
+// then refuses the request.
 func guard(run func()) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -65,15 +69,14 @@ func guard(run func()) (err error) {
 	return nil
 }
 
-func gardenersVerdictOnShoot(versioned *gardencorev1beta1.Shoot) func() field.ErrorList {
+func shootValidation(versioned *gardencorev1beta1.Shoot) func() field.ErrorList {
 	return func() field.ErrorList {
 		shoot := &gardencore.Shoot{}
 		utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versioned, shoot, nil))
 		completeMetadata(&shoot.ObjectMeta, true)
 		completeShoot(shoot)
-		// Gardener raises two to the power of the remaining bits before it looks at the range.
-		if manager := shoot.Spec.Kubernetes.KubeControllerManager; manager != nil && manager.NodeCIDRMaskSize != nil && *manager.NodeCIDRMaskSize < 0 {
-			return field.ErrorList{field.Invalid(field.NewPath("spec", "kubernetes", "kubeControllerManager", "nodeCIDRMaskSize"), *manager.NodeCIDRMaskSize, "must not be negative")}
+		if errs := unboundedNumbers(shoot); len(errs) > 0 {
+			return errs
 		}
 		if shoot.Spec.Kubernetes.Version == "" {
 			return errorsOfAnyVersion(shoot)
@@ -85,8 +88,48 @@ func gardenersVerdictOnShoot(versioned *gardencorev1beta1.Shoot) func() field.Er
 	}
 }
 
-// gardenersVerdictOnEdit covers what decides the fate of machines. Elsewhere a file may leave out what a garden keeps.
-func gardenersVerdictOnEdit(versioned, versionedOld *gardencorev1beta1.Shoot) func() field.ErrorList {
+// unboundedNumbers finds the values with which Gardener's validation would compute for ever.
+func unboundedNumbers(shoot *gardencore.Shoot) field.ErrorList {
+	path := field.NewPath("spec", "kubernetes")
+	errs := unboundedThresholds(shoot.Spec.Kubernetes.Kubelet, path.Child("kubelet"))
+	for i, pool := range shoot.Spec.Provider.Workers {
+		if pool.Kubernetes != nil {
+			errs = append(errs, unboundedThresholds(pool.Kubernetes.Kubelet, field.NewPath("spec", "provider", "workers").Index(i).Child("kubernetes", "kubelet"))...)
+		}
+	}
+	// Gardener raises two to the power of the remaining bits before it looks at the range.
+	if manager := shoot.Spec.Kubernetes.KubeControllerManager; manager != nil && manager.NodeCIDRMaskSize != nil && *manager.NodeCIDRMaskSize < 0 {
+		errs = append(errs, field.Invalid(path.Child("kubeControllerManager", "nodeCIDRMaskSize"), *manager.NodeCIDRMaskSize, "must not be negative"))
+	}
+	return errs
+}
+
+// unboundedThresholds covers the quantities that decoding takes for plain strings, because they may be percentages too.
+func unboundedThresholds(kubelet *gardencore.KubeletConfig, path *field.Path) (errs field.ErrorList) {
+	if kubelet == nil {
+		return nil
+	}
+	for kind, eviction := range map[string]*gardencore.KubeletConfigEviction{"evictionHard": kubelet.EvictionHard, "evictionSoft": kubelet.EvictionSoft} {
+		e := ptr.Deref(eviction, gardencore.KubeletConfigEviction{})
+		for name, threshold := range map[string]*string{"memoryAvailable": e.MemoryAvailable, "imageFSAvailable": e.ImageFSAvailable,
+			"imageFSInodesFree": e.ImageFSInodesFree, "nodeFSAvailable": e.NodeFSAvailable, "nodeFSInodesFree": e.NodeFSInodesFree} {
+			if threshold != nil && isUnbounded(*threshold) {
+				errs = append(errs, field.Invalid(path.Child(kind, name), *threshold, "must be a quantity such as 200Mi, or a percentage"))
+			}
+		}
+	}
+	return errs
+}
+
+// isUnbounded leaves text that is no quantity at all, such as a percentage, to Gardener.
+func isUnbounded(text string) bool {
+	err := new(metalv1alpha1.Amount).UnmarshalJSON([]byte(text))
+	return err != nil && !slices.ContainsFunc([]error{resource.ErrFormatWrong, resource.ErrNumeric, resource.ErrSuffix}, func(known error) bool { return errors.Is(err, known) })
+}
+
+// shootUpdateValidation keeps only the errors on fields that can replace machines. The other errors may be false,
+// because a file can leave out values that a garden keeps.
+func shootUpdateValidation(versioned, versionedOld *gardencorev1beta1.Shoot) func() field.ErrorList {
 	return func() field.ErrorList {
 		shoot, old := &gardencore.Shoot{}, &gardencore.Shoot{}
 		utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versioned.DeepCopy(), shoot, nil))
@@ -121,7 +164,7 @@ func validateShoot(shoot *gardencore.Shoot) field.ErrorList {
 	return errs
 }
 
-func gardenersVerdictOnProfile(versioned *gardencorev1beta1.CloudProfile) func() field.ErrorList {
+func profileValidation(versioned *gardencorev1beta1.CloudProfile) func() field.ErrorList {
 	return func() field.ErrorList {
 		versioned, profile := versioned.DeepCopy(), &gardencore.CloudProfile{}
 		gardencorev1beta1.SetObjectDefaults_CloudProfile(versioned)
@@ -132,7 +175,7 @@ func gardenersVerdictOnProfile(versioned *gardencorev1beta1.CloudProfile) func()
 	}
 }
 
-func gardenersVerdictOnNamespacedProfile(versioned *gardencorev1beta1.NamespacedCloudProfile) func() field.ErrorList {
+func namespacedProfileValidation(versioned *gardencorev1beta1.NamespacedCloudProfile) func() field.ErrorList {
 	return func() field.ErrorList {
 		versioned, profile := versioned.DeepCopy(), &gardencore.NamespacedCloudProfile{}
 		gardencorev1beta1.SetObjectDefaults_NamespacedCloudProfile(versioned)
@@ -145,22 +188,11 @@ func gardenersVerdictOnNamespacedProfile(versioned *gardencorev1beta1.Namespaced
 // completeShoot stands in for what a garden takes from elsewhere, so that its absence is no error.
 func completeShoot(shoot *gardencore.Shoot) {
 	gardenerutils.SyncCloudProfileFields(nil, shoot)
-	// A seed would have lent its default networks.
+	// With a seed's name, Gardener demands the networks that it would have taken from that seed.
 	shoot.Spec.SeedName = nil
 	for i := range shoot.Spec.Provider.Workers {
 		machine := &shoot.Spec.Provider.Workers[i].Machine
 		machine.Image = cmp.Or(machine.Image, &gardencore.ShootMachineImage{})
 		machine.Image.Name, machine.Image.Version = cmp.Or(machine.Image.Name, "default"), cmp.Or(machine.Image.Version, "1.0.0")
 	}
-}
-
-// completeMetadata stands in for kubectl and the API server.
-func completeMetadata(meta *metav1.ObjectMeta, namespaced bool) {
-	if meta.Name == "" && meta.GenerateName != "" {
-		meta.Name = meta.GenerateName + "xxxxx"
-	}
-	if meta.Namespace = cmp.Or(meta.Namespace, "garden-project"); !namespaced {
-		meta.Namespace = ""
-	}
-	meta.ManagedFields = nil
 }

@@ -19,8 +19,10 @@ type index struct {
 	objects map[key]*object
 	// profiles holds each profile, and nil for one that cannot be used.
 	profiles map[*object]*validation.Profile
-	// other is the other side of an edit, which lends its profiles. stored is the same if that is the old side.
-	other, stored *index
+	// other is the other side of an edit. Its profiles are used where this side lacks them.
+	other *index
+	// stored is the old side, and is set only on the new side.
+	stored *index
 }
 
 type key struct {

@@ -50,16 +50,12 @@ var _ = Describe("The input", func() {
 		}),
 	)
 
-	It("includes a folder's subfolders, but nothing hidden and nothing twice", func() {
+	It("includes a folder's subfolders, and no file twice", func() {
 		dir := GinkgoT().TempDir()
-		for name, m := range map[string]fixture.Manifest{"profile.json": profile, "a/b/shoot.YML": bad, ".git/x.yaml": bad, "a/.x.yaml": bad, "notes.txt": bad} {
+		for name, m := range map[string]fixture.Manifest{"profile.json": profile, "a/b/shoot.YML": bad} {
 			Expect(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700)).To(Succeed())
 			Expect(os.WriteFile(filepath.Join(dir, name), m, 0o600)).To(Succeed())
 		}
-		Expect(os.Symlink(dir, filepath.Join(dir, "a", "loop"))).To(Succeed())
-		linking := GinkgoT().TempDir()
-		Expect(os.Symlink(dir, filepath.Join(linking, "link"))).To(Succeed())
-		Expect(run("", linking).Checked).To(Equal(2))
 
 		result := run("", dir, dir+"/./profile.json")
 		Expect(result.Checked).To(Equal(2))
@@ -98,9 +94,26 @@ var _ = Describe("The input", func() {
 		Entry("only unrelated", "{apiVersion: v1, kind: ConfigMap}", "nothing to check"),
 		Entry("prose", "Hello", "nothing to check"),
 		Entry("not YAML", "a: [", "<stdin>: not valid YAML"),
-		Entry("over 16 MiB", strings.Repeat("#", 16<<20+1), "larger than 16 MiB"),
-		Entry("an explosion of aliases", aliasBomb(), "aliases expand"),
 	)
+
+	It("is named if it holds nothing, even beside others", func() {
+		dir := GinkgoT().TempDir()
+		empty := filepath.Join(dir, "empty.yaml")
+		Expect(os.WriteFile(empty, []byte("# nothing\n---\n"), 0o600)).To(Succeed())
+		Expect(os.WriteFile(filepath.Join(dir, "profile.yaml"), profile, 0o600)).To(Succeed())
+
+		Expect(run(string(profile), "-", empty).Errors).To(ConsistOf(empty + ": nothing to check: it holds no object"))
+		Expect(run("{kind: List, items: []}", "-", dir).Errors).To(ConsistOf(HavePrefix("<stdin>: nothing to check")))
+		inFolder := run("", dir)
+		Expect(inFolder.Warnings).To(ConsistOf(HaveField("File", empty)))
+		Expect(inFolder.ExitCode()).To(Equal(validate.ExitValid))
+	})
+
+	It("has an invisible character named, and shown in the field that it has changed", func() {
+		var out strings.Builder
+		Expect(run(replace("  region:", "  \u00a0region:")(asYAML(shoot)), "-").WriteText(&out)).To(Succeed())
+		Expect(out.String()).To(And(MatchRegexp(`line \d+ has the invisible character U\+00A0`), ContainSubstring(`"spec.\u00a0region": unknown field`)))
+	})
 
 	It("is still checked beside a file that is missing", func() {
 		result := run(fixture.Stream(profile, bad), "-", "missing.yaml")
@@ -121,18 +134,10 @@ var _ = Describe("The input", func() {
 		var out strings.Builder
 		Expect(check(profile, shoot.With(`/spec/a`+"\n::error::"+` = 1`)).WriteText(&out)).To(Succeed())
 		Expect(out.String()).To(Equal(`<stdin>:4: error: Shoot garden-dev/demo: "spec.a\n::error::": unknown field` +
-			"\n2 objects checked, 0 passed over: 1 finding, 0 warnings\n"))
+			"\n2 objects checked, 0 skipped: 1 finding, 0 warnings\n"))
 	})
 })
 
 func replace(oldAndNew ...string) func(string) string {
 	return strings.NewReplacer(oldAndNew...).Replace
-}
-
-func aliasBomb() string {
-	text := "a0: &a0 [x]\n"
-	for i := range 30 {
-		text += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i+1, i)
-	}
-	return text
 }

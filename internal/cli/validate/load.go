@@ -27,8 +27,8 @@ type DefaultedShoot struct {
 	Old *validation.ShootWithProfile
 }
 
-// Load is Run for a caller that goes on with the objects. A Shoot that the old paths hold too is judged as an edit of
-// that. The inputs count only if the result is valid.
+// Load checks like Run, and also returns the objects. A Shoot that is in the old paths too is judged as an edit.
+// The inputs are usable only if the result is valid.
 func Load(options Options, oldPaths []string) (Inputs, Result) {
 	result := newResult()
 	if slices.Contains(oldPaths, standardInput) && slices.Contains(options.Paths, standardInput) {
@@ -52,7 +52,7 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 		shoot := DefaultedShoot{ShootWithProfile: *o.shoot}
 		if o.predecessor != nil {
 			shoot.Old = o.predecessor.shoot
-			result.Warnings = append(result.Warnings, guesses(o.predecessor, o)...)
+			result.Warnings = append(result.Warnings, assumedVersions(o.predecessor, o)...)
 		}
 		inputs.Shoots, edited = append(inputs.Shoots, shoot), edited.Insert(o.predecessor)
 	}
@@ -64,9 +64,9 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 	return inputs, result
 }
 
-// guesses warns of the versions that an old Shoot left to the garden. They were resolved against today's profile, and
+// assumedVersions warns of the versions that an old Shoot left to the garden. They were resolved against today's profile, and
 // the shoot may run with older ones.
-func guesses(old, current *object) (warnings []Finding) {
+func assumedVersions(old, current *object) (warnings []Finding) {
 	warn := func(path *field.Path, taken string) {
 		warnings = append(warnings, old.finding(path.String(), "is taken to be "+taken+"; if the shoot runs with another, more is replaced than the plan says, so give the garden's copy"))
 	}
@@ -82,7 +82,7 @@ func guesses(old, current *object) (warnings []Finding) {
 		return ""
 	}
 	for i, pool := range old.shoot.Spec.Provider.Workers {
-		// An edit that leaves it out too keeps whatever runs.
+		// If the edit leaves the version out as well, the pool keeps the one that it runs.
 		if taken := imageVersion(&old.shoot.Spec, pool.Name); taken != imageVersion(old.written, pool.Name) && imageVersion(current.written, pool.Name) != "" {
 			warn(field.NewPath("spec", "provider", "workers").Index(i).Child("machine", "image", "version"), taken)
 		}

@@ -20,14 +20,25 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// object is one document on its way to a verdict.
+// An object beyond these limits is not decoded. Gardener's validation takes quadratic time for some lists, and an API
+// server refuses a request of more than 3 MiB.
+const (
+	maxObjectValues = 50_000
+	maxObjectSize   = 3 << 20
+)
+
+// object is one document with its verdict.
 type object struct {
 	manifest.Document
 	// typed is nil for an unrelated kind.
 	typed runtime.Object
-	// misfits are the problems of decoding it. They count only if the object turns out to be ours.
-	misfits []decoding.Problem
-	report  validation.Report
+	// decodeProblems are the type errors and unknown fields. They count only if the object is ours.
+	decodeProblems []decoding.Problem
+	report         validation.Report
+	// omitted counts the errors that were cut from the report.
+	omitted int
+	// isOurs is set by the check. isTooLarge marks an object that may be ours, but is beyond the limits.
+	isOurs, isTooLarge bool
 	// shoot is set once a Shoot of ours has been checked, and predecessor if it is an edit of another.
 	shoot       *validation.ShootWithProfile
 	predecessor *object
@@ -53,33 +64,46 @@ func knownKinds() []knownKind {
 	}
 }
 
-// decode does not let a slip in the apiVersion or the kind pass for an unrelated object.
-func decode(document manifest.Document) *object {
-	o := &object{Document: document}
-	given := document.GroupVersionKind
+// newObject chooses the document's Go type. A typo in the apiVersion or the kind does not make it an unrelated object.
+func newObject(document manifest.Document) *object {
+	o, given := &object{Document: document}, document.GroupVersionKind
 	for _, known := range knownKinds() {
 		if !known.isMeantBy(given) {
 			continue
 		}
-		o.typed, o.misfits = known.empty, decoding.Inspect(document.JSON, known.empty)
 		if given.GroupVersion() != known.GroupVersion() && given.Version != "" {
-			o.misfits = append(o.misfits, decoding.Problem{Field: "apiVersion", Message: "must be " + known.GroupVersion().String()})
+			o.decodeProblems = append(o.decodeProblems, decoding.Problem{Field: "apiVersion", Message: "must be " + known.GroupVersion().String()})
 		}
 		if given.Kind != known.Kind && given.Kind != "" {
-			o.misfits = append(o.misfits, decoding.Problem{Field: "kind", Message: "must be " + known.Kind})
+			o.decodeProblems = append(o.decodeProblems, decoding.Problem{Field: "kind", Message: "must be " + known.Kind})
 		}
-		o.GroupVersionKind = known.GroupVersionKind
-		break
+		o.typed, o.GroupVersionKind = known.empty, known.GroupVersionKind
+		return o
 	}
-	if o.typed == nil && isMistyped(given) {
+	if isMistyped(given) {
 		o.Problems = append(o.Problems, decoding.Problem{Field: "kind", Message: fmt.Sprintf("%s has no kind %q", given.GroupVersion(), given.Kind)})
 	}
+	return o
+}
+
+func (o *object) decode() {
+	if o.typed == nil {
+		return
+	}
+	if o.Values > maxObjectValues || len(o.JSON) > maxObjectSize {
+		// Our type, our API groups and our Secret's keys all start like this. Another provider's profile may well be so large.
+		if o.isTooLarge = bytes.Contains(o.JSON, []byte(`"`+metalv1alpha1.ProviderType)); !o.isTooLarge {
+			o.typed = nil
+		}
+		o.decodeProblems = []decoding.Problem{{Message: fmt.Sprintf("is too large to check: it has more than %d values or %d MiB", maxObjectValues, maxObjectSize>>20), Lost: true}}
+		return
+	}
+	o.decodeProblems = append(decoding.Inspect(o.JSON, o.typed), o.decodeProblems...)
 	if secret, ok := o.typed.(*corev1.Secret); ok {
 		written := secret.StringData
 		manifest.MergeStringData(secret)
 		secret.StringData = written // Findings name a key where it was written.
 	}
-	return o
 }
 
 // isMistyped looks only at the API groups of our own objects.
@@ -109,17 +133,23 @@ func (o *object) hasOurConfig() bool {
 	return bytes.Contains(o.JSON, []byte(`"apiVersion":"`+metalv1alpha1.GroupName+"/"))
 }
 
-// passOver keeps only the problems behind which one of our objects may hide: no kind, an unknown one, or two
-// after a forgotten "---".
-func (o *object) passOver() {
-	o.misfits, o.report = nil, validation.Report{}
-	o.Problems = slices.DeleteFunc(o.Problems, func(problem decoding.Problem) bool { return problem.Field != "kind" })
+// conclude reduces the report to what will be listed.
+func (o *object) conclude(isOurs bool) {
+	if o.isOurs = isOurs; !isOurs {
+		// Only a problem with the kind can hide one of our objects: no kind, an unknown one, or two after a forgotten "---".
+		o.decodeProblems, o.report = nil, validation.Report{}
+		o.Problems = slices.DeleteFunc(o.Problems, func(problem decoding.Problem) bool { return problem.Field != "kind" })
+	}
+	o.report = o.lost().Suppress(o.report)
+	if o.omitted = len(o.report.Errors) - maxFindings; o.omitted > 0 {
+		o.report.Errors = slices.Clone(o.report.Errors[:maxFindings])
+	}
 }
 
 // lost returns the paths of the values that did not reach the typed object.
 func (o *object) lost() validation.Lost {
 	var paths validation.Lost
-	for _, problem := range o.misfits {
+	for _, problem := range o.decodeProblems {
 		if problem.Lost {
 			paths = append(paths, problem.Field)
 		}
@@ -129,5 +159,5 @@ func (o *object) lost() validation.Lost {
 
 // problems returns all that is wrong with how the object is written, each thing once.
 func (o *object) problems() []decoding.Problem {
-	return append(slices.Clone(o.Problems), slices.DeleteFunc(o.misfits, func(problem decoding.Problem) bool { return slices.Contains(o.Problems, problem) })...)
+	return append(slices.Clone(o.Problems), slices.DeleteFunc(slices.Clone(o.decodeProblems), func(problem decoding.Problem) bool { return slices.Contains(o.Problems, problem) })...)
 }

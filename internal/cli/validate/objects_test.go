@@ -34,7 +34,7 @@ var _ = Describe("Without a garden", func() {
 
 	It("does not take misplaced credentials, or a binding without a provider, for someone else's", func() {
 		Expect(fields(check(secret.With("/stringData", "/stringdata/metalAPIHMac = x")).Findings)).To(ConsistOf("stringdata", "data[metalAPIHMac]"))
-		Expect(fields(check(binding.With("/provider"), fixture.FromYAML("{apiVersion: core.gardener.cloud/v1beta1, kind: SecretBinding}")).Findings)).To(
+		Expect(fields(check(binding.With("/provider"), fixture.FromYAML("{apiVersion: core.gardener.cloud/v1beta1, kind: SecretBinding, metadata: {name: a}}")).Findings)).To(
 			ConsistOf("provider.type", "provider.type"))
 	})
 
@@ -90,10 +90,26 @@ var _ = Describe("Without a garden", func() {
 		Entry("none of our keys", "/stringData/password = s31337", "credentialsRef"),
 	)
 
-	It("bounds what it says about one hopeless object", func() {
-		list := func(item string, count int) string { return "[" + strings.Repeat(item+",", count) + "]" }
-		Expect(check(profile, shoot.With(fixture.Firewall+"/networks = "+list("''", 5000))).Findings).To(HaveLen(201))
-		Expect(check(profile, shoot.With(fixture.Firewall+"/networks = "+list("1", 5000))).Findings).To(HaveLen(101))
-		Expect(check(profile, shoot.With(fixture.Firewall+"/networks = "+list("1", 50000))).Findings).To(ConsistOf(HaveField("Message", ContainSubstring("Too long"))))
+	It("names a pull policy in the wrong case", func() {
+		Expect(check(config.With("/imagePullPolicy = always")).Findings).To(ConsistOf(And(HaveField("Field", "imagePullPolicy"), HaveField("Message", ContainSubstring(`"Always"`)))))
+	})
+
+	DescribeTable("names metadata that a garden would refuse:", func(edit, field string) {
+		for _, m := range []fixture.Manifest{shoot, secret, binding, secretBinding} {
+			Expect(fields(check(m.With(edit)).Findings)).To(HaveEach(field), string(m))
+		}
+	},
+		Entry("a name", "/metadata/name = My_Name", "metadata.name"),
+		Entry("no name", "/metadata/name", "metadata.name"),
+		Entry("a namespace", "/metadata/namespace = Garden.Dev", "metadata.namespace"),
+		Entry("a label", "/metadata/labels/team = a b", "metadata.labels"),
+		Entry("an annotation", "/metadata/annotations/a b = c", "metadata.annotations"),
+	)
+
+	It("warns of a new Shoot whose name is too long for its project", func() {
+		Expect(check(profile, shoot.With("/metadata/name = "+strings.Repeat("x", 18))).Warnings).To(BeEmpty())
+		tooLong := shoot.With("/metadata/name = " + strings.Repeat("x", 19))
+		Expect(fields(check(profile, tooLong).Warnings)).To(ConsistOf("metadata.name"))
+		Expect(check(profile, tooLong.With("/metadata/creationTimestamp = 2030-01-01T00:00:00Z")).Warnings).To(BeEmpty())
 	})
 })

@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
 )
 
@@ -17,19 +18,30 @@ const (
 	ExitUnusable = 2
 )
 
-// maxFindings is how many findings of one object are listed.
-const maxFindings = 200
+const (
+	// maxFindings is how many broken rules of one object are listed.
+	maxFindings = 200
+	// maxResultSize limits the findings and warnings together. Each counts as its text and findingOverhead bytes.
+	maxResultSize   = 16 << 20
+	findingOverhead = 128
+)
 
 // Result is the verdict on all inputs. Its JSON is what `-o json` prints.
 type Result struct {
-	// Checked and PassedOver count the objects.
-	Checked    int `json:"checked"`
-	PassedOver int `json:"passedOver"`
+	// Checked and Skipped count the objects.
+	Checked int `json:"checked"`
+	Skipped int `json:"passedOver"`
 	// Findings are what a garden would refuse.
 	Findings []Finding `json:"findings"`
 	Warnings []Finding `json:"warnings"`
 	// Errors say which inputs could not be read.
 	Errors []string `json:"errors"`
+
+	size int
+}
+
+func newResult() Result {
+	return Result{Findings: []Finding{}, Warnings: []Finding{}, Errors: []string{}}
 }
 
 // Finding is a remark on one field.
@@ -48,30 +60,41 @@ func (o *object) finding(field, message string) Finding {
 	return Finding{File: o.Source, Line: o.Line, Kind: o.GroupVersionKind.Kind, Namespace: o.Namespace, Name: o.Name, Field: field, Message: message}
 }
 
+// add moves the object's verdict into the result.
 func (r *Result) add(o *object) {
+	list := func(findings *[]Finding, field, message string) {
+		if r.size += findingOverhead + len(o.Source) + len(o.GroupVersionKind.Kind) + len(o.Namespace) + len(o.Name) + len(field) + len(message); r.size <= maxResultSize {
+			*findings = append(*findings, o.finding(field, message))
+		}
+	}
+	if o.isOurs {
+		r.Checked++
+	} else {
+		r.Skipped++
+	}
+	if o.Invisible != "" {
+		list(&r.Warnings, "", o.Invisible+"; remove it, or put quotes around the text if it is meant")
+	}
 	if o.Foreign && o.typed == nil {
-		r.Warnings = append(r.Warnings, o.finding("", "passed over: this is no Kubernetes object, as it has no kind"))
+		list(&r.Warnings, "", "skipped: this is no Kubernetes object, as it has no kind")
 		return
 	}
-
-	report := o.lost().Suppress(o.report)
-	var findings []Finding
 	for _, problem := range o.problems() {
-		findings = append(findings, o.finding(problem.Field, problem.Message))
+		list(&r.Findings, problem.Field, problem.Message)
 	}
-	for _, err := range report.Errors[:min(len(report.Errors), maxFindings)] {
-		findings = append(findings, o.finding(err.Field, err.ErrorBody()))
+	for _, err := range o.report.Errors {
+		list(&r.Findings, err.Field, err.ErrorBody())
 	}
-	if surplus := len(report.Errors) - maxFindings; surplus > 0 {
-		findings = append(findings, o.finding("", fmt.Sprintf("has %d more findings", surplus)))
+	if o.omitted > 0 {
+		list(&r.Findings, "", fmt.Sprintf("has %d more findings", o.omitted))
 	}
-	r.Findings = append(r.Findings, findings...)
-	for _, warning := range report.Warnings {
-		r.Warnings = append(r.Warnings, o.finding(warning.Field, warning.Message))
+	for _, warning := range o.report.Warnings {
+		list(&r.Warnings, warning.Field, warning.Message)
 	}
+	o.report = validation.Report{}
 }
 
-// ExitCode puts an unreadable input before the findings, since these are then incomplete.
+// ExitCode ranks an unreadable input above the findings, because the findings are then incomplete.
 func (r Result) ExitCode() int {
 	switch {
 	case len(r.Errors) > 0:
@@ -97,8 +120,8 @@ func (r Result) WriteText(out io.Writer) error {
 	for _, finding := range r.Findings {
 		_, _ = fmt.Fprintln(buffered, finding.Text("error"))
 	}
-	_, _ = fmt.Fprintf(buffered, "%s checked, %d passed over: %s, %s\n",
-		output.Count(r.Checked, "object"), r.PassedOver, output.Count(len(r.Findings), "finding"), output.Count(len(r.Warnings), "warning"))
+	_, _ = fmt.Fprintf(buffered, "%s checked, %d skipped: %s, %s\n",
+		output.Count(r.Checked, "object"), r.Skipped, output.Count(len(r.Findings), "finding"), output.Count(len(r.Warnings), "warning"))
 	return buffered.Flush()
 }
 

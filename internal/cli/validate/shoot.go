@@ -45,6 +45,7 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 		inherit(shoot, stored)
 	}
 	defaulting.LikeGardener(shoot, spec)
+	o.checkNameLength(shoot)
 	defaulting.StampFirewallUpdate(shoot, stored, time.Now())
 	// For an exported Shoot, it is too late to act on the warnings.
 	if warnings := options.Defaults.Apply(shoot, stored, profile); shoot.CreationTimestamp.IsZero() {
@@ -55,9 +56,9 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 	if spec != nil {
 		o.report.Merge(checkAgainstProfile(shoot, spec).Ratchet(checkAgainstProfile(stored, spec)))
 	}
-	o.addGardeners(gardenersVerdictOnShoot(shoot))
+	o.addGardenerErrors(shootValidation(shoot))
 	if stored != nil && len(o.report.Errors) == 0 && hasVersion(stored) {
-		o.addGardeners(gardenersVerdictOnEdit(shoot, stored))
+		o.addGardenerErrors(shootUpdateValidation(shoot, stored))
 	}
 	return true
 }

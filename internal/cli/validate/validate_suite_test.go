@@ -17,10 +17,11 @@ import (
 var (
 	profile = fixture.Example("cloudprofile.yaml", "CloudProfile")
 	// shoot has no reason for a warning.
-	shoot   = fixture.Example("shoot.yaml", "Shoot").With("/spec/kubernetes/kubelet/maxPods = 110")
-	secret  = fixture.Example("credentials.yaml", "Secret")
-	binding = fixture.Example("credentials.yaml", "CredentialsBinding")
-	config  = fixture.Example("controller-config.yaml", "ControllerConfiguration")
+	shoot         = fixture.Example("shoot.yaml", "Shoot").With("/spec/kubernetes/kubelet/maxPods = 110")
+	secret        = fixture.Example("credentials.yaml", "Secret")
+	binding       = fixture.Example("credentials.yaml", "CredentialsBinding")
+	secretBinding = fixture.FromYAML("{apiVersion: core.gardener.cloud/v1beta1, kind: SecretBinding, metadata: {name: a}, provider: {type: metal}, secretRef: {name: a}}")
+	config        = fixture.Example("controller-config.yaml", "ControllerConfiguration")
 )
 
 func TestValidate(t *testing.T) {

@@ -24,7 +24,7 @@ var _ = Describe("The cloudprofile command", func() {
 		Expect(exitCode).To(BeZero(), stderr)
 		Expect(stderr).To(And(ContainSubstring(`Note: machine image "centos" is left out`), Not(ContainSubstring("Metal-Admin"))))
 		summary, _, _ := execute(ctx, stdout, nil, "validate", "-")
-		Expect(summary).To(Equal("1 object checked, 0 passed over: 0 findings, 0 warnings\n"))
+		Expect(summary).To(Equal("1 object checked, 0 skipped: 0 findings, 0 warnings\n"))
 		return fixture.FromYAML(stdout)
 	}
 	expectMachine := func(ctx SpecContext, profile fixture.Manifest, machine, wanted string) (shoot fixture.Manifest) {

@@ -56,7 +56,7 @@ var _ = Describe("The validate command", func() {
 		Expect(stdout + stderr).To(ContainSubstring(output))
 		Expect(exitCode).To(Equal(code))
 	},
-		Entry("0 under the garden's policy", noTenant, nil, []string{"--require-tenant-annotation=false", "-"}, 0, "2 objects checked, 0 passed over: 0 findings, 1 warning"),
+		Entry("0 under the garden's policy", noTenant, nil, []string{"--require-tenant-annotation=false", "-"}, 0, "2 objects checked, 0 skipped: 0 findings, 1 warning"),
 		Entry("1 on a finding", noTenant, nil, []string{"-"}, 1, "<stdin>:4: error: Shoot garden-dev/demo: "+tenant+": Required value"),
 		Entry("1 where the garden's defaults collide with the Shoot", fixture.Stream(exampleShoot.With("/spec/networking = {nodes: 10.0.0.0/22}")),
 			[]string{"DEFAULTER_PODSCIDR=10.0.0.0/12"}, []string{"-"}, 1, "spec.networking."),

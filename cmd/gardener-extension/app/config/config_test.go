@@ -72,6 +72,14 @@ var _ = Describe("The configuration file", func() {
 		Expect(loaded.ETCD.Storage).To(BeZero())
 	})
 
+	It("may have a pull policy that counts as the default", func() {
+		Expect(load(header + "imagePullPolicy: always")).To(HaveField("ImagePullPolicy", "always"))
+	})
+
+	It("may override what it has merged in", func() {
+		Expect(load(header + "machineImages: [&a {name: a, version: '1', image: a}, {<<: *a, version: '2'}]")).To(HaveField("MachineImages", HaveLen(2)))
+	})
+
 	It("is the example's", func() {
 		Expect(config.Load("../../../../example/controller-config.yaml")).To(HaveField("MachineImages", Not(BeEmpty())))
 	})
@@ -88,6 +96,8 @@ var _ = Describe("The configuration file", func() {
 		Entry("a bad CIDR", "198.51.100.0/24", "198.51.100.0", "firewallInternalPrefixes[0]"),
 		Entry("a bad period", "30s", "often", "healthCheckConfig.syncPeriod"),
 		Entry("a bad quantity", "16Gi", "16GB", "etcd.storage.capacity"),
+		Entry("a huge quantity", "16Gi", "1e2000000000", "etcd.storage.capacity"),
+		Entry("a no-break space", "kind: Controller", "kind:  \u00a0Controller", "line 2 has the invisible character U+00A0"),
 		Entry("a bad schedule", "0 */2 * * *", "daily", "etcd.backup.schedule"),
 		Entry("a bad snapshot period", "5m", "5min", "etcd.backup.deltaSnapshotPeriod"),
 		Entry("an endpoint without a port", "198.51.100.10:4420", "198.51.100.10", "partitionConfig[partition-a].endpoints[0]"),

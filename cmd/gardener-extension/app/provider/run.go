@@ -25,6 +25,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/ratelimit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
+	configvalidation "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/validation"
 )
 
 // Run serves until the context ends or the leadership is lost.
@@ -56,6 +57,9 @@ func (p *Provider) Run(ctx context.Context) error {
 
 // reportIgnoredSettings logs the settings that have no effect. They are no error, because configurations in use have them.
 func (p *Provider) reportIgnoredSettings() {
+	for _, problem := range configvalidation.IgnoredValues(p.config) {
+		p.Logger().Info("Using the default in place of an unsupported value", "problem", problem.Error())
+	}
 	for _, name := range p.images.Ignored {
 		if name == string(images.StockMachineDriver) {
 			p.Logger().Info("Ignoring the image override of the stock machine driver, because only the built-in driver protects local volumes", "name", name)

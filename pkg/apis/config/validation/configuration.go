@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/robfig/cron"
+	corev1 "k8s.io/api/core/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -43,6 +44,15 @@ func ValidateControllerConfiguration(config *configv1alpha1.ControllerConfigurat
 	)
 }
 
+// IgnoredValues returns the mistakes with which the provider still starts, because configurations in use may have them.
+func IgnoredValues(config *configv1alpha1.ControllerConfiguration) field.ErrorList {
+	policies := []corev1.PullPolicy{corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever}
+	if policy := corev1.PullPolicy(config.ImagePullPolicy); policy != "" && !slices.Contains(policies, policy) {
+		return field.ErrorList{field.NotSupported(field.NewPath("imagePullPolicy"), policy, policies)}
+	}
+	return nil
+}
+
 func validateCIDRs(cidrs []string, path *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	for i, cidr := range cidrs {
@@ -55,15 +65,16 @@ func validateCIDRs(cidrs []string, path *field.Path) field.ErrorList {
 
 func validateMachineImages(images []metalv1alpha1.MachineImage, path *field.Path) field.ErrorList {
 	var errs field.ErrorList
+	ids := map[[2]string]string{}
 	for i, image := range images {
-		errs = slices.Concat(errs,
+		errs = append(errs, slices.Concat(
 			required(image.Name, path.Index(i).Child("name")),
 			required(image.Version, path.Index(i).Child("version")),
 			required(image.Image, path.Index(i).Child("image")),
-		)
-		if slices.ContainsFunc(images[:i], func(earlier metalv1alpha1.MachineImage) bool {
-			return earlier.Name == image.Name && earlier.Version == image.Version && earlier.Image != image.Image
-		}) {
+		)...)
+		if id, seen := ids[[2]string{image.Name, image.Version}]; !seen {
+			ids[[2]string{image.Name, image.Version}] = image.Image
+		} else if id != image.Image {
 			errs = append(errs, field.Invalid(path.Index(i).Child("image"), image.Image, "an earlier entry maps this name and version to another image"))
 		}
 	}
