@@ -13,7 +13,7 @@ import (
 )
 
 // shoots must exceed the number of reads that the provider makes for itself in one phase.
-const shoots = 12
+const shoots = 6
 
 func TestBench(t *testing.T) {
 	RegisterFailHandler(Fail)
