@@ -27,6 +27,10 @@ const (
 	tokensFile            = "tokens.csv"
 )
 
+// apiServerCollections replaces process.RareCollections, with which a seed's API server takes 1 GB for a heap of 200 MB.
+// The API servers' memory limits how many tests can run side by side.
+const apiServerCollections = "GOGC=120"
+
 func (c *Cluster) startAPIServer() error {
 	if err := c.writeCertificates(); err != nil {
 		return err
@@ -51,7 +55,7 @@ func (c *Cluster) startAPIServer() error {
 		return err
 	}
 
-	return c.run(programs.KubeAPIServer, append(slices.Concat(auditFlags, podSecurityFlags, frontProxyFlags, c.options.Flags),
+	return c.runWithEnv(programs.KubeAPIServer, append([]string{apiServerCollections}, c.options.Env...), append(slices.Concat(auditFlags, podSecurityFlags, frontProxyFlags, c.options.Flags),
 		"--etcd-servers="+c.etcdURL,
 		"--bind-address="+process.Loopback,
 		"--secure-port="+strconv.Itoa(c.port.Number),
@@ -74,7 +78,7 @@ func (c *Cluster) startAPIServer() error {
 		"--watch-cache="+strconv.FormatBool(!c.options.NoWatchCache),
 		"--profiling=false",
 		"--enable-priority-and-fairness=false",
-	)...)
+	))
 }
 
 func (c *Cluster) writeCertificates() error {

@@ -41,6 +41,8 @@ func (c *Catalog) resourceManager(_ context.Context, launch *pods.Launch) error 
 		}
 		server.BindAddress, server.Port = process.Loopback, int32(port.Number)
 	}
+	// Only one replica ever runs. Its lease would cost a write every two seconds, and a wait after each restart.
+	config.LeaderElection.LeaderElect = new(false)
 	config.Server.Webhooks.TLS.ServerCertDir = launch.HostPath(config.Server.Webhooks.TLS.ServerCertDir)
 	if err := useKubeconfigVariable(launch); err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/process"
 )
 
 // StartBare starts the API server with Gardener's CRDs, and stands in for the other extensions. No controller and no
@@ -18,7 +20,7 @@ import (
 func StartBare(ctx context.Context, options Options, webhookAddress string) (*Seed, error) {
 	s := &Seed{Options: options, Host: "api." + options.Name + ".sandbox.test"}
 	// With thousands of shoots, the API server would otherwise take three times what it holds.
-	err := s.startCluster(ctx, func(context.Context, string) (string, error) { return webhookAddress, nil }, "GOMEMLIMIT=10GiB")
+	err := s.startCluster(ctx, func(context.Context, string) (string, error) { return webhookAddress, nil }, process.RareCollections, "GOMEMLIMIT=10GiB")
 	if err == nil {
 		err = s.installCRDs(ctx)
 	}
