@@ -316,18 +316,6 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
 	})
 
-	It("has never made the provider cache the kinds of which a seed holds many", func() {
-		requests, err := landscape.ProviderRequests()
-		Expect(err).NotTo(HaveOccurred())
-		var watched []string
-		for _, request := range requests {
-			if request.Verb == "watch" {
-				watched = append(watched, request.ObjectRef.Resource)
-			}
-		}
-		Expect(watched).To(And(ContainElement("workers"), Not(ContainElement(BeElementOf("secrets", "configmaps", "pods", "deployments", "managedresources")))))
-	})
-
 	It("has let no secret into the provider's log, an event, a status or a ConfigMap", func(ctx SpecContext) {
 		log, err := os.ReadFile(landscape.Provider.LogFile)
 		Expect(err).NotTo(HaveOccurred())

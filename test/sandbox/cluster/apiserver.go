@@ -27,8 +27,8 @@ const (
 	tokensFile            = "tokens.csv"
 )
 
-// apiServerCollections replaces process.RareCollections, with which a seed's API server takes 1 GB for a heap of 200 MB.
-// The API servers' memory limits how many tests can run side by side.
+// apiServerCollections replaces process.RareCollections. An API server has a live heap of about 200 MB, far more than
+// any other program here, so its memory limits how many tests can run side by side.
 const apiServerCollections = "GOGC=120"
 
 func (c *Cluster) startAPIServer() error {

@@ -13,6 +13,7 @@ import (
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
@@ -24,8 +25,29 @@ const explainTimeout = 5 * time.Second
 // waitUntilHealthy waits for the pods, ManagedResources, firewalls and Machines. gardenlet's own flow does not do so.
 func (s *Shoot) waitUntilHealthy(ctx context.Context) error {
 	return steps.WaitFor(ctx, "the shoot to be healthy", func(ctx context.Context) error {
-		return errors.Join(s.checkSeedSide(ctx, s.seed.Cache), s.checkFirewallDeployments(ctx))
+		return errors.Join(s.checkSeedSide(ctx, s.seed.Cache), s.checkFirewallDeployments(ctx), s.retryMonitors(ctx))
 	})
+}
+
+// retryMonitors makes firewall-controller-manager write a monitor again after a failed attempt, which it would repeat
+// only after two minutes. Any change of a Firewall's annotations starts a reconcile. The Firewall must be ready, because
+// firewall-controller-manager could allocate a second server for one that it has created only seconds ago.
+func (s *Shoot) retryMonitors(ctx context.Context) error {
+	const annotation = "sandbox.test/monitor-failed-at"
+	firewalls := &firewallv2.FirewallList{}
+	errs := []error{s.seed.Cache.List(ctx, firewalls, client.InNamespace(s.Namespace))}
+	for _, firewall := range firewalls.Items {
+		ready, monitor := firewall.Status.Conditions.Get(firewallv2.FirewallReady), firewall.Status.Conditions.Get(firewallv2.FirewallMonitorDeployed)
+		if ready == nil || ready.Status != firewallv2.ConditionTrue || monitor == nil || monitor.Status == firewallv2.ConditionTrue {
+			continue
+		}
+		if failedAt := monitor.LastUpdateTime.UTC().Format(time.RFC3339); firewall.Annotations[annotation] != failedAt {
+			patch := client.MergeFrom(firewall.DeepCopy())
+			metav1.SetMetaDataAnnotation(&firewall.ObjectMeta, annotation, failedAt)
+			errs = append(errs, s.seed.Client.Patch(ctx, &firewall, patch))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // explain adds to a failed flow's error whatever else is wrong in the namespace, since the cause often lies there.

@@ -24,8 +24,10 @@ import (
 
 const (
 	seedKubeconfigPath = "/etc/firewall-controller/.seed-kubeconfig"
-	reportInterval     = 2 * time.Second
-	retryInterval      = 300 * time.Millisecond
+	// reportInterval must not divide ten seconds. firewall-controller-manager writes a new monitor again after that time,
+	// and waits for two minutes if its write meets a conflict.
+	reportInterval = 4 * time.Second
+	retryInterval  = 300 * time.Millisecond
 )
 
 // firewallController takes firewall-controller's way to its monitor: the seed's address and token come from the user
