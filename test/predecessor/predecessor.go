@@ -18,7 +18,7 @@ const Disabled = "disableControllers: [infrastructure, controlplane, worker, hea
 
 const operationAnnotation = "gardener.cloud/operation"
 
-// During runs gardenlet's flow beside the answers that it waits for.
+// During runs gardenlet's flow in the background, calls answers meanwhile, and expects the flow to succeed.
 func During(ctx context.Context, flow func(context.Context) error, answers func(context.Context)) {
 	GinkgoHelper()
 	ctx, cancel := context.WithCancel(ctx)

@@ -17,7 +17,7 @@ import (
 
 const firewallAccessSecret = "firewall-controller-seed-access-shoot-firewall"
 
-// values fill the places where the recording held a key, a token or an address of the sandbox that it was made in.
+// values fill the recording's templates. They replace the keys, tokens and addresses of the sandbox that it was made in.
 type values struct {
 	Endpoint, SeedURL         string
 	SSHKey, GenericKubeconfig string

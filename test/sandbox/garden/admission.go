@@ -65,7 +65,7 @@ func (g *Garden) remove(runtime client.Client, objects []client.Object) {
 	}
 }
 
-// checkWebhooks tries them out, because each API server learns of them from a cache of its own.
+// checkWebhooks sends requests that admission must act on. Each API server learns of the webhooks from its own cache.
 func (g *Garden) checkWebhooks(ctx context.Context) error {
 	mutating := &admissionregistrationv1.MutatingWebhookConfiguration{}
 	if err := g.Client.Get(ctx, client.ObjectKey{Name: admissionName}, mutating); err != nil {

@@ -51,7 +51,7 @@ func (g *Garden) resolveService(ctx context.Context, hostPort string) (string, e
 	return g.ResolveWebhook(ctx, hostPort)
 }
 
-// registerAPIs returns when kube-apiserver passes the requests for each of Gardener's APIs on.
+// registerAPIs returns when kube-apiserver forwards the requests for each of Gardener's APIs to gardener-apiserver.
 func (g *Garden) registerAPIs(ctx context.Context) error {
 	// kube-apiserver backs off from a server that it finds unready.
 	if err := g.waitForAPIServer(ctx); err != nil {

@@ -88,7 +88,7 @@ func createWithRetries(ctx context.Context, c client.Client, object client.Objec
 	return retry.OnError(attempts, func(error) bool { return ctx.Err() == nil }, func() error { return c.Create(ctx, object) })
 }
 
-// indented lines its writes up with the names of steps.
+// indented is a writer that indents its text like the names of steps.
 type indented struct{ io.Writer }
 
 func (w indented) Write(line []byte) (int, error) {

@@ -37,7 +37,7 @@ func (g *Garden) bindings(ctx context.Context) ([]binding, error) {
 	return all, nil
 }
 
-// labelBoundSecrets stands in for the controllers of the bindings. Their label brings a Secret before our admission.
+// labelBoundSecrets stands in for the controllers of the bindings. Our admission sees only Secrets with their label.
 func (g *Garden) labelBoundSecrets(ctx context.Context) error {
 	bindings, err := g.bindings(ctx)
 	errs := []error{err}

@@ -25,7 +25,7 @@ func (g *Garden) mergeWithParent(ctx context.Context, profile *gardencorev1beta1
 	if err := g.Cache.Get(ctx, client.ObjectKey{Name: profile.Spec.Parent.Name}, parent); err != nil {
 		return err
 	}
-	// Webhooks may change the status on its way, so comparing it with the merge would never come to rest.
+	// Webhooks may change the status on its way, so a comparison with the merge would always find a difference.
 	if profile.Status.ObservedGeneration == profile.Generation && g.mergedParents[profile.UID] == parent.ResourceVersion {
 		return nil
 	}

@@ -34,7 +34,7 @@ func (g *Garden) EnsureProject(ctx context.Context, namespace string) error {
 		if project.Status.Phase != gardencorev1beta1.ProjectReady {
 			return errors.New("it has no namespace yet")
 		}
-		// gardener-apiserver looks projects up in a cache. Only the reason for which it refuses a Shoot shows what is there.
+		// gardener-apiserver looks projects up in a cache. Only its reason for refusing a Shoot shows whether the Project is in it.
 		err := g.Client.Create(ctx, &gardencorev1beta1.Shoot{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "probe"}}, client.DryRunAll)
 		if err != nil && strings.Contains(err.Error(), "could not find referenced project") {
 			return err

@@ -13,7 +13,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
-// crashLoopRestarts is the number of restarts after which a program is taken to be broken, not early.
+// crashLoopRestarts is the number of restarts after which a program counts as broken, and no longer as started too early.
 const crashLoopRestarts = 3
 
 // WaitForDeployment waits until a Deployment is rolled out and ready. It gives up on one whose program keeps exiting.

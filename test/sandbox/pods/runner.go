@@ -25,7 +25,7 @@ import (
 // nodeName is where the Pods with real processes are bound. No such Node exists.
 const nodeName = "sandbox"
 
-// runner looks after one Pod.
+// runner runs one Pod's containers, and reports its status.
 type runner struct {
 	wantedPod
 	client     client.Client

@@ -29,7 +29,7 @@ type cloud struct {
 	// shoot is nil until this process leads.
 	shoot client.Client
 
-	// changingIPs and announcing each put their writes in order.
+	// changingIPs serializes the changes of IPs in metal-api, and announcing the writes of MetalLB's objects.
 	changingIPs, announcing sync.Mutex
 }
 

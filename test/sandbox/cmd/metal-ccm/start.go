@@ -23,8 +23,8 @@ const (
 	abandonedAfter = 5 * time.Second
 )
 
-// prepareStart spares the sandbox two waits of the real program. That one exits until its rights have arrived, and then
-// sits out a whole lease of its predecessor, however long ago that has ended.
+// prepareStart avoids two waits of the real program. The real one exits until it has its rights, and then waits
+// for a whole lease duration, however long ago the previous leader has ended.
 func prepareStart(ctx context.Context, kubeconfig string, election componentconfig.LeaderElectionConfiguration) error {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {

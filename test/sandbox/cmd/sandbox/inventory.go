@@ -14,7 +14,7 @@ type holding struct {
 	kind, id, name, details string
 }
 
-// inventory is all that any project owns. Comparing two needs no trust in the provider's tags.
+// inventory is all that any project owns. A comparison of two finds a leak even if the provider's tags are wrong.
 type inventory []holding
 
 func takeInventory(metal *metalsim.Simulator) inventory {
