@@ -20,7 +20,7 @@ var _ = Describe("A metal-api that hangs", func() {
 	var (
 		sim       *metalsim.Simulator
 		connector *metal.Connector
-		mend      func()
+		endFault  func()
 	)
 	connect := func(endpoint, shoot string) *metal.Client {
 		GinkgoHelper()
@@ -42,11 +42,11 @@ var _ = Describe("A metal-api that hangs", func() {
 	// wait leaves a call hanging until it is given up. Later calls are answered.
 	wait := func(ctx context.Context, shoot string) (giveUp func()) {
 		GinkgoHelper()
-		mend()
-		// A call that has timed out may still be on its way, so this one is told by its project.
+		endFault()
+		// A call that has timed out may still be on its way, so this one is recognised by its project.
 		api, ended, project := connect(sim.URL(), shoot), make(chan struct{}), rand.String(8)
 		waiting, cancel := context.WithCancel(ctx)
-		mend = sim.Inject(metalsim.Fault{Effect: metalsim.Hang()})
+		endFault = sim.Inject(metalsim.Fault{Effect: metalsim.Hang()})
 		go func() {
 			defer close(ended)
 			_ = api.CheckProject(waiting, project)
@@ -54,15 +54,15 @@ var _ = Describe("A metal-api that hangs", func() {
 		giveUp = func() { cancel(); <-ended }
 		DeferCleanup(giveUp)
 		Eventually(ctx, sim.Calls).Should(ContainElement(HaveField("Path", HaveSuffix(project))))
-		mend()
+		endFault()
 		return giveUp
 	}
 	BeforeEach(func() {
 		sim, connector = fixture.StartMetal(), metal.NewConnector(metal.DefaultTimeout)
-		mend = sim.Inject(metalsim.Fault{Effect: metalsim.Hang()})
+		endFault = sim.Inject(metalsim.Fault{Effect: metalsim.Hang()})
 	})
 
-	It("gets two calls at a time after two shoots' timeouts, and the others are told to retry", func(ctx SpecContext) {
+	It("gets two calls at a time after two shoots' timeouts, and the others must retry", func(ctx SpecContext) {
 		timeOut(ctx, "a", "b")
 		wait(ctx, "a")
 		wait(ctx, "c")
@@ -93,7 +93,7 @@ var _ = Describe("A metal-api that hangs", func() {
 		Expect(connect(fixture.StartMetal().URL(), "b").CheckProject(ctx, fixture.Project)).To(Succeed())
 	})
 
-	It("is not taken for mended when we give up the call", func(ctx SpecContext) {
+	It("is not taken for recovered when we give up the call", func(ctx SpecContext) {
 		timeOut(ctx, "a", "b")
 		wait(ctx, "a")()
 		wait(ctx, "a")
@@ -102,8 +102,8 @@ var _ = Describe("A metal-api that hangs", func() {
 
 	DescribeTable("gets all calls again after any answer", func(ctx SpecContext, answer metalsim.Effect) {
 		timeOut(ctx, "a", "b")
-		mend()
-		mend = sim.Inject(metalsim.Fault{Effect: answer})
+		endFault()
+		endFault = sim.Inject(metalsim.Fault{Effect: answer})
 		_ = call(ctx, "a")
 		wait(ctx, "a")
 		Expect(call(ctx, "b")).To(Succeed())

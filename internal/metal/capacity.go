@@ -15,9 +15,9 @@ type Capacity struct {
 	Free, Reserved int
 }
 
-// Capacity returns what the cluster's partition has of a size for its project.
+// Capacity returns what the owner's partition has of a size for its project.
 func (c *Client) Capacity(ctx context.Context, owner Owner, size string) (Capacity, error) {
-	if err := cmp.Or(owner.validate(), needs("partition ID", owner.PartitionID), needs("size", size)); err != nil {
+	if err := cmp.Or(owner.validate(), requireNonEmpty("partition ID", owner.PartitionID), requireNonEmpty("size", size)); err != nil {
 		return Capacity{}, err
 	}
 	request := &models.V1PartitionCapacityRequest{ID: owner.PartitionID, Sizeid: size, Projectid: &owner.ProjectID}

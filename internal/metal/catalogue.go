@@ -16,7 +16,7 @@ import (
 
 // CheckProject fails with the kind NotFound if metal-api has no such project.
 func (c *Client) CheckProject(ctx context.Context, id string) error {
-	if err := needs("project ID", id); err != nil {
+	if err := requireNonEmpty("project ID", id); err != nil {
 		return err
 	}
 	_, err := c.api.Project.FindProject(project.NewFindProjectParams().WithContext(ctx).WithID(id), nil)
@@ -25,15 +25,15 @@ func (c *Client) CheckProject(ctx context.Context, id string) error {
 
 // CheckPartition fails with the kind NotFound if metal-api has no such partition.
 func (c *Client) CheckPartition(ctx context.Context, id string) error {
-	if err := needs("partition ID", id); err != nil {
+	if err := requireNonEmpty("partition ID", id); err != nil {
 		return err
 	}
 	_, err := c.api.Partition.FindPartition(partition.NewFindPartitionParams().WithContext(ctx).WithID(id), nil)
 	return err
 }
 
-// CheckInstallation fails unless this is the metal-api that holds the cluster's resources. Any other that takes the same
-// key answers every search with an empty list, which must not pass for "nothing is left".
+// CheckInstallation fails unless this metal-api holds the owner's resources. Another installation that accepts the same key
+// answers every search with an empty list, which must not be taken for "nothing is left".
 func (c *Client) CheckInstallation(ctx context.Context, owner Owner) error {
 	unknown, err := "project "+owner.ProjectID, c.CheckProject(ctx, owner.ProjectID)
 	if err == nil {
@@ -55,7 +55,7 @@ func (c *Client) CheckInstallation(ctx context.Context, owner Owner) error {
 
 // CheckSize fails with the kind NotFound if metal-api has no such machine size.
 func (c *Client) CheckSize(ctx context.Context, id string) error {
-	if err := needs("size", id); err != nil {
+	if err := requireNonEmpty("size", id); err != nil {
 		return err
 	}
 	_, err := c.api.Size.FindSize(size.NewFindSizeParams().WithContext(ctx).WithID(id), nil)
@@ -65,7 +65,7 @@ func (c *Client) CheckSize(ctx context.Context, id string) error {
 // IsFirewallImage reports whether a firewall can be allocated with the image. As in an allocation, an ID without a
 // patch level stands for the latest patch. It fails with the kind NotFound if no image matches.
 func (c *Client) IsFirewallImage(ctx context.Context, id string) (bool, error) {
-	if err := needs("image", id); err != nil {
+	if err := requireNonEmpty("image", id); err != nil {
 		return false, err
 	}
 	reply, err := c.api.Image.FindLatestImage(image.NewFindLatestImageParams().WithContext(ctx).WithID(id), nil)

@@ -18,8 +18,8 @@ const maxMessageLength = 500
 // metalGoError matches "[POST /v1/firewall/allocate][422] allocateFirewall default ", which precedes metal-api's reply.
 var metalGoError = regexp.MustCompile(`\[[A-Z]+ /v1/[^]]*\]\[(\d{3})\] (?:\w+ default +)?`)
 
-// classify derives the error from a reply whose status is no success. The telling words often come last, so the
-// message is cut only afterwards.
+// classify derives the error from a reply whose status is no success. It shortens the message only after it has chosen the
+// kind, because the decisive words often come last.
 func classify(operation string, status int, body []byte) *Error {
 	message, enveloped := readMessage(status, body)
 	kind := kindOf(status, message, enveloped)
@@ -27,7 +27,7 @@ func classify(operation string, status int, body []byte) *Error {
 }
 
 func kindOf(status int, message string, enveloped bool) Kind {
-	if kind := kindByWording(status, message); kind != "" {
+	if kind := kindByMessage(status, message); kind != "" {
 		return kind
 	}
 	switch {
@@ -44,7 +44,7 @@ func kindOf(status int, message string, enveloped bool) Kind {
 	}
 }
 
-// kindsInForeignText reads errors as metal-go words them, which is how other programs pass theirs on.
+// kindsInForeignText classifies the errors that another program quotes in metal-go's format.
 func kindsInForeignText(text string) []Kind {
 	var kinds []Kind
 	replies := metalGoError.Split(text, -1)

@@ -26,6 +26,7 @@ const (
 
 	hmacAuthType        = "Metal-Admin"
 	idleConnectionsKept = 32
+	ipLockCount         = 64
 )
 
 // Connector makes clients that share one pool of connections.
@@ -47,12 +48,12 @@ func NewConnector(timeout time.Duration) *Connector {
 		pool:    pool,
 		timeout: timeout,
 		metrics: newMetrics(),
-		breaker: &breaker{routes: map[route]*hang{}},
+		breaker: &breaker{routes: map[route]*timeouts{}},
 		ipLocks: keymutex.NewHashed(ipLockCount),
 	}
 }
 
-// For returns the Connector for one of many shoots that a process serves, so that their timeouts are told apart.
+// For returns a Connector whose timeouts the circuit breaker attributes to the shoot.
 func (c *Connector) For(shoot string) *Connector {
 	own := *c
 	own.shoot = shoot
@@ -86,12 +87,8 @@ func (c *Connector) ConnectWith(endpoint string, credentials Credentials) (*Clie
 	openAPI.Debug = false
 	openAPI.DefaultAuthentication = authenticate(credentials)
 	return &Client{ipLocks: c.ipLocks, api: client.New(&transport{
+		Connector:  c,
 		openAPI:    openAPI,
-		pool:       c.pool,
-		timeout:    c.timeout,
-		metrics:    c.metrics,
-		breaker:    c.breaker,
-		shoot:      c.shoot,
 		endpoint:   address.Host + address.Path,
 		paddedHMAC: credentials.HMAC != strings.TrimSpace(credentials.HMAC),
 	}, strfmt.Default)}, nil
@@ -108,8 +105,8 @@ func authenticate(credentials Credentials) runtime.ClientAuthInfoWriter {
 	})
 }
 
-// needs refuses an empty argument, which would widen a search or change a request's route.
-func needs(what string, arguments ...string) error {
+// requireNonEmpty refuses an empty argument, which would widen a search or change a request's route.
+func requireNonEmpty(what string, arguments ...string) error {
 	for _, argument := range arguments {
 		if argument == "" {
 			return errorcode.Configurationf("refusing to call metal-api with an empty %s", what)

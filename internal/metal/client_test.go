@@ -22,7 +22,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
-func testCluster() metal.Owner {
+func testOwner() metal.Owner {
 	return metal.Owner{ID: fixture.ClusterID, ProjectID: fixture.Project, PartitionID: fixture.Partition}
 }
 
@@ -34,7 +34,7 @@ func connect(endpoint string, secretData map[string][]byte) *metal.Client {
 }
 
 func workerRequest(name string) metal.WorkerRequest {
-	return metal.WorkerRequest{Name: name, Size: fixture.Size, Image: fixture.Image, NetworkID: fixture.NodeNetwork, Tags: []string{testCluster().Tag()}}
+	return metal.WorkerRequest{Name: name, Size: fixture.Size, Image: fixture.Image, NetworkID: fixture.NodeNetwork, Tags: []string{testOwner().Tag()}}
 }
 
 func serve(handler http.HandlerFunc) *httptest.Server {
@@ -49,45 +49,45 @@ func errorOf[T any](_ T, err error) error { return err }
 
 // everyCall has an entry for each method of the client.
 func everyCall() []TableEntry {
-	cluster, address := testCluster(), netip.MustParseAddr("192.0.2.1")
+	owner, address := testOwner(), netip.MustParseAddr("192.0.2.1")
 	calls := map[string]call{
 		"Network":       func(ctx context.Context, c *metal.Client) error { return errorOf(c.Network(ctx, "n")) },
-		"OwnedNetworks": func(ctx context.Context, c *metal.Client) error { return errorOf(c.OwnedNetworks(ctx, cluster)) },
+		"OwnedNetworks": func(ctx context.Context, c *metal.Client) error { return errorOf(c.OwnedNetworks(ctx, owner)) },
 		"NodeNetwork": func(ctx context.Context, c *metal.Client) error {
-			return errorOf(c.NodeNetwork(ctx, cluster, netip.MustParsePrefix("10.0.0.0/22")))
+			return errorOf(c.NodeNetwork(ctx, owner, netip.MustParsePrefix("10.0.0.0/22")))
 		},
 		"AllocateNodeNetwork": func(ctx context.Context, c *metal.Client) error {
-			return errorOf(c.AllocateNodeNetwork(ctx, cluster, "n"))
+			return errorOf(c.AllocateNodeNetwork(ctx, owner, "n"))
 		},
 		"FreeNetwork": func(ctx context.Context, c *metal.Client) error { return errorOf(c.FreeNetwork(ctx, "n")) },
 		"IP":          func(ctx context.Context, c *metal.Client) error { return errorOf(c.IP(ctx, address)) },
-		"EgressIPs":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.EgressIPs(ctx, cluster)) },
-		"OwnedIPs":    func(ctx context.Context, c *metal.Client) error { return errorOf(c.OwnedIPs(ctx, cluster)) },
-		"TaggedIPs":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.TaggedIPs(ctx, cluster, "t")) },
+		"EgressIPs":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.EgressIPs(ctx, owner)) },
+		"OwnedIPs":    func(ctx context.Context, c *metal.Client) error { return errorOf(c.OwnedIPs(ctx, owner)) },
+		"TaggedIPs":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.TaggedIPs(ctx, owner, "t")) },
 		"SetIPTags": func(ctx context.Context, c *metal.Client) error {
 			return c.SetIPTags(ctx, metal.IP{Address: address}, nil)
 		},
 		"FreeIP":    func(ctx context.Context, c *metal.Client) error { return c.FreeIP(ctx, address) },
-		"Capacity":  func(ctx context.Context, c *metal.Client) error { return errorOf(c.Capacity(ctx, cluster, "s")) },
-		"Workers":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.Workers(ctx, cluster)) },
-		"Firewalls": func(ctx context.Context, c *metal.Client) error { return errorOf(c.Firewalls(ctx, cluster)) },
+		"Capacity":  func(ctx context.Context, c *metal.Client) error { return errorOf(c.Capacity(ctx, owner, "s")) },
+		"Workers":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.Workers(ctx, owner)) },
+		"Firewalls": func(ctx context.Context, c *metal.Client) error { return errorOf(c.Firewalls(ctx, owner)) },
 		"FirewallsOfNetwork": func(ctx context.Context, c *metal.Client) error {
-			return errorOf(c.FirewallsOfNetwork(ctx, cluster, "n"))
+			return errorOf(c.FirewallsOfNetwork(ctx, owner, "n"))
 		},
-		"WorkersNamed": func(ctx context.Context, c *metal.Client) error { return errorOf(c.WorkersNamed(ctx, cluster, "w")) },
+		"WorkersNamed": func(ctx context.Context, c *metal.Client) error { return errorOf(c.WorkersNamed(ctx, owner, "w")) },
 		"AllocateWorker": func(ctx context.Context, c *metal.Client) error {
-			return errorOf(c.AllocateWorker(ctx, cluster, workerRequest("w")))
+			return errorOf(c.AllocateWorker(ctx, owner, workerRequest("w")))
 		},
-		"CheckInstallation": func(ctx context.Context, c *metal.Client) error { return c.CheckInstallation(ctx, cluster) },
+		"CheckInstallation": func(ctx context.Context, c *metal.Client) error { return c.CheckInstallation(ctx, owner) },
 		"Worker": func(ctx context.Context, c *metal.Client) error {
-			_, _, err := c.Worker(ctx, cluster, "id", "w")
+			_, _, err := c.Worker(ctx, owner, "id", "w")
 			return err
 		},
 		"FreeFirewall": func(ctx context.Context, c *metal.Client) error {
-			return errorOf(c.FreeFirewall(ctx, cluster, "id", "f"))
+			return errorOf(c.FreeFirewall(ctx, owner, "id", "f"))
 		},
 		"FreeWorker": func(ctx context.Context, c *metal.Client) error {
-			return errorOf(c.FreeWorker(ctx, cluster, "id", "w"))
+			return errorOf(c.FreeWorker(ctx, owner, "id", "w"))
 		},
 		"Images":          func(ctx context.Context, c *metal.Client) error { return errorOf(c.Images(ctx)) },
 		"Inventory":       func(ctx context.Context, c *metal.Client) error { return errorOf(c.Inventory(ctx)) },
@@ -186,7 +186,7 @@ var _ = Describe("The client", func() {
 		for range 10 {
 			api, err := connector.Connect(server.URL, fixture.Credentials())
 			Expect(err).NotTo(HaveOccurred())
-			Expect(api.Workers(ctx, testCluster())).To(BeEmpty())
+			Expect(api.Workers(ctx, testOwner())).To(BeEmpty())
 		}
 		Expect(connections.Load()).To(BeEquivalentTo(1))
 	})
@@ -203,7 +203,7 @@ var _ = Describe("The client", func() {
 		server := serve(func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, sim.URL()+"/v1/machine/find", http.StatusPermanentRedirect)
 		})
-		Expect(connect(server.URL, fixture.Credentials()).Workers(ctx, testCluster())).To(BeEmpty())
+		Expect(connect(server.URL, fixture.Credentials()).Workers(ctx, testOwner())).To(BeEmpty())
 	})
 
 	It("keeps the credentials out of errors, also when a proxy echoes them", func(ctx SpecContext) {
@@ -226,14 +226,14 @@ var _ = Describe("The client", func() {
 		Expect(os.ReadFile(captured.Name())).To(BeEmpty())
 	})
 
-	DescribeTable("never searches with an empty", func(ctx SpecContext, cluster metal.Owner) {
+	DescribeTable("never searches with an empty", func(ctx SpecContext, owner metal.Owner) {
 		Expect([]error{
-			errorOf(api.OwnedNetworks(ctx, cluster)),
-			errorOf(api.NodeNetwork(ctx, cluster, netip.MustParsePrefix("10.0.0.0/22"))),
-			errorOf(api.EgressIPs(ctx, cluster)),
-			errorOf(api.OwnedIPs(ctx, cluster)),
-			errorOf(api.Workers(ctx, cluster)),
-			errorOf(api.WorkersNamed(ctx, testCluster(), "")),
+			errorOf(api.OwnedNetworks(ctx, owner)),
+			errorOf(api.NodeNetwork(ctx, owner, netip.MustParsePrefix("10.0.0.0/22"))),
+			errorOf(api.EgressIPs(ctx, owner)),
+			errorOf(api.OwnedIPs(ctx, owner)),
+			errorOf(api.Workers(ctx, owner)),
+			errorOf(api.WorkersNamed(ctx, testOwner(), "")),
 			errorOf(api.FreeNetwork(ctx, "")),
 			errorOf(api.Network(ctx, "")),
 		}).To(HaveEach(fixture.BeAConfigurationProblem("empty")))

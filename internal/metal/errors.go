@@ -79,8 +79,8 @@ func Is(err error, kind Kind) bool {
 	return ok && failure.Kind == kind
 }
 
-// Mentions recognises failed calls that have been reduced to text: ours from a ConfigValidator or a Machine's status,
-// and those of the firewall's manager and the stock machine driver.
+// Mentions reports whether a text quotes a failed call of the kind. It reads our own errors, as a ConfigValidator or a
+// Machine's status passes them on, and those of firewall-controller-manager and metal-stack's machine driver.
 func Mentions(text string, kind Kind) bool {
 	return slices.Contains(kindsInForeignText(text), kind) || strings.Contains(text, string(kind))
 }

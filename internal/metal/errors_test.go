@@ -43,10 +43,10 @@ var _ = Describe("A failure", func() {
 		Expect(util.DetermineErrorCodes(errors.New(err.Error()), metal.KnownCodes())).To(ConsistOf(code), "the code must survive as text")
 	}
 
-	DescribeTable("of the credentials is told apart:", func(ctx SpecContext, key, value string, kind metal.Kind, code gardencorev1beta1.ErrorCode, message string) {
+	DescribeTable("of the credentials is classified:", func(ctx SpecContext, key, value string, kind metal.Kind, code gardencorev1beta1.ErrorCode, message string) {
 		sim.AddToken("viewer", metalsim.RoleView)
 		sim.AddForeignToken("foreigner", "other-tenant")
-		_, err := connect(sim.URL(), map[string][]byte{key: []byte(value)}).AllocateNodeNetwork(ctx, testCluster(), "web")
+		_, err := connect(sim.URL(), map[string][]byte{key: []byte(value)}).AllocateNodeNetwork(ctx, testOwner(), "web")
 		expect(err, kind, code, "HTTP 403", message)
 	},
 		Entry("a wrong key", "metalAPIHMac", "guess", metal.WrongCredentials, unauthenticated, "Wrong HMAC"),
@@ -56,7 +56,7 @@ var _ = Describe("A failure", func() {
 		Entry("another tenant's token", "metalAPIKey", "foreigner", metal.MissingRole, unauthorized, "other-tenant"),
 	)
 
-	DescribeTable("of an allocation is told apart:", func(ctx SpecContext, spoil func(*metal.WorkerRequest), kind metal.Kind, code gardencorev1beta1.ErrorCode) {
+	DescribeTable("of an allocation is classified:", func(ctx SpecContext, edit func(*metal.WorkerRequest), kind metal.Kind, code gardencorev1beta1.ErrorCode) {
 		sim.AddSize(metalsim.Size{ID: "sold-out"})
 		sim.AddSize(metalsim.Size{ID: "picky", UnsupportedImages: []string{fixture.Image}})
 		sim.AddSize(metalsim.Size{ID: "diskless", NoDefaultLayout: true})
@@ -65,8 +65,8 @@ var _ = Describe("A failure", func() {
 		Expect(sim.AddImage(metalsim.Image{ID: "debian-13.0"})).To(Succeed())
 		Expect(sim.AddNetwork(metalsim.Network{ID: "foreign", Private: true, ProjectID: fixture.OtherProject, PartitionID: fixture.Partition})).To(Succeed())
 		request := workerRequest("node")
-		spoil(&request)
-		expect(errorOf(api.AllocateWorker(ctx, testCluster(), request)), kind, code)
+		edit(&request)
+		expect(errorOf(api.AllocateWorker(ctx, testOwner(), request)), kind, code)
 	},
 		Entry("no free machine", func(r *metal.WorkerRequest) { r.Size = "sold-out" }, metal.NoFreeMachine, depleted),
 		Entry("an unknown size", func(r *metal.WorkerRequest) { r.Size = "unknown" }, metal.InvalidRequest, configuration),
@@ -82,14 +82,14 @@ var _ = Describe("A failure", func() {
 		Entry("an unknown network", func(r *metal.WorkerRequest) { r.NetworkID = "unknown" }, metal.NotFound, configuration),
 	)
 
-	It("is told apart in the words of another program that uses metal-go", func() {
+	It("is classified in the words of another program that uses metal-go", func() {
 		sim.Inject(metalsim.Fault{Effect: metalsim.Error(422, "no machine available")})
 		_, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams(), nil)
 		Expect(util.DetermineErrorCodes(errors.New("could not create: "+err.Error()), metal.KnownCodes())).To(ConsistOf(depleted))
 		Expect(util.DetermineErrorCodes(errors.New("no machine available for the quota"), metal.KnownCodes())).To(BeEmpty())
 	})
 
-	It("is told apart by its own words where another program lists several", func() {
+	It("is classified by its own words where another program lists several", func() {
 		var messages []string
 		for _, message := range []string{"no machine available", "cannot list images from database: " + closed} {
 			sim.Inject(metalsim.Fault{Times: 1, Effect: metalsim.Error(422, message)})
@@ -99,7 +99,7 @@ var _ = Describe("A failure", func() {
 		Expect(util.DetermineErrorCodes(errors.New(strings.Join(messages, ", ")), metal.KnownCodes())).To(ConsistOf(depleted, retryable))
 	})
 
-	It("is told apart in the words of a program with an older metal-go", func() {
+	It("is classified in the words of a program with an older metal-go", func() {
 		const prefix = "[POST /v1/machine/allocate][400] allocateMachine default  "
 		Expect(metal.Mentions(prefix+"cannot list images from database: "+closed+" (400)", metal.Unavailable)).To(BeTrue())
 		Expect(metal.Mentions(prefix+`size:c1 not found err:NotFound no size with id "c1" found (400)`, metal.InvalidRequest)).To(BeTrue())
@@ -109,11 +109,11 @@ var _ = Describe("A failure", func() {
 	DescribeTableSubtree("that metal-api words as", func(status int, message string, kind metal.Kind, code gardencorev1beta1.ErrorCode) {
 		BeforeEach(func() { sim.Inject(metalsim.Fault{Effect: metalsim.Error(status, message)}) })
 
-		It("is told apart", func(ctx SpecContext) {
-			expect(errorOf(api.AllocateWorker(ctx, testCluster(), workerRequest("node"))), kind, code)
+		It("is classified", func(ctx SpecContext) {
+			expect(errorOf(api.AllocateWorker(ctx, testOwner(), workerRequest("node"))), kind, code)
 		})
 
-		It("is told apart when the firewall's manager passes it on", func() {
+		It("is classified when firewall-controller-manager passes it on", func() {
 			_, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams(), nil)
 			Expect(util.DetermineErrorCodes(errors.New("could not create: "+err.Error()), metal.KnownCodes())).To(ConsistOf(code))
 		})
@@ -156,16 +156,16 @@ var _ = Describe("A failure", func() {
 		Entry("an unreachable issuer of tokens", 403, "cannot fetch dex keys from https://dex.example.com/keys: status 503", metal.Unavailable, retryable),
 	)
 
-	It("is told apart by its whole message, of which it keeps the start", func(ctx SpecContext) {
+	It("is classified by its whole message, of which it keeps the start", func(ctx SpecContext) {
 		sim.Inject(metalsim.Fault{Effect: metalsim.Error(422, "given size:"+strings.Repeat("x", 600)+" does violate image constraint:debian >=13")})
-		err := errorOf(api.AllocateWorker(ctx, testCluster(), workerRequest("node")))
+		err := errorOf(api.AllocateWorker(ctx, testOwner(), workerRequest("node")))
 		expect(err, metal.InvalidRequest, configuration, "given size:")
 		Expect(err).To(HaveField("Message", HaveLen(500)))
 	})
 
 	It("says what counts against a quota", func(ctx SpecContext) {
 		sim.Inject(metalsim.Fault{Effect: metalsim.Error(422, "project quota for machines reached max:3")})
-		expect(errorOf(api.AllocateWorker(ctx, testCluster(), workerRequest("node"))), metal.QuotaExceeded, gardencorev1beta1.ErrorInfraQuotaExceeded,
+		expect(errorOf(api.AllocateWorker(ctx, testOwner(), workerRequest("node"))), metal.QuotaExceeded, gardencorev1beta1.ErrorInfraQuotaExceeded,
 			"max:3", "counts only the project's firewalls")
 
 		_, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams(), nil)
@@ -173,19 +173,19 @@ var _ = Describe("A failure", func() {
 		Expect(metal.WithAdvice("no quota in this.")).To(Equal("no quota in this."))
 	})
 
-	It("tells a full partition", func(ctx SpecContext) {
+	It("reports a full partition", func(ctx SpecContext) {
 		Expect(sim.AddPartition(metalsim.Partition{ID: "tiny", IPv4Prefix: "10.200.0.0/22", IPv4ChildLength: 23})).To(Succeed())
-		cluster := testCluster()
-		cluster.PartitionID = "tiny"
+		owner := testOwner()
+		owner.PartitionID = "tiny"
 		for range 2 {
-			Expect(errorOf(api.AllocateNodeNetwork(ctx, cluster, "web"))).To(Succeed())
+			Expect(errorOf(api.AllocateNodeNetwork(ctx, owner, "web"))).To(Succeed())
 		}
-		expect(errorOf(api.AllocateNodeNetwork(ctx, cluster, "web")), metal.NoFreePrefix, depleted)
+		expect(errorOf(api.AllocateNodeNetwork(ctx, owner, "web")), metal.NoFreePrefix, depleted)
 	})
 
 	DescribeTable("is read from the reply:", func(ctx SpecContext, effect metalsim.Effect, kind metal.Kind, code gardencorev1beta1.ErrorCode, message string) {
 		sim.Inject(metalsim.Fault{Effect: effect})
-		expect(errorOf(api.AllocateWorker(ctx, testCluster(), workerRequest("node"))), kind, code, message)
+		expect(errorOf(api.AllocateWorker(ctx, testOwner(), workerRequest("node"))), kind, code, message)
 	},
 		Entry("quota", metalsim.Error(422, "project quota for machines reached max:3"), metal.QuotaExceeded, gardencorev1beta1.ErrorInfraQuotaExceeded, "max:3"),
 		Entry("no IP", metalsim.Error(500, "no ips left in network"), metal.NoFreeIP, depleted, "HTTP 500"),

@@ -11,13 +11,13 @@ import (
 	"github.com/metal-stack/metal-go/api/models"
 )
 
-// Worker reads a machine by its ID, and reports whether it still is the cluster's worker with that name.
-func (c *Client) Worker(ctx context.Context, owner Owner, id, name string) (worker Machine, held bool, err error) {
+// Worker reads a machine by its ID, and reports whether it still is the owner's worker with that name.
+func (c *Client) Worker(ctx context.Context, owner Owner, id, name string) (worker Machine, owned bool, err error) {
 	return c.allocation(ctx, owner, roleWorker, id, name)
 }
 
-// FreeWorker frees a machine, and so wipes it, if it still is the cluster's worker with that name.
-// metal-api itself would free it from under whoever holds it now.
+// FreeWorker frees a machine, and so wipes it, if it still is the owner's worker with that name. metal-api does not check that,
+// and would also free a machine that somebody else has allocated since.
 func (c *Client) FreeWorker(ctx context.Context, owner Owner, id, name string) (freed bool, err error) {
 	return c.free(ctx, owner, roleWorker, id, name)
 }
@@ -28,7 +28,7 @@ func (c *Client) FreeFirewall(ctx context.Context, owner Owner, id, name string)
 }
 
 func (c *Client) free(ctx context.Context, owner Owner, role, id, name string) (freed bool, err error) {
-	if _, held, err := c.allocation(ctx, owner, role, id, name); !held {
+	if _, owned, err := c.allocation(ctx, owner, role, id, name); !owned {
 		return false, err
 	}
 	_, err = c.api.Machine.FreeMachine(machine.NewFreeMachineParams().WithContext(ctx).WithID(id), nil)
@@ -36,14 +36,14 @@ func (c *Client) free(ctx context.Context, owner Owner, role, id, name string) (
 		return err == nil, err
 	}
 	// metal-api frees a machine whose size or partition is gone, and then fails to describe it.
-	if _, held, err := c.allocation(ctx, owner, role, id, name); err != nil || !held {
+	if _, owned, err := c.allocation(ctx, owner, role, id, name); err != nil || !owned {
 		return err == nil, err
 	}
 	return false, &Error{Kind: Unavailable, Operation: "freeing a machine", Message: "it is still allocated after the answer 404"}
 }
 
-func (c *Client) allocation(ctx context.Context, owner Owner, role, id, name string) (found Machine, held bool, err error) {
-	if err := cmp.Or(owner.validate(), needs("machine ID or name", id, name)); err != nil {
+func (c *Client) allocation(ctx context.Context, owner Owner, role, id, name string) (found Machine, owned bool, err error) {
+	if err := cmp.Or(owner.validate(), requireNonEmpty("machine ID or name", id, name)); err != nil {
 		return Machine{}, false, err
 	}
 	switch found, err = c.machine(ctx, id); {
@@ -52,7 +52,7 @@ func (c *Client) allocation(ctx context.Context, owner Owner, role, id, name str
 	case Is(err, NotFound):
 		found, err = c.searchMachine(ctx, id)
 	}
-	return found, err == nil && found.serves(owner, role) && found.Name == name, err
+	return found, err == nil && found.belongsTo(owner, role) && found.Name == name, err
 }
 
 func (c *Client) machine(ctx context.Context, id string) (Machine, error) {
@@ -63,7 +63,7 @@ func (c *Client) machine(ctx context.Context, id string) (Machine, error) {
 	return convertMachine(reply.Payload)
 }
 
-// isUnknownMachine tells the 404 for the machine itself from that for its size, partition, image or events.
+// isUnknownMachine reports whether a 404 is about the machine itself, and not about its size, partition, image or events.
 func isUnknownMachine(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
 	return ok && failure.Kind == NotFound && strings.Contains(failure.Message, "no machine with id")

@@ -31,7 +31,7 @@ func (i IP) MachineID() (string, bool) {
 	return "", false
 }
 
-// IsUsed reports whether a tag shows that a cluster or a machine uses the IP.
+// IsUsed reports whether a tag shows that a shoot or a machine uses the IP.
 func (i IP) IsUsed() bool {
 	_, onMachine := i.MachineID()
 	return onMachine || slices.ContainsFunc(i.Tags, func(ipTag string) bool {
@@ -49,12 +49,12 @@ func (c *Client) IP(ctx context.Context, address netip.Addr) (IP, error) {
 	return convertIP(reply.Payload)
 }
 
-// EgressIPs returns the IPs that the cluster has claimed.
+// EgressIPs returns the IPs that the owner has claimed.
 func (c *Client) EgressIPs(ctx context.Context, owner Owner) ([]IP, error) {
 	return c.TaggedIPs(ctx, owner, owner.EgressTag())
 }
 
-// TaggedIPs returns the IPs of the cluster's project that carry the tag.
+// TaggedIPs returns the IPs of the owner's project that carry the tag.
 func (c *Client) TaggedIPs(ctx context.Context, owner Owner, ipTag string) ([]IP, error) {
 	if err := owner.validate(); err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (c *Client) TaggedIPs(ctx context.Context, owner Owner, ipTag string) ([]IP
 	return c.findIPs(ctx, &models.V1IPFindRequest{Projectid: owner.ProjectID, Tags: []string{ipTag}})
 }
 
-// OwnedIPs returns the IPs that carry any tag of the cluster. It lists the whole project, because metal-api matches
+// OwnedIPs returns the IPs that carry any tag of the owner. It lists the whole project, because metal-api matches
 // only whole tags and a Service's tag holds the Service's name.
 func (c *Client) OwnedIPs(ctx context.Context, owner Owner) ([]IP, error) {
 	if err := owner.validate(); err != nil {
@@ -118,4 +118,10 @@ func convertIP(model *models.V1IPResponse) (IP, error) {
 		Ephemeral: *model.Type == models.V1IPResponseTypeEphemeral,
 		Tags:      model.Tags,
 	}, nil
+}
+
+// LockIP keeps the clients of one Connector from rewriting an IP's tags at the same time.
+func (c *Client) LockIP(address netip.Addr) (unlock func()) {
+	c.ipLocks.LockKey(address.String())
+	return func() { _ = c.ipLocks.UnlockKey(address.String()) }
 }

@@ -20,8 +20,8 @@ const (
 	roleFirewall = models.V1MachineAllocationRoleFirewall
 )
 
-// TagKeyNamespace is the key of a tag whose value is the shoot's namespace in the seed. Our driver and the stock one set
-// it. metal-ccm never does, while it writes the cluster's ID onto the server of any Node.
+// TagKeyNamespace is the key of a tag whose value is the shoot's namespace in the seed. Only a machine driver sets it, ours or
+// metal-stack's. The owner's tag proves less, because metal-ccm writes it onto the server of any Node.
 const TagKeyNamespace = "kubernetes.io/cluster"
 
 // Machine is a server in metal-api. Its ID names the hardware and passes on to the next owner.
@@ -50,7 +50,7 @@ func (m Machine) UserData() string {
 	return ptr.Deref(m.userData, "")
 }
 
-func (m Machine) serves(owner Owner, role string) bool {
+func (m Machine) belongsTo(owner Owner, role string) bool {
 	return m.projectID == owner.ProjectID && m.role == role && slices.Contains(m.tags, owner.Tag())
 }
 
@@ -59,13 +59,14 @@ func (m Machine) IsAllocatedFor(namespace string) bool {
 	return slices.Contains(m.tags, tag.New(TagKeyNamespace, namespace))
 }
 
-// ProviderID must never change its form: orphan collection takes a machine whose ID differs from its Machine's for another.
+// ProviderID returns the ID for the Machine. Its form must never change: orphan collection compares it as text, and would take
+// a machine whose ID differs from its Machine's for an orphan.
 func (m Machine) ProviderID(owner Owner) string {
 	return "metal:///" + cmp.Or(m.PartitionID, owner.PartitionID) + "/" + m.ID
 }
 
-// Has reports whether the provider ID of a Machine or a Node names this machine.
-func (m Machine) Has(providerID string) bool {
+// HasProviderID reports whether the provider ID of a Machine or a Node names this machine.
+func (m Machine) HasProviderID(providerID string) bool {
 	return providerID != "" && MachineIDOf(providerID) == m.ID
 }
 
@@ -87,27 +88,27 @@ type WorkerRequest struct {
 	NTPServers []string
 }
 
-// Workers returns the cluster's worker machines, oldest first. Firewalls are not among them.
+// Workers returns the owner's worker machines, oldest first. Firewalls are not among them.
 func (c *Client) Workers(ctx context.Context, owner Owner) ([]Machine, error) {
 	return c.findTagged(ctx, owner, roleWorker, "")
 }
 
-// WorkersNamed returns the cluster's worker machines that have the name, oldest first. Names are not unique.
+// WorkersNamed returns the owner's worker machines that have the name, oldest first. Names are not unique.
 func (c *Client) WorkersNamed(ctx context.Context, owner Owner, name string) ([]Machine, error) {
-	if err := needs("machine name", name); err != nil {
+	if err := requireNonEmpty("machine name", name); err != nil {
 		return nil, err
 	}
 	return c.findTagged(ctx, owner, roleWorker, name)
 }
 
-// Firewalls returns the cluster's firewalls, oldest first.
+// Firewalls returns the owner's firewalls, oldest first.
 func (c *Client) Firewalls(ctx context.Context, owner Owner) ([]Machine, error) {
 	return c.findTagged(ctx, owner, roleFirewall, "")
 }
 
 // FirewallsOfNetwork returns the firewalls that serve a node network, whatever their tags say.
 func (c *Client) FirewallsOfNetwork(ctx context.Context, owner Owner, networkID string) ([]Machine, error) {
-	if err := cmp.Or(owner.validate(), needs("network ID", networkID)); err != nil {
+	if err := cmp.Or(owner.validate(), requireNonEmpty("network ID", networkID)); err != nil {
 		return nil, err
 	}
 	machines, err := c.findMachines(ctx, &models.V1MachineFindRequest{AllocationProject: owner.ProjectID, AllocationRole: roleFirewall, NetworkIds: []string{networkID}})
@@ -156,7 +157,7 @@ func (c *Client) findTagged(ctx context.Context, owner Owner, role, name string)
 		Tags:              []string{owner.Tag()},
 	})
 	// metal-api ignores filters that it does not know, and what this returns may get freed.
-	return slices.DeleteFunc(machines, func(m Machine) bool { return !m.serves(owner, role) || (name != "" && m.Name != name) }), err
+	return slices.DeleteFunc(machines, func(m Machine) bool { return !m.belongsTo(owner, role) || (name != "" && m.Name != name) }), err
 }
 
 func (c *Client) findMachines(ctx context.Context, filter *models.V1MachineFindRequest) ([]Machine, error) {

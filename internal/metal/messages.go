@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// outageWording matches the failures of the services behind metal-api. metal-api passes them on with the status and the
-// opening words of whatever it was doing, so an outage can begin like a refusal, and must be looked for first.
-var outageWording = anyOf(
+// outageMessages matches the failures of the services behind metal-api. metal-api reports them with the status and the first
+// words of the step that failed. An outage can therefore begin like a refusal, and is checked first.
+var outageMessages = anyOf(
 	// RethinkDB. The last two report a result that could not be read to its end.
 	`(in|from) database: `, `cannot fetch all entities`, `with same id exists: `,
 	// IPAM, and the database behind it.
@@ -19,10 +19,10 @@ var outageWording = anyOf(
 	`dial tcp`, `connection re(set|fused)`, `i/o timeout`, `context (canceled|deadline exceeded)`, `unexpected eof`, `^eof$`,
 )
 
-// refusalWordings tell lasting refusals from outages, for both of which metal-api uses 422 and 500. The first match wins.
-var refusalWordings = []struct {
+// refusalMessages distinguish permanent refusals from outages, for both of which metal-api uses 422 and 500. The first match wins.
+var refusalMessages = []struct {
 	status  int
-	wording *regexp.Regexp
+	pattern *regexp.Regexp
 	kind    Kind
 }{
 	{http.StatusBadRequest, anyOf(`ip with machine scope`), InUse},
@@ -63,13 +63,13 @@ func anyOf(patterns ...string) *regexp.Regexp {
 	return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
 }
 
-// kindByWording returns no kind for a message that it does not know.
-func kindByWording(status int, message string) Kind {
-	if outageWording.MatchString(message) {
+// kindByMessage returns no kind for a message that it does not know.
+func kindByMessage(status int, message string) Kind {
+	if outageMessages.MatchString(message) {
 		return Unavailable
 	}
-	for _, known := range refusalWordings {
-		if status == known.status && known.wording.MatchString(message) {
+	for _, known := range refusalMessages {
+		if status == known.status && known.pattern.MatchString(message) {
 			return known.kind
 		}
 	}

@@ -28,21 +28,9 @@ func newMetrics() metrics {
 	}
 }
 
-// RegisterMetrics publishes the metrics of the clients. Call it before Connect. Connectors that share a registry add
-// to the same series.
+// RegisterMetrics publishes the metrics of the clients.
 func (c *Connector) RegisterMetrics(registry prometheus.Registerer) error {
-	return errors.Join(registerOrJoin(registry, &c.metrics.requests), registerOrJoin(registry, &c.metrics.durations))
-}
-
-func registerOrJoin[C prometheus.Collector](registry prometheus.Registerer, collector *C) error {
-	err := registry.Register(*collector)
-	if taken, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {
-		if existing, ok := taken.ExistingCollector.(C); ok {
-			*collector = existing
-			return nil
-		}
-	}
-	return err
+	return errors.Join(registry.Register(c.metrics.requests), registry.Register(c.metrics.durations))
 }
 
 func (m metrics) observe(operation string, took time.Duration, err error) {
@@ -50,7 +38,7 @@ func (m metrics) observe(operation string, took time.Duration, err error) {
 	m.durations.WithLabelValues(operation).Observe(took.Seconds())
 }
 
-// statusLabel goes by the kind of failure. The HTTP status would not tell an outage from a full partition.
+// statusLabel uses the kind of failure, because an outage and a full partition have the same HTTP status.
 func statusLabel(err error) string {
 	failure, failed := errors.AsType[*Error](err)
 	switch {

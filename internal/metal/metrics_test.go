@@ -65,13 +65,6 @@ var _ = Describe("The metrics", func() {
 		expectOnly("canceled")
 	})
 
-	It("add up for two connectors in one registry", func(ctx SpecContext) {
-		for range 2 {
-			Expect(measured(metal.DefaultTimeout).CheckProject(ctx, fixture.Project)).To(Succeed())
-		}
-		Expect(fixture.Scrape(registry, "provider_metal_api_requests_total")).To(ConsistOf(2.0))
-	})
-
 	DescribeTable("name nothing but the operation and the status for", func(ctx SpecContext, do call) {
 		_ = do(ctx, measured(metal.DefaultTimeout))
 		series := fixture.Scrape(registry, "provider_metal_api_requests_total")

@@ -48,7 +48,7 @@ func (n Network) HasLabel(key string) bool {
 
 // Network returns the network with the ID.
 func (c *Client) Network(ctx context.Context, id string) (Network, error) {
-	if err := needs("network ID", id); err != nil {
+	if err := requireNonEmpty("network ID", id); err != nil {
 		return Network{}, err
 	}
 	reply, err := c.api.Network.FindNetwork(network.NewFindNetworkParams().WithContext(ctx).WithID(id), nil)
@@ -68,13 +68,13 @@ func (c *Client) OwnedNetworks(ctx context.Context, owner Owner) ([]Network, err
 		Partitionid: owner.PartitionID,
 		Labels:      map[string]string{tag.ClusterID: owner.ID},
 	})
-	// The result gets freed, so it does not rest on the server's filter alone.
+	// The caller may free these networks, so the filter is checked again here.
 	return slices.DeleteFunc(networks, func(n Network) bool {
 		return n.ProjectID != owner.ProjectID || n.Labels[tag.ClusterID] != owner.ID
 	}), err
 }
 
-// NodeNetwork returns the one network with the cluster's node CIDR, whoever allocated it.
+// NodeNetwork returns the one network with the owner's node CIDR, whoever allocated it.
 func (c *Client) NodeNetwork(ctx context.Context, owner Owner, cidr netip.Prefix) (Network, error) {
 	if err := owner.validate(); err != nil {
 		return Network{}, err
@@ -96,7 +96,7 @@ func (c *Client) NodeNetwork(ctx context.Context, owner Owner, cidr netip.Prefix
 	return networks[0], nil
 }
 
-// AllocateNodeNetwork allocates a network for the cluster. Every call allocates another, so search first.
+// AllocateNodeNetwork allocates a network for the owner. Every call allocates another, so search first.
 func (c *Client) AllocateNodeNetwork(ctx context.Context, owner Owner, name string) (Network, error) {
 	if err := owner.validate(); err != nil {
 		return Network{}, err
@@ -121,7 +121,7 @@ func (c *Client) AllocateNodeNetwork(ctx context.Context, owner Owner, name stri
 // Leaving that check to metal-api is not safe: it releases a dual-stack network's prefixes one by one, and a refusal
 // in between leaves a record that breaks every search that meets it.
 func (c *Client) FreeNetwork(ctx context.Context, id string) (remaining []IP, err error) {
-	if err := needs("network ID", id); err != nil {
+	if err := requireNonEmpty("network ID", id); err != nil {
 		return nil, err
 	}
 	if ips, err := c.findIPs(ctx, &models.V1IPFindRequest{Networkid: id}); err != nil || len(ips) > 0 {

@@ -11,18 +11,18 @@ import (
 
 const otherNetworkAdvice = "remove the field to have a network allocated, or name an unused IPv4 network"
 
-// CheckNewNodeNetwork fails if a cluster must not move into the network that the firewalls serve. A network that has
-// the cluster's own label or firewall passes: the cluster is in it already.
-func (c Owner) CheckNewNodeNetwork(network Network, firewalls []Machine) error {
-	owner := network.Labels[tag.ClusterID]
-	if owner == c.ID || slices.ContainsFunc(firewalls, func(m Machine) bool { return m.serves(c, roleFirewall) }) {
+// CheckNewNodeNetwork fails if the owner must not start to use a network, given the firewalls that serve it. A network with the
+// owner's own label or firewall passes, because the owner uses it already.
+func (o Owner) CheckNewNodeNetwork(network Network, firewalls []Machine) error {
+	labelled := network.Labels[tag.ClusterID]
+	if labelled == o.ID || slices.ContainsFunc(firewalls, func(m Machine) bool { return m.belongsTo(o, roleFirewall) }) {
 		return nil
 	}
-	if owner != "" {
+	if labelled != "" {
 		return errorcode.Configurationf("spec.networking.nodes: network %s belongs to another shoot, as its label %s says; %s",
-			network.ID, tag.New(tag.ClusterID, owner), otherNetworkAdvice)
+			network.ID, tag.New(tag.ClusterID, labelled), otherNetworkAdvice)
 	}
-	if err := c.refuseForeignFirewall(firewalls, otherNetworkAdvice); err != nil {
+	if err := o.refuseForeignFirewall(firewalls, otherNetworkAdvice); err != nil {
 		return err
 	}
 	// metal-ccm takes a server's first address as the node's, and metal-api lists the families in any order.
@@ -35,16 +35,17 @@ func (c Owner) CheckNewNodeNetwork(network Network, firewalls []Machine) error {
 	return nil
 }
 
-// CheckNoForeignFirewall is for a cluster that has been given its node network, and is about to get a firewall in it.
-func (c Owner) CheckNoForeignFirewall(firewalls []Machine) error {
-	return c.refuseForeignFirewall(firewalls, "no second firewall is allocated, so create one of the two shoots anew without the field")
+// CheckNoForeignFirewall fails if one of a node network's firewalls belongs to another shoot. Call it before a firewall is
+// allocated in a network that was accepted earlier.
+func (o Owner) CheckNoForeignFirewall(firewalls []Machine) error {
+	return o.refuseForeignFirewall(firewalls, "no second firewall is allocated, so create one of the two shoots anew without the field")
 }
 
-// refuseForeignFirewall keeps the nodes of two clusters from sending traffic through each other's firewall and policies.
-func (c Owner) refuseForeignFirewall(firewalls []Machine, advice string) error {
+// refuseForeignFirewall keeps the nodes of two shoots from sending traffic through each other's firewall and policies.
+func (o Owner) refuseForeignFirewall(firewalls []Machine, advice string) error {
 	for _, firewall := range firewalls {
 		for _, t := range firewall.tags {
-			if owner, found := strings.CutPrefix(t, tag.ClusterID+"="); found && owner != "" && owner != c.ID {
+			if id, found := strings.CutPrefix(t, tag.ClusterID+"="); found && id != "" && id != o.ID {
 				return errorcode.Configurationf("spec.networking.nodes: network %s belongs to another shoot, whose firewall %s (machine %s) has the tag %s; %s",
 					firewall.NodeNetwork, firewall.Name, firewall.ID, t, advice)
 			}

@@ -14,12 +14,12 @@ type Owner struct {
 	PartitionID string
 }
 
-// Tag returns the tag that marks the cluster's machines and firewalls.
+// Tag returns the tag that marks the owner's machines and firewalls.
 func (o Owner) Tag() string {
 	return tag.New(tag.ClusterID, o.ID)
 }
 
-// EgressTag returns the tag with which the cluster claims an egress IP.
+// EgressTag returns the tag with which the owner claims an egress IP.
 func (o Owner) EgressTag() string {
 	return tag.New(tag.ClusterEgress, o.ID)
 }
@@ -29,7 +29,7 @@ func (o Owner) ServiceTag(namespace, name string) string {
 	return tag.New(tag.ClusterServiceFQN, o.ID+"/"+namespace+"/"+name)
 }
 
-// Owns reports whether a tag on an IP marks a use by this cluster.
+// Owns reports whether a tag on an IP marks a use by this owner.
 func (o Owner) Owns(ipTag string) bool {
 	id, ok := userOf(ipTag)
 	return ok && id == o.ID
@@ -49,5 +49,5 @@ func userOf(ipTag string) (clusterID string, ok bool) {
 }
 
 func (o Owner) validate() error {
-	return needs("cluster ID, project or partition", o.ID, o.ProjectID, o.PartitionID)
+	return requireNonEmpty("cluster ID, project or partition", o.ID, o.ProjectID, o.PartitionID)
 }

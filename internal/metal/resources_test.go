@@ -25,7 +25,7 @@ var _ = Describe("Resources", func() {
 	It("count as freed when they are gone", func(ctx SpecContext) {
 		Expect(api.FreeNetwork(ctx, "gone")).To(BeEmpty())
 		Expect(api.FreeIP(ctx, netip.MustParseAddr("192.0.2.1"))).To(Succeed())
-		Expect(api.FreeWorker(ctx, testCluster(), "gone", "node")).To(BeFalse())
+		Expect(api.FreeWorker(ctx, testOwner(), "gone", "node")).To(BeFalse())
 	})
 
 	It("lose their last tag", func(ctx SpecContext) {
@@ -42,10 +42,10 @@ var _ = Describe("Resources", func() {
 		}
 		reply(metalsim.FindNetworks, `[{"id": "unlabelled", "projectid": "project-a"}]`)
 		reply(metalsim.FindMachines, `[{"id": "free"},
-			{"id": "firewall", "tags": ["`+testCluster().Tag()+`"], "allocation": {"project": "project-a", "role": "firewall"}},
+			{"id": "firewall", "tags": ["`+testOwner().Tag()+`"], "allocation": {"project": "project-a", "role": "firewall"}},
 			{"id": "neighbour", "tags": ["cluster.metal-stack.io/id=other"], "allocation": {"project": "project-a", "role": "machine"}}]`)
-		Expect(api.OwnedNetworks(ctx, testCluster())).To(BeEmpty())
-		Expect(api.Workers(ctx, testCluster())).To(BeEmpty())
+		Expect(api.OwnedNetworks(ctx, testOwner())).To(BeEmpty())
+		Expect(api.Workers(ctx, testOwner())).To(BeEmpty())
 	})
 
 	Context("in a dual-stack partition", func() {
@@ -54,7 +54,7 @@ var _ = Describe("Resources", func() {
 		})
 
 		It("get an IPv4 network only", func(ctx SpecContext) {
-			network, err := api.AllocateNodeNetwork(ctx, testCluster(), "web")
+			network, err := api.AllocateNodeNetwork(ctx, testOwner(), "web")
 			Expect(err).NotTo(HaveOccurred())
 			Expect(network.Prefixes).To(ConsistOf(HaveField("Addr().Is4()", true)))
 		})

@@ -19,12 +19,9 @@ const (
 
 // transport bounds and measures every call, and turns every failure into an *Error.
 type transport struct {
+	*Connector
+
 	openAPI    runtime.ContextualTransport
-	pool       http.RoundTripper
-	timeout    time.Duration
-	metrics    metrics
-	breaker    *breaker
-	shoot      string
 	endpoint   string
 	paddedHMAC bool
 }
@@ -46,7 +43,7 @@ func (t *transport) submit(operation *runtime.ClientOperation) (any, error) {
 	ctx, cancel := context.WithTimeout(operation.Context, t.timeout) //nolint:staticcheck // metal-go passes the context only here
 	defer cancel()
 
-	reply := &recorder{next: t.pool}
+	reply := &replyRecorder{next: t.pool}
 	operation.Client = &http.Client{Transport: reply, CheckRedirect: followIfMethodIsKept}
 
 	result, err := t.openAPI.SubmitContext(ctx, operation)
@@ -60,7 +57,7 @@ func (t *transport) submit(operation *runtime.ClientOperation) (any, error) {
 		}
 		return nil, failure
 	case err != nil, len(bytes.TrimSpace(reply.body)) == 0:
-		// metal-go reads an empty body as an empty list, which would pass for "nothing is allocated".
+		// metal-go reads an empty body as an empty list, which would be taken for "nothing is allocated".
 		return nil, &Error{Kind: Unavailable, Operation: operation.ID, Status: reply.status, Message: "the reply is not what metal-api sends"}
 	}
 	return result, nil
@@ -74,15 +71,15 @@ func followIfMethodIsKept(request *http.Request, earlier []*http.Request) error 
 	return nil
 }
 
-// recorder keeps the status and body of a reply, both of which metal-go loses when the body does not decode.
-type recorder struct {
+// replyRecorder keeps the status and body of a reply, both of which metal-go loses when the body does not decode.
+type replyRecorder struct {
 	next   http.RoundTripper
 	status int
 	body   []byte
 }
 
 // RoundTrip implements http.RoundTripper.
-func (r *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
+func (r *replyRecorder) RoundTrip(request *http.Request) (*http.Response, error) {
 	r.status, r.body = 0, nil
 	response, err := r.next.RoundTrip(request)
 	if err != nil {
