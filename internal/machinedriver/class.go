@@ -24,11 +24,12 @@ type class struct {
 	namespace string
 	spec      machineclass.ProviderSpec
 	userData  string
-	cluster   metal.Owner
+	owner     metal.Owner
 	api       *metal.Client
 }
 
-// open takes the class's secret merged with the credentials, as machine-controller-manager passes it.
+// open decodes a MachineClass and connects to its metal-api. The secret is the class's own merged with the credentials, as
+// machine-controller-manager passes it.
 func (d *Driver) open(ctx context.Context, object *machinev1alpha1.MachineClass, secret *corev1.Secret) (*class, error) {
 	c := &class{name: object.Name, namespace: object.Namespace, userData: string(secret.Data[machineclass.SecretKeyUserData])}
 	if object.Provider != metalv1alpha1.ProviderType {
@@ -39,11 +40,11 @@ func (d *Driver) open(ctx context.Context, object *machinev1alpha1.MachineClass,
 		return nil, c.invalid(fmt.Errorf("providerSpec: %w", err))
 	}
 
-	c.cluster = metal.Owner{ID: tag.NewTagMap(c.spec.Tags)[tag.ClusterID], ProjectID: c.spec.Project, PartitionID: c.spec.Partition}
+	c.owner = metal.Owner{ID: tag.NewTagMap(c.spec.Tags)[tag.ClusterID], ProjectID: c.spec.Project, PartitionID: c.spec.Partition}
 	if err := errors.Join(
-		required("providerSpec.project", c.cluster.ProjectID),
-		required("providerSpec.partition", c.cluster.PartitionID),
-		required("the tag "+tag.ClusterID+" in providerSpec.tags", c.cluster.ID),
+		required("providerSpec.project", c.owner.ProjectID),
+		required("providerSpec.partition", c.owner.PartitionID),
+		required("the tag "+tag.ClusterID+" in providerSpec.tags", c.owner.ID),
 	); err != nil {
 		return nil, c.invalid(err)
 	}
@@ -105,7 +106,7 @@ func (c *class) workerRequest(name string) (metal.WorkerRequest, error) {
 
 // named returns what a driver has allocated under a Machine's name, oldest first.
 func (c *class) named(ctx context.Context, name string) ([]metal.Machine, error) {
-	machines, err := c.api.WorkersNamed(ctx, c.cluster, name)
+	machines, err := c.api.WorkersNamed(ctx, c.owner, name)
 	if err != nil {
 		return nil, failure("searching for machine "+name, err)
 	}
@@ -116,7 +117,7 @@ func (c *class) named(ctx context.Context, name string) ([]metal.Machine, error)
 func (c *class) find(ctx context.Context, object *machinev1alpha1.Machine) (machine metal.Machine, found bool, err error) {
 	if object.Spec.ProviderID != "" {
 		id := metal.MachineIDOf(object.Spec.ProviderID)
-		if machine, found, err = c.api.Worker(ctx, c.cluster, id, object.Name); err != nil {
+		if machine, found, err = c.api.Worker(ctx, c.owner, id, object.Name); err != nil {
 			return metal.Machine{}, false, failure("reading machine "+id, err)
 		}
 		return machine, found, nil

@@ -27,9 +27,9 @@ type Driver struct {
 	seed      client.Client
 	shoot     client.Client
 	options   Options
-	// announced has the names of the latest Machines whose allocation has its event. It decides nothing else.
-	announced *lru.Cache
-	memory    memory
+	// reported holds the names of the latest Machines whose allocation has had its event. It only prevents repeated events.
+	reported *lru.Cache
+	memory   memory
 }
 
 // Options are what the driver takes from the program that runs it.
@@ -40,14 +40,14 @@ type Options struct {
 	Nodes client.Reader
 }
 
-// announcedKept is more than the machines that a shoot creates at a time.
-const announcedKept = 1000
+// reportedLimit exceeds the number of machines that a shoot creates at a time.
+const reportedLimit = 1000
 
 var _ driver.Driver = &Driver{}
 
 // New returns a driver that records its allocations as events on the Machines. The clients must not have a cache.
 func New(connector *metal.Connector, recorder clientevents.EventRecorder, seed, shoot client.Client, options Options) *Driver {
-	return &Driver{connector: connector, recorder: recorder, seed: seed, shoot: shoot, options: options, announced: lru.New(announcedKept)}
+	return &Driver{connector: connector, recorder: recorder, seed: seed, shoot: shoot, options: options, reported: lru.New(reportedLimit)}
 }
 
 // CreateMachine allocates a machine, unless an earlier attempt did and its reply was lost.
@@ -70,18 +70,18 @@ func (d *Driver) CreateMachine(ctx context.Context, request *driver.CreateMachin
 		if err := d.ensureJoinTime(ctx, request.Machine, class.userData); err != nil {
 			return nil, err
 		}
-		if machine, err = class.api.AllocateWorker(ctx, class.cluster, workerRequest); err != nil {
+		if machine, err = class.api.AllocateWorker(ctx, class.owner, workerRequest); err != nil {
 			if metal.Is(err, metal.Unavailable) {
 				d.memory.noteUnansweredAllocation()
 			}
 			return nil, failure("allocating a machine of size "+class.spec.Size+" in partition "+class.spec.Partition, err)
 		}
-		d.announced.Add(request.Machine.Name, nil)
+		d.reported.Add(request.Machine.Name, nil)
 		klog.FromContext(ctx).Info("Allocated machine", "machine", request.Machine.Name, "id", machine.ID)
 		events.For(d.recorder, request.Machine).Record(events.MachineAllocated, machine.ID,
 			"Allocated machine %s of size %s with image %s", machine.ID, class.spec.Size, class.spec.Image)
 	}
-	return &driver.CreateMachineResponse{ProviderID: machine.ProviderID(class.cluster), NodeName: request.Machine.Name}, nil
+	return &driver.CreateMachineResponse{ProviderID: machine.ProviderID(class.owner), NodeName: request.Machine.Name}, nil
 }
 
 // InitializeMachine has nothing to do: metal-api installs a machine as soon as it is allocated.
@@ -103,14 +103,14 @@ func (d *Driver) GetMachineStatus(ctx context.Context, request *driver.GetMachin
 		return nil, status.Error(codes.NotFound, "no machine is allocated for "+request.Machine.Name)
 	}
 	d.recordFound(request.Machine, machine)
-	return &driver.GetMachineStatusResponse{ProviderID: machine.ProviderID(class.cluster), NodeName: request.Machine.Name}, nil
+	return &driver.GetMachineStatusResponse{ProviderID: machine.ProviderID(class.owner), NodeName: request.Machine.Name}, nil
 }
 
-// recordFound tells of an allocation that the Machine does not know yet, as after a lost reply. The manager asks
-// again with the same Machine when its cache is stale or its update met a conflict.
+// recordFound writes an event for an allocation that the Machine does not know yet, as after a lost reply. It does so once,
+// although machine-controller-manager asks again after a stale read or a conflict.
 func (d *Driver) recordFound(object *machinev1alpha1.Machine, machine metal.Machine) {
-	if _, announced := d.announced.Get(object.Name); !announced && object.Spec.ProviderID == "" {
-		d.announced.Add(object.Name, nil)
+	if _, reported := d.reported.Get(object.Name); !reported && object.Spec.ProviderID == "" {
+		d.reported.Add(object.Name, nil)
 		events.For(d.recorder, object).Record(events.MachineFound, machine.ID, "Found machine %s, which an earlier attempt allocated", machine.ID)
 	}
 }
@@ -143,11 +143,11 @@ func (d *Driver) freeAllOf(ctx context.Context, class *class, request *driver.De
 		ids.Insert(metal.MachineIDOf(object.Spec.ProviderID))
 	}
 	if len(ids) == 0 {
-		if err := class.api.CheckInstallation(ctx, class.cluster); err != nil {
+		if err := class.api.CheckInstallation(ctx, class.owner); err != nil {
 			return failure("searching for machine "+object.Name, err)
 		}
 	}
-	// machine-controller-manager asks again soon after this code.
+	// machine-controller-manager retries soon after the code Aborted.
 	if err := protection.CheckWipe(ctx, d.shoot, object, request.MachineClass); err != nil {
 		return withCode(codes.Aborted, "keeping the server of "+object.Name+": "+err.Error())
 	}
@@ -160,7 +160,7 @@ func (d *Driver) freeAllOf(ctx context.Context, class *class, request *driver.De
 }
 
 func (d *Driver) free(ctx context.Context, class *class, object *machinev1alpha1.Machine, id string) error {
-	freed, err := class.api.FreeWorker(ctx, class.cluster, id, object.Name)
+	freed, err := class.api.FreeWorker(ctx, class.owner, id, object.Name)
 	if err != nil {
 		return failure("freeing machine "+id, err)
 	}

@@ -12,9 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
@@ -71,7 +69,7 @@ var _ = Describe("The machine driver", func() {
 			Expect(sim.Count(metalsim.AllocateMachine)).To(Equal(1))
 		})
 
-		DescribeTable("tells of its machine once, however often the manager asks", func(ctx SpecContext, effect metalsim.Effect, reason string) {
+		DescribeTable("writes one event for its machine, however often machine-controller-manager asks", func(ctx SpecContext, effect metalsim.Effect, reason string) {
 			recorder := events.NewFakeRecorder(10)
 			subject = newDriver(recorder)
 			sim.Inject(metalsim.Fault{Operation: metalsim.AllocateMachine, Times: 1, Effect: effect})
@@ -147,9 +145,6 @@ var _ = Describe("The machine driver", func() {
 		It("keeps a server that has got a local volume since its deletion began, until the class allows the wipe", func(ctx SpecContext) {
 			_, volume := hardware.LocalVolume("data", node.Name)
 			Expect(cluster.Create(ctx, volume)).To(Succeed())
-			DeferCleanup(func(ctx SpecContext) error {
-				return cluster.Patch(ctx, volume, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"claimRef": null}}`)))
-			})
 			Expect(remove(ctx)).To(And(haveCode(codes.Aborted), MatchError(ContainSubstring("its disks hold default/data"))))
 			Expect(allocatedIDs()).To(ConsistOf(id))
 
@@ -254,8 +249,8 @@ var _ = Describe("The machine driver", func() {
 		)
 	})
 
-	DescribeTable("asks metal-api nothing for a class with", func(ctx SpecContext, spoil func(context.Context), message string) {
-		spoil(ctx)
+	DescribeTable("asks metal-api nothing for a class with", func(ctx SpecContext, edit func(context.Context), message string) {
+		edit(ctx)
 		refusal := And(haveCode(codes.InvalidArgument), MatchError(ContainSubstring(message)))
 		Expect(create(ctx)).Error().To(refusal)
 		Expect(get(ctx)).Error().To(refusal)

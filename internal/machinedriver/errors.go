@@ -25,7 +25,7 @@ var codeOfKind = map[metal.Kind]codes.Code{
 	metal.Locked:           codes.FailedPrecondition,
 }
 
-// failure wraps a failed call to metal-api. What is not known to last is retried soon.
+// failure wraps a failed call to metal-api. An error that is not known to be permanent gets a code that is retried soon.
 func failure(doing string, err error) error {
 	code := codes.Unavailable
 	if failed, ok := errors.AsType[*metal.Error](err); ok {

@@ -16,15 +16,16 @@ import (
 )
 
 const (
-	// negligibleWait spares a new Machine the extension, whose write makes machine-controller-manager repeat its own.
+	// negligibleWait is the age up to which a Machine gets no extension. The extension's write would conflict with
+	// machine-controller-manager's own.
 	negligibleWait = 15 * time.Second
 	// extensionStep is added to each extension, so that most attempts of a waiting Machine write nothing.
 	extensionStep = 5 * time.Minute
 )
 
-// ensureJoinTime runs before each allocation, and gives the server the whole creation timeout to become a node.
-// machine-controller-manager counts that timeout from the Machine's creation, and the bootstrap token's lifetime from the
-// first attempt. Afterwards would be too late, since the reply to the allocation may be lost.
+// ensureJoinTime gives a server the whole creation timeout to become a node. machine-controller-manager counts that timeout
+// from the Machine's creation, and the bootstrap token's lifetime from the first attempt. It must run before each allocation,
+// because the reply to the allocation may be lost.
 func (d *Driver) ensureJoinTime(ctx context.Context, machine *machinev1alpha1.Machine, userData string) error {
 	// machine-controller-manager goes on asking for a failed Machine until its set has deleted it.
 	if machine.Status.CurrentStatus.Phase == machinev1alpha1.MachineFailed && !machineutils.IsPreserved(machine) {

@@ -25,7 +25,7 @@ import (
 var _ = Describe("A Machine that waits for a server", func() {
 	var (
 		token *corev1.Secret
-		// created stands in for the Machine's creation time, which the API server would not let a spec choose.
+		// created is the Machine's creation time, without the rounding to seconds that storing it would bring.
 		created time.Time
 	)
 	const tokenSecret = "0123456789abcdef"
@@ -84,15 +84,14 @@ var _ = Describe("A Machine that waits for a server", func() {
 		created, node.Name = time.Now().Add(-ago), "default-"+suffix
 		token = &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "bootstrap-token-" + id}, Type: corev1.SecretTypeBootstrapToken,
-			StringData: map[string]string{
-				"token-id": id, "token-secret": tokenSecret, "usage-bootstrap-authentication": "true", "description": "for " + node.Name,
-				"expiration": created.Add(creationTimeout).Format(time.RFC3339),
+			Data: map[string][]byte{
+				"token-id": []byte(id), "token-secret": []byte(tokenSecret), "usage-bootstrap-authentication": []byte("true"),
+				"description": []byte("for " + node.Name), "expiration": []byte(created.Add(creationTimeout).Format(time.RFC3339)),
 			},
 		}
 		secret.Data["userData"] = []byte("token: " + id + "." + tokenSecret)
 		Expect(cluster.Create(ctx, node)).To(Succeed())
 		Expect(cluster.Create(ctx, token)).To(Succeed())
-		DeferCleanup(func(ctx SpecContext) error { return client.IgnoreNotFound(cluster.Delete(ctx, token)) })
 	}
 	BeforeEach(setUp)
 
@@ -181,7 +180,7 @@ var _ = Describe("A Machine that waits for a server", func() {
 		BeforeEach(func(ctx SpecContext) { begin(ctx, 21*time.Minute) })
 		AfterEach(func() { Expect(sim.Count(metalsim.AllocateMachine)).To(BeZero()) })
 
-		It("once it has failed, even if the manager's cache does not show that yet", func(ctx SpecContext) {
+		It("once it has failed, even if machine-controller-manager's cache does not show that yet", func(ctx SpecContext) {
 			stale := stored(ctx)
 			edit(ctx, inPhase(machinev1alpha1.MachineFailed))
 			Expect(attemptWith(ctx, stale)).To(And(haveCode(codes.Unavailable), MatchError(ContainSubstring("has been modified"))))

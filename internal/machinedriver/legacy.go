@@ -10,8 +10,9 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 )
 
-// addNodeTemplates mends the classes of a shoot that was taken over. The Worker's reconcile cannot: it comes after the
-// driver's start, leaves the old class of a roll alone, and does not precede a deletion.
+// addNodeTemplates adds the nodeTemplate that the MachineClasses of metal-stack's extension lack, and that the machine
+// controller's metrics read. The Worker's reconcile cannot do it: it runs after the driver's start, leaves the old class of a
+// roll alone, and does not run before a deletion. Remove this once takeovers from that extension are no longer supported.
 func addNodeTemplates(ctx context.Context, seed client.Client, namespace string) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		classes := &machinev1alpha1.MachineClassList{}

@@ -24,8 +24,8 @@ type memory struct {
 	mutex      sync.Mutex
 	unanswered time.Time
 	keepsSome  bool
-	// lastSeen has the servers that have run a Node. If a Machine is removed by force, machine-controller-manager deletes
-	// its Node at once, and nothing else would tell that server from one that never joined.
+	// lastSeen has the servers that have run a Node. If a Machine is removed by force, machine-controller-manager deletes its
+	// Node at once. The server would then look like one that never joined.
 	lastSeen map[surplus.Server]time.Time
 }
 
@@ -41,7 +41,7 @@ func (m *memory) noteKept(servers []surplus.Server) {
 	m.keepsSome = slices.ContainsFunc(servers, surplus.Server.IsKept)
 }
 
-// expectsChange holds while an allocation may still arrive, or somebody may free a server that is reported as kept.
+// expectsChange is true while an allocation may still arrive, or somebody may free a server that is reported as kept.
 func (m *memory) expectsChange() bool {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()

@@ -15,8 +15,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
 )
 
-// ListMachines leaves out the servers that must stay without a Machine: machine-controller-manager asks to free each
-// listed one that has none.
+// ListMachines omits the servers that must be kept, because machine-controller-manager asks to free every listed server that
+// has no Machine.
 func (d *Driver) ListMachines(ctx context.Context, request *driver.ListMachinesRequest) (*driver.ListMachinesResponse, error) {
 	class, err := d.open(ctx, request.MachineClass, request.Secret)
 	if err != nil {
@@ -29,13 +29,13 @@ func (d *Driver) ListMachines(ctx context.Context, request *driver.ListMachinesR
 	nameByProviderID := map[string]string{}
 	for _, server := range servers {
 		if !server.IsKept() {
-			nameByProviderID[metal.Machine{ID: server.ID}.ProviderID(class.cluster)] = server.Name
+			nameByProviderID[metal.Machine{ID: server.ID}.ProviderID(class.owner)] = server.Name
 		}
 	}
 	return &driver.ListMachinesResponse{MachineList: nameByProviderID}, nil
 }
 
-// freeOrphan decides anew, since machine-controller-manager has only looked into its cache.
+// freeOrphan checks again that the server is surplus, since machine-controller-manager has only read its cache.
 func (d *Driver) freeOrphan(ctx context.Context, class *class, orphan *machinev1alpha1.Machine) error {
 	servers, err := d.survey(ctx, class)
 	id := metal.MachineIDOf(orphan.Spec.ProviderID)
@@ -45,10 +45,10 @@ func (d *Driver) freeOrphan(ctx context.Context, class *class, orphan *machinev1
 	return d.free(ctx, class, orphan, id)
 }
 
-// survey judges the shoot's workers, and stores those that are kept for the health check to report.
+// survey gives each worker its verdict, and stores those that are kept for the health check to report.
 func (d *Driver) survey(ctx context.Context, class *class) ([]surplus.Server, error) {
 	servers, err := surplus.Survey{
-		API: class.api, Owner: class.cluster, Namespace: class.namespace, Seed: d.seed, Earlier: d.memory.nodes(),
+		API: class.api, Owner: class.owner, Namespace: class.namespace, Seed: d.seed, Earlier: d.memory.nodes(),
 		Shoot: func(context.Context) (client.Reader, error) { return d.shoot, nil },
 	}.Run(ctx)
 	if err == nil {
@@ -61,8 +61,9 @@ func (d *Driver) survey(ctx context.Context, class *class) ([]surplus.Server, er
 	return servers, nil
 }
 
-// CollectOrphansIfDue is called every few seconds with the namespace's Machines. machine-controller-manager collects only
-// every 30 minutes, but a duplicate keeps its namesake from joining, for which that has 20. A shoot at rest costs no call.
+// CollectOrphansIfDue is called every few seconds with the namespace's Machines. machine-controller-manager collects only every
+// 30 minutes. That is too slow: a duplicate server keeps the real one from joining, which times out after 20 minutes. While no
+// Machine is joining and no change is expected, metal-api is not called.
 func (d *Driver) CollectOrphansIfDue(ctx context.Context, namespace string, machines []machinev1alpha1.Machine) error {
 	d.memory.noteNodes(machines)
 	isJoining := func(machine machinev1alpha1.Machine) bool {

@@ -9,7 +9,6 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/inmemory"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
@@ -38,20 +38,12 @@ func addNode(ctx context.Context, name, id string) *corev1.Node {
 		object.Spec.ProviderID = "metal://" + fixture.Partition + "/" + id
 	}
 	Expect(cluster.Create(ctx, object)).To(Succeed())
-	DeferCleanup(func(ctx SpecContext) error { return client.IgnoreNotFound(cluster.Delete(ctx, object)) })
 	return object
 }
 
 // restartDriver makes it forget all but what is stored.
 func restartDriver(shoot client.Client) {
 	subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout), &events.FakeRecorder{}, cluster, shoot, machinedriver.Options{})
-}
-
-func refusingShoot() client.Client {
-	GinkgoHelper()
-	anonymous, err := client.New(rest.AnonymousClientConfig(cluster.Environment.Config), client.Options{Mapper: cluster.RESTMapper()})
-	Expect(err).NotTo(HaveOccurred())
-	return anonymous
 }
 
 // collect is the worst that machine-controller-manager could do: with an empty cache, it asks to free every server.
@@ -120,7 +112,7 @@ var _ = Describe("Orphan collection", func() {
 		Entry("that runs a Node", func(ctx context.Context, id string) { addNode(ctx, "node-1", id) }, surplus.HasNode),
 		Entry("that runs a Node of another name", func(ctx context.Context, id string) { addNode(ctx, "renamed", id) }, surplus.HasNode),
 		Entry("whose Node has no provider ID yet", func(ctx context.Context, _ string) { addNode(ctx, "node-1", "") }, surplus.HasNode),
-		Entry("that runs the Node while the Machine names its twin", func(ctx context.Context, id string) {
+		Entry("that runs the Node while the Machine names its duplicate", func(ctx context.Context, id string) {
 			addNode(ctx, "node-1", id)
 			addMachine(ctx, allocate("", "node-1", ourTag))
 		}, surplus.HasNode),
@@ -128,7 +120,7 @@ var _ = Describe("Orphan collection", func() {
 			joined := addNode(ctx, "node-1", id)
 			collect(ctx)
 			Expect(cluster.Delete(ctx, joined)).To(Succeed())
-			restartDriver(refusingShoot())
+			restartDriver(inmemory.Unreachable())
 			collect(ctx)
 			restartDriver(cluster)
 		}, surplus.HadNode),
@@ -137,10 +129,10 @@ var _ = Describe("Orphan collection", func() {
 			Expect(subject.CollectOrphansIfDue(ctx, namespace, []machinev1alpha1.Machine{*node})).To(Succeed())
 		}, surplus.HadNode),
 		Entry("that is old enough to have lost both unseen", func(_ context.Context, id string) { Expect(sim.Backdate(id, 2*time.Hour)).To(Succeed()) }, surplus.TooOld),
-		Entry("while the shoot cannot be asked", func(context.Context, string) { restartDriver(refusingShoot()) }, surplus.Undecided),
+		Entry("while the shoot cannot be asked", func(context.Context, string) { restartDriver(inmemory.Unreachable()) }, surplus.Undecided),
 		Entry("that is a duplicate, while the shoot cannot be asked", func(ctx context.Context, _ string) {
 			addMachine(ctx, allocate("", "node-1", ourTag))
-			restartDriver(refusingShoot())
+			restartDriver(inmemory.Unreachable())
 		}, surplus.Undecided),
 	)
 
@@ -154,7 +146,7 @@ var _ = Describe("Orphan collection", func() {
 		Expect(surplus.ReadKept(ctx, cluster, namespace)).To(BeEmpty())
 	})
 
-	Describe("between the manager's rounds", func() {
+	Describe("between machine-controller-manager's rounds", func() {
 		BeforeEach(func(ctx SpecContext) {
 			Expect(cluster.Create(ctx, class())).To(Succeed())
 			Expect(cluster.Create(ctx, &corev1.Secret{ObjectMeta: named("cloudprovider"), Data: fixture.Credentials()})).To(Succeed())

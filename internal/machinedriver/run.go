@@ -32,7 +32,8 @@ const CommandName = "machine-controller"
 
 const (
 	collectionInterval = 15 * time.Second
-	// refusalRetry replaces ten minutes, for which a roll would stand still although a freed server is back.
+	// refusalRetry replaces machine-controller-manager's ten minutes, during which a roll would wait although a server is free
+	// again.
 	refusalRetry = 30 * time.Second
 	// requestTimeout keeps an API server that hangs from stopping the driver's work.
 	requestTimeout = 30 * time.Second
@@ -100,7 +101,8 @@ type connection struct {
 	live client.Client
 }
 
-// connect reads the flags as the machine controller does, which keeps its own clients from drivers. It makes no request.
+// connect builds clients from the machine controller's flags, since that does not share its own with drivers. It makes no
+// request.
 func connect(ctx context.Context, server *options.MCServer, kubeconfig, namespace string) (connection, error) {
 	if kubeconfig == "inClusterConfig" {
 		kubeconfig = ""
@@ -114,7 +116,7 @@ func connect(ctx context.Context, server *options.MCServer, kubeconfig, namespac
 	var c connection
 	if c.Cluster, err = cluster.New(config, func(options *cluster.Options) {
 		options.Scheme = scheme.New()
-		options.Cache = cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}, DefaultTransform: Trim}
+		options.Cache = cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}, DefaultTransform: protection.Trim}
 	}); err != nil {
 		return connection{}, err
 	}

@@ -16,17 +16,20 @@ import (
 	"github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/inmemory"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
 const (
+	namespace = fixture.Namespace
+
 	ourTag       = "cluster.metal-stack.io/id=" + fixture.ClusterID
 	neighbourTag = "cluster.metal-stack.io/id=neighbour"
 
@@ -35,17 +38,18 @@ const (
 
 // setUp renews these for each spec.
 var (
-	sim       *metalsim.Simulator
-	subject   *machinedriver.Driver
-	namespace string
-	spec      machineclass.ProviderSpec
+	sim *metalsim.Simulator
+	// cluster is both the seed and the shoot.
+	cluster client.Client
+	subject *machinedriver.Driver
+	spec    machineclass.ProviderSpec
 	// secret is the class's own, merged with the credentials.
 	secret *corev1.Secret
 	node   *machinev1alpha1.Machine
 )
 
 func setUp(ctx SpecContext) {
-	sim, namespace = fixture.StartMetal(), "shoot--dev--"+rand.String(6)
+	sim, cluster = fixture.StartMetal(), inmemory.Client()
 	subject = newDriver(&events.FakeRecorder{})
 	spec = machineclass.ProviderSpec{
 		Partition: fixture.Partition, Project: fixture.Project, Size: fixture.Size, Image: fixture.Image, Network: fixture.NodeNetwork,
@@ -55,7 +59,6 @@ func setUp(ctx SpecContext) {
 	secret.Data["metalAPIURL"], secret.Data["userData"] = []byte(sim.URL()), []byte("the user data")
 	node = &machinev1alpha1.Machine{ObjectMeta: named("node-1")}
 
-	Expect(cluster.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})).To(Succeed())
 	Expect(cluster.Create(ctx, classSecret(sim.URL()))).To(Succeed())
 }
 

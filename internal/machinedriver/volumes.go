@@ -31,7 +31,7 @@ func (d *Driver) GetVolumeIDs(ctx context.Context, request *driver.GetVolumeIDsR
 	return response, nil
 }
 
-// mayBeAttached also holds if the Nodes cannot be read. After an error, the drain would go on without waiting.
+// mayBeAttached is also true if the Nodes cannot be read, because the drain would not wait after an error.
 func (d *Driver) mayBeAttached(ctx context.Context, name corev1.UniqueVolumeName) bool {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -43,17 +43,4 @@ func (d *Driver) mayBeAttached(ctx context.Context, name corev1.UniqueVolumeName
 	return slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool {
 		return slices.ContainsFunc(node.Status.VolumesAttached, func(attached corev1.AttachedVolume) bool { return attached.Name == name })
 	})
-}
-
-// Trim is the transform of the driver's caches. It keeps what the guard reads, and the Nodes' attached volumes.
-func Trim(object any) (any, error) {
-	if node, isNode := object.(*corev1.Node); isNode {
-		attached := node.Status.VolumesAttached
-		trimmed, err := protection.Trim(node)
-		if node, isNode := trimmed.(*corev1.Node); isNode {
-			node.Status.VolumesAttached = attached
-		}
-		return trimmed, err
-	}
-	return protection.Trim(object)
 }

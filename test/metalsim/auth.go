@@ -94,7 +94,7 @@ func (c *credentials) setToken(token string, owner caller) {
 	c.tokens[token] = owner
 }
 
-// refusal returns the 403 that the request has earned, if any.
+// refusal returns the 403 for the request, if it is refused.
 func (c *credentials) refusal(request *http.Request, needed Role) (_ reply, refused bool) {
 	who, err := c.authenticate(request)
 	switch {

@@ -7,7 +7,7 @@ import (
 	"github.com/metal-stack/metal-go/api/models"
 )
 
-// The provisioning events in a machine's log, in the order of a machine's life.
+// The provisioning events in a machine's log, in the order in which they happen.
 const (
 	EventWaiting          = "Waiting"
 	EventInstalling       = "Installing"

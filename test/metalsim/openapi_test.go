@@ -3,14 +3,16 @@ package metalsim_test
 import (
 	"encoding/json"
 	"net/http"
-	"os/exec"
 	"path/filepath"
+	"reflect"
+	"runtime"
 	"strings"
 
 	"github.com/go-openapi/loads"
 	"github.com/go-openapi/spec"
 	"github.com/go-openapi/strfmt"
 	"github.com/go-openapi/validate"
+	metalgo "github.com/metal-stack/metal-go"
 	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -67,8 +69,10 @@ var _ = Describe("Replies, held against metal-go's OpenAPI file", Ordered, Conti
 	var document *loads.Document
 
 	BeforeAll(func() {
-		directory := must(exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/metal-stack/metal-go").Output())
-		document = must(loads.JSONSpec(filepath.Join(strings.TrimSpace(string(directory)), "metal-api.json")))
+		// The file stands beside the source of metal-go's root package.
+		entry := reflect.ValueOf(metalgo.NewDriver).Pointer()
+		source, _ := runtime.FuncForPC(entry).FileLine(entry)
+		document = must(loads.JSONSpec(filepath.Join(filepath.Dir(source), "metal-api.json")))
 	})
 
 	violations := func(schema *spec.Schema, body string) []error {

@@ -30,7 +30,7 @@ const (
 
 // Options configure a Simulator. The zero value is ready to use.
 type Options struct {
-	// Seed decides the generated ids and the order of prefixes, tags and lists.
+	// Seed is the random seed. It decides the generated ids and the order of prefixes, tags and lists.
 	Seed int64
 	// BasePath precedes /v1 in every path. It defaults to /metal; "/" means none.
 	BasePath string

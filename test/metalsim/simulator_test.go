@@ -38,7 +38,7 @@ var _ = Describe("The simulator", func() {
 		Expect(l.raw(http.MethodPost, "/v1/network/find", `{"shared":true}`).Body).To(ContainSubstring(internet))
 	})
 
-	It("repeats ids and orders for a seed, and only for that seed", func() {
+	It("repeats ids and orders for a random seed, and only for that one", func() {
 		trace := func(seed int64) (seen []string) {
 			l := stockedLabWith(metalsim.Options{Seed: seed})
 			for range 8 {

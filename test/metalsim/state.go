@@ -105,7 +105,7 @@ func listOf[T any](items []T) []T {
 	return append([]T{}, items...)
 }
 
-// sortedByID returns a table's entries in a fixed order; Go's map order would defeat the seed.
+// sortedByID returns a table's entries in a fixed order; Go's map order would defeat the random seed.
 func sortedByID[T any](table map[string]T) []T {
 	return convert(slices.Sorted(maps.Keys(table)), func(id string) T { return table[id] })
 }

@@ -11,18 +11,19 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// CheckWipe is the last line before a server is freed. A volume may have come, or a consent gone, since the Machine's
-// deletion began. The reader must not have a cache.
+// CheckWipe is the last check before a server is freed. Since the Machine's deletion began, a volume may have been added or a
+// consent withdrawn. The reader must not have a cache.
 func CheckWipe(ctx context.Context, shoot client.Reader, machine *machinev1alpha1.Machine, class *machinev1alpha1.MachineClass) error {
 	if metalv1alpha1.AllowsWipe(class.Annotations) {
 		return nil
 	}
 	volumes, seen := volumesOf(machine)
-	// The manager asks every few seconds, and the guard lifts the mark as soon as there is consent.
+	// If the recorded volumes already forbid the wipe, the shoot is not asked. machine-controller-manager retries every few
+	// seconds, and the guard updates the record as soon as there is consent.
 	if len(withoutConsent(volumes)) == 0 {
-		look, cancel := context.WithTimeout(ctx, lookTimeout)
+		shootCtx, cancel := context.WithTimeout(ctx, shootTimeout)
 		defer cancel()
-		switch storage, err := readStorage(look, shoot); {
+		switch storage, err := readStorage(shootCtx, shoot); {
 		case err == nil:
 			if volumes, err = storage.on(ctx, machine); err != nil {
 				return err

@@ -44,21 +44,22 @@ func (s Settings) pool(deployment string) *gardencorev1beta1.Worker {
 	return nil
 }
 
-// allow reports whether all nodes of a MachineDeployment may be wiped. A removed pool keeps its last word.
-func (s Settings) allow(f fleet, deployment string) bool {
+// allow reports whether all nodes of a MachineDeployment may be wiped. For a pool that was removed from the Shoot, the
+// annotation that it last had counts.
+func (s Settings) allow(deployments []machinev1alpha1.MachineDeployment, deployment string) bool {
 	if s.Disabled || s.Shoot.DeletionTimestamp != nil || metalv1alpha1.AllowsWipe(s.Shoot.Annotations) {
 		return true
 	}
 	if pool := s.pool(deployment); pool != nil {
 		return metalv1alpha1.AllowsWipe(pool.Annotations)
 	}
-	return slices.ContainsFunc(f.deployments, func(d machinev1alpha1.MachineDeployment) bool {
+	return slices.ContainsFunc(deployments, func(d machinev1alpha1.MachineDeployment) bool {
 		return d.Name == deployment && metalv1alpha1.AllowsWipe(d.Spec.Template.Spec.NodeTemplateSpec.Annotations)
 	})
 }
 
-// Publish puts the consent of the Shoot and its pools on the MachineClasses. When it returns, no Machine rests on a
-// consent that was withdrawn, so one edit can withdraw it and start a roll.
+// Publish puts the consent of the Shoot and its pools on the MachineClasses. It also protects again the Machines whose consent
+// was withdrawn, so that one edit can safely withdraw the consent and start a roll.
 func (s Settings) Publish(ctx context.Context, seed client.Client, live client.Reader) error {
 	classes, deployments := &machinev1alpha1.MachineClassList{}, &machinev1alpha1.MachineDeploymentList{}
 	for _, list := range []client.ObjectList{classes, deployments} {
@@ -72,7 +73,7 @@ func (s Settings) Publish(ctx context.Context, seed client.Client, live client.R
 			continue
 		}
 		before, value := class.DeepCopy(), "true"
-		if deployment := class.Name[:max(0, strings.LastIndex(class.Name, "-"))]; !s.allow(fleet{deployments: deployments.Items}, deployment) {
+		if deployment := class.Name[:max(0, strings.LastIndex(class.Name, "-"))]; !s.allow(deployments.Items, deployment) {
 			value = ""
 			refusing.Insert(class.Name)
 		}

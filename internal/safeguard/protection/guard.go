@@ -20,8 +20,8 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// lookTimeout bounds the wait for a shoot that does not answer.
-const lookTimeout = 10 * time.Second
+// shootTimeout bounds the wait for a shoot that does not answer.
+const shootTimeout = 10 * time.Second
 
 // Clients are the guard's two ways to one API server. Cache may be the same as Live.
 type Clients struct {
@@ -38,73 +38,74 @@ type Guard struct {
 // change is one object before and after.
 type change struct{ before, after client.Object }
 
-// Sync marks all once. While the shoot cannot be asked, the volumes that were last seen count.
+// Sync updates the marks on all Machines and Nodes once. If the shoot cannot be read, it uses the volumes that were last seen.
 func (g Guard) Sync(ctx context.Context) error {
-	look, cancel := context.WithTimeout(ctx, lookTimeout)
+	shootCtx, cancel := context.WithTimeout(ctx, shootTimeout)
 	defer cancel()
-	shoot, shootErr := readStorage(look, g.Shoot.Cache)
+	shoot, shootErr := readStorage(shootCtx, g.Shoot.Cache)
 
-	var p plan
-	// Caches only tell that there is work. An outdated class or set could release a node.
+	var d desiredMarks
+	// The cache only shows whether there is work. The changes come from a live read, because an outdated class or set could
+	// remove a node's protection.
 	for _, seed := range []client.Reader{g.Seed.Cache, g.Seed.Live} {
 		var err error
-		if p, err = g.readPlan(ctx, seed); err != nil {
+		if d, err = g.readDesiredMarks(ctx, seed); err != nil {
 			return err
 		}
-		shootErr = errors.Join(shootErr, p.decide(look, shoot))
-		if len(p.changes()) == 0 {
+		shootErr = errors.Join(shootErr, d.decide(shootCtx, shoot))
+		if len(d.changes()) == 0 {
 			break
 		}
 	}
-	errs := []error{shootErr, apply(ctx, g.Seed.Live, p.changes())}
+	errs := []error{shootErr, apply(ctx, g.Seed.Live, d.changes())}
 	if shoot != nil {
 		nodes := &corev1.NodeList{}
-		errs = append(errs, g.Shoot.Cache.List(look, nodes))
-		staleTaints, err := g.staleTaints(ctx, p.fleet, nodes.Items)
-		errs = append(errs, err, apply(ctx, g.Shoot.Live, p.nodeChanges(nodes.Items, staleTaints)))
+		errs = append(errs, g.Shoot.Cache.List(shootCtx, nodes))
+		staleTaints, err := g.staleTaints(ctx, d.machineObjects, nodes.Items)
+		errs = append(errs, err, apply(ctx, g.Shoot.Live, d.nodeChanges(nodes.Items, staleTaints)))
 	}
 	return errors.Join(errs...)
 }
 
-func apply(ctx context.Context, cluster client.Client, changes []change) error {
+func apply(ctx context.Context, writer client.Writer, changes []change) error {
 	var errs []error
 	for _, c := range changes {
-		if err := cluster.Patch(ctx, c.after, client.MergeFromWithOptions(c.before, client.MergeFromWithOptimisticLock{})); client.IgnoreNotFound(err) != nil {
+		if err := writer.Patch(ctx, c.after, client.MergeFromWithOptions(c.before, client.MergeFromWithOptimisticLock{})); client.IgnoreNotFound(err) != nil {
 			errs = append(errs, fmt.Errorf("marking %s: %w", c.after.GetName(), err))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// plan holds the marks that a shoot's Machines should have, by name.
-type plan struct {
-	fleet
+// desiredMarks holds the marks that a shoot's Machines should have, by name.
+type desiredMarks struct {
+	machineObjects
 	consentingClasses sets.Set[string]
 	marks             map[string]*mark
 }
 
-func (g Guard) readPlan(ctx context.Context, seed client.Reader) (plan, error) {
-	f, err := readFleet(ctx, seed, g.Namespace)
+func (g Guard) readDesiredMarks(ctx context.Context, seed client.Reader) (desiredMarks, error) {
+	o, err := readMachineObjects(ctx, seed, g.Namespace)
 	if err != nil {
-		return plan{}, err
+		return desiredMarks{}, err
 	}
 	classes := &machinev1alpha1.MachineClassList{}
 	if err := seed.List(ctx, classes, client.InNamespace(g.Namespace)); err != nil {
-		return plan{}, fmt.Errorf("listing the MachineClasses: %w", err)
+		return desiredMarks{}, fmt.Errorf("listing the MachineClasses: %w", err)
 	}
-	p := plan{fleet: f, consentingClasses: sets.New[string](), marks: map[string]*mark{}}
+	d := desiredMarks{machineObjects: o, consentingClasses: sets.New[string](), marks: map[string]*mark{}}
 	for _, class := range classes.Items {
 		if metalv1alpha1.AllowsWipe(class.Annotations) {
-			p.consentingClasses.Insert(class.Name)
+			d.consentingClasses.Insert(class.Name)
 		}
 	}
-	return p, nil
+	return d, nil
 }
 
 // decide gives every Machine a mark, also if it fails to read the volumes of some. The shoot may be nil.
-func (p plan) decide(ctx context.Context, shoot *storage) (failure error) {
-	for i := range p.machines {
-		machine, m := &p.machines[i], &mark{}
+func (d desiredMarks) decide(ctx context.Context, shoot *storage) (failure error) {
+	for i := range d.machines {
+		machine, m := &d.machines[i], &mark{}
 		m.volumes, _ = volumesOf(machine)
 		if shoot != nil {
 			volumes, err := shoot.on(ctx, machine)
@@ -115,34 +116,34 @@ func (p plan) decide(ctx context.Context, shoot *storage) (failure error) {
 		switch isProtected := len(withoutConsent(m.volumes)) > 0; {
 		case !isProtected && (m.volumes != nil || stateOf(machine) == Unprotected):
 			m.state = Unprotected
-		case p.consentingClasses.Has(machine.Spec.Class.Name):
+		case d.consentingClasses.Has(machine.Spec.Class.Name):
 			m.state = Allowed
 		case isProtected:
 			m.state = Protected
 		}
-		p.marks[machine.Name] = m
+		d.marks[machine.Name] = m
 	}
-	for i := range p.deployments {
-		pace(p.groupsOf(&p.deployments[i]), p.marks)
+	for i := range d.deployments {
+		pace(d.groupsOf(&d.deployments[i]), d.marks)
 	}
 	return failure
 }
 
-func (p plan) changes() []change {
+func (d desiredMarks) changes() []change {
 	var changes []change
-	for i := range p.machines {
-		if before, after := &p.machines[i], p.marked(&p.machines[i]); !maps.Equal(before.Annotations, after.Annotations) {
+	for i := range d.machines {
+		if before, after := &d.machines[i], d.marked(&d.machines[i]); !maps.Equal(before.Annotations, after.Annotations) {
 			changes = append(changes, change{before, after})
 		}
 	}
-	// A set picks by priority at every change, so those that must stay get theirs first.
+	// A MachineSet may pick a Machine to delete after any write, so the highest priorities are written first.
 	slices.SortStableFunc(changes, func(a, b change) int {
 		return strings.Compare(b.after.GetAnnotations()[machineutils.MachinePriority], a.after.GetAnnotations()[machineutils.MachinePriority])
 	})
-	for i := range p.deployments {
-		for _, g := range p.groupsOf(&p.deployments[i]) {
-			// The manager updates only the newest set. On the nodes of an older one, a consent that the pool has withdrawn
-			// would take the place of their own.
+	for i := range d.deployments {
+		for _, g := range d.groupsOf(&d.deployments[i]) {
+			// machine-controller-manager updates only the newest set. An older set would keep a consent that the pool has
+			// withdrawn, and write it over the owner's own annotation on its Nodes.
 			if template := g.set.Spec.Template.Spec; metalv1alpha1.AllowsWipe(template.NodeTemplateSpec.Annotations) && !metalv1alpha1.AllowsWipe(g.deployment.Spec.Template.Spec.NodeTemplateSpec.Annotations) {
 				after := g.set.DeepCopy()
 				delete(after.Spec.Template.Spec.NodeTemplateSpec.Annotations, metalv1alpha1.AnnotationAllowWipe)
@@ -153,9 +154,10 @@ func (p plan) changes() []change {
 	return changes
 }
 
-// marked leaves a Machine alone until it becomes a node: a write would collide with those of its creation.
-func (p plan) marked(machine *machinev1alpha1.Machine) *machinev1alpha1.Machine {
-	m, after := p.marks[machine.Name], machine.DeepCopy()
+// marked returns the Machine with its marks. It changes nothing before the Machine has become a node, because the write would
+// conflict with those of its creation.
+func (d desiredMarks) marked(machine *machinev1alpha1.Machine) *machinev1alpha1.Machine {
+	m, after := d.marks[machine.Name], machine.DeepCopy()
 	earlier, seen := volumesOf(machine)
 	if !seen && !becameNode(machine) && len(m.volumes) == 0 {
 		return after
@@ -165,7 +167,7 @@ func (p plan) marked(machine *machinev1alpha1.Machine) *machinev1alpha1.Machine 
 		encoded, _ := json.Marshal(m.volumes) // Strings always encode.
 		annotate(&after.ObjectMeta, annotationVolumes, string(encoded))
 	}
-	// Any other priority is somebody's wish, such as cluster-autoscaler's.
+	// Any other priority was set on purpose, for example by cluster-autoscaler, and stays.
 	isOurs := slices.Contains([]string{"", priorityDefault, priorityConsented, priorityProtected}, machine.Annotations[machineutils.MachinePriority])
 	if isOurs && len(earlier)+len(m.volumes) > 0 {
 		annotate(&after.ObjectMeta, machineutils.MachinePriority, m.priority(machine))

@@ -17,7 +17,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// Cause is why a held node is to go.
+// Cause is the reason for which a held node would be deleted.
 type Cause string
 
 // The causes.
@@ -31,7 +31,7 @@ const (
 	Deletion Cause = "deletion"
 )
 
-// Hold is a protected node that is to go.
+// Hold is a protected node whose deletion waits for consent.
 type Hold struct {
 	Machine *machinev1alpha1.Machine
 	Pool    string
@@ -41,24 +41,24 @@ type Hold struct {
 // Holds are sorted by node.
 type Holds []Hold
 
-// Held returns the nodes that wait for consent. The old nodes of a roll are among them before their turn has come.
+// Held returns the nodes that wait for consent. It includes all old nodes of a roll, also those that the roll has not reached.
 func (s Settings) Held(ctx context.Context, seed client.Reader) (Holds, error) {
-	f, err := readFleet(ctx, seed, s.Namespace)
+	o, err := readMachineObjects(ctx, seed, s.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	var holds Holds
 	add := func(machine *machinev1alpha1.Machine, cause Cause) {
-		if deployment := deploymentOf(machine); cause != "" && !s.allow(f, deployment) {
+		if deployment := deploymentOf(machine); cause != "" && !s.allow(o.deployments, deployment) {
 			holds = append(holds, Hold{Machine: machine, Pool: s.poolName(deployment), Cause: cause})
 		}
 	}
-	for i := range f.machines {
-		machine := &f.machines[i]
+	for i := range o.machines {
+		machine := &o.machines[i]
 		switch {
 		case !needsConsent(machine):
 		case machine.DeletionTimestamp == nil:
-			add(machine, s.causeFor(f, machine))
+			add(machine, s.causeFor(o, machine))
 		case stateOf(machine) == Protected:
 			add(machine, Deletion)
 		}
@@ -67,10 +67,11 @@ func (s Settings) Held(ctx context.Context, seed client.Reader) (Holds, error) {
 	return holds, nil
 }
 
-// Protect reports whether a Machine from another seed's state needs consent. It has lost the status that tells whether it became a node.
+// Protect reports whether a Machine that is restored from another seed needs consent. Such a Machine has no status, so the
+// caller says whether it became a node.
 func (s Settings) Protect(machine *machinev1alpha1.Machine, becameNode bool) bool {
 	volumes, seen := volumesOf(machine)
-	return !s.allow(fleet{}, deploymentOf(machine)) && (len(withoutConsent(volumes)) > 0 || !seen && becameNode)
+	return !s.allow(nil, deploymentOf(machine)) && (len(withoutConsent(volumes)) > 0 || !seen && becameNode)
 }
 
 // AnyNeedsConsent reports whether a shoot has a node that could be held.
@@ -82,11 +83,11 @@ func AnyNeedsConsent(ctx context.Context, seed client.Reader, namespace string) 
 
 func needsConsent(machine *machinev1alpha1.Machine) bool {
 	state := stateOf(machine)
-	return !state.mayGo() && state != Queued
+	return !state.allowsDeletion() && state != Queued
 }
 
-// causeFor is empty for a Machine that is to stay.
-func (s Settings) causeFor(f fleet, machine *machinev1alpha1.Machine) Cause {
+// causeFor is empty for a Machine that nothing wants to delete.
+func (s Settings) causeFor(o machineObjects, machine *machinev1alpha1.Machine) Cause {
 	status := machine.Status.CurrentStatus
 	switch {
 	case v1beta1helper.HibernationIsEnabled(s.Shoot):
@@ -96,22 +97,22 @@ func (s Settings) causeFor(f fleet, machine *machinev1alpha1.Machine) Cause {
 	case status.Phase == machinev1alpha1.MachineFailed && status.PreserveExpiryTime == nil:
 		return Timeout
 	}
-	i := slices.IndexFunc(f.deployments, func(d machinev1alpha1.MachineDeployment) bool { return d.Name == deploymentOf(machine) })
+	i := slices.IndexFunc(o.deployments, func(d machinev1alpha1.MachineDeployment) bool { return d.Name == deploymentOf(machine) })
 	if i < 0 {
 		return ""
 	}
-	for _, g := range f.groupsOf(&f.deployments[i]) {
-		isPicked := g.surplus() > 0 && machine.Annotations[machineutils.MachinePriority] == "1"
-		surplus := g.surplus()
+	for _, g := range o.groupsOf(&o.deployments[i]) {
+		isPicked := g.excess() > 0 && machine.Annotations[machineutils.MachinePriority] == "1"
+		excess := g.excess()
 		// After a roll is undone, the current set stays too small until the other one has gone.
 		if !g.isOutdated() && g.deployment.DeletionTimestamp == nil {
-			surplus = min(surplus, len(g.machines)-int(g.deployment.Spec.Replicas))
+			excess = min(excess, len(g.machines)-int(g.deployment.Spec.Replicas))
 		}
 		switch {
 		case !slices.Contains(g.machines, machine):
 		case g.isReplaced():
 			return Roll
-		case isPicked, surplus > len(g.machines)-g.count(needsConsent):
+		case isPicked, excess > len(g.machines)-g.count(needsConsent):
 			return ScaleDown
 		}
 	}
@@ -120,10 +121,10 @@ func (s Settings) causeFor(f fleet, machine *machinev1alpha1.Machine) Cause {
 
 // ProtectedReplicas returns, for each MachineDeployment, the size below which it would have to give up a protected node.
 func ProtectedReplicas(ctx context.Context, seed client.Reader, namespace string) (map[string]int32, error) {
-	f, err := readFleet(ctx, seed, namespace)
+	o, err := readMachineObjects(ctx, seed, namespace)
 	replicas := map[string]int32{}
-	for i := range f.deployments {
-		for _, g := range f.groupsOf(&f.deployments[i]) {
+	for i := range o.deployments {
+		for _, g := range o.groupsOf(&o.deployments[i]) {
 			protected := g.count(func(machine *machinev1alpha1.Machine) bool { return stateOf(machine) == Protected })
 			replicas[g.deployment.Name] = max(replicas[g.deployment.Name], int32(protected)) //nolint:gosec // a number of servers
 		}
@@ -139,7 +140,7 @@ func (h Hold) String() string {
 	return fmt.Sprintf("%s in pool %s (%s) holds %s", h.Machine.Name, h.Pool, h.Cause, what)
 }
 
-// String tells an owner what waits, and how to go on.
+// String lists the held nodes, and explains how the shoot's owner consents.
 func (h Holds) String() string {
 	if len(h) == 0 {
 		return ""

@@ -76,7 +76,7 @@ var _ = Describe("The provider", func() {
 		Expect(held(ctx)).To(BeEmpty())
 	})
 
-	It("reports a node that nobody has looked at", func(ctx SpecContext) {
+	It("reports a node whose volumes were never checked", func(ctx SpecContext) {
 		p.addSet(ctx, "old", 1).addWorker(ctx, "node")
 		Expect(held(ctx)).To(WithTransform(protection.Holds.String, ContainSubstring("not checked yet")))
 	})

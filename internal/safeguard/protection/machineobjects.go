@@ -13,20 +13,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// fleet is a shoot's machine objects.
-type fleet struct {
+// machineObjects are a shoot's objects of machine-controller-manager.
+type machineObjects struct {
 	deployments []machinev1alpha1.MachineDeployment
 	sets        []machinev1alpha1.MachineSet
 	machines    []machinev1alpha1.Machine
 }
 
-func readFleet(ctx context.Context, seed client.Reader, namespace string) (fleet, error) {
+func readMachineObjects(ctx context.Context, seed client.Reader, namespace string) (machineObjects, error) {
 	deployments, sets, machines := &machinev1alpha1.MachineDeploymentList{}, &machinev1alpha1.MachineSetList{}, &machinev1alpha1.MachineList{}
 	in := client.InNamespace(namespace)
 	if err := errors.Join(seed.List(ctx, deployments, in), seed.List(ctx, sets, in), seed.List(ctx, machines, in)); err != nil {
-		return fleet{}, fmt.Errorf("listing the machine objects: %w", err)
+		return machineObjects{}, fmt.Errorf("listing the machine objects: %w", err)
 	}
-	return fleet{deployments: deployments.Items, sets: sets.Items, machines: machines.Items}, nil
+	return machineObjects{deployments: deployments.Items, sets: sets.Items, machines: machines.Items}, nil
 }
 
 // group is a MachineSet with its deployment and those of its Machines that are not in deletion.
@@ -36,15 +36,15 @@ type group struct {
 	machines   []*machinev1alpha1.Machine
 }
 
-func (f fleet) groupsOf(deployment *machinev1alpha1.MachineDeployment) []group {
+func (o machineObjects) groupsOf(deployment *machinev1alpha1.MachineDeployment) []group {
 	var groups []group
-	for i := range f.sets {
-		g := group{deployment: deployment, set: &f.sets[i]}
+	for i := range o.sets {
+		g := group{deployment: deployment, set: &o.sets[i]}
 		if deploymentOf(g.set) != deployment.Name {
 			continue
 		}
-		for j := range f.machines {
-			if machine := &f.machines[j]; machine.DeletionTimestamp == nil && metav1.IsControlledBy(machine, g.set) {
+		for j := range o.machines {
+			if machine := &o.machines[j]; machine.DeletionTimestamp == nil && metav1.IsControlledBy(machine, g.set) {
 				g.machines = append(g.machines, machine)
 			}
 		}
@@ -57,19 +57,19 @@ func deploymentOf(object metav1.Object) string {
 	return object.GetLabels()[worker.LabelKeyMachineDeploymentName]
 }
 
-// isOutdated compares the templates, since the revisions change only after the manager has seen an edit.
+// isOutdated compares the templates, since the revisions change only after machine-controller-manager has seen an edit.
 func (g group) isOutdated() bool {
 	has, wanted := g.set.Spec.Template, g.deployment.Spec.Template
 	return has.Spec.Class.Name != wanted.Spec.Class.Name || !maps.Equal(has.Annotations, wanted.Annotations)
 }
 
-// isReplaced holds for the old set of a roll.
+// isReplaced reports whether the set is an old one of a roll.
 func (g group) isReplaced() bool {
 	return g.isOutdated() && g.deployment.Spec.Strategy.Type != machinev1alpha1.InPlaceUpdateMachineDeploymentStrategyType
 }
 
-// surplus is the number of Machines that the set asks to delete, or will once it has heard of a smaller deployment.
-func (g group) surplus() int {
+// excess is the number of Machines that the set has too many, also if only its deployment has shrunk so far.
+func (g group) excess() int {
 	if g.set.DeletionTimestamp != nil || g.deployment.DeletionTimestamp != nil {
 		return len(g.machines)
 	}

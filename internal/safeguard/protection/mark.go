@@ -25,7 +25,7 @@ type State string
 
 // The states.
 const (
-	// Unseen has become a node, and nobody has looked at its volumes since. It counts as protected.
+	// Unseen has become a node, but its volumes have not been checked yet. It counts as protected.
 	Unseen State = ""
 	// Protected has a volume without consent.
 	Protected State = "Protected"
@@ -37,16 +37,16 @@ const (
 	Allowed State = "Allowed"
 )
 
-func (s State) mayGo() bool { return s == Unprotected || s == Allowed }
+func (s State) allowsDeletion() bool { return s == Unprotected || s == Allowed }
 
-// consent tells why a volume does not protect its node.
+// consent is the reason why a volume does not protect its node.
 type consent string
 
 const (
 	noConsent consent = ""
 	// byOwner is an annotation, or the claim's deletion.
 	byOwner consent = "Owner"
-	// byPod rests on a pod, which the drain takes away. So it is remembered while the Machine is in deletion.
+	// byPod comes from a pod, which the drain evicts. It is therefore remembered while the Machine is being deleted.
 	byPod consent = "Pod"
 )
 
@@ -66,7 +66,7 @@ func stateOf(machine *machinev1alpha1.Machine) State {
 	return Unprotected
 }
 
-// becameNode also goes by the phase, because a restored Machine has lost its Node's conditions.
+// becameNode also checks the phase, because a restored Machine has lost its Node's conditions.
 func becameNode(machine *machinev1alpha1.Machine) bool {
 	phase := machine.Status.CurrentStatus.Phase
 	return len(machine.Status.Conditions) > 0 || phase == machinev1alpha1.MachineRunning || phase == machinev1alpha1.MachineUnknown

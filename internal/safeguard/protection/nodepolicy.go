@@ -13,8 +13,8 @@ import (
 // ObjectName is the name of every object that the protection puts into a shoot.
 const ObjectName = "metal-wipe-protection"
 
-// NodePolicy refuses to delete a protected Node, for which machine-controller-manager would go on asking to delete the
-// Machine. The manager removes its finalizer before it deletes a Node itself, so it is never refused.
+// NodePolicy refuses to delete a protected Node, because machine-controller-manager would then keep trying to delete its
+// Machine. machine-controller-manager itself is never refused: it removes its finalizer before it deletes a Node.
 func NodePolicy() []client.Object {
 	meta := metav1.ObjectMeta{Name: ObjectName}
 	annotation := func(key string) string { return "oldObject.metadata.?annotations[?'" + key + "'].orValue('')" }

@@ -16,17 +16,17 @@ import (
 const (
 	// annotationProtectedBy names the claims that protect a Node, for its owner and for the policy's message.
 	annotationProtectedBy = metalv1alpha1.GroupName + "/protected-by"
-	// annotationDisabledScaleDown tells our annotation for cluster-autoscaler from the owner's.
+	// annotationDisabledScaleDown distinguishes our annotation for cluster-autoscaler from the owner's.
 	annotationDisabledScaleDown = metalv1alpha1.GroupName + "/disabled-scale-down"
 )
 
-func (p plan) nodeChanges(nodes []corev1.Node, staleTaints sets.Set[string]) []change {
+func (d desiredMarks) nodeChanges(nodes []corev1.Node, staleTaints sets.Set[string]) []change {
 	var changes []change
 	for i := range nodes {
 		before, after := &nodes[i], nodes[i].DeepCopy()
 		// Deleting a Node without a Machine frees nothing.
 		state, claims := Unprotected, ""
-		if m := p.marks[before.Name]; m != nil && m.state == Unseen {
+		if m := d.marks[before.Name]; m != nil && m.state == Unseen {
 			continue
 		} else if m != nil && m.state == Protected {
 			state, claims = Protected, excerpt.List(withoutConsent(m.volumes), ", ")
@@ -53,7 +53,7 @@ func disableScaleDown(node *metav1.ObjectMeta, disable bool) {
 		annotate(node, annotationDisabledScaleDown, "true")
 	case !disable && metav1.HasAnnotation(*node, annotationDisabledScaleDown):
 		annotate(node, annotationDisabledScaleDown, "")
-		// During a roll, machine-controller-manager wants it too, and removes it afterwards.
+		// During a roll, machine-controller-manager sets the annotation too, and removes it afterwards.
 		if !metav1.HasAnnotation(*node, autoscaler.ClusterAutoscalerScaleDownDisabledAnnotationByMCMKey) {
 			annotate(node, key, "")
 		}

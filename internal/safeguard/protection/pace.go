@@ -20,31 +20,31 @@ type mark struct {
 	state State
 	// volumes is nil as long as the shoot has not been seen.
 	volumes []volume
-	// stepsBack lets a healthy Machine of the set go in place of this one, which is unavailable and cannot.
-	stepsBack bool
+	// mayBeSkipped lets the set delete a healthy Machine instead of this one, if this one is unavailable and protected.
+	mayBeSkipped bool
 }
 
-// priority leaves an unavailable Machine in front. A roll counts on its set to delete that one, and would otherwise
-// lose a healthy node beyond maxUnavailable.
+// priority keeps an unavailable Machine first in line for deletion. A roll expects its set to delete that Machine, and would
+// otherwise lose a healthy node beyond maxUnavailable.
 func (m *mark) priority(machine *machinev1alpha1.Machine) string {
 	switch {
-	case len(m.volumes) == 0, !isAvailable(machine) && (m.state.mayGo() || !m.stepsBack):
+	case len(m.volumes) == 0, !isAvailable(machine) && (m.state.allowsDeletion() || !m.mayBeSkipped):
 		return priorityDefault
-	case m.state.mayGo():
+	case m.state.allowsDeletion():
 		return priorityConsented
 	default:
 		return priorityProtected
 	}
 }
 
-// pace queues the consents that a pool cannot afford yet. A roll has checked maxUnavailable when it shrank the old set,
-// but a refused deletion is carried out at any later time, and those of several sets together.
+// pace marks Machines with consent as Queued while their deletion would exceed the pool's maxUnavailable. A roll checks that
+// limit when it shrinks the old set. But a refused deletion happens at any later time, possibly in several sets at once.
 func pace(groups []group, marks map[string]*mark) {
 	if len(groups) == 0 {
 		return
 	}
-	isGoing := func(machine *machinev1alpha1.Machine) bool {
-		return marks[machine.Name].state.mayGo() && (stateOf(machine).mayGo() || !isAvailable(machine))
+	mayBeDeletedNow := func(machine *machinev1alpha1.Machine) bool {
+		return marks[machine.Name].state.allowsDeletion() && (stateOf(machine).allowsDeletion() || !isAvailable(machine))
 	}
 	spare := -minAvailable(groups[0].deployment)
 	for _, g := range groups {
@@ -52,20 +52,20 @@ func pace(groups []group, marks map[string]*mark) {
 	}
 	for _, g := range groups {
 		for _, machine := range g.machines {
-			marks[machine.Name].stepsBack = g.surplus() > 0 && (!g.isReplaced() || g.surplus() <= spare)
+			marks[machine.Name].mayBeSkipped = g.excess() > 0 && (!g.isReplaced() || g.excess() <= spare)
 		}
 	}
 	for _, g := range groups {
-		spare -= min(g.surplus(), g.count(func(machine *machinev1alpha1.Machine) bool { return isGoing(machine) && isAvailable(machine) }))
+		spare -= min(g.excess(), g.count(func(machine *machinev1alpha1.Machine) bool { return mayBeDeletedNow(machine) && isAvailable(machine) }))
 	}
 
 	for _, g := range groups {
-		open := g.surplus() - g.count(isGoing)
+		open := g.excess() - g.count(mayBeDeletedNow)
 		if open <= 0 || !g.isReplaced() || g.deployment.DeletionTimestamp != nil {
 			continue
 		}
 		next := g.where(func(machine *machinev1alpha1.Machine) bool {
-			return marks[machine.Name].state.mayGo() && !isGoing(machine)
+			return marks[machine.Name].state.allowsDeletion() && !mayBeDeletedNow(machine)
 		})
 		slices.SortFunc(next, func(a, b *machinev1alpha1.Machine) int {
 			return cmp.Or(cmp.Compare(len(marks[a.Name].volumes), len(marks[b.Name].volumes)), cmp.Compare(a.Name, b.Name))

@@ -3,7 +3,6 @@ package protection_test
 import (
 	"context"
 	"testing"
-	"time"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
@@ -12,52 +11,33 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apimachinery/pkg/util/rand"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/inmemory"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
 
-const allowWipe = "metal.provider.extensions.gardener.cloud/allow-wipe"
-
-var (
-	// cluster is both the seed and the shoot. Each spec has its own namespace, and its own names in the shoot.
-	cluster apiserver.Server
-	// refusing stands for a shoot that cannot be asked.
-	refusing  client.Client
-	namespace string
+const (
+	allowWipe = "metal.provider.extensions.gardener.cloud/allow-wipe"
+	namespace = fixture.Namespace
 )
+
+// cluster is both the seed and the shoot. Each spec has its own.
+var cluster client.Client
 
 func TestProtection(t *testing.T) {
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(time.Minute)
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
-	EnforceDefaultTimeoutsWhenUsingContexts()
 	RunSpecs(t, "Wipe protection")
 }
 
-var _ = BeforeSuite(func(ctx SpecContext) {
-	cluster = apiserver.Start(ctx, apiserver.Gardener(ctx, "machine.sapcloud.io_*", "extensions.gardener.cloud_workers"))
-	var err error
-	refusing, err = client.New(rest.AnonymousClientConfig(cluster.Environment.Config), client.Options{Mapper: cluster.RESTMapper()})
-	Expect(err).NotTo(HaveOccurred())
-})
+var _ = BeforeEach(func() { cluster = inmemory.Client() })
 
-var _ = BeforeEach(func(ctx SpecContext) {
-	namespace = "shoot--dev--" + rand.String(6)
-	Expect(cluster.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})).To(Succeed())
-})
-
-// create makes objects for the length of the spec.
 func create(ctx context.Context, objects ...client.Object) {
 	GinkgoHelper()
 	for _, object := range objects {
 		Expect(cluster.Create(ctx, object)).To(Succeed())
-		DeferCleanup(func(ctx SpecContext) { remove(ctx, object) })
 	}
 }
 

@@ -15,26 +15,26 @@ const rollTaint = "deployment.machine.sapcloud.io/prefer-no-schedule"
 
 func isRollTaint(taint corev1.Taint) bool { return taint.Key == rollTaint }
 
-// staleTaints names the nodes that have kept the taint of a roll which was undone. The manager tries to remove it only
-// once, just when the guard renews the node's annotation for cluster-autoscaler, and gives up at a conflict.
-func (g Guard) staleTaints(ctx context.Context, cached fleet, nodes []corev1.Node) (sets.Set[string], error) {
+// staleTaints names the nodes that still have the taint of a roll which was undone. machine-controller-manager tries to remove
+// the taint only once and gives up at a conflict, and the guard writes the same Node at that moment.
+func (g Guard) staleTaints(ctx context.Context, cached machineObjects, nodes []corev1.Node) (sets.Set[string], error) {
 	if len(cached.staleTaints(nodes)) == 0 {
 		return nil, nil
 	}
-	// The cache may not have heard of a new roll.
-	live, err := readFleet(ctx, g.Seed.Live, g.Namespace)
+	// The cache may not show a new roll yet.
+	live, err := readMachineObjects(ctx, g.Seed.Live, g.Namespace)
 	return live.staleTaints(nodes), err
 }
 
-func (f fleet) staleTaints(nodes []corev1.Node) sets.Set[string] {
+func (o machineObjects) staleTaints(nodes []corev1.Node) sets.Set[string] {
 	tainted, stale := sets.New[string](), sets.New[string]()
 	for _, node := range nodes {
 		if slices.ContainsFunc(node.Spec.Taints, isRollTaint) {
 			tainted.Insert(node.Name)
 		}
 	}
-	for i := range f.deployments {
-		for _, g := range f.groupsOf(&f.deployments[i]) {
+	for i := range o.deployments {
+		for _, g := range o.groupsOf(&o.deployments[i]) {
 			for _, machine := range g.machines {
 				if tainted.Has(machine.Name) && !g.isOutdated() && !metav1.HasAnnotation(g.set.ObjectMeta, rollTaint) {
 					stale.Insert(machine.Name)

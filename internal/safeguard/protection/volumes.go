@@ -29,7 +29,7 @@ const (
 	labelLVMNode = "topology.lvm.csi/node"
 )
 
-// storage is one look at the volumes on a shoot's own disks.
+// storage is a snapshot of the volumes on a shoot's own disks.
 type storage struct {
 	shoot   client.Reader
 	volumes []pinnedVolume
@@ -99,7 +99,7 @@ func (s *storage) on(ctx context.Context, machine *machinev1alpha1.Machine) (fou
 		if matches, _ := pv.nodes.Match(node); !matches && (!isGone || i < 0) {
 			continue
 		}
-		v, counts, err := s.judge(ctx, pv.PersistentVolume)
+		v, counts, err := s.consentOfVolume(ctx, pv.PersistentVolume)
 		failure = cmp.Or(failure, err)
 		switch {
 		case err == nil && !counts:
@@ -115,8 +115,8 @@ func (s *storage) on(ctx context.Context, machine *machinev1alpha1.Machine) (fou
 	return found, failure
 }
 
-// judge finds the consent that a volume has on any node. It does not count one that goes with its pod.
-func (s *storage) judge(ctx context.Context, pv *corev1.PersistentVolume) (v volume, counts bool, err error) {
+// consentOfVolume finds the consent that a volume has on any node. A volume that is deleted with its pod does not count.
+func (s *storage) consentOfVolume(ctx context.Context, pv *corev1.PersistentVolume) (v volume, counts bool, err error) {
 	v = volume{Name: pv.Name}
 	if !isReleased(pv) {
 		key, claim := client.ObjectKey{Namespace: pv.Spec.ClaimRef.Namespace, Name: pv.Spec.ClaimRef.Name}, &corev1.PersistentVolumeClaim{}
@@ -127,7 +127,8 @@ func (s *storage) judge(ctx context.Context, pv *corev1.PersistentVolume) (v vol
 		case err != nil:
 			return v, false, fmt.Errorf("reading claim %s: %w", key, err)
 		case isEphemeral(claim):
-			// A retained one would come to protect its node in the middle of the drain.
+			// A retained volume is recorded with consent. Once released, it would otherwise protect its node in the middle of
+			// the drain.
 			return volume{Name: v.Name, Claim: v.Claim, Consent: byPod}, isRetained(pv), nil
 		default:
 			if v.Consent, err = s.consentOfClaim(ctx, pv, claim); err != nil || v.Consent != noConsent {
@@ -192,8 +193,8 @@ func evictableClaims(pod *corev1.Pod) []string {
 	return claims
 }
 
-// hasOwnConsent leaves out a consent that came from the pool. It would stay on the old nodes of a roll after the pool has
-// withdrawn it, so the class speaks for the pool instead.
+// hasOwnConsent ignores an annotation that the Node got from its pool. That annotation stays on the old nodes of a roll after
+// the pool has withdrawn it, so the pool's consent is read from the MachineClass.
 func hasOwnConsent(node *corev1.Node) bool {
 	var applied machinev1alpha1.NodeTemplateSpec
 	_ = json.Unmarshal([]byte(node.Annotations[machineutils.LastAppliedALTAnnotation]), &applied) // None means that nothing was applied.

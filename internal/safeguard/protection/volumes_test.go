@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/inmemory"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
 
@@ -27,12 +28,14 @@ var _ = Describe("A worker", func() {
 		current = newPool(ctx, 1).addSet(ctx, "new", 1)
 		w = current.addWorker(ctx, "node")
 		claim, volume = hardware.LocalVolume("data", "node")
+		// An API server adds the finalizer to every claim.
+		claim.Finalizers = []string{"kubernetes.io/pvc-protection"}
 	})
 	check := func(ctx context.Context, shoot client.Reader) error {
 		annotations(ctx, w.machine)
 		return protection.CheckWipe(ctx, shoot, w.machine, current.class)
 	}
-	// expect holds the driver's own look, which comes before any mark, and the guard to the same verdict.
+	// expect checks that the driver's last check, which runs before the guard has marked anything, and the guard agree.
 	expect := func(ctx context.Context, state protection.State) {
 		GinkgoHelper()
 		Expect(check(ctx, cluster) != nil).To(Equal(state == protection.Protected))
@@ -173,29 +176,31 @@ var _ = Describe("A worker", func() {
 	})
 
 	Describe("of a shoot that cannot be asked", func() {
+		unreachable := inmemory.Unreachable()
+
 		It("keeps its last state, and still gets the Shoot's consent", func(ctx SpecContext) {
 			bare := current.addWorker(ctx, "bare")
 			create(ctx, claim, volume)
 			sync(ctx)
-			Expect(guardOf(refusing).Sync(ctx)).NotTo(Succeed())
+			Expect(guardOf(unreachable).Sync(ctx)).NotTo(Succeed())
 			Expect(w.state(ctx)).To(Equal(protection.Protected))
-			Expect(check(ctx, refusing)).NotTo(Succeed())
+			Expect(check(ctx, unreachable)).NotTo(Succeed())
 			Expect(bare.state(ctx)).To(Equal(protection.Unprotected))
-			Expect(protection.CheckWipe(ctx, refusing, bare.machine, current.class)).To(Succeed())
+			Expect(protection.CheckWipe(ctx, unreachable, bare.machine, current.class)).To(Succeed())
 
 			consent(ctx, current.class)
-			Expect(guardOf(refusing).Sync(ctx)).NotTo(Succeed())
+			Expect(guardOf(unreachable).Sync(ctx)).NotTo(Succeed())
 			Expect(w.state(ctx)).To(Equal(protection.Allowed))
-			Expect(check(ctx, refusing)).To(Succeed())
+			Expect(check(ctx, unreachable)).To(Succeed())
 		})
 
-		It("is kept if it was never looked at, unless it never became a node", func(ctx SpecContext) {
-			Expect(guardOf(refusing).Sync(ctx)).NotTo(Succeed())
+		It("is kept if it was never checked, unless it never became a node", func(ctx SpecContext) {
+			Expect(guardOf(unreachable).Sync(ctx)).NotTo(Succeed())
 			Expect(w.state(ctx)).To(Equal(protection.Unseen))
-			Expect(check(ctx, refusing)).To(MatchError(ContainSubstring("never been checked")))
+			Expect(check(ctx, unreachable)).To(MatchError(ContainSubstring("never been checked")))
 
 			w.setPhase(ctx, machinev1alpha1.MachinePending)
-			Expect(check(ctx, refusing)).To(Succeed())
+			Expect(check(ctx, unreachable)).To(Succeed())
 		})
 	})
 
@@ -203,17 +208,7 @@ var _ = Describe("A worker", func() {
 		const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 		BeforeEach(func(ctx SpecContext) { create(ctx, claim, volume) })
 
-		It("that cannot be deleted until there is consent", func(ctx SpecContext) {
-			create(ctx, protection.NodePolicy()...)
-			deleteNode := func() error { return cluster.Delete(ctx, w.node, client.DryRunAll) }
-			Eventually(deleteNode).Should(MatchError(ContainSubstring("have not been checked")))
-			sync(ctx)
-			Expect(deleteNode()).To(MatchError(HaveSuffix("which hold default/data. If that may be lost, first run: kubectl annotate node node " + allowWipe + "=true")))
-			consent(ctx, w.node)
-			Expect(deleteNode()).To(Succeed())
-		})
-
-		DescribeTable("that cluster-autoscaler leaves alone until then, and afterwards", func(ctx SpecContext, before string, after OmegaMatcher) {
+		DescribeTable("that cluster-autoscaler leaves alone until there is consent, and afterwards", func(ctx SpecContext, before string, after OmegaMatcher) {
 			patch(ctx, w.node, `{"metadata": {"annotations": {"`+scaleDownDisabled+`": `+before+`}}}`)
 			sync(ctx)
 			Expect(annotations(ctx, w.node)).To(HaveKeyWithValue(scaleDownDisabled, "true"))

@@ -16,13 +16,14 @@ import (
 )
 
 const (
-	// pause lets a burst of changes end before the next pass.
-	pause = 250 * time.Millisecond
+	// debounceInterval lets a burst of changes end before the next pass.
+	debounceInterval = 250 * time.Millisecond
 	// retryInterval follows a pass that has failed.
 	retryInterval = 5 * time.Second
 )
 
-// Run syncs after every change in the two caches, until the context ends. A controller would not start without the shoot.
+// Run syncs after every change in the two caches, until the context ends. It is no controller-runtime controller, because that
+// would not start while the shoot is unreachable.
 func (g Guard) Run(ctx context.Context, seed, shoot cache.Informers) {
 	due := make(chan struct{}, 1)
 	notify := func() {
@@ -46,7 +47,7 @@ func (g Guard) Run(ctx context.Context, seed, shoot cache.Informers) {
 				time.AfterFunc(retryInterval, notify)
 			}
 		}
-	}, pause)
+	}, debounceInterval)
 }
 
 func watch(ctx context.Context, informers cache.Informers, kind client.Object, notify func()) {
@@ -69,7 +70,8 @@ func watch(ctx context.Context, informers cache.Informers, kind client.Object, n
 	})
 }
 
-// Trim is the transform of the guard's caches. Whole pods and Nodes would double the driver's memory.
+// Trim is the transform of the machine driver's caches. Whole pods and Nodes would double its memory. It keeps what the guard
+// reads, and the Nodes' attached volumes, which the drain needs.
 func Trim(object any) (any, error) {
 	switch o := object.(type) {
 	case *corev1.Pod:
@@ -78,7 +80,7 @@ func Trim(object any) (any, error) {
 		}
 		o.Spec, o.Status = corev1.PodSpec{Volumes: o.Spec.Volumes}, corev1.PodStatus{}
 	case *corev1.Node:
-		o.Status = corev1.NodeStatus{}
+		o.Status = corev1.NodeStatus{VolumesAttached: o.Status.VolumesAttached}
 	}
 	return cache.TransformStripManagedFields()(object)
 }

@@ -14,11 +14,11 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// annotationKept lists, as JSON, the servers that orphan collection has left. It is on each MachineDeployment, because
-// the driver may write those, the provider has them in its cache, and they outlast a roll.
+// annotationKept lists, as JSON, the servers that orphan collection has kept. It is on each MachineDeployment, because the
+// driver may write those, the provider has them in its cache, and they outlast a roll.
 const annotationKept = metalv1alpha1.GroupName + "/kept-servers"
 
-// ReadKept returns the servers that orphan collection has left.
+// ReadKept returns the servers that orphan collection has kept.
 func ReadKept(ctx context.Context, seed client.Reader, namespace string) ([]Server, error) {
 	deployments := &machinev1alpha1.MachineDeploymentList{}
 	if err := seed.List(ctx, deployments, client.InNamespace(namespace)); err != nil {
@@ -67,7 +67,7 @@ func WriteKept(ctx context.Context, seed client.Client, namespace string, server
 	return nil
 }
 
-// Describe tells why each server is still allocated, and what to do about it.
+// Describe explains why each server is still allocated, and what to do about it.
 func Describe(servers []Server) string {
 	var parts []string
 	for _, server := range servers {

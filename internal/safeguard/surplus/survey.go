@@ -17,7 +17,7 @@ import (
 // shootTimeout bounds the wait for an API server that does not answer.
 const shootTimeout = 20 * time.Second
 
-// Survey gathers the facts about one shoot's servers. Its readers must not have a cache.
+// Survey reads what is needed to give each of a shoot's servers its Verdict. Its readers must not have a cache.
 type Survey struct {
 	API       *metal.Client
 	Owner     metal.Owner
@@ -25,13 +25,13 @@ type Survey struct {
 	Seed      client.Reader
 	// Shoot is called only if a server has no Machine.
 	Shoot func(context.Context) (client.Reader, error)
-	// Earlier adds to the verdicts that are stored in the seed.
+	// Earlier holds verdicts that the caller remembers, in addition to those stored in the seed.
 	Earlier []Server
 }
 
 // Run returns the shoot's workers with their verdicts.
 func (s Survey) Run(ctx context.Context) ([]Server, error) {
-	// metal-api comes first: a Machine exists before its server does, so none can be missed.
+	// metal-api is read before the seed. A Machine exists before its server does, so no listed server can lack its Machine.
 	workers, err := s.API.Workers(ctx, s.Owner)
 	if err != nil {
 		return nil, fmt.Errorf("searching for the shoot's workers: %w", err)
@@ -43,8 +43,8 @@ func (s Survey) Run(ctx context.Context) ([]Server, error) {
 	if err := s.Seed.List(ctx, machines, client.InNamespace(s.Namespace)); err != nil {
 		return nil, fmt.Errorf("listing the Machines: %w", err)
 	}
-	facts := Facts{Namespace: s.Namespace, Workers: workers, Machines: machines.Items, Now: time.Now()}
-	if servers := facts.Judge(); !slices.ContainsFunc(servers, func(server Server) bool { return server.Verdict == Undecided }) {
+	observed := observation{Namespace: s.Namespace, Workers: workers, Machines: machines.Items, Now: time.Now()}
+	if servers := observed.verdicts(); !slices.ContainsFunc(servers, func(server Server) bool { return server.Verdict == Undecided }) {
 		return servers, nil
 	}
 
@@ -52,12 +52,12 @@ func (s Survey) Run(ctx context.Context) ([]Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	facts.Earlier = slices.Concat(kept, s.Earlier)
-	if facts.Nodes, err = s.nodes(ctx); err != nil {
+	observed.Earlier = slices.Concat(kept, s.Earlier)
+	if observed.Nodes, err = s.nodes(ctx); err != nil {
 		logf.FromContext(ctx).Error(err, "Keeping the servers without a Machine, since the shoot cannot be asked for its Nodes")
 	}
-	facts.NodesKnown = err == nil
-	return facts.Judge(), nil
+	observed.NodesKnown = err == nil
+	return observed.verdicts(), nil
 }
 
 func (s Survey) nodes(ctx context.Context) ([]corev1.Node, error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
 
-// maxAge is twice the period of orphan collection, which therefore meets a true surplus earlier. An older server may
+// maxAge is twice the period of orphan collection, so a surplus server is found before it reaches this age. An older server may
 // have lost both its Machine and its Node, as when two etcds are restored from backups.
 const maxAge = time.Hour
 
@@ -43,75 +43,76 @@ type Server struct {
 	Verdict Verdict `json:"verdict"`
 }
 
-// IsKept holds for a server that has no Machine and yet stays.
+// IsKept reports whether the server has no Machine and must stay allocated nevertheless.
 func (s Server) IsKept() bool {
 	return s.Verdict != InUse && s.Verdict != Surplus
 }
 
-// Facts are what the verdicts rest on.
-type Facts struct {
+// observation is the state of metal-api, the seed and the shoot from which the verdicts follow.
+type observation struct {
 	Namespace string
 	Workers   []metal.Machine
 	Machines  []machinev1alpha1.Machine
 	// Nodes counts only if NodesKnown is set.
 	Nodes      []corev1.Node
 	NodesKnown bool
-	// Earlier holds what is remembered of the servers.
+	// Earlier holds the verdicts of earlier runs.
 	Earlier []Server
 	Now     time.Time
 }
 
-// Judge gives each worker its verdict.
-func (f Facts) Judge() []Server {
-	servers := make([]Server, 0, len(f.Workers))
-	for _, worker := range f.Workers {
-		servers = append(servers, Server{ID: worker.ID, Name: worker.Name, Verdict: f.verdictOn(worker)})
+func (o observation) verdicts() []Server {
+	servers := make([]Server, 0, len(o.Workers))
+	for _, worker := range o.Workers {
+		servers = append(servers, Server{ID: worker.ID, Name: worker.Name, Verdict: o.verdictOn(worker)})
 	}
 	return servers
 }
 
-func (f Facts) verdictOn(worker metal.Machine) Verdict {
+func (o observation) verdictOn(worker metal.Machine) Verdict {
 	switch {
-	case slices.ContainsFunc(f.Machines, func(machine machinev1alpha1.Machine) bool {
-		return machine.Name == worker.Name && (machine.Spec.ProviderID == "" || worker.Has(machine.Spec.ProviderID))
+	case slices.ContainsFunc(o.Machines, func(machine machinev1alpha1.Machine) bool {
+		return machine.Name == worker.Name && (machine.Spec.ProviderID == "" || worker.HasProviderID(machine.Spec.ProviderID))
 	}):
 		return InUse
-	case !worker.IsAllocatedFor(f.Namespace):
+	case !worker.IsAllocatedFor(o.Namespace):
 		return Foreign
-	case !f.NodesKnown && f.hadNode(worker):
+	case !o.NodesKnown && o.hadNode(worker):
 		return HasNode
-	case !f.NodesKnown:
+	case !o.NodesKnown:
 		return Undecided
-	case slices.ContainsFunc(f.Nodes, func(node corev1.Node) bool { return worker.Has(node.Spec.ProviderID) }):
+	case slices.ContainsFunc(o.Nodes, func(node corev1.Node) bool { return worker.HasProviderID(node.Spec.ProviderID) }):
 		return HasNode
 	// metal-ccm initializes no Node while two servers have its name, so that Node has no provider ID and runs no workload.
-	case f.isDuplicate(worker) && !f.hadNode(worker):
+	case o.isDuplicate(worker) && !o.hadNode(worker):
 		return Surplus
-	case slices.ContainsFunc(f.Nodes, func(node corev1.Node) bool { return node.Name == worker.Name }):
+	case slices.ContainsFunc(o.Nodes, func(node corev1.Node) bool { return node.Name == worker.Name }):
 		return HasNode
-	case f.hadNode(worker):
+	case o.hadNode(worker):
 		return HadNode
-	case f.Now.Sub(worker.Allocated) > maxAge:
+	case o.Now.Sub(worker.Allocated) > maxAge:
 		return TooOld
 	default:
 		return Surplus
 	}
 }
 
-func (f Facts) hadNode(worker metal.Machine) bool {
-	return slices.ContainsFunc(f.Earlier, func(earlier Server) bool {
+func (o observation) hadNode(worker metal.Machine) bool {
+	return slices.ContainsFunc(o.Earlier, func(earlier Server) bool {
 		return earlier.ID == worker.ID && earlier.Name == worker.Name && (earlier.Verdict == HasNode || earlier.Verdict == HadNode)
 	})
 }
 
-// isDuplicate holds if the Machine or the Node of that name stands for another server that is still allocated.
-func (f Facts) isDuplicate(worker metal.Machine) bool {
-	return slices.ContainsFunc(f.Workers, func(twin metal.Machine) bool {
-		if twin.Name != worker.Name || twin.ID == worker.ID {
+// isDuplicate reports whether the Machine or the Node with the worker's name refers to another allocated server.
+func (o observation) isDuplicate(worker metal.Machine) bool {
+	return slices.ContainsFunc(o.Workers, func(other metal.Machine) bool {
+		if other.Name != worker.Name || other.ID == worker.ID {
 			return false
 		}
-		return slices.ContainsFunc(f.Machines, func(machine machinev1alpha1.Machine) bool {
-			return machine.Name == twin.Name && twin.Has(machine.Spec.ProviderID)
-		}) || slices.ContainsFunc(f.Nodes, func(node corev1.Node) bool { return node.Name == twin.Name && twin.Has(node.Spec.ProviderID) })
+		return slices.ContainsFunc(o.Machines, func(machine machinev1alpha1.Machine) bool {
+			return machine.Name == other.Name && other.HasProviderID(machine.Spec.ProviderID)
+		}) || slices.ContainsFunc(o.Nodes, func(node corev1.Node) bool {
+			return node.Name == other.Name && other.HasProviderID(node.Spec.ProviderID)
+		})
 	})
 }

@@ -1,4 +1,4 @@
-package machinedriver_test
+package nodedeletion_test
 
 import (
 	"context"
@@ -12,7 +12,6 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/drain"
-	"github.com/gardener/machine-controller-manager/pkg/util/provider/driver"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +27,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
 
@@ -57,16 +57,16 @@ type drainedNode struct {
 	node        *corev1.Node
 	volume      string
 	attachments *drain.VolumeAttachmentHandler
-	// remaining is what stays attached after the pod's volume has gone, which it does after lingers looks at the Node.
-	remaining []corev1.AttachedVolume
-	lingers   int
-	// looks counts the drain's reads of the Node.
-	looks int
+	// remaining is what stays attached after the pod's volume has gone, which it does after readsUntilDetached reads of the Node.
+	remaining          []corev1.AttachedVolume
+	readsUntilDetached int
+	// reads counts the drain's reads of the Node.
+	reads int
 }
 
 func (n *drainedNode) RoundTrip(request *http.Request) (*http.Response, error) {
 	if strings.HasSuffix(request.URL.Path, path.Join("nodes", n.node.Name)) {
-		if n.looks++; n.looks > n.lingers {
+		if n.reads++; n.reads > n.readsUntilDetached {
 			n.node.Status.VolumesAttached = n.remaining
 			if err := cluster.Status().Update(request.Context(), n.node); err != nil {
 				return nil, err
@@ -98,16 +98,16 @@ func newDrainedNode(ctx context.Context, source corev1.PersistentVolumeSpec, bef
 	return &drainedNode{node: node, volume: volume.Name, remaining: after, attachments: drain.NewVolumeAttachmentHandler()}
 }
 
-// drainAll runs machine-controller-manager's drain on the nodes side by side, since each further look costs five seconds.
+// drainAll runs machine-controller-manager's drain on the nodes side by side, since each further read costs five seconds.
 func drainAll(ctx context.Context, nodes ...*drainedNode) {
 	GinkgoHelper()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cached, err := cache.New(cluster.Environment.Config, cache.Options{DefaultTransform: machinedriver.Trim})
+	cached, err := cache.New(cluster.Environment.Config, cache.Options{DefaultTransform: protection.Trim})
 	Expect(err).NotTo(HaveOccurred())
 	go func() { _ = cached.Start(ctx) }()
 	Expect(cached.WaitForCacheSync(ctx)).To(BeTrue())
-	subject = machinedriver.New(metal.NewConnector(metal.DefaultTimeout), &events.FakeRecorder{}, cluster, cluster, machinedriver.Options{Nodes: cached})
+	subject := machinedriver.New(metal.NewConnector(metal.DefaultTimeout), &events.FakeRecorder{}, cluster, cluster, machinedriver.Options{Nodes: cached})
 
 	factory := informers.NewSharedInformerFactory(kubernetes.NewForConfigOrDie(cluster.Environment.Config), 0)
 	core := factory.Core().V1()
@@ -139,8 +139,6 @@ func drainAll(ctx context.Context, nodes ...*drainedNode) {
 }
 
 var _ = Describe("A drain", func() {
-	BeforeEach(setUp)
-
 	It("waits until a pod's own volume has left the node, and not for a neighbour", func(ctx SpecContext) {
 		const claim = "pvc-5d0c7e1a-92b4-4f63-a8d7-31c6e04b9f25"
 		nodes := map[string]*drainedNode{}
@@ -155,16 +153,16 @@ var _ = Describe("A drain", func() {
 			"another driver's namesake": {csiVolume("rbd.csi.ceph.com", "shared"), trident("shared")},
 		} {
 			nodes[name] = newDrainedNode(ctx, pair[0], attached(pair[1], pair[0]), attached(pair[1]))
-			nodes[name].lingers = 1
+			nodes[name].readsUntilDetached = 1
 		}
 		drainAll(ctx, slices.Collect(maps.Values(nodes))...)
 
-		looks := map[string]int{}
+		reads := map[string]int{}
 		for name, node := range nodes {
-			looks[name] = node.looks
+			reads[name] = node.reads
 		}
-		// The first look finds the volume, and the second only its neighbour.
-		Expect(looks).To(HaveEach(2))
+		// The first read finds the volume, and the second only its neighbour.
+		Expect(reads).To(HaveEach(2))
 	})
 
 	lvm := csiVolume("lvm.csi.metal-stack.io", "pvc-1f7d93c0-6b2e-4858-a4c1-d09e57b3f682")
@@ -176,8 +174,8 @@ var _ = Describe("A drain", func() {
 		node := newDrainedNode(ctx, volume, slices.Concat(neighbour, own), neighbour)
 		drainAll(ctx, node)
 
-		// The drain looks at the Node for each volume that it tracks.
-		Expect(node.looks).To(BeZero())
+		// The drain reads the Node for each volume that it tracks.
+		Expect(node.reads).To(BeZero())
 		evicted := &corev1.Pod{}
 		Expect(cluster.Get(ctx, client.ObjectKey{Namespace: namespace, Name: node.node.Name}, evicted)).To(Succeed())
 		Expect(evicted.DeletionTimestamp).NotTo(BeNil())
@@ -191,11 +189,4 @@ var _ = Describe("A drain", func() {
 			ISCSI: &corev1.ISCSIPersistentVolumeSource{TargetPortal: "192.0.2.9:3260", IQN: "iqn.2026-01.com.example:data"},
 		}}, []corev1.AttachedVolume{{Name: "kubernetes.io/iscsi/192.0.2.9:3260:iqn.2026-01.com.example:data:0"}}),
 	)
-
-	It("is told to wait for a network volume if the Nodes cannot be read", func(ctx SpecContext) {
-		ended, cancel := context.WithCancel(ctx)
-		cancel()
-		request := &driver.GetVolumeIDsRequest{PVSpecs: []*corev1.PersistentVolumeSpec{new(trident("data")), &lvm, nil}}
-		Expect(subject.GetVolumeIDs(ended, request)).To(HaveField("VolumeIDs", ConsistOf(ContainSubstring("trident"))))
-	})
 })

@@ -1,4 +1,4 @@
-package protection_test
+package nodedeletion_test
 
 import (
 	"context"
@@ -39,11 +39,10 @@ var _ = Describe("The seed's policy", Ordered, func() {
 	)
 	deleteMachine := func(ctx context.Context) error { return cluster.Delete(ctx, w.machine, client.DryRunAll) }
 	BeforeAll(func(ctx SpecContext) { create(ctx, policyInChart("{}")...) })
-	// The worker is as an upgrade or a takeover finds it: a node that no guard has looked at.
 	BeforeEach(func(ctx SpecContext) {
 		patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, `{"metadata": {"labels": {"shoot.gardener.cloud/provider": "metal"}}}`)
-		w = newPool(ctx, 1).addSet(ctx, "new", 1).addWorker(ctx, "node")
-		resource = &extensionsv1alpha1.Worker{ObjectMeta: meta("web"), Spec: extensionsv1alpha1.WorkerSpec{Pools: []extensionsv1alpha1.WorkerPool{}}}
+		w = addWorker(ctx)
+		resource = &extensionsv1alpha1.Worker{ObjectMeta: named("web"), Spec: extensionsv1alpha1.WorkerSpec{Pools: []extensionsv1alpha1.WorkerPool{}}}
 		resource.Finalizers = []string{"extensions.gardener.cloud/worker"}
 		create(ctx, resource)
 		Eventually(ctx, deleteMachine).Should(MatchError(ContainSubstring("has not checked for volumes yet")))
@@ -53,11 +52,11 @@ var _ = Describe("The seed's policy", Ordered, func() {
 		})
 	})
 
-	DescribeTable("lets a Machine that nobody has looked at go", func(ctx SpecContext, change func(context.Context)) {
+	DescribeTable("lets a Machine go that the guard has not checked", func(ctx SpecContext, change func(context.Context)) {
 		change(ctx)
 		Eventually(ctx, deleteMachine).Should(Succeed())
 	},
-		Entry("once the guard has found no volume", sync),
+		Entry("once the guard has found no volume", syncGuard),
 		Entry("if it never became a node", func(ctx context.Context) { w.setPhase(ctx, machinev1alpha1.MachinePending) }),
 		Entry("in a deletion, forced or not", func(ctx context.Context) { Expect(cluster.Delete(ctx, resource)).To(Succeed()) }),
 		Entry("in a migration", func(ctx context.Context) {
