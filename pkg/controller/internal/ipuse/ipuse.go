@@ -21,9 +21,9 @@ type Releaser struct {
 	Owner  metal.Owner
 }
 
-// Release replaces the matching tags of an IP by those of its heirs, and frees it if it is ephemeral and unused then.
-// It reads the IP anew, because an update replaces all tags and a listing may be old.
-func (r Releaser) Release(ctx context.Context, address netip.Addr, isReleased func(tag string) bool, heirs ...string) error {
+// Release replaces the matching tags of an IP by remainingTags, and frees the IP if it is then ephemeral and unused. It reads
+// the IP again, because an update replaces all tags and a listing may be old.
+func (r Releaser) Release(ctx context.Context, address netip.Addr, isReleased func(tag string) bool, remainingTags ...string) error {
 	defer r.API.LockIP(address)()
 
 	ip, err := r.API.IP(ctx, address)
@@ -36,7 +36,7 @@ func (r Releaser) Release(ctx context.Context, address netip.Addr, isReleased fu
 		return nil
 	}
 
-	ip.Tags = append(slices.DeleteFunc(ip.Tags, func(tag string) bool { return isReleased(tag) || slices.Contains(heirs, tag) }), heirs...)
+	ip.Tags = append(slices.DeleteFunc(ip.Tags, func(tag string) bool { return isReleased(tag) || slices.Contains(remainingTags, tag) }), remainingTags...)
 	if ip.Ephemeral && !ip.IsUsed() {
 		r.Log.Info("Freeing IP", "ip", address)
 		if err := r.API.FreeIP(ctx, address); err != nil {

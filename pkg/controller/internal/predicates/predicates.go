@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 )
 
-// Default returns Gardener's defaults, with the check for a failed shoot last. It decodes the Cluster, and would
-// otherwise do so for every write of a status.
+// Default returns the predicates of Gardener's DefaultPredicates in another order. The check for a failed shoot comes last,
+// because it decodes the whole Cluster, and would otherwise do so for every write of a status.
 func Default(ctx context.Context, mgr manager.Manager, ignoreOperationAnnotation bool) []predicate.Predicate {
 	return append(extensionspredicate.DefaultControllerPredicates(ignoreOperationAnnotation), extensionspredicate.ShootNotFailedPredicate(ctx, mgr))
 }
