@@ -2,7 +2,6 @@ package infrastructure
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/netip"
 
@@ -10,7 +9,6 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/runtime"
 	clientevents "k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,8 +16,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
-	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/egress"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/ipuse"
 )
 
 type actuator struct {
@@ -76,17 +74,18 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 	if _, err := a.egress.UpdateInfrastructure(ctx, cluster, egress.IPsOf(s.Firewall)); err != nil {
 		return err
 	}
-	// A missed update is made up for in the next window. An error would keep Gardener from repairing the manager.
+	// A failed request is repeated in the next maintenance window. Returning the error would stop the shoot's reconcile before
+	// it can repair firewall-controller-manager, whose webhook may be the cause.
 	if err := a.requestFirewallMaintenance(ctx, op.shoot, cluster); err != nil {
 		log.Error(err, "Could not ask the firewall to look for a newer image")
 	}
 	return nil
 }
 
-// waitsForWakeUp keeps metal-api from holding up a hibernation, and an egress IP claimed for as long as the firewall
-// uses it. Gardener reconciles the Infrastructure at every wake-up.
+// waitsForWakeUp reports whether the reconcile is skipped. A hibernation must not depend on metal-api, and an egress IP must
+// stay claimed while the firewall still uses it. Gardener reconciles the Infrastructure at every wake-up.
 func waitsForWakeUp(cluster *extensionscontroller.Cluster, infrastructure *extensionsv1alpha1.Infrastructure) bool {
-	return cluster.Shoot != nil && shoot.PhaseOf(cluster.Shoot).WantsHibernation() && infrastructure.Status.NodesCIDR != nil
+	return shoot.PhaseOf(cluster.Shoot).WantsHibernation() && infrastructure.Status.NodesCIDR != nil
 }
 
 // Restore finds the network by the CIDR in the Shoot, and writes the status anew.
@@ -110,11 +109,11 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, infrastructure *
 
 // ForceDelete releases nothing in metal-api: it is the way out when metal-api cannot be used.
 func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
-	a.reportRemains(log, infrastructure, cluster)
+	a.reportLeftovers(log, infrastructure, cluster)
 	return firewallmanager.DeleteWebhooks(ctx, a.seed, infrastructure.Namespace)
 }
 
-// Migrate releases nothing: the shoot lives on in another seed.
+// Migrate releases nothing: the shoot moves to another seed.
 func (a *actuator) Migrate(ctx context.Context, _ logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, _ *extensionscontroller.Cluster) error {
 	return firewallmanager.DeleteWebhooks(ctx, a.seed, infrastructure.Namespace)
 }
@@ -130,11 +129,7 @@ func (a *actuator) updateStatus(ctx context.Context, infrastructure *extensionsv
 		Services: listOf(s.Networking.Services),
 	}
 	if status.ProviderStatus == nil {
-		raw, err := json.Marshal(metalv1alpha1.InfrastructureStatus{TypeMeta: metalv1alpha1.TypeMeta("InfrastructureStatus")})
-		if err != nil {
-			return err
-		}
-		status.ProviderStatus = &runtime.RawExtension{Raw: raw}
+		status.ProviderStatus = emptyProviderStatus()
 	}
 	if equality.Semantic.DeepEqual(before.Status, *status) {
 		return nil
@@ -147,4 +142,29 @@ func listOf(cidr *string) []string {
 		return nil
 	}
 	return []string{*cidr}
+}
+
+func (o *operation) release(ctx context.Context, address netip.Addr, isReleased func(tag string) bool) error {
+	return ipuse.Releaser{Log: o.log, Events: o.events, API: o.api, Owner: o.shoot.Owner}.Release(ctx, address, isReleased)
+}
+
+func (a *actuator) recordPlacement(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot) error {
+	if _, _, recorded := shoot.RecordedPlacement(infrastructure); recorded {
+		return nil
+	}
+	patch := client.MergeFrom(infrastructure.DeepCopy())
+	s.RecordPlacement(infrastructure)
+	if err := a.seed.Patch(ctx, infrastructure, patch); err != nil {
+		return fmt.Errorf("recording the project and partition: %w", err)
+	}
+	return nil
+}
+
+// shootToReconcile resolves the shoot, and fails if its project or partition differs from the recorded one.
+func shootToReconcile(cluster *extensionscontroller.Cluster, infrastructure *extensionsv1alpha1.Infrastructure) (*shoot.Shoot, error) {
+	s, err := shoot.ForInfrastructure(cluster, infrastructure)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.CheckPlacement(infrastructure)
 }

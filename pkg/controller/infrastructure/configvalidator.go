@@ -54,7 +54,8 @@ func (v *configValidator) validate(ctx context.Context, infrastructure *extensio
 		return nil, err
 	}
 	if live == nil {
-		// A restored shoot keeps its image too. Of a damaged state, what can be read will do.
+		// A restored shoot has no FirewallDeployment yet, so its size and image come from the state. Damaged entries are
+		// skipped.
 		state, _ := firewall.ReadState(infrastructure)
 		live = firewall.Predecessor(s, state, nil)
 	}
@@ -98,16 +99,16 @@ func (c *check) exists(path *field.Path, id string, lookUp func() error) (bool, 
 }
 
 func (c *check) projectAndPartition(ctx context.Context) error {
-	cluster := c.shoot.Owner
-	if _, err := c.exists(configPath().Child("projectID"), cluster.ProjectID, func() error { return c.api.CheckProject(ctx, cluster.ProjectID) }); err != nil {
+	owner := c.shoot.Owner
+	if _, err := c.exists(configPath().Child("projectID"), owner.ProjectID, func() error { return c.api.CheckProject(ctx, owner.ProjectID) }); err != nil {
 		return err
 	}
-	_, err := c.exists(configPath().Child("partitionID"), cluster.PartitionID, func() error { return c.api.CheckPartition(ctx, cluster.PartitionID) })
+	_, err := c.exists(configPath().Child("partitionID"), owner.PartitionID, func() error { return c.api.CheckPartition(ctx, owner.PartitionID) })
 	return err
 }
 
-// nodeNetwork checks a network that the shoot is about to move into. One that it was given before passes whatever has
-// become of it, since a running shoot cannot leave its network.
+// nodeNetwork checks a network that the shoot is about to use for the first time. A network that was accepted earlier is not
+// checked again, since a running shoot cannot leave it.
 func (c *check) nodeNetwork(ctx context.Context) error {
 	cidr, err := c.shoot.GivenNodeCIDR()
 	if err == nil && cidr.IsValid() && !slices.Contains(c.acceptedNodeCIDRs, cidr.String()) {
@@ -120,7 +121,8 @@ func (c *check) nodeNetwork(ctx context.Context) error {
 	return err
 }
 
-// firewallSize passes what the firewall already has: a retired size must not block a running shoot.
+// firewallSize accepts the size that the firewall already has. A size that was removed from metal-api must not block a running
+// shoot.
 func (c *check) firewallSize(ctx context.Context) error {
 	size := c.shoot.Firewall.Size
 	if c.liveFirewall != nil && c.liveFirewall.Spec.Template.Spec.Size == size {
@@ -130,7 +132,8 @@ func (c *check) firewallSize(ctx context.Context) error {
 	return err
 }
 
-// firewallImage likewise passes the running image. After automatic updates the Shoot's own may be long gone.
+// firewallImage accepts the image that the firewall already runs. After automatic updates, the image in the Shoot may no longer
+// exist.
 func (c *check) firewallImage(ctx context.Context) error {
 	path, image := firewallPath().Child("image"), firewall.Image(c.shoot.Firewall, c.liveFirewall)
 	if c.liveFirewall != nil && c.liveFirewall.Spec.Template.Spec.Image == image {

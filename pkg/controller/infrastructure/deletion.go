@@ -9,7 +9,9 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/go-logr/logr"
+	"github.com/metal-stack/metal-lib/pkg/tag"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
@@ -17,7 +19,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 )
 
-// releaseAll is the last step of a shoot's deletion that talks to metal-api, so it answers for all that has the shoot's tag.
+// releaseAll is the last step of a shoot's deletion that calls metal-api. It therefore succeeds only when nothing has the
+// shoot's tag any more.
 func (a *actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster, s *shoot.Shoot) error {
 	op, err := a.begin(ctx, log, infrastructure, s)
 	if err != nil {
@@ -28,7 +31,7 @@ func (a *actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructu
 			return err
 		}
 	}
-	// An Infrastructure that somebody deletes by hand takes no server along.
+	// Servers are freed only if the Shoot is being deleted, and not if somebody deletes just the Infrastructure.
 	if cluster.Shoot.DeletionTimestamp != nil {
 		if err := op.freeLateServers(ctx, infrastructure.Namespace); err != nil {
 			return err
@@ -42,7 +45,8 @@ func (a *actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructu
 	return nil
 }
 
-// freeLateServers frees what metal-api has allocated after the Worker's deletion last looked. Their managers are gone.
+// freeLateServers frees the servers whose allocation completed after the Worker's deletion. machine-controller-manager and
+// firewall-controller-manager are gone by now.
 func (o *operation) freeLateServers(ctx context.Context, namespace string) error {
 	if err := surplus.FreeAll(ctx, o.api, o.shoot.Owner, namespace, o.events); err != nil {
 		return err
@@ -85,7 +89,7 @@ func (o *operation) checkNoServerIsLeft(ctx context.Context) error {
 		gardencorev1beta1.ErrorRetryableInfraDependencies, gardencorev1beta1.ErrorCleanupClusterResources)
 }
 
-// checkNoAddressIsLeft looks again, since a single empty answer proves little.
+// checkNoAddressIsLeft searches a second time, since metal-api can answer a search with an empty list by mistake.
 func (o *operation) checkNoAddressIsLeft(ctx context.Context) error {
 	ips, err := o.api.OwnedIPs(ctx, o.shoot.Owner)
 	if err != nil {
@@ -99,4 +103,34 @@ func (o *operation) checkNoAddressIsLeft(ctx context.Context) error {
 		return nil
 	}
 	return errorcode.Errorf(gardencorev1beta1.ErrorRetryableInfraDependencies, "metal-api still has %d IP(s) and %d network(s) of the shoot; waiting for their release", len(ips), len(networks))
+}
+
+// releaseAllIPs ends every use of an IP by the shoot: its Services' and its egress claims.
+func (o *operation) releaseAllIPs(ctx context.Context) error {
+	ips, err := o.api.OwnedIPs(ctx, o.shoot.Owner)
+	if err != nil {
+		return fmt.Errorf("searching for the shoot's IPs: %w", err)
+	}
+	for _, ip := range ips {
+		if err := o.release(ctx, ip.Address, o.shoot.Owner.Owns); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reportLeftovers names what a force deletion leaves in metal-api. The event is on the Cluster, because an event in the shoot's
+// namespace would be deleted with the namespace.
+func (a *actuator) reportLeftovers(log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) {
+	owner, where := metal.Owner{ID: string(cluster.Shoot.UID)}, "metal-api"
+	if project, _, recorded := shoot.RecordedPlacement(infrastructure); recorded {
+		where = fmt.Sprintf("project %.100s", project)
+	} else if s, err := shoot.ForInfrastructure(cluster, infrastructure); err == nil {
+		where = fmt.Sprintf("project %.100s", s.Owner.ProjectID)
+	}
+	remains := fmt.Sprintf("Force deletion frees nothing. These may remain allocated in %s: workers, firewalls and the node network with %s, "+
+		"egress IPs with %s, and the IPs of Services with %s/<namespace>/<service>", where, owner.Tag(), owner.EgressTag(), tag.New(tag.ClusterServiceFQN, owner.ID))
+
+	log.Info("Force deleting", "remains", remains)
+	events.For(a.recorder, &extensionsv1alpha1.Cluster{ObjectMeta: cluster.ObjectMeta}).Warn(events.ResourcesMayRemain, owner.ID, "%s", remains)
 }

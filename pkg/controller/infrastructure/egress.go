@@ -44,14 +44,14 @@ func wantedEgressIPs(s *shoot.Shoot) ([]egressIP, field.ErrorList) {
 	return wanted, errs
 }
 
-// read returns the IP if the cluster has claimed it or may do so.
+// read returns the IP if the owner has claimed it or may do so.
 func (e egressIP) read(ctx context.Context, api *metal.Client, owner metal.Owner) (metal.IP, *field.Error, error) {
 	ip, err := api.IP(ctx, e.address)
 	var reason string
 	switch {
 	case err != nil && !metal.Is(err, metal.NotFound):
 		return ip, nil, err
-	// Another project's IP is not described: its tags are none of this user's business.
+	// The error does not describe another project's IP, whose tags this user may not see.
 	case err != nil, ip.ProjectID != owner.ProjectID:
 		reason = fmt.Sprintf("is not allocated in project %s; allocate it there as a static IP", owner.ProjectID)
 	case ip.NetworkID != e.networkID:

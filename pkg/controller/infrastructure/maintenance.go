@@ -14,11 +14,11 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
-// requestFirewallMaintenance lets the firewall's manager move to a newer patch of its image, which rolls the firewall.
-// It belongs to the Infrastructure because Gardener's maintenance requests that reconcile once in every window.
+// requestFirewallMaintenance lets firewall-controller-manager move to a newer patch of the image, which rolls the firewall. The
+// Infrastructure does this, because Gardener's maintenance reconciles it once in every window.
 func (a *actuator) requestFirewallMaintenance(ctx context.Context, s *shoot.Shoot, cluster *extensionscontroller.Cluster) error {
-	managerIsDown := shoot.PhaseOf(cluster.Shoot).IsHibernatedOrWaking()
-	if !s.Firewall.AutoUpdateMachineImage || managerIsDown || !gardenerutils.IsNowInEffectiveShootMaintenanceTimeWindow(cluster.Shoot, clock.RealClock{}) {
+	firewallManagerIsDown := shoot.PhaseOf(cluster.Shoot).IsHibernatedOrWaking()
+	if !s.Firewall.AutoUpdateMachineImage || firewallManagerIsDown || !gardenerutils.IsNowInEffectiveShootMaintenanceTimeWindow(cluster.Shoot, clock.RealClock{}) {
 		return nil
 	}
 	live, err := firewall.Get(ctx, a.seed, s.Namespace)

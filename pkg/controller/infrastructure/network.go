@@ -56,23 +56,23 @@ func (o *operation) ensureNodeNetwork(ctx context.Context, recorded *string) (ne
 	return cidr, nil
 }
 
-// acceptedNodeCIDRs also reads the Shoot's status, because a restored Infrastructure starts without one. The API server
-// drops the status of a Shoot that is created from another's manifest.
+// acceptedNodeCIDRs returns the node CIDRs that earlier reconciles have reported. It also reads the Shoot's status, because a
+// restored Infrastructure has none. A copied manifest cannot forge that status: the API server drops it on creation.
 func acceptedNodeCIDRs(cluster *extensionscontroller.Cluster, infrastructure *extensionsv1alpha1.Infrastructure) []string {
 	reported := ptr.Deref(cluster.Shoot.Status.Networking, gardencorev1beta1.NetworkingStatus{})
 	return slices.Concat(listOf(infrastructure.Status.NodesCIDR), reported.Nodes)
 }
 
-func checkNewNodeNetwork(ctx context.Context, api *metal.Client, cluster metal.Owner, cidr netip.Prefix) error {
-	network, err := api.NodeNetwork(ctx, cluster, cidr)
+func checkNewNodeNetwork(ctx context.Context, api *metal.Client, owner metal.Owner, cidr netip.Prefix) error {
+	network, err := api.NodeNetwork(ctx, owner, cidr)
 	if err != nil {
 		return err
 	}
-	firewalls, err := api.FirewallsOfNetwork(ctx, cluster, network.ID)
+	firewalls, err := api.FirewallsOfNetwork(ctx, owner, network.ID)
 	if err != nil {
 		return fmt.Errorf("searching for the node network's firewalls: %w", err)
 	}
-	return cluster.CheckNewNodeNetwork(network, firewalls)
+	return owner.CheckNewNodeNetwork(network, firewalls)
 }
 
 // recordedPrefix never falls back to another network: the shoot's components already work with this CIDR.
