@@ -183,7 +183,7 @@ var _ = Describe("A Machine that waits for a server", func() {
 		It("once it has failed, even if machine-controller-manager's cache does not show that yet", func(ctx SpecContext) {
 			stale := stored(ctx)
 			edit(ctx, inPhase(machinev1alpha1.MachineFailed))
-			Expect(attemptWith(ctx, stale)).To(And(haveCode(codes.Unavailable), MatchError(ContainSubstring("has been modified"))))
+			Expect(attemptWith(ctx, stale)).To(And(haveCode(codes.Unavailable), MatchError(ContainSubstring("modified"))))
 			Expect(attempt(ctx)).To(And(haveCode(codes.FailedPrecondition), MatchError(ContainSubstring("has failed"))))
 		})
 

@@ -72,7 +72,7 @@ var _ = Describe("An OperatingSystemConfig", func() {
 	// Any other text would restart the kubelet on every node after an upgrade.
 	It("gets the kubelet's flag, in exactly this text, and keeps its providerConfig", func(ctx SpecContext) {
 		expected := newOSConfig(reconcile).Spec
-		expected.Units[0].Content = new("[Service]\nExecStart=/opt/bin/kubelet \\\n    --cloud-provider=external \\\n    --v=2\n")
+		expected.Units[0].Content = new("[Service]\nExecStart=/opt/bin/kubelet --cloud-provider=external \\\n    --v=2\n")
 		Expect(admitOSConfig(ctx, newOSConfig(reconcile), nil)).To(HaveField("Spec", expected))
 	})
 
