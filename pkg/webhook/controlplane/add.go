@@ -36,7 +36,7 @@ type Options struct {
 func New(mgr manager.Manager, options Options) (*extensionswebhook.Webhook, error) {
 	generic := genericmutator.NewMutator(mgr, &ensurer{options: options}, nil, nil, nil, mgr.GetLogger().WithName(WebhookName))
 
-	webhook, err := controlplane.New(mgr, controlplane.Args{
+	return controlplane.New(mgr, controlplane.Args{
 		Kind:     controlplane.KindShoot,
 		Provider: metalv1alpha1.ProviderType,
 		Types: []extensionswebhook.Type{
@@ -44,14 +44,9 @@ func New(mgr manager.Manager, options Options) (*extensionswebhook.Webhook, erro
 			{Obj: &vpaautoscalingv1.VerticalPodAutoscaler{}},
 			{Obj: &extensionsv1alpha1.OperatingSystemConfig{}},
 		},
-		Mutator:        generic,
+		Mutator:        mutator{generic: generic, seed: mgr.GetClient()},
 		ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{v1beta1constants.LabelExtensionProviderMutatedByControlplaneWebhook: "true"}},
 	})
-	if err != nil {
-		return nil, err
-	}
-	webhook.Webhook.Handler = osConfigHandler{others: webhook.Webhook.Handler, seed: mgr.GetClient()}
-	return webhook, nil
 }
 
 // NewForResourceManager returns the webhook for the resource manager's ConfigMap.

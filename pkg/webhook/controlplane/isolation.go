@@ -11,7 +11,6 @@ import (
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/extensions"
-	"gomodules.xyz/jsonpatch/v2"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,31 +18,24 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// isolate tells the OS extension about an isolated shoot's mirrors. The stored object is empty for a new one.
-func isolate(ctx context.Context, seed client.Reader, osc *extensionsv1alpha1.OperatingSystemConfig, stored []byte) ([]jsonpatch.Operation, error) {
+// ensureIsolation passes an isolated shoot's networks and mirrors on to the OS extension. old is nil on creation.
+func ensureIsolation(ctx context.Context, seed client.Reader, osc, old *extensionsv1alpha1.OperatingSystemConfig) error {
 	partition, object, err := isolationOf(ctx, seed, osc.Namespace)
 	if err != nil || partition == nil {
-		return nil, err
+		return err
 	}
 	own, err := poolMirrors(object, osc.Labels[v1beta1constants.LabelWorkerPool])
 	if err != nil {
-		return nil, err
+		return err
 	}
-	old := &extensionsv1alpha1.OperatingSystemConfig{}
-	if len(stored) > 0 {
-		if err := json.Unmarshal(stored, old); err != nil {
-			return nil, fmt.Errorf("the stored object: %w", err)
-		}
-	}
-
 	isolation := &metalv1alpha1.NetworkIsolation{
 		AllowedNetworks: partition.AllowedNetworks,
 		RegistryMirrors: addMirrors(partition.RegistryMirrors, own),
 	}
-	if hasLegacyFiles(old) {
+	if old != nil && hasLegacyFiles(old) {
 		isolation.DNSServers, isolation.NTPServers = partition.DNSServers, partition.NTPServers
 	}
-	return setIsolation(osc.Spec.ProviderConfig, isolation)
+	return setIsolation(&osc.Spec, isolation)
 }
 
 // isolationOf decodes the rest of the Cluster only for an isolated shoot: a CloudProfile can be large.
@@ -52,7 +44,8 @@ func isolationOf(ctx context.Context, seed client.Reader, namespace string) (*me
 	if err != nil {
 		return nil, nil, fmt.Errorf("reading the Cluster: %w", err)
 	}
-	// Gardener still annotates these objects then, and a mistake in the Shoot could no longer be mended.
+	// Gardener still annotates these objects during a deletion. That must not fail for a mistake that can no longer be
+	// corrected.
 	if object == nil || object.DeletionTimestamp != nil {
 		return nil, nil, nil
 	}
@@ -67,14 +60,7 @@ func isolationOf(ctx context.Context, seed client.Reader, namespace string) (*me
 	return partition, cluster.Shoot, err
 }
 
-// hasLegacyFiles reports whether the nodes get DNS and NTP through files. Newer machines get them at allocation, but
-// older ones have nothing else, and the node agent deletes a file that leaves the OperatingSystemConfig.
-func hasLegacyFiles(osc *extensionsv1alpha1.OperatingSystemConfig) bool {
-	paths := []string{"/etc/resolv.conf", "/etc/systemd/resolved.conf.d/dns.conf", "/etc/systemd/timesyncd.conf"}
-	return slices.ContainsFunc(osc.Status.ExtensionFiles, func(file extensionsv1alpha1.File) bool { return slices.Contains(paths, file.Path) })
-}
-
-// poolMirrors reads the pool's own mirrors from the Shoot. In the OperatingSystemConfig they could not be told from
+// poolMirrors reads the pool's own mirrors from the Shoot. In the OperatingSystemConfig they could not be distinguished from
 // those that an earlier mutation left.
 func poolMirrors(object *gardencorev1beta1.Shoot, poolName string) ([]metalv1alpha1.RegistryMirror, error) {
 	for i, pool := range object.Spec.Provider.Workers {
@@ -107,25 +93,18 @@ func addMirrors(mirrors, more []metalv1alpha1.RegistryMirror) []metalv1alpha1.Re
 }
 
 // setIsolation keeps the providerConfig's other fields, which a newer OS extension may read.
-func setIsolation(config *runtime.RawExtension, isolation *metalv1alpha1.NetworkIsolation) ([]jsonpatch.Operation, error) {
+func setIsolation(spec *extensionsv1alpha1.OperatingSystemConfigSpec, isolation *metalv1alpha1.NetworkIsolation) error {
 	ours, err := json.Marshal(metalv1alpha1.ImageProviderConfig{TypeMeta: metalv1alpha1.TypeMeta("ImageProviderConfig"), NetworkIsolation: isolation})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	before := []byte("{}")
-	if config != nil && len(config.Raw) > 0 {
-		before = config.Raw
+	if spec.ProviderConfig == nil {
+		spec.ProviderConfig = &runtime.RawExtension{Raw: []byte("{}")}
 	}
 	var fields map[string]json.RawMessage
-	if err := errors.Join(json.Unmarshal(before, &fields), json.Unmarshal(ours, &fields)); err != nil {
-		return nil, fmt.Errorf("spec.providerConfig: %w", err)
+	if err := errors.Join(json.Unmarshal(spec.ProviderConfig.Raw, &fields), json.Unmarshal(ours, &fields)); err != nil {
+		return fmt.Errorf("spec.providerConfig: %w", err)
 	}
-	merged, err := json.Marshal(fields)
-	if err != nil {
-		return nil, err
-	}
-	if differences, err := jsonpatch.CreatePatch(before, merged); len(differences) == 0 {
-		return nil, err
-	}
-	return []jsonpatch.Operation{jsonpatch.NewOperation("add", "/spec/providerConfig", fields)}, nil
+	spec.ProviderConfig.Raw, err = json.Marshal(fields)
+	return err
 }

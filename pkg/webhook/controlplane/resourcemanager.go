@@ -57,8 +57,7 @@ func addTargetNamespaces(text string) (string, error) {
 		return text, err
 	}
 
-	// Older releases of gardener-extension-audit count on "audit".
-	missing := slices.DeleteFunc([]string{firewallv2.FirewallShootNamespace, metallb.Namespace, csilvm.Namespace, "audit"}, func(namespace string) bool {
+	missing := slices.DeleteFunc([]string{firewallv2.FirewallShootNamespace, metallb.Namespace, csilvm.Namespace, legacyAuditNamespace}, func(namespace string) bool {
 		return slices.Contains(namespaces, namespace)
 	})
 	if len(missing) == 0 {

@@ -26,9 +26,7 @@ import (
 // WebhookName is the name by which operators disable the webhook.
 const WebhookName = controlplane.SeedProviderWebhookName
 
-const (
-	defaultCapacity = "16Gi"
-)
+const defaultCapacity = "16Gi"
 
 // Options configure the webhook.
 type Options struct {
@@ -90,8 +88,8 @@ func (e *ensurer) ensureStorage(spec *druidcorev1alpha1.EtcdSpec, old *druidcore
 	}
 }
 
-// ensureEviction also lifts etcd-druid's protection, which would forbid deleting the claim. It restores the protection
-// only together with our own annotation, since an operator may lift it by hand.
+// ensureEviction also lifts etcd-druid's protection, which would forbid deleting the claim. It restores the protection only
+// where it removes its own annotation, since an operator may have lifted it by hand.
 func (e *ensurer) ensureEviction(etcd, old *druidcorev1alpha1.Etcd) {
 	if e.config.IsEvictionAllowed {
 		etcd.Spec.Annotations = extensionswebhook.EnsureAnnotationOrLabel(etcd.Spec.Annotations, protection.AnnotationEvictionAllowed, "true")

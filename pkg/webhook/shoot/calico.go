@@ -27,7 +27,7 @@ func New(mgr manager.Manager) (*extensionswebhook.Webhook, error) {
 		Types:          []extensionswebhook.Type{{Obj: &appsv1.DaemonSet{}}},
 		Mutator:        calicoMutator{},
 		ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"k8s-app": calicoNode}},
-		// A write that passed unchanged would roll out a data plane without uplinks. A refused one is retried.
+		// If a write passed without the webhook, it would roll out a data plane without uplinks. A refused write is retried.
 		FailurePolicy: new(admissionregistrationv1.Fail),
 	})
 }
