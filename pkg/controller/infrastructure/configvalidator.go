@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
@@ -151,9 +152,7 @@ func (c *check) firewallImage(ctx context.Context) error {
 }
 
 func (c *check) firewallNetworks(ctx context.Context) error {
-	if len(c.shoot.Firewall.Networks) == 0 {
-		c.problems = append(c.problems, field.Required(firewallPath().Child("networks"), "nodes reach their API server through these networks"))
-	}
+	c.problems = append(c.problems, validation.CheckFirewallNetworks(firewallPath(), c.shoot.Firewall)...)
 	for i, id := range c.shoot.Firewall.Networks {
 		path := firewallPath().Child("networks").Index(i)
 		var network metal.Network
@@ -190,14 +189,7 @@ func (c *check) isNodeNetwork(network metal.Network) bool {
 }
 
 func (c *check) egressIPs(ctx context.Context) error {
-	for i, rule := range c.shoot.Firewall.EgressRules {
-		if !slices.Contains(c.shoot.Firewall.Networks, rule.NetworkID) {
-			c.problems = append(c.problems, field.NotSupported(firewallPath().Child("egressRules").Index(i).Child("networkID"), rule.NetworkID, c.shoot.Firewall.Networks))
-		}
-	}
-	wanted, malformed := wantedEgressIPs(c.shoot)
-	c.problems = append(c.problems, malformed...)
-	for _, egress := range wanted {
+	for _, egress := range wantedEgressIPs(c.shoot) {
 		_, problem, err := egress.read(ctx, c.api, c.shoot.Owner)
 		if err != nil {
 			return err

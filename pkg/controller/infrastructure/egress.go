@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
@@ -26,22 +27,17 @@ type egressIP struct {
 	path      *field.Path
 }
 
-func wantedEgressIPs(s *shoot.Shoot) ([]egressIP, field.ErrorList) {
-	var (
-		wanted []egressIP
-		errs   field.ErrorList
-	)
+// wantedEgressIPs skips the malformed addresses, which validation.CheckFirewallNetworks reports.
+func wantedEgressIPs(s *shoot.Shoot) (wanted []egressIP) {
 	for i, rule := range s.Firewall.EgressRules {
 		for j, text := range rule.IPs {
-			path := firewallPath().Child("egressRules").Index(i).Child("ips").Index(j)
-			if address, err := netip.ParseAddr(text); err != nil {
-				errs = append(errs, field.Invalid(path, text, "must be an IP address"))
-			} else {
+			if address, err := netip.ParseAddr(text); err == nil {
+				path := firewallPath().Child("egressRules").Index(i).Child("ips").Index(j)
 				wanted = append(wanted, egressIP{address: address, networkID: rule.NetworkID, path: path})
 			}
 		}
 	}
-	return wanted, errs
+	return wanted
 }
 
 // read returns the IP if the owner has claimed it or may do so.
@@ -68,10 +64,11 @@ func (e egressIP) read(ctx context.Context, api *metal.Client, owner metal.Owner
 
 // reconcileEgressIPs claims the wanted IPs and gives up the claim on others. It frees none.
 func (o *operation) reconcileEgressIPs(ctx context.Context) error {
-	wanted, errs := wantedEgressIPs(o.shoot)
-	if len(errs) > 0 {
+	// A mistyped address must not give up the claim on the address that was meant.
+	if errs := validation.CheckFirewallNetworks(firewallPath(), o.shoot.Firewall); len(errs) > 0 {
 		return errorcode.Configurationf("%w", errs.ToAggregate())
 	}
+	wanted := wantedEgressIPs(o.shoot)
 	claimed, err := o.api.EgressIPs(ctx, o.shoot.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the claimed egress IPs: %w", err)
