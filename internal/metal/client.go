@@ -79,6 +79,8 @@ func (c *Connector) Connect(endpoint string, secretData map[string][]byte) (*Cli
 func (c *Connector) ConnectWith(endpoint string, credentials Credentials) (*Client, error) {
 	address, ok := httpurl.Parse(strings.TrimSpace(endpoint))
 	if !ok {
+		// The part before an @ may be a password.
+		endpoint = endpoint[strings.LastIndex(endpoint, "@")+1:]
 		return nil, errorcode.Configurationf("the metal-api endpoint %q must have the form http(s)://host[:port][/base-path]", endpoint)
 	}
 

@@ -168,6 +168,11 @@ var _ = Describe("The client", func() {
 		Entry("no scheme", "example.com/metal", fixture.Credentials(), "must have the form"),
 	)
 
+	It("does not quote a malformed endpoint that may hold a password", func() {
+		Expect(metal.NewConnector(time.Second).Connect("user:s3cret@example.com/metal", fixture.Credentials())).Error().To(
+			And(fixture.BeAConfigurationProblem("must have the form"), Not(MatchError(ContainSubstring("s3cret")))))
+	})
+
 	It("shares its connections among the clients of a connector", func(ctx SpecContext) {
 		var connections atomic.Int32
 		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
