@@ -3,6 +3,7 @@ package infrastructure_test
 import (
 	"context"
 	"net/http"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
@@ -110,5 +111,26 @@ var _ = Describe("The validation of an Infrastructure", func() {
 		Expect(s.reconcile(ctx)).To(fixture.FailWith(gardencorev1beta1.ErrorRetryableInfraDependencies, "HTTP 502"))
 		Expect(s.infrastructure(ctx).Status.LastError.Codes).To(ConsistOf(gardencorev1beta1.ErrorRetryableInfraDependencies))
 		Expect(s.reconcile(ctx)).To(Succeed())
+	})
+
+	It("does not wait for a metal-api that hangs while another shoot's call waits already", func(ctx SpecContext) {
+		sim.Inject(metalsim.Fault{Effect: metalsim.Hang()})
+		call := func(ctx context.Context, namespace, projectID string) error {
+			api, err := connector.For(namespace).Connect(sim.URL(), fixture.Credentials())
+			if err != nil {
+				return err
+			}
+			return api.CheckProject(ctx, projectID)
+		}
+		for _, namespace := range []string{"other", s.namespace} {
+			short, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
+			Expect(call(short, namespace, project)).To(MatchError(context.DeadlineExceeded))
+			cancel()
+		}
+		// The call ends with the spec's context.
+		go func() { _ = call(ctx, "other", "waiting") }()
+		Eventually(ctx, sim.Calls).WithTimeout(time.Minute).Should(ContainElement(HaveField("ID", "waiting")))
+
+		Expect(s.reconcile(ctx)).To(fixture.FailWith(gardencorev1beta1.ErrorRetryableInfraDependencies, "not asked"))
 	})
 })
