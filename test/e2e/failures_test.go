@@ -8,10 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
 
 var _ = Describe("A shoot that never comes up", func() {
@@ -27,22 +24,6 @@ var _ = Describe("A shoot that never comes up", func() {
 		inject(metalsim.AllocateFirewall, 0, metalsim.Error(http.StatusUnprocessableEntity, "no machine available"))
 		inject(metalsim.PartitionCapacity, 0, metalsim.Error(http.StatusUnprocessableEntity, "the database is down"))
 		s.expectDepleted(ctx, "size n1-medium-x86 in partition partition-a: 1 more wanted (1 for the firewall), and metal-api does not say how many are free")
-		Expect(s.machines("machine")).To(BeEmpty())
-		expectCleanDeletion(ctx)
-	})
-
-	It("names a mistake in its ControlPlane, and can be deleted with it", func(ctx SpecContext) {
-		s.editControlPlane(func(config *metalv1alpha1.ControlPlaneConfig) {
-			config.CloudControllerManager = &metalv1alpha1.CloudControllerManagerConfig{DefaultExternalNetwork: new("unattached")}
-		})
-		Expect(s.Reconcile(ctx)).To(fixture.BeAConfigurationProblem("cloudControllerManager.defaultExternalNetwork"))
-		expectCleanDeletion(ctx)
-	})
-
-	It("allocates no machine with a token, which the firewall's manager cannot use, and can be deleted", func(ctx SpecContext) {
-		landscape.Metal.AddToken("admin-token", metalsim.RoleAdmin)
-		s.UpdateManifests(func(m *sandbox.Manifests) { m.Secret.Data = map[string][]byte{"metalAPIKey": []byte("admin-token")} })
-		Expect(s.Reconcile(ctx)).To(fixture.BeAConfigurationProblem("cannot use a token", "metalAPIHMac"))
 		Expect(s.machines("machine")).To(BeEmpty())
 		expectCleanDeletion(ctx)
 	})

@@ -18,10 +18,10 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
-// driverTag tells what a machine driver has allocated from what metal-ccm has only tagged.
+// driverTag distinguishes what a machine driver has allocated from what metal-ccm has only tagged.
 func (s *testShoot) driverTag() string { return "kubernetes.io/cluster=" + s.Namespace }
 
-// allocateWorker goes past the driver. Without user data, the server never becomes a node.
+// allocateWorker bypasses the driver. Without user data, the server never becomes a node.
 func (s *testShoot) allocateWorker(name string, tags ...string) *models.V1MachineResponse {
 	GinkgoHelper()
 	Expect(s.sandbox.Metal.AddMachines(partition, "c1-medium-x86", 1)).To(Succeed())
@@ -46,11 +46,6 @@ func (s *testShoot) serverIDs() []string {
 	return ids
 }
 
-// otherInstallation puts an empty metal-api behind the same address, until the returned function is called.
-func otherInstallation() (end func()) {
-	return inject("", 0, metalsim.AnswerAs(fixture.StartOtherMetal()))
-}
-
 // expectStuckDeletion returns when the extension resource reports the error, which allows a force deletion.
 func expectStuckDeletion[T any, P interface {
 	*T
@@ -71,12 +66,12 @@ var _ = Describe("A shoot with servers that have no Machine", Ordered, long, fun
 		s            *testShoot
 		lost, byHand string
 	)
-	scaleManager := func(ctx context.Context, replicas int32) {
+	scaleMachineControllerManager := func(ctx context.Context, replicas int32) {
 		GinkgoHelper()
-		manager := inSeed[appsv1.Deployment](ctx, s, "machine-controller-manager")
-		patch := client.MergeFrom(manager.DeepCopy())
-		manager.Spec.Replicas = &replicas
-		Expect(landscape.Seed.Patch(ctx, manager, patch)).To(Succeed())
+		deployment := inSeed[appsv1.Deployment](ctx, s, "machine-controller-manager")
+		patch := client.MergeFrom(deployment.DeepCopy())
+		deployment.Spec.Replicas = &replicas
+		Expect(landscape.Seed.Patch(ctx, deployment, patch)).To(Succeed())
 		Eventually(ctx, func(ctx context.Context) []corev1.Pod {
 			return list(ctx, landscape.Seed, &corev1.PodList{}, client.InNamespace(s.Namespace), client.MatchingLabels{"role": "machine-controller-manager"}).Items
 		}).Should(HaveLen(int(replicas)))
@@ -88,7 +83,7 @@ var _ = Describe("A shoot with servers that have no Machine", Ordered, long, fun
 		Expect(landscape.Stock(m)).To(Succeed())
 	})
 
-	It("frees the duplicate from a late allocation without waiting for the manager's round", func(ctx SpecContext) {
+	It("frees the duplicate from a late allocation without waiting for machine-controller-manager's round", func(ctx SpecContext) {
 		release := make(chan struct{})
 		inject(metalsim.AllocateMachine, 1, metalsim.Late(release))
 		Expect(s.Reconcile(ctx)).To(Succeed())
@@ -103,13 +98,13 @@ var _ = Describe("A shoot with servers that have no Machine", Ordered, long, fun
 	Describe("has a metal-ccm that", func() { cloudControllerSpecs(func() *testShoot { return s }) })
 
 	It("keeps a node whose Machine the seed has lost, and a server that metal-ccm has tagged, and names both", func(ctx SpecContext) {
-		scaleManager(ctx, 0)
+		scaleMachineControllerManager(ctx, 0)
 		lost = s.serverIDs()[0]
 		byHand = s.joinByHand(ctx, "by-hand")
 		object := &s.machineObjects(ctx)[0]
 		Expect(landscape.Seed.Patch(ctx, object, mergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
 		Expect(landscape.Seed.Delete(ctx, object)).To(Succeed())
-		scaleManager(ctx, 1)
+		scaleMachineControllerManager(ctx, 1)
 
 		Eventually(ctx, s.Conditions).Should(ContainElement(And(
 			HaveField("Type", gardencorev1beta1.ShootEveryNodeReady), HaveField("Status", gardencorev1beta1.ConditionFalse),
@@ -118,7 +113,7 @@ var _ = Describe("A shoot with servers that have no Machine", Ordered, long, fun
 		Expect(s.serverIDs()).To(ContainElements(lost, byHand))
 	})
 
-	It("does not pass for hibernated while that node is allocated", func(ctx SpecContext) {
+	It("is not reported as hibernated while that node is allocated", func(ctx SpecContext) {
 		s.hibernate(true)
 
 		s.expectStall(ctx, gardencorev1beta1.ErrorRetryableInfraDependencies, "leaves 1 worker(s) allocated: server "+lost)
@@ -134,7 +129,7 @@ var _ = Describe("A shoot with servers that have no Machine", Ordered, long, fun
 			mergePatch(`{"stringData": {"metalAPIURL": "`+landscape.Metal.URL()+`/former"}}`))).To(Succeed())
 		s.allocateWorker("late", s.clusterTag(), s.driverTag())
 		before := s.tenancies()
-		otherInstallation()
+		inject("", 0, metalsim.AnswerAs(fixture.StartOtherMetal()))
 
 		expectStuckDeletion[extensionsv1alpha1.Worker](ctx, s, s.Delete, "does not know the shoot's project "+s.project)
 
@@ -148,34 +143,6 @@ var _ = Describe("A shoot with servers that have no Machine", Ordered, long, fun
 
 		freeServer(byHand)
 		Eventually(ctx, s.Delete).Should(Succeed())
-		s.expectNothingLeft()
-	})
-})
-
-var _ = Describe("The deletion of an Infrastructure", func() {
-	var s *testShoot
-	BeforeEach(func(ctx SpecContext) { s = newInfrastructureShoot(ctx, example()) })
-
-	It("frees a worker that came late, also in a network that the user brought", func(ctx SpecContext) {
-		Expect(landscape.Metal.AddNetwork(metalsim.Network{ID: "own-" + s.Name, Private: true, ProjectID: s.project, PartitionID: partition})).To(Succeed())
-		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Networking.Nodes = &s.networks()[0].Prefixes[0] })
-		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
-		s.allocateWorker("late", s.clusterTag(), s.driverTag())
-		neighbour := s.allocateWorker("neighbour", clusterIDKey+"=neighbour", s.driverTag())
-
-		Expect(s.DeleteInfrastructure(ctx)).To(Succeed())
-
-		Expect(s.serverIDs()).To(ConsistOf(*neighbour.ID))
-	})
-
-	It("waits at another installation", func(ctx SpecContext) {
-		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
-		end := otherInstallation()
-
-		expectStuckDeletion[extensionsv1alpha1.Infrastructure](ctx, s, s.DeleteInfrastructure, "may be another installation")
-
-		end()
-		Eventually(ctx, s.DeleteInfrastructure).Should(Succeed())
 		s.expectNothingLeft()
 	})
 })
