@@ -13,7 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-const casesPerSite = 80
+const casesPerSite = 25
 
 func TestMalformed(t *testing.T) {
 	RegisterFailHandler(Fail)

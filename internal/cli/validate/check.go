@@ -27,7 +27,7 @@ func (i *index) check(o *object, options Options) (ours bool) {
 		if ours = o.isOfOurType(typed.Spec.Type); ours {
 			o.checkType(field.NewPath("spec", "type"), &typed.Spec.Type)
 			o.report.Merge(validation.CheckCloudProfile(typed, nil))
-			o.addGardenerErrors(profileValidation(typed))
+			o.addProfileErrors(typed.Spec.Kubernetes, typed.Spec.MachineImages, profileValidation(typed))
 		}
 	case *gardencorev1beta1.NamespacedCloudProfile:
 		ours = i.checkNamespacedCloudProfile(o, typed)
@@ -80,7 +80,7 @@ func (i *index) checkNamespacedCloudProfile(o *object, profile *gardencorev1beta
 		o.report.Warn(field.NewPath("spec", "parent"), notCheckedAgainstIt(err.Error()))
 	}
 	o.report.Merge(validation.CheckNamespacedCloudProfile(profile, nil, parent))
-	o.addGardenerErrors(namespacedProfileValidation(profile))
+	o.addProfileErrors(ptr.Deref(profile.Spec.Kubernetes, gardencorev1beta1.KubernetesSettings{}), profile.Spec.MachineImages, namespacedProfileValidation(profile))
 	return true
 }
 

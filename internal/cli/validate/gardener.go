@@ -57,6 +57,21 @@ func (o *object) addGardenerErrors(verdict func() field.ErrorList) {
 	o.report.Add(slices.DeleteFunc(errs, func(err *field.Error) bool { return known[err.Field] })...)
 }
 
+// maxVersions limits a profile for Gardener's validation, which compares each version with every other.
+const maxVersions = 1000
+
+func (o *object) addProfileErrors(kubernetes gardencorev1beta1.KubernetesSettings, images []gardencorev1beta1.MachineImage, verdict func() field.ErrorList) {
+	count := len(kubernetes.Versions)
+	for _, image := range images {
+		count += len(image.Versions)
+	}
+	if count > maxVersions {
+		o.report.Warn(field.NewPath("spec"), fmt.Sprintf("has more than %d versions, so Gardener's own checks were left out", maxVersions))
+		return
+	}
+	o.addGardenerErrors(verdict)
+}
+
 // guard turns a panic into an error. Some of Gardener's code panics on input that it expects to be valid, and a garden
 // then refuses the request.
 func guard(run func()) (err error) {

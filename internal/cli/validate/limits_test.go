@@ -37,6 +37,12 @@ var _ = Describe("The limits", func() {
 		Expect(result.Skipped).To(Equal(1))
 	})
 
+	It("keep a profile with very many versions from Gardener's validation, and say so", func() {
+		result := check(profile.With("/spec/kubernetes/versions = " + list("{version: 1.34.3, classification: supported}", 1001)))
+		Expect(result.Findings).To(BeEmpty())
+		Expect(result.Warnings).To(ConsistOf(HaveField("Message", HavePrefix("has more than 1000 versions"))))
+	})
+
 	It("hold for all files together", func() {
 		dir := GinkgoT().TempDir()
 		for i := range 3 {

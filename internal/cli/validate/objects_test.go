@@ -11,7 +11,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
-// The rules that a garden has too are in the table of the admission suite, which runs them through both.
+// The rules that validate shares with admission are tested in internal/admission/validation.
 var _ = Describe("Without a garden", func() {
 	It("checks a Shoot without its profile as far as possible, and says so", func() {
 		sparse := shoot.With(fixture.Firewall+"/image", fixture.Firewall+"/size", fixture.Pool+"/machine/image", "/spec/networking", "/metadata/namespace", `/spec/kubernetes/version = "1.34"`)
@@ -92,6 +92,11 @@ var _ = Describe("Without a garden", func() {
 
 	It("names a pull policy in the wrong case", func() {
 		Expect(check(config.With("/imagePullPolicy = always")).Findings).To(ConsistOf(And(HaveField("Field", "imagePullPolicy"), HaveField("Message", ContainSubstring(`"Always"`)))))
+	})
+
+	It("names the type of a network or an extension in the wrong case", func() {
+		Expect(fields(check(profile, shoot.With("/spec/networking/type = Calico", "/spec/extensions = [{type: Metal-Audit}]")).Findings)).To(
+			ConsistOf("spec.networking.type", "spec.extensions[0].type"))
 	})
 
 	DescribeTable("names metadata that a garden would refuse:", func(edit, field string) {

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
@@ -46,6 +47,7 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 	}
 	defaulting.LikeGardener(shoot, spec)
 	o.checkNameLength(shoot)
+	o.checkCaseOfTypes(shoot)
 	defaulting.StampFirewallUpdate(shoot, stored, time.Now())
 	// For an exported Shoot, it is too late to act on the warnings.
 	if warnings := options.Defaults.Apply(shoot, stored, profile); shoot.CreationTimestamp.IsZero() {
@@ -61,6 +63,21 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 		o.addGardenerErrors(shootUpdateValidation(shoot, stored))
 	}
 	return true
+}
+
+// checkCaseOfTypes names a type in the wrong case. No rule would recognize it, and a garden has no extension for it.
+func (o *object) checkCaseOfTypes(shoot *gardencorev1beta1.Shoot) {
+	check := func(path *field.Path, given string, known ...string) {
+		if meant := strings.ToLower(given); meant != given && slices.Contains(known, meant) {
+			o.report.Add(field.NotSupported(path, given, []string{meant}))
+		}
+	}
+	if networking := shoot.Spec.Networking; networking != nil {
+		check(field.NewPath("spec", "networking", "type"), ptr.Deref(networking.Type, ""), "calico", "cilium")
+	}
+	for i, extension := range shoot.Spec.Extensions {
+		check(field.NewPath("spec", "extensions").Index(i).Child("type"), extension.Type, metalv1alpha1.AuditExtensionType, metalv1alpha1.EnvironmentsExtensionType)
+	}
 }
 
 // hasVersion holds for all that a garden stores, and Gardener's rules for edits rely on it.
