@@ -3,7 +3,6 @@ package crds
 
 import (
 	"embed"
-	"encoding/json"
 	"io/fs"
 	"slices"
 	"sync"
@@ -11,7 +10,6 @@ import (
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 )
 
@@ -28,36 +26,24 @@ func Seed() []string {
 	return manifests("firewall.metal-stack.io_*", "storage.metal-stack.io_duros")
 }
 
-// The shoots' CRDs are decoded once. All callers share them, so one that needs a change takes a copy.
+// The shoots' CRDs are decoded once. All callers share them, so a caller must copy a CRD before it changes it.
 var (
-	// ShootFirewall returns those through which a shoot's owner sees and configures the firewall.
+	// ShootFirewall returns the CRDs through which a shoot's owner sees and configures the firewall.
 	ShootFirewall = shared(func() []*apiextensionsv1.CustomResourceDefinition {
 		return decode(manifests("firewall.metal-stack.io_firewallmonitors", "metal-stack.io_clusterwidenetworkpolicies"))
 	})
-	// MetalLB returns MetalLB's.
+	// MetalLB returns MetalLB's CRDs.
 	MetalLB = shared(func() []*apiextensionsv1.CustomResourceDefinition { return decode(manifests("metallb.io_*")) })
-	// Snapshots returns those for volume snapshots.
+	// Snapshots returns the CRDs for volume snapshots.
 	Snapshots = shared(snapshots)
 )
-
-// documents holds the JSON of each shared CRD by its address, which no copy has.
-var documents sync.Map
-
-// JSON returns the ready-made JSON of a shared CRD, and nil for any other object.
-func JSON(object runtime.Object) []byte {
-	stored, _ := documents.Load(object)
-	document, _ := stored.([]byte)
-	return document
-}
 
 func shared(load func() []*apiextensionsv1.CustomResourceDefinition) func() []*apiextensionsv1.CustomResourceDefinition {
 	once := sync.OnceValue(func() []*apiextensionsv1.CustomResourceDefinition {
 		crds := load()
 		for _, crd := range crds {
+			// With its kind set, a CRD can be serialized without a write to it.
 			crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-			document, err := json.Marshal(crd)
-			utilruntime.Must(err)
-			documents.Store(crd, document)
 		}
 		return crds
 	})
@@ -69,10 +55,7 @@ func snapshots() []*apiextensionsv1.CustomResourceDefinition {
 	for _, crd := range crds {
 		// The API server accepts a group under k8s.io only with a pointer to its review.
 		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, apiextensionsv1.KubeAPIApprovedAnnotation, "https://github.com/kubernetes-csi/external-snapshotter/pull/814")
-		// It also refuses to drop a version that an old shoot has once stored.
-		retired := crd.Spec.Versions[0].DeepCopy()
-		retired.Name, retired.Served, retired.Storage = "v1beta1", false, false
-		crd.Spec.Versions = append(crd.Spec.Versions, *retired)
+		keepV1beta1(crd)
 	}
 	return crds
 }

@@ -1,5 +1,5 @@
-// Package managed writes the content of a ManagedResource. Gardener's registry takes each object through YAML three
-// times; JSON is YAML too, and serves the resource manager as well.
+// Package managed writes the content of a ManagedResource, as JSON with a fast compression. Gardener's registry needs
+// about four times the CPU for that: see BenchmarkSerialization in package controlplane.
 package managed
 
 import (
@@ -15,11 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
-
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
 )
 
-// compressionLevel is a fast one. A change of it rewrites every shoot's ManagedResources once.
+// compressionLevel favours speed. A change of it rewrites every shoot's ManagedResources once.
 const compressionLevel = 1
 
 // Data returns the data of a ManagedResource's secret.
@@ -52,19 +50,19 @@ func Encode(scheme *runtime.Scheme, objects []client.Object) ([]byte, error) {
 }
 
 func serialize(scheme *runtime.Scheme, object client.Object) ([]byte, error) {
-	if document := crds.JSON(object); document != nil {
-		return document, nil
-	}
 	kind, err := apiutil.GVKForObject(object, scheme)
 	if err != nil {
 		return nil, err
 	}
-	object.GetObjectKind().SetGroupVersionKind(kind)
+	// The CRDs are shared between goroutines, and have their kind already.
+	if object.GetObjectKind().GroupVersionKind() != kind {
+		object.GetObjectKind().SetGroupVersionKind(kind)
+	}
 	document, err := json.Marshal(object)
 	return escapeForYAML(document), err
 }
 
-// escapeForYAML escapes what JSON may hold raw and YAML may not. The resource manager deletes an object that it cannot parse.
+// escapeForYAML escapes what JSON may hold unescaped and YAML may not. The resource manager deletes an object that it cannot parse.
 func escapeForYAML(document []byte) (escaped []byte) {
 	for {
 		i := bytes.IndexFunc(document, func(r rune) bool { return (r >= 0x7f && r <= 0x9f) || r == 0xfeff || r == 0xfffe || r == 0xffff })

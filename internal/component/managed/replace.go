@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Replace lets write create or update a ManagedResource that holds keys. It deletes the secret with the former content,
-// which would otherwise wait for hours to be collected, and returns the name of the secret if that is new.
+// Replace calls write, which creates or updates a ManagedResource that holds private keys. It then deletes the secret with
+// the former content, which would otherwise wait for hours to be collected. It returns the secret's name if that is new.
 func Replace(ctx context.Context, seed client.Client, key client.ObjectKey, write func() error) (newContent string, err error) {
 	before, after := &resourcesv1alpha1.ManagedResource{}, &resourcesv1alpha1.ManagedResource{}
 	if err := seed.Get(ctx, key, before); client.IgnoreNotFound(err) != nil {
