@@ -8,8 +8,8 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// DecodeStored fills into from an embedded object, and leaves it empty if there is none. Unknown fields are passed
-// over: stored objects still carry retired ones.
+// DecodeStored fills into from an embedded object, and leaves it empty if there is none. It ignores unknown fields,
+// because stored objects still carry fields that were removed from the API.
 func DecodeStored(raw *runtime.RawExtension, into runtime.Object) error {
 	if raw == nil || len(raw.Raw) == 0 {
 		return nil

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// ExtensionIndex returns the place of an extension that is turned on in spec.extensions, or -1.
+// ExtensionIndex returns the index of an extension that is turned on in spec.extensions, or -1.
 func ExtensionIndex(object *gardencorev1beta1.Shoot, extensionType string) int {
 	return slices.IndexFunc(object.Spec.Extensions, func(extension gardencorev1beta1.Extension) bool {
 		return extension.Type == extensionType && !ptr.Deref(extension.Disabled, false)
@@ -25,7 +25,8 @@ func HasExtension(object *gardencorev1beta1.Shoot, extensionType string) bool {
 	return ExtensionIndex(object, extensionType) >= 0
 }
 
-// GetsExtension also asks the shoot's namespace, since the operator may have turned the extension on for all shoots.
+// GetsExtension reports whether the shoot has an extension. It also reads the namespace's labels,
+// since the operator may have turned the extension on for all shoots.
 func GetsExtension(ctx context.Context, seed client.Reader, cluster *extensionscontroller.Cluster, extensionType string) (bool, error) {
 	if HasExtension(cluster.Shoot, extensionType) {
 		return true, nil

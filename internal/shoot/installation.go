@@ -21,16 +21,16 @@ func findInstallation(profile *gardencorev1beta1.CloudProfile, partitionID strin
 		return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf(
 			"%s.partitionID: no entry of metalControlPlanes in CloudProfile %s holds partition %q", InfrastructureConfigPath, profile.Name, partitionID)
 	}
-	if rival, found := RivalControlPlane(config, partitionID); found {
+	if other, found := ConflictingControlPlane(config, partitionID); found {
 		return metalv1alpha1.MetalControlPlane{}, errorcode.Configurationf(
-			"CloudProfile %s: metalControlPlanes %q and %q both hold partition %q, with different endpoints", profile.Name, holders[0], rival, partitionID)
+			"CloudProfile %s: metalControlPlanes %q and %q both hold partition %q, with different endpoints", profile.Name, holders[0], other, partitionID)
 	}
 	return config.MetalControlPlanes[holders[0]], nil
 }
 
-// RivalControlPlane finds a holder of a partition with another endpoint than the first. Neither can then be used: the wrong
-// metal-api would report the shoot's resources as gone.
-func RivalControlPlane(config metalv1alpha1.CloudProfileConfig, partitionID string) (name string, found bool) {
+// ConflictingControlPlane finds a second metal control plane that lists a partition, with another endpoint than the first.
+// Neither can then be used: the wrong metal-api would report the shoot's resources as gone.
+func ConflictingControlPlane(config metalv1alpha1.CloudProfileConfig, partitionID string) (name string, found bool) {
 	holders := ControlPlanesOf(config, partitionID)
 	for _, holder := range holders {
 		if config.MetalControlPlanes[holder].Endpoint != config.MetalControlPlanes[holders[0]].Endpoint {

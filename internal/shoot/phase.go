@@ -5,7 +5,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 )
 
-// Phase is where a shoot stands with hibernation, and whether it is on its way out of the seed.
+// Phase is where a shoot stands with hibernation, and whether it is being deleted or migrated.
 //
 //	spec.hibernation.enabled  status.hibernated  WantsHibernation  IsHibernated  IsHibernatedOrWaking
 //	false                     false              no                no            no     running

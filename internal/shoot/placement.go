@@ -28,7 +28,7 @@ func (s *Shoot) RecordPlacement(infrastructure *extensionsv1alpha1.Infrastructur
 	metav1.SetMetaDataAnnotation(&infrastructure.ObjectMeta, annotationPartition, s.Owner.PartitionID)
 }
 
-// CheckPlacement fails if the shoot has been edited to lie elsewhere than recorded.
+// CheckPlacement fails if the shoot has been edited to another project or partition than the recorded one.
 func (s *Shoot) CheckPlacement(infrastructure *extensionsv1alpha1.Infrastructure) error {
 	if project, partition, recorded := RecordedPlacement(infrastructure); recorded && (project != s.Owner.ProjectID || partition != s.Owner.PartitionID) {
 		return errorcode.Configurationf("%s: projectID and partitionID cannot change; set them back to %q and %q", InfrastructureConfigPath, project, partition)
@@ -42,8 +42,8 @@ func MayHoldResources(infrastructure *extensionsv1alpha1.Infrastructure) bool {
 	return recorded || infrastructure.Status.NodesCIDR != nil
 }
 
-// AsAllocated returns the shoot for its deletion, during which it can no longer be edited. It is nil if its
-// configuration never let anything be allocated.
+// AsAllocated resolves a shoot for its deletion, in the project and partition of its resources. The Shoot can no longer
+// be corrected then. It returns nil if the configuration never let anything be allocated.
 func AsAllocated(cluster *extensionscontroller.Cluster, infrastructure *extensionsv1alpha1.Infrastructure) (*Shoot, error) {
 	if project, partition, recorded := RecordedPlacement(infrastructure); recorded {
 		return At(cluster, project, partition)

@@ -29,7 +29,7 @@ func (s *Shoot) Connect(ctx context.Context, seed client.Reader, connector *meta
 	return connector.For(s.Namespace).Connect(s.Installation.Endpoint, secret.Data)
 }
 
-// GivenNodeCIDR returns spec.networking.nodes, which is not valid while that is unset. Gardener copies our own
+// GivenNodeCIDR returns spec.networking.nodes, or the zero prefix if that is unset. Gardener copies our own
 // allocation there, so a value does not show that the user brought the network.
 func (s *Shoot) GivenNodeCIDR() (netip.Prefix, error) {
 	nodes := ptr.Deref(s.Networking.Nodes, "")
@@ -44,7 +44,7 @@ func (s *Shoot) GivenNodeCIDR() (netip.Prefix, error) {
 }
 
 // NodeCIDR returns the node CIDR from the Shoot, else from the Infrastructure's status. It fails for a shoot that has
-// been edited away from where that network is.
+// been edited to another project or partition than that network's.
 func (s *Shoot) NodeCIDR(ctx context.Context, seed client.Reader) (netip.Prefix, error) {
 	infrastructure := &extensionsv1alpha1.Infrastructure{}
 	if err := seed.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: s.Name}, infrastructure); client.IgnoreNotFound(err) != nil {

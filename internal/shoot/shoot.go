@@ -60,7 +60,7 @@ func ForInfrastructure(cluster *extensionscontroller.Cluster, infrastructure *ex
 	return resolve(cluster, infrastructure.Spec.ProviderConfig, &runtime.RawExtension{})
 }
 
-// At resolves no more than where a shoot's resources are, whatever its configuration says now.
+// At resolves a shoot with only the given project and partition, and ignores its provider configurations.
 func At(cluster *extensionscontroller.Cluster, projectID, partitionID string) (*Shoot, error) {
 	placement, err := json.Marshal(metalv1alpha1.InfrastructureConfig{ProjectID: projectID, PartitionID: partitionID})
 	if err != nil {

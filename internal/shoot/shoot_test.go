@@ -75,7 +75,7 @@ var _ = Describe("A shoot", func() {
 		}))
 	})
 
-	It("is read as it is stored, with nulls and retired fields", func() {
+	It("is read as it is stored, with nulls and removed fields", func() {
 		provider.InfrastructureConfig = raw(`{"projectID": "p", "partitionID": "plain", "tenant": "t",
 			"firewall": {"rateLimits": null, "egressRules": null, "controllerVersion": "", "firewallHealthTimeout": null}}`)
 		provider.ControlPlaneConfig = raw(`{"iamconfig": {"issuer": "x"}, "cloudControllerManager": null, "networkAccessType": null}`)

@@ -18,6 +18,7 @@ import (
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/binary"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/checklist"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
@@ -95,7 +96,7 @@ func auditSpecs(shoot func() *testShoot) {
 	It("meets the checklist, reaches only public networks and the operator's, and reports", func(ctx SpecContext) {
 		objects := s.deployed(ctx, forwarderName)
 		forwarder := fixture.Named[*appsv1.Deployment](objects, forwarderName)
-		expectDeployment(forwarder, objects)
+		checklist.ExpectDeployment(forwarder, objects)
 		Expect(forwarder.Spec.Template.Labels).To(Equal(map[string]string{
 			"app": forwarderName, "gardener.cloud/role": "controlplane",
 			"networking.gardener.cloud/to-dns": "allowed", "networking.gardener.cloud/to-public-networks": "allowed",

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/binary"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/checklist"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -57,7 +58,7 @@ func bastionSpecs(shoot func() *testShoot) {
 		}
 		objects := s.deployed(ctx, first.objectName())
 		deployment := fixture.Named[*appsv1.Deployment](objects, first.objectName())
-		expectDeployment(deployment, objects)
+		checklist.ExpectDeployment(deployment, objects)
 		Expect(deployment.Spec.Template.Spec.Containers[0].Args).To(ContainElement("--node-network=" + s.networks()[0].Prefixes[0]))
 	})
 

@@ -106,12 +106,14 @@ func plannedManifests() *sandbox.Manifests {
 	return m
 }
 
+// Each edit here depends on how machine-controller-manager or firewall-controller-manager carries it out. Which edits
+// lead to which effect is tested in internal/admission/impact.
 var _ = Describe("A planned shoot", Ordered, long, func() {
 	type effects = map[string]impact.Effect
 	var s *testShoot
 	BeforeAll(func(ctx SpecContext) {
 		s = newShoot(ctx, landscape, plannedManifests())
-		for _, size := range []string{"c1-medium-x86", "c1-large-x86", "n1-medium-x86"} {
+		for _, size := range []string{"c1-medium-x86", "n1-medium-x86"} {
 			Expect(landscape.Metal.AddMachines(partition, size, 3)).To(Succeed())
 		}
 	})
@@ -154,8 +156,8 @@ var _ = Describe("A planned shoot", Ordered, long, func() {
 	})
 
 	DescribeTable("does as predicted for", apply,
-		Entry("an edit that concerns no server", effects{}, func(e edited) { e.Spec.Purpose = new(gardencorev1beta1.ShootPurposeProduction) }),
-		Entry("a label, a larger pool and a rate limit", effects{"rolling": impact.Live, "auto": impact.Live, theFirewall: impact.Live}, func(e edited) {
+		Entry("a purpose, a label, a larger pool and a rate limit", effects{"rolling": impact.Live, "auto": impact.Live, theFirewall: impact.Live}, func(e edited) {
+			e.Spec.Purpose = new(gardencorev1beta1.ShootPurposeProduction)
 			e.pools["rolling"].Labels = map[string]string{"example.com/team": "a"}
 			e.pools["auto"].Minimum, e.pools["auto"].Maximum = 2, 2
 			e.firewall.RateLimits = []metalv1alpha1.RateLimit{{NetworkID: internet, RateLimit: 100}}
@@ -185,8 +187,7 @@ var _ = Describe("A planned shoot", Ordered, long, func() {
 	})
 
 	DescribeTable("goes on as predicted for", apply,
-		Entry("another size, a surge in place, and an image for two firewalls", effects{"rolling": impact.Replace, "auto": impact.Replace, theFirewall: impact.Replace}, func(e edited) {
-			e.pools["rolling"].Machine.Type = "c1-large-x86"
+		Entry("a surge in place, and an image for two firewalls", effects{"auto": impact.Replace, theFirewall: impact.Replace}, func(e edited) {
 			e.pools["auto"].MaxSurge = new(intstr.FromInt32(1))
 			e.pools["auto"].Kubernetes = &gardencorev1beta1.WorkerKubernetes{Kubelet: &gardencorev1beta1.KubeletConfig{CPUManagerPolicy: new("static")}}
 			e.firewall.Image = "firewall-ubuntu-3.0.20260601"
@@ -196,18 +197,12 @@ var _ = Describe("A planned shoot", Ordered, long, func() {
 			e.pools["auto"].Minimum, e.pools["auto"].Maximum = 1, 1
 			e.Spec.Provider.Workers, e.firewall.Replicas = e.Spec.Provider.Workers[:2], nil
 		}),
+		Entry("a firewall that is recreated", effects{theFirewall: impact.Replace}, func(e edited) {
+			e.firewall.UpdateStrategy, e.firewall.Image = metalv1alpha1.FirewallRecreate, "firewall-ubuntu-3.0.20260901"
+		}),
 	)
 
-	It("rolls as predicted when the pin goes, and recreates its firewall", func(ctx SpecContext) {
-		s.edit(func(e edited) {
-			for name := range e.pools {
-				e.Annotations[metalv1alpha1.AnnotationUseWorkerHashPrefix+name] = strings.TrimPrefix(s.className(ctx, name), s.Namespace+"-"+name+"-")
-			}
-		})
-		apply(ctx, effects{"rolling": impact.Replace, theFirewall: impact.Replace}, func(e edited) {
-			delete(e.Annotations, keepHash)
-			e.firewall.UpdateStrategy, e.firewall.Image = metalv1alpha1.FirewallRecreate, "firewall-ubuntu-3.0.20260901"
-		})
+	It("leaves nothing", func(ctx SpecContext) {
 		Expect(s.Delete(ctx)).To(Succeed())
 		s.expectNothingLeft()
 	})

@@ -82,19 +82,19 @@ func rolling(subject string) OmegaMatcher {
 	return And(HaveField("Effect", takeover.Rolls), HaveField("Subject", subject))
 }
 
-// describeAll returns one fact about each object of the listed kinds, by kind and name.
-func describeAll(ctx context.Context, in client.Reader, option client.ListOption, fact func(client.Object) string, kinds ...client.ObjectList) map[string]string {
+// describeAll returns one string about each object of the listed kinds, by kind and name.
+func describeAll(ctx context.Context, in client.Reader, option client.ListOption, describe func(client.Object) string, kinds ...client.ObjectList) map[string]string {
 	GinkgoHelper()
-	facts := map[string]string{}
+	descriptions := map[string]string{}
 	for _, kind := range kinds {
 		Expect(meta.EachListItem(list(ctx, in, kind, option), func(item runtime.Object) error {
 			if object := item.(client.Object); object.GetDeletionTimestamp() == nil {
-				facts[fmt.Sprintf("%T %s", object, object.GetName())] = fact(object)
+				descriptions[fmt.Sprintf("%T %s", object, object.GetName())] = describe(object)
 			}
 			return nil
 		})).To(Succeed())
 	}
-	return facts
+	return descriptions
 }
 
 // identities holds the UID of all that a takeover must neither delete nor create anew.
@@ -172,7 +172,7 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 		inTheSeed, inTheShoot = s.identities(ctx)
 		infrastructure, firewall = s.infrastructure(ctx), s.firewallSpec(ctx)
 		Expect(allocations).To(HaveLen(4))
-		// By this tag, the driver tells a server that it or the stock driver has allocated from one that metal-ccm has tagged.
+		// By this tag, the driver distinguishes a server that it or the stock driver has allocated from one that metal-ccm has tagged.
 		Expect(s.machines("machine")).To(HaveEach(HaveField("Tags", ContainElement("kubernetes.io/cluster="+s.Namespace))))
 		s.sandbox.Metal.ResetCalls()
 	})
@@ -198,9 +198,30 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 		old.RestartMachineDriver(ctx)
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
-		Expect(s.WaitForConditions(ctx)).To(Succeed())
 
 		Expect(changes(s.sandbox.Metal)).To(BeEmpty())
+		Expect(s.allocations()).To(Equal(allocations))
+	})
+
+	It("needs no pin where the hashes are Gardener's", func(ctx SpecContext) {
+		before := unpinned.allocations()
+		Expect(before).To(HaveLen(3))
+		Expect(unpinned.takeoverCheck(ctx).Findings).To(BeEmpty())
+		oldOfUnpinned.RestartMachineDriver(ctx)
+		Expect(unpinned.Reconcile(ctx)).To(Succeed())
+		Expect(unpinned.ReconcileInfrastructure(ctx)).To(Succeed())
+
+		Expect(changes(s.sandbox.Metal)).To(BeEmpty())
+		Expect(unpinned.allocations()).To(Equal(before))
+		Expect(unpinned.Delete(ctx)).To(Succeed())
+		Expect(slices.Concat(unpinned.machines("machine"), unpinned.machines("firewall"))).To(BeEmpty())
+		Expect(unpinned.networks()).To(BeEmpty())
+		Eventually(unpinned.ips).Should(Equal(map[string][]string{oldOfUnpinned.EgressIP: {}}))
+	})
+
+	// The conditions can take two minutes to turn True after a takeover. The other shoot's spec runs meanwhile.
+	It("becomes healthy, still with its servers", func(ctx SpecContext) {
+		Expect(s.WaitForConditions(ctx)).To(Succeed())
 		Expect(s.allocations()).To(Equal(allocations))
 	})
 
@@ -223,22 +244,6 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 		pullSecrets := client.MatchingFields{"type": string(corev1.SecretTypeDockerConfigJson)}
 		Expect(list(ctx, s.sandbox.Seed, &corev1.SecretList{}, client.InNamespace(s.Namespace), pullSecrets).Items).NotTo(BeEmpty())
 		Expect(list(ctx, s.Client, &corev1.SecretList{}, pullSecrets).Items).To(BeEmpty())
-	})
-
-	It("needs no pin where the hashes are Gardener's", func(ctx SpecContext) {
-		before := unpinned.allocations()
-		Expect(before).To(HaveLen(3))
-		Expect(unpinned.takeoverCheck(ctx).Findings).To(BeEmpty())
-		oldOfUnpinned.RestartMachineDriver(ctx)
-		Expect(unpinned.Reconcile(ctx)).To(Succeed())
-		Expect(unpinned.ReconcileInfrastructure(ctx)).To(Succeed())
-
-		Expect(changes(s.sandbox.Metal)).To(BeEmpty())
-		Expect(unpinned.allocations()).To(Equal(before))
-		Expect(unpinned.Delete(ctx)).To(Succeed())
-		Expect(slices.Concat(unpinned.machines("machine"), unpinned.machines("firewall"))).To(BeEmpty())
-		Expect(unpinned.networks()).To(BeEmpty())
-		Eventually(unpinned.ips).Should(Equal(map[string][]string{oldOfUnpinned.EgressIP: {}}))
 	})
 
 	It("keeps its machine objects, workloads and CRDs, and the CRDs' resources", func(ctx SpecContext) {

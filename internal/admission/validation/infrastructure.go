@@ -22,7 +22,7 @@ func (s *decodedShoot) checkInfrastructure(r *Report) {
 	if s.Profile == nil {
 		r.checkID(path.Child("partitionID"), config.PartitionID)
 	} else if r.Choose(path.Child("partitionID"), config.PartitionID, s.Profile.partitionsIn(s.Spec.Region), "the profile's partitions in the shoot's region") {
-		if _, ambiguous := shoot.RivalControlPlane(s.Profile.config, config.PartitionID); ambiguous {
+		if _, ambiguous := shoot.ConflictingControlPlane(s.Profile.config, config.PartitionID); ambiguous {
 			r.Add(field.Invalid(path.Child("partitionID"), config.PartitionID, "the profile lists it under two control planes, with different endpoints"))
 		}
 	}

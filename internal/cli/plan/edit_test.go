@@ -24,7 +24,7 @@ const (
 type edits = []string
 
 // judge returns the changes, which end with the firewall's.
-func judge(before, after edits) []impact.Change {
+func changesOf(before, after edits) []impact.Change {
 	GinkgoHelper()
 	old := shoot.With(before...)
 	result := planOf(fixture.Stream(old), profile, old.With(after...))
@@ -44,7 +44,7 @@ func expectVerdict(change impact.Change, verdict string, causes []string) {
 
 var _ = Describe("An edit", func() {
 	DescribeTable("of a pool", func(before, after edits, verdict string, causes ...string) {
-		changes := judge(before, after)
+		changes := changesOf(before, after)
 		expectVerdict(changes[0], verdict, causes)
 	},
 		Entry("that leaves out the image", edits{pool + "/machine/image/version = 12.0.20260601"}, edits{pool + "/machine/image"}, "changes nothing"),
@@ -54,7 +54,7 @@ var _ = Describe("An edit", func() {
 	)
 
 	It("of the firewall may ask for the newest image now", func() {
-		changes := judge(nil, edits{annotate + "metal.provider.extensions.gardener.cloud~1update-firewall-image = now"})
+		changes := changesOf(nil, edits{annotate + "metal.provider.extensions.gardener.cloud~1update-firewall-image = now"})
 		expectVerdict(changes[1], "REPLACES up to 1 machine; needs up to 1 spare server of size n1-medium-x86", edits{"update-firewall-image]"})
 	})
 
@@ -84,7 +84,7 @@ var _ = Describe("An edit", func() {
 		Entry("five firewalls", nil, edits{firewall + "/replicas = 5"}, "replicas"),
 	)
 
-	It("is not judged against an old Shoot that cannot be read", func() {
+	It("is not compared with an old Shoot that cannot be read", func() {
 		_, checked := load(fixture.Stream(shoot.With(pool+"/minimum = many")), profile, shoot)
 		Expect(checked.Findings).To(ConsistOf(And(HaveField("File", HaveSuffix("old.yaml")), HaveField("Field", HaveSuffix("minimum")))))
 		for _, old := range []string{"# nothing\n", "{", fixture.Stream(fixture.FromYAML("{apiVersion: v1, kind: List, items: []}"))} {
@@ -93,12 +93,12 @@ var _ = Describe("An edit", func() {
 		}
 	})
 
-	It("is not blocked by what the profile has retired", func() {
-		retired := shoot.With(version+"1.34.0", pool+"/machine/image/version = 12.0.1")
-		Expect(planOf(fixture.Stream(retired), profile, retired).Wipes).To(BeFalse())
+	It("is not blocked by what has left the profile", func() {
+		outdated := shoot.With(version+"1.34.0", pool+"/machine/image/version = 12.0.1")
+		Expect(planOf(fixture.Stream(outdated), profile, outdated).Wipes).To(BeFalse())
 	})
 
-	It("finds the old Shoot if either leaves its namespace to kubectl, and tells of one that it does not find", func() {
+	It("finds the old Shoot if either leaves its namespace to kubectl, and names one that it does not find", func() {
 		anywhere := shoot.With("/metadata/namespace")
 		Expect(planOf(fixture.Stream(anywhere, profile), shoot).Shoots).To(ConsistOf(HaveField("New", false)))
 		Expect(planOf(fixture.Stream(shoot), profile, anywhere).Shoots).To(ConsistOf(HaveField("New", false)))

@@ -52,7 +52,7 @@ var _ = Describe("The image version", func() {
 	})
 
 	It("of a rolling pool still stands for the newest build when the profile offers it for in-place pools", func() {
-		expectVerdict(judge(nil, edits{imageVersion + "'12.0'"})[0], "changes nothing", nil)
+		expectVerdict(changesOf(nil, edits{imageVersion + "'12.0'"})[0], "changes nothing", nil)
 	})
 
 	It("of a rolling pool stays without a patch level if the profile offers it for all pools", func() {

@@ -74,7 +74,7 @@ func (c *check) checkPool(pool livePool, pins map[string]string) (needsPins bool
 		return false
 	}
 
-	// The advice is tried out, rather than assumed to work.
+	// The pins are advised only if a prediction with them shows no change.
 	pinned := *c.cluster
 	pinned.Shoot = pinned.Shoot.DeepCopy()
 	pinned.Shoot.Annotations = utils.MergeStringMaps(pinned.Shoot.Annotations, pins)
@@ -153,7 +153,8 @@ func (c *check) checkImage(pool livePool, inUse []metalv1alpha1.MachineImage) {
 	}
 }
 
-// pinsOf states the hash of every running pool. The pin alone holds them all, but a restore has no class to read it from.
+// pinsOf states the hash of every running pool. keep-worker-hash alone would hold them all, but after a
+// migration there is no class to read the hash from.
 func pinsOf(pools []livePool) map[string]string {
 	pins := map[string]string{metalv1alpha1.AnnotationKeepWorkerHash: "true"}
 	for _, pool := range pools {

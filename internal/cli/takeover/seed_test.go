@@ -64,8 +64,8 @@ kubectl annotate --overwrite --namespace garden-dev shoot NAME cluster.metal-sta
 		modules, err := os.ReadFile("../../../go.mod")
 		Expect(err).NotTo(HaveOccurred())
 		version := string(regexp.MustCompile(`github.com/gardener/gardener (\S+)`).FindSubmatch(modules)[1])
-		Expect(judge(ctx, nil, reconciledBy(version)).Warnings).To(BeEmpty())
-		Expect(judge(ctx, nil, reconciledBy(version+"-dev")).Warnings).To(BeEmpty())
+		Expect(verdictOn(ctx, nil, reconciledBy(version)).Warnings).To(BeEmpty())
+		Expect(verdictOn(ctx, nil, reconciledBy(version+"-dev")).Warnings).To(BeEmpty())
 	})
 
 	DescribeTable("is checked for whether the provider starts on", func(ctx SpecContext, version, start string) {

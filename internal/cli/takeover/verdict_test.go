@@ -43,7 +43,7 @@ func hibernated() edit {
 	return all(with("Cluster", inShoot+"/spec/hibernation/enabled = true"), with("MachineDeployment", "/spec/replicas = 0"), without("DNSRecord"))
 }
 
-func judge(ctx context.Context, config *configv1alpha1.ControllerConfiguration, edits ...edit) takeover.Verdict {
+func verdictOn(ctx context.Context, config *configv1alpha1.ControllerConfiguration, edits ...edit) takeover.Verdict {
 	GinkgoHelper()
 	result, err := takeover.Check(ctx, seedWith(newShoot(edits...)), config)
 	Expect(err).NotTo(HaveOccurred())
@@ -58,7 +58,7 @@ func saying(effect takeover.Effect, subject, pattern string) OmegaMatcher {
 
 var _ = Describe("A shoot", func() {
 	DescribeTable("passes without a remark", func(ctx SpecContext, change edit) {
-		Expect(judge(ctx, nil, change)).To(And(HaveField("Findings", BeEmpty()), HaveField("Warnings", BeEmpty()), HaveField("Command", BeEmpty())))
+		Expect(verdictOn(ctx, nil, change)).To(And(HaveField("Findings", BeEmpty()), HaveField("Warnings", BeEmpty()), HaveField("Command", BeEmpty())))
 	},
 		Entry("as the incumbent leaves it", all()),
 		Entry("when hibernated", hibernated()),
@@ -67,15 +67,15 @@ var _ = Describe("A shoot", func() {
 		Entry("without a class to name the node network", without("MachineClass")),
 		Entry("with other node labels and template annotations", with("MachineDeployment",
 			"/spec/template/metadata/annotations = {restartedAt: monday}", "/spec/template/spec/nodeTemplate/metadata/labels = {a: b}")),
-		Entry("with a retired field", with("Cluster", inShoot+fixture.Firewall+"/retired = true")),
+		Entry("with a removed field", with("Cluster", inShoot+fixture.Firewall+"/retired = true")),
 		Entry("after a finished migration", lastOperation("Restore", "Succeeded")),
 	)
 
 	DescribeTable("gets annotations that end its finding, with", func(ctx SpecContext, change edit, effect takeover.Effect, pattern, hash string) {
-		verdict := judge(ctx, nil, change)
+		verdict := verdictOn(ctx, nil, change)
 		Expect(verdict.Findings).To(ConsistOf(saying(effect, "pool default", pattern+".*; the annotations prevent that")))
 		Expect(verdict.Annotations).To(Equal(map[string]string{keepHash: "true", useHash: hash}))
-		Expect(judge(ctx, nil, change, annotated(verdict.Annotations)).Findings).To(BeEmpty())
+		Expect(verdictOn(ctx, nil, change, annotated(verdict.Annotations)).Findings).To(BeEmpty())
 	},
 		Entry("an earlier hash", withEarlierHash, takeover.Rolls, `class from \S+-1a2b3 to \S+-bf1c6, which replaces 2 machines`, "1a2b3"),
 		Entry("a stated hash but no pin", all(withEarlierHash, annotated(map[string]string{useHash: "fffff"})), takeover.Rolls, "class from", "1a2b3"),
@@ -88,7 +88,7 @@ var _ = Describe("A shoot", func() {
 	)
 
 	DescribeTable("has a finding that no annotation ends, with", func(ctx SpecContext, change edit, effect takeover.Effect, subject, pattern string) {
-		Expect(judge(ctx, nil, change)).To(And(HaveField("Findings", ConsistOf(saying(effect, subject, pattern))), HaveField("Command", BeEmpty())))
+		Expect(verdictOn(ctx, nil, change)).To(And(HaveField("Findings", ConsistOf(saying(effect, subject, pattern))), HaveField("Command", BeEmpty())))
 	},
 		Entry("a further label in the template", with("MachineDeployment", "/spec/template/metadata/labels/team = a"), takeover.Rolls, "pool default", "template labels.*no annotation"),
 		Entry("an API group in the template", with("MachineDeployment", "/spec/template/spec/class/apiGroup = machine.sapcloud.io"), takeover.Rolls, "pool default", "apiGroup"),
@@ -124,7 +124,7 @@ var _ = Describe("A shoot", func() {
 	)
 
 	DescribeTable("passes with a warning", func(ctx SpecContext, change edit, subject, pattern string) {
-		Expect(judge(ctx, nil, change)).To(And(HaveField("Findings", BeEmpty()), HaveField("Warnings", ContainElement(saying("", subject, pattern)))))
+		Expect(verdictOn(ctx, nil, change)).To(And(HaveField("Findings", BeEmpty()), HaveField("Warnings", ContainElement(saying("", subject, pattern)))))
 	},
 		Entry("when hibernated with an earlier hash", all(hibernated(), withEarlierHash), "pool default", "no machine to replace"),
 		Entry("on an older Gardener", reconciledBy("v1.138.3"), "Gardener", "v1.138.3 is untested"),
@@ -156,17 +156,17 @@ var _ = Describe("A shoot", func() {
 		}
 
 		It("must keep its Duros, within its allowed networks", func(ctx SpecContext) {
-			Expect(judge(ctx, nil, withDuros).Warnings).To(ConsistOf(saying("", "Duros", "--config-file")))
-			Expect(judge(ctx, offering("198.51.100.10:4420"), withDuros).Findings).To(BeEmpty())
-			Expect(judge(ctx, offering("203.0.113.1:4420"), withDuros).Findings).To(ConsistOf(saying(takeover.Fails, "ControlPlane", "allow-to-storage")))
-			Expect(judge(ctx, &configv1alpha1.ControllerConfiguration{}, withDuros).Findings).To(ConsistOf(saying(takeover.Deletes, "Duros", "no class")))
+			Expect(verdictOn(ctx, nil, withDuros).Warnings).To(ConsistOf(saying("", "Duros", "--config-file")))
+			Expect(verdictOn(ctx, offering("198.51.100.10:4420"), withDuros).Findings).To(BeEmpty())
+			Expect(verdictOn(ctx, offering("203.0.113.1:4420"), withDuros).Findings).To(ConsistOf(saying(takeover.Fails, "ControlPlane", "allow-to-storage")))
+			Expect(verdictOn(ctx, &configv1alpha1.ControllerConfiguration{}, withDuros).Findings).To(ConsistOf(saying(takeover.Deletes, "Duros", "no class")))
 		})
 
 		It("warns of another image", func(ctx SpecContext) {
 			config := &configv1alpha1.ControllerConfiguration{}
-			Expect(judge(ctx, config).Warnings).To(BeEmpty())
+			Expect(verdictOn(ctx, config).Warnings).To(BeEmpty())
 			config.MachineImages = []metalv1alpha1.MachineImage{{Name: "debian", Version: "12.0.20260901", Image: "debian-12"}}
-			Expect(judge(ctx, config).Warnings).To(ConsistOf(saying("", "pool default", "debian-12 instead of debian-12.0.20260901")))
+			Expect(verdictOn(ctx, config).Warnings).To(ConsistOf(saying("", "pool default", "debian-12 instead of debian-12.0.20260901")))
 		})
 	})
 })

@@ -30,8 +30,8 @@ func checkSeedVersion(seed discovery.ServerVersionInterface) (findings []Finding
 	return findings, nil
 }
 
-// checkVersions only warns, since no version is known to break a shoot by itself. The Gardener is that of the gardenlet
-// that reconciled the shoot last.
+// checkVersions only warns, since no version is known to break a shoot by itself. The status has the version of the
+// gardenlet that reconciled the shoot last.
 func (c *check) checkVersions() {
 	gardener, kubernetes := c.cluster.Shoot.Status.Gardener.Version, c.cluster.Shoot.Spec.Kubernetes.Version
 	if tested, err := versionutils.CompareVersions(gardener, "~", testedGardener); err == nil && !tested {

@@ -129,7 +129,7 @@ func env(values Values) []corev1.EnvVar {
 	}
 	return []corev1.EnvVar{
 		literal("METAL_API_URL", values.Shoot.Installation.Endpoint),
-		// The secret holds only one of the two.
+		// The secret holds either an HMAC key or a token.
 		workload.CredentialEnv("METAL_AUTH_HMAC", metalv1alpha1.SecretKeyHMAC, true),
 		workload.CredentialEnv("METAL_AUTH_TOKEN", metalv1alpha1.SecretKeyToken, true),
 		literal("METAL_PROJECT_ID", values.Shoot.Owner.ProjectID),

@@ -1,10 +1,8 @@
 package cloudcontroller
 
 import (
-	"net/netip"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -45,12 +43,4 @@ func ShootObjects(s *shoot.Shoot) []client.Object {
 			workload.Rule("", "serviceaccounts/token", "create"),
 		),
 	)
-}
-
-// NodeCIDRConfigMap publishes the node CIDR in the shoot. The VPN pods of existing shoots do not start without it.
-func NodeCIDRConfigMap(nodeCIDR netip.Prefix) *corev1.ConfigMap {
-	return &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: "shoot-info-node-cidr", Namespace: metav1.NamespaceSystem},
-		Data:       map[string]string{"node-cidr": nodeCIDR.String()},
-	}
 }

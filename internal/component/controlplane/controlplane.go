@@ -1,5 +1,5 @@
-// Package controlplane assigns the components to a ControlPlane's three ManagedResources. No object may ever move to
-// another: it would be deleted for leaving the first, a CRD with all its resources.
+// Package controlplane assigns the components to a ControlPlane's three ManagedResources. No object may ever move from
+// one to another. The resource manager would delete it first, and a CRD would take all its resources along.
 package controlplane
 
 import (
@@ -28,7 +28,7 @@ import (
 // SeedObjects returns the objects for the seed.
 func (v Values) SeedObjects(cluster *extensionscontroller.Cluster, secrets Secrets, checksums map[string]string, scaledDown bool) ([]client.Object, error) {
 	kubeconfig := extensionscontroller.GenericTokenKubeconfigSecretNameFromCluster(cluster)
-	// Both stay up for as long as the shoot's API server does.
+	// metal-ccm and firewall-controller-manager stay up for as long as the shoot's API server does.
 	replicas := int32(extensionscontroller.GetControlPlaneReplicas(cluster, scaledDown, 1)) //nolint:gosec // 0 or 1
 
 	cloudController, cloudControllerErr := cloudcontroller.SeedObjects(cloudcontroller.Values{
@@ -94,7 +94,7 @@ func (v Values) ingressControllerPolicy() []client.Object {
 // Policies returns what the firewall's policies depend on.
 func (v Values) Policies() firewallpolicy.Values {
 	policies := firewallpolicy.Values{Shoot: v.Shoot, APIServerHosts: v.APIServerHosts}
-	// The successor opens no way through the shoot's firewall.
+	// The successor deploys no firewall policy, so it needs ours.
 	if len(v.Classes.Duros) > 0 || v.HasDurosSuccessor {
 		policies.StorageEndpoints = v.DurosSystem.Endpoints
 	}
@@ -105,7 +105,7 @@ func (v Values) Policies() firewallpolicy.Values {
 func (v Values) ShootObjects(secrets Secrets) []client.Object {
 	objects := slices.Concat(
 		cloudcontroller.ShootObjects(v.Shoot),
-		[]client.Object{cloudcontroller.NodeCIDRConfigMap(v.NodeCIDR)},
+		[]client.Object{nodeCIDRConfigMap(v.NodeCIDR)},
 		firewallmanager.ShootObjects(),
 		driverRights(),
 		workload.Objects(firewallpolicy.Policies(v.Policies())),
@@ -114,7 +114,7 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 			ServerCertificate: secrets[droptailer.ServerSecretName].Data,
 			ClientCertificate: secrets[droptailer.ClientSecretName].Data,
 		}),
-		// Also without Duros: existing shoots have them, and other drivers' snapshots would go with them.
+		// A shoot without Duros gets these CRDs too. Removing them would delete other drivers' snapshots.
 		workload.Objects(crds.Snapshots()),
 	)
 	if v.WipeProtection.IsEnabled() {
@@ -141,7 +141,7 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 // StorageObjects returns csi-lvm for the shoot.
 func (v Values) StorageObjects() []client.Object {
 	if v.CSILVMLocation != (csilvm.Location{}) {
-		// kube-system has another ManagedResource's pull secret.
+		// In kube-system, the usual pull secret belongs to another ManagedResource, so csi-lvm gets its own.
 		v.Pull = v.Pull.For(csilvm.Namespace)
 	}
 	var objects []client.Object

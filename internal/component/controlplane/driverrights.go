@@ -10,8 +10,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 )
 
-// driverRights returns what the protection's guard needs in the shoot beyond the rights that Gardener gives the
-// machine driver.
+// driverRights returns the rights that the machine driver needs in the shoot to protect local volumes, beyond those
+// that Gardener gives it.
 func driverRights() []client.Object {
 	driver := workload.Account{Name: v1beta1constants.DeploymentNameMachineControllerManager, Namespace: metav1.NamespaceSystem}
 	return driver.GrantEverywhere(protection.ObjectName, workload.Rule(storagev1.GroupName, "storageclasses", workload.Read))

@@ -90,10 +90,10 @@ func ShootAccessSecrets(namespace string) []*gardenerutils.AccessSecret {
 	}
 }
 
-// Secrets holds the secrets of SecretConfigs by name. A CA stands for its bundle.
+// Secrets holds the secrets of SecretConfigs by name. A CA's name leads to its bundle.
 type Secrets map[string]*corev1.Secret
 
-// ReadSecrets takes them from the secrets manager.
+// ReadSecrets takes the secrets of SecretConfigs from the secrets manager.
 func ReadSecrets(reader secretsmanager.Reader, namespace string) (Secrets, error) {
 	secrets := Secrets{}
 	for _, config := range SecretConfigs(namespace) {

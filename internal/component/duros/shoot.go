@@ -59,7 +59,7 @@ func ShootObjects(classes []durosv1.StorageClass) []client.Object {
 				"external-resizer-runner", "external-snapshotter-runner", "snapshot-controller-runner"),
 			maintains(rbacv1.GroupName, "clusterrolebindings", "", "lb-csi-node", "lb-csi-provisioner-binding", "lb-csi-attacher-binding",
 				"csi-resizer-role", "csi-snapshotter-role", "snapshot-controller-role"),
-			passedOn(),
+			csiDriverRules(),
 		)...),
 	)
 }
@@ -69,8 +69,8 @@ func maintains(group, resource, moreVerbs string, names ...string) []rbacv1.Poli
 	return []rbacv1.PolicyRule{workload.Rule(group, resource, "create"), workload.Rule(group, resource, "get update "+moreVerbs, names...)}
 }
 
-// passedOn is what the controller grants to the CSI driver, and so must hold itself.
-func passedOn() []rbacv1.PolicyRule {
+// csiDriverRules are what duros-controller grants to the CSI driver, and so must hold itself.
+func csiDriverRules() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		workload.Rule("", "secrets", "get list"),
 		workload.Rule("", "pods nodes", workload.Read),

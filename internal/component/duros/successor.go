@@ -21,7 +21,7 @@ func ReleasedInSeed(s *shoot.Shoot) ([]client.Object, error) {
 	return released(objects), err
 }
 
-// ReleasedInShoot does the same for the objects in the shoot.
+// ReleasedInShoot returns the shoot objects in a form that lets the resource manager forget them.
 func ReleasedInShoot() []client.Object {
 	return released(ShootObjects([]durosv1.StorageClass{{}}))
 }
@@ -33,7 +33,7 @@ func released(objects []client.Object) []client.Object {
 	return objects
 }
 
-// IsOurs tells our Deployment from the successor's. That one has another selector, and so cannot replace ours.
+// IsOurs distinguishes our Deployment from the successor's, which has another selector and so cannot replace ours.
 func IsOurs(deployment *appsv1.Deployment) bool {
 	return maps.Equal(deployment.Spec.Selector.MatchLabels, selector())
 }

@@ -32,7 +32,7 @@ func seedRBAC(namespace string) []client.Object {
 	return append(grant, account.ServiceAccount())
 }
 
-// shootRBAC also serves the firewall, which uses the manager's token.
+// shootRBAC also serves the firewall, which uses firewall-controller-manager's token.
 func shootRBAC() []client.Object {
 	return workload.Account{Name: Name, Namespace: metav1.NamespaceSystem}.GrantEverywhere("system:"+Name,
 		workload.Rule(firewallv2.GroupVersion.Group, "firewallmonitors", manage),
@@ -42,7 +42,7 @@ func shootRBAC() []client.Object {
 		workload.Rule(rbacv1.GroupName, "clusterroles clusterrolebindings", maintain),
 		workload.Rule("", "pods", workload.Read),
 		workload.Rule("networking.k8s.io", "networkpolicies", workload.Read),
-		// The manager grants the firewall exactly these three rules, and Kubernetes lets it grant only what it holds.
+		// It grants the firewall exactly these three rules, and Kubernetes lets it grant only what it holds.
 		workload.Rule("", "customresourcedefinitions services endpoints", maintain),
 		workload.Rule("apiextensions.k8s.io", "customresourcedefinitions services endpoints", maintain),
 		workload.Rule("", "events", rbacv1.VerbAll),

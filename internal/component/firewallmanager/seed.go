@@ -119,7 +119,7 @@ func args(values Values) []string {
 		"-enable-leader-election",
 		"-log-level=info",
 	}
-	// The provider applies the health timeout itself. The manager would free a firewall that still forwards.
+	// The provider applies the health timeout itself. firewall-controller-manager would free a firewall that still forwards.
 	if timeout := s.Firewall.FirewallCreateTimeout; timeout != nil {
 		args = append(args, "-create-timeout="+timeout.Duration.String())
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 )
 
-// ShootObjects returns what the manager and the firewall need in the shoot, until the firewall is freed.
+// ShootObjects returns what firewall-controller-manager and the firewall need in the shoot, until the firewall is freed.
 func ShootObjects() []client.Object {
 	objects := append(shootRBAC(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: firewallv2.FirewallShootNamespace}})
 	return append(objects, workload.Objects(crds.ShootFirewall())...)

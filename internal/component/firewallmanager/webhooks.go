@@ -1,14 +1,13 @@
 package firewallmanager
 
 import (
+	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 )
 
-// LabelShootNamespace on a firewall object selects the manager that defaults it.
+// LabelShootNamespace on a firewall object selects the firewall-controller-manager that defaults it.
 const LabelShootNamespace = "gardener-shoot-namespace"
 
 // WebhookConfigurationName is the name of both of a shoot's webhook configurations in the seed.

@@ -10,13 +10,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/managed"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/metallb"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 )
 
@@ -57,23 +55,6 @@ var _ = Describe("A ManagedResource's content", func() {
 		Expect(decoded).To(HaveLen(2))
 		Expect(bytes.Equal([]byte(decoded[0].Data["text"]), []byte(string(all)))).To(BeTrue())
 		Expect(decoded[1]).To(And(HaveField("Kind", "ConfigMap"), HaveField("Data", second.Data)))
-	})
-
-	It("has each shoot's own CA in the CRD that it shares with others", func() {
-		shoots := map[string][]client.Object{}
-		for _, ca := range []string{"first", "second"} {
-			for _, object := range metallb.Objects(metallb.Values{CABundle: []byte(ca)}) {
-				if _, isCRD := object.(*apiextensionsv1.CustomResourceDefinition); isCRD {
-					shoots[ca] = append(shoots[ca], object)
-				}
-			}
-		}
-		Expect(shoots).To(HaveLen(2))
-		for ca, objects := range shoots {
-			var bgpPeers apiextensionsv1.CustomResourceDefinition
-			Expect(roundTrip[apiextensionsv1.CustomResourceDefinition](objects...)).To(ContainElement(HaveField("Name", "bgppeers.metallb.io"), &bgpPeers))
-			Expect(bgpPeers.Spec.Conversion.Webhook.ClientConfig.CABundle).To(BeEquivalentTo(ca))
-		}
 	})
 
 	It("cannot have an object twice", func() {

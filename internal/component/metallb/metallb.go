@@ -75,8 +75,8 @@ func selector(component string) map[string]string {
 	return map[string]string{v1beta1constants.LabelApp: "metallb", "component": component}
 }
 
-// scraped lets a Prometheus of the shoot's owner find the metrics.
-func scraped() map[string]string {
+// scrapeAnnotations let a Prometheus of the shoot's owner find the metrics.
+func scrapeAnnotations() map[string]string {
 	return map[string]string{"prometheus.io/scrape": "true", "prometheus.io/port": strconv.Itoa(metricsPort)}
 }
 
@@ -84,8 +84,8 @@ func onLinux() map[string]string {
 	return map[string]string{corev1.LabelOSStable: "linux"}
 }
 
-// program returns what controller and speaker have in common.
-func program(name, image string) corev1.Container {
+// baseContainer returns what controller and speaker have in common.
+func baseContainer(name, image string) corev1.Container {
 	liveness := workload.Probe(corev1.URISchemeHTTP, metricsPort, "/metrics")
 	liveness.InitialDelaySeconds = 10
 	return corev1.Container{
@@ -100,7 +100,7 @@ func program(name, image string) corev1.Container {
 }
 
 func controller(values Values) *appsv1.Deployment {
-	container := program(ControllerName, values.ControllerImage)
+	container := baseContainer(ControllerName, values.ControllerImage)
 	container.Args = append(container.Args, "--tls-min-version=VersionTLS12", "--disable-cert-rotation=true", "--webhook-secret="+webhookSecret)
 	container.Env = []corev1.EnvVar{{Name: "METALLB_ML_SECRET_NAME", Value: memberlistSecret}, {Name: "METALLB_DEPLOYMENT", Value: ControllerName}}
 	container.Ports = append(container.Ports, corev1.ContainerPort{Name: "webhook-server", ContainerPort: webhookPort, Protocol: corev1.ProtocolTCP})
@@ -111,7 +111,7 @@ func controller(values Values) *appsv1.Deployment {
 		Name:           ControllerName,
 		Namespace:      Namespace,
 		Selector:       selector(ControllerName),
-		PodAnnotations: scraped(),
+		PodAnnotations: scrapeAnnotations(),
 		UsesAPI:        true,
 		Checksums:      map[string]string{"metallb-webhook-server": utils.ComputeSecretChecksum(values.WebhookCertificate)},
 		Pod: corev1.PodSpec{
@@ -133,7 +133,7 @@ func controller(values Values) *appsv1.Deployment {
 // speaker runs in the pod network, from where it peers with the routing daemon of its own node.
 func speaker(values Values) *appsv1.DaemonSet {
 	const keyPath = "/etc/ml_secret_key"
-	container := program(speakerName, values.SpeakerImage)
+	container := baseContainer(speakerName, values.SpeakerImage)
 	container.Env = []corev1.EnvVar{
 		workload.FieldEnv("METALLB_NODE_NAME", "spec.nodeName"),
 		workload.FieldEnv("METALLB_POD_NAME", "metadata.name"),
@@ -156,7 +156,7 @@ func speaker(values Values) *appsv1.DaemonSet {
 		Name:           speakerName,
 		Namespace:      Namespace,
 		Selector:       selector(speakerName),
-		PodAnnotations: scraped(),
+		PodAnnotations: scrapeAnnotations(),
 		UsesAPI:        true,
 		Pod: corev1.PodSpec{
 			PriorityClassName: workload.NodeCritical,

@@ -15,15 +15,15 @@ import (
 
 // Classes are the StorageClasses that we give a shoot.
 type Classes struct {
-	// Local is whether it gets csi-lvm's class.
+	// Local is whether the shoot gets csi-lvm's class.
 	Local bool
-	// Duros is empty if it gets no Duros storage at all.
+	// Duros is empty if the shoot gets no Duros storage at all.
 	Duros []durosv1.StorageClass
-	// Default names one of the above, or is empty.
+	// Default names the default class, or is empty.
 	Default string
 }
 
-// Choose applies a shoot's wishes to the Duros classes that its partition offers it.
+// Choose applies a shoot's settings to the Duros classes that its partition offers it.
 func Choose(config metalv1alpha1.ControlPlaneConfig, offered []configv1alpha1.DurosStorageClass) Classes {
 	classes := Classes{Local: !ptr.Deref(config.FeatureGates.DisableCsiLvm, false)}
 	if !ptr.Deref(config.FeatureGates.DisableDuros, false) {

@@ -21,7 +21,7 @@ type Pull struct {
 	dockerConfig []byte
 	// isForShoots is set if the operator lets the shoots' owners read the credentials.
 	isForShoots bool
-	// owner tells the secret from those of other ManagedResources in the namespace.
+	// owner distinguishes the secret from those of other ManagedResources in the namespace.
 	owner string
 }
 

@@ -54,7 +54,7 @@ func (v Values) InfrastructureConfig() *runtime.RawExtension {
 			"rateLimits": null, "controllerVersion": "", "logAcceptedConnections": false}}`, v.Project, v.EgressIP)}
 }
 
-// ControlPlaneConfig is the Shoot's, with the retired feature gates.
+// ControlPlaneConfig is the Shoot's, with the feature gates that have no effect.
 func (Values) ControlPlaneConfig() *runtime.RawExtension {
 	return &runtime.RawExtension{Raw: []byte(`{
 		"apiVersion": "metal.provider.extensions.gardener.cloud/v1alpha1", "kind": "ControlPlaneConfig",

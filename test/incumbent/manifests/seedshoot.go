@@ -88,5 +88,5 @@ func (s *SeedShoot) addGardenersObjects(values Values) {
 	extension("DNSRecord", "/metadata/name = "+s.Name+"-external", "/spec/name = api.example.com", "/spec/recordType = A", "/spec/values = [192.0.2.10]")
 	s.Manifests["ManagedResource"] = fixture.FromYAML(fmt.Sprintf(`{
 		apiVersion: resources.gardener.cloud/v1alpha1, kind: ManagedResource, metadata: {namespace: %s, name: extension-controlplane-shoot}, spec: {secretRefs: []},
-		status: {resources: [{kind: CustomResourceDefinition, name: bgppeers.metallb.io}, {kind: ClusterRole, name: retired}]}}`, s.Namespace))
+		status: {resources: [{kind: CustomResourceDefinition, name: bgppeers.metallb.io}, {kind: ClusterRole, name: former}]}}`, s.Namespace))
 }
