@@ -1,6 +1,7 @@
 package validation
 
 import (
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -17,5 +18,12 @@ func (r *Report) checkFirewallUpdate(path *field.Path, annotations map[string]st
 	if requested := metalv1alpha1.FirewallUpdateTime(annotations); isSet && (requested.IsZero() || time.Until(requested) > clockSkew) {
 		r.Add(field.Invalid(path.Key(metalv1alpha1.AnnotationUpdateFirewallImage), value,
 			`must be "now", or a time such as 2026-01-02T15:04:05Z that is not in the future`))
+	}
+}
+
+// checkConsent warns of a value such as "yes". It is no consent, so the roll would stay held.
+func (r *Report) checkConsent(path *field.Path, annotations map[string]string) {
+	if value, isSet := annotations[metalv1alpha1.AnnotationAllowWipe]; isSet && value != "false" && !metalv1alpha1.AllowsWipe(annotations) {
+		r.Warn(path.Key(metalv1alpha1.AnnotationAllowWipe), fmt.Sprintf(`%.20q is no consent; only "true" lets nodes with local volumes be wiped`, value))
 	}
 }
