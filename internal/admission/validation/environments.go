@@ -160,7 +160,7 @@ func (r *Report) checkLimits(path *field.Path, limits *metalv1alpha1.ContainerLi
 		return
 	}
 	known := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}
-	fields, ascending := []string{"defaultRequest", "default", "max"}, []metalv1alpha1.Amounts{limits.DefaultRequest, limits.Default, limits.Max}
+	fields, ascending := []string{"defaultRequest", "default", "max"}, []corev1.ResourceList{limits.DefaultRequest, limits.Default, limits.Max}
 	for i, list := range ascending {
 		for _, name := range slices.Sorted(maps.Keys(list)) {
 			amount, path := list[name], path.Child(fields[i]).Key(string(name))
@@ -170,7 +170,7 @@ func (r *Report) checkLimits(path *field.Path, limits *metalv1alpha1.ContainerLi
 				r.Add(field.Invalid(path, amount.String(), "must be positive"))
 			}
 			for j := i + 1; j < len(ascending); j++ {
-				if bound, ok := ascending[j][name]; ok && bound.Sign() > 0 && amount.Cmp(bound.Quantity) > 0 {
+				if bound, ok := ascending[j][name]; ok && bound.Sign() > 0 && amount.Cmp(bound) > 0 {
 					r.Add(field.Invalid(path, amount.String(), "must not exceed that in "+fields[j]))
 					break
 				}

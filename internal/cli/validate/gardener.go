@@ -2,7 +2,6 @@ package validate
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,13 +16,12 @@ import (
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	cidrvalidation "github.com/gardener/gardener/pkg/utils/validation/cidr"
 	"github.com/gardener/gardener/pkg/utils/validation/kubernetesversion"
-	"k8s.io/apimachinery/pkg/api/resource"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
-	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
 )
 
 // allowGatedFields sets Gardener's own, global, feature gates. A file does not tell which of them its garden has on.
@@ -128,18 +126,12 @@ func unboundedThresholds(kubelet *gardencore.KubeletConfig, path *field.Path) (e
 		e := ptr.Deref(eviction, gardencore.KubeletConfigEviction{})
 		for name, threshold := range map[string]*string{"memoryAvailable": e.MemoryAvailable, "imageFSAvailable": e.ImageFSAvailable,
 			"imageFSInodesFree": e.ImageFSInodesFree, "nodeFSAvailable": e.NodeFSAvailable, "nodeFSInodesFree": e.NodeFSInodesFree} {
-			if threshold != nil && isUnbounded(*threshold) {
+			if threshold != nil && decoding.IsUnboundedQuantity(*threshold) {
 				errs = append(errs, field.Invalid(path.Child(kind, name), *threshold, "must be a quantity such as 200Mi, or a percentage"))
 			}
 		}
 	}
 	return errs
-}
-
-// isUnbounded leaves text that is no quantity at all, such as a percentage, to Gardener.
-func isUnbounded(text string) bool {
-	err := new(metalv1alpha1.Amount).UnmarshalJSON([]byte(text))
-	return err != nil && !slices.ContainsFunc([]error{resource.ErrFormatWrong, resource.ErrNumeric, resource.ErrSuffix}, func(known error) bool { return errors.Is(err, known) })
 }
 
 // shootUpdateValidation keeps only the errors on fields that can replace machines. The other errors may be false,

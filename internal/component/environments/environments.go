@@ -45,7 +45,7 @@ func Objects(environment metalv1alpha1.Environment, values Values) []client.Obje
 		objects = append(objects, &corev1.LimitRange{
 			ObjectMeta: meta(environment, namePrefix+"limits"),
 			Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{
-				{Type: corev1.LimitTypeContainer, DefaultRequest: resources(limits.DefaultRequest), Default: resources(limits.Default), Max: resources(limits.Max)},
+				{Type: corev1.LimitTypeContainer, DefaultRequest: limits.DefaultRequest.DeepCopy(), Default: limits.Default.DeepCopy(), Max: limits.Max.DeepCopy()},
 			}},
 		})
 	}
@@ -83,14 +83,6 @@ func meta(environment metalv1alpha1.Environment, name string) metav1.ObjectMeta 
 	return metav1.ObjectMeta{Name: name, Namespace: environment.Namespace(), Labels: map[string]string{
 		labelManagedBy: metalv1alpha1.EnvironmentsExtensionType, LabelApp: environment.App, LabelEnvironment: environment.Name,
 	}}
-}
-
-func resources(amounts metalv1alpha1.Amounts) corev1.ResourceList {
-	list := corev1.ResourceList{}
-	for name, amount := range amounts {
-		list[name] = amount.DeepCopy().Quantity
-	}
-	return list
 }
 
 func access(environment metalv1alpha1.Environment) (objects []client.Object) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 	"time"
 
@@ -16,8 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kubernetesjson "sigs.k8s.io/json"
-
-	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
 // withoutTypeErrors returns data with null in place of each value that target's type cannot hold, and names those values.
@@ -90,10 +89,16 @@ func shapeFits[T any](kind jsontext.Kind, into T) bool {
 	}
 }
 
-// decodeValue holds Kubernetes' quantities to the bounds of our own. Parsing or comparing 1e2000000000 would never end.
+var hugeExponent = regexp.MustCompile(`[eE][+-]?\d{3}`)
+
+// IsUnboundedQuantity reports whether a quantity is unsafe to parse. Parsing or comparing 1e2000000000 would never end.
+func IsUnboundedQuantity(text string) bool {
+	return len(text) > 32 || hugeExponent.MatchString(text)
+}
+
 func decodeValue[T any](value []byte, into T) error {
-	if reflect.TypeOf(into) == reflect.TypeFor[*resource.Quantity]() {
-		return new(metalv1alpha1.Amount).UnmarshalJSON(value)
+	if reflect.TypeOf(into) == reflect.TypeFor[*resource.Quantity]() && IsUnboundedQuantity(string(value)) {
+		return errors.New("must be a quantity such as 500m or 2Gi")
 	}
 	return kubernetesjson.UnmarshalCaseSensitivePreserveInts(value, into)
 }

@@ -1,11 +1,7 @@
 package v1alpha1
 
 import (
-	"errors"
-	"regexp"
-
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -74,29 +70,11 @@ type PipelineServiceAccount struct {
 // ContainerLimits are the resources of each container in a namespace.
 type ContainerLimits struct {
 	// DefaultRequest is the request of a container that states none.
-	DefaultRequest Amounts `json:"defaultRequest,omitempty"`
+	DefaultRequest corev1.ResourceList `json:"defaultRequest,omitempty"`
 	// Default is the limit of a container that states none.
-	Default Amounts `json:"default,omitempty"`
+	Default corev1.ResourceList `json:"default,omitempty"`
 	// Max is the highest limit that a container may state.
-	Max Amounts `json:"max,omitempty"`
-}
-
-// Amounts are quantities by resource.
-type Amounts map[corev1.ResourceName]Amount
-
-// Amount is a quantity that is safe to read from any user. One such as 1e-999999999 would take hours to parse.
-type Amount struct {
-	resource.Quantity `json:",inline"`
-}
-
-var hugeExponent = regexp.MustCompile(`[eE][+-]?\d{3}`)
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (a *Amount) UnmarshalJSON(text []byte) error {
-	if len(text) > 32 || hugeExponent.Match(text) {
-		return errors.New("must be a quantity such as 500m or 2Gi")
-	}
-	return a.Quantity.UnmarshalJSON(text)
+	Max corev1.ResourceList `json:"max,omitempty"`
 }
 
 // EnvironmentEgress admits each of its ports at each of its networks.
