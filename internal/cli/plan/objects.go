@@ -18,14 +18,12 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
-	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
 // objects renders one shoot's objects on demand. The objects of many shoots would not fit into memory.
 type objects struct {
 	cluster *extensionscontroller.Cluster
 	values  controlplane.Values
-	config  *configv1alpha1.ControllerConfiguration
 }
 
 // clusterObjects are the objects that go into one cluster.
@@ -41,7 +39,7 @@ func (o *objects) render() ([]clusterObjects, error) {
 		return nil, err
 	}
 	deployment, err := firewall.Deployment(firewall.Values{
-		Shoot: o.values.Shoot, NodeNetworkID: unknownNodeNetwork, SSHPublicKey: o.values.SSHKey.PublicKey, InternalPrefixes: o.config.FirewallInternalPrefixes,
+		Shoot: o.values.Shoot, NodeNetworkID: unknownNodeNetwork, SSHPublicKey: o.values.SSHKey.PublicKey, InternalPrefixes: o.values.Config.FirewallInternalPrefixes,
 	}, nil)
 	if err != nil {
 		return nil, err
@@ -77,7 +75,7 @@ func (o *objects) pool(worker gardencorev1beta1.Worker) (pool machines.Pool, err
 	if size := v1beta1helper.FindMachineTypeByName(o.cluster.CloudProfile.Spec.MachineTypes, worker.Machine.Type); size != nil {
 		pool.NodeTemplate = &extensionsv1alpha1.NodeTemplate{Capacity: corev1.ResourceList{corev1.ResourceCPU: size.CPU, corev1.ResourceMemory: size.Memory, "gpu": size.GPU}}
 	}
-	pool.Image = machines.ResolveImage(pool.MachineImage, o.config.MachineImages, nil).Image
+	pool.Image = machines.ResolveImage(pool.MachineImage, o.values.Config.MachineImages, nil).Image
 	pool.Hash, err = machines.Hash(pool.WorkerPool, o.cluster, "")
 	return pool, err
 }

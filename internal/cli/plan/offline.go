@@ -40,14 +40,8 @@ const (
 	reservedAPIServer = "240.0.4.1"
 )
 
-// offline stands in for the provider and its seed.
-type offline struct {
-	config *configv1alpha1.ControllerConfiguration
-	images images.Vector
-}
-
 // prepare resolves a shoot as the controllers do, with placeholders for their look-ups.
-func (o offline) prepare(cluster *extensionscontroller.Cluster) (*objects, error) {
+func prepare(cluster *extensionscontroller.Cluster, config *configv1alpha1.ControllerConfiguration, vector images.Vector) (*objects, error) {
 	completeCluster(cluster)
 	s, err := shoot.FromCluster(cluster)
 	if err != nil {
@@ -64,10 +58,10 @@ func (o offline) prepare(cluster *extensionscontroller.Cluster) (*objects, error
 		return nil, err
 	}
 	lookups.NodeCIDR = cmp.Or(lookups.NodeCIDR, netip.MustParsePrefix(reservedNodeCIDR))
-	if lookups.Images, err = o.images.For(s.KubernetesVersion); err != nil {
+	if lookups.Images, err = vector.For(s.KubernetesVersion); err != nil {
 		return nil, err
 	}
-	values, err := controlplane.NewValues(s, o.config, lookups)
+	values, err := controlplane.NewValues(s, config, lookups)
 
 	// The reserved address comes after the checks, since no profile allows it.
 	values.APIServerHosts = []string{reservedAPIServer}
@@ -78,7 +72,7 @@ func (o offline) prepare(cluster *extensionscontroller.Cluster) (*objects, error
 			*credential = withheld
 		}
 	}
-	return &objects{cluster: cluster, values: values, config: o.config}, err
+	return &objects{cluster: cluster, values: values}, err
 }
 
 // completeCluster adds what the garden gives a Shoot before a seed sees it.

@@ -87,11 +87,10 @@ func Make(inputs validate.Inputs, warnings []validate.Finding) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	offline := offline{config: cmp.Or(inputs.Configuration, &configv1alpha1.ControllerConfiguration{}), images: vector}
 	plan := Plan{GardenerVersion: version.Gardener(), Shoots: make([]ShootPlan, len(inputs.Shoots)), Warnings: warnings}
 	errs := make([]error, len(inputs.Shoots))
 	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(inputs.Shoots), func(i int) {
-		if plan.Shoots[i], errs[i] = planShoot(inputs.Shoots[i], inputs.Configuration, offline); errs[i] != nil {
+		if plan.Shoots[i], errs[i] = planShoot(inputs.Shoots[i], inputs.Configuration, vector); errs[i] != nil {
 			errs[i] = fmt.Errorf("%s: %w", plan.Shoots[i].title(), errs[i])
 		}
 	})
@@ -102,7 +101,7 @@ func Make(inputs validate.Inputs, warnings []validate.Finding) (Plan, error) {
 	return plan, nil
 }
 
-func planShoot(input validate.DefaultedShoot, config *configv1alpha1.ControllerConfiguration, offline offline) (plan ShootPlan, err error) {
+func planShoot(input validate.DefaultedShoot, config *configv1alpha1.ControllerConfiguration, vector images.Vector) (plan ShootPlan, err error) {
 	plan = ShootPlan{
 		Namespace: input.Namespace, Name: cmp.Or(input.Name, input.GenerateName), New: input.Old == nil,
 		Changes: []impact.Change{}, Servers: []Servers{}, Networks: []Network{}, Components: []Component{},
@@ -120,7 +119,7 @@ func planShoot(input validate.DefaultedShoot, config *configv1alpha1.ControllerC
 	if plan.Changes, err = impact.Predict(before, input.Cluster(), config); err != nil {
 		return plan, err
 	}
-	if plan.objects, err = offline.prepare(input.Cluster()); err != nil {
+	if plan.objects, err = prepare(input.Cluster(), config, vector); err != nil {
 		return plan, err
 	}
 	s := plan.objects.values.Shoot

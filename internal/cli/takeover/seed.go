@@ -1,6 +1,7 @@
 package takeover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,37 +122,28 @@ func readNamespaces(ctx context.Context, seed client.Reader) (map[string]*namesp
 
 type namespaces map[string]*namespace
 
-func (all namespaces) of(name string) *namespace {
-	if all[name] == nil {
-		all[name] = &namespace{}
-	}
-	return all[name]
-}
-
+// add files an object under its namespace.
 func (all namespaces) add(item runtime.Object) error {
-	if extension, ok := item.(extensionsv1alpha1.Object); ok && extension.GetExtensionSpec().GetExtensionType() != metalv1alpha1.ProviderType {
+	extension, makesShoot := item.(extensionsv1alpha1.Object)
+	if makesShoot && extension.GetExtensionSpec().GetExtensionType() != metalv1alpha1.ProviderType {
 		return nil
 	}
-	switch object := item.(type) {
-	case *metav1.PartialObjectMetadata:
-		all.of(object.Name)
-	case *extensionsv1alpha1.Infrastructure:
-		all.of(object.Namespace).infrastructure = object
-	case *extensionsv1alpha1.ControlPlane:
-		all.of(object.Namespace).controlPlane = object
-	case *extensionsv1alpha1.Worker:
-		all.of(object.Namespace).worker = object
-	case client.Object:
-		// Clusters and extension resources are listed first. A namespace without one of them is no shoot.
-		if n := all[object.GetNamespace()]; n != nil {
-			n.add(object)
-		}
+	name := item.(client.Object).GetNamespace()
+	if cluster, ok := item.(*metav1.PartialObjectMetadata); ok {
+		name, makesShoot = cluster.Name, true
 	}
-	return nil
-}
-
-func (n *namespace) add(item client.Object) {
+	// Clusters and extension resources are listed first. A namespace without one of them is no shoot.
+	n := cmp.Or(all[name], &namespace{})
+	if makesShoot {
+		all[name] = n
+	}
 	switch object := item.(type) {
+	case *extensionsv1alpha1.Infrastructure:
+		n.infrastructure = object
+	case *extensionsv1alpha1.ControlPlane:
+		n.controlPlane = object
+	case *extensionsv1alpha1.Worker:
+		n.worker = object
 	case *machinev1alpha1.MachineDeployment:
 		n.machineDeployments = append(n.machineDeployments, object)
 	case *machinev1alpha1.MachineClass:
@@ -163,4 +155,5 @@ func (n *namespace) add(item client.Object) {
 	case *firewallv2.Firewall:
 		n.firewalls++
 	}
+	return nil
 }

@@ -28,16 +28,18 @@ func DeployedExternalNetwork(deployment *appsv1.Deployment) string {
 	return ""
 }
 
-func configuredExternalNetwork(s *shoot.Shoot) string {
+// FixedExternalNetwork returns the default external network if it follows from the Shoot alone. A forbidden shoot has
+// none unless it names one.
+func FixedExternalNetwork(s *shoot.Shoot) (id string, isFixed bool) {
 	if config := s.ControlPlane.CloudControllerManager; config != nil {
-		return ptr.Deref(config.DefaultExternalNetwork, "")
+		id = ptr.Deref(config.DefaultExternalNetwork, "")
 	}
-	return ""
+	return id, id != "" || s.IsForbidden()
 }
 
 // Validate checks that the firewall is attached to the default external network that the Shoot names.
 func Validate(s *shoot.Shoot) field.ErrorList {
-	id := configuredExternalNetwork(s)
+	id, _ := FixedExternalNetwork(s)
 	if id == "" || slices.Contains(s.Firewall.Networks, id) {
 		return nil
 	}
@@ -49,7 +51,7 @@ func Validate(s *shoot.Shoot) field.ErrorList {
 // DefaultExternalNetwork chooses the network from which LoadBalancer Services get their IPs, or none.
 // It looks up only the networks that the choice depends on.
 func DefaultExternalNetwork(s *shoot.Shoot, lookUp func(id string) (metal.Network, error)) (string, error) {
-	if id := configuredExternalNetwork(s); id != "" || s.IsForbidden() {
+	if id, isFixed := FixedExternalNetwork(s); isFixed {
 		return id, nil
 	}
 

@@ -9,6 +9,8 @@ import (
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	networkingv1 "k8s.io/api/networking/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
@@ -81,10 +83,10 @@ func (v Values) durosSeedObjects(cluster *extensionscontroller.Cluster, kubeconf
 // leaves the seed, so the policies for outside networks do not cover it. The policy names no ports, because they would have
 // to be the pods' own, which differ between ingress controllers.
 func (v Values) ingressControllerPolicy() []client.Object {
-	if v.NetworkPolicies == nil || v.NetworkPolicies.IngressController == nil {
+	if v.Config.NetworkPolicies == nil || v.Config.NetworkPolicies.IngressController == nil {
 		return nil
 	}
-	controller := v.NetworkPolicies.IngressController
+	controller := v.Config.NetworkPolicies.IngressController
 	// An audit forwarder dials what a tenant names, and lacks this label.
 	trusted := map[string]string{v1beta1constants.LabelNetworkPolicyToPrivateNetworks: v1beta1constants.LabelNetworkPolicyAllowed}
 	return []client.Object{workload.EgressPolicy("allow-to-ingress-controller", v.Shoot.Namespace, trusted,
@@ -117,7 +119,7 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 		// A shoot without Duros gets these CRDs too. Removing them would delete other drivers' snapshots.
 		workload.Objects(crds.Snapshots()),
 	)
-	if v.WipeProtection.IsEnabled() {
+	if v.Config.WipeProtection.IsEnabled() {
 		objects = append(objects, protection.NodePolicy()...)
 	}
 	if len(v.Classes.Duros) > 0 {
@@ -136,6 +138,13 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 		}))
 	}
 	return v.forShoot(objects)
+}
+
+// driverRights returns the rights that the machine driver needs in the shoot to protect local volumes, beyond those
+// that Gardener gives it.
+func driverRights() []client.Object {
+	driver := workload.Account{Name: v1beta1constants.DeploymentNameMachineControllerManager, Namespace: metav1.NamespaceSystem}
+	return driver.GrantEverywhere(protection.ObjectName, workload.Rule(storagev1.GroupName, "storageclasses", workload.Read))
 }
 
 // StorageObjects returns csi-lvm for the shoot.

@@ -82,7 +82,7 @@ var _ = Describe("The components", func() {
 	})
 
 	It("reach the seed's ingress on any port, unlike a pod that dials what a tenant names", func() {
-		values.NetworkPolicies = &configv1alpha1.NetworkPolicies{IngressController: &configv1alpha1.IngressController{Namespace: "istio-ingress"}}
+		values.Config.NetworkPolicies = &configv1alpha1.NetworkPolicies{IngressController: &configv1alpha1.IngressController{Namespace: "istio-ingress"}}
 		policy := fixture.Named[*networkingv1.NetworkPolicy](inSeed(), "allow-to-ingress-controller").Spec
 		Expect(policy.Egress).To(ConsistOf(HaveField("Ports", BeEmpty())))
 		isSelected := func(deployment *appsv1.Deployment) bool {

@@ -1,8 +1,6 @@
 package controlplane
 
 import (
-	"cmp"
-	"errors"
 	"net/netip"
 	"slices"
 
@@ -26,10 +24,9 @@ import (
 type Values struct {
 	Lookups
 
-	Shoot           *shoot.Shoot
-	Pull            workload.Pull
-	NetworkPolicies *configv1alpha1.NetworkPolicies
-	WipeProtection  configv1alpha1.WipeProtection
+	Shoot  *shoot.Shoot
+	Config configv1alpha1.ControllerConfiguration
+	Pull   workload.Pull
 
 	Classes     storage.Classes
 	DurosSystem configv1alpha1.DurosPartitionConfiguration
@@ -69,15 +66,19 @@ type SSHKey struct {
 // NewValues resolves a control plane's values and checks them. The configuration may be nil. If only the checks fail,
 // the values are complete, and the error names every problem.
 func NewValues(s *shoot.Shoot, config *configv1alpha1.ControllerConfiguration, lookups Lookups) (v Values, err error) {
-	config = cmp.Or(config, &configv1alpha1.ControllerConfiguration{})
-	v = Values{Lookups: lookups, Shoot: s, NetworkPolicies: config.NetworkPolicies, WipeProtection: config.WipeProtection}
-	if v.Pull, err = workload.PullFrom(config); err != nil {
+	v = Values{Lookups: lookups, Shoot: s, Config: ptr.Deref(config, configv1alpha1.ControllerConfiguration{})}
+	if v.Pull, err = workload.PullFrom(&v.Config); err != nil {
 		return v, err
 	}
-	if err := v.resolveExternalNetwork(); err != nil {
-		return v, err
+	if v.Network != nil {
+		if v.DefaultExternalNetwork, err = cloudcontroller.DefaultExternalNetwork(s, v.Network); err != nil {
+			return v, err
+		}
+	} else if id, isFixed := cloudcontroller.FixedExternalNetwork(s); isFixed && !v.ShuttingDown {
+		// A shoot that shuts down keeps the network that is deployed, since the Shoot's own is not checked then.
+		v.DefaultExternalNetwork = id
 	}
-	if err := v.resolveStorage(config.Storage.Duros); err != nil {
+	if err := v.resolveStorage(v.Config.Storage.Duros); err != nil {
 		return v, err
 	}
 	errs := v.validate()
@@ -108,21 +109,6 @@ func (v Values) validate() field.ErrorList {
 		policies.StorageEndpoints = nil
 	}
 	return slices.Concat(firewallpolicy.Validate(policies), errs)
-}
-
-func (v *Values) resolveExternalNetwork() error {
-	errOffline := errors.New("metal-api is not asked")
-	lookUp := v.Network
-	if lookUp == nil {
-		lookUp = func(string) (metal.Network, error) { return metal.Network{}, errOffline }
-	}
-	id, err := cloudcontroller.DefaultExternalNetwork(v.Shoot, lookUp)
-	// A shoot that shuts down keeps the network that is deployed, since the Shoot's own is not checked then.
-	if v.ShuttingDown || errors.Is(err, errOffline) {
-		return nil
-	}
-	v.DefaultExternalNetwork = id
-	return err
 }
 
 func (v *Values) resolveStorage(config configv1alpha1.DurosConfiguration) (err error) {

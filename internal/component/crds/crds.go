@@ -29,35 +29,35 @@ func Seed() []string {
 // The shoots' CRDs are decoded once. All callers share them, so a caller must copy a CRD before it changes it.
 var (
 	// ShootFirewall returns the CRDs through which a shoot's owner sees and configures the firewall.
-	ShootFirewall = shared(func() []*apiextensionsv1.CustomResourceDefinition {
-		return decode(manifests("firewall.metal-stack.io_firewallmonitors", "metal-stack.io_clusterwidenetworkpolicies"))
-	})
+	ShootFirewall = shared(nil, "firewall.metal-stack.io_firewallmonitors", "metal-stack.io_clusterwidenetworkpolicies")
 	// MetalLB returns MetalLB's CRDs.
-	MetalLB = shared(func() []*apiextensionsv1.CustomResourceDefinition { return decode(manifests("metallb.io_*")) })
+	MetalLB = shared(nil, "metallb.io_*")
 	// Snapshots returns the CRDs for volume snapshots.
-	Snapshots = shared(snapshots)
+	Snapshots = shared(completeSnapshotCRD, "snapshot.storage.k8s.io_*")
 )
 
-func shared(load func() []*apiextensionsv1.CustomResourceDefinition) func() []*apiextensionsv1.CustomResourceDefinition {
-	once := sync.OnceValue(func() []*apiextensionsv1.CustomResourceDefinition {
-		crds := load()
-		for _, crd := range crds {
+// shared returns a function that decodes the files at its first call. complete may be nil.
+func shared(complete func(*apiextensionsv1.CustomResourceDefinition), patterns ...string) func() []*apiextensionsv1.CustomResourceDefinition {
+	once := sync.OnceValue(func() (crds []*apiextensionsv1.CustomResourceDefinition) {
+		for _, manifest := range manifests(patterns...) {
+			crd, err := kubernetesutils.DecodeCRD(manifest)
+			utilruntime.Must(err)
 			// With its kind set, a CRD can be serialized without a write to it.
 			crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+			if complete != nil {
+				complete(crd)
+			}
+			crds = append(crds, crd)
 		}
 		return crds
 	})
 	return func() []*apiextensionsv1.CustomResourceDefinition { return slices.Clone(once()) }
 }
 
-func snapshots() []*apiextensionsv1.CustomResourceDefinition {
-	crds := decode(manifests("snapshot.storage.k8s.io_*"))
-	for _, crd := range crds {
-		// The API server accepts a group under k8s.io only with a pointer to its review.
-		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, apiextensionsv1.KubeAPIApprovedAnnotation, "https://github.com/kubernetes-csi/external-snapshotter/pull/814")
-		keepV1beta1(crd)
-	}
-	return crds
+func completeSnapshotCRD(crd *apiextensionsv1.CustomResourceDefinition) {
+	// The API server accepts a group under k8s.io only with a pointer to its review.
+	metav1.SetMetaDataAnnotation(&crd.ObjectMeta, apiextensionsv1.KubeAPIApprovedAnnotation, "https://github.com/kubernetes-csi/external-snapshotter/pull/814")
+	keepV1beta1(crd)
 }
 
 // manifests reads embedded files, which cannot fail in a binary that passed its tests.
@@ -73,14 +73,4 @@ func manifests(patterns ...string) []string {
 		}
 	}
 	return contents
-}
-
-func decode(manifests []string) []*apiextensionsv1.CustomResourceDefinition {
-	var crds []*apiextensionsv1.CustomResourceDefinition
-	for _, manifest := range manifests {
-		crd, err := kubernetesutils.DecodeCRD(manifest)
-		utilruntime.Must(err)
-		crds = append(crds, crd)
-	}
-	return crds
 }

@@ -20,14 +20,8 @@ import (
 // compressionLevel favours speed. A change of it rewrites every shoot's ManagedResources once.
 const compressionLevel = 1
 
-// Data returns the data of a ManagedResource's secret.
+// Data returns the data of a ManagedResource's secret. It depends on the order of the objects.
 func Data(scheme *runtime.Scheme, objects []client.Object) (map[string][]byte, error) {
-	encoded, err := Encode(scheme, objects)
-	return map[string][]byte{resourcesv1alpha1.CompressedDataKey: encoded}, err
-}
-
-// Encode returns the data for the key resourcesv1alpha1.CompressedDataKey. It depends on the order of the objects.
-func Encode(scheme *runtime.Scheme, objects []client.Object) ([]byte, error) {
 	var documents []byte
 	seen := sets.New[string]()
 	for _, object := range objects {
@@ -46,7 +40,7 @@ func Encode(scheme *runtime.Scheme, objects []client.Object) ([]byte, error) {
 	writer := brotli.NewWriterLevel(&compressed, compressionLevel)
 	_, err := writer.Write(documents)
 	err = errors.Join(err, writer.Close())
-	return compressed.Bytes(), err
+	return map[string][]byte{resourcesv1alpha1.CompressedDataKey: compressed.Bytes()}, err
 }
 
 func serialize(scheme *runtime.Scheme, object client.Object) ([]byte, error) {

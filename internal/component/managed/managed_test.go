@@ -26,9 +26,9 @@ func TestManaged(t *testing.T) {
 // roundTrip reads the objects of one type as the resource manager does.
 func roundTrip[T any](objects ...client.Object) (decoded []T) {
 	GinkgoHelper()
-	data, err := managed.Encode(scheme.New(), objects)
+	data, err := managed.Data(scheme.New(), objects)
 	Expect(err).NotTo(HaveOccurred())
-	decoder := yaml.NewYAMLOrJSONDecoder(brotli.NewReader(bytes.NewReader(data)), 1024)
+	decoder := yaml.NewYAMLOrJSONDecoder(brotli.NewReader(bytes.NewReader(data["data.yaml.br"])), 1024)
 	for {
 		var object T
 		if err := decoder.Decode(&object); err != nil {
@@ -58,6 +58,6 @@ var _ = Describe("A ManagedResource's content", func() {
 	})
 
 	It("cannot have an object twice", func() {
-		Expect(managed.Encode(scheme.New(), []client.Object{configMap("a", "1"), configMap("a", "2")})).Error().To(MatchError(ContainSubstring("twice")))
+		Expect(managed.Data(scheme.New(), []client.Object{configMap("a", "1"), configMap("a", "2")})).Error().To(MatchError(ContainSubstring("twice")))
 	})
 })

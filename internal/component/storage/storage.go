@@ -61,14 +61,13 @@ func (c Classes) defaultFor(custom *metalv1alpha1.CustomDefaultStorageClass) str
 		return ""
 	case c.Local:
 		return csilvm.ClassName
+	case len(c.Duros) == 0:
+		return ""
 	}
 	// An encrypted class is the last resort: it works only in namespaces that hold a key.
 	candidates := slices.DeleteFunc(slices.Clone(c.Duros), func(class durosv1.StorageClass) bool { return class.Encryption })
 	if len(candidates) == 0 {
 		candidates = c.Duros
-	}
-	if len(candidates) == 0 {
-		return ""
 	}
 	return slices.MaxFunc(candidates, func(a, b durosv1.StorageClass) int { return cmp.Compare(a.Replicas, b.Replicas) }).Name
 }

@@ -4,13 +4,18 @@ import (
 	"context"
 	"errors"
 
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/chartrenderer"
 	"github.com/gardener/gardener/pkg/client/kubernetes"
 	"github.com/gardener/gardener/pkg/utils/imagevector"
+	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	components "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/managed"
 )
 
@@ -33,8 +38,8 @@ func (c objectChart) Render(_ chartrenderer.Interface, _ string, _ imagevector.I
 		// An empty ManagedResource would delete everything that it held.
 		return "", nil, errors.New("the chart values hold no objects")
 	}
-	data, err := managed.Encode(c.scheme, objects)
-	return resourcesv1alpha1.CompressedDataKey, data, err
+	data, err := managed.Data(c.scheme, objects)
+	return resourcesv1alpha1.CompressedDataKey, data[resourcesv1alpha1.CompressedDataKey], err
 }
 
 // Apply is never called by the generic actuator.
@@ -45,4 +50,55 @@ func (objectChart) Apply(context.Context, kubernetes.ChartApplier, string, image
 // Delete is never called by the generic actuator.
 func (objectChart) Delete(context.Context, client.Client, string) error {
 	return errRenderOnly
+}
+
+// valuesProvider hands the components' objects to the generic actuator.
+type valuesProvider struct {
+	genericactuator.NoopValuesProvider
+}
+
+// valuesKey carries the values through the generic actuator, which passes nothing else of ours to its values provider.
+// An actuator with a values provider for each reconcile would cost a clientset each time.
+type valuesKey struct{}
+
+// chartInputs fails if Gardener asks for a chart outside our Reconcile.
+func chartInputs(ctx context.Context, reader secretsmanager.Reader) (components.Values, components.Secrets, error) {
+	values, ok := ctx.Value(valuesKey{}).(components.Values)
+	if !ok {
+		return values, nil, errors.New("the control plane's values were not resolved for this operation")
+	}
+	secrets, err := components.ReadSecrets(reader, values.Shoot.Namespace)
+	return values, secrets, err
+}
+
+// GetControlPlaneChartValues returns the objects for the seed.
+func (valuesProvider) GetControlPlaneChartValues(
+	ctx context.Context,
+	_ *extensionsv1alpha1.ControlPlane,
+	cluster *extensionscontroller.Cluster,
+	secretsReader secretsmanager.Reader,
+	checksums map[string]string,
+	scaledDown bool,
+) (chartValues, error) {
+	values, secrets, err := chartInputs(ctx, secretsReader)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := values.SeedObjects(cluster, secrets, checksums, scaledDown)
+	return chartValues{objectsKey: objects}, err
+}
+
+// GetControlPlaneShootChartValues returns the objects for the shoot.
+func (valuesProvider) GetControlPlaneShootChartValues(
+	ctx context.Context,
+	_ *extensionsv1alpha1.ControlPlane,
+	_ *extensionscontroller.Cluster,
+	secretsReader secretsmanager.Reader,
+	_ map[string]string,
+) (chartValues, error) {
+	values, secrets, err := chartInputs(ctx, secretsReader)
+	if err != nil {
+		return nil, err
+	}
+	return chartValues{objectsKey: values.ShootObjects(secrets)}, nil
 }

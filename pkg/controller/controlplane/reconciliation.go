@@ -52,7 +52,7 @@ func (a *actuator) reconcile(ctx context.Context, log logr.Logger, controlPlane 
 	if err := r.beginDurosRemoval(ctx); err != nil {
 		return false, err
 	}
-	requeue, err := a.Actuator.Reconcile(withValues(ctx, r.values), log, controlPlane, cluster)
+	requeue, err := a.Actuator.Reconcile(context.WithValue(ctx, valuesKey{}, r.values), log, controlPlane, cluster)
 	if err != nil {
 		return false, err
 	}
