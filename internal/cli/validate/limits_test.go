@@ -43,6 +43,10 @@ var _ = Describe("The limits", func() {
 		Expect(result.Warnings).To(ConsistOf(HaveField("Message", HavePrefix("has more than 1000 versions"))))
 	})
 
+	It("refuse a Shoot with very many pools", func() {
+		Expect(fields(check(profile, shoot.With("/spec/provider/workers = "+list("{}", 501))).Findings)).To(ConsistOf("spec.provider.workers"))
+	})
+
 	It("hold for all files together", func() {
 		dir := GinkgoT().TempDir()
 		for i := range 3 {

@@ -73,21 +73,24 @@ func assumedVersions(old, current *object) (warnings []Finding) {
 	if !strings.Contains(old.written.Kubernetes.Version, ".") {
 		warn(field.NewPath("spec", "kubernetes", "version"), old.shoot.Spec.Kubernetes.Version)
 	}
-	imageVersion := func(spec *gardencorev1beta1.ShootSpec, name string) string {
-		for _, pool := range spec.Provider.Workers {
-			if pool.Name == name && pool.Machine.Image != nil {
-				return ptr.Deref(pool.Machine.Image.Version, "")
-			}
-		}
-		return ""
-	}
+	defaulted, written, edited := imageVersions(&old.shoot.Spec), imageVersions(old.written), imageVersions(current.written)
 	for i, pool := range old.shoot.Spec.Provider.Workers {
 		// If the edit leaves the version out as well, the pool keeps the one that it runs.
-		if taken := imageVersion(&old.shoot.Spec, pool.Name); taken != imageVersion(old.written, pool.Name) && imageVersion(current.written, pool.Name) != "" {
+		if taken := defaulted[pool.Name]; taken != written[pool.Name] && edited[pool.Name] != "" {
 			warn(field.NewPath("spec", "provider", "workers").Index(i).Child("machine", "image", "version"), taken)
 		}
 	}
 	return warnings
+}
+
+func imageVersions(spec *gardencorev1beta1.ShootSpec) map[string]string {
+	byPool := map[string]string{}
+	for _, pool := range spec.Provider.Workers {
+		if pool.Machine.Image != nil {
+			byPool[pool.Name] = ptr.Deref(pool.Machine.Image.Version, "")
+		}
+	}
+	return byPool
 }
 
 // checkAsStored reports only what could not be read: a garden may hold what today's rules refuse.

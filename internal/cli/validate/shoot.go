@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -14,8 +15,12 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
+
+// maxPools limits a Shoot, because the checks of an edit compare each pool with every old one.
+const maxPools = 500
 
 // checkShoot takes a Shoot through the garden's stages: Gardener's defaults, ours, Gardener's rules and ours.
 func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Options) (ours bool) {
@@ -35,6 +40,12 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 		return false
 	}
 	o.checkType(field.NewPath("spec", "provider", "type"), &shoot.Spec.Provider.Type)
+	if pools := len(shoot.Spec.Provider.Workers); pools > maxPools {
+		o.decodeProblems = append(o.decodeProblems, decoding.Problem{
+			Field: "spec.provider.workers", Message: fmt.Sprintf("is too large to check: it has more than %d pools", maxPools), Lost: true,
+		})
+		return true
+	}
 
 	var (
 		old    *validation.ShootWithProfile
