@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/auditfixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -22,7 +23,7 @@ var _ = Describe("The audit forwarder", func() {
 	BeforeEach(startReceivers)
 
 	It("hands every output the events unchanged, and counts them", func() {
-		launch().AwaitListening()
+		launch()
 
 		Expect(post(listOf(oddEvent, eventOf(2048)))).To(Equal(http.StatusOK))
 
@@ -39,13 +40,13 @@ var _ = Describe("The audit forwarder", func() {
 
 	It("takes an event whose request is nested as deeply as an API server accepts", func() {
 		deep := `{"requestObject":` + strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000) + "}"
-		launch().AwaitListening()
+		launch()
 		Expect(post(listOf(deep, oddEvent))).To(Equal(http.StatusOK))
 		Expect(archive.Lines()).To(HaveExactElements(deep, oddEvent))
 	})
 
 	It("makes one line of an indented event, and gives Splunk a time for one without", func() {
-		launch().AwaitListening()
+		launch()
 		Expect(post("{\r\n \"items\": [\r\n  {\"a\":\r\n 1} ,\n {\n} ],\n \"kind\": \"EventList\" }")).To(Equal(http.StatusOK))
 		Expect(archive.Lines()).To(HaveExactElements(MatchJSON(`{"a":1}`), MatchJSON(`{}`)))
 		Expect(splunk.Lines()).To(HaveEach(MatchRegexp(`"time":[1-9]\d{9}\.\d{6}}$`)))
@@ -54,7 +55,7 @@ var _ = Describe("The audit forwarder", func() {
 	DescribeTable("finds Splunk's collector", func(given, wanted string) {
 		outputs[1].URL += given
 		splunk.Configure(func(settings *fixture.SplunkSettings) { settings.PathPrefix = wanted })
-		launch().AwaitListening()
+		launch()
 		Expect(post(listOf(oddEvent))).To(Equal(http.StatusOK))
 		Expect(splunk.Posts()).To(HaveExactElements(HaveField("Path", wanted+"/services/collector/event")))
 	},
@@ -63,8 +64,8 @@ var _ = Describe("The audit forwarder", func() {
 		Entry("at its short address, behind a proxy's path", "/hec/services/collector/", "/hec"),
 	)
 
-	DescribeTable("acknowledges nothing, and still serves the other outputs, while a receiver", func(disturb func(), logged string) {
-		launch("--delivery-timeout=5s").AwaitListening()
+	DescribeTable("acknowledges nothing, and still serves the other outputs, while a receiver", func(disturb func(), logged string, flags ...string) {
+		launch(flags...)
 		disturb()
 
 		Expect(post(listOf(oddEvent))).To(Equal(http.StatusServiceUnavailable))
@@ -81,11 +82,11 @@ var _ = Describe("The audit forwarder", func() {
 			})
 		}, "403 Forbidden"),
 		Entry("redirects", func() { splunk.Answer(http.RedirectHandler(archive.URL, http.StatusTemporaryRedirect).ServeHTTP) }, "307"),
-		Entry("hangs", func() { splunk.Answer(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }) }, "An output did not take"),
+		Entry("hangs", func() { splunk.Answer(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }) }, "An output did not take", "--delivery-timeout=1500ms"),
 	)
 
 	It("keeps no queue: a refused batch arrives only when it is sent again", func() {
-		launch().AwaitListening()
+		launch()
 		splunk.Fail(http.StatusBadGateway)
 		Expect(post(listOf(`{"n":1}`))).To(Equal(http.StatusServiceUnavailable))
 		splunk.Answer(nil)
@@ -97,21 +98,21 @@ var _ = Describe("The audit forwarder", func() {
 
 	It("sends nothing to a receiver that it cannot verify", func() {
 		outputs[1].CAFile = "ca.crt"
-		launch().AwaitListening()
+		launch()
 		Expect(post(listOf(oddEvent))).To(Equal(http.StatusServiceUnavailable))
 		Expect(splunk.Posts()).To(BeEmpty())
 	})
 
 	It("refuses a client without its certificate", func() {
-		launch().AwaitListening()
-		for _, stranger := range []*http.Client{clientWith(nil), clientWith(newPKI().client), clientWith(certificates().server)} {
+		launch()
+		for _, stranger := range []*http.Client{pki.ClientWith(nil), pki.ClientWith(auditfixture.NewPKI().Client), pki.ClientWith(pki.Server)} {
 			Expect(send(stranger, strings.NewReader(listOf(oddEvent)))).Error().To(HaveOccurred())
 		}
 		Expect(archive.Posts()).To(BeEmpty())
 	})
 
 	It("takes the largest batch that the API server's flags allow, and refuses what is larger or malformed", func() {
-		launch().AwaitListening()
+		launch()
 		for body, status := range map[string]int{
 			listOf(eventOf(auditforwarder.MaxRequestSize)):                              http.StatusRequestEntityTooLarge,
 			listOf(slices.Repeat([]string{"{}"}, 1001)...):                              http.StatusRequestEntityTooLarge,
@@ -159,7 +160,7 @@ var _ = Describe("The audit forwarder", func() {
 				case <-r.Context().Done():
 				}
 			})
-			launch("--delivery-timeout=1m").AwaitListening()
+			launch("--delivery-timeout=1m")
 		})
 
 		It("holds no more than three of the largest batches at once", func() {
@@ -168,7 +169,7 @@ var _ = Describe("The audit forwarder", func() {
 				postInBackground(body)
 			}
 			Eventually(held.Load).Should(BeEquivalentTo(3))
-			Consistently(held.Load, time.Second).Should(BeEquivalentTo(3))
+			Consistently(held.Load, 200*time.Millisecond).Should(BeEquivalentTo(3))
 			close(release)
 			for range 5 {
 				Eventually(statuses).Should(Receive(Equal(http.StatusOK)))
@@ -178,17 +179,18 @@ var _ = Describe("The audit forwarder", func() {
 		It("finishes its batches before it ends", func() {
 			postInBackground(listOf(oddEvent))
 			Eventually(held.Load).Should(BeEquivalentTo(1))
-			go forwarder.Stop(time.Minute)
+			stopped := make(chan error, 1)
+			go func() { stopped <- forwarder.Stop() }()
 			Eventually(func() error { _, err := post(listOf()); return err }).Should(HaveOccurred())
 			close(release)
 			Eventually(statuses).Should(Receive(Equal(http.StatusOK)))
+			Eventually(stopped).Should(Receive(Succeed()))
 		})
 	})
 
 	DescribeTable("does not start with", func(edit func(), message string) {
 		edit()
-		Eventually(launch().Err).Should(HaveOccurred())
-		Expect(forwarder.Output()).To(ContainSubstring(message))
+		Expect(start(newForwarder)).To(MatchError(ContainSubstring(message)))
 	},
 		Entry("no output", func() { outputs = nil }, "outputs: needs at least one"),
 		Entry("plain HTTP", func() { outputs[2].URL = "http://127.0.0.1" }, "outputs[2].url"),

@@ -1,18 +1,19 @@
 package auditforwarder_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/auditfixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -23,7 +24,7 @@ var _ = Describe("A Splunk output", func() {
 	})
 
 	DescribeTable("logs the code of a refusal, and never the token", func(disturb func(), logged string) {
-		launch().AwaitListening()
+		launch()
 		disturb()
 		Expect(post(listOf(oddEvent))).To(Equal(http.StatusServiceUnavailable))
 		Eventually(forwarder.Output).Should(ContainSubstring(logged))
@@ -50,7 +51,7 @@ var _ = Describe("A Splunk output", func() {
 			Expect(json.Unmarshal([]byte(splunk.Lines()[0]), &envelope)).To(Succeed())
 			return envelope.Event
 		}
-		BeforeEach(func() { launch().AwaitListening() })
+		BeforeEach(func() { launch() })
 
 		It("by splitting a large batch", func() {
 			splunk.Configure(func(s *fixture.SplunkSettings) { s.MaxContentLength = 1_000_000 })
@@ -76,7 +77,7 @@ var _ = Describe("A Splunk output", func() {
 
 		It("by cutting the strings of an event that is too large without bodies", func() {
 			// The API server takes a URI of a megabyte, and writes six bytes for each ampersand.
-			event := must(json.Marshal(auditv1.Event{Verb: "delete", RequestURI: "/api/v1/nodes/a?" + strings.Repeat("&", 1_000_000)}))
+			event := auditfixture.Must(json.Marshal(auditv1.Event{Verb: "delete", RequestURI: "/api/v1/nodes/a?" + strings.Repeat("&", 1_000_000)}))
 			Expect(post(listOf(string(event)))).To(Equal(http.StatusOK))
 			Expect(indexedEvent()).To(And(HaveField("Verb", "delete"), HaveField("RequestURI", MatchRegexp(`^/api/v1/nodes/a\?&+\.\.\.$`)),
 				HaveField("Annotations", HaveKey("audit.k8s.io/truncated"))))
@@ -87,23 +88,27 @@ var _ = Describe("A Splunk output", func() {
 		counted := func(result string, events int) OmegaMatcher {
 			return ContainSubstring("provider_metal_audit_splunk_acknowledgments_total{output=\"splunk\",result=%q} %d\n", result, events)
 		}
+		pollAndCount := func(ctx context.Context) string {
+			pollAcks(ctx)
+			return metrics()
+		}
 		stall := func(stalled bool) { splunk.Configure(func(s *fixture.SplunkSettings) { s.Stalled = stalled }) }
 		numbered := func(n int) string { return fmt.Sprintf(`{"n":%d}`, n) }
 		BeforeEach(func() { splunk.Configure(func(s *fixture.SplunkSettings) { s.Acknowledgment = true }) })
 
-		It("fetches each acknowledgment from the indexer that gave it, so that the channel is not busy", func() {
+		It("fetches each acknowledgment from the indexer that gave it, so that the channel is not busy", func(ctx SpecContext) {
 			splunk.Configure(func(s *fixture.SplunkSettings) { s.MaxPending, s.Sticky = 2, true })
-			launch().AwaitListening()
+			launchWithoutPollers()
 			for round := 1; round <= 2; round++ {
 				Expect(post(listOf(oddEvent))).To(Equal(http.StatusOK))
 				Expect(post(listOf(oddEvent, oddEvent))).To(Equal(http.StatusOK))
-				Eventually(metrics).Should(counted("indexed", 3*round))
+				Eventually(ctx, pollAndCount).Should(counted("indexed", 3*round))
 			}
 			Expect(splunk.Lines()).To(HaveLen(6))
 		})
 
-		It("lets no request wait for the indexer, and sends again what a restart of Splunk has lost", func() {
-			launch().AwaitListening()
+		It("lets no request wait for the indexer, and sends again what a restart of Splunk has lost", func(ctx SpecContext) {
+			launchWithoutPollers()
 			stall(true)
 			Expect(post(listOf(numbered(1)))).To(Equal(http.StatusOK))
 			splunk.Restart()
@@ -111,36 +116,37 @@ var _ = Describe("A Splunk output", func() {
 
 			Expect(post(listOf(numbered(2)))).To(Equal(http.StatusOK))
 
-			Eventually(metrics).Should(And(counted("resent", 1), counted("indexed", 2), counted("unconfirmed", 0)))
+			Eventually(ctx, pollAndCount).Should(And(counted("resent", 1), counted("indexed", 2), counted("unconfirmed", 0)))
 			Expect(splunk.Lines()).To(HaveExactElements(ContainSubstring(numbered(1)), ContainSubstring(numbered(2)), Equal(splunk.Lines()[0])))
 		})
 
-		It("sends an overdue request again, and only once", func() {
-			launch("--splunk-ack-timeout=1s").AwaitListening()
+		It("sends an overdue request again, and only once", func(ctx SpecContext) {
+			launchWithoutPollers("--splunk-ack-timeout=1ms")
 			stall(true)
 			Expect(post(listOf(oddEvent))).To(Equal(http.StatusOK))
 
-			Eventually(metrics).Should(And(counted("resent", 1), counted("unconfirmed", 1), counted("indexed", 0)))
+			Eventually(ctx, pollAndCount).Should(And(counted("resent", 1), counted("unconfirmed", 1), counted("indexed", 0)))
 			Expect(splunk.Lines()).To(HaveLen(2))
 			Eventually(forwarder.Output).Should(ContainSubstring("may be lost"))
 		})
 
-		It("keeps a lost request for as long as Splunk refuses it", func() {
-			launch().AwaitListening()
+		It("keeps a lost request for as long as Splunk refuses it", func(ctx SpecContext) {
+			launchWithoutPollers()
 			stall(true)
 			Expect(post(listOf(numbered(1)))).To(Equal(http.StatusOK))
 			splunk.Restart()
 			splunk.Configure(func(s *fixture.SplunkSettings) { s.MaxPending = 1 })
 			Expect(post(listOf(numbered(2)))).To(Equal(http.StatusOK))
-			Eventually(forwarder.Output).Should(ContainSubstring("code 9"))
+			pollAcks(ctx)
+			Expect(forwarder.Output()).To(ContainSubstring("code 9"))
 
 			splunk.Configure(func(s *fixture.SplunkSettings) { s.MaxPending, s.Stalled = 0, false })
 
-			Eventually(metrics).Should(And(counted("resent", 1), counted("indexed", 1)))
+			Eventually(ctx, pollAndCount).Should(And(counted("resent", 1), counted("indexed", 1)))
 		})
 
-		It("keeps no more copies than its memory allows", func() {
-			launch().AwaitListening()
+		It("keeps no more copies than its memory allows", func(ctx SpecContext) {
+			launchWithoutPollers()
 			stall(true)
 			for range 3 {
 				Expect(post(listOf(eventOf(3 << 20)))).To(Equal(http.StatusOK))
@@ -150,13 +156,13 @@ var _ = Describe("A Splunk output", func() {
 			for n := range 3 {
 				Expect(post(listOf(numbered(n)))).To(Equal(http.StatusOK))
 			}
-			Eventually(metrics).Should(And(counted("resent", 2), counted("unconfirmed", 1)))
+			Eventually(ctx, pollAndCount).Should(And(counted("resent", 2), counted("unconfirmed", 1)))
 		})
 
 		It("fetches its last acknowledgments before it ends", func() {
-			launch().AwaitListening()
+			launch()
 			Expect(post(listOf(oddEvent))).To(Equal(http.StatusOK))
-			forwarder.Stop(time.Minute)
+			Expect(forwarder.Stop()).To(Succeed())
 			Expect(splunk.Acknowledged()).To(Equal(1))
 		})
 	})

@@ -15,8 +15,9 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/binary"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/jumphost"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/inprocess"
 )
 
 func TestJumpHost(t *testing.T) {
@@ -25,15 +26,11 @@ func TestJumpHost(t *testing.T) {
 	RunSpecs(t, "Jump host")
 }
 
-var executable string
-
-var _ = BeforeSuite(func(ctx SpecContext) { executable = binary.Path(ctx) })
-
 func echo(connection net.Conn) { _, _ = io.Copy(connection, connection) }
 
 var _ = Describe("The jump host", func() {
 	var (
-		host             *binary.Server
+		host             *inprocess.Server
 		hostKey, userKey fixture.SSHKey
 		node, nodePort   string
 	)
@@ -41,10 +38,14 @@ var _ = Describe("The jump host", func() {
 		hostKey, userKey, node = fixture.NewSSHKey(), fixture.NewSSHKey(), fixture.Serve("127.0.0.1:0", echo)
 		_, nodePort, _ = strings.Cut(node, ":")
 	})
-	start := func(flags ...string) *binary.Server {
-		host = binary.Start(executable, append([]string{"bastion", "--host-key-file", hostKey.File, "--authorized-key-file", userKey.PublicFile,
-			"--node-network=127.0.0.1/32", "--node-port", nodePort}, flags...)...)
-		return host
+	tryStart := func(flags ...string) (err error) {
+		host, err = inprocess.Start(func(log io.Writer) inprocess.Command { return jumphost.New(log) }, append([]string{
+			"--host-key-file", hostKey.File, "--authorized-key-file", userKey.PublicFile, "--node-network=127.0.0.1/32", "--node-port", nodePort}, flags...)...)
+		return err
+	}
+	start := func(flags ...string) {
+		GinkgoHelper()
+		Expect(tryStart(flags...)).To(Succeed())
 	}
 	logInAs := func(user string, method ssh.AuthMethod) (*ssh.Client, error) {
 		client, err := ssh.Dial("tcp", host.Address, &ssh.ClientConfig{User: user, Auth: []ssh.AuthMethod{method}, HostKeyCallback: ssh.FixedHostKey(hostKey.PublicKey())})
@@ -72,7 +73,7 @@ var _ = Describe("The jump host", func() {
 	}
 
 	DescribeTable("carries all bytes both ways, also after the client has ended its side, to", func(name string) {
-		start().AwaitListening()
+		start()
 		forward, err := logIn().Dial("tcp", name+":"+nodePort)
 		Expect(err).NotTo(HaveOccurred())
 		sent := bytes.Repeat([]byte(rand.Text()), 200_000)
@@ -92,13 +93,13 @@ var _ = Describe("The jump host", func() {
 		userKey.Signer, err = ssh.NewSignerFromKey(private)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(os.WriteFile(userKey.PublicFile, []byte(userKey.Authorized()), 0o600)).To(Succeed())
-		start().AwaitListening()
+		start()
 		Expect(logIn().Close()).To(Succeed())
 		Eventually(linesOf(userKey)).Should(HaveExactElements(ContainSubstring("without forwarding")))
 	})
 
 	It("lets in no other key, no other user and no password", func() {
-		start().AwaitListening()
+		start()
 		other := fixture.NewSSHKey()
 		Expect(logInAs("gardener", ssh.PublicKeys(other))).Error().To(MatchError(ContainSubstring("unable to authenticate")))
 		Expect(logInAs("root", ssh.PublicKeys(userKey))).Error().To(MatchError(ContainSubstring("unable to authenticate")))
@@ -107,7 +108,7 @@ var _ = Describe("The jump host", func() {
 	})
 
 	It("offers no session, no socket and no reverse forwarding", func() {
-		start().AwaitListening()
+		start()
 		client := logIn()
 		Expect(client.NewSession()).Error().To(MatchError(ContainSubstring("only forwards")))
 		Expect(client.Dial("unix", GinkgoT().TempDir()+"/socket")).Error().To(MatchError(ContainSubstring("only forwards")))
@@ -117,7 +118,7 @@ var _ = Describe("The jump host", func() {
 	})
 
 	It("dials no other port, and judges a name by its address", func() {
-		start("--node-network=127.0.0.2/32").AwaitListening()
+		start("--node-network=127.0.0.2/32")
 		client := logIn()
 		Expect(client.Dial("tcp", fixture.Serve("127.0.0.1:0", echo))).Error().To(MatchError(ContainSubstring("only port " + nodePort)))
 		for _, name := range []string{"127.0.0.1", "localhost", "[::ffff:127.0.0.1]"} {
@@ -127,7 +128,7 @@ var _ = Describe("The jump host", func() {
 	})
 
 	It("hangs up on a client that does not log in", func() {
-		start("--handshake-timeout=100ms").AwaitListening()
+		start("--handshake-timeout=100ms")
 		socket, err := net.Dial("tcp", host.Address)
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(socket.Close)
@@ -142,7 +143,7 @@ var _ = Describe("The jump host", func() {
 			close(hungUp)
 		})
 		_, nodePort, _ = strings.Cut(node, ":")
-		start("--idle-timeout=2s").AwaitListening()
+		start("--idle-timeout=1s")
 		client := logIn()
 		Expect(client.Dial("tcp", node)).Error().NotTo(HaveOccurred())
 		Eventually(hungUp).Should(BeClosed())
@@ -150,9 +151,8 @@ var _ = Describe("The jump host", func() {
 	})
 
 	It("limits connections and forwards, and takes new ones when those end", func() {
-		start("--max-connections=1", "--max-forwards=1").AwaitListening()
-		var client *ssh.Client
-		Eventually(func() (err error) { client, err = tryLogIn(); return err }).Should(Succeed())
+		start("--max-connections=1", "--max-forwards=1")
+		client := logIn()
 		Expect(tryLogIn()).Error().To(HaveOccurred())
 
 		forward, err := client.Dial("tcp", node)
@@ -165,15 +165,14 @@ var _ = Describe("The jump host", func() {
 		Eventually(tryLogIn).ShouldNot(BeNil())
 	})
 
-	It("ends at a signal, whoever is connected", func() {
-		start().AwaitListening()
+	It("ends with its context, whoever is connected", func() {
+		start()
 		Expect(logIn().Dial("tcp", node)).Error().NotTo(HaveOccurred())
-		host.Stop(time.Minute)
-		Expect(host.Err()).To(MatchError(ContainSubstring("exit status 0")))
+		Expect(host.Stop()).To(Succeed())
 	})
 
 	DescribeTable("does not start with", func(flag, message string) {
-		Eventually(start(flag).Err).Should(MatchError(ContainSubstring(message)))
+		Expect(tryStart(flag)).To(MatchError(ContainSubstring(message)))
 	},
 		Entry("no network", "--node-network=", "are required"),
 		Entry("an address for a network", "--node-network=10.0.0.1", "is not a CIDR"),
