@@ -1,0 +1,219 @@
+package audit_test
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/gardener/gardener/extensions/pkg/controller/extension"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	reconcilerutils "github.com/gardener/gardener/pkg/controllerutils/reconciler"
+	"github.com/gardener/gardener/pkg/utils/managedresources"
+	"github.com/go-logr/logr"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	component "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/audit"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/audit"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/seedshoot"
+)
+
+const (
+	token         = "token-of-the-receiver"
+	forwarderName = "metal-audit-forwarder"
+	config        = `{apiVersion: metal.provider.extensions.gardener.cloud/v1alpha1, kind: AuditConfig,
+  outputs: [{type: splunk, url: "https://splunk.example.com", tokenResourceName: splunk, caResourceName: ca}, {type: stdout}]}`
+)
+
+var _ = Describe("The audit actuator", func() {
+	var (
+		s         *seedshoot.Shoot
+		actuator  extension.Actuator
+		object    *extensionsv1alpha1.Extension
+		apiServer *appsv1.Deployment
+		ca        []byte
+	)
+	resource := func() *resourcesv1alpha1.ManagedResource {
+		return &resourcesv1alpha1.ManagedResource{ObjectMeta: s.Meta(forwarderName)}
+	}
+	deployed := func(ctx context.Context) []client.Object {
+		GinkgoHelper()
+		objects, err := managedresources.GetObjects(ctx, s, s.Namespace, forwarderName)
+		Expect(err).NotTo(HaveOccurred())
+		return objects
+	}
+	forwarder := func(ctx context.Context) *appsv1.Deployment {
+		return fixture.Named[*appsv1.Deployment](deployed(ctx), forwarderName)
+	}
+	// applyResource does the resource manager's work, with one ready pod.
+	applyResource := func(ctx context.Context) {
+		if mr := resource(); s.Has(ctx, mr) && mr.Status.ObservedGeneration != mr.Generation {
+			deployment := forwarder(ctx)
+			Expect(client.IgnoreAlreadyExists(s.Create(ctx, deployment))).To(Succeed())
+			s.SetStatus(ctx, deployment, `{"replicas": 1, "readyReplicas": 1}`)
+			s.ReportHealthy(ctx, mr)
+		}
+	}
+	// run applies the ManagedResource while the operation waits for that.
+	run := func(ctx context.Context, operation func(context.Context, logr.Logger, *extensionsv1alpha1.Extension) error) error {
+		result := make(chan error, 1)
+		go func() { result <- operation(ctx, GinkgoLogr, object) }()
+		for {
+			select {
+			case err := <-result:
+				return err
+			case <-time.After(10 * time.Millisecond):
+				applyResource(ctx)
+			}
+		}
+	}
+	setToken := func(ctx context.Context, text string) {
+		Expect(s.Update(ctx, &corev1.Secret{ObjectMeta: s.Meta("ref-splunk-token"), Data: map[string][]byte{"token": []byte(text)}})).To(Succeed())
+	}
+	// connect does the webhook's work.
+	connect := func(ctx context.Context) {
+		component.APIServer{Deployment: apiServer}.Connect(forwarder(ctx), false)
+		Expect(s.Update(ctx, apiServer)).To(Succeed())
+	}
+	expectNothingLeft := func(ctx context.Context) {
+		GinkgoHelper()
+		Expect(s.Has(ctx, resource())).To(BeFalse())
+		Expect(s.SecretNames(ctx)).To(ConsistOf("gardener", "ref-splunk-token"))
+	}
+
+	BeforeEach(func(ctx SpecContext) {
+		s, ca = seedshoot.New(ctx, server, "extensions/shoot.yaml"), fixture.CA(fixture.NewReceiver().Server)
+		s.Edit(ctx, "/spec/resources/- = {name: ca, resourceRef: {apiVersion: v1, kind: ConfigMap, name: ca}}")
+		object = &extensionsv1alpha1.Extension{ObjectMeta: s.Meta("metal-audit")}
+		object.Spec.ProviderConfig = &runtime.RawExtension{Raw: fixture.FromYAML(config)}
+		labels := map[string]string{"role": "apiserver"}
+		apiServer = &appsv1.Deployment{ObjectMeta: s.Meta("kube-apiserver"), Spec: appsv1.DeploymentSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "kube-apiserver", Image: "i"}}}},
+		}}
+		s.Add(ctx, object, apiServer, &corev1.ConfigMap{ObjectMeta: s.Meta("ref-ca"), Data: map[string]string{"ca.crt": string(ca)}},
+			&corev1.Secret{ObjectMeta: s.Meta("ref-splunk-token"), Data: map[string][]byte{"token": []byte("\ufeff" + token + "\r\n")}})
+		s.SetStatus(ctx, apiServer, `{"observedGeneration": 1}`)
+
+		vector, err := images.Load("registry.example.com/extension:v1", "")
+		Expect(err).NotTo(HaveOccurred())
+		options := audit.Options{Images: vector}
+		options.Config.AllowedEgressCIDRs = []string{"10.9.0.0/24"}
+		actuator = audit.NewActuator(s, s.Recorder, options)
+		Expect(run(ctx, actuator.Reconcile)).To(Succeed())
+		Expect(s.Events()).To(ConsistOf(HaveSuffix(`AuditForwarderDeployed Deployed the audit forwarder with the outputs ["splunk" "stdout"]`)))
+	})
+
+	It("deploys the forwarder with trimmed credentials and the operator's networks, and reports its pods", func(ctx SpecContext) {
+		Expect(fixture.Named[*corev1.Secret](deployed(ctx), forwarderName).Data).To(And(
+			HaveKeyWithValue("splunk.token", []byte(token)), HaveKeyWithValue("splunk.ca", []byte(strings.TrimSpace(string(ca))))))
+		Expect(fixture.All[*networkingv1.NetworkPolicy](deployed(ctx))).To(ConsistOf(HaveField("Spec.Egress", ConsistOf(HaveField("To", ConsistOf(HaveField("IPBlock.CIDR", "10.9.0.0/24")))))))
+		status := seedshoot.Read[extensionsv1alpha1.Extension](ctx, s, s.Namespace, object.Name).Status.ProviderStatus
+		Expect(string(status.Raw)).To(And(ContainSubstring(`"readyReplicas":1`), ContainSubstring(`"version":`)))
+	})
+
+	It("changes nothing in a second reconcile, and keeps no copy of a replaced token", func(ctx SpecContext) {
+		before, secrets := forwarder(ctx), s.SecretNames(ctx)
+		Expect(run(ctx, actuator.Reconcile)).To(Succeed())
+		Expect(s.SecretNames(ctx)).To(Equal(secrets))
+		Expect(s.Events()).To(BeEmpty())
+
+		setToken(ctx, "another")
+		Expect(run(ctx, actuator.Reconcile)).To(Succeed())
+		Expect(forwarder(ctx).Spec.Template).NotTo(Equal(before.Spec.Template))
+		Expect(s.SecretNames(ctx)).To(HaveLen(len(secrets)))
+	})
+
+	It("does not succeed before the forwarder is ready", func(ctx SpecContext) {
+		setToken(ctx, "another")
+		impatient, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+		defer cancel()
+		Expect(actuator.Reconcile(impatient, GinkgoLogr, object)).NotTo(Succeed())
+	})
+
+	DescribeTable("refuses, changes nothing and shows no token, for", func(ctx SpecContext, prepare func(context.Context), message string) {
+		before := deployed(ctx)
+		prepare(ctx)
+
+		Expect(run(ctx, actuator.Reconcile)).To(And(fixture.BeAConfigurationProblem(message), Not(MatchError(ContainSubstring(token)))))
+
+		Expect(s.Events()).To(ConsistOf(And(HavePrefix("Warning AuditRefused"), ContainSubstring(message), Not(ContainSubstring(token)))))
+		Expect(deployed(ctx)).To(Equal(before))
+	},
+		Entry("a token with a second line", func(ctx context.Context) { setToken(ctx, token+"\nInjected: header") }, "more than one line"),
+		Entry("an empty token", func(ctx context.Context) { setToken(ctx, "\n") }, `needs the key "token"`),
+		Entry("a token that is too long", func(ctx context.Context) { setToken(ctx, strings.Repeat(token, 1000)) }, "with 1 to 8192 bytes"),
+		Entry("a CA that is no certificate", func(ctx context.Context) {
+			s.Merge(ctx, &corev1.ConfigMap{ObjectMeta: s.Meta("ref-ca")}, `{"data": {"ca.crt": "no certificate"}}`)
+		}, `the key "ca.crt" of the resource "ca"`),
+		Entry("an invalid configuration", func(context.Context) {
+			object.Spec.ProviderConfig.Raw = fixture.FromYAML(config).With("/webhookMode = eventually")
+		}, "webhookMode"),
+		Entry("the extension audit in the Shoot", func(ctx context.Context) { s.Edit(ctx, "/spec/extensions/- = {type: audit}") }, `also has the extension "audit"`),
+		Entry("the extension audit from the operator", func(ctx context.Context) {
+			s.Merge(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}, `{"metadata": {"labels": {"extensions.gardener.cloud/audit": "true"}}}`)
+		}, `also has the extension "audit"`),
+		Entry("another audit webhook", func(ctx context.Context) {
+			apiServer.Spec.Template.Spec.Containers[0].Args = []string{"--audit-webhook-config-file=/other"}
+			Expect(s.Update(ctx, apiServer)).To(Succeed())
+		}, "another audit webhook"),
+	)
+
+	It("stops the forwarder for a hibernation only after the API server", func(ctx SpecContext) {
+		connect(ctx)
+		s.Edit(ctx, seedshoot.WantsHibernation)
+		Expect(run(ctx, actuator.Reconcile)).To(Succeed())
+		Expect(forwarder(ctx).Spec.Replicas).To(HaveValue(BeEquivalentTo(2)))
+
+		s.Merge(ctx, apiServer, `{"spec": {"replicas": 0}}`)
+		Expect(run(ctx, actuator.Reconcile)).To(Succeed())
+		Expect(forwarder(ctx).Spec.Replicas).To(HaveValue(BeZero()))
+		Expect(s.Events()).To(ConsistOf(ContainSubstring("AuditForwarderStopped")))
+	})
+
+	It("removes the forwarder and its secrets only once no pod of the API server sends to it", func(ctx SpecContext) {
+		connect(ctx)
+		wait := And(BeAssignableToTypeOf(&reconcilerutils.RequeueAfterError{}), MatchError(ContainSubstring("to stop sending")))
+		Expect(actuator.Delete(ctx, GinkgoLogr, object)).To(wait)
+
+		component.APIServer{Deployment: apiServer}.Disconnect()
+		Expect(s.Update(ctx, apiServer)).To(Succeed())
+		s.SetStatus(ctx, apiServer, `{"observedGeneration": 3, "replicas": 2, "updatedReplicas": 1}`)
+		Expect(actuator.Delete(ctx, GinkgoLogr, object)).To(wait)
+		Expect(s.Has(ctx, resource())).To(BeTrue())
+
+		s.SetStatus(ctx, apiServer, `{"replicas": 1}`)
+		Expect(actuator.Delete(ctx, GinkgoLogr, object)).To(Succeed())
+		expectNothingLeft(ctx)
+		Expect(s.Events()).To(ConsistOf(ContainSubstring("AuditForwarderRemoved")))
+	})
+
+	It("leaves the forwarder to the namespace's deletion if a migrating Shoot no longer lists it", func(ctx SpecContext) {
+		connect(ctx)
+		s.Edit(ctx, seedshoot.Migrating, "/spec/extensions")
+		Expect(actuator.Delete(ctx, GinkgoLogr, object)).To(Succeed())
+		Expect(s.Has(ctx, resource())).To(BeTrue())
+	})
+
+	It("leaves nothing in the old seed of a migration, and starts anew in the next", func(ctx SpecContext) {
+		Expect(actuator.Migrate(ctx, GinkgoLogr, object)).To(Succeed())
+		expectNothingLeft(ctx)
+		Expect(run(ctx, actuator.Restore)).To(Succeed())
+		Expect(s.Has(ctx, resource())).To(BeTrue())
+	})
+
+	It("does not wait for the API server in a forced deletion", func(ctx SpecContext) {
+		connect(ctx)
+		Expect(actuator.ForceDelete(ctx, GinkgoLogr, object)).To(Succeed())
+		expectNothingLeft(ctx)
+	})
+})
