@@ -15,11 +15,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"github.com/prometheus/client_golang/prometheus"
 	"sigs.k8s.io/yaml"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
@@ -30,44 +30,58 @@ const (
 	alertTestsFile = "testdata/alerts_test.yaml"
 )
 
+// createWorker makes a Worker whose creation has succeeded.
+func (s *testShoot) createWorker(ctx context.Context) {
+	GinkgoHelper()
+	createForSpec(ctx, &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web"), Spec: extensionsv1alpha1.WorkerSpec{
+		DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: "metal"}, Pools: []extensionsv1alpha1.WorkerPool{},
+	}})
+	s.setWorkerOperation(ctx, "Create", "Succeeded")
+}
+
+func newRegistry() *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(healthcheck.NewGauges(direct))
+	return registry
+}
+
 func (s *testShoot) setWorkerOperation(ctx context.Context, kind, state string) {
 	GinkgoHelper()
-	setStatus(ctx, seed, &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")}, `{"lastOperation": {"type": "`+kind+`", "state": "`+state+`",
+	setStatus(ctx, &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")}, `{"lastOperation": {"type": "`+kind+`", "state": "`+state+`",
 		"description": "", "progress": 1, "lastUpdateTime": "2026-01-01T00:00:00Z"}}`)
 }
 
 // gauge returns the shoot's series, if it has one.
-func (s *testShoot) gauge() map[string]float64 {
-	return fixture.Scrape(metrics.Registry, `provider_metal_firewall_healthy{shoot_namespace="`+s.namespace+`"}`)
+func (s *testShoot) gauge(registry prometheus.Gatherer) map[string]float64 {
+	return fixture.Scrape(registry, `provider_metal_firewall_healthy{shoot_namespace="`+s.namespace+`"}`)
 }
 
 var _ = Describe("The firewall's gauge", func() {
 	var s *testShoot
 	BeforeEach(func(ctx SpecContext) {
-		s = newShoot(ctx, firstShoot, "calico")
-		s.setWorkerOperation(ctx, "Create", "Succeeded")
-		Eventually(s.gauge).Should(ConsistOf(1.0))
+		s = newControlPlane(ctx, "calico")
+		s.createWorker(ctx)
+		Expect(s.gauge(newRegistry())).To(ConsistOf(1.0))
 	})
 
 	It("is 0 only while no firewall forwards", func(ctx SpecContext) {
 		fw := &firewallv2.Firewall{ObjectMeta: s.meta("old")}
-		setStatus(ctx, seed, fw, firewallStatus("Connected"))
-		Eventually(s.gauge).Should(ConsistOf(0.0))
-		setStatus(ctx, seed, fw, firewallStatus("Distance"))
-		Eventually(s.gauge).Should(ConsistOf(1.0))
+		setStatus(ctx, fw, firewallStatus("Connected"))
+		Expect(s.gauge(newRegistry())).To(ConsistOf(0.0))
+		setStatus(ctx, fw, firewallStatus("Distance"))
+		Expect(s.gauge(newRegistry())).To(ConsistOf(1.0))
 	})
 
 	It("leaves out a shoot that is being created, but not one whose reconcile fails", func(ctx SpecContext) {
 		s.setWorkerOperation(ctx, "Create", "Error")
-		Eventually(s.gauge).Should(BeEmpty())
+		Expect(s.gauge(newRegistry())).To(BeEmpty())
 		s.setWorkerOperation(ctx, "Reconcile", "Error")
-		Eventually(s.gauge).Should(HaveLen(1))
+		Expect(s.gauge(newRegistry())).To(HaveLen(1))
 	})
 
 	DescribeTable("leaves out a shoot that", func(ctx SpecContext, shoot string) {
-		cluster := &extensionsv1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}
-		Expect(seed.Patch(ctx, cluster, mergePatch(`{"spec": {"shoot": `+shoot+`}}`))).To(Succeed())
-		Eventually(s.gauge).Should(BeEmpty())
+		Expect(server.Patch(ctx, s.cluster(), mergePatch(`{"spec": {"shoot": `+shoot+`}}`))).To(Succeed())
+		Expect(s.gauge(newRegistry())).To(BeEmpty())
 	},
 		Entry("hibernates", `{"spec": {"hibernation": {"enabled": true}}}`),
 		Entry("is still waking", `{"status": {"hibernated": true}}`),
@@ -75,9 +89,9 @@ var _ = Describe("The firewall's gauge", func() {
 
 	It("leaves out a shoot from the start of its deletion", func(ctx SpecContext) {
 		worker := &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")}
-		Expect(seed.Patch(ctx, worker, mergePatch(`{"metadata": {"finalizers": ["example.com/hold"]}}`))).To(Succeed())
-		Expect(seed.Delete(ctx, worker)).To(Succeed())
-		Eventually(s.gauge).Should(BeEmpty())
+		Expect(server.Patch(ctx, worker, mergePatch(`{"metadata": {"finalizers": ["example.com/hold"]}}`))).To(Succeed())
+		Expect(server.Delete(ctx, worker)).To(Succeed())
+		Expect(s.gauge(newRegistry())).To(BeEmpty())
 	})
 })
 
@@ -93,11 +107,11 @@ var _ = Describe("The alert rules", func() {
 	)
 
 	It("use only names and values that the provider exposes, and so do their tests", func(ctx SpecContext) {
-		s := newShoot(ctx, firstShoot, "calico")
-		s.setWorkerOperation(ctx, "Create", "Succeeded")
-		Eventually(s.gauge).Should(HaveLen(1))
-		callMetalAPI(ctx)
-		exposed := slices.Collect(maps.Keys(fixture.Scrape(metrics.Registry, "provider_metal_")))
+		s := newControlPlane(ctx, "calico")
+		s.createWorker(ctx)
+		registry := newRegistry()
+		callMetalAPI(ctx, registry)
+		exposed := slices.Collect(maps.Keys(fixture.Scrape(registry, "provider_metal_")))
 
 		words := regexp.MustCompile(`\b[a-zA-Z_]\w*`)
 		known := append(words.FindAllString(strings.Join(exposed, " "), -1), "by", "increase", "max", "max_over_time", "sum")
@@ -118,10 +132,10 @@ var _ = Describe("The alert rules", func() {
 })
 
 // callMetalAPI ends one call in each way that the rules care about.
-func callMetalAPI(ctx context.Context) {
+func callMetalAPI(ctx context.Context, registry prometheus.Registerer) {
 	GinkgoHelper()
 	sim, connector := fixture.StartMetal(), metal.NewConnector(metal.DefaultTimeout)
-	Expect(connector.RegisterMetrics(metrics.Registry)).To(Succeed())
+	Expect(connector.RegisterMetrics(registry)).To(Succeed())
 	api, err := connector.Connect(sim.URL(), fixture.Credentials())
 	Expect(err).NotTo(HaveOccurred())
 	for _, effect := range []metalsim.Effect{

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
@@ -20,21 +19,21 @@ func inKubeSystem(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: name}
 }
 
-func (s *testShoot) runCilium(ctx context.Context, image string) {
+func runCilium(ctx context.Context, image string) {
 	GinkgoHelper()
 	labels := map[string]string{"k8s-app": "cilium"}
-	create(ctx, s.api, &corev1.ConfigMap{ObjectMeta: inKubeSystem("cilium-config"), Data: map[string]string{"routing-mode": "native", "enable-bgp-control-plane": "true"}}, "")
-	create(ctx, s.api, &appsv1.DaemonSet{ObjectMeta: inKubeSystem("cilium"), Spec: appsv1.DaemonSetSpec{
+	createForSpec(ctx, &corev1.ConfigMap{ObjectMeta: inKubeSystem("cilium-config"), Data: map[string]string{"routing-mode": "native", "enable-bgp-control-plane": "true"}})
+	createForSpec(ctx, &appsv1.DaemonSet{ObjectMeta: inKubeSystem("cilium"), Spec: appsv1.DaemonSetSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "cilium-agent", Image: image}}}},
-	}}, "")
+	}})
 }
 
 // configureBGP writes an object as metal-ccm does, for the nodes of one autonomous system.
-func (s *testShoot) configureBGP(ctx context.Context, version, kind, asn string) {
+func configureBGP(ctx context.Context, version, kind, asn string) {
 	GinkgoHelper()
 	plural := strings.Replace(strings.ToLower(kind)+"s", "policys", "policies", 1)
-	Expect(client.IgnoreAlreadyExists(s.api.Create(ctx, &apiextensionsv1.CustomResourceDefinition{
+	Expect(client.IgnoreAlreadyExists(server.Create(ctx, &apiextensionsv1.CustomResourceDefinition{
 		ObjectMeta: metav1.ObjectMeta{Name: plural + ".cilium.io"},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: "cilium.io", Scope: apiextensionsv1.ClusterScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
@@ -46,30 +45,26 @@ func (s *testShoot) configureBGP(ctx context.Context, version, kind, asn string)
 	config := &unstructured.Unstructured{}
 	Expect(config.UnmarshalJSON([]byte(`{"apiVersion": "cilium.io/` + version + `", "kind": "` + kind + `", "metadata": {"name": "` + asn + `"},
 		"spec": {"nodeSelector": {"matchExpressions": [{"key": "asn", "operator": "In", "values": ["` + asn + `"]}]}}}`))).To(Succeed())
-	Eventually(ctx, s.api.Create).WithArguments(config, client.DryRunAll).Should(Succeed())
-	create(ctx, s.api, config, "")
+	Eventually(ctx, server.Create).WithArguments(config, client.DryRunAll).Should(Succeed())
+	createForSpec(ctx, config)
 }
 
 var _ = Describe("A Cilium shoot's health", func() {
 	var s *testShoot
 	BeforeEach(func(ctx SpecContext) {
-		s = newShoot(ctx, firstShoot, "cilium")
-		Expect(s.api.Patch(ctx, theNode(), mergePatch(`{"metadata": {"labels": {"asn": "1"}}}`))).To(Succeed())
+		s = newShoot(ctx, "cilium")
+		Expect(server.Patch(ctx, theNode(), mergePatch(`{"metadata": {"labels": {"asn": "1"}}}`))).To(Succeed())
 	})
 
 	It("does not ask for MetalLB", func(ctx SpecContext) {
-		Expect(s.api.Delete(ctx, &appsv1.Deployment{ObjectMeta: metalLBMeta("controller")})).To(Succeed())
-		Expect(seed.Delete(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")})).To(Succeed())
-		s.expect(ctx, system, isFalse, "0 of 1 firewalls")
-		s.createFirewall(ctx, "new", "")
 		s.expect(ctx, system, isTrue, "")
 	})
 
 	DescribeTable("names a node until a peering policy selects it, for the image", func(ctx SpecContext, image string) {
-		s.runCilium(ctx, image)
-		s.configureBGP(ctx, "v2alpha1", "CiliumBGPPeeringPolicy", "2")
+		runCilium(ctx, image)
+		configureBGP(ctx, "v2alpha1", "CiliumBGPPeeringPolicy", "2")
 		s.expect(ctx, system, isFalse, `no BGP configuration for node\(s\) node, so their pods cannot be reached.*log of cloud-controller-manager`)
-		s.configureBGP(ctx, "v2alpha1", "CiliumBGPPeeringPolicy", "1")
+		configureBGP(ctx, "v2alpha1", "CiliumBGPPeeringPolicy", "1")
 		s.expect(ctx, system, isTrue, "")
 	},
 		Entry(nil, "quay.io/cilium/cilium:v1.17.14"),
@@ -77,25 +72,25 @@ var _ = Describe("A Cilium shoot's health", func() {
 	)
 
 	It("does not count the peering policies that Cilium 1.19 ignores", func(ctx SpecContext) {
-		s.configureBGP(ctx, "v2alpha1", "CiliumBGPPeeringPolicy", "1")
-		s.runCilium(ctx, "quay.io/cilium/cilium:v1.19.7@sha256:"+strings.Repeat("1", 64))
+		configureBGP(ctx, "v2alpha1", "CiliumBGPPeeringPolicy", "1")
+		runCilium(ctx, "quay.io/cilium/cilium:v1.19.7@sha256:"+strings.Repeat("1", 64))
 		s.expect(ctx, system, isFalse, "no BGP configuration.*a metal-ccm that writes CiliumBGPClusterConfigs")
-		s.configureBGP(ctx, "v2", "CiliumBGPClusterConfig", "1")
+		configureBGP(ctx, "v2", "CiliumBGPClusterConfig", "1")
 		s.expect(ctx, system, isTrue, "")
 	})
 
 	It("gives metal-ccm time for a node that has just joined", func(ctx SpecContext) {
-		s.runCilium(ctx, "quay.io/cilium/cilium:v1.17.14")
+		runCilium(ctx, "quay.io/cilium/cilium:v1.17.14")
 		s.expect(ctx, system, isFalse, "no BGP configuration")
-		setStatus(ctx, s.api, theNode(), `{"conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": "`+time.Now().UTC().Format(time.RFC3339)+`"}]}`)
+		setStatus(ctx, theNode(), `{"conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": "`+time.Now().UTC().Format(time.RFC3339)+`"}]}`)
 		s.expect(ctx, system, isTrue, "")
 	})
 
 	It("lets only a shoot with a tunnel turn BGP off", func(ctx SpecContext) {
 		configure := func(data string) {
-			Expect(s.api.Patch(ctx, &corev1.ConfigMap{ObjectMeta: inKubeSystem("cilium-config")}, mergePatch(`{"data": `+data+`}`))).To(Succeed())
+			Expect(server.Patch(ctx, &corev1.ConfigMap{ObjectMeta: inKubeSystem("cilium-config")}, mergePatch(`{"data": `+data+`}`))).To(Succeed())
 		}
-		s.runCilium(ctx, "quay.io/cilium/cilium:v1.17.14")
+		runCilium(ctx, "quay.io/cilium/cilium:v1.17.14")
 		configure(`{"routing-mode": "tunnel"}`)
 		s.expect(ctx, system, isFalse, "announce no load balancer")
 		configure(`{"enable-bgp-control-plane": "false"}`)

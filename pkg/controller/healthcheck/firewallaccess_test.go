@@ -22,26 +22,26 @@ func userData(server, token string) string {
 
 var _ = Describe("The health of a firewall's access to the seed", func() {
 	It("fails for an ended token whatever the conditions say, and for a former address only if they fail", func(ctx SpecContext) {
-		s := newShoot(ctx, firstShoot, "cilium")
-		renew := func(server, token string) {
-			patch := fmt.Sprintf(`{"spec": {"template": {"spec": {"userdata": %q}}}}`, userData(server, token))
-			Expect(seed.Patch(ctx, &firewallv2.FirewallDeployment{ObjectMeta: s.meta("shoot-firewall")}, mergePatch(patch))).To(Succeed())
+		s := newShoot(ctx, "cilium")
+		renew := func(address, token string) {
+			patch := fmt.Sprintf(`{"spec": {"template": {"spec": {"userdata": %q}}}}`, userData(address, token))
+			Expect(server.Patch(ctx, &firewallv2.FirewallDeployment{ObjectMeta: s.meta("shoot-firewall")}, mergePatch(patch))).To(Succeed())
 		}
 		fw, allocated := &firewallv2.Firewall{ObjectMeta: s.meta("old")}, time.Now()
 		Expect(firewall.RecordBoot(fw, allocated, userData("https://seed.example.com", "first"))).To(Succeed())
 		annotations, err := json.Marshal(fw.Annotations)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(seed.Patch(ctx, fw, mergePatch(`{"metadata": {"annotations": `+string(annotations)+`}}`))).To(Succeed())
-		setStatus(ctx, seed, fw, `{"machineStatus": {"machineID": "m", "liveliness": "Alive", "imageID": "i", "allocationTimestamp": "`+allocated.UTC().Format(time.RFC3339)+`"}}`)
+		Expect(server.Patch(ctx, fw, mergePatch(`{"metadata": {"annotations": `+string(annotations)+`}}`))).To(Succeed())
+		setStatus(ctx, fw, `{"machineStatus": {"machineID": "m", "liveliness": "Alive", "imageID": "i", "allocationTimestamp": "`+allocated.UTC().Format(time.RFC3339)+`"}}`)
 		renew("https://seed.example.com", "first")
 		s.expect(ctx, system, isTrue, "")
 
 		renew("https://other.example.com", "first")
 		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "Firewall old still reports, but it calls the seed at a former address.*roll-set=true")
-		setStatus(ctx, seed, fw, firewallStatus("SeedConnected"))
+		setStatus(ctx, fw, firewallStatus("SeedConnected"))
 		s.expect(ctx, system, isFalse, "Firewall old has lost its access to the seed: it calls the seed at a former address.*roll-set=true")
 
-		setStatus(ctx, seed, fw, firewallStatus(""))
+		setStatus(ctx, fw, firewallStatus(""))
 		renew("https://seed.example.com", "second")
 		s.expect(ctx, system, isFalse, "Firewall old has lost its access to the seed: the seed no longer accepts its token.*roll-set=true")
 	})

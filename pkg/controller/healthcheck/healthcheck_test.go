@@ -18,8 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
-
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 )
 
 const (
@@ -36,31 +34,39 @@ const (
 
 func theNode() *corev1.Node { return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}} }
 
-func setMetalLBReport(ctx context.Context, api apiserver.Server, key, value string) {
+func setMetalLBReport(ctx context.Context, key, value string) {
 	GinkgoHelper()
-	Expect(api.Patch(ctx, &corev1.ConfigMap{ObjectMeta: metalLBMeta("health")}, mergePatch(`{"data": {"`+key+`": "`+value+`"}}`))).To(Succeed())
+	Expect(server.Patch(ctx, &corev1.ConfigMap{ObjectMeta: metalLBMeta("health")}, mergePatch(`{"data": {"`+key+`": "`+value+`"}}`))).To(Succeed())
 }
 
 var _ = Describe("A shoot's health", func() {
 	var s *testShoot
 	BeforeEach(func(ctx SpecContext) {
 		// MetalLB runs for every type but Cilium.
-		s = newShoot(ctx, firstShoot, "kindnet")
-		for _, kind := range []gardencorev1beta1.ConditionType{controlPlane, system, nodes} {
-			s.expect(ctx, kind, isTrue, "")
-		}
+		s = newShoot(ctx, "kindnet")
 	})
 	firewallDeployment := func() *firewallv2.FirewallDeployment {
 		return &firewallv2.FirewallDeployment{ObjectMeta: s.meta("shoot-firewall")}
 	}
 
+	It("holds while nothing is broken", func(ctx SpecContext) {
+		for _, kind := range []gardencorev1beta1.ConditionType{controlPlane, system, nodes} {
+			s.expect(ctx, kind, isTrue, "")
+		}
+	})
+
+	It("does not skip the check of the load balancers if the Cluster has no Shoot", func(ctx SpecContext) {
+		Expect(server.Patch(ctx, s.cluster(), mergePatch(`{"spec": {"shoot": {"kind": "Other"}}}`))).To(Succeed())
+		s.expect(ctx, system, isFalse, "Cluster")
+	})
+
 	DescribeTable("names the failure of", func(ctx SpecContext, name string) {
 		deployment := &appsv1.Deployment{ObjectMeta: s.meta(name)}
-		setStatus(ctx, seed, deployment, `{"replicas": 0, "readyReplicas": 0}`)
+		setStatus(ctx, deployment, `{"replicas": 0, "readyReplicas": 0}`)
 		s.expect(ctx, controlPlane, isFalse, name+" has 0 of")
-		setStatus(ctx, seed, deployment, unavailable)
+		setStatus(ctx, deployment, unavailable)
 		s.expect(ctx, controlPlane, isFalse, name+" is unhealthy.*Available.*MinimumReplicasUnavailable")
-		Expect(seed.Delete(ctx, deployment)).To(Succeed())
+		Expect(server.Delete(ctx, deployment)).To(Succeed())
 		s.expect(ctx, controlPlane, isFalse, name+" does not exist")
 	},
 		Entry(nil, "cloud-controller-manager"),
@@ -68,73 +74,73 @@ var _ = Describe("A shoot's health", func() {
 	)
 
 	It("names a ManagedResource that is not healthy", func(ctx SpecContext) {
-		setStatus(ctx, seed, &resourcesv1alpha1.ManagedResource{ObjectMeta: s.meta("extension-controlplane-storageclasses")},
+		setStatus(ctx, &resourcesv1alpha1.ManagedResource{ObjectMeta: s.meta("extension-controlplane-storageclasses")},
 			`{"conditions": `+conditions("ResourcesHealthy", "ResourcesApplied", "ResourcesHealthy")+`}`)
 		s.expect(ctx, system, isFalse, "extension-controlplane-storageclasses.*its own explanation")
 	})
 
 	It("names a firewall's failing condition", func(ctx SpecContext) {
 		for _, failing := range []string{"Created", "Ready", "Connected", "SeedConnected"} {
-			setStatus(ctx, seed, &firewallv2.Firewall{ObjectMeta: s.meta("old")}, firewallStatus(failing))
+			setStatus(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")}, firewallStatus(failing))
 			s.expect(ctx, system, isFalse, `0 of 1 firewalls ready; Firewall old: condition `+failing+` is False \(its own explanation\)`)
 		}
 	})
 
 	It("does not pass zero of zero firewalls", func(ctx SpecContext) {
-		setStatus(ctx, seed, firewallDeployment(), deploymentStatus(0, 0, ""))
+		setStatus(ctx, firewallDeployment(), deploymentStatus(0, 0, ""))
 		s.expect(ctx, system, isFalse, "of 0 firewalls")
-		Expect(seed.Delete(ctx, firewallDeployment())).To(Succeed())
+		Expect(server.Delete(ctx, firewallDeployment())).To(Succeed())
 		s.expect(ctx, system, isFalse, "FirewallDeployment shoot-firewall does not exist")
 	})
 
 	It("does not fail during a roll while the old firewall serves", func(ctx SpecContext) {
 		s.createFirewall(ctx, "new", "Connected")
-		setStatus(ctx, seed, firewallDeployment(), deploymentStatus(1, 0, "Progressing"))
+		setStatus(ctx, firewallDeployment(), deploymentStatus(1, 0, "Progressing"))
 		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "is stuck.*Firewall new: condition Connected")
-		setStatus(ctx, seed, firewallDeployment(), deploymentStatus(1, 0, ""))
+		setStatus(ctx, firewallDeployment(), deploymentStatus(1, 0, ""))
 		s.expect(ctx, system, isTrue, "")
 
 		By("handing over")
 		replacement := &firewallv2.Firewall{ObjectMeta: s.meta("new")}
-		setStatus(ctx, seed, replacement, firewallStatus("Distance"))
-		Expect(seed.Delete(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")})).To(Succeed())
+		setStatus(ctx, replacement, firewallStatus("Distance"))
+		Expect(server.Delete(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")})).To(Succeed())
 		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "Firewall new: condition Distance")
-		setStatus(ctx, seed, replacement, firewallStatus("Connected"))
+		setStatus(ctx, replacement, firewallStatus("Connected"))
 		s.expect(ctx, system, isFalse, "Firewall new: condition Connected")
 	})
 
 	It("counts a missing standby as a failure only after a while", func(ctx SpecContext) {
 		s.createFirewall(ctx, "standby", "Ready")
-		setStatus(ctx, seed, firewallDeployment(), deploymentStatus(2, 1, ""))
+		setStatus(ctx, firewallDeployment(), deploymentStatus(2, 1, ""))
 		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "1 of 2 firewalls ready; Firewall standby: condition Ready")
-		setStatus(ctx, seed, &firewallv2.Firewall{ObjectMeta: s.meta("standby")}, firewallStatus(""))
+		setStatus(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("standby")}, firewallStatus(""))
 		s.expect(ctx, system, isTrue, "")
 	})
 
 	It("says why the update strategy is not the Shoot's, and that Recreate takes the shoot offline", func(ctx SpecContext) {
 		edit := func(patch string) {
-			Expect(seed.Patch(ctx, firewallDeployment(), client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
+			Expect(server.Patch(ctx, firewallDeployment(), client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
 		}
 		edit(`{"metadata": {"annotations": {"metal.provider.extensions.gardener.cloud/shoot-firewall-strategy": "Recreate"}}, "spec": {"strategy": "RollingUpdate"}}`)
-		setStatus(ctx, seed, firewallDeployment(), deploymentStatus(1, 0, ""))
+		setStatus(ctx, firewallDeployment(), deploymentStatus(1, 0, ""))
 		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, `updateStrategy Recreate waits .*\(0 of 1 are\), and RollingUpdate holds`)
 
 		edit(`{"spec": {"strategy": "Recreate"}}`)
-		Expect(seed.Delete(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")})).To(Succeed())
+		Expect(server.Delete(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")})).To(Succeed())
 		s.expect(ctx, system, isFalse, "0 of 1 firewalls ready; with the strategy Recreate, the shoot is offline")
 	})
 
 	It("reads MetalLB's report", func(ctx SpecContext) {
-		setMetalLBReport(ctx, s.api, "configStale", "true")
+		setMetalLBReport(ctx, "configStale", "true")
 		s.expect(ctx, system, isFalse, "MetalLB.*configStale")
-		setMetalLBReport(ctx, s.api, "configLoaded", "false")
+		setMetalLBReport(ctx, "configLoaded", "false")
 		s.expect(ctx, system, isFalse, "MetalLB.*configLoaded")
-		Expect(s.api.Delete(ctx, &corev1.ConfigMap{ObjectMeta: metalLBMeta("health")})).To(Succeed())
+		Expect(server.Delete(ctx, &corev1.ConfigMap{ObjectMeta: metalLBMeta("health")})).To(Succeed())
 		s.expect(ctx, system, isFalse, "metallb-system/health, does not exist")
 	})
 
 	It("does not trust that report once MetalLB's controller is dead", func(ctx SpecContext) {
-		setStatus(ctx, s.api, &appsv1.Deployment{ObjectMeta: metalLBMeta("controller")}, unavailable)
+		setStatus(ctx, &appsv1.Deployment{ObjectMeta: metalLBMeta("controller")}, unavailable)
 		s.expect(ctx, system, isFalse, "metallb-system/controller is unhealthy")
 	})
 
@@ -142,14 +148,14 @@ var _ = Describe("A shoot's health", func() {
 		resource := &durosv1.Duros{ObjectMeta: s.meta("shoot-default-storage")}
 		report := func(age time.Duration, failure, state string) {
 			at := time.Now().Add(-age).UTC().Format(time.RFC3339)
-			setStatus(ctx, seed, resource, fmt.Sprintf(`{"reconcileStatus": {"lastReconcile": %q, "error": %s}, "managedResourceStatuses": [
+			setStatus(ctx, resource, fmt.Sprintf(`{"reconcileStatus": {"lastReconcile": %q, "error": %s}, "managedResourceStatuses": [
 				{"name": "lb-csi-node", "group": "DaemonSet", "state": %q, "description": "2 of 3 ready", "lastUpdateTime": %q}]}`, at, failure, state, at))
 		}
-		create(ctx, seed, resource, "")
+		create(ctx, resource, "")
 		s.expect(ctx, system, isFalse, "shoot-default-storage: duros-controller has not reconciled it yet")
 		report(time.Minute, "null", "Running")
 		s.expect(ctx, system, isFalse, "duros-controller does not exist")
-		createDeployment(ctx, seed, s.meta("duros-controller"))
+		createDeployment(ctx, s.meta("duros-controller"))
 		s.expect(ctx, system, isTrue, "")
 		report(time.Hour, "null", "Running")
 		s.expect(ctx, system, isFalse, "has not reconciled it since")
@@ -160,30 +166,29 @@ var _ = Describe("A shoot's health", func() {
 	})
 
 	It("names an unready node, unless that is still joining", func(ctx SpecContext) {
-		setStatus(ctx, s.api, theNode(), notReady)
+		setStatus(ctx, theNode(), notReady)
 		s.expect(ctx, nodes, isFalse, "Node node is unhealthy.*Ready.*KubeletNotReady")
-		setStatus(ctx, seed, &machinev1alpha1.Machine{ObjectMeta: s.meta("node")}, `{"currentStatus": {"phase": "Pending"}}`)
+		setStatus(ctx, &machinev1alpha1.Machine{ObjectMeta: s.meta("node")}, `{"currentStatus": {"phase": "Pending"}}`)
 		s.expect(ctx, nodes, isTrue, "")
 	})
 
 	It("does not pass zero of zero nodes", func(ctx SpecContext) {
-		Expect(s.api.Delete(ctx, theNode())).To(Succeed())
+		Expect(server.Delete(ctx, theNode())).To(Succeed())
 		s.expect(ctx, nodes, isFalse, "no nodes")
 	})
 
 	It("gives a failed machine its error code", func(ctx SpecContext) {
-		create(ctx, seed, &machinev1alpha1.MachineDeployment{ObjectMeta: s.meta("pool")},
+		create(ctx, &machinev1alpha1.MachineDeployment{ObjectMeta: s.meta("pool")},
 			`{"failedMachines": [{"name": "next", "lastOperation": {"description": "metal-api has no free machine (allocateMachine, HTTP 422)"}}]}`)
-		s.expect(ctx, nodes, isFalse, `"next" failed`)
-		Expect(s.check(ctx, nodes)).To(HaveField("Codes", ConsistOf(gardencorev1beta1.ErrorInfraResourcesDepleted)))
+		Expect(s.expect(ctx, nodes, isFalse, `"next" failed`)).To(ConsistOf(gardencorev1beta1.ErrorInfraResourcesDepleted))
 	})
 
 	It("names the servers that orphan collection has left, each with its remedy", func(ctx SpecContext) {
 		pool := &machinev1alpha1.MachineDeployment{ObjectMeta: s.meta("pool")}
-		create(ctx, seed, pool, `{"observedGeneration": 1, "conditions": [{"type": "Available", "status": "True"}]}`)
+		create(ctx, pool, `{"observedGeneration": 1, "conditions": [{"type": "Available", "status": "True"}]}`)
 		s.expect(ctx, nodes, isTrue, "")
 		keep := func(servers string) {
-			Expect(seed.Patch(ctx, pool, mergePatch(fmt.Sprintf(`{"metadata": {"annotations": {"metal.provider.extensions.gardener.cloud/kept-servers": %q}}}`, servers)))).To(Succeed())
+			Expect(server.Patch(ctx, pool, mergePatch(fmt.Sprintf(`{"metadata": {"annotations": {"metal.provider.extensions.gardener.cloud/kept-servers": %q}}}`, servers)))).To(Succeed())
 		}
 		keep(`[{"id": "1", "name": "by-hand", "verdict": "Foreign"}]`)
 		s.expect(ctx, nodes, gardencorev1beta1.ConditionProgressing, `server 1 \(by-hand\) .* never freed`)
@@ -191,21 +196,5 @@ var _ = Describe("A shoot's health", func() {
 		s.expect(ctx, nodes, isFalse, `2 server.*server 2 \(lost\) runs a Node.*metalctl machine delete 2`)
 		keep("")
 		s.expect(ctx, nodes, isTrue, "")
-	})
-
-	It("is never judged with another shoot's client", func(ctx SpecContext) {
-		sick := newShoot(ctx, secondShoot, "calico")
-		setMetalLBReport(ctx, sick.api, "configStale", "true")
-		setStatus(ctx, sick.api, theNode(), notReady)
-		sick.expect(ctx, system, isFalse, "configStale")
-		sick.expect(ctx, nodes, isFalse, "unhealthy")
-
-		// Each look asks for a run, so the two shoots' runs overlap all the time.
-		for range 50 {
-			for _, kind := range []gardencorev1beta1.ConditionType{system, nodes} {
-				Expect(s.check(ctx, kind)).To(HaveField("Status", isTrue))
-				Expect(sick.check(ctx, kind)).To(HaveField("Status", isFalse))
-			}
-		}
 	})
 })

@@ -3,11 +3,8 @@ package healthcheck_test
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"time"
 
-	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
@@ -23,46 +20,55 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
 )
 
 // testShoot starts out healthy. A spec then breaks one thing.
-type testShoot struct {
-	api       apiserver.Server
-	namespace string
-}
+type testShoot struct{ namespace string }
 
-func newShoot(ctx context.Context, api apiserver.Server, networkType string) *testShoot {
-	s := &testShoot{api: api, namespace: "shoot--dev--" + rand.String(6)}
-	for server, namespace := range map[apiserver.Server]string{seed: s.namespace, api: "metallb-system"} {
-		Expect(client.IgnoreAlreadyExists(server.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))).To(Succeed())
-	}
-	create(ctx, seed, &corev1.Secret{ObjectMeta: s.meta("gardener"), Data: map[string][]byte{"kubeconfig": api.Environment.KubeConfig}}, "")
-	create(ctx, seed, &extensionsv1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}, Spec: extensionsv1alpha1.ClusterSpec{
+// newNamespace makes a shoot that has only its kubeconfig and its Cluster resource.
+func newNamespace(ctx context.Context, networkType string) *testShoot {
+	s := &testShoot{namespace: "shoot--dev--" + rand.String(6)}
+	create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}, "")
+	create(ctx, &corev1.Secret{ObjectMeta: s.meta("gardener"), Data: map[string][]byte{"kubeconfig": server.Environment.KubeConfig}}, "")
+	create(ctx, &extensionsv1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}, Spec: extensionsv1alpha1.ClusterSpec{
 		CloudProfile: runtime.RawExtension{Raw: []byte(`{"apiVersion": "core.gardener.cloud/v1beta1", "kind": "CloudProfile"}`)},
 		Shoot:        runtime.RawExtension{Raw: []byte(`{"apiVersion": "core.gardener.cloud/v1beta1", "kind": "Shoot", "spec": {"networking": {"type": "` + networkType + `"}}}`)},
 	}}, "")
+	return s
+}
 
-	createDeployment(ctx, seed, s.meta("cloud-controller-manager"))
-	createDeployment(ctx, seed, s.meta("firewall-controller-manager"))
+// newControlPlane adds what the checks read in the seed.
+func newControlPlane(ctx context.Context, networkType string) *testShoot {
+	s := newNamespace(ctx, networkType)
+	createDeployment(ctx, s.meta("cloud-controller-manager"))
+	createDeployment(ctx, s.meta("firewall-controller-manager"))
 	for _, name := range []string{"extension-controlplane-shoot", "extension-controlplane-storageclasses"} {
-		create(ctx, seed, &resourcesv1alpha1.ManagedResource{ObjectMeta: s.meta(name), Spec: resourcesv1alpha1.ManagedResourceSpec{SecretRefs: []corev1.LocalObjectReference{}}},
+		create(ctx, &resourcesv1alpha1.ManagedResource{ObjectMeta: s.meta(name), Spec: resourcesv1alpha1.ManagedResourceSpec{SecretRefs: []corev1.LocalObjectReference{}}},
 			`{"observedGeneration": 1, "conditions": `+conditions("", "ResourcesApplied", "ResourcesHealthy")+`}`)
 	}
-	create(ctx, seed, &firewallv2.FirewallDeployment{ObjectMeta: s.meta("shoot-firewall"), Spec: firewallv2.FirewallDeploymentSpec{
+	create(ctx, &firewallv2.FirewallDeployment{ObjectMeta: s.meta("shoot-firewall"), Spec: firewallv2.FirewallDeploymentSpec{
 		Template: firewallv2.FirewallTemplateSpec{Spec: firewallv2.FirewallSpec{Networks: []string{}}},
 	}}, deploymentStatus(1, 1, ""))
 	s.createFirewall(ctx, "old", "")
-
-	createDeployment(ctx, api, metalLBMeta("controller"))
-	create(ctx, api, &corev1.ConfigMap{ObjectMeta: metalLBMeta("health"), Data: map[string]string{"configLoaded": "true", "configStale": "false"}}, "")
-	create(ctx, api, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}}, `{"conditions": [{"type": "Ready", "status": "True"}]}`)
-	create(ctx, seed, &machinev1alpha1.Machine{ObjectMeta: s.meta("node")}, `{"currentStatus": {"phase": "Running"}}`)
-
-	metal := extensionsv1alpha1.DefaultSpec{Type: "metal"}
-	create(ctx, seed, &extensionsv1alpha1.ControlPlane{ObjectMeta: s.meta("web"), Spec: extensionsv1alpha1.ControlPlaneSpec{DefaultSpec: metal}}, "")
-	create(ctx, seed, &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web"), Spec: extensionsv1alpha1.WorkerSpec{DefaultSpec: metal, Pools: []extensionsv1alpha1.WorkerPool{}}}, "")
+	create(ctx, &machinev1alpha1.Machine{ObjectMeta: s.meta("node")}, `{"currentStatus": {"phase": "Running"}}`)
 	return s
+}
+
+// newShoot adds what the checks read in the shoot. There is room for one at a time.
+func newShoot(ctx context.Context, networkType string) *testShoot {
+	Expect(client.IgnoreAlreadyExists(server.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "metallb-system"}}))).To(Succeed())
+	if networkType != "cilium" {
+		deleteAfterSpec(createDeployment(ctx, metalLBMeta("controller")))
+		createForSpec(ctx, &corev1.ConfigMap{ObjectMeta: metalLBMeta("health"), Data: map[string]string{"configLoaded": "true", "configStale": "false"}})
+	}
+	createForSpec(ctx, theNode())
+	setStatus(ctx, theNode(), `{"conditions": [{"type": "Ready", "status": "True"}]}`)
+	return newControlPlane(ctx, networkType)
+}
+
+func (s *testShoot) cluster() *extensionsv1alpha1.Cluster {
+	return &extensionsv1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}
 }
 
 func (s *testShoot) meta(name string) metav1.ObjectMeta {
@@ -73,36 +79,48 @@ func metalLBMeta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: "metallb-system", Name: name}
 }
 
-// create makes an object with the given status, for the length of the spec.
-func create(ctx context.Context, server apiserver.Server, object client.Object, status string) {
+// create makes an object with the given status.
+func create(ctx context.Context, object client.Object, status string) {
 	GinkgoHelper()
 	Expect(server.Create(ctx, object)).To(Succeed())
-	DeferCleanup(func(ctx SpecContext) error { return client.IgnoreNotFound(server.Delete(ctx, object)) })
 	if status != "" {
-		setStatus(ctx, server, object, status)
+		setStatus(ctx, object, status)
 	}
 }
 
-func setStatus(ctx context.Context, server apiserver.Server, object client.Object, status string) {
+// createForSpec is for an object that later specs would see.
+func createForSpec(ctx context.Context, object client.Object) {
+	GinkgoHelper()
+	create(ctx, object, "")
+	deleteAfterSpec(object)
+}
+
+func deleteAfterSpec(object client.Object) {
+	DeferCleanup(func(ctx SpecContext) error { return client.IgnoreNotFound(server.Delete(ctx, object)) })
+}
+
+func setStatus(ctx context.Context, object client.Object, status string) {
 	GinkgoHelper()
 	Expect(server.Status().Patch(ctx, object, mergePatch(`{"status": `+status+`}`))).To(Succeed())
 }
 
 func mergePatch(json string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(json)) }
 
-func createDeployment(ctx context.Context, server apiserver.Server, meta metav1.ObjectMeta) {
+func createDeployment(ctx context.Context, meta metav1.ObjectMeta) *appsv1.Deployment {
 	GinkgoHelper()
 	labels := map[string]string{"app": meta.Name}
-	create(ctx, server, &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
+	deployment := &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "i"}}}},
-	}}, `{"observedGeneration": 1, "replicas": 1, "readyReplicas": 1, "conditions": [{"type": "Available", "status": "True"}]}`)
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: meta.Name, Image: "i"}}}},
+	}}
+	create(ctx, deployment, `{"observedGeneration": 1, "replicas": 1, "readyReplicas": 1, "conditions": [{"type": "Available", "status": "True"}]}`)
+	return deployment
 }
 
 // createFirewall makes a running Firewall whose conditions all hold, but for the failing one.
 func (s *testShoot) createFirewall(ctx context.Context, name, failing string) {
 	GinkgoHelper()
-	create(ctx, seed, &firewallv2.Firewall{ObjectMeta: s.meta(name), Spec: firewallv2.FirewallSpec{Networks: []string{}}}, firewallStatus(failing))
+	create(ctx, &firewallv2.Firewall{ObjectMeta: s.meta(name), Spec: firewallv2.FirewallSpec{Networks: []string{}}}, firewallStatus(failing))
 }
 
 func firewallStatus(failing string) string {
@@ -130,19 +148,14 @@ func conditions(failing string, kinds ...string) string {
 	return string(encoded)
 }
 
-// check asks for a run of the checks, and returns the condition as it is now.
-func (s *testShoot) check(ctx context.Context, kind gardencorev1beta1.ConditionType) (*gardencorev1beta1.Condition, error) {
-	cluster := &extensionsv1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}
-	controlPlane, worker, key := &extensionsv1alpha1.ControlPlane{}, &extensionsv1alpha1.Worker{}, client.ObjectKey{Namespace: s.namespace, Name: "web"}
-	err := errors.Join(
-		seed.Patch(ctx, cluster, mergePatch(fmt.Sprintf(`{"metadata": {"annotations": {"asked": "%d"}}}`, time.Now().UnixNano()))),
-		seed.Get(ctx, key, controlPlane),
-		seed.Get(ctx, key, worker),
-	)
-	return v1beta1helper.GetCondition(append(controlPlane.Status.Conditions, worker.Status.Conditions...), kind), err
-}
-
-func (s *testShoot) expect(ctx context.Context, kind gardencorev1beta1.ConditionType, status gardencorev1beta1.ConditionStatus, message string) {
+// expect runs the checks of one condition, and returns the error codes.
+func (s *testShoot) expect(ctx context.Context, kind gardencorev1beta1.ConditionType, status gardencorev1beta1.ConditionStatus, message string) []gardencorev1beta1.ErrorCode {
 	GinkgoHelper()
-	Eventually(ctx, s.check).WithArguments(kind).Should(And(Not(BeNil()), HaveField("Status", status), HaveField("Message", MatchRegexp(message))))
+	results, err := healthcheck.RunChecks(ctx, direct, s.namespace, string(kind))
+	Expect(err).NotTo(HaveOccurred())
+	Expect(*results).To(HaveLen(1))
+	result := (*results)[0]
+	Expect(result.GetDetails()).To(MatchRegexp(message))
+	Expect(result.Status).To(Equal(status), result.GetDetails())
+	return result.Codes
 }
