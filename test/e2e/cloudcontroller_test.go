@@ -12,6 +12,7 @@ import (
 	metallbv1beta1 "go.universe.tf/metallb/api/v1beta1"
 	metallbv1beta2 "go.universe.tf/metallb/api/v1beta2"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	cloudproviderapi "k8s.io/cloud-provider/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,11 +20,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
-
-// cutOffCloudController keeps metal-ccm alone from metal-api until the spec ends.
-func cutOffCloudController() {
-	DeferCleanup(landscape.Metal.Inject(metalsim.Fault{Callers: metalsim.OnlyCloudController, Effect: metalsim.Error(http.StatusBadGateway, "cut off")}))
-}
 
 // joinByHand makes a Node of a server that no driver has allocated, and returns when metal-ccm has tagged that.
 func (s *testShoot) joinByHand(ctx context.Context, name string) (id string) {
@@ -67,7 +63,7 @@ func cloudControllerSpecs(shoot func() *testShoot) {
 
 	It("gives a Service an ephemeral IP, trades that for the static one that it names, and gives that back", func(ctx SpecContext) {
 		service := &corev1.Service{
-			ObjectMeta: named("default", "web"),
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"},
 			Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 80}}},
 		}
 		expectServed := func(pool string) (address string) {

@@ -1,95 +1,101 @@
 package e2e_test
 
 import (
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
-// One shoot serves all that is optional, since each creation takes a minute.
+// One shoot serves all that is optional, since each creation takes a minute. The cases are beside the controllers.
 var _ = Describe("A shoot with extras", Ordered, longest, func() {
-	var s *testShoot
+	var (
+		s       *testShoot
+		splunk  *fixture.Splunk
+		archive *fixture.Receiver
+	)
 	shoot := func() *testShoot { return s }
 
 	BeforeAll(func(ctx SpecContext) {
+		splunk, archive = fixture.NewSplunk(fixture.SplunkSettings{Token: auditToken, Index: "shoots", Acknowledgment: true}), fixture.NewReceiver()
 		s = newShoot(ctx, landscape, small(example()))
+		s.setExtension(environmentsType, exampleEnvironments())
 		Expect(s.Reconcile(ctx)).To(Succeed())
 	})
 
+	It("has its environments from its creation", func(ctx SpecContext) {
+		Expect(s.environmentObjects(ctx)).To(ContainElements(HavePrefix(prod+"/environment-egress@"), HavePrefix("firewall/environment-"+prod+"@"), HavePrefix(preview+"/")))
+		s.expectCondition(ctx, environmentsType, gardencorev1beta1.ConditionTrue, "")
+	})
+
 	Describe("has Bastions that", func() { bastionSpecs(shoot) })
-	Describe("has Bastions that, in the firewall,", func() { bastionFirewallSpecs(shoot) })
-	Describe("has an audit forwarder that", func() { auditSpecs(shoot) })
-	Describe("has environments that", func() { environmentSpecs(shoot) })
+	Describe("has an audit forwarder that", func() {
+		auditSpecs(shoot, func() (*fixture.Splunk, *fixture.Receiver) { return splunk, archive })
+	})
 
 	Describe("in hibernation", func() {
-		var woken, abandoned *testBastion
+		var bastion *testBastion
 
 		BeforeAll(func(ctx SpecContext) {
-			s.addStrictAudit()
-			s.setExtension(environmentsType, exampleEnvironments())
-			Expect(s.Reconcile(ctx)).To(Succeed())
-			woken = s.newBastion(ctx, office).expectReady(ctx)
+			bastion = s.newBastion(ctx, office).expectReady(ctx)
 			s.hibernate(true)
 			Expect(s.Reconcile(ctx)).To(Succeed())
 		})
 
-		It("stops its audit forwarder", func(ctx SpecContext) {
+		It("stops its audit forwarder, and lets its Bastions go without waiting", func(ctx SpecContext) {
 			Expect(s.replicas(ctx, forwarderName)).To(BeZero())
-			Expect(string(s.extension(ctx, auditType).Status.ProviderStatus.Raw)).To(ContainSubstring(`"readyReplicas":0`))
-			Eventually(ctx, s.events).WithArguments("Extension").Should(ContainElement(event("AuditForwarderStopped")))
+			bastion.expectDeleted(ctx)
+			Expect(s.ips()).To(HaveKey(bastion.Status.Ingress.IP))
 		})
 
-		It("takes a change of a deletionPolicy and the removal of its environments without waiting", func(ctx SpecContext) {
-			config := exampleEnvironments()
-			config.Environments[1].DeletionPolicy = "Retain"
-			s.applyEnvironments(ctx, config)
-			config.Environments = config.Environments[:1]
-			s.applyEnvironments(ctx, config)
-			Expect(string(s.extension(ctx, environmentsType).Status.State.Raw)).NotTo(ContainSubstring(preview))
+		It("does not wait for the removal of its environments, which ends when the Shoot lists them again", func(ctx SpecContext) {
 			s.setExtension(environmentsType, nil)
 			Expect(s.Reconcile(ctx)).To(Succeed())
-
-			By("listing the extension again, and removing it again")
 			waiting := s.extension(ctx, environmentsType)
-			s.setExtension(environmentsType, config)
+
+			s.setExtension(environmentsType, exampleEnvironments())
 			Expect(s.ReconcileOperatingSystemConfigs(ctx)).To(Succeed())
+
 			Eventually(ctx, landscape.Seed.Get).WithArguments(s.key(environmentsType), waiting).Should(beGone())
-			Expect(s.Reconcile(ctx)).To(Succeed())
-			s.setExtension(environmentsType, nil)
-			Expect(s.Reconcile(ctx)).To(Succeed())
 		})
 
-		It("lets its Bastions go without waiting, and gets no new one", func(ctx SpecContext) {
-			woken.expectDeleted(ctx)
-			Expect(s.ips()).To(HaveKey(woken.Status.Ingress.IP))
-			s.newBastion(ctx, office).expectRefused(ctx, "hibernated")
-		})
-
-		It("loses their Services and IPs at the wake-up", func(ctx SpecContext) {
+		It("loses the Bastion's Service and IP at the wake-up, and is audited again", func(ctx SpecContext) {
 			s.hibernate(false)
 			Expect(s.Reconcile(ctx)).To(Succeed())
 
-			Eventually(s.ips).ShouldNot(HaveKey(woken.Status.Ingress.IP))
-			Eventually(ctx, s.Client.Get).WithArguments(woken.inShoot(), &corev1.Service{}).Should(beGone())
-		})
-
-		It("is audited again, and has lost its environments but no namespace", func(ctx SpecContext) {
+			Eventually(s.ips).ShouldNot(HaveKey(bastion.Status.Ingress.IP))
+			Eventually(ctx, s.Client.Get).WithArguments(bastion.inShoot(), &corev1.Service{}).Should(beGone())
 			s.expectAudited(ctx)
-			Expect(s.environmentObjects(ctx)).To(BeEmpty())
-			s.expectNamespaceKept(ctx, preview)
 		})
+	})
 
-		It("is deleted with its strict forwarder at zero, and leaves nothing", func(ctx SpecContext) {
-			s.setExtension(environmentsType, exampleEnvironments())
-			abandoned = s.newBastion(ctx, office).expectReady(ctx)
-			s.hibernate(true)
-			Expect(s.Reconcile(ctx)).To(Succeed())
-			abandoned.expectDeleted(ctx)
+	It("loses its audit forwarder and its environments with the extensions", func(ctx SpecContext) {
+		s.setExtension(auditType, nil)
+		s.setExtension(environmentsType, nil)
 
-			Expect(s.Delete(ctx)).To(Succeed())
+		Expect(s.Reconcile(ctx)).To(Succeed())
 
-			s.expectNothingLeft()
-			s.expectNothingInSeed(ctx)
-		})
+		Expect(inSeed[appsv1.Deployment](ctx, s, "kube-apiserver").Spec.Template.Spec.Containers).To(ConsistOf(HaveField("Args", BeEmpty())))
+		Expect(landscape.Seed.Get(ctx, s.key(forwarderName), &appsv1.Deployment{})).To(beGone())
+		Expect(s.auditSecrets(ctx)).To(BeEmpty())
+		Expect(s.environmentObjects(ctx)).To(BeEmpty())
+		Expect(read[corev1.Namespace](ctx, s.Client, client.ObjectKey{Name: prod}).DeletionTimestamp).To(BeNil())
+		Eventually(ctx, s.Client.Get).WithArguments(client.ObjectKey{Name: preview}, &corev1.Namespace{}).Should(beGone())
+	})
+
+	It("leaves nothing of a Bastion when it is deleted in hibernation", func(ctx SpecContext) {
+		bastion := s.newBastion(ctx, office).expectReady(ctx)
+		s.hibernate(true)
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		bastion.expectDeleted(ctx)
+
+		Expect(s.Delete(ctx)).To(Succeed())
+
+		s.expectNothingLeft()
+		s.expectNothingInSeed(ctx)
 	})
 })

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"context"
-	"strconv"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -56,7 +55,7 @@ func (b *gardenBastion) expectToLeadToNode(ctx context.Context) {
 	Expect(host.get(ctx)).To(Succeed())
 	Expect(s.ips()).To(HaveKeyWithValue(b.Status.Ingress.IP, ConsistOf(host.serviceTag())))
 	Expect(read[corev1.Service](ctx, s.Client, host.inShoot()).Spec.LoadBalancerSourceRanges).To(ConsistOf(office))
-	Expect(host.ssh(ctx, host.key, "-J", "gardener@bastion", "-p", strconv.Itoa(s.NodeSSH.Number), "gardener@127.0.0.1", "true")).To(HaveSuffix(fixture.NodeGreeting))
+	Expect(host.sshToNode(ctx)).To(HaveSuffix(fixture.NodeGreeting))
 }
 
 func (b *gardenBastion) expectGone(ctx context.Context) {

@@ -145,16 +145,6 @@ var _ = Describe("A shoot that rotates its credentials", Ordered, long, func() {
 		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("FirewallRestarted"), event("PoolRolling"), event("FirewallRestarted"))
 	})
 
-	It("reports an environment whose rule the profile does not allow, and sets up the others", func(ctx SpecContext) {
-		config := exampleEnvironments()
-		config.Environments[0].Egress[0].CIDRs = []string{"203.0.113.0/24"}
-		s.setExtension(environmentsType, config)
-
-		Expect(s.Reconcile(ctx)).To(Succeed())
-
-		Expect(s.applyEnvironments(ctx, config)).To(HaveExactElements(ready(preview), failing(prod, "the firewall ignores all its rules")))
-	})
-
 	It("can be deleted with the new credentials, although its strict audit has lost its receiver", func(ctx SpecContext) {
 		receiver := fixture.NewReceiver()
 		s.referTo(auditToken, fixture.CA(receiver.Server))

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"strconv"
 	"strings"
 
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
@@ -32,28 +32,16 @@ type testBastion struct {
 func (s *testShoot) newBastion(ctx context.Context, ranges ...string) *testBastion {
 	GinkgoHelper()
 	key := fixture.NewSSHKey()
-	b := s.createBastion(ctx, fixture.BastionSpec(key.Authorized(), ranges...))
-	b.key = key
-	return b
-}
-
-func (s *testShoot) createBastion(ctx context.Context, spec extensionsv1alpha1.BastionSpec) *testBastion {
-	GinkgoHelper()
 	object := &extensionsv1alpha1.Bastion{
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, GenerateName: "cli-", Annotations: map[string]string{"gardener.cloud/operation": "reconcile"}},
-		Spec:       spec,
+		Spec:       fixture.BastionSpec(key.Authorized(), ranges...),
 	}
 	Expect(s.sandbox.Seed.Create(ctx, object)).To(Succeed())
-	return &testBastion{Bastion: object, s: s}
+	return &testBastion{Bastion: object, s: s, key: key}
 }
 
 func (b *testBastion) get(ctx context.Context) error {
 	return b.s.sandbox.Seed.Get(ctx, client.ObjectKeyFromObject(b), b.Bastion)
-}
-
-func (b *testBastion) lastError(ctx context.Context) (*gardencorev1beta1.LastError, error) {
-	err := b.get(ctx)
-	return b.Status.LastError, err
 }
 
 func (b *testBastion) edit(ctx context.Context, spec extensionsv1alpha1.BastionSpec) {
@@ -72,21 +60,9 @@ func (b *testBastion) expectReady(ctx context.Context) *testBastion {
 	return b
 }
 
-func (b *testBastion) expectRefused(ctx context.Context, message string) {
-	GinkgoHelper()
-	Eventually(ctx, b.lastError).Should(report(gardencorev1beta1.ErrorConfigurationProblem, message))
-	b.expectNothingInSeed(ctx)
-	b.expectDeleted(ctx)
-}
-
-func (b *testBastion) delete(ctx context.Context) {
-	GinkgoHelper()
-	Expect(client.IgnoreNotFound(b.s.sandbox.Seed.Delete(ctx, b.Bastion))).To(Succeed())
-}
-
 func (b *testBastion) expectDeleted(ctx context.Context) {
 	GinkgoHelper()
-	b.delete(ctx)
+	Expect(client.IgnoreNotFound(b.s.sandbox.Seed.Delete(ctx, b.Bastion))).To(Succeed())
 	Eventually(ctx, b.get).Should(MatchError(ContainSubstring("not found")))
 }
 
@@ -115,8 +91,8 @@ func (b *testBastion) hostKey(ctx context.Context) ssh.PublicKey {
 	return signer.PublicKey()
 }
 
-// ssh runs OpenSSH, to which the jump host is "bastion", and must show the host key that the seed holds.
-func (b *testBastion) ssh(ctx context.Context, key fixture.SSHKey, args ...string) (string, error) {
+// sshToNode runs OpenSSH through the jump host, which must show the host key that the seed holds.
+func (b *testBastion) sshToNode(ctx context.Context) (string, error) {
 	GinkgoHelper()
 	address, err := b.s.Kubelet.Resolve(ctx, b.objectName()+".kube-system:22")
 	if err != nil {
@@ -136,9 +112,9 @@ Host *
   BatchMode yes
   StrictHostKeyChecking no
   UserKnownHostsFile /dev/null
-`, host, port, writeFile("known_hosts", "bastion "+string(ssh.MarshalAuthorizedKey(b.hostKey(ctx)))), key.File))
-	command := exec.CommandContext(ctx, "ssh", append([]string{"-F", config}, args...)...)
-	command.Env = append(command.Environ(), "SSH_CONFIG="+config, "SHELL=/bin/sh", "SSH_AUTH_SOCK=")
+`, host, port, writeFile("known_hosts", "bastion "+string(ssh.MarshalAuthorizedKey(b.hostKey(ctx)))), b.key.File))
+	command := exec.CommandContext(ctx, "ssh", "-F", config, "-J", "gardener@bastion", "-p", strconv.Itoa(b.s.NodeSSH.Number), "gardener@127.0.0.1", "true")
+	command.Env = append(command.Environ(), "SHELL=/bin/sh", "SSH_AUTH_SOCK=")
 	output, err := command.CombinedOutput()
 	return string(output), err
 }

@@ -59,20 +59,6 @@ func (s *testShoot) extension(ctx context.Context, extensionType string) *extens
 	return inSeed[extensionsv1alpha1.Extension](ctx, s, extensionType)
 }
 
-// requestReconcile asks for one Extension alone, and returns it with the answer.
-func (s *testShoot) requestReconcile(ctx context.Context, extensionType string) (object *extensionsv1alpha1.Extension) {
-	GinkgoHelper()
-	object = s.extension(ctx, extensionType)
-	Expect(s.sandbox.Seed.Status().Patch(ctx, object, mergePatch(`{"status": {"lastOperation": {"state": "Pending"}}}`))).To(Succeed())
-	Expect(s.sandbox.Seed.Patch(ctx, object, mergePatch(`{"metadata": {"annotations": {"gardener.cloud/operation": "reconcile"}}}`))).To(Succeed())
-	Eventually(ctx, func(ctx context.Context) *extensionsv1alpha1.Extension {
-		object = s.extension(ctx, extensionType)
-		return object
-	}).Should(And(HaveField("Annotations", Not(HaveKey("gardener.cloud/operation"))),
-		HaveField("Status.LastOperation.State", BeElementOf(gardencorev1beta1.LastOperationStateSucceeded, gardencorev1beta1.LastOperationStateError))))
-	return object
-}
-
 // expectCondition waits for the one condition of an Extension.
 func (s *testShoot) expectCondition(ctx context.Context, extensionType string, status gardencorev1beta1.ConditionStatus, message string) {
 	GinkgoHelper()
