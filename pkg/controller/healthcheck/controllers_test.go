@@ -77,7 +77,8 @@ var _ = Describe("The health controllers", func() {
 		runControllers()
 
 		allHold := ConsistOf(condition(controlPlane, isTrue, ""), condition(system, isTrue, ""), condition(nodes, isTrue, ""))
-		shootChecksFail := ConsistOf(condition(controlPlane, isTrue, ""), condition(system, isFalse, "forbidden"), condition(nodes, isFalse, "forbidden"))
+		const unknown = gardencorev1beta1.ConditionUnknown
+		shootChecksFail := ConsistOf(condition(controlPlane, isTrue, ""), condition(system, unknown, "forbidden"), condition(nodes, unknown, "forbidden"))
 		Eventually(ctx, good.requestRun).Should(allHold)
 		Eventually(ctx, denied.requestRun).Should(shootChecksFail)
 		// Each look asks for a run, so the two shoots' runs overlap all the time.
