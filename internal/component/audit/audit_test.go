@@ -9,12 +9,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/audit"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/checklist"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -38,7 +39,7 @@ var values audit.Values
 
 var _ = BeforeEach(func() {
 	values = audit.Values{
-		Namespace: fixture.Namespace, Certificates: certificates(""),
+		Namespace: fixture.Namespace, Image: "ghcr.io/example/extension:v1", Certificates: certificates(""),
 		Config: metalv1alpha1.AuditConfig{Outputs: []metalv1alpha1.AuditOutput{
 			{Name: "hec", Type: "splunk", URL: "https://splunk.example.com", Index: "shoots"}, {Name: "log", Type: "stdout"},
 		}},
@@ -57,7 +58,7 @@ func objects() []client.Object {
 	GinkgoHelper()
 	rendered, err := audit.Objects(values)
 	Expect(err).NotTo(HaveOccurred())
-	return rendered
+	return workload.Pull{Policy: corev1.PullAlways}.ApplyTo(rendered)
 }
 
 func forwarder() *appsv1.Deployment { return fixture.Named[*appsv1.Deployment](objects(), audit.Name) }
@@ -85,10 +86,11 @@ var _ = Describe("The forwarder's objects", func() {
 		Expect(fixture.All[*networkingv1.NetworkPolicy](objects())).To(ConsistOf(HaveField("Spec.PodSelector", *forwarder().Spec.Selector)))
 	})
 
-	It("run it without root and under a disruption budget, with the configured replicas unless the shoot is hibernated", func() {
+	It("meet Gardener's checklist", func() { checklist.ExpectDeployment(forwarder(), objects()) })
+
+	It("have the configured replicas, unless the shoot is hibernated", func() {
 		values.Config.Replicas = new(int32(3))
-		Expect(forwarder().Spec).To(And(HaveField("Replicas", HaveValue(BeEquivalentTo(3))), HaveField("Template.Spec.SecurityContext.RunAsNonRoot", HaveValue(BeTrue()))))
-		Expect(fixture.All[*policyv1.PodDisruptionBudget](objects())).To(ConsistOf(HaveField("Spec.Selector", forwarder().Spec.Selector)))
+		Expect(forwarder().Spec.Replicas).To(HaveValue(BeEquivalentTo(3)))
 		values.Hibernated = true
 		Expect(forwarder().Spec.Replicas).To(HaveValue(BeZero()))
 	})

@@ -11,13 +11,16 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/bastion"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/checklist"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -127,6 +130,12 @@ var _ = Describe("The objects", func() {
 		Expect(validation.IsDNS1035Label(first)).To(BeEmpty())
 		object.UID = "second"
 		Expect(bastion.Name(object)).NotTo(Equal(first))
+	})
+
+	It("meet Gardener's checklist", func() {
+		objects := workload.Pull{Policy: corev1.PullAlways}.ApplyTo(
+			bastion.Objects(bastion.Values{Name: "b", Image: "ghcr.io/example/extension:v1", AuthorizedKey: fixture.NewSSHKey().PublicKey()}))
+		checklist.ExpectDeployment(fixture.Named[*appsv1.Deployment](objects, "b"), objects)
 	})
 
 	DescribeTable("let the pod reach port 22", func(cilium bool, peers types.GomegaMatcher) {
