@@ -223,7 +223,7 @@ func (d *delegate) restoreMachine(ctx context.Context, machine *machinev1alpha1.
 // bindServer reports whether the Machine has a server, and fills in the provider ID if only its name leads to one.
 func (d *delegate) bindServer(ctx context.Context, machine *machinev1alpha1.Machine, sameName []metal.Machine) (bool, error) {
 	if id := machine.Spec.ProviderID; id != "" {
-		if slices.ContainsFunc(sameName, func(server metal.Machine) bool { return server.Has(id) }) {
+		if slices.ContainsFunc(sameName, func(server metal.Machine) bool { return server.HasProviderID(id) }) {
 			return true, nil
 		}
 		// A search that lacks the server does not prove that it is gone.
