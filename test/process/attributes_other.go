@@ -4,7 +4,7 @@ package process
 
 import "syscall"
 
-// childAttributes cannot tie the child's life to ours: only Linux has a parent-death signal.
+// childAttributes cannot make the child end with this process: only Linux has a parent-death signal.
 func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true}
 }

@@ -78,7 +78,7 @@ func (p *Process) PID() int {
 	return p.cmd.Process.Pid
 }
 
-// Err is nil while the process runs. Afterwards it says how it ended, with its last words and its log file.
+// Err is nil while the process runs. Afterwards it says how it ended, with the likely cause and its log file.
 func (p *Process) Err() error {
 	select {
 	case <-p.exited:

@@ -14,7 +14,8 @@ type target string
 const (
 	toMetal target = "metal-api"
 	toSeed  target = "seed"
-	// toGardener is the write with which Gardener's reconciler records a success. Without it, it calls the actuator again.
+	// toGardener is the write with which Gardener's reconciler records a success. If that write fails, the
+	// reconciler calls the actuator again.
 	toGardener target = "reconciler"
 )
 
@@ -69,7 +70,7 @@ func (f fault) String() string {
 	return fmt.Sprintf("%s: %s: %s", f.step, f.call, f.effect)
 }
 
-// plan holds the faults of one scenario of a shoot.
+// plan holds the faults of one scenario.
 type plan map[stepName][]fault
 
 // enumerate returns every case of a clean run, in an order that does not depend on how parallel calls interleaved.
@@ -92,12 +93,13 @@ func thinOut(all []fault) (kept []fault) {
 	type group struct {
 		step             stepName
 		method, resource string
+		status           bool
 		nth              int
 	}
 	groupOf := func(f fault) group {
 		method, rest, _ := strings.Cut(f.call.request, " ")
 		path, _, _ := strings.Cut(rest, " ")
-		return group{step: f.step, method: method, resource: resourceOf(path), nth: f.call.nth}
+		return group{step: f.step, method: method, resource: resourceOf(path), status: strings.HasSuffix(path, "/status"), nth: f.call.nth}
 	}
 	writes := map[group][]call{}
 	for _, f := range all {
@@ -119,8 +121,8 @@ func sortedCalls(calls []call) []call {
 	return slices.SortedFunc(slices.Values(calls), func(a, b call) int { return strings.Compare(a.String(), b.String()) })
 }
 
-// distribute gives each scenario one fault per step. A scenario per case would take seven times as long, and show no more:
-// each step must end as in the clean run before the next one begins.
+// distribute gives each scenario one fault per step. A scenario for each case would take ten times as long.
+// It would show no more, because each step must end as in the clean run before the next one begins.
 func distribute(faults []fault) []plan {
 	var plans []plan
 	used := map[stepName]int{}

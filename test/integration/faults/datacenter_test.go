@@ -36,7 +36,7 @@ const neighbourID = "neighbour"
 type datacenter struct {
 	*metalsim.Simulator
 	owner, neighbour metal.Owner
-	// addresses holds the IPs above.
+	// addresses holds each allocated IP by its name.
 	addresses map[string]string
 }
 
@@ -56,7 +56,7 @@ func startDatacenter(m *manifests.Manifests) (*datacenter, error) {
 		neighbour: metal.Owner{ID: neighbourID, ProjectID: config.ProjectID, PartitionID: config.PartitionID},
 		addresses: map[string]string{},
 	}
-	// The second stock is the neighbour's, and leaves a surplus allocation a machine to take.
+	// Stock runs twice. That gives the neighbour its machines, and lets a surplus allocation succeed so that it is noticed.
 	if err := errors.Join(hardware.Stock(simulator, m), hardware.Stock(simulator, m), d.addIPs(), d.addNeighbour(m, config.Firewall.Size)); err != nil {
 		d.Close()
 		return nil, err
@@ -92,7 +92,7 @@ func (d *datacenter) addIPs() error {
 	)
 }
 
-// addNeighbour gives it the names of the shoot's own network, first worker and first firewall, which metal-api allows.
+// addNeighbour allocates a network, a worker and a firewall under the same names as the shoot's, which metal-api allows.
 func (d *datacenter) addNeighbour(m *manifests.Manifests, firewallSize string) error {
 	c, namespace, pool := d.neighbour, m.Shoot.Status.TechnicalID, m.Shoot.Spec.Provider.Workers[0]
 	reply, err := d.Client().Network().AllocateNetwork(network.NewAllocateNetworkParams().WithBody(&models.V1NetworkAllocateRequest{

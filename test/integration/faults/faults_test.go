@@ -64,7 +64,7 @@ func selectCases(all []fault, pattern string) []fault {
 }
 
 // judge blames a step that fails without a fault of its own on the last fault before it, or else on the next one.
-// No case passes whose step was not reached.
+// A case fails if its step was not reached.
 func judge(faults plan, outcomes map[stepName]outcome, verdicts map[fault]error) {
 	var (
 		last  fault

@@ -14,7 +14,7 @@ import (
 
 var timeoutAnnotations = []string{machineclass.AnnotationServerWait, machinev1alpha1.AnnotationKeyMachineEffectiveCreationTimeout}
 
-// extendTimeouts marks the Machines as the driver does those that have waited for their servers.
+// extendTimeouts gives the Machines the annotations that the driver sets on one that has waited for a server.
 func (s *scenario) extendTimeouts(ctx context.Context) error {
 	machines, err := fakeseed.List[*machinev1alpha1.Machine](ctx, s.current.client, &machinev1alpha1.MachineList{})
 	return errors.Join(err, each(machines, func(machine *machinev1alpha1.Machine) error {

@@ -34,7 +34,7 @@ func (d *datacenter) baseline() baseline {
 	}
 }
 
-// describe has a line for each network, machine and IP. It names allocations, so that a replacement does not pass.
+// describe has a line for each network, machine and IP. The lines hold allocation IDs, so a replacement shows.
 func (d *datacenter) describe(omitTag func(string) bool) (lines []string) {
 	for _, network := range d.PrivateNetworks() {
 		lines = append(lines, fmt.Sprint("network ", *network.ID, network.Prefixes, network.Labels))
@@ -48,7 +48,7 @@ func (d *datacenter) describe(omitTag func(string) bool) (lines []string) {
 	return lines
 }
 
-// describeNeighbour includes its share of the shared IP.
+// describeNeighbour includes the neighbour's tag on the shared IP.
 func (d *datacenter) describeNeighbour() []string {
 	return where(d.describe(d.owner.Owns), func(line string) bool { return strings.Contains(line, neighbourID) })
 }
@@ -86,7 +86,7 @@ func (d *datacenter) workerAllocations() (allocations []string) {
 	return allocations
 }
 
-// checkMetal follows every step.
+// checkMetal runs after every step.
 func (s *scenario) checkMetal(step step, workersBefore []string) {
 	if held := s.metal.holdings(); fmt.Sprint(held) != fmt.Sprint(step.leaves) {
 		s.report(fmt.Errorf("the shoot holds %+v instead of %+v", held, step.leaves))

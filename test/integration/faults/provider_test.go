@@ -76,7 +76,7 @@ func (s *scenario) newProvider(in *seed) (p provider, err error) {
 	p.validator = infrastructure.NewConfigValidator(mgr, infrastructure.Options{Metal: connector})
 	p.infrastructure = infrastructure.NewActuator(mgr, infrastructure.Options{Metal: connector})
 	p.worker = worker.NewActuator(mgr, worker.Options{Config: config, Metal: connector})
-	// The seed also stands for a shoot without Nodes.
+	// The seed's API server also serves as that of the shoot, which thus has no Nodes.
 	p.driver = machinedriver.New(connector, &events.FakeRecorder{}, mgr.client, in.Client, machinedriver.Options{Nodes: in.Client})
 	p.controlPlane, err = controlplane.NewActuator(mgr, controlplane.Options{Config: config, Images: vector, Metal: connector, ShootWebhookConfig: shootWebhooks})
 	return p, err
@@ -94,7 +94,7 @@ func attempt[Object client.Object](ctx context.Context, s *scenario, object Obje
 	return act(ctx, logr.Discard(), object, cluster)
 }
 
-// isRetried is gardenlet's verdict on an error of an extension.
+// isRetried reports whether gardenlet tries again after an extension's error.
 func isRetried(err error) bool {
 	return !v1beta1helper.HasNonRetryableErrorCode(gardencorev1beta1.LastError{Codes: v1beta1helper.ExtractErrorCodes(err)})
 }
@@ -117,7 +117,7 @@ func withoutRequeue(act func(context.Context, logr.Logger, *extensionsv1alpha1.C
 	return func(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) error {
 		requeue, err := act(ctx, log, object, cluster)
 		if err == nil && requeue {
-			return errors.New("the ControlPlane of a shoot that is awake asks for a requeue")
+			return errors.New("the ControlPlane of a shoot that is not hibernated asks for a requeue")
 		}
 		return err
 	}

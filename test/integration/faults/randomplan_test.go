@@ -8,7 +8,7 @@ import (
 const (
 	// readShare fails one in four of a step's different reads from the seed. Four scenarios in a row thus fail each of them.
 	readShare = 4
-	// maxFurtherCalls limits the calls that a step loses beside its reads from the seed and its one change.
+	// maxFurtherCalls limits the calls that fail in a step, beside its reads from the seed and its one change.
 	maxFurtherCalls = 3
 	// repeatOdds lets one fault in three occur again when its request is repeated.
 	repeatOdds = 3
@@ -32,8 +32,8 @@ func randomPlan(randomSeed uint64, clean map[stepName]outcome) plan {
 	return faults
 }
 
-// pickReads goes by request and not by call, because the polls of a wait would crowd out the reads that decide something.
-// It takes a request's first call, and one of its calls at random.
+// pickReads picks distinct requests, and fails the first call of each and a random one. Picking among all calls
+// would mostly hit the polls of a wait, and rarely a read that decides something.
 func pickReads(randomSeed uint64, random *rand.Rand, calls []call) (picked []call) {
 	reads := where(calls, call.readsSeed)
 	firsts := where(reads, func(c call) bool { return c.nth == 1 })

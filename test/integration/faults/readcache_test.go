@@ -10,7 +10,7 @@ import (
 )
 
 // readCache spares the API server the fakes' and the checks' repeated reads, which would be most of its work. It
-// is never stale, because it hears of every write to its shoot's objects. The product reads past it.
+// is never stale, because every write to its shoot's objects passes through it. The product's reads are not cached.
 type readCache struct {
 	mutex sync.Mutex
 	// replies holds the replies by resource and URL.

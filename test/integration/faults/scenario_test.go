@@ -52,7 +52,7 @@ type seedNamespace struct {
 	controllers *fakeseed.Controllers
 }
 
-// outcome is what one step came to.
+// outcome is the result of one step.
 type outcome struct {
 	calls []call
 	// injected holds the faults whose calls were made, in their order.

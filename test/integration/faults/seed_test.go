@@ -27,7 +27,7 @@ func startSeed(ctx context.Context, name string) *seed {
 	return s
 }
 
-// connect returns a client whose requests pass through a function. They are in JSON, so that it can read them.
+// connect returns a client whose requests pass through a function. The bodies are JSON, so that the function can read them.
 func (s *seed) connect(through func(*http.Request, http.RoundTripper) (*http.Response, error)) (client.Client, *rest.Config, error) {
 	config := rest.CopyConfig(s.Environment.Config)
 	config.ContentType, config.QPS = runtime.ContentTypeJSON, -1

@@ -62,7 +62,8 @@ func (s *scenario) describeSeed(ctx context.Context) (lines []string, err error)
 	return lines, err
 }
 
-// appendWorkloads adds what the control plane's programs are told, which rests on metal-api's answers and the credentials.
+// appendWorkloads adds the arguments and the environment of the control plane's programs. Both depend on metal-api's
+// answers and on the credentials.
 func (s *scenario) appendWorkloads(ctx context.Context, content []byte) ([]byte, error) {
 	objects, err := managedresources.GetObjects(ctx, s.current.client, s.Namespace, genericactuator.ControlPlaneSeedChartResourceName)
 	for _, deployment := range fixture.All[*appsv1.Deployment](objects) {
@@ -72,7 +73,7 @@ func (s *scenario) appendWorkloads(ctx context.Context, content []byte) ([]byte,
 	return content, err
 }
 
-// isGarbage holds for the secrets that gardener-resource-manager removes within the hour.
+// isGarbage is true for the secrets that gardener-resource-manager removes within the hour.
 func isGarbage(object client.Object, all []client.Object) bool {
 	return object.GetLabels()[references.LabelKeyGarbageCollectable] != "" && !slices.ContainsFunc(all, func(other client.Object) bool {
 		resource, ok := other.(*resourcesv1alpha1.ManagedResource)
@@ -119,8 +120,8 @@ func namesIn(state firewall.State) (names []string) {
 	return names
 }
 
-// checkStoredState follows each step and each write of the Infrastructure. A running firewall must be in the state
-// once it has no object, and must never leave it.
+// checkStoredState runs after each step and each write of the Infrastructure. A running firewall must be in the
+// stored state once its Firewall object is gone, and must never drop out of that state.
 func (s *scenario) checkStoredState(ctx context.Context) {
 	infrastructure := &extensionsv1alpha1.Infrastructure{}
 	if err := s.current.client.Get(ctx, client.ObjectKey{Name: s.Shoot.Name}, infrastructure); err != nil {
@@ -144,7 +145,7 @@ func (s *scenario) checkStoredState(ctx context.Context) {
 	}
 }
 
-// expectNothingInSeed passes gardenlet's own objects, and the secrets that go with the namespace.
+// expectNothingInSeed ignores gardenlet's own objects, and the secrets that are deleted with the namespace.
 func (s *scenario) expectNothingInSeed(ctx context.Context) error {
 	objects, err := s.objects(ctx)
 	if err != nil {
