@@ -94,7 +94,7 @@ run_integration() {
 # The specs mostly wait. Each process has a seed of its own.
 run_e2e() {
   prepare || return
-  GOGC=${GOGC:-200} go tool ginkgo run -v --keep-going --vet=off "--procs=${PROCS:-4}" "${flags[@]/#/--}" "${@/#"$module"/.}" 2>&1 | record
+  GOGC=${GOGC:-200} go tool ginkgo run -v --keep-going --vet=off "--procs=${PROCS:-5}" "${flags[@]/#/--}" "${@/#"$module"/.}" 2>&1 | record
 }
 
 results=()
