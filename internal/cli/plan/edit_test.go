@@ -23,7 +23,7 @@ const (
 
 type edits = []string
 
-// judge returns the changes, which end with the firewall's.
+// changesOf returns the changes, which end with the firewall's.
 func changesOf(before, after edits) []impact.Change {
 	GinkgoHelper()
 	old := shoot.With(before...)

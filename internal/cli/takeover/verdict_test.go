@@ -67,7 +67,7 @@ var _ = Describe("A shoot", func() {
 		Entry("without a class to name the node network", without("MachineClass")),
 		Entry("with other node labels and template annotations", with("MachineDeployment",
 			"/spec/template/metadata/annotations = {restartedAt: monday}", "/spec/template/spec/nodeTemplate/metadata/labels = {a: b}")),
-		Entry("with a removed field", with("Cluster", inShoot+fixture.Firewall+"/retired = true")),
+		Entry("with a removed field", with("Cluster", inShoot+fixture.Firewall+"/removed = true")),
 		Entry("after a finished migration", lastOperation("Restore", "Succeeded")),
 	)
 

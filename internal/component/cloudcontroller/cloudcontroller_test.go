@@ -42,7 +42,7 @@ var _ = Describe("metal-ccm", func() {
 		Expect(fixture.Named[*corev1.Service](objects, "cloud-controller-manager").Spec.ClusterIP).To(Equal("None"))
 	})
 
-	It("is told about its shoot", func() {
+	It("gets the settings of its shoot", func() {
 		values.Shoot.Firewall.Networks = []string{"internet", "storage"}
 		Expect(container().Env).To(ContainElements(
 			corev1.EnvVar{Name: "METAL_API_URL", Value: "https://metal-api.example.com/metal"},

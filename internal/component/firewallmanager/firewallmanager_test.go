@@ -37,7 +37,7 @@ var _ = Describe("firewall-controller-manager", func() {
 		Expect(deployment().Spec.Template.Annotations).To(HaveKeyWithValue("checksum/secret-cloudprovider", "credentials"))
 	})
 
-	It("is told how the firewall reaches seed and shoot", func() {
+	It("gets the URLs by which the firewall reaches seed and shoot", func() {
 		Expect(args()).To(ContainElements("-seed-api-url=https://seed.example.com", "-shoot-api-url=https://api.web.dev.example.com",
 			"-internal-shoot-api-url=https://kube-apiserver", "-ssh-key-secret-name=ssh-keypair-1", "-enable-leader-election"))
 	})

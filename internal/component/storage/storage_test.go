@@ -31,7 +31,7 @@ var _ = Describe("The default class", func() {
 	DescribeTable("is", func(config metalv1alpha1.ControlPlaneConfig, offered offer, expected string) {
 		Expect(storage.Choose(config, offered).Default).To(Equal(expected))
 	},
-		Entry("csi-lvm without any wish", metalv1alpha1.ControlPlaneConfig{}, offer{gold}, "csi-lvm"),
+		Entry("csi-lvm without any setting", metalv1alpha1.ControlPlaneConfig{}, offer{gold}, "csi-lvm"),
 		Entry("the Duros class with most replicas without csi-lvm", config(false, false), offer{silver, gold}, "gold"),
 		Entry("unencrypted on a tie", config(false, true), offer{sealed, gold}, "gold"),
 		Entry("unencrypted even with fewer replicas", config(false, true), offer{sealed, silver}, "silver"),
@@ -64,8 +64,8 @@ var _ = Describe("The default class", func() {
 			for _, name := range names[:random.IntN(4)] {
 				offered = append(offered, configv1alpha1.DurosStorageClass{Name: name, ReplicaCount: random.IntN(3), Encryption: random.IntN(2) == 0})
 			}
-			wish := []string{names[random.IntN(len(names))]}[:random.IntN(2)]
-			classes := storage.Choose(config(random.IntN(2) == 0, random.IntN(2) == 0, wish...), offered)
+			customDefault := []string{names[random.IntN(len(names))]}[:random.IntN(2)]
+			classes := storage.Choose(config(random.IntN(2) == 0, random.IntN(2) == 0, customDefault...), offered)
 
 			for _, class := range classes.Duros {
 				Expect(class.Default).To(Equal(class.Name == classes.Default))
