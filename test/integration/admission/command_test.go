@@ -61,7 +61,7 @@ var _ = Describe("The validate command", func() {
 		Entry("1 where the garden's defaults collide with the Shoot", fixture.Stream(exampleShoot.With("/spec/networking = {nodes: 10.0.0.0/22}")),
 			[]string{"DEFAULTER_PODSCIDR=10.0.0.0/12"}, []string{"-"}, 1, "spec.networking."),
 		Entry("2 for a missing file", "", nil, []string{"missing.yaml"}, 2, "missing.yaml: no such file"),
-		Entry("2 for nothing to check", "", nil, []string{"-o", "json", "-"}, 2, `"errors": [`+"\n"+`    "nothing to check`),
+		Entry("2 for nothing to check", "", nil, []string{"-o", "json", "-"}, 2, `"errors": [`+"\n"+`    "<stdin>: nothing to check`),
 		Entry("2 without a path", "", nil, nil, 2, "name the files"),
 		Entry("2 for an unknown flag", "", nil, []string{"--strict", "-"}, 2, "unknown flag"),
 		Entry("2 for an unknown format", "", nil, []string{"-o", "yaml", "-"}, 2, "text or json"),
