@@ -60,7 +60,7 @@ func (a *actuator) desiredState(ctx context.Context, cluster *extensionscontroll
 		desired := desiredEnvironment{namespace: environment.Namespace(), objects: environments.Objects(environment, values), confined: environments.IsConfined(environment)}
 		if isolation := s.Isolation(); s.IsForbidden() && isolation != nil {
 			if errs := validation.CheckAllowedEgress(field.NewPath("egress"), environment.Egress, isolation.AllowedNetworks.Egress); len(errs) > 0 {
-				desired.policyError = errorcode.Configurationf("the firewall ignores all its rules: %state", errs[0])
+				desired.policyError = errorcode.Configurationf("the firewall ignores all its rules: %w", errs[0])
 			}
 		}
 		state.environments = append(state.environments, desired)
@@ -88,7 +88,7 @@ func (a *actuator) apiServerAddresses(ctx context.Context, s *shoot.Shoot, clust
 	for _, host := range hosts {
 		addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 		if err != nil {
-			return nil, fmt.Errorf("looking up the API server: %state", err)
+			return nil, fmt.Errorf("looking up the API server: %w", err)
 		}
 		for _, address := range addresses {
 			cidrs = append(cidrs, netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen()).String())
