@@ -40,7 +40,6 @@ type Options struct {
 
 // AddToManager adds the controller.
 func AddToManager(mgr manager.Manager, options Options) error {
-	seed, live, recorder := mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder(metalv1alpha1.ExtensionName)
 	toDeployment := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: firewall.DeploymentName}}}
 	})
@@ -51,12 +50,17 @@ func AddToManager(mgr manager.Manager, options Options) error {
 		Watches(&firewallv2.FirewallDeployment{}, toDeployment, edited).
 		Watches(&firewallv2.FirewallSet{}, toDeployment, edited).
 		Watches(&firewallv2.Firewall{}, toDeployment, builder.WithPredicates(predicate.Funcs{UpdateFunc: stateChanged})).
-		Complete(&reconciler{
-			seed: seed, live: live, recorder: recorder, connector: options.Metal,
-			ourClass: predicateutils.HasClass(options.ExtensionClasses...),
-			access:   seedaccess.Renewer{Seed: seed, Live: live, Recorder: recorder, OwnHost: options.SeedAPIHost},
-			egress:   egress.Publisher{Seed: seed, Live: live, Garden: options.Garden, Published: &sync.Map{}},
-		})
+		Complete(newReconciler(mgr, options))
+}
+
+func newReconciler(mgr manager.Manager, options Options) *reconciler {
+	seed, live, recorder := mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder(metalv1alpha1.ExtensionName)
+	return &reconciler{
+		seed: seed, live: live, recorder: recorder, connector: options.Metal,
+		ourClass: predicateutils.HasClass(options.ExtensionClasses...),
+		access:   seedaccess.Renewer{Seed: seed, Live: live, Recorder: recorder, OwnHost: options.SeedAPIHost},
+		egress:   egress.Publisher{Seed: seed, Live: live, Garden: options.Garden, Published: &sync.Map{}},
+	}
 }
 
 // stateChanged ignores the timestamps and messages in a Firewall's status, which change with each of its reports.
