@@ -89,10 +89,8 @@ func (a *Actuator) hasMachineObjects(ctx context.Context, w *extensionsv1alpha1.
 		&machinev1alpha1.MachineSetList{},
 		&machinev1alpha1.MachineList{},
 	} {
-		if exist, err := kubernetesutils.ResourcesExist(ctx, a.live, list, a.seed.Scheme(), client.InNamespace(w.Namespace)); err != nil {
-			return false, fmt.Errorf("listing the machine objects: %w", err)
-		} else if exist {
-			return true, nil
+		if exist, err := kubernetesutils.ResourcesExist(ctx, a.live, list, a.seed.Scheme(), client.InNamespace(w.Namespace)); exist || err != nil {
+			return exist, err
 		}
 	}
 	credentials := &corev1.Secret{}
