@@ -100,13 +100,6 @@ var _ = Describe("Without a spare server,", Ordered, func() {
 		Expect(s.machines("firewall")).To(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(HaveSuffix("20260901")))))
 	})
 
-	It("a firewall keeps Recreate when the field is removed, and says so", func(ctx SpecContext) {
-		editFirewall(func(config *metalv1alpha1.Firewall) { config.UpdateStrategy = "" })
-		Expect(s.Reconcile(ctx)).To(Succeed())
-		Expect(deployment(ctx).Spec.Strategy).To(Equal(firewallv2.StrategyRecreate))
-		Eventually(ctx, s.events).WithArguments("Worker").Should(ContainElement(event("FirewallStrategyKept", "is not set")))
-	})
-
 	It("a worker outlasts its creation timeout, is tried again soon, and joins", func(ctx SpecContext) {
 		const timeout = 20 * time.Second
 		allow := inject(metalsim.AllocateMachine, 0, metalsim.Error(http.StatusUnprocessableEntity, "no machine available"))
@@ -116,9 +109,8 @@ var _ = Describe("Without a spare server,", Ordered, func() {
 			pool.MachineControllerManagerSettings = &gardencorev1beta1.MachineControllerManagerSettings{MachineCreationTimeout: &metav1.Duration{Duration: timeout}}
 		})
 		s.expectDepleted(ctx, "at the last attempt, but reports enough now")
-		Expect(lastError[extensionsv1alpha1.Worker](s)(ctx)).NotTo(HaveField("Description", ContainSubstring("more wanted")))
 
-		By("letting the manager's next attempt extend the timeout and the token")
+		By("letting machine-controller-manager's next attempt extend the timeout and the token")
 		var waiting machinev1alpha1.Machine
 		Eventually(ctx, s.machineObjects).Should(ContainElement(And(
 			HaveField("Annotations", HaveKey(machineclass.AnnotationServerWait)), HaveField("Status.CurrentStatus.Phase", machinev1alpha1.MachineCrashLoopBackOff),

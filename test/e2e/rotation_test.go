@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"context"
 	"encoding/json"
+	"os"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -44,6 +46,23 @@ func (s *testShoot) authorities(ctx context.Context) (certificates []string) {
 		}
 	}
 	return certificates
+}
+
+// endSeedToken leaves what a new signing key leaves: the seed refuses the firewall's token, and the one in its Secret.
+func (s *testShoot) endSeedToken(ctx context.Context) (ended string) {
+	GinkgoHelper()
+	secret := inSeed[corev1.Secret](ctx, s, "firewall-controller-seed-access-shoot-firewall")
+	ended = string(secret.Data[corev1.ServiceAccountTokenKey])
+	secret.Data[corev1.ServiceAccountTokenKey] = []byte("signed-with-a-former-key")
+	Expect(s.sandbox.Seed.Update(ctx, secret)).To(Succeed())
+
+	// The API server remembers a good token for ten seconds.
+	config := *s.sandbox.SeedConfig
+	config.BearerToken = ended
+	asFirewall, err := client.New(&config, client.Options{Scheme: s.sandbox.Seed.Scheme(), Mapper: s.sandbox.Seed.RESTMapper()})
+	Expect(err).NotTo(HaveOccurred())
+	Eventually(ctx, asFirewall.List).WithArguments(&firewallv2.FirewallList{}, client.InNamespace(s.Namespace)).Should(MatchError(ContainSubstring("Unauthorized")))
+	return ended
 }
 
 var _ = Describe("A shoot that rotates its credentials", Ordered, long, func() {
@@ -143,6 +162,29 @@ var _ = Describe("A shoot that rotates its credentials", Ordered, long, func() {
 		Expect(s.WaitForConditions(ctx)).To(Succeed())
 		s.expectQuietReconcile(ctx)
 		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("FirewallRestarted"), event("PoolRolling"), event("FirewallRestarted"))
+	})
+
+	It("replaces a firewall whose token for the seed has ended, after the health timeout and with a new token", func(ctx SpecContext) {
+		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
+			config.Firewall.FirewallHealthTimeout = &metav1.Duration{Duration: time.Second}
+		})
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		running := s.firewalls(ctx)[0]
+		token := s.endSeedToken(ctx)
+
+		By("letting the firewall's last report grow old")
+		monitor := &firewallv2.FirewallMonitor{ObjectMeta: metav1.ObjectMeta{Namespace: firewallv2.FirewallShootNamespace, Name: running.Name}}
+		Expect(s.Client.Patch(ctx, monitor, mergePatch(`{"controllerStatus": {"lastRunAgainstSeed": "2020-01-01T00:00:00Z"}}`))).To(Succeed())
+
+		Eventually(ctx, s.firewalls).WithTimeout(3 * time.Minute).Should(ConsistOf(And(
+			HaveField("Name", Not(Equal(running.Name))),
+			Satisfy(func(fw firewallv2.Firewall) bool {
+				return firewallv2.EvaluateFirewallStatus(&fw, 0, 0).Result == firewallv2.FirewallStatusReady
+			}),
+		)))
+		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
+		Expect(s.events(ctx, "FirewallDeployment")).To(And(ContainElement(event("FirewallAccessRenewed", "token")), Not(ContainElement(ContainSubstring(token)))))
+		Expect(os.ReadFile(landscape.Provider.LogFile)).NotTo(ContainSubstring(token))
 	})
 
 	It("can be deleted with the new credentials, although its strict audit has lost its receiver", func(ctx SpecContext) {
