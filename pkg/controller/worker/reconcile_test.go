@@ -166,6 +166,14 @@ var _ = Describe("A running Worker", func() {
 		Expect(s.reconcile(ctx)).To(Succeed())
 	})
 
+	It("is deleted although its Shoot's controlPlaneConfig does not decode", func(ctx SpecContext) {
+		s.Shoot.Spec.Provider.ControlPlaneConfig.Raw = []byte(`{"featureGates": {"disableCsiLvm": "true"}}`)
+		Expect(s.reconcile(ctx)).To(MatchError(ContainSubstring("controlPlaneConfig")))
+
+		Expect(s.delete(ctx)).To(Succeed())
+		Expect(s.Changes()).To(HaveExactElements(metalsim.FreeMachine, metalsim.FreeMachine, metalsim.FreeMachine))
+	})
+
 	It("is not deleted through an endpoint that leads to another installation", func(ctx SpecContext) {
 		other := fixture.StartOtherMetal()
 		other.AddHMACKey(metalsim.AuthTypeAdmin, string(s.Secret.Data[metalv1alpha1.SecretKeyHMAC]))
