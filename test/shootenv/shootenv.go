@@ -10,6 +10,7 @@ import (
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/go-logr/logr"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"github.com/metal-stack/metal-go/api/client/network"
@@ -21,6 +22,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientevents "k8s.io/client-go/tools/events"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -47,6 +49,7 @@ type Seed struct {
 func StartSeed(ctx context.Context) *Seed {
 	GinkgoHelper()
 	logf.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
 	fakeseed.WaitByTurns()
 	server := apiserver.Start(ctx, must(apiserver.MetalCRDs()), apiserver.Gardener(ctx, "machine.sapcloud.io_*", "resources.gardener.cloud_*", "extensions.gardener.cloud_*"))
 	Expect(fakeseed.PrepareSeed(ctx, server, "seed")).To(Succeed())
@@ -152,7 +155,10 @@ func (e *Env) MoveToNextSeed(ctx context.Context) {
 func (e *Env) Resources(ctx context.Context) (*extensionsv1alpha1.Worker, *extensionscontroller.Cluster) {
 	GinkgoHelper()
 	Expect(e.SyncCluster(ctx)).To(Succeed())
-	Expect(e.DeployWorker(ctx)).To(Succeed())
+	// Gardener refuses to copy the machines' state to a Worker that has one.
+	if e.Shoot.Status.LastOperation.Type != gardencorev1beta1.LastOperationTypeRestore || Get[extensionsv1alpha1.Worker](ctx, e, e.Shoot.Name).Status.State == nil {
+		Expect(e.DeployWorker(ctx)).To(Succeed())
+	}
 	return Get[extensionsv1alpha1.Worker](ctx, e, e.Shoot.Name), must(extensionscontroller.GetCluster(ctx, e.Seed, e.Namespace))
 }
 
@@ -173,6 +179,7 @@ func (e *Env) turn(ctx context.Context) {
 		e.issueToken(ctx)
 	}
 	_, err := e.controllers.Turn(ctx)
+	e.reportMachineFailures(ctx)
 	if err == nil || !metal.Mentions(err.Error(), metal.NoFreeMachine) {
 		Expect(err).NotTo(HaveOccurred())
 		return
@@ -183,6 +190,18 @@ func (e *Env) turn(ctx context.Context) {
 			fw.Status.Phase = firewallv2.FirewallPhaseCreating
 			fw.Status.Conditions.Set(firewallv2.NewCondition(firewallv2.FirewallCreated, firewallv2.ConditionFalse, "NotCreated", err.Error()))
 			Expect(e.Client.Status().Update(ctx, &fw)).To(Succeed())
+		}
+	}
+}
+
+// reportMachineFailures writes the driver's errors to the Machines too, as the real machine-controller-manager does.
+func (e *Env) reportMachineFailures(ctx context.Context) {
+	GinkgoHelper()
+	for _, deployment := range must(fakeseed.List[*machinev1alpha1.MachineDeployment](ctx, e.Client, &machinev1alpha1.MachineDeploymentList{})) {
+		for _, failed := range deployment.Status.FailedMachines {
+			machine := Get[machinev1alpha1.Machine](ctx, e, failed.Name)
+			machine.Status.LastOperation = failed.LastOperation
+			Expect(e.Client.Status().Update(ctx, machine)).To(Succeed())
 		}
 	}
 }
