@@ -80,6 +80,9 @@ var _ = Describe("A new Worker", func() {
 
 			Expect(s.reconcile(ctx)).To(beDepleted("not enough servers of size c1-medium-x86 in partition partition-a: 2 more wanted (2 for pool default), 0 free (3 more reserved for other projects)"))
 
+			By("retrying the deletion, whose first attempt still finds the failed Machines")
+			Expect(s.delete(ctx)).To(beDepleted(noMachine))
+			s.Settle(ctx)
 			Expect(s.delete(ctx)).To(Succeed())
 			Expect(s.Metal.Machines()).To(BeEmpty())
 		})
