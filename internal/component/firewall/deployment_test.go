@@ -58,7 +58,7 @@ var _ = Describe("The FirewallDeployment", func() {
 		Expect(render(live)).To(Equal(live))
 	})
 
-	It("keeps a named controller version that the profile has retired, but does not start with one", func() {
+	It("keeps a named controller version that the profile has dropped, but does not start with one", func() {
 		values.Shoot.Firewall.ControllerVersion = "v2.5.0"
 		live := render(nil)
 		values.Shoot.Installation.FirewallControllerVersions[0].Version = "v2.6.0"
@@ -82,7 +82,7 @@ var _ = Describe("The FirewallDeployment", func() {
 		Expect(ssh.ParseAuthorizedKey([]byte(keys[0]))).Error().NotTo(HaveOccurred())
 	})
 
-	DescribeTable("follows the access type, also when leaving forbidden:", func(access metalv1alpha1.NetworkAccessType, dns string, egress []string) {
+	DescribeTable("follows the access type, also in a change from forbidden:", func(access metalv1alpha1.NetworkAccessType, dns string, egress []string) {
 		values.Shoot = fixture.Shoot("forbidden")
 		live := render(nil)
 		values.Shoot = fixture.Shoot(access)
@@ -93,7 +93,7 @@ var _ = Describe("The FirewallDeployment", func() {
 		Entry("forbidden", metalv1alpha1.NetworkAccessForbidden, "198.51.100.53", []string{"198.51.100.0/24"}),
 	)
 
-	It("passes over an IPv6 DNS server", func() {
+	It("skips an IPv6 DNS server", func() {
 		values.Shoot = fixture.Shoot("restricted")
 		values.Shoot.Isolation().DNSServers[0] = "2001:db8::53"
 		Expect(render(nil).Spec.Template.Spec.DNSServerAddress).To(Equal("198.51.100.54"))

@@ -52,9 +52,9 @@ var _ = Describe("The health timeout", func() {
 		standby := bootedFirewall()
 		Expect(remedy(cutOff, standby)).To(Equal(firewall.Free))
 
-		stranger := standby.DeepCopy()
-		stranger.OwnerReferences = []metav1.OwnerReference{{Name: "another-set"}}
-		Expect(remedy(cutOff, *stranger)).To(Equal(firewall.Roll))
+		ofOtherSet := standby.DeepCopy()
+		ofOtherSet.OwnerReferences = []metav1.OwnerReference{{Name: "another-set"}}
+		Expect(remedy(cutOff, *ofOtherSet)).To(Equal(firewall.Roll))
 
 		deployment = renewedTo(firewall.SeedAccess{Server: "https://other.example.com", CA: firstAccess.CA, Token: firstAccess.Token})
 		Expect(remedy(cutOff, standby)).To(Equal(firewall.Roll))

@@ -201,7 +201,7 @@ var _ = Describe("A running Worker", func() {
 			Expect(s.Events()).To(ContainElement(shootenv.Event("NodeHeld")))
 		})
 
-		// This also shows that Gardener's wait still lists the Machines with the manager's client, which interrupts it.
+		// This also shows that Gardener's wait still lists the Machines with the client that can interrupt it.
 		It("scales a removed pool to zero, and keeps its MachineDeployment", func(ctx SpecContext) {
 			s.Shoot.Spec.Provider.Workers = s.Shoot.Spec.Provider.Workers[:1]
 			Expect(s.reconcile(ctx)).To(beHeld("pool removal"))
