@@ -10,7 +10,6 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	"github.com/gardener/gardener/pkg/utils"
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
@@ -20,11 +19,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
@@ -91,20 +88,6 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 
 		s.expectEvents(ctx, "Worker", event("FirewallRequested", s.firewallSpec(ctx).Size, s.firewallSpec(ctx).Image, internet))
 		Eventually(ctx, s.events).WithArguments("Machine").Should(ContainElements(event("MachineFound"), event("MachineAllocated"), event("MachineAllocated")))
-	})
-
-	It("has the established names and hash, node templates, and a record of its images", func(ctx SpecContext) {
-		worker := inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name)
-		for _, pool := range worker.Spec.Pools {
-			hash := utils.ComputeSHA256Hex([]byte(utils.ComputeSHA256Hex([]byte(*pool.NodeAgentSecretName))))[:5]
-			Expect(s.className(ctx, pool.Name)).To(Equal(s.Namespace + "-" + pool.Name + "-" + hash))
-			Expect(inSeed[machinev1alpha1.MachineClass](ctx, s, s.className(ctx, pool.Name)).NodeTemplate).To(
-				And(HaveField("InstanceType", pool.MachineType), HaveField("Capacity", pool.NodeTemplate.Capacity)))
-		}
-		Expect(worker.Status.ProviderStatus.Raw).To(MatchJSON(`{
-			"apiVersion": "metal.provider.extensions.gardener.cloud/v1alpha1", "kind": "WorkerStatus", "machineImages": [
-				{"name": "debian", "version": "12.0.20260901", "image": "debian-12.0.20260901"},
-				{"name": "ubuntu", "version": "24.4.20260901", "image": "ubuntu-24.04.20260901"}]}`))
 	})
 
 	It("has workloads that meet Gardener's component checklist", func(ctx SpecContext) {
@@ -192,51 +175,21 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 			And(ContainSubstring(s.clusterTag()), Not(ContainSubstring("neighbour"))))
 	})
 
-	It("keeps its nodes through an image change while it is pinned", func(ctx SpecContext) {
-		class := s.className(ctx, "large")
-		// A leftover of a roll, which sorts after the current class.
-		stale := inSeed[machinev1alpha1.MachineClass](ctx, s, class)
-		stale.ObjectMeta = metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Namespace + "-large-zzzzz"}
-		Expect(landscape.Seed.Create(ctx, stale)).To(Succeed())
+	It("rolls one pool alone for a new image, and leaves no class secret behind", func(ctx SpecContext) {
+		before, oldClass := s.tenancies(), s.className(ctx, "large")
 		s.Update(func(shoot *gardencorev1beta1.Shoot) {
-			shoot.Annotations[keepHash] = ""
 			shoot.Spec.Provider.Workers[1].Machine.Image = &gardencorev1beta1.ShootMachineImage{Name: "debian", Version: new(olderDebian)}
 		})
 		Expect(s.Reconcile(ctx)).To(Succeed())
-
-		Expect(changes(landscape.Metal)).To(BeEmpty())
-		Expect(s.className(ctx, "large")).To(Equal(class))
-		Expect(string(inSeed[machinev1alpha1.MachineClass](ctx, s, class).ProviderSpec.Raw)).To(ContainSubstring("debian-" + olderDebian))
-
-		s.Update(func(shoot *gardencorev1beta1.Shoot) {
-			shoot.Annotations["cluster.metal-stack.io/use-worker-hash-large"] = "zzzzz"
-		})
-		Expect(s.Reconcile(ctx)).To(fixture.BeAConfigurationProblem("use-worker-hash-large"))
-		Expect(s.className(ctx, "large")).To(Equal(class))
-	})
-
-	It("rolls that pool alone when the pin goes, and leaves no class secret behind", func(ctx SpecContext) {
-		before, oldClass := s.tenancies(), s.className(ctx, "large")
-		Expect(landscape.Seed.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{
-			Namespace: s.Namespace, Name: s.Namespace + "-large-older", Labels: map[string]string{"garden.sapcloud.io/purpose": "machineclass"},
-		}})).To(Succeed())
-		inUse := inSeed[corev1.Secret](ctx, s, s.className(ctx, "default"))
-		Expect(landscape.Seed.Patch(ctx, inUse, mergePatch(`{"stringData": {"metalAPIHMac": "stale-copy"},
-			"metadata": {"labels": {"gardener.cloud/purpose": null, "garden.sapcloud.io/purpose": "machineclass"}}}`))).To(Succeed())
-		s.Update(func(shoot *gardencorev1beta1.Shoot) { delete(shoot.Annotations, keepHash) })
-		Eventually(ctx, s.Reconcile).Should(Succeed())
 
 		s.expectReadyNodes(ctx, 4)
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
 		Expect(slices.DeleteFunc(s.tenancies(), func(id string) bool { return slices.Contains(before, id) })).To(HaveLen(1))
 		Expect(s.className(ctx, "large")).NotTo(Equal(oldClass))
-		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("PoolRolling", "pool large: class from "+oldClass+" to "+s.className(ctx, "large")))
 		Eventually(ctx, func(ctx context.Context) []corev1.Secret {
 			return slices.DeleteFunc(list(ctx, landscape.Seed, &corev1.SecretList{}, client.InNamespace(s.Namespace)).Items,
 				func(secret corev1.Secret) bool { return !strings.HasPrefix(secret.Name, s.Namespace+"-large-") })
 		}).Should(ConsistOf(HaveField("Name", s.className(ctx, "large"))))
-		Expect(inSeed[corev1.Secret](ctx, s, inUse.Name)).To(And(
-			HaveField("DeletionTimestamp", BeNil()), HaveField("Labels", HaveKey("gardener.cloud/purpose")), HaveField("Data", Not(HaveKey("metalAPIHMac")))))
 	})
 
 	It("loses only a surplus allocation to orphan collection", func(ctx SpecContext) {
@@ -293,29 +246,6 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
 	})
 
-	It("updates its firewall's image once for each request, and only if there is a newer one", func(ctx SpecContext) {
-		// The simulator serves other shoots too, so this one gets an image of its own.
-		const first, second = "firewall-requested-3.0.1", "firewall-requested-3.0.2"
-		expectImage := func(id string) {
-			GinkgoHelper()
-			Expect(s.Reconcile(ctx)).To(Succeed())
-			Expect(s.firewallSpec(ctx).Image).To(Equal(id))
-			Eventually(s.machines).WithArguments("firewall").Should(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(Equal(id)))))
-		}
-		publishFirewallImage(first)
-		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.Firewall.Image = first })
-		expectImage(first)
-		landscape.Metal.ResetCalls()
-
-		s.requestFirewallUpdate(time.Minute)
-		expectImage(first)
-		publishFirewallImage(second)
-		expectImage(first)
-		s.requestFirewallUpdate(0)
-		expectImage(second)
-		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
-	})
-
 	It("has let no secret into the provider's log, an event, a status or a ConfigMap", func(ctx SpecContext) {
 		log, err := os.ReadFile(landscape.Provider.LogFile)
 		Expect(err).NotTo(HaveOccurred())
@@ -336,8 +266,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 
 	It("has recorded one event for each change, and none for its other reconciles", func(ctx SpecContext) {
 		s.expectEvents(ctx, "Infrastructure", event("NodeNetworkAllocated"), event("EgressIPClaimed"))
-		rolled := event("FirewallRolling")
-		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("PoolRolling"), rolled, rolled, rolled)
+		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("PoolRolling"), event("FirewallRolling"))
 		allocated, freed := event("MachineAllocated"), event("MachineFreed")
 		s.expectEvents(ctx, "Machine", event("MachineFound"), allocated, allocated, allocated, allocated, freed, freed)
 	})

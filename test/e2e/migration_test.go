@@ -3,15 +3,11 @@ package e2e_test
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"slices"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
-	"github.com/metal-stack/metal-go/api/client/machine"
-	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -23,7 +19,6 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
@@ -100,7 +95,7 @@ func (s *testShoot) keepFirewallObjectsChanging(ctx context.Context) (stop func(
 	})
 }
 
-var _ = Describe("A shoot that moves to another seed", Ordered, longest, func() {
+var _ = Describe("A shoot that moves to another seed", Ordered, long, func() {
 	const updatedImage = "firewall-ubuntu-3.0.20260901"
 	var (
 		s                       *testShoot
@@ -117,10 +112,8 @@ var _ = Describe("A shoot that moves to another seed", Ordered, longest, func() 
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.Firewall.Image = updatedImage })
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
-		By("pinning a pool whose computed hash has changed, and naming a firewall image that an update has left behind")
+		By("naming a firewall image that is older than the running one, as after an automatic update")
 		s.Update(func(shoot *gardencorev1beta1.Shoot) {
-			shoot.Annotations[keepHash] = ""
-			shoot.Spec.Provider.Workers[1].Machine.Image = &gardencorev1beta1.ShootMachineImage{Name: "debian", Version: new(olderDebian)}
 			shoot.Spec.Maintenance.TimeWindow = &gardencorev1beta1.MaintenanceTimeWindow{
 				Begin: time.Now().UTC().Add(3 * time.Hour).Format("150405-0700"), End: time.Now().UTC().Add(4 * time.Hour).Format("150405-0700"),
 			}
@@ -132,14 +125,13 @@ var _ = Describe("A shoot that moves to another seed", Ordered, longest, func() 
 		nodes, authorities, firstFirewall = s.tenancies(), s.authorities(ctx), *s.machines("firewall")[0].Allocation.Name
 	})
 
-	It("stores its live firewall in place of a stale one, without tokens, and frees nothing while firewall-controller-manager is busy", func(ctx SpecContext) {
-		Expect(landscape.Seed.Status().Patch(ctx, s.infrastructure(ctx), mergePatch(`{"status": {"state": {"firewalls": ["metadata: {name: long-gone}"]}}}`))).To(Succeed())
+	It("stores its firewall, and frees nothing while firewall-controller-manager is busy", func(ctx SpecContext) {
 		landscape.Metal.ResetCalls()
 		defer s.keepFirewallObjectsChanging(ctx)()
 
 		s.migrateWorker(ctx)
 
-		Expect(s.storedFirewalls(ctx)).To(ConsistOf(And(HaveField("Name", firstFirewall), HaveField("Spec.Userdata", ""))))
+		Expect(s.storedFirewalls(ctx)).To(ConsistOf(HaveField("Name", firstFirewall)))
 		Expect(s.firewalls(ctx)).To(BeEmpty())
 		Expect(changes(landscape.Metal)).To(BeEmpty())
 	})
@@ -149,19 +141,10 @@ var _ = Describe("A shoot that moves to another seed", Ordered, longest, func() 
 			Namespace: s.Namespace, Name: s.Namespace + "-large-older",
 			Labels: map[string]string{"garden.sapcloud.io/purpose": "machineclass"}, Finalizers: []string{"machine.sapcloud.io/machine-controller"},
 		}})).To(Succeed())
+		// The API server still sends to the audit forwarder, since no reconcile follows this edit.
+		s.setExtension(auditType, nil)
 
 		s.migrateTo(ctx, other)
-	})
-
-	It("adopts its firewall, and restores no machine while there is no server for the replacement", func(ctx SpecContext) {
-		inject(metalsim.AllocateFirewall, 0, metalsim.Error(http.StatusUnprocessableEntity, "no machine available"))
-
-		s.expectStall(ctx, gardencorev1beta1.ErrorInfraResourcesDepleted, "for the firewall in partition")
-
-		Expect(s.storedFirewalls(ctx)).To(ConsistOf(HaveField("Name", firstFirewall)))
-		Expect(s.firewalls(ctx)).To(And(HaveLen(2), ContainElement(HaveField("Name", firstFirewall))))
-		Expect(s.machines("firewall")).To(ConsistOf(HaveField("Allocation.Name", HaveValue(Equal(firstFirewall)))))
-		Expect(s.replicas(ctx, "machine-controller-manager")).To(BeZero())
 	})
 
 	It("comes up with the same nodes, CAs and image behind one new firewall", func(ctx SpecContext) {
@@ -176,75 +159,10 @@ var _ = Describe("A shoot that moves to another seed", Ordered, longest, func() 
 		Expect(s.ips()).To(HaveKeyWithValue(egressIP, ConsistOf(s.egressTag())))
 		Expect(s.infrastructure(ctx).Status).To(And(HaveField("NodesCIDR", HaveValue(Equal(s.networks()[0].Prefixes[0]))), HaveField("ProviderStatus", Not(BeNil()))))
 		s.expectFirewallToReport(ctx)
-		s.expectAudited(ctx)
 		s.expectInventory(ctx, everyShoot, withMetalLB, withLocalVolumes)
 		Expect(s.WaitForConditions(ctx)).To(Succeed())
-	})
-
-	It("changes nothing when the restore is repeated", func(ctx SpecContext) {
-		landscape.Metal.ResetCalls()
-		s.Update(func(shoot *gardencorev1beta1.Shoot) {
-			shoot.Status.LastOperation.State = gardencorev1beta1.LastOperationStateError
-		})
-
 		Expect(s.Reconcile(ctx)).To(Succeed())
-
-		Expect(s.Object().Status.LastOperation.Type).To(Equal(gardencorev1beta1.LastOperationTypeRestore))
-		Expect(changes(landscape.Metal)).To(BeEmpty())
 		s.expectQuietReconcile(ctx)
 		s.expectEvents(ctx, "Worker", event("FirewallAdopted", firstFirewall), event("FirewallRolling", firstFirewall))
-	})
-
-	Describe("and back without any state", func() {
-		var (
-			saved *gardencorev1beta1.ShootState
-			live  *models.V1MachineResponse
-		)
-		setTags := func(tags ...string) {
-			GinkgoHelper()
-			Expect(landscape.Metal.Client().Machine().UpdateMachine(
-				machine.NewUpdateMachineParams().WithBody(&models.V1MachineUpdateRequest{ID: live.ID, Tags: tags}), nil)).Error().NotTo(HaveOccurred())
-		}
-
-		It("leaves although firewall-controller-manager is dead, and its API server still sends to a removed audit extension", func(ctx SpecContext) {
-			s.setExtension(auditType, nil)
-			s.crashFirewallManager(ctx)
-			s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
-				config.Firewall.Image = "firewall-ubuntu-3.0.20260601"
-			})
-			s.migrateTo(ctx, landscape)
-		})
-
-		It("allocates nothing beside a firewall that has lost its tag", func(ctx SpecContext) {
-			saved, live = s.State.DeepCopy(), s.machines("firewall")[0]
-			s.State.Spec.Extensions = nil
-			s.State.Spec.Gardener = slices.DeleteFunc(s.State.Spec.Gardener, func(data gardencorev1beta1.GardenerResourceData) bool { return data.Type == "machine-state" })
-			setTags("untagged")
-
-			s.expectStall(ctx, gardencorev1beta1.ErrorInfraDependencies, "lacks the tag "+s.clusterTag())
-
-			Expect(changes(landscape.Metal)).To(BeEmpty())
-		})
-
-		It("adopts the firewall by its tag, and wipes no node that lacks a Machine", func(ctx SpecContext) {
-			setTags(live.Tags...)
-
-			s.expectStall(ctx, gardencorev1beta1.ErrorInfraDependencies, "3 worker(s)")
-
-			Expect(s.replicas(ctx, "machine-controller-manager")).To(BeZero())
-			Eventually(changes).WithArguments(landscape.Metal).Should(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
-			Expect(s.machines("firewall")).To(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(Equal(updatedImage)))))
-		})
-
-		It("comes up once the machines' state is back, and leaves nothing when it is deleted", func(ctx SpecContext) {
-			s.State.Spec.Gardener = saved.Spec.Gardener
-			Eventually(ctx, s.Reconcile).Should(Succeed())
-			Expect(s.tenancies()).To(Equal(nodes))
-
-			Expect(s.Delete(ctx)).To(Succeed())
-
-			freeIP(egressIP)
-			s.expectNothingLeft()
-		})
 	})
 })

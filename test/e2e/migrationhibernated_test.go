@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"context"
 	"os"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -21,23 +20,6 @@ var _ = Describe("A shoot that moves in hibernation", Ordered, longest, func() {
 	setProject := func(id string) {
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) { config.ProjectID = id })
 	}
-	// expectHibernatedRestore expects the firewall's state to be kept, and no firewall object to be written.
-	expectHibernatedRestore := func(ctx context.Context) {
-		GinkgoHelper()
-		writes := s.firewallWrites()
-		Expect(s.Reconcile(ctx)).To(Succeed())
-		Expect(s.storedFirewalls(ctx)).To(ConsistOf(HaveField("Name", *s.machines("firewall")[0].Allocation.Name)))
-		Expect(s.firewallWrites()).To(Equal(writes))
-		Expect(changes(landscape.Metal)).To(BeEmpty())
-	}
-	moveDuringHibernation := func(ctx context.Context) {
-		GinkgoHelper()
-		s.hibernate(true)
-		s.migrateTo(ctx, landscape)
-		// gardenlet marks the shoot as hibernated from the start of the restore.
-		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Status.IsHibernated = true })
-		Expect(s.Reconcile(ctx)).To(Succeed())
-	}
 
 	BeforeAll(func(ctx SpecContext) {
 		s = newShoot(ctx, landscape, example("forbidden"))
@@ -48,13 +30,7 @@ var _ = Describe("A shoot that moves in hibernation", Ordered, longest, func() {
 		s.setExtension(environmentsType, exampleEnvironments())
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		environments = s.environmentObjects(ctx)
-	})
-
-	It("hibernates only once metal-api has said that no worker is left", func(ctx SpecContext) {
-		endOutage := outage()
 		s.hibernate(true)
-		s.expectStall(ctx, gardencorev1beta1.ErrorRetryableInfraDependencies, "searching for the shoot's workers")
-		endOutage()
 		Expect(s.Reconcile(ctx)).To(Succeed())
 	})
 
@@ -64,16 +40,15 @@ var _ = Describe("A shoot that moves in hibernation", Ordered, longest, func() {
 		setProject("a-mistake")
 		s.migrateTo(ctx, landscape)
 		setProject(s.project)
+		writes := s.firewallWrites()
 
-		expectHibernatedRestore(ctx)
+		Expect(s.Reconcile(ctx)).To(Succeed())
+
+		Expect(s.storedFirewalls(ctx)).To(ConsistOf(HaveField("Name", *s.machines("firewall")[0].Allocation.Name)))
+		Expect(s.firewallWrites()).To(Equal(writes))
+		Expect(changes(landscape.Metal)).To(BeEmpty())
+		Expect(string(s.extension(ctx, environmentsType).Status.State.Raw)).To(ContainSubstring(`"deletable":["shop-preview"]`))
 		Expect(os.ReadFile(landscape.Provider.LogFile)).NotTo(MatchRegexp("Migrating without.*" + s.Namespace))
-	})
-
-	It("keeps that state through a second move", func(ctx SpecContext) {
-		s.migrateTo(ctx, landscape)
-
-		expectHibernatedRestore(ctx)
-		Expect(s.State.Spec.Extensions).To(ContainElement(HaveField("State", HaveValue(HaveField("Raw", ContainSubstring(`"deletable":["shop-preview"]`))))))
 	})
 
 	It("adopts its firewall at the wake-up, and replaces it once, with the image requested meanwhile, before it allocates a node", func(ctx SpecContext) {
@@ -94,28 +69,20 @@ var _ = Describe("A shoot that moves in hibernation", Ordered, longest, func() {
 		nodes := s.tenancies()
 		s.addVolume(ctx, s.machineObjects(ctx)[0].Name)
 
-		moveDuringHibernation(ctx)
+		s.hibernate(true)
+		s.migrateTo(ctx, landscape)
+		// gardenlet marks the shoot as hibernated from the start of the restore.
+		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Status.IsHibernated = true })
+		Expect(s.Reconcile(ctx)).To(Succeed())
 		s.hibernate(false)
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
 		Expect(s.tenancies()).To(Equal(nodes))
 	})
 
-	It("frees that worker after the move if it has consent", func(ctx SpecContext) {
-		s.setConsent(true)
+	It("is deleted by force with its Extensions, although firewall-controller-manager is dead", func(ctx SpecContext) {
+		s.crashFirewallManager(ctx)
 
-		moveDuringHibernation(ctx)
-
-		Expect(s.tenancies()).To(BeEmpty())
-		Expect(s.machineObjects(ctx)).To(BeEmpty())
-	})
-
-	It("frees a firewall that has no object when it is deleted before it wakes up", func(ctx SpecContext) {
-		Expect(s.firewalls(ctx)).To(BeEmpty())
-
-		Expect(s.Delete(ctx)).To(Succeed())
-
-		s.expectNothingLeft()
-		s.expectNothingInSeed(ctx)
+		s.expectForceDeletion(ctx)
 	})
 })

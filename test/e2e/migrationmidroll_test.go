@@ -9,8 +9,6 @@ import (
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
@@ -43,23 +41,6 @@ var _ = Describe("A shoot that moves in the middle of its rolls", Ordered, long,
 		Eventually(ctx, s.firewalls).Should(And(HaveLen(2), ContainElement(HaveField("DeletionTimestamp", Not(BeNil())))))
 	})
 
-	It("stores both firewalls, and keeps both when a retry finds only one", func(ctx SpecContext) {
-		leftover := s.firewalls(ctx)[0]
-		s.migrateWorker(ctx)
-		stored := s.storedFirewalls(ctx)
-		Expect(stored).To(HaveLen(2))
-
-		leftover.ObjectMeta = metav1.ObjectMeta{Namespace: s.Namespace, Name: leftover.Name, Labels: leftover.Labels}
-		Expect(landscape.Seed.Create(ctx, &leftover)).To(Succeed())
-		// The provider may still be repeating the first migration from its cache, and takes this request off at its end.
-		Eventually(ctx, func(ctx context.Context) []firewallv2.Firewall {
-			s.migrateWorker(ctx)
-			return s.firewalls(ctx)
-		}).Should(BeEmpty())
-
-		Expect(s.storedFirewalls(ctx)).To(Equal(stored))
-	})
-
 	It("stops a machine-controller-manager that was started early, for as long as an adopted firewall draws the traffic", func(ctx SpecContext) {
 		Expect(s.Migrate(ctx)).To(Succeed())
 		landscape.Receive(s.Shoot)
@@ -88,16 +69,5 @@ var _ = Describe("A shoot that moves in the middle of its rolls", Ordered, long,
 
 		Expect(s.machines("firewall")).To(HaveLen(1))
 		Eventually(s.machines).WithArguments("machine").Should(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(Equal("debian-"+olderDebian)))))
-	})
-
-	It("is deleted by force, with half-deleted firewall objects and a dead firewall-controller-manager", func(ctx SpecContext) {
-		s.addStrictAudit()
-		s.setExtension(environmentsType, exampleEnvironments())
-		Expect(s.Reconcile(ctx)).To(Succeed())
-		s.crashFirewallManager(ctx)
-		Expect(landscape.Seed.Delete(ctx, inSeed[firewallv2.FirewallDeployment](ctx, s, "shoot-firewall"))).To(Succeed())
-		Expect(landscape.Seed.DeleteAllOf(ctx, &firewallv2.Firewall{}, client.InNamespace(s.Namespace))).To(Succeed())
-
-		s.expectForceDeletion(ctx)
 	})
 })

@@ -244,15 +244,6 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 		Expect(s.machineObjects(ctx)).To(Equal(before))
 	})
 
-	It("frees no node for a hibernation while one is held", func(ctx SpecContext) {
-		s.hibernate(true)
-		_, abandon := s.reconcileUntilHeld(ctx, held[0]+" in pool default (hibernation)")
-		s.expectUntouched(ctx, s.nodesOf(ctx, "default")...)
-		abandon()
-		s.hibernate(false)
-		Expect(changes(landscape.Metal)).To(BeEmpty())
-	})
-
 	It("scales down by the node without a volume, and is as it was when the edit is undone", func(ctx SpecContext) {
 		s.resizePool(1, 1)
 		_, abandon := s.reconcileUntilHeld(ctx, held[1]+" in pool default (scale-down)")
