@@ -37,10 +37,10 @@ func (s *testShoot) holdingsOf(clusterID string) holdings {
 			held.Networks = append(held.Networks, *network.ID)
 		}
 	}
-	for role, tenancies := range map[string]*[]string{"machine": &held.Workers, "firewall": &held.Firewalls} {
+	for role, allocated := range map[string]*[]string{"machine": &held.Workers, "firewall": &held.Firewalls} {
 		for _, machine := range s.machines(role) {
 			if slices.Contains(machine.Tags, tag) {
-				*tenancies = append(*tenancies, *machine.Allocation.Allocationuuid)
+				*allocated = append(*allocated, *machine.Allocation.Allocationuuid)
 			}
 		}
 	}
@@ -89,8 +89,8 @@ func (r *chaosRun) expect(s *testShoot, workers, newWorkers, newFirewalls int) {
 	Expect(allocations(metalsim.AllocateMachine)).To(Equal(newWorkers))
 	Expect(allocations(metalsim.AllocateFirewall)).To(Equal(newFirewalls))
 	Expect(s.holdingsOf(r.neighbour.id())).To(Equal(r.neighbourHoldings))
-	for node, tenancy := range r.protected {
-		Expect(s.tenancyByName()).To(HaveKeyWithValue(node, tenancy))
+	for node, allocation := range r.protected {
+		Expect(s.allocationByName()).To(HaveKeyWithValue(node, allocation))
 	}
 }
 
@@ -122,7 +122,7 @@ func (r *chaosRun) runLifecycle(ctx context.Context) {
 	r.expect(s, 1, 1, 1)
 	node := s.nodesOf(ctx, s.Object().Spec.Provider.Workers[0].Name)[0]
 	s.addVolume(ctx, node)
-	r.protected = map[string]string{node: s.tenancyByName()[node]}
+	r.protected = map[string]string{node: s.allocationByName()[node]}
 
 	// The first lifecycle is the shortest one, because `make test` runs only that.
 	workers, isFirst := 1, r.lifecycles == 0

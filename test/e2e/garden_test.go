@@ -54,8 +54,8 @@ var _ = Describe("A Shoot in the garden", long, func() {
 		shoot := &testShoot{Shoot: garden.InSeed(object), sandbox: landscape, project: "project-" + object.Name}
 		Expect(object.Status.TechnicalID).To(Equal(shoot.Namespace))
 		Expect(shoot.networks()).To(ConsistOf(HaveField("Prefixes", ContainElement(*object.Spec.Networking.Nodes))))
-		tenancies, firewalls := shoot.tenancies(), shoot.machines("firewall")
-		Expect(tenancies).To(HaveLen(2))
+		allocated, firewalls := shoot.workerAllocations(), shoot.machines("firewall")
+		Expect(allocated).To(HaveLen(2))
 
 		By("reading gardenlet's conditions on the provider's installation")
 		condition := func(name gardencorev1beta1.ConditionType, status gardencorev1beta1.ConditionStatus) OmegaMatcher {
@@ -81,7 +81,7 @@ var _ = Describe("A Shoot in the garden", long, func() {
 		Expect(garden.Client.Patch(ctx, object, patch)).To(Succeed())
 		Expect(garden.Await(ctx, object)).To(Succeed())
 		Expect(row(ctx)).To(HaveKeyWithValue("Last Operation", "Reconcile Succeeded (100%)"))
-		Expect(shoot.tenancies()).To(And(HaveLen(3), ContainElements(tenancies)))
+		Expect(shoot.workerAllocations()).To(And(HaveLen(3), ContainElements(allocated)))
 		Expect(shoot.machines("firewall")).To(ConsistOf(HaveField("Allocation.Allocationuuid", firewalls[0].Allocation.Allocationuuid)))
 		first.expectGone(ctx)
 

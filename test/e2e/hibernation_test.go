@@ -24,8 +24,8 @@ func (s *testShoot) hibernate(enabled bool) {
 	})
 }
 
-// firewallTenancy identifies the allocation of the shoot's only firewall.
-func (s *testShoot) firewallTenancy() string {
+// firewallAllocation identifies the allocation of the shoot's only firewall.
+func (s *testShoot) firewallAllocation() string {
 	GinkgoHelper()
 	firewalls := s.machines("firewall")
 	Expect(firewalls).To(HaveLen(1))
@@ -74,7 +74,7 @@ var _ = Describe("A hibernating shoot", Ordered, long, func() {
 		s.hibernate(false)
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateNetwork, metalsim.AllocateFirewall, metalsim.AllocateMachine))
-		firewall, writes = s.firewallTenancy(), s.firewallWrites()
+		firewall, writes = s.firewallAllocation(), s.firewallWrites()
 	})
 
 	It("frees its nodes once an outage of metal-api has ended, and keeps its firewall", func(ctx SpecContext) {
@@ -94,7 +94,7 @@ var _ = Describe("A hibernating shoot", Ordered, long, func() {
 		Eventually(ctx, s.Reconcile).Should(Succeed())
 
 		Expect(s.machines("machine")).To(BeEmpty())
-		Expect(s.firewallTenancy()).To(Equal(firewall))
+		Expect(s.firewallAllocation()).To(Equal(firewall))
 		Expect(s.replicas(ctx, "firewall-controller-manager")).To(BeZero())
 		Expect(s.firewallWrites()).To(Equal(writes))
 	})
@@ -117,7 +117,7 @@ var _ = Describe("A hibernating shoot", Ordered, long, func() {
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
 		s.expectReadyNodes(ctx, 1)
-		Expect(s.firewallTenancy()).To(Equal(firewall))
+		Expect(s.firewallAllocation()).To(Equal(firewall))
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.UpdateIP, metalsim.AllocateMachine))
 		Expect(s.firewallSpec(ctx)).To(And(HaveField("LogAcceptedConnections", true), HaveField("EgressRules", HaveLen(1))))
 		Expect(s.policies(ctx)).To(ContainElement("allow-to-apiserver"))

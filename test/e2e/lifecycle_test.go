@@ -140,7 +140,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 	})
 
 	It("scales up without touching its machines, and describes the nodes of an empty pool", func(ctx SpecContext) {
-		before := s.tenancies()
+		before := s.workerAllocations()
 		s.Update(func(shoot *gardencorev1beta1.Shoot) {
 			idle := shoot.Spec.Provider.Workers[0].DeepCopy()
 			idle.Name, idle.Minimum = "idle", 0
@@ -150,7 +150,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
 		s.expectReadyNodes(ctx, 4)
-		Expect(s.tenancies()).To(ContainElements(before))
+		Expect(s.workerAllocations()).To(ContainElements(before))
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateMachine))
 		Expect(inSeed[machinev1alpha1.MachineClass](ctx, s, s.className(ctx, "idle")).NodeTemplate).NotTo(BeNil())
 	})
@@ -176,7 +176,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 	})
 
 	It("rolls one pool alone for a new image, and leaves no class secret behind", func(ctx SpecContext) {
-		before, oldClass := s.tenancies(), s.className(ctx, "large")
+		before, oldClass := s.workerAllocations(), s.className(ctx, "large")
 		s.Update(func(shoot *gardencorev1beta1.Shoot) {
 			shoot.Spec.Provider.Workers[1].Machine.Image = &gardencorev1beta1.ShootMachineImage{Name: "debian", Version: new(olderDebian)}
 		})
@@ -184,7 +184,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 
 		s.expectReadyNodes(ctx, 4)
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
-		Expect(slices.DeleteFunc(s.tenancies(), func(id string) bool { return slices.Contains(before, id) })).To(HaveLen(1))
+		Expect(slices.DeleteFunc(s.workerAllocations(), func(id string) bool { return slices.Contains(before, id) })).To(HaveLen(1))
 		Expect(s.className(ctx, "large")).NotTo(Equal(oldClass))
 		Eventually(ctx, func(ctx context.Context) []corev1.Secret {
 			return slices.DeleteFunc(list(ctx, landscape.Seed, &corev1.SecretList{}, client.InNamespace(s.Namespace)).Items,
@@ -193,20 +193,20 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 	})
 
 	It("loses only a surplus allocation to orphan collection", func(ctx SpecContext) {
-		running, namesake := s.tenancies(), *s.machines("machine")[0].Allocation.Name
+		running, namesake := s.workerAllocations(), *s.machines("machine")[0].Allocation.Name
 		surplus := s.allocateWorker(namesake, s.clusterTag(), s.driverTag())
 		neighbour := s.allocateWorker(namesake, clusterIDKey+"=neighbour", s.driverTag())
 
 		// The driver looks for orphans when it starts.
 		Expect(landscape.Seed.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(s.Namespace), client.MatchingLabels{"role": "machine-controller-manager"})).To(Succeed())
-		Eventually(s.tenancies).Should(ConsistOf(append(running, *neighbour.Allocation.Allocationuuid)))
+		Eventually(s.workerAllocations).Should(ConsistOf(append(running, *neighbour.Allocation.Allocationuuid)))
 		Eventually(ctx, s.events).WithArguments("Machine").Should(ContainElement(event("MachineFreed", *surplus.ID)))
 		Expect(s.machines("firewall")).To(HaveLen(1))
 		freeServer(*neighbour.ID)
 	})
 
 	It("rolls its firewall for a new image, the new one first", func(ctx SpecContext) {
-		nodes, oldImage := s.tenancies(), s.firewallSpec(ctx).Image
+		nodes, oldImage := s.workerAllocations(), s.firewallSpec(ctx).Image
 		s.editInfrastructure(func(config *metalv1alpha1.InfrastructureConfig) {
 			config.Firewall.Image = "firewall-ubuntu-3.0.20260601"
 		})
@@ -214,7 +214,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 
 		Eventually(s.machines).WithArguments("firewall").Should(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(Equal("firewall-ubuntu-3.0.20260601")))))
 		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
-		Expect(s.tenancies()).To(Equal(nodes))
+		Expect(s.workerAllocations()).To(Equal(nodes))
 		Eventually(ctx, s.events).WithArguments("Worker").Should(ContainElement(
 			"FirewallRolling: Rolling the firewall: image from " + oldImage + " to firewall-ubuntu-3.0.20260601"))
 	})

@@ -122,7 +122,7 @@ var _ = Describe("A shoot that moves to another seed", Ordered, long, func() {
 			config.Firewall.Image, config.Firewall.AutoUpdateMachineImage = "firewall-ubuntu-3.0.20200101", true
 		})
 		Expect(s.Reconcile(ctx)).To(Succeed())
-		nodes, authorities, firstFirewall = s.tenancies(), s.authorities(ctx), *s.machines("firewall")[0].Allocation.Name
+		nodes, authorities, firstFirewall = s.workerAllocations(), s.authorities(ctx), *s.machines("firewall")[0].Allocation.Name
 	})
 
 	It("stores its firewall, and frees nothing while firewall-controller-manager is busy", func(ctx SpecContext) {
@@ -151,7 +151,7 @@ var _ = Describe("A shoot that moves to another seed", Ordered, long, func() {
 		Eventually(ctx, s.Reconcile).Should(Succeed())
 
 		s.expectReadyNodes(ctx, 3)
-		Expect(s.tenancies()).To(Equal(nodes))
+		Expect(s.workerAllocations()).To(Equal(nodes))
 		Expect(s.authorities(ctx)).To(ConsistOf(authorities))
 		Expect(s.machines("firewall")).To(ConsistOf(HaveField("Allocation", And(
 			HaveField("Name", HaveValue(Not(Equal(firstFirewall)))), HaveField("Image.ID", HaveValue(Equal(updatedImage)))))))

@@ -66,7 +66,7 @@ var _ = Describe("A shoot that moves in hibernation", Ordered, longest, func() {
 	})
 
 	It("keeps a held worker if it moves before the hibernation has ended, and has it again after the wake-up", func(ctx SpecContext) {
-		nodes := s.tenancies()
+		nodes := s.workerAllocations()
 		s.addVolume(ctx, s.machineObjects(ctx)[0].Name)
 
 		s.hibernate(true)
@@ -77,7 +77,7 @@ var _ = Describe("A shoot that moves in hibernation", Ordered, longest, func() {
 		s.hibernate(false)
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
-		Expect(s.tenancies()).To(Equal(nodes))
+		Expect(s.workerAllocations()).To(Equal(nodes))
 	})
 
 	It("is deleted by force with its Extensions, although firewall-controller-manager is dead", func(ctx SpecContext) {

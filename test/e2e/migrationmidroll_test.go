@@ -27,7 +27,7 @@ var _ = Describe("A shoot that moves in the middle of its rolls", Ordered, long,
 		s = newShoot(ctx, landscape, m)
 		Expect(landscape.Stock(m)).To(Succeed())
 		Expect(s.Reconcile(ctx)).To(Succeed())
-		nodes = s.tenancies()
+		nodes = s.workerAllocations()
 
 		allowFrees = inject(metalsim.FreeMachine, 0, metalsim.Error(http.StatusUnprocessableEntity, "machine is locked"))
 		allowWorkers = inject(metalsim.AllocateMachine, 0, metalsim.Error(http.StatusUnprocessableEntity, "no machine available"))
@@ -57,7 +57,7 @@ var _ = Describe("A shoot that moves in the middle of its rolls", Ordered, long,
 		}).WithTimeout(5 * time.Minute).Should(Equal(1))
 
 		Consistently(ctx, s.replicas).WithArguments("machine-controller-manager").WithTimeout(5 * time.Second).Should(BeZero())
-		Expect(s.tenancies()).To(Equal(nodes))
+		Expect(s.workerAllocations()).To(Equal(nodes))
 		cancel()
 		Expect(restored()).NotTo(Succeed())
 	})

@@ -21,13 +21,13 @@ func (s *testShoot) machineObjects(ctx context.Context) []machinev1alpha1.Machin
 	return list(ctx, s.sandbox.Seed, &machinev1alpha1.MachineList{}, client.InNamespace(s.Namespace)).Items
 }
 
-// tenancyByName returns each worker's allocation, by the worker's name.
-func (s *testShoot) tenancyByName() map[string]string {
-	tenancies := map[string]string{}
+// allocationByName returns each worker's allocation, by the worker's name.
+func (s *testShoot) allocationByName() map[string]string {
+	allocated := map[string]string{}
 	for _, server := range s.machines("machine") {
-		tenancies[*server.Allocation.Name] = *server.Allocation.Allocationuuid
+		allocated[*server.Allocation.Name] = *server.Allocation.Allocationuuid
 	}
-	return tenancies
+	return allocated
 }
 
 // forgetMachine removes a Machine from the saved state, as if the state were older than that worker.
@@ -71,10 +71,10 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, long, func()
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
 		By("rolling a pool as gardenlet does for the operation rollout-workers")
-		before := s.tenancies()
+		before := s.workerAllocations()
 		Expect(landscape.Seed.Patch(ctx, inSeed[machinev1alpha1.MachineDeployment](ctx, s, s.Namespace+"-large"),
 			mergePatch(`{"spec": {"template": {"metadata": {"annotations": {"rollout-workers": "yesterday"}}}}}`))).To(Succeed())
-		Eventually(s.tenancies).Should(And(HaveLen(len(before)), Not(ConsistOf(before))))
+		Eventually(s.workerAllocations).Should(And(HaveLen(len(before)), Not(ConsistOf(before))))
 
 		By("leaving one Machine in deletion, and a pool that the Shoot no longer has")
 		for _, server := range s.machines("machine") {
@@ -93,7 +93,7 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, long, func()
 		_ = reconciled()
 		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers = shoot.Spec.Provider.Workers[:2] })
 
-		staying = s.tenancyByName()
+		staying = s.allocationByName()
 		for _, object := range s.machineObjects(ctx) {
 			switch pool := object.Labels["name"]; {
 			case object.DeletionTimestamp != nil, pool == s.Namespace+"-removed":
@@ -119,7 +119,7 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, long, func()
 		s.expectStall(ctx, gardencorev1beta1.ErrorInfraDependencies, "1 worker(s) that metal-api holds for this shoot: "+unhealthy)
 
 		Expect(s.replicas(ctx, "machine-controller-manager")).To(BeZero())
-		Expect(s.tenancies()).To(HaveLen(4))
+		Expect(s.workerAllocations()).To(HaveLen(4))
 
 		By("following the message")
 		s.State = saved
@@ -141,7 +141,7 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, long, func()
 
 		Eventually(ctx, s.Reconcile).Should(Succeed())
 
-		Expect(s.tenancyByName()).To(Equal(staying))
+		Expect(s.allocationByName()).To(Equal(staying))
 		s.expectReadyNodes(ctx, 2)
 		Expect(s.machineObjects(ctx)).To(ContainElement(machine(unhealthy, machinev1alpha1.MachineRunning)))
 	})

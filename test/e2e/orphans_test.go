@@ -87,12 +87,12 @@ var _ = Describe("A shoot with servers that have no Machine", Ordered, long, fun
 		release := make(chan struct{})
 		inject(metalsim.AllocateMachine, 1, metalsim.Late(release))
 		Expect(s.Reconcile(ctx)).To(Succeed())
-		node := s.tenancies()
+		node := s.workerAllocations()
 
 		close(release)
 
 		Eventually(ctx, s.events).WithArguments("Machine").Should(ContainElement(event("MachineFreed")))
-		Expect(s.tenancies()).To(Equal(node))
+		Expect(s.workerAllocations()).To(Equal(node))
 	})
 
 	Describe("has a metal-ccm that", func() { cloudControllerSpecs(func() *testShoot { return s }) })
@@ -128,12 +128,12 @@ var _ = Describe("A shoot with servers that have no Machine", Ordered, long, fun
 		Expect(landscape.Seed.Patch(ctx, inSeed[corev1.Secret](ctx, s, s.className(ctx, "default")),
 			mergePatch(`{"stringData": {"metalAPIURL": "`+landscape.Metal.URL()+`/former"}}`))).To(Succeed())
 		s.allocateWorker("late", s.clusterTag(), s.driverTag())
-		before := s.tenancies()
+		before := s.workerAllocations()
 		inject("", 0, metalsim.AnswerAs(fixture.StartOtherMetal()))
 
 		expectStuckDeletion[extensionsv1alpha1.Worker](ctx, s, s.Delete, "does not know the shoot's project "+s.project)
 
-		Expect(s.tenancies()).To(Equal(before))
+		Expect(s.workerAllocations()).To(Equal(before))
 		Expect(s.machineObjects(ctx)).To(ConsistOf(HaveField("DeletionTimestamp", BeNil())))
 	})
 

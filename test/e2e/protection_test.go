@@ -59,7 +59,7 @@ func (s *testShoot) expectUntouched(ctx context.Context, nodes ...string) {
 	GinkgoHelper()
 	Consistently(ctx, func(g Gomega, ctx context.Context) {
 		for _, node := range nodes {
-			g.Expect(s.tenancyByName()).To(HaveKey(node))
+			g.Expect(s.allocationByName()).To(HaveKey(node))
 			g.Expect(inSeed[machinev1alpha1.Machine](ctx, s, node).DeletionTimestamp).To(BeNil())
 			g.Expect(read[corev1.Node](ctx, s.Client, client.ObjectKey{Name: node})).To(And(HaveField("DeletionTimestamp", BeNil()), HaveField("Spec.Unschedulable", false)))
 		}
@@ -138,7 +138,7 @@ var _ = Describe("A node with a local volume", Ordered, longest, func() {
 	deleteClaim := func(ctx context.Context) { Expect(s.Client.Delete(ctx, claim)).To(Succeed()) }
 	expectReplaced := func(ctx context.Context) {
 		GinkgoHelper()
-		Eventually(s.tenancyByName).Should(And(HaveLen(1), Not(HaveKey(node))))
+		Eventually(s.allocationByName).Should(And(HaveLen(1), Not(HaveKey(node))))
 		Eventually(ctx, s.machineObjects).Should(ConsistOf(HaveField("Status.CurrentStatus.Phase", machinev1alpha1.MachineRunning)))
 	}
 
@@ -247,7 +247,7 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 	It("scales down by the node without a volume, and is as it was when the edit is undone", func(ctx SpecContext) {
 		s.resizePool(1, 1)
 		_, abandon := s.reconcileUntilHeld(ctx, held[1]+" in pool default (scale-down)")
-		Eventually(s.tenancyByName).Should(HaveLen(2))
+		Eventually(s.allocationByName).Should(HaveLen(2))
 		s.expectUntouched(ctx, held...)
 		abandon()
 
@@ -274,7 +274,7 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 		bare := slices.DeleteFunc(s.nodesOf(ctx, "default"), func(node string) bool { return slices.Contains(held, node) })[0]
 		s.swapImage()
 		_, abandon := s.reconcileUntilHeld(ctx, "2 node(s) wait for consent")
-		Eventually(s.tenancyByName).Should(And(HaveLen(4), Not(HaveKey(bare))))
+		Eventually(s.allocationByName).Should(And(HaveLen(4), Not(HaveKey(bare))))
 		s.expectUntouched(ctx, held...)
 		abandon()
 
@@ -294,7 +294,7 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 		_, abandon := s.reconcileUntilHeld(ctx, "3 node(s) wait for consent")
 
 		Expect(s.Client.Patch(ctx, nodeNamed(held[1]), consentPatch)).To(Succeed())
-		Eventually(s.tenancyByName).Should(And(HaveLen(4), Not(HaveKey(held[1]))))
+		Eventually(s.allocationByName).Should(And(HaveLen(4), Not(HaveKey(held[1]))))
 		s.expectUntouched(ctx, held[0], held[2])
 		abandon()
 
@@ -321,7 +321,7 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 
 		s.setConsent(true)
 		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
-		Eventually(s.tenancies).Should(HaveLen(2))
+		Eventually(s.workerAllocations).Should(HaveLen(2))
 		s.setConsent(false)
 	})
 
@@ -333,7 +333,7 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 			Expect(s.Client.Patch(ctx, nodeNamed(node), consentPatch)).To(Succeed())
 		}
 		await()
-		Expect(s.tenancies()).To(HaveLen(1))
+		Expect(s.workerAllocations()).To(HaveLen(1))
 
 		last := s.nodesOf(ctx, "other")[0]
 		s.addVolume(ctx, last)
@@ -341,6 +341,6 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 		await, _ = s.reconcileUntilHeld(ctx, last+" in pool other (hibernation)")
 		Expect(s.Client.Patch(ctx, nodeNamed(last), consentPatch)).To(Succeed())
 		await()
-		Expect(s.tenancies()).To(BeEmpty())
+		Expect(s.workerAllocations()).To(BeEmpty())
 	})
 })

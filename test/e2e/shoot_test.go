@@ -97,8 +97,8 @@ func (s *testShoot) machines(role string) []*models.V1MachineResponse {
 	})
 }
 
-// tenancies identifies the allocations of the workers. A machine's own ID may return with its disks wiped.
-func (s *testShoot) tenancies() []string {
+// workerAllocations identifies the allocations of the workers. A machine's own ID may return with its disks wiped.
+func (s *testShoot) workerAllocations() []string {
 	var ids []string
 	for _, machine := range s.machines("machine") {
 		ids = append(ids, *machine.Allocation.Allocationuuid)

@@ -65,8 +65,8 @@ func (w *wipeAttempts) run(ctx context.Context) {
 }
 
 func (w *wipeAttempts) expectProtected(g Gomega, ctx context.Context) { //nolint:revive // Gomega wants itself first
-	for node, tenancy := range w.protected {
-		g.Expect(w.tenancyByName()).To(HaveKeyWithValue(node, tenancy))
+	for node, allocation := range w.protected {
+		g.Expect(w.allocationByName()).To(HaveKeyWithValue(node, allocation))
 		g.Expect(inSeed[machinev1alpha1.Machine](ctx, w.testShoot, node).DeletionTimestamp).To(BeNil(), node)
 	}
 }
@@ -89,7 +89,7 @@ func (w *wipeAttempts) protectOne(ctx context.Context) {
 			return machine.Annotations, err
 		}).WithTimeout(time.Minute).Should(ContainElement(ContainSubstring(claim.Name)))
 		g.Expect(machine.DeletionTimestamp).To(BeNil())
-		w.protected[machine.Name] = w.tenancyByName()[machine.Name]
+		w.protected[machine.Name] = w.allocationByName()[machine.Name]
 	}).Should(Succeed())
 }
 
