@@ -20,7 +20,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/ipuse"
 )
 
-type actuator struct {
+// Actuator is both the actuator and the ConfigValidator of the Infrastructure controller.
+type Actuator struct {
 	seed      client.Client
 	connector *metal.Connector
 	egress    egress.Publisher
@@ -29,22 +30,21 @@ type actuator struct {
 
 // operation is one reconcile or deletion of one shoot's resources in metal-api.
 type operation struct {
-	log    logr.Logger
-	events events.Recorder
-	shoot  *shoot.Shoot
-	api    *metal.Client
+	ipuse.Releaser
+
+	shoot *shoot.Shoot
 }
 
-func (a *actuator) begin(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot) (*operation, error) {
+func (a *Actuator) begin(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot) (*operation, error) {
 	api, err := s.Connect(ctx, a.seed, a.connector, infrastructure.Spec.SecretRef)
 	if err != nil {
 		return nil, err
 	}
-	return &operation{log: log, events: events.For(a.recorder, infrastructure), shoot: s, api: api}, nil
+	return &operation{Releaser: ipuse.Releaser{Log: log, Events: events.For(a.recorder, infrastructure), API: api, Owner: s.Owner}, shoot: s}, nil
 }
 
 // Reconcile ensures the node network and the claims on the egress IPs.
-func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
+func (a *Actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
 	if waitsForWakeUp(cluster, infrastructure) {
 		log.Info("Leaving the Infrastructure as it is until the shoot wakes up")
 		return nil
@@ -64,7 +64,7 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 	if err != nil {
 		return err
 	}
-	if err := a.updateStatus(ctx, infrastructure, op.shoot, nodeCIDR); err != nil {
+	if err := a.updateStatus(ctx, infrastructure, s, nodeCIDR); err != nil {
 		return fmt.Errorf("updating the status: %w", err)
 	}
 	if err := op.reconcileEgressIPs(ctx); err != nil {
@@ -76,7 +76,7 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 	}
 	// A failed request is repeated in the next maintenance window. Returning the error would stop the shoot's reconcile before
 	// it can repair firewall-controller-manager, whose webhook may be the cause.
-	if err := a.requestFirewallMaintenance(ctx, op.shoot, cluster); err != nil {
+	if err := a.requestFirewallMaintenance(ctx, s, cluster); err != nil {
 		log.Error(err, "Could not ask the firewall to look for a newer image")
 	}
 	return nil
@@ -89,12 +89,12 @@ func waitsForWakeUp(cluster *extensionscontroller.Cluster, infrastructure *exten
 }
 
 // Restore finds the network by the CIDR in the Shoot, and writes the status anew.
-func (a *actuator) Restore(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
+func (a *Actuator) Restore(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
 	return a.Reconcile(ctx, log, infrastructure, cluster)
 }
 
 // Delete releases what carries the shoot's ID. It needs no status, which a failed creation does not leave.
-func (a *actuator) Delete(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
+func (a *Actuator) Delete(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
 	s, err := shoot.AsAllocated(cluster, infrastructure)
 	if err != nil {
 		return err
@@ -108,18 +108,18 @@ func (a *actuator) Delete(ctx context.Context, log logr.Logger, infrastructure *
 }
 
 // ForceDelete releases nothing in metal-api: it is the way out when metal-api cannot be used.
-func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
+func (a *Actuator) ForceDelete(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) error {
 	a.reportLeftovers(log, infrastructure, cluster)
 	return firewallmanager.DeleteWebhooks(ctx, a.seed, infrastructure.Namespace)
 }
 
 // Migrate releases nothing: the shoot moves to another seed.
-func (a *actuator) Migrate(ctx context.Context, _ logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, _ *extensionscontroller.Cluster) error {
+func (a *Actuator) Migrate(ctx context.Context, _ logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, _ *extensionscontroller.Cluster) error {
 	return firewallmanager.DeleteWebhooks(ctx, a.seed, infrastructure.Namespace)
 }
 
 // updateStatus patches the networks, and leaves the other fields to their writers.
-func (a *actuator) updateStatus(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot, nodeCIDR netip.Prefix) error {
+func (a *Actuator) updateStatus(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot, nodeCIDR netip.Prefix) error {
 	before := infrastructure.DeepCopy()
 	status := &infrastructure.Status
 	status.NodesCIDR = new(nodeCIDR.String())
@@ -144,11 +144,7 @@ func listOf(cidr *string) []string {
 	return []string{*cidr}
 }
 
-func (o *operation) release(ctx context.Context, address netip.Addr, isReleased func(tag string) bool) error {
-	return ipuse.Releaser{Log: o.log, Events: o.events, API: o.api, Owner: o.shoot.Owner}.Release(ctx, address, isReleased)
-}
-
-func (a *actuator) recordPlacement(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot) error {
+func (a *Actuator) recordPlacement(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure, s *shoot.Shoot) error {
 	if _, _, recorded := shoot.RecordedPlacement(infrastructure); recorded {
 		return nil
 	}

@@ -23,9 +23,9 @@ type Options struct {
 	Metal                     *metal.Connector
 }
 
-// NewActuator returns what AddToManager's controller does, for callers that drive it themselves.
-func NewActuator(mgr manager.Manager, options Options) infrastructure.Actuator {
-	return &actuator{
+// NewActuator returns the Infrastructure controller's actuator.
+func NewActuator(mgr manager.Manager, options Options) *Actuator {
+	return &Actuator{
 		seed:      mgr.GetClient(),
 		connector: options.Metal,
 		egress:    egress.Publisher{Seed: mgr.GetClient(), Live: mgr.GetAPIReader()},
@@ -33,16 +33,12 @@ func NewActuator(mgr manager.Manager, options Options) infrastructure.Actuator {
 	}
 }
 
-// NewConfigValidator returns the check that precedes each reconcile and restore.
-func NewConfigValidator(mgr manager.Manager, options Options) infrastructure.ConfigValidator {
-	return &configValidator{seed: mgr.GetClient(), connector: options.Metal}
-}
-
 // AddToManager adds the Infrastructure controller.
 func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
+	actuator := NewActuator(mgr, options)
 	return infrastructure.Add(mgr, infrastructure.AddArgs{
-		Actuator:                  NewActuator(mgr, options),
-		ConfigValidator:           NewConfigValidator(mgr, options),
+		Actuator:                  actuator,
+		ConfigValidator:           actuator,
 		KnownCodes:                metal.KnownCodes(),
 		ControllerOptions:         options.Controller,
 		Predicates:                predicates.Default(ctx, mgr, options.IgnoreOperationAnnotation),

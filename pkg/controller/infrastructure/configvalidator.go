@@ -9,7 +9,6 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
@@ -18,15 +17,10 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
-// configValidator checks an InfrastructureConfig against metal-api before anything is allocated.
-type configValidator struct {
-	seed      client.Reader
-	connector *metal.Connector
-}
-
-// Validate names every problem at once. If metal-api cannot be asked, it reports only that.
-func (v *configValidator) Validate(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure) field.ErrorList {
-	problems, err := v.validate(ctx, infrastructure)
+// Validate checks an InfrastructureConfig against metal-api before each reconcile and restore. It names every problem at
+// once. If metal-api cannot be asked, it reports only that.
+func (a *Actuator) Validate(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure) field.ErrorList {
+	problems, err := a.validate(ctx, infrastructure)
 	switch {
 	case err == nil:
 		return problems
@@ -37,8 +31,8 @@ func (v *configValidator) Validate(ctx context.Context, infrastructure *extensio
 	}
 }
 
-func (v *configValidator) validate(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure) (field.ErrorList, error) {
-	cluster, err := extensionscontroller.GetCluster(ctx, v.seed, infrastructure.Namespace)
+func (a *Actuator) validate(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure) (field.ErrorList, error) {
+	cluster, err := extensionscontroller.GetCluster(ctx, a.seed, infrastructure.Namespace)
 	if err != nil || waitsForWakeUp(cluster, infrastructure) {
 		return nil, err
 	}
@@ -46,11 +40,11 @@ func (v *configValidator) validate(ctx context.Context, infrastructure *extensio
 	if err != nil {
 		return nil, err
 	}
-	api, err := s.Connect(ctx, v.seed, v.connector, infrastructure.Spec.SecretRef)
+	api, err := s.Connect(ctx, a.seed, a.connector, infrastructure.Spec.SecretRef)
 	if err != nil {
 		return nil, err
 	}
-	live, err := firewall.Get(ctx, v.seed, s.Namespace)
+	live, err := firewall.Get(ctx, a.seed, s.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -85,13 +79,12 @@ type check struct {
 	problems          field.ErrorList
 }
 
-// exists records a problem if the ID is empty or unknown to metal-api.
-func (c *check) exists(path *field.Path, id string, lookUp func() error) (bool, error) {
+// exists takes the error of an ID's look-up, and records a problem if the ID is empty or unknown to metal-api.
+func (c *check) exists(path *field.Path, id string, err error) (bool, error) {
 	if id == "" {
 		c.problems = append(c.problems, field.Required(path, ""))
 		return false, nil
 	}
-	err := lookUp()
 	if metal.Is(err, metal.NotFound) {
 		c.problems = append(c.problems, field.Invalid(path, id, "does not exist in metal-api"))
 		return false, nil
@@ -101,10 +94,10 @@ func (c *check) exists(path *field.Path, id string, lookUp func() error) (bool, 
 
 func (c *check) projectAndPartition(ctx context.Context) error {
 	owner := c.shoot.Owner
-	if _, err := c.exists(configPath().Child("projectID"), owner.ProjectID, func() error { return c.api.CheckProject(ctx, owner.ProjectID) }); err != nil {
+	if _, err := c.exists(configPath().Child("projectID"), owner.ProjectID, c.api.CheckProject(ctx, owner.ProjectID)); err != nil {
 		return err
 	}
-	_, err := c.exists(configPath().Child("partitionID"), owner.PartitionID, func() error { return c.api.CheckPartition(ctx, owner.PartitionID) })
+	_, err := c.exists(configPath().Child("partitionID"), owner.PartitionID, c.api.CheckPartition(ctx, owner.PartitionID))
 	return err
 }
 
@@ -129,7 +122,7 @@ func (c *check) firewallSize(ctx context.Context) error {
 	if c.liveFirewall != nil && c.liveFirewall.Spec.Template.Spec.Size == size {
 		return nil
 	}
-	_, err := c.exists(firewallPath().Child("size"), size, func() error { return c.api.CheckSize(ctx, size) })
+	_, err := c.exists(firewallPath().Child("size"), size, c.api.CheckSize(ctx, size))
 	return err
 }
 
@@ -140,11 +133,8 @@ func (c *check) firewallImage(ctx context.Context) error {
 	if c.liveFirewall != nil && c.liveFirewall.Spec.Template.Spec.Image == image {
 		return nil
 	}
-	var suitable bool
-	found, err := c.exists(path, image, func() (err error) {
-		suitable, err = c.api.IsFirewallImage(ctx, image)
-		return err
-	})
+	suitable, err := c.api.IsFirewallImage(ctx, image)
+	found, err := c.exists(path, image, err)
 	if found && !suitable {
 		c.problems = append(c.problems, field.Invalid(path, image, "is not a firewall image"))
 	}
@@ -155,11 +145,8 @@ func (c *check) firewallNetworks(ctx context.Context) error {
 	c.problems = append(c.problems, validation.CheckFirewallNetworks(firewallPath(), c.shoot.Firewall)...)
 	for i, id := range c.shoot.Firewall.Networks {
 		path := firewallPath().Child("networks").Index(i)
-		var network metal.Network
-		found, err := c.exists(path, id, func() (err error) {
-			network, err = c.api.Network(ctx, id)
-			return err
-		})
+		network, err := c.api.Network(ctx, id)
+		found, err := c.exists(path, id, err)
 		if err != nil {
 			return err
 		}

@@ -21,13 +21,13 @@ import (
 
 // releaseAll is the last step of a shoot's deletion that calls metal-api. It therefore succeeds only when nothing has the
 // shoot's tag any more.
-func (a *actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster, s *shoot.Shoot) error {
+func (a *Actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster, s *shoot.Shoot) error {
 	op, err := a.begin(ctx, log, infrastructure, s)
 	if err != nil {
 		return err
 	}
 	if shoot.MayHoldResources(infrastructure) {
-		if err := op.api.CheckInstallation(ctx, s.Owner); err != nil {
+		if err := op.API.CheckInstallation(ctx, s.Owner); err != nil {
 			return err
 		}
 	}
@@ -48,31 +48,31 @@ func (a *actuator) releaseAll(ctx context.Context, log logr.Logger, infrastructu
 // freeLateServers frees the servers whose allocation completed after the Worker's deletion. machine-controller-manager and
 // firewall-controller-manager are gone by now.
 func (o *operation) freeLateServers(ctx context.Context, namespace string) error {
-	if err := surplus.FreeAll(ctx, o.api, o.shoot.Owner, namespace, o.events); err != nil {
+	if err := surplus.FreeAll(ctx, o.API, o.Owner, namespace, o.Events); err != nil {
 		return err
 	}
-	firewalls, err := o.api.Firewalls(ctx, o.shoot.Owner)
+	firewalls, err := o.API.Firewalls(ctx, o.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's firewalls: %w", err)
 	}
 	for _, firewall := range firewalls {
-		freed, err := o.api.FreeFirewall(ctx, o.shoot.Owner, firewall.ID, firewall.Name)
+		freed, err := o.API.FreeFirewall(ctx, o.Owner, firewall.ID, firewall.Name)
 		if err != nil {
 			return fmt.Errorf("freeing firewall %s: %w", firewall.ID, err)
 		}
 		if freed {
-			o.events.Record(events.FirewallDeleted, firewall.ID, "Freed machine %s, which was allocated as firewall %s and had no Firewall", firewall.ID, firewall.Name)
+			o.Events.Record(events.FirewallDeleted, firewall.ID, "Freed machine %s, which was allocated as firewall %s and had no Firewall", firewall.ID, firewall.Name)
 		}
 	}
 	return nil
 }
 
 func (o *operation) checkNoServerIsLeft(ctx context.Context) error {
-	workers, err := o.api.Workers(ctx, o.shoot.Owner)
+	workers, err := o.API.Workers(ctx, o.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's workers: %w", err)
 	}
-	firewalls, err := o.api.Firewalls(ctx, o.shoot.Owner)
+	firewalls, err := o.API.Firewalls(ctx, o.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's firewalls: %w", err)
 	}
@@ -85,17 +85,17 @@ func (o *operation) checkNoServerIsLeft(ctx context.Context) error {
 	}
 	// Gardener retries both codes, and accepts a force deletion only with the second.
 	return v1beta1helper.NewErrorWithCodes(fmt.Errorf("%d server(s) still have the tag %s: %s. A server that was not allocated for this shoot is never freed: "+
-		"remove its tag in metal-api, or free it with `metalctl machine delete`, which wipes its disks", len(left), o.shoot.Owner.Tag(), excerpt.List(left, ", ")),
+		"remove its tag in metal-api, or free it with `metalctl machine delete`, which wipes its disks", len(left), o.Owner.Tag(), excerpt.List(left, ", ")),
 		gardencorev1beta1.ErrorRetryableInfraDependencies, gardencorev1beta1.ErrorCleanupClusterResources)
 }
 
 // checkNoAddressIsLeft searches a second time, since metal-api can answer a search with an empty list by mistake.
 func (o *operation) checkNoAddressIsLeft(ctx context.Context) error {
-	ips, err := o.api.OwnedIPs(ctx, o.shoot.Owner)
+	ips, err := o.API.OwnedIPs(ctx, o.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's IPs: %w", err)
 	}
-	networks, err := o.api.OwnedNetworks(ctx, o.shoot.Owner)
+	networks, err := o.API.OwnedNetworks(ctx, o.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the node network: %w", err)
 	}
@@ -107,12 +107,12 @@ func (o *operation) checkNoAddressIsLeft(ctx context.Context) error {
 
 // releaseAllIPs ends every use of an IP by the shoot: its Services' and its egress claims.
 func (o *operation) releaseAllIPs(ctx context.Context) error {
-	ips, err := o.api.OwnedIPs(ctx, o.shoot.Owner)
+	ips, err := o.API.OwnedIPs(ctx, o.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's IPs: %w", err)
 	}
 	for _, ip := range ips {
-		if err := o.release(ctx, ip.Address, o.shoot.Owner.Owns); err != nil {
+		if err := o.Release(ctx, ip.Address, o.Owner.Owns); err != nil {
 			return err
 		}
 	}
@@ -121,7 +121,7 @@ func (o *operation) releaseAllIPs(ctx context.Context) error {
 
 // reportLeftovers names what a force deletion leaves in metal-api. The event is on the Cluster, because an event in the shoot's
 // namespace would be deleted with the namespace.
-func (a *actuator) reportLeftovers(log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) {
+func (a *Actuator) reportLeftovers(log logr.Logger, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) {
 	owner, where := metal.Owner{ID: string(cluster.Shoot.UID)}, "metal-api"
 	if project, _, recorded := shoot.RecordedPlacement(infrastructure); recorded {
 		where = fmt.Sprintf("project %.100s", project)

@@ -69,7 +69,7 @@ func (o *operation) reconcileEgressIPs(ctx context.Context) error {
 		return errorcode.Configurationf("%w", errs.ToAggregate())
 	}
 	wanted := wantedEgressIPs(o.shoot)
-	claimed, err := o.api.EgressIPs(ctx, o.shoot.Owner)
+	claimed, err := o.API.TaggedIPs(ctx, o.Owner, o.Owner.EgressTag())
 	if err != nil {
 		return fmt.Errorf("searching for the claimed egress IPs: %w", err)
 	}
@@ -83,7 +83,7 @@ func (o *operation) reconcileEgressIPs(ctx context.Context) error {
 
 	for _, ip := range claimed {
 		if !slices.ContainsFunc(wanted, func(egress egressIP) bool { return egress.address == ip.Address }) {
-			if err := o.release(ctx, ip.Address, func(tag string) bool { return tag == o.shoot.Owner.EgressTag() }); err != nil {
+			if err := o.Release(ctx, ip.Address, func(tag string) bool { return tag == o.Owner.EgressTag() }); err != nil {
 				return err
 			}
 		}
@@ -113,9 +113,9 @@ func (o *operation) claimAll(ctx context.Context, ips []egressIP) error {
 }
 
 func (o *operation) claim(ctx context.Context, egress egressIP) error {
-	defer o.api.LockIP(egress.address)()
+	defer o.API.LockIP(egress.address)()
 
-	ip, problem, err := egress.read(ctx, o.api, o.shoot.Owner)
+	ip, problem, err := egress.read(ctx, o.API, o.Owner)
 	switch {
 	case err != nil:
 		return err
@@ -124,10 +124,10 @@ func (o *operation) claim(ctx context.Context, egress egressIP) error {
 	case len(ip.Tags) > 0:
 		return nil
 	}
-	o.log.Info("Claiming egress IP", "ip", ip.Address)
-	if err := o.api.SetIPTags(ctx, ip, []string{o.shoot.Owner.EgressTag()}); err != nil {
+	o.Log.Info("Claiming egress IP", "ip", ip.Address)
+	if err := o.API.SetIPTags(ctx, ip, []string{o.Owner.EgressTag()}); err != nil {
 		return err
 	}
-	o.events.Record(events.EgressIPClaimed, ip.Address.String(), "Claimed egress IP %s in network %s", ip.Address, ip.NetworkID)
+	o.Events.Record(events.EgressIPClaimed, ip.Address.String(), "Claimed egress IP %s in network %s", ip.Address, ip.NetworkID)
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 
 // requestFirewallMaintenance lets firewall-controller-manager move to a newer patch of the image, which rolls the firewall. The
 // Infrastructure does this, because Gardener's maintenance reconciles it once in every window.
-func (a *actuator) requestFirewallMaintenance(ctx context.Context, s *shoot.Shoot, cluster *extensionscontroller.Cluster) error {
+func (a *Actuator) requestFirewallMaintenance(ctx context.Context, s *shoot.Shoot, cluster *extensionscontroller.Cluster) error {
 	firewallManagerIsDown := shoot.PhaseOf(cluster.Shoot).IsHibernatedOrWaking()
 	if !s.Firewall.AutoUpdateMachineImage || firewallManagerIsDown || !gardenerutils.IsNowInEffectiveShootMaintenanceTimeWindow(cluster.Shoot, clock.RealClock{}) {
 		return nil

@@ -27,11 +27,11 @@ func (o *operation) ensureNodeNetwork(ctx context.Context, recorded *string) (ne
 		return netip.Prefix{}, err
 	}
 	if given.IsValid() {
-		_, err := o.api.NodeNetwork(ctx, o.shoot.Owner, given)
+		_, err := o.API.NodeNetwork(ctx, o.Owner, given)
 		return given, err
 	}
 
-	networks, err := o.api.OwnedNetworks(ctx, o.shoot.Owner)
+	networks, err := o.API.OwnedNetworks(ctx, o.Owner)
 	if err != nil {
 		return netip.Prefix{}, fmt.Errorf("searching for the node network: %w", err)
 	}
@@ -39,15 +39,15 @@ func (o *operation) ensureNodeNetwork(ctx context.Context, recorded *string) (ne
 		return o.recordedPrefix(networks, cidr)
 	}
 	if len(networks) == 0 {
-		network, err := o.api.AllocateNodeNetwork(ctx, o.shoot.Owner, o.shoot.Name)
+		network, err := o.API.AllocateNodeNetwork(ctx, o.Owner, o.shoot.Name)
 		if err != nil {
-			return netip.Prefix{}, fmt.Errorf("allocating the node network in partition %s: %w", o.shoot.Owner.PartitionID, err)
+			return netip.Prefix{}, fmt.Errorf("allocating the node network in partition %s: %w", o.Owner.PartitionID, err)
 		}
-		o.log.Info("Allocated node network", "networkID", network.ID, "prefixes", network.Prefixes)
-		o.events.Record(events.NodeNetworkAllocated, network.ID, "Allocated node network %s with the prefixes %s", network.ID, network.Prefixes)
+		o.Log.Info("Allocated node network", "networkID", network.ID, "prefixes", network.Prefixes)
+		o.Events.Record(events.NodeNetworkAllocated, network.ID, "Allocated node network %s with the prefixes %s", network.ID, network.Prefixes)
 		networks = append(networks, network)
 	} else {
-		o.events.Record(events.NodeNetworkFound, networks[0].ID, "Found node network %s with the prefixes %s, which an earlier attempt allocated", networks[0].ID, networks[0].Prefixes)
+		o.Events.Record(events.NodeNetworkFound, networks[0].ID, "Found node network %s with the prefixes %s, which an earlier attempt allocated", networks[0].ID, networks[0].Prefixes)
 	}
 	cidr, ok := networks[0].IPv4Prefix()
 	if !ok {
@@ -80,27 +80,27 @@ func (o *operation) recordedPrefix(networks []metal.Network, recorded string) (n
 	cidr, err := netip.ParsePrefix(recorded)
 	if err != nil || !slices.ContainsFunc(networks, func(network metal.Network) bool { return slices.Contains(network.Prefixes, cidr) }) {
 		return netip.Prefix{}, errorcode.Configurationf(
-			"the node network %s, labelled %s, is missing from project %s, and is not allocated again", recorded, o.shoot.Owner.Tag(), o.shoot.Owner.ProjectID)
+			"the node network %s, labelled %s, is missing from project %s, and is not allocated again", recorded, o.Owner.Tag(), o.Owner.ProjectID)
 	}
 	return cidr, nil
 }
 
 // freeNodeNetworks frees the networks with the shoot's label. One that the user brought does not have it.
 func (o *operation) freeNodeNetworks(ctx context.Context) error {
-	networks, err := o.api.OwnedNetworks(ctx, o.shoot.Owner)
+	networks, err := o.API.OwnedNetworks(ctx, o.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the node network: %w", err)
 	}
 	for _, network := range networks {
-		remaining, err := o.api.FreeNetwork(ctx, network.ID)
+		remaining, err := o.API.FreeNetwork(ctx, network.ID)
 		if err != nil {
 			return fmt.Errorf("freeing node network %s: %w", network.ID, err)
 		}
 		if len(remaining) > 0 {
 			return stillInUse(network, remaining)
 		}
-		o.log.Info("Freed node network", "networkID", network.ID)
-		o.events.Record(events.NodeNetworkFreed, network.ID, "Freed node network %s", network.ID)
+		o.Log.Info("Freed node network", "networkID", network.ID)
+		o.Events.Record(events.NodeNetworkFreed, network.ID, "Freed node network %s", network.ID)
 	}
 	return nil
 }

@@ -54,7 +54,8 @@ func newShoot(ctx context.Context) *testShoot {
 		"/metadata/uid = "+s.id, fixture.Infrastructure+"/projectID = "+project, fixture.Firewall+"/size = "+fixture.Size)
 
 	mgr, options := &inmemory.Manager{Client: seed.Client, Events: events.FakeRecorder{Events: s.recorded}}, infrastructure.Options{Metal: connector}
-	s.reconciler = extensionsinfrastructure.NewReconciler(mgr, infrastructure.NewActuator(mgr, options), infrastructure.NewConfigValidator(mgr, options), metal.KnownCodes())
+	actuator := infrastructure.NewActuator(mgr, options)
+	s.reconciler = extensionsinfrastructure.NewReconciler(mgr, actuator, actuator, metal.KnownCodes())
 	Expect(seed.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}})).To(Succeed())
 	return s
 }

@@ -73,7 +73,7 @@ func (s *scenario) newProvider(in *seed) (p provider, err error) {
 	})
 
 	connector, config := metal.NewConnector(metal.DefaultTimeout), s.ControllerConfiguration
-	p.validator = infrastructure.NewConfigValidator(mgr, infrastructure.Options{Metal: connector})
+	p.validator = infrastructure.NewActuator(mgr, infrastructure.Options{Metal: connector})
 	p.infrastructure = infrastructure.NewActuator(mgr, infrastructure.Options{Metal: connector})
 	p.worker = worker.NewActuator(mgr, worker.Options{Config: config, Metal: connector})
 	// The seed's API server also serves as that of the shoot, which thus has no Nodes.
