@@ -85,22 +85,9 @@ func (c *class) workerRequest(name string) (metal.WorkerRequest, error) {
 	); err != nil {
 		return metal.WorkerRequest{}, c.invalid(err)
 	}
-	request := metal.WorkerRequest{
-		Name:      name,
-		Size:      c.spec.Size,
-		Image:     c.spec.Image,
-		NetworkID: c.spec.Network,
-		UserData:  c.userData,
-		Tags:      c.spec.Tags,
-		// Existing classes of shoots without SSH access hold an empty key, which metal-api refuses.
-		SSHKeys: slices.DeleteFunc(c.spec.SSHKeys, func(key string) bool { return strings.TrimSpace(key) == "" }),
-	}
-	for _, server := range c.spec.DNSServers {
-		request.DNSServers = append(request.DNSServers, server.IP)
-	}
-	for _, server := range c.spec.NTPServers {
-		request.NTPServers = append(request.NTPServers, server.Address)
-	}
+	request := metal.WorkerRequest{ProviderSpec: c.spec, Name: name, UserData: c.userData}
+	// Existing classes of shoots without SSH access hold an empty key, which metal-api refuses.
+	request.SSHKeys = slices.DeleteFunc(request.SSHKeys, func(key string) bool { return strings.TrimSpace(key) == "" })
 	return request, nil
 }
 

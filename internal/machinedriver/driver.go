@@ -43,8 +43,6 @@ type Options struct {
 // reportedLimit exceeds the number of machines that a shoot creates at a time.
 const reportedLimit = 1000
 
-var _ driver.Driver = &Driver{}
-
 // New returns a driver that records its allocations as events on the Machines. The clients must not have a cache.
 func New(connector *metal.Connector, recorder clientevents.EventRecorder, seed, shoot client.Client, options Options) *Driver {
 	return &Driver{connector: connector, recorder: recorder, seed: seed, shoot: shoot, options: options, reported: lru.New(reportedLimit)}

@@ -27,8 +27,13 @@ func classify(operation string, status int, body []byte) *Error {
 }
 
 func kindOf(status int, message string, enveloped bool) Kind {
-	if kind := kindByMessage(status, message); kind != "" {
-		return kind
+	if outageMessages.MatchString(message) {
+		return Unavailable
+	}
+	for _, known := range refusalMessages {
+		if status == known.status && known.pattern.MatchString(message) {
+			return known.kind
+		}
 	}
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:

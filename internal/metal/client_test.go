@@ -17,6 +17,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
@@ -34,7 +35,9 @@ func connect(endpoint string, secretData map[string][]byte) *metal.Client {
 }
 
 func workerRequest(name string) metal.WorkerRequest {
-	return metal.WorkerRequest{Name: name, Size: fixture.Size, Image: fixture.Image, NetworkID: fixture.NodeNetwork, Tags: []string{testOwner().Tag()}}
+	return metal.WorkerRequest{Name: name, ProviderSpec: machineclass.ProviderSpec{
+		Size: fixture.Size, Image: fixture.Image, Network: fixture.NodeNetwork, Tags: []string{testOwner().Tag()},
+	}}
 }
 
 func serve(handler http.HandlerFunc) *httptest.Server {
@@ -61,7 +64,6 @@ func everyCall() []TableEntry {
 		},
 		"FreeNetwork": func(ctx context.Context, c *metal.Client) error { return errorOf(c.FreeNetwork(ctx, "n")) },
 		"IP":          func(ctx context.Context, c *metal.Client) error { return errorOf(c.IP(ctx, address)) },
-		"EgressIPs":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.EgressIPs(ctx, owner)) },
 		"OwnedIPs":    func(ctx context.Context, c *metal.Client) error { return errorOf(c.OwnedIPs(ctx, owner)) },
 		"TaggedIPs":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.TaggedIPs(ctx, owner, "t")) },
 		"SetIPTags": func(ctx context.Context, c *metal.Client) error {
@@ -235,7 +237,7 @@ var _ = Describe("The client", func() {
 		Expect([]error{
 			errorOf(api.OwnedNetworks(ctx, owner)),
 			errorOf(api.NodeNetwork(ctx, owner, netip.MustParsePrefix("10.0.0.0/22"))),
-			errorOf(api.EgressIPs(ctx, owner)),
+			errorOf(api.TaggedIPs(ctx, owner, owner.EgressTag())),
 			errorOf(api.OwnedIPs(ctx, owner)),
 			errorOf(api.Workers(ctx, owner)),
 			errorOf(api.WorkersNamed(ctx, testOwner(), "")),

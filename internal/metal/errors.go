@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 )
 
@@ -117,6 +118,11 @@ func KnownCodes() map[gardencorev1beta1.ErrorCode]func(string) bool {
 		}
 	}
 	return known
+}
+
+// CodesOf returns the error's own codes, and those of the failed calls that its text mentions.
+func CodesOf(err error) []gardencorev1beta1.ErrorCode {
+	return util.DetermineErrorCodes(err, KnownCodes())
 }
 
 func ignoreNotFound(err error) error {

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/metal-stack/metal-go/api/client/firewall"
 	. "github.com/onsi/ginkgo/v2"
@@ -40,7 +39,7 @@ var _ = Describe("A failure", func() {
 		GinkgoHelper()
 		Expect(err).To(fixture.FailWith(code, fragments...))
 		Expect(err).To(HaveField("Kind", kind))
-		Expect(util.DetermineErrorCodes(errors.New(err.Error()), metal.KnownCodes())).To(ConsistOf(code), "the code must survive as text")
+		Expect(metal.CodesOf(errors.New(err.Error()))).To(ConsistOf(code), "the code must survive as text")
 	}
 
 	DescribeTable("of the credentials is classified:", func(ctx SpecContext, key, value string, kind metal.Kind, code gardencorev1beta1.ErrorCode, message string) {
@@ -75,18 +74,18 @@ var _ = Describe("A failure", func() {
 		Entry("a constrained image without a patch level", func(r *metal.WorkerRequest) { r.Size, r.Image = "picky", "debian-13.0" }, metal.InvalidRequest, configuration),
 		Entry("an unknown size whose name sounds like an outage", func(r *metal.WorkerRequest) { r.Size = "database" }, metal.InvalidRequest, configuration),
 		Entry("a layout for another disk", func(r *metal.WorkerRequest) { r.Size = "nvme" }, metal.InvalidRequest, configuration),
-		Entry("no private network", func(r *metal.WorkerRequest) { r.NetworkID = fixture.Internet }, metal.InvalidRequest, configuration),
-		Entry("another project's network", func(r *metal.WorkerRequest) { r.NetworkID = "foreign" }, metal.InvalidRequest, configuration),
+		Entry("no private network", func(r *metal.WorkerRequest) { r.Network = fixture.Internet }, metal.InvalidRequest, configuration),
+		Entry("another project's network", func(r *metal.WorkerRequest) { r.Network = "foreign" }, metal.InvalidRequest, configuration),
 		Entry("no filesystem layout", func(r *metal.WorkerRequest) { r.Size = "diskless" }, metal.InvalidRequest, configuration),
 		Entry("a bad SSH key", func(r *metal.WorkerRequest) { r.SSHKeys = []string{"x"} }, metal.InvalidRequest, configuration),
-		Entry("an unknown network", func(r *metal.WorkerRequest) { r.NetworkID = "unknown" }, metal.NotFound, configuration),
+		Entry("an unknown network", func(r *metal.WorkerRequest) { r.Network = "unknown" }, metal.NotFound, configuration),
 	)
 
 	It("is classified in the words of another program that uses metal-go", func() {
 		sim.Inject(metalsim.Fault{Effect: metalsim.Error(422, "no machine available")})
 		_, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams(), nil)
-		Expect(util.DetermineErrorCodes(errors.New("could not create: "+err.Error()), metal.KnownCodes())).To(ConsistOf(depleted))
-		Expect(util.DetermineErrorCodes(errors.New("no machine available for the quota"), metal.KnownCodes())).To(BeEmpty())
+		Expect(metal.CodesOf(errors.New("could not create: " + err.Error()))).To(ConsistOf(depleted))
+		Expect(metal.CodesOf(errors.New("no machine available for the quota"))).To(BeEmpty())
 	})
 
 	It("is classified by its own words where another program lists several", func() {
@@ -96,7 +95,7 @@ var _ = Describe("A failure", func() {
 			_, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams(), nil)
 			messages = append(messages, err.Error())
 		}
-		Expect(util.DetermineErrorCodes(errors.New(strings.Join(messages, ", ")), metal.KnownCodes())).To(ConsistOf(depleted, retryable))
+		Expect(metal.CodesOf(errors.New(strings.Join(messages, ", ")))).To(ConsistOf(depleted, retryable))
 	})
 
 	It("is classified in the words of a program with an older metal-go", func() {
@@ -115,7 +114,7 @@ var _ = Describe("A failure", func() {
 
 		It("is classified when firewall-controller-manager passes it on", func() {
 			_, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams(), nil)
-			Expect(util.DetermineErrorCodes(errors.New("could not create: "+err.Error()), metal.KnownCodes())).To(ConsistOf(code))
+			Expect(metal.CodesOf(errors.New("could not create: " + err.Error()))).To(ConsistOf(code))
 		})
 	},
 		Entry("a broken image constraint", 422, "versionconstraint >>1 is invalid improper constraint: >>1", metal.InvalidRequest, configuration),

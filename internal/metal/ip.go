@@ -49,11 +49,6 @@ func (c *Client) IP(ctx context.Context, address netip.Addr) (IP, error) {
 	return convertIP(reply.Payload)
 }
 
-// EgressIPs returns the IPs that the owner has claimed.
-func (c *Client) EgressIPs(ctx context.Context, owner Owner) ([]IP, error) {
-	return c.TaggedIPs(ctx, owner, owner.EgressTag())
-}
-
 // TaggedIPs returns the IPs of the owner's project that carry the tag.
 func (c *Client) TaggedIPs(ctx context.Context, owner Owner, ipTag string) ([]IP, error) {
 	if err := owner.validate(); err != nil {

@@ -13,6 +13,8 @@ import (
 	metalnet "github.com/metal-stack/metal-lib/pkg/net"
 	"github.com/metal-stack/metal-lib/pkg/tag"
 	"k8s.io/utils/ptr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 )
 
 const (
@@ -75,17 +77,12 @@ func MachineIDOf(providerID string) string {
 	return path.Base(providerID)
 }
 
-// WorkerRequest describes the worker machine to allocate.
+// WorkerRequest describes the worker machine to allocate. The project and the partition are the owner's, not the spec's.
 type WorkerRequest struct {
-	Name       string
-	Size       string
-	Image      string
-	NetworkID  string
-	UserData   string
-	Tags       []string
-	SSHKeys    []string
-	DNSServers []string
-	NTPServers []string
+	machineclass.ProviderSpec
+
+	Name     string
+	UserData string
 }
 
 // Workers returns the owner's worker machines, oldest first. Firewalls are not among them.
@@ -127,17 +124,17 @@ func (c *Client) AllocateWorker(ctx context.Context, owner Owner, request Worker
 		Partitionid:   &owner.PartitionID,
 		Sizeid:        &request.Size,
 		Imageid:       &request.Image,
-		Networks:      []*models.V1MachineAllocationNetwork{{Networkid: &request.NetworkID, Autoacquire: new(true)}},
+		Networks:      []*models.V1MachineAllocationNetwork{{Networkid: &request.Network, Autoacquire: new(true)}},
 		UserData:      request.UserData,
 		Tags:          request.Tags,
 		PlacementTags: []string{owner.Tag()},
 		SSHPubKeys:    request.SSHKeys,
 	}
 	for _, server := range request.DNSServers {
-		body.DNSServers = append(body.DNSServers, &models.V1DNSServer{IP: &server})
+		body.DNSServers = append(body.DNSServers, &models.V1DNSServer{IP: &server.IP})
 	}
 	for _, server := range request.NTPServers {
-		body.NtpServers = append(body.NtpServers, &models.V1NTPServer{Address: &server})
+		body.NtpServers = append(body.NtpServers, &models.V1NTPServer{Address: &server.Address})
 	}
 	reply, err := c.api.Machine.AllocateMachine(machine.NewAllocateMachineParams().WithContext(ctx).WithBody(body), nil)
 	if err != nil {

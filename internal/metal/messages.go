@@ -62,16 +62,3 @@ var refusalMessages = []struct {
 func anyOf(patterns ...string) *regexp.Regexp {
 	return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
 }
-
-// kindByMessage returns no kind for a message that it does not know.
-func kindByMessage(status int, message string) Kind {
-	if outageMessages.MatchString(message) {
-		return Unavailable
-	}
-	for _, known := range refusalMessages {
-		if status == known.status && known.pattern.MatchString(message) {
-			return known.kind
-		}
-	}
-	return ""
-}

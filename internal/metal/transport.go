@@ -26,7 +26,6 @@ type transport struct {
 	paddedHMAC bool
 }
 
-// Submit implements runtime.ClientTransport.
 func (t *transport) Submit(operation *runtime.ClientOperation) (result any, err error) {
 	report := t.breaker.admit(route{endpoint: t.endpoint, operation: operation.ID}, t.shoot)
 	if report == nil {
@@ -78,7 +77,6 @@ type replyRecorder struct {
 	body   []byte
 }
 
-// RoundTrip implements http.RoundTripper.
 func (r *replyRecorder) RoundTrip(request *http.Request) (*http.Response, error) {
 	r.status, r.body = 0, nil
 	response, err := r.next.RoundTrip(request)

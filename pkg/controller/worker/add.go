@@ -6,8 +6,6 @@ import (
 
 	"github.com/gardener/gardener/extensions/pkg/controller/worker"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
-	"github.com/gardener/gardener/extensions/pkg/util"
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/keymutex"
@@ -46,9 +44,7 @@ func NewActuator(mgr manager.Manager, options Options) *Actuator {
 		retries:      &retries{TypedRateLimiter: workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]()},
 		consentLocks: keymutex.NewHashed(consentLockCount),
 	}
-	a.generic = genericactuator.NewActuator(interruptibleManager{mgr}, nil, a, func(err error) []gardencorev1beta1.ErrorCode {
-		return util.DetermineErrorCodes(err, metal.KnownCodes())
-	})
+	a.generic = genericactuator.NewActuator(interruptibleManager{mgr}, nil, a, metal.CodesOf)
 	return a
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gardener/gardener/extensions/pkg/util"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
@@ -62,7 +61,7 @@ func refusedAllocation(firewalls []firewallv2.Firewall) error {
 	for _, fw := range firewalls {
 		if message := RefusalOf(fw); message != "" {
 			refusal := fmt.Errorf("no machine of size %s for the firewall in partition %s: %s", fw.Spec.Size, fw.Spec.Partition, metal.WithAdvice(message))
-			codes := util.DetermineErrorCodes(refusal, metal.KnownCodes())
+			codes := metal.CodesOf(refusal)
 			if len(codes) == 0 {
 				codes = append(codes, gardencorev1beta1.ErrorRetryableInfraDependencies)
 			}
