@@ -10,7 +10,6 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
 	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
 	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck/general"
-	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/go-logr/logr"
@@ -30,7 +29,13 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-const defaultSyncPeriod = 30 * time.Second
+const (
+	defaultSyncPeriod = 30 * time.Second
+
+	controlPlaneHealthy     = string(gardencorev1beta1.ShootControlPlaneHealthy)
+	systemComponentsHealthy = string(gardencorev1beta1.ShootSystemComponentsHealthy)
+	everyNodeReady          = string(gardencorev1beta1.ShootEveryNodeReady)
+)
 
 // Options configure the controllers.
 type Options struct {
@@ -43,28 +48,22 @@ type Options struct {
 
 // AddToManager adds a health controller for each type of resource, and the gauges.
 func AddToManager(mgr manager.Manager, options Options) error {
-	held := heldNodes{seed: mgr.GetClient(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), config: options.WipeProtection}
+	config := ptr.Deref(options.Config, extensionsconfigv1alpha1.HealthCheckConfig{})
+	c := checker{
+		seed:           mgr.GetClient(),
+		recorder:       mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
+		shootOptions:   ptr.Deref(config.ShootRESTOptions, extensionsconfigv1alpha1.RESTOptions{}),
+		wipeProtection: options.WipeProtection,
+	}
 	// Only the leader runs a plain Runnable, so only the leader publishes the gauges.
-	if err := mgr.Add(manager.RunnableFunc(func(context.Context) error { return metrics.Registry.Register(newGauges(mgr, held)) })); err != nil {
+	if err := mgr.Add(manager.RunnableFunc(func(context.Context) error { return metrics.Registry.Register(newGauges(c, mgr.GetLogger())) })); err != nil {
 		return err
 	}
-	config := ptr.Deref(options.Config, extensionsconfigv1alpha1.HealthCheckConfig{})
-	shoots := shootAccess{seed: mgr.GetClient(), options: ptr.Deref(config.ShootRESTOptions, extensionsconfigv1alpha1.RESTOptions{})}
 	for _, resource := range []checkedKind{
-		{
-			kind:      extensionsv1alpha1.ControlPlaneResource,
-			newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.ControlPlane{} },
-			newList:   func() client.ObjectList { return &extensionsv1alpha1.ControlPlaneList{} },
-			newChecks: func() []healthcheck.ConditionTypeToHealthCheck { return controlPlaneChecks(mgr.GetClient(), shoots) },
-		},
-		{
-			kind:      extensionsv1alpha1.WorkerResource,
-			newObject: func() extensionsv1alpha1.Object { return &extensionsv1alpha1.Worker{} },
-			newList:   func() client.ObjectList { return &extensionsv1alpha1.WorkerList{} },
-			newChecks: func() []healthcheck.ConditionTypeToHealthCheck { return workerChecks(shoots, held) },
-		},
-		extensionOfType(metalv1alpha1.AuditExtensionType, gardencorev1beta1.ShootControlPlaneHealthy, auditCheck(mgr.GetClient())),
-		extensionOfType(metalv1alpha1.EnvironmentsExtensionType, gardencorev1beta1.ShootSystemComponentsHealthy, environmentsCheck(mgr.GetClient())),
+		{extensionsv1alpha1.ControlPlaneResource, metalv1alpha1.ProviderType, &extensionsv1alpha1.ControlPlane{}, &extensionsv1alpha1.ControlPlaneList{}, c.controlPlaneChecks},
+		{extensionsv1alpha1.WorkerResource, metalv1alpha1.ProviderType, &extensionsv1alpha1.Worker{}, &extensionsv1alpha1.WorkerList{}, c.workerChecks},
+		extensionOfType(metalv1alpha1.AuditExtensionType, controlPlaneHealthy, c.checkAudit),
+		extensionOfType(metalv1alpha1.EnvironmentsExtensionType, systemComponentsHealthy, c.checkEnvironments),
 	} {
 		if err := register(mgr, options, config.SyncPeriod.Duration, resource); err != nil {
 			return err
@@ -73,69 +72,66 @@ func AddToManager(mgr manager.Manager, options Options) error {
 	return nil
 }
 
-func controlPlaneChecks(seed client.Reader, shoots shootAccess) []healthcheck.ConditionTypeToHealthCheck {
-	const controlPlane, system = string(gardencorev1beta1.ShootControlPlaneHealthy), string(gardencorev1beta1.ShootSystemComponentsHealthy)
-	return []healthcheck.ConditionTypeToHealthCheck{
-		{ConditionType: controlPlane, HealthCheck: seedDeployment(seed, cloudcontroller.Name)},
-		{ConditionType: controlPlane, HealthCheck: seedDeployment(seed, firewallmanager.Name)},
-		{ConditionType: system, HealthCheck: general.CheckManagedResource(genericactuator.ControlPlaneShootChartResourceName)},
-		{ConditionType: system, HealthCheck: general.CheckManagedResource(genericactuator.StorageClassesChartResourceName)},
-		{ConditionType: system, HealthCheck: firewallCheck(seed)},
-		{ConditionType: system, HealthCheck: durosCheck(seed)},
-		{ConditionType: system, HealthCheck: shoots.check(shoots.checkLoadBalancers)},
+func (c checker) controlPlaneChecks() checks {
+	return checks{
+		{ConditionType: controlPlaneHealthy, HealthCheck: c.seedDeployment(cloudcontroller.Name)},
+		{ConditionType: controlPlaneHealthy, HealthCheck: c.seedDeployment(firewallmanager.Name)},
+		{ConditionType: systemComponentsHealthy, HealthCheck: general.CheckManagedResource(genericactuator.ControlPlaneShootChartResourceName)},
+		{ConditionType: systemComponentsHealthy, HealthCheck: general.CheckManagedResource(genericactuator.StorageClassesChartResourceName)},
+		{ConditionType: systemComponentsHealthy, HealthCheck: seedCheck(c.checkFirewall)},
+		{ConditionType: systemComponentsHealthy, HealthCheck: seedCheck(c.checkDuros)},
+		{ConditionType: systemComponentsHealthy, HealthCheck: c.inShoot(c.checkLoadBalancers)},
 	}
 }
 
-func workerChecks(shoots shootAccess, held heldNodes) []healthcheck.ConditionTypeToHealthCheck {
-	const nodes = string(gardencorev1beta1.ShootEveryNodeReady)
-	return []healthcheck.ConditionTypeToHealthCheck{
-		{
-			ConditionType: nodes,
-			HealthCheck:   shoots.check(shoots.checkNodes),
-			ErrorCodeCheckFunc: func(err error) []gardencorev1beta1.ErrorCode {
-				return util.DetermineErrorCodes(err, metal.KnownCodes())
-			},
-		},
-		{ConditionType: nodes, HealthCheck: keptServersCheck(shoots.seed)},
-		{ConditionType: nodes, HealthCheck: seedCheck(held.check)},
+func (c checker) workerChecks() checks {
+	return checks{
+		{ConditionType: everyNodeReady, HealthCheck: c.inShoot(c.checkNodes), ErrorCodeCheckFunc: metal.CodesOf},
+		{ConditionType: everyNodeReady, HealthCheck: seedCheck(c.checkKeptServers)},
+		{ConditionType: everyNodeReady, HealthCheck: seedCheck(c.checkHeldNodes)},
 	}
 }
 
-// checkedKind is a kind of extension resource with its checks.
+type checks = []healthcheck.ConditionTypeToHealthCheck
+
+// checkedKind is a kind and type of extension resource with its checks. The object and the list are empty, and only copied.
 type checkedKind struct {
-	kind string
-	// extensionType defaults to the provider's.
-	extensionType string
-	newObject     healthcheck.GetExtensionObjectFunc
-	newList       healthcheck.GetExtensionObjectListFunc
-	newChecks     func() []healthcheck.ConditionTypeToHealthCheck
+	kind, extensionType string
+	object              extensionsv1alpha1.Object
+	list                client.ObjectList
+	newChecks           func() checks
+}
+
+func extensionOfType(extensionType, condition string, check seedCheck) checkedKind {
+	newChecks := func() checks { return checks{{ConditionType: condition, HealthCheck: check}} }
+	return checkedKind{extensionsv1alpha1.ExtensionResource, extensionType, &extensionsv1alpha1.Extension{}, &extensionsv1alpha1.ExtensionList{}, newChecks}
 }
 
 func register(mgr manager.Manager, options Options, syncPeriod time.Duration, resource checkedKind) error {
+	newObject := func() extensionsv1alpha1.Object { return resource.object.DeepCopyObject().(extensionsv1alpha1.Object) }
 	args := healthcheck.AddArgs{
 		ControllerOptions:       options.Controller,
 		Predicates:              healthcheck.DefaultPredicates(),
-		Type:                    cmp.Or(resource.extensionType, metalv1alpha1.ProviderType),
+		Type:                    resource.extensionType,
 		ExtensionClasses:        options.ExtensionClasses,
 		SyncPeriod:              metav1.Duration{Duration: cmp.Or(syncPeriod, defaultSyncPeriod)},
-		GetExtensionObjListFunc: resource.newList,
+		GetExtensionObjListFunc: func() client.ObjectList { return resource.list.DeepCopyObject().(client.ObjectList) },
 	}
 	conditions := sets.New[string]()
 	for _, check := range resource.newChecks() {
 		conditions.Insert(check.ConditionType)
 	}
-	if err := args.RegisterExtension(resource.newObject, sets.List(conditions), extensionsv1alpha1.SchemeGroupVersion.WithKind(resource.kind), nil); err != nil {
+	if err := args.RegisterExtension(newObject, sets.List(conditions), extensionsv1alpha1.SchemeGroupVersion.WithKind(resource.kind), nil); err != nil {
 		return err
 	}
 	return healthcheck.Register(mgr, args, actuatorPerRun(func() healthcheck.HealthCheckActuator {
-		return healthcheck.NewActuator(mgr, args.Type, resource.kind, resource.newObject, resource.newChecks(), extensionsconfigv1alpha1.RESTOptions{}, args.ExtensionClasses)
+		return healthcheck.NewActuator(mgr, args.Type, resource.kind, newObject, resource.newChecks(), extensionsconfigv1alpha1.RESTOptions{}, args.ExtensionClasses)
 	}))
 }
 
 // actuatorPerRun gives every run checks of its own. Gardener's actuator writes into its checks, which races with other runs.
 type actuatorPerRun func() healthcheck.HealthCheckActuator
 
-// ExecuteHealthCheckFunctions implements healthcheck.HealthCheckActuator.
 func (newActuator actuatorPerRun) ExecuteHealthCheckFunctions(ctx context.Context, log logr.Logger, request types.NamespacedName) (*[]healthcheck.Result, error) {
 	return newActuator().ExecuteHealthCheckFunctions(ctx, log, request)
 }

@@ -13,8 +13,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
 // result is a verdict. A check returns an error only if it could not read what it judges.
@@ -39,7 +42,6 @@ func missing(what string, err error) (*result, error) {
 // seedCheck looks at a shoot's namespace in the seed.
 type seedCheck func(ctx context.Context, namespace string) (*result, error)
 
-// Check implements healthcheck.HealthCheck.
 func (c seedCheck) Check(ctx context.Context, request types.NamespacedName) (*result, error) {
 	return c(ctx, request.Namespace)
 }
@@ -50,18 +52,20 @@ func (seedCheck) SetLoggerSuffix(_, _ string) {}
 // shootCheck also reads from the shoot's API server.
 type shootCheck func(ctx context.Context, namespace string, shoot client.Client) (*result, error)
 
-// shootAccess makes the clients for the shoots' API servers.
-type shootAccess struct {
-	seed    client.Client
-	options extensionsconfigv1alpha1.RESTOptions
+// checker holds what the checks and the gauges need.
+type checker struct {
+	seed           client.Client
+	recorder       events.EventRecorder
+	shootOptions   extensionsconfigv1alpha1.RESTOptions
+	wipeProtection configv1alpha1.WipeProtection
 }
 
-// check gives a shootCheck its client, which uses the seed's REST mapper. The client that Gardener's library would inject
+// inShoot gives a shootCheck its client, which uses the seed's REST mapper. The client that Gardener's library would inject
 // runs a discovery against the shoot every time, which costs more than all checks together.
-func (a shootAccess) check(check shootCheck) seedCheck {
-	mapper := meta.FirstHitRESTMapper{MultiRESTMapper: meta.MultiRESTMapper{ciliumMapper(), a.seed.RESTMapper()}}
+func (c checker) inShoot(check shootCheck) seedCheck {
+	mapper := meta.FirstHitRESTMapper{MultiRESTMapper: meta.MultiRESTMapper{ciliumMapper(), c.seed.RESTMapper()}}
 	return func(ctx context.Context, namespace string) (*result, error) {
-		_, shoot, err := util.NewClientForShoot(ctx, a.seed, namespace, client.Options{Scheme: a.seed.Scheme(), Mapper: mapper}, a.options)
+		_, shoot, err := util.NewClientForShoot(ctx, c.seed, namespace, client.Options{Scheme: c.seed.Scheme(), Mapper: mapper}, c.shootOptions)
 		if err != nil {
 			return nil, fmt.Errorf("connecting to the shoot: %w", err)
 		}
@@ -69,9 +73,9 @@ func (a shootAccess) check(check shootCheck) seedCheck {
 	}
 }
 
-func seedDeployment(seed client.Reader, name string) seedCheck {
+func (c checker) seedDeployment(name string) seedCheck {
 	return func(ctx context.Context, namespace string) (*result, error) {
-		return checkDeployment(ctx, seed, client.ObjectKey{Namespace: namespace, Name: name})
+		return checkDeployment(ctx, c.seed, client.ObjectKey{Namespace: namespace, Name: name})
 	}
 }
 

@@ -14,21 +14,19 @@ import (
 
 const durosReportMaxAge = 30 * time.Minute
 
-// durosCheck passes a shoot without Duros.
-func durosCheck(seed client.Reader) seedCheck {
-	return func(ctx context.Context, namespace string) (*result, error) {
-		resource, err := duros.Get(ctx, seed, namespace)
-		if err != nil {
-			return nil, err
-		}
-		if resource == nil {
-			return healthy()
-		}
-		if problems := durosProblems(resource.Status); len(problems) > 0 {
-			return unhealthy("Duros %s: %s", resource.Name, strings.Join(problems, "; "))
-		}
-		return checkDeployment(ctx, seed, client.ObjectKey{Namespace: namespace, Name: duros.Name})
+// checkDuros passes a shoot without Duros.
+func (c checker) checkDuros(ctx context.Context, namespace string) (*result, error) {
+	resource, err := duros.Get(ctx, c.seed, namespace)
+	if err != nil {
+		return nil, err
 	}
+	if resource == nil {
+		return healthy()
+	}
+	if problems := durosProblems(resource.Status); len(problems) > 0 {
+		return unhealthy("Duros %s: %s", resource.Name, strings.Join(problems, "; "))
+	}
+	return checkDeployment(ctx, c.seed, client.ObjectKey{Namespace: namespace, Name: duros.Name})
 }
 
 func durosProblems(status *durosv1.Status) (problems []string) {

@@ -8,19 +8,26 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-var AuditCheck, EnvironmentsCheck = auditCheck, environmentsCheck
+func AuditCheck(seed client.Client) func(context.Context, string) (*result, error) {
+	return checker{seed: seed}.checkAudit
+}
+
+func EnvironmentsCheck(seed client.Client) func(context.Context, string) (*result, error) {
+	return checker{seed: seed}.checkEnvironments
+}
 
 func NewGauges(mgr manager.Manager) prometheus.Collector {
-	return newGauges(mgr, heldNodes{seed: mgr.GetClient()})
+	return newGauges(checker{seed: mgr.GetClient()}, mgr.GetLogger())
 }
 
 // RunChecks runs the checks of one condition of the ControlPlane or the Worker, through Gardener's actuator.
 func RunChecks(ctx context.Context, mgr manager.Manager, namespace, condition string) (*[]healthcheck.Result, error) {
-	shoots := shootAccess{seed: mgr.GetClient()}
-	checks := slices.DeleteFunc(slices.Concat(controlPlaneChecks(shoots.seed, shoots), workerChecks(shoots, heldNodes{seed: shoots.seed})),
+	c := checker{seed: mgr.GetClient()}
+	checks := slices.DeleteFunc(slices.Concat(c.controlPlaneChecks(), c.workerChecks()),
 		func(check healthcheck.ConditionTypeToHealthCheck) bool { return check.ConditionType != condition })
 	return healthcheck.NewActuator(mgr, "", "", nil, checks, extensionsconfigv1alpha1.RESTOptions{}, nil).
 		ExecuteHealthCheckFunctions(ctx, mgr.GetLogger(), types.NamespacedName{Namespace: namespace})

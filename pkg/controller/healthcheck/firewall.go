@@ -22,22 +22,20 @@ const (
 	noThreshold = time.Duration(math.MaxInt64)
 )
 
-func firewallCheck(seed client.Reader) seedCheck {
-	return func(ctx context.Context, namespace string) (*result, error) {
-		deployment := &firewallv2.FirewallDeployment{}
-		if err := seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: firewall.DeploymentName}, deployment); err != nil {
-			return missing("FirewallDeployment "+firewall.DeploymentName, err)
-		}
-		firewalls, err := firewall.List(ctx, seed, namespace)
-		if err != nil {
-			return nil, err
-		}
-		verdict, err := judgeFirewalls(deployment, firewalls)
-		if err != nil {
-			return nil, err
-		}
-		return judgeSeedAccess(verdict, deployment, firewalls)
+func (c checker) checkFirewall(ctx context.Context, namespace string) (*result, error) {
+	deployment := &firewallv2.FirewallDeployment{}
+	if err := c.seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: firewall.DeploymentName}, deployment); err != nil {
+		return missing("FirewallDeployment "+firewall.DeploymentName, err)
 	}
+	firewalls, err := firewall.List(ctx, c.seed, namespace)
+	if err != nil {
+		return nil, err
+	}
+	verdict, err := judgeFirewalls(deployment, firewalls)
+	if err != nil {
+		return nil, err
+	}
+	return judgeSeedAccess(verdict, deployment, firewalls)
 }
 
 // judgeFirewalls counts the Firewalls themselves. The deployment counts only its latest set, which during a roll is not
@@ -113,4 +111,34 @@ func failingCondition(conditions firewallv2.Conditions) (failing firewallv2.Cond
 		}
 	}
 	return "", "it is not ready"
+}
+
+// judgeSeedAccess adds to a verdict the firewalls whose access to the seed is out of date. Only a roll renews it.
+func judgeSeedAccess(verdict *result, deployment *firewallv2.FirewallDeployment, firewalls []firewallv2.Firewall) (*result, error) {
+	var (
+		findings []string
+		failed   = verdict.Status == gardencorev1beta1.ConditionFalse
+	)
+	for _, fw := range firewalls {
+		switch loss := firewall.LostAccess(deployment, fw); {
+		// The provider replaces a firewall that cannot start.
+		case loss == "", fw.DeletionTimestamp != nil, firewall.CannotStart(deployment, fw):
+		case loss == firewall.AddressChanged && isReady(fw):
+			findings = append(findings, fmt.Sprintf("Firewall %s still reports, but %s", fw.Name, loss))
+		default:
+			findings, failed = append(findings, fmt.Sprintf("Firewall %s has lost its access to the seed: %s", fw.Name, loss)), true
+		}
+	}
+	if len(findings) == 0 {
+		return verdict, nil
+	}
+
+	findings = append(findings, "a new firewall gets the present access; unless a roll is under way, start one in the seed with: "+firewall.RollCommand(deployment.Namespace))
+	if verdict.Detail != "" {
+		findings = append([]string{verdict.Detail}, findings...)
+	}
+	if failed {
+		return unhealthy("%s", strings.Join(findings, "; "))
+	}
+	return progressing(noThreshold, strings.Join(findings, "; "))
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -21,25 +20,23 @@ const collectTimeout = 5 * time.Second
 
 // gauges judge the objects in the cache at every scrape. They remember nothing, so no series outlives its shoot.
 type gauges struct {
-	seed                   client.Reader
-	held                   heldNodes
+	checker
+
 	log                    logr.Logger
 	firewallDesc, heldDesc *prometheus.Desc
 }
 
-func newGauges(mgr manager.Manager, held heldNodes) *gauges {
+func newGauges(c checker, log logr.Logger) *gauges {
 	// Prometheus sets the label "namespace" to that of the provider's pod.
 	const shoot = "shoot_namespace"
 	return &gauges{
-		seed:         mgr.GetClient(),
-		held:         held,
-		log:          mgr.GetLogger().WithName("gauges"),
+		checker:      c,
+		log:          log.WithName("gauges"),
 		firewallDesc: prometheus.NewDesc("provider_metal_firewall_healthy", "1 while a firewall serves the shoot, otherwise 0.", []string{shoot}, nil),
 		heldDesc:     prometheus.NewDesc("provider_metal_held_nodes", "Nodes with local volumes that wait for consent to be wiped.", []string{shoot}, nil),
 	}
 }
 
-// Describe implements prometheus.Collector.
 func (g *gauges) Describe(descs chan<- *prometheus.Desc) {
 	descs <- g.firewallDesc
 	descs <- g.heldDesc
@@ -61,7 +58,7 @@ func (g *gauges) Collect(samples chan<- prometheus.Metric) {
 			continue
 		}
 		seen[w.Namespace] = true
-		if holds, err := g.held.find(ctx, w.Namespace); err != nil {
+		if holds, err := g.heldNodes(ctx, w.Namespace); err != nil {
 			g.log.Error(err, "Could not count the held nodes", "namespace", w.Namespace)
 		} else {
 			samples <- prometheus.MustNewConstMetric(g.heldDesc, prometheus.GaugeValue, float64(len(holds)), w.Namespace)
@@ -78,7 +75,7 @@ func (g *gauges) Collect(samples chan<- prometheus.Metric) {
 	}
 }
 
-// hasFirewall holds from the end of a Worker's creation to the start of its deletion.
+// hasFirewall is true from the end of a Worker's creation to the start of its deletion.
 func hasFirewall(w *extensionsv1alpha1.Worker) bool {
 	last := w.Status.LastOperation
 	created := last != nil && (last.Type != gardencorev1beta1.LastOperationTypeCreate || last.State == gardencorev1beta1.LastOperationStateSucceeded)
@@ -91,5 +88,5 @@ func (g *gauges) judge(ctx context.Context, namespace string) (*result, error) {
 	if err != nil || s == nil || shoot.PhaseOf(s).IsHibernatedOrWaking() {
 		return nil, client.IgnoreNotFound(err)
 	}
-	return firewallCheck(g.seed)(ctx, namespace)
+	return g.checkFirewall(ctx, namespace)
 }

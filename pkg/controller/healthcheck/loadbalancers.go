@@ -12,8 +12,8 @@ import (
 )
 
 // checkLoadBalancers checks what announces the shoot's load balancers: Cilium, or else MetalLB.
-func (a shootAccess) checkLoadBalancers(ctx context.Context, namespace string, shootClient client.Client) (*result, error) {
-	cluster, err := shoot.ReadCluster(ctx, a.seed, namespace)
+func (c checker) checkLoadBalancers(ctx context.Context, namespace string, shootClient client.Client) (*result, error) {
+	cluster, err := shoot.ReadCluster(ctx, c.seed, namespace)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,103 @@
+package healthcheck
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck/worker"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// checkNodes adds to Gardener's check, which judges the MachineDeployments only, and passes if there are none.
+// It names an unready node, which machine-controller-manager is configured to keep for a week.
+func (c checker) checkNodes(ctx context.Context, namespace string, shootClient client.Client) (*result, error) {
+	nodes, machines := &corev1.NodeList{}, &machinev1alpha1.MachineList{}
+	if err := shootClient.List(ctx, nodes); err != nil {
+		return nil, fmt.Errorf("listing the nodes: %w", err)
+	}
+	if err := c.seed.List(ctx, machines, client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("listing the Machines: %w", err)
+	}
+	// A node that is still joining or already terminating is no fault.
+	settled := map[string]bool{}
+	for _, machine := range machines.Items {
+		phase := machine.Status.CurrentStatus.Phase
+		settled[machine.Name] = phase == machinev1alpha1.MachineRunning || phase == machinev1alpha1.MachineUnknown
+	}
+	for _, node := range nodes.Items {
+		if err := health.CheckNode(&node); err != nil && settled[node.Name] {
+			return unhealthy("Node %s is unhealthy: %v", node.Name, err)
+		}
+	}
+
+	generic := worker.NewNodesChecker()
+	generic.InjectSourceClient(c.seed)
+	generic.InjectTargetClient(shootClient)
+	generic.SetLoggerSuffix(metalv1alpha1.ProviderType, extensionsv1alpha1.WorkerResource)
+	verdict, err := generic.Check(ctx, types.NamespacedName{Namespace: namespace})
+	if err == nil && verdict.Status == gardencorev1beta1.ConditionTrue && len(nodes.Items) == 0 {
+		return unhealthy("The shoot has no nodes")
+	}
+	return verdict, err
+}
+
+// checkKeptServers reports the servers that orphan collection has left. Only a person can decide about them.
+func (c checker) checkKeptServers(ctx context.Context, namespace string) (*result, error) {
+	kept, err := surplus.ReadKept(ctx, c.seed, namespace)
+	if err != nil {
+		return nil, err
+	}
+	if len(kept) == 0 {
+		return healthy()
+	}
+	detail := fmt.Sprintf("Orphan collection has left %d server(s) allocated: %s", len(kept), surplus.Describe(kept))
+	// A node that somebody has joined by hand may well be meant to stay.
+	if !slices.ContainsFunc(kept, func(server surplus.Server) bool { return server.Verdict != surplus.Foreign }) {
+		return progressing(noThreshold, detail)
+	}
+	return unhealthy("%s", detail)
+}
+
+// heldNodes returns the protected nodes that wait for consent.
+func (c checker) heldNodes(ctx context.Context, namespace string) (protection.Holds, error) {
+	// Decoding the Shoot costs more than all else, and most shoots have no protected node.
+	if some, err := protection.AnyNeedsConsent(ctx, c.seed, namespace); !some {
+		return nil, err
+	}
+	shoot, err := extensionscontroller.GetShoot(ctx, c.seed, namespace)
+	if err != nil || shoot == nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return protection.NewSettings(shoot, namespace, c.wipeProtection).Held(ctx, c.seed)
+}
+
+// checkHeldNodes reports the holds that arise without a reconcile. The others appear in the Worker's error, and are no fault of a node.
+func (c checker) checkHeldNodes(ctx context.Context, namespace string) (*result, error) {
+	holds, err := c.heldNodes(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	holds = slices.DeleteFunc(holds, func(hold protection.Hold) bool {
+		return slices.Contains([]protection.Cause{protection.Roll, protection.PoolRemoval, protection.Hibernation}, hold.Cause)
+	})
+	if len(holds) == 0 {
+		return healthy()
+	}
+	holds.Record(c.recorder)
+	return &result{
+		Status: gardencorev1beta1.ConditionFalse, Detail: holds.String(),
+		Codes: []gardencorev1beta1.ErrorCode{gardencorev1beta1.ErrorRetryableConfigurationProblem},
+	}, nil
+}
