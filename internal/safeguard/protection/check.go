@@ -28,7 +28,7 @@ func CheckWipe(ctx context.Context, shoot client.Reader, machine *machinev1alpha
 			if volumes, err = storage.on(ctx, machine); err != nil {
 				return err
 			}
-		case !seen && becameNode(machine):
+		case !seen && BecameNode(machine):
 			return fmt.Errorf("its volumes have never been checked, and the shoot cannot be asked: %w", err)
 		}
 	}

@@ -159,7 +159,7 @@ func (d desiredMarks) changes() []change {
 func (d desiredMarks) marked(machine *machinev1alpha1.Machine) *machinev1alpha1.Machine {
 	m, after := d.marks[machine.Name], machine.DeepCopy()
 	earlier, seen := volumesOf(machine)
-	if !seen && !becameNode(machine) && len(m.volumes) == 0 {
+	if !seen && !BecameNode(machine) && len(m.volumes) == 0 {
 		return after
 	}
 	annotate(&after.ObjectMeta, AnnotationState, string(m.state))

@@ -60,14 +60,14 @@ type volume struct {
 
 // stateOf follows the same rule as the policy in the provider's chart.
 func stateOf(machine *machinev1alpha1.Machine) State {
-	if state, marked := machine.Annotations[AnnotationState]; marked || becameNode(machine) {
+	if state, marked := machine.Annotations[AnnotationState]; marked || BecameNode(machine) {
 		return State(state)
 	}
 	return Unprotected
 }
 
-// becameNode also checks the phase, because a restored Machine has lost its Node's conditions.
-func becameNode(machine *machinev1alpha1.Machine) bool {
+// BecameNode reports whether a Machine has joined the shoot. A restored Machine shows that only by its phase.
+func BecameNode(machine *machinev1alpha1.Machine) bool {
 	phase := machine.Status.CurrentStatus.Phase
 	return len(machine.Status.Conditions) > 0 || phase == machinev1alpha1.MachineRunning || phase == machinev1alpha1.MachineUnknown
 }

@@ -42,10 +42,7 @@ func ReadKept(ctx context.Context, seed client.Reader, namespace string) ([]Serv
 func WriteKept(ctx context.Context, seed client.Client, namespace string, servers []Server) error {
 	var value []byte
 	if kept := slices.DeleteFunc(slices.Clone(servers), func(server Server) bool { return !server.IsKept() }); len(kept) > 0 {
-		var err error
-		if value, err = json.Marshal(kept); err != nil {
-			return err
-		}
+		value, _ = json.Marshal(kept) // Strings always encode.
 	}
 	deployments := &machinev1alpha1.MachineDeploymentList{}
 	if err := seed.List(ctx, deployments, client.InNamespace(namespace)); err != nil {

@@ -98,7 +98,6 @@ type retries struct {
 	held sync.Map
 }
 
-// When implements workqueue.TypedRateLimiter.
 func (r *retries) When(request reconcile.Request) time.Duration {
 	if _, isHeld := r.held.LoadAndDelete(request.NamespacedName); isHeld {
 		return holdRetryInterval

@@ -34,7 +34,7 @@ const (
 	annotationRevision = "deployment.kubernetes.io/revision"
 	// annotationTerminating marks a Machine that was in deletion when its shoot left the seed.
 	annotationTerminating = metalv1alpha1.GroupName + "/terminating"
-	// annotationJoining marks a Machine that had not become a node by then. Its bootstrap token may expire on the way.
+	// annotationJoining marks a Machine that was no node yet when its shoot left the seed. Its bootstrap token may expire meanwhile.
 	annotationJoining = metalv1alpha1.GroupName + "/joining"
 )
 
@@ -46,8 +46,7 @@ func (a *Actuator) prepareMachinesForState(ctx context.Context, namespace string
 		return fmt.Errorf("listing the Machines: %w", err)
 	}
 	for _, machine := range list.Items {
-		phase := machine.Status.CurrentStatus.Phase
-		isJoining := len(machine.Status.Conditions) == 0 && phase != machinev1alpha1.MachineRunning && phase != machinev1alpha1.MachineUnknown
+		isJoining := !protection.BecameNode(&machine)
 		if machine.DeletionTimestamp == nil && !isJoining {
 			continue
 		}

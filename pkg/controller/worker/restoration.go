@@ -53,7 +53,7 @@ func restoreEndsDespiteHolds(cluster *extensionscontroller.Cluster) bool {
 		(shoot.PhaseOf(cluster.Shoot).WantsHibernation() || !isPreparingRotation(cluster.Shoot))
 }
 
-// isPreparingRotation holds while a success would tell Gardener that all nodes have the new credentials.
+// isPreparingRotation reports whether a successful reconcile would tell Gardener that all nodes have the new credentials.
 func isPreparingRotation(shoot *gardencorev1beta1.Shoot) bool {
 	// Gardener forgets a pool's pending rollout as soon as that starts.
 	isPreparing := func(phase gardencorev1beta1.CredentialsRotationPhase, pending []gardencorev1beta1.PendingWorkersRollout) bool {

@@ -123,7 +123,7 @@ func (p Publisher) UpdateInfrastructure(ctx context.Context, cluster *extensions
 		if changed = !slices.Equal(wanted, infrastructure.Status.EgressCIDRs); !changed {
 			return nil
 		}
-		// The lock keeps a list that another writer has computed from a later look at the firewalls.
+		// The optimistic lock protects a list that another writer has computed from a newer read of the firewalls.
 		patch := client.MergeFromWithOptions(infrastructure.DeepCopy(), client.MergeFromWithOptimisticLock{})
 		infrastructure.Status.EgressCIDRs = wanted
 		return p.Seed.Status().Patch(ctx, infrastructure, patch)

@@ -12,7 +12,7 @@ import (
 // StepTimeout is how long another controller gets to react to a write.
 const StepTimeout = 3 * time.Minute
 
-// Until repeats a step until it succeeds, fails with a Gardener error code, or times out. Other errors may pass,
+// Until repeats a step until it succeeds, fails with a Gardener error code, or times out. Other errors may be transient,
 // such as a conflict with another controller or a webhook that does not answer yet.
 func Until(ctx context.Context, timeout time.Duration, step func(context.Context) error) error {
 	return retry.UntilTimeout(ctx, time.Second, timeout, func(ctx context.Context) (bool, error) {
