@@ -27,32 +27,24 @@ What is left out or changed is said on standard error. On any failure it prints 
 		RunE: func(command *cobra.Command, args []string) error {
 			// The argument is not quoted: it may be a URL with a password.
 			if len(args) > 0 {
-				return unusable(errors.New("unexpected argument; name metal-api with --endpoint, and separate the values of a list with commas"))
+				return errors.New("unexpected argument; name metal-api with --endpoint, and separate the values of a list with commas")
 			}
-			if err := printCloudProfile(command, options); err != nil {
-				return unusable(err)
+			credentials, err := cloudprofile.CredentialsFrom(os.Getenv)
+			if err != nil {
+				return err
 			}
-			return nil
+			result, err := cloudprofile.Generate(command.Context(), options, credentials, time.Now())
+			for _, note := range result.Notes {
+				command.PrintErrln("Note:", note)
+			}
+			if err != nil {
+				return err
+			}
+			_, err = command.OutOrStdout().Write(result.YAML)
+			return err
 		},
 	}
-	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return unusable(err) })
 	command.Flags().SortFlags = false
 	options.AddFlags(command.Flags())
 	return command
-}
-
-func printCloudProfile(command *cobra.Command, options cloudprofile.Options) error {
-	credentials, err := cloudprofile.CredentialsFrom(os.Getenv)
-	if err != nil {
-		return err
-	}
-	result, err := cloudprofile.Generate(command.Context(), options, credentials, time.Now())
-	for _, note := range result.Notes {
-		command.PrintErrln("Note:", note)
-	}
-	if err != nil {
-		return err
-	}
-	_, err = command.OutOrStdout().Write(result.YAML)
-	return err
 }

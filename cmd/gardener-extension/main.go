@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,39 +14,34 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
 )
 
-// exitError ends the program with a code of its own. The cause is nil if the command has printed its result already.
-type exitError struct {
-	code  int
-	cause error
-}
+// exitCode ends the program without a message, because the command has printed its result already.
+type exitCode int
 
-func (e exitError) Error() string {
-	return fmt.Sprint(e.cause)
-}
-
-// unusable gives an error the exit code for bad usage, so that a pipeline can tell it from a finding.
-func unusable(err error) error {
-	return exitError{code: validate.ExitUnusable, cause: err}
+func (c exitCode) Error() string {
+	return fmt.Sprint("exit code ", int(c))
 }
 
 func main() {
 	// A pool's hash includes the time of a rotation as text, with its zone. plan must use the same zone as a pod does.
 	time.Local = time.UTC
-	err := newCommand().Execute()
+	servers := serverCommands()
+	tools := []*cobra.Command{newValidateCommand(), newPlanCommand(), newTakeoverCheckCommand(), newCloudProfileCommand()}
+	command, err := newRootCommand(slices.Concat(servers, tools)).ExecuteC()
 	if err == nil {
 		return
 	}
-	exit, ok := errors.AsType[exitError](err)
-	if !ok {
-		exit = exitError{code: 1, cause: err}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		os.Exit(int(code))
 	}
-	if exit.cause != nil {
-		fmt.Fprintln(os.Stderr, "Error:", exit.cause)
+	fmt.Fprintln(os.Stderr, "Error:", err)
+	// A tool that fails exits with 2, so that a pipeline can tell the failure from a finding.
+	if slices.Contains(tools, command) {
+		os.Exit(validate.ExitUnusable)
 	}
-	os.Exit(exit.code)
+	os.Exit(1)
 }
 
-func newCommand() *cobra.Command {
+func newRootCommand(commands []*cobra.Command) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "gardener-extension",
 		Short:         "Gardener provider extension for metal-stack",
@@ -55,10 +51,7 @@ func newCommand() *cobra.Command {
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetVersionTemplate("gardener-extension {{.Version}} (Gardener " + version.Gardener() + ")\n")
-	for _, command := range []*cobra.Command{
-		newProviderCommand(), newAdmissionCommand(), newMachineControllerCommand(), newBastionCommand(), newAuditForwarderCommand(),
-		newValidateCommand(), newPlanCommand(), newTakeoverCheckCommand(), newCloudProfileCommand(),
-	} {
+	for _, command := range commands {
 		command.Version = root.Version
 		root.AddCommand(command)
 	}

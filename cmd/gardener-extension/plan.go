@@ -3,19 +3,17 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/plan"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 )
 
 // exitWipes is the exit code of --fail-on-replace.
-const exitWipes = 3
+const exitWipes exitCode = 3
 
 type planCommand struct {
 	options       validate.Options
@@ -41,7 +39,6 @@ and 3 with --fail-on-replace if a server would be replaced or freed.`,
   kubectl -n garden-dev get shoot demo -o yaml | gardener-extension plan --fail-on-replace --from - cloudprofile.yaml shoot.yaml`,
 		RunE: p.run,
 	}
-	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return unusable(err) })
 	flags := command.Flags()
 	flags.StringArrayVar(&p.from, "from", nil, "The manifests before the edit: a file, a folder or -. May be repeated.")
 	flags.BoolVar(&p.failOnReplace, "fail-on-replace", false, "Exit with 3 if a machine or a firewall would be replaced or freed.")
@@ -50,23 +47,20 @@ and 3 with --fail-on-replace if a server would be replaced or freed.`,
 	return command
 }
 
-func (p *planCommand) run(command *cobra.Command, paths []string) (err error) {
-	write, known := map[string]func(plan.Plan, io.Writer) error{"text": plan.Plan.WriteText, "json": plan.Plan.WriteJSON, "yaml": plan.Plan.WriteYAML}[p.format]
+func (p *planCommand) run(command *cobra.Command, paths []string) error {
 	switch {
 	case len(paths) == 0:
-		return unusable(errors.New("name the files or folders to plan, or - for standard input"))
-	case !known:
-		return unusable(fmt.Errorf("--output must be text, json or yaml, not %q", p.format))
+		return errors.New("name the files or folders to plan, or - for standard input")
+	case p.format != "text" && p.format != "json" && p.format != "yaml":
+		return fmt.Errorf("--output must be text, json or yaml, not %q", p.format)
 	case p.failOnReplace && len(p.from) == 0:
 		// Every shoot would count as new, and the pipeline would always pass.
-		return unusable(errors.New("--fail-on-replace needs --from"))
+		return errors.New("--fail-on-replace needs --from")
 	}
-	if p.options.Defaults, err = defaulting.FromEnvironment(os.Environ()); err != nil {
-		return unusable(err)
+	if err := prepareToRead(&p.options, command, paths); err != nil {
+		return err
 	}
-	p.options.Paths, p.options.Stdin = paths, command.InOrStdin()
 
-	limitMemory()
 	inputs, checked := validate.Load(p.options, p.from)
 	if checked.ExitCode() != validate.ExitValid {
 		if p.format == "yaml" {
@@ -78,17 +72,18 @@ func (p *planCommand) run(command *cobra.Command, paths []string) (err error) {
 		command.PrintErrln(warning.Text("warning"))
 	}
 	if p.failOnReplace && !slices.ContainsFunc(inputs.Shoots, func(s validate.DefaultedShoot) bool { return s.Old != nil }) {
-		return unusable(errors.New("--fail-on-replace has nothing to compare: --from holds none of the Shoots"))
+		return errors.New("--fail-on-replace has nothing to compare: --from holds none of the Shoots")
 	}
 	result, err := plan.Make(inputs, checked.Warnings)
-	if err == nil {
-		err = write(result, command.OutOrStdout())
-	}
 	switch {
 	case err != nil:
-		return unusable(err)
-	case p.failOnReplace && result.Wipes:
-		return exitError{code: exitWipes}
+	case p.format == "yaml":
+		err = result.WriteYAML(command.OutOrStdout())
+	default:
+		err = output.Write(command.OutOrStdout(), p.format, result)
 	}
-	return nil
+	if err == nil && p.failOnReplace && result.Wipes {
+		return exitWipes
+	}
+	return err
 }

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -12,6 +10,7 @@ import (
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/config"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/takeover"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
@@ -34,21 +33,8 @@ It exits with 0 if nothing would roll, be deleted or fail, 1 on findings, and 2 
 nothing to check.`,
 		Example: `  gardener-extension takeover-check --kubeconfig seed.yaml --config-file config.yaml
   gardener-extension takeover-check --kubeconfig seed.yaml -o json | jq -r '.shoots[].command // empty'`,
-		RunE: func(command *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return unusable(fmt.Errorf("unexpected argument %q; name the seed with --kubeconfig", args[0]))
-			}
-			found, err := check.run(command.Context(), command.OutOrStdout())
-			switch {
-			case err != nil:
-				return unusable(err)
-			case found:
-				return exitError{code: validate.ExitFindings}
-			}
-			return nil
-		},
+		RunE: check.run,
 	}
-	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return unusable(err) })
 	flags := command.Flags()
 	flags.StringVar(&check.kubeconfig, "kubeconfig", "", "The seed's kubeconfig file. Required.")
 	flags.StringVar(&check.context, "context", "", "The context in that file, instead of its current one.")
@@ -58,17 +44,19 @@ nothing to check.`,
 	return command
 }
 
-func (c takeoverCheck) run(ctx context.Context, out io.Writer) (found bool, err error) {
-	if c.kubeconfig == "" {
-		return false, errors.New("--kubeconfig is required")
-	}
-	if c.format != "text" && c.format != "json" {
-		return false, fmt.Errorf("--output must be text or json, not %q", c.format)
+func (c *takeoverCheck) run(command *cobra.Command, args []string) (err error) {
+	switch {
+	case len(args) > 0:
+		return fmt.Errorf("unexpected argument %q; name the seed with --kubeconfig", args[0])
+	case c.kubeconfig == "":
+		return errors.New("--kubeconfig is required")
+	case c.format != "text" && c.format != "json":
+		return fmt.Errorf("--output must be text or json, not %q", c.format)
 	}
 	var configuration *configv1alpha1.ControllerConfiguration
 	if c.configFile != "" {
 		if configuration, err = config.Load(c.configFile); err != nil {
-			return false, err
+			return err
 		}
 	}
 
@@ -76,14 +64,14 @@ func (c takeoverCheck) run(ctx context.Context, out io.Writer) (found bool, err 
 	logf.SetLogger(logr.Discard())
 	seed, err := takeover.Connect(c.kubeconfig, c.context, c.timeout)
 	if err != nil {
-		return false, err
+		return err
 	}
-	result, err := takeover.Check(ctx, seed, configuration)
+	result, err := takeover.Check(command.Context(), seed, configuration)
 	if err != nil {
-		return false, err
+		return err
 	}
-	if c.format == "json" {
-		return result.HasFindings(), result.WriteJSON(out)
+	if err := output.Write(command.OutOrStdout(), c.format, result); err != nil || !result.HasFindings() {
+		return err
 	}
-	return result.HasFindings(), result.WriteText(out)
+	return exitCode(validate.ExitFindings)
 }

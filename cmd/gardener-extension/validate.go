@@ -29,47 +29,44 @@ DEFAULTER_* variables apply as they do in admission.
 It exits with 0 if all is valid, 1 on findings, and 2 if an input cannot be read or there is nothing to check.`,
 		Example: `  gardener-extension validate cloudprofile.yaml shoots/
   kubectl get cloudprofiles,shoots -A -o yaml | gardener-extension validate -o json -`,
-		RunE: func(command *cobra.Command, paths []string) (err error) {
+		RunE: func(command *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
-				return unusable(errors.New("name the files or folders to check, or - for standard input"))
+				return errors.New("name the files or folders to check, or - for standard input")
 			}
 			if format != "text" && format != "json" {
-				return unusable(fmt.Errorf("--output must be text or json, not %q", format))
+				return fmt.Errorf("--output must be text or json, not %q", format)
 			}
-			if options.Defaults, err = defaulting.FromEnvironment(os.Environ()); err != nil {
-				return unusable(err)
+			if err := prepareToRead(&options, command, paths); err != nil {
+				return err
 			}
-			limitMemory()
-			options.Paths, options.Stdin = paths, command.InOrStdin()
 			return printResult(command, validate.Run(options), format)
 		},
 	}
-	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return unusable(err) })
 	command.Flags().StringVarP(&format, "output", "o", "text", "The format of the result: text or json.")
 	options.Policy.AddFlags(command.Flags())
 	return command
 }
 
-// limitMemory makes the garbage collector work harder near 1 GiB. By default it lets the heap grow to twice what is in use.
-func limitMemory() {
+// prepareToRead completes the options of validate and plan. It also makes the garbage collector work harder near 1 GiB;
+// by default it lets the heap grow to twice what is in use.
+func prepareToRead(options *validate.Options, command *cobra.Command, paths []string) (err error) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(768 << 20)
 	}
+	options.Paths, options.Stdin = paths, command.InOrStdin()
+	options.Defaults, err = defaulting.FromEnvironment(os.Environ())
+	return err
 }
 
 func printResult(command *cobra.Command, result validate.Result, format string) error {
-	write := result.WriteText
-	if format == "json" {
-		write = result.WriteJSON
-	}
-	if err := write(command.OutOrStdout()); err != nil {
-		return unusable(err)
+	if err := output.Write(command.OutOrStdout(), format, result); err != nil {
+		return err
 	}
 	for _, message := range result.Errors {
 		command.PrintErrln("Error:", output.Printable(message))
 	}
 	if code := result.ExitCode(); code != validate.ExitValid {
-		return exitError{code: code}
+		return exitCode(code)
 	}
 	return nil
 }

@@ -28,6 +28,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
@@ -167,7 +168,7 @@ func validateText(g Gomega, text string) validate.Result {
 	result := validate.Run(validate.Options{Paths: []string{"-"}, Stdin: strings.NewReader(text), Defaults: options.Defaults, Policy: options.Policy})
 	var out strings.Builder
 	g.Expect(result.WriteText(&out)).To(Succeed())
-	g.Expect(result.WriteJSON(&out)).To(Succeed())
+	g.Expect(output.Write(&out, "json", result)).To(Succeed())
 	return result
 }
 

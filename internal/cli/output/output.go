@@ -10,8 +10,11 @@ import (
 	"unicode"
 )
 
-// WriteJSON prints a command's result, for people and programs alike.
-func WriteJSON[Result any](out io.Writer, result Result) error {
+// Write prints a command's result as JSON if that is the format, and otherwise as text.
+func Write(out io.Writer, format string, result interface{ WriteText(io.Writer) error }) error {
+	if format != "json" {
+		return result.WriteText(out)
+	}
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
@@ -25,6 +28,11 @@ func Printable(text string) string {
 		return strconv.Quote(text)
 	}
 	return text
+}
+
+// Summary is the last line of a check's text. The noun says what was checked.
+func Summary(noun string, checked, skipped, findings, warnings int) string {
+	return fmt.Sprintf("%s checked, %d skipped: %s, %s", Count(checked, noun), skipped, Count(findings, "finding"), Count(warnings, "warning"))
 }
 
 // Count puts a number before a noun with a regular plural.

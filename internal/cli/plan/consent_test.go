@@ -1,9 +1,12 @@
 package plan_test
 
 import (
+	"io"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -26,7 +29,12 @@ var _ = Describe("The protection of local volumes", func() {
 	})
 
 	It("has keys of its own in JSON, and a consent alone does not count as a wipe", func() {
-		Expect(printed(planOf(fixture.Stream(shoot), profile, shoot.With(upgrade)).WriteJSON)).To(MatchRegexp(`"protection": ?"waits"`))
-		Expect(printed(planOf(fixture.Stream(shoot), profile, shoot.With(onShoot+yes)).WriteJSON)).To(And(MatchRegexp(`"releases": ?true`), MatchRegexp(`"wipes": ?false`)))
+		asJSON := func(edit string) string {
+			return printed(func(out io.Writer) error {
+				return output.Write(out, "json", planOf(fixture.Stream(shoot), profile, shoot.With(edit)))
+			})
+		}
+		Expect(asJSON(upgrade)).To(MatchRegexp(`"protection": ?"waits"`))
+		Expect(asJSON(onShoot + yes)).To(And(MatchRegexp(`"releases": ?true`), MatchRegexp(`"wipes": ?false`)))
 	})
 })

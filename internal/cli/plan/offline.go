@@ -63,7 +63,7 @@ func prepare(cluster *extensionscontroller.Cluster, config *configv1alpha1.Contr
 	}
 	values, err := controlplane.NewValues(s, config, lookups)
 
-	// The reserved address comes after the checks, since no profile allows it.
+	// The reserved address is set after NewValues has made its checks, because no profile's allowed networks include it.
 	values.APIServerHosts = []string{reservedAPIServer}
 	// Not even a checksum of Duros' credentials may appear in a plan.
 	system := &values.DurosSystem

@@ -18,11 +18,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 )
 
-// WriteJSON prints the plan as one JSON object.
-func (p Plan) WriteJSON(out io.Writer) error {
-	return output.WriteJSON(out, p)
-}
-
 // WriteText prints what a new shoot gets, and the verdicts on an edited one.
 func (p Plan) WriteText(out io.Writer) error {
 	var lines []string

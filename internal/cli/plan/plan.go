@@ -29,7 +29,7 @@ import (
 type Plan struct {
 	// GardenerVersion is the version whose defaults and pool hashes the plan assumes.
 	GardenerVersion string `json:"gardenerVersion"`
-	// Wipes holds if the edits replace or free any server.
+	// Wipes is true if the edits replace or free any server.
 	Wipes    bool               `json:"wipes"`
 	Shoots   []ShootPlan        `json:"shoots"`
 	Warnings []validate.Finding `json:"warnings"`

@@ -165,7 +165,7 @@ func pinsOf(pools []livePool) map[string]string {
 	return pins
 }
 
-// machineCount includes machines that are yet to come or to go.
+// machineCount includes the machines that are still to be created or deleted.
 func machineCount(deployment *machinev1alpha1.MachineDeployment) int32 {
 	if deployment == nil {
 		return 0

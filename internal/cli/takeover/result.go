@@ -59,15 +59,11 @@ type Pool struct {
 	Class     string `json:"class"`
 }
 
-// Finding is a remark on one part of a shoot or of the seed. A warning has no effect.
+// Finding is a remark on one part of a shoot or of the seed. Effect is empty for a warning.
 type Finding struct {
 	Effect  Effect `json:"effect,omitempty"`
 	Subject string `json:"subject"`
 	Message string `json:"message"`
-}
-
-func newVerdict(namespace string) *Verdict {
-	return &Verdict{Namespace: namespace, Pools: []Pool{}, Findings: []Finding{}, Warnings: []Finding{}}
 }
 
 var plainWord = regexp.MustCompile(`^[\w./=-]+$`)
@@ -87,11 +83,6 @@ func annotateCommand(s *Verdict) string {
 // HasFindings reports whether anything would roll, be deleted or fail.
 func (r Result) HasFindings() bool {
 	return len(r.Findings) > 0 || slices.ContainsFunc(r.Shoots, func(s Verdict) bool { return len(s.Findings) > 0 })
-}
-
-// WriteJSON prints the whole result as one JSON object.
-func (r Result) WriteJSON(out io.Writer) error {
-	return output.WriteJSON(out, r)
 }
 
 // WriteText prints a line for each finding and warning, the commands in one block, and a summary.
@@ -128,8 +119,7 @@ func (r Result) WriteText(out io.Writer) error {
 		_, _ = fmt.Fprintf(buffered, "\n# Run these against the garden. The seed learns of them with each shoot's next reconcile; then check again.\n%s\n\n",
 			strings.Join(commands, "\n"))
 	}
-	_, _ = fmt.Fprintf(buffered, "%s checked, %d skipped: %s, %s\n",
-		output.Count(len(r.Shoots), "shoot"), r.Skipped, output.Count(findings, "finding"), output.Count(warnings, "warning"))
+	_, _ = fmt.Fprintln(buffered, output.Summary("shoot", len(r.Shoots), r.Skipped, findings, warnings))
 	return buffered.Flush()
 }
 

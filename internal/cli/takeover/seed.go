@@ -74,10 +74,6 @@ type namespace struct {
 	inShoot []resourcesv1alpha1.ObjectReference
 }
 
-func (n *namespace) hasMetalResources() bool {
-	return n.infrastructure != nil || n.controlPlane != nil || n.worker != nil
-}
-
 // readNamespaces lists each kind once for the whole seed. Of the Clusters, which are large, it takes only the names.
 func readNamespaces(ctx context.Context, seed client.Reader) (map[string]*namespace, error) {
 	const (

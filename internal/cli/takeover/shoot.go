@@ -48,17 +48,6 @@ func (r *watchedReader) Get(ctx context.Context, key client.ObjectKey, object cl
 
 // run returns nil for a shoot that the provider has nothing to do with.
 func (c *check) run(ctx context.Context) (*Verdict, error) {
-	if !c.readCluster(ctx) {
-		return nil, c.seed.failure
-	}
-	if c.cluster != nil {
-		c.examine(ctx)
-	}
-	return c.verdict, c.seed.failure
-}
-
-// readCluster reports whether the shoot is ours. It leaves the cluster nil if that is unusable.
-func (c *check) readCluster(ctx context.Context) (ours bool) {
 	cluster, err := extensionscontroller.GetCluster(ctx, c.seed, c.verdict.Namespace)
 	switch {
 	case apierrors.IsNotFound(err):
@@ -66,13 +55,15 @@ func (c *check) readCluster(ctx context.Context) (ours bool) {
 	case err == nil && cluster.Shoot == nil:
 		err = errors.New("it holds no Shoot")
 	}
-	if err != nil {
-		c.fail("Cluster", err)
-		return c.hasMetalResources()
+	isMetal := err == nil && cluster.Shoot.Spec.Provider.Type == metalv1alpha1.ProviderType && !v1beta1helper.IsWorkerless(cluster.Shoot)
+	if !isMetal && c.infrastructure == nil && c.controlPlane == nil && c.worker == nil {
+		return nil, c.seed.failure
 	}
-	c.cluster = cluster
-	c.verdict.ShootNamespace, c.verdict.Name = cluster.Shoot.Namespace, cluster.Shoot.Name
-	return c.hasMetalResources() || (cluster.Shoot.Spec.Provider.Type == metalv1alpha1.ProviderType && !v1beta1helper.IsWorkerless(cluster.Shoot))
+	if !c.fail("Cluster", err) {
+		c.cluster, c.verdict.ShootNamespace, c.verdict.Name = cluster, cluster.Shoot.Namespace, cluster.Shoot.Name
+		c.examine(ctx)
+	}
+	return c.verdict, c.seed.failure
 }
 
 func (c *check) examine(ctx context.Context) {

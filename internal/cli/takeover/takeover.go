@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
+	"github.com/gardener/gardener/pkg/utils/validation/kubernetesversion"
 	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +23,7 @@ import (
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
-// parallelShoots hides the latency of a distant seed.
+// parallelShoots is how many shoots are checked at once, because a distant seed answers slowly.
 const parallelShoots = 8
 
 // Check examines every shoot of type metal. The configuration may be nil. It fails if the seed cannot be read in full,
@@ -32,14 +34,9 @@ func Check(ctx context.Context, seed *Seed, config *configv1alpha1.ControllerCon
 		return Result{}, err
 	}
 	result := Result{GardenerVersion: version.Gardener(), Shoots: []Verdict{}}
-	if result.Findings, err = checkSeedCRDs(ctx, seed); err != nil {
+	if result.Findings, err = checkSeed(ctx, seed); err != nil {
 		return Result{}, err
 	}
-	unsupported, err := checkSeedVersion(seed)
-	if err != nil {
-		return Result{}, err
-	}
-	result.Findings = append(result.Findings, unsupported...)
 
 	names := slices.Sorted(maps.Keys(namespaces))
 	verdicts := make([]*Verdict, len(names))
@@ -47,7 +44,8 @@ func Check(ctx context.Context, seed *Seed, config *configv1alpha1.ControllerCon
 	group.SetLimit(parallelShoots)
 	for i, name := range names {
 		group.Go(func() (err error) {
-			c := &check{seed: &watchedReader{Reader: seed}, config: config, namespace: namespaces[name], verdict: newVerdict(name)}
+			verdict := &Verdict{Namespace: name, Pools: []Pool{}, Findings: []Finding{}, Warnings: []Finding{}}
+			c := &check{seed: &watchedReader{Reader: seed}, config: config, namespace: namespaces[name], verdict: verdict}
 			if verdicts[i], err = c.run(ctx); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
@@ -71,9 +69,10 @@ func Check(ctx context.Context, seed *Seed, config *configv1alpha1.ControllerCon
 	return result, nil
 }
 
-// checkSeedCRDs looks for CRDs that came with a chart. Our chart has none, so the swap of the charts would delete them.
-func checkSeedCRDs(ctx context.Context, seed client.Reader) ([]Finding, error) {
+// checkSeed returns the findings that concern the seed as a whole.
+func checkSeed(ctx context.Context, seed *Seed) ([]Finding, error) {
 	findings := []Finding{}
+	// Our chart has no CRDs, so the swap of the charts would delete those that came with the old one.
 	for _, manifest := range crds.Seed() {
 		ours, err := kubernetesutils.DecodeCRD(manifest)
 		if err != nil {
@@ -90,6 +89,16 @@ func checkSeedCRDs(ctx context.Context, seed client.Reader) ([]Finding, error) {
 					"Release it there with the annotation %s=%s, then remove the CRD's annotation %s",
 				origin, resourcesv1alpha1.Mode, resourcesv1alpha1.ModeIgnore, resourcesv1alpha1.OriginAnnotation)})
 		}
+	}
+
+	server, err := seed.ServerVersion()
+	if err != nil {
+		return nil, fmt.Errorf("reading the seed's version: %w", err)
+	}
+	// Gardener's library makes the same check when the provider starts.
+	if kubernetesversion.CheckIfSupported(server.GitVersion) != nil {
+		findings = append(findings, Finding{Effect: Fails, Subject: "Kubernetes", Message: fmt.Sprintf(
+			"the provider does not start on %s; the seed needs one of %s", server.GitVersion, strings.Join(kubernetesversion.SupportedVersions, ", "))})
 	}
 	return findings, nil
 }

@@ -2,12 +2,9 @@ package takeover
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/gardener/gardener/pkg/utils/validation/kubernetesversion"
 	versionutils "github.com/gardener/gardener/pkg/utils/version"
-	"k8s.io/client-go/discovery"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -16,19 +13,6 @@ const (
 	testedGardener  = "1.155"
 	subjectGardener = "Gardener"
 )
-
-// checkSeedVersion makes the test with which Gardener's library stops the provider's start.
-func checkSeedVersion(seed discovery.ServerVersionInterface) (findings []Finding, err error) {
-	version, err := seed.ServerVersion()
-	if err != nil {
-		return nil, fmt.Errorf("reading the seed's version: %w", err)
-	}
-	if kubernetesversion.CheckIfSupported(version.GitVersion) != nil {
-		findings = append(findings, Finding{Effect: Fails, Subject: "Kubernetes", Message: fmt.Sprintf(
-			"the provider does not start on %s; the seed needs one of %s", version.GitVersion, strings.Join(kubernetesversion.SupportedVersions, ", "))})
-	}
-	return findings, nil
-}
 
 // checkVersions only warns, since no version is known to break a shoot by itself. The status has the version of the
 // gardenlet that reconciled the shoot last.

@@ -106,11 +106,6 @@ func (r Result) ExitCode() int {
 	}
 }
 
-// WriteJSON prints the whole result as one JSON object.
-func (r Result) WriteJSON(out io.Writer) error {
-	return output.WriteJSON(out, r)
-}
-
 // WriteText prints a line for each warning and finding, and a summary. It leaves the Errors to the caller.
 func (r Result) WriteText(out io.Writer) error {
 	buffered := bufio.NewWriter(out) // Flush reports the first failed write.
@@ -120,8 +115,7 @@ func (r Result) WriteText(out io.Writer) error {
 	for _, finding := range r.Findings {
 		_, _ = fmt.Fprintln(buffered, finding.Text("error"))
 	}
-	_, _ = fmt.Fprintf(buffered, "%s checked, %d skipped: %s, %s\n",
-		output.Count(r.Checked, "object"), r.Skipped, output.Count(len(r.Findings), "finding"), output.Count(len(r.Warnings), "warning"))
+	_, _ = fmt.Fprintln(buffered, output.Summary("object", r.Checked, r.Skipped, len(r.Findings), len(r.Warnings)))
 	return buffered.Flush()
 }
 

@@ -36,7 +36,7 @@ func (a *Admission) Run(ctx context.Context) error {
 	}
 	options := managers.Options(&a.manager, scheme.NewForGarden())
 	options.LeaderElectionConfig = runtimeConfig
-	// A garden's Secrets are everyone's credentials, and its namespaces are many.
+	// A cache of Secrets would hold every project's credentials, and a garden has very many namespaces.
 	options.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{
 		&corev1.Secret{}, &corev1.Namespace{},
 		&admissionregistrationv1.MutatingWebhookConfiguration{}, &admissionregistrationv1.ValidatingWebhookConfiguration{},
@@ -46,7 +46,7 @@ func (a *Admission) Run(ctx context.Context) error {
 		return fmt.Errorf("creating the manager: %w", err)
 	}
 
-	// Asked for now, they hold back readiness instead of the first request.
+	// These informers start now, so that their sync delays readiness and not the first request.
 	for _, profile := range []client.Object{&gardencorev1beta1.CloudProfile{}, &gardencorev1beta1.NamespacedCloudProfile{}} {
 		if _, err := mgr.GetCache().GetInformer(ctx, profile); err != nil {
 			return fmt.Errorf("watching the garden's profiles: %w", err)

@@ -43,10 +43,11 @@ type Provider struct {
 	webhooks    *webhookcmd.AddToManagerOptions
 	options     controllercmd.OptionAggregator
 
-	config    *configv1alpha1.ControllerConfiguration
-	images    images.Vector
-	pull      workload.Pull
-	connector *metal.Connector
+	config      *configv1alpha1.ControllerConfiguration
+	images      images.Vector
+	pull        workload.Pull
+	connector   *metal.Connector
+	seedAPIHost string
 	// shootWebhookConfig is set once the webhooks are added.
 	shootWebhookConfig *atomic.Value
 }
@@ -62,8 +63,9 @@ func New() *Provider {
 			WebhookServerPort:       443,
 			WebhookCertDir:          "/tmp/gardener-extensions-cert",
 		},
-		heartbeat: heartbeatcmd.Options{ExtensionName: metalv1alpha1.ExtensionName, Namespace: namespace},
-		connector: metal.NewConnector(metal.DefaultTimeout),
+		heartbeat:   heartbeatcmd.Options{ExtensionName: metalv1alpha1.ExtensionName, Namespace: namespace},
+		connector:   metal.NewConnector(metal.DefaultTimeout),
+		seedAPIHost: os.Getenv("KUBERNETES_SERVICE_HOST"),
 	}
 	p.controllers = p.controllerSwitches()
 	p.webhooks = webhookcmd.NewAddToManagerOptions(

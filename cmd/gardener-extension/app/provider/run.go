@@ -3,7 +3,10 @@ package provider
 import (
 	"context"
 	"fmt"
+	"os"
+	"time"
 
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/client/kubernetes"
 	"github.com/gardener/gardener/pkg/component"
@@ -12,7 +15,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -36,7 +38,13 @@ func (p *Provider) Run(ctx context.Context) error {
 	if err := p.connector.RegisterMetrics(metrics.Registry); err != nil {
 		return fmt.Errorf("registering the metrics: %w", err)
 	}
-	mgr, err := manager.New(p.restConfig(), p.managerOptions())
+	config := p.rest.Completed().Config
+	kubernetes.ApplyClientConnectionConfigurationToRESTConfig(p.config.ClientConnection, config)
+	options := managers.Options(&p.manager, scheme.New())
+	options.PprofBindAddress = p.pprofAddress
+	options.Cache.DefaultTransform = cache.TransformStripManagedFields()
+	options.Client.Cache = &client.CacheOptions{DisableFor: uncachedKinds()}
+	mgr, err := manager.New(ratelimit.WithDefaults(config), options)
 	if err != nil {
 		return fmt.Errorf("creating the manager: %w", err)
 	}
@@ -74,20 +82,6 @@ func (p *Provider) reportIgnoredSettings() {
 	}
 }
 
-func (p *Provider) restConfig() *rest.Config {
-	config := p.rest.Completed().Config
-	kubernetes.ApplyClientConnectionConfigurationToRESTConfig(p.config.ClientConnection, config)
-	return ratelimit.WithDefaults(config)
-}
-
-func (p *Provider) managerOptions() manager.Options {
-	options := managers.Options(&p.manager, scheme.New())
-	options.PprofBindAddress = p.pprofAddress
-	options.Cache.DefaultTransform = cache.TransformStripManagedFields()
-	options.Client.Cache = &client.CacheOptions{DisableFor: uncachedKinds()}
-	return options
-}
-
 func uncachedKinds() []client.Object {
 	return []client.Object{
 		// A seed holds far more of these than we ever read.
@@ -109,4 +103,20 @@ func installCRDs(ctx context.Context, mgr manager.Manager) error {
 		return err
 	}
 	return component.OpWait(deployer).Deploy(ctx)
+}
+
+// connectToGarden returns nil unless gardenlet has injected a kubeconfig. It sends no request, so the provider also
+// starts while the garden is down.
+func (p *Provider) connectToGarden() (client.Client, error) {
+	path := os.Getenv(v1beta1constants.EnvGenericGardenKubeconfig)
+	if path == "" {
+		p.Logger().Info("Without injectGardenKubeconfig, a new firewall's address reaches status.networking.egressCIDRs only with the Shoot's next reconcile")
+		return nil, nil
+	}
+	config, err := kubernetes.RESTConfigFromKubeconfigFile(path, kubernetes.AuthTokenFile)
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout = 30 * time.Second
+	return client.New(ratelimit.WithDefaults(config), client.Options{Scheme: kubernetes.GardenScheme})
 }

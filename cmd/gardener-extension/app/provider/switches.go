@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"fmt"
-	"os"
 
 	extensionsbastion "github.com/gardener/gardener/extensions/pkg/controller/bastion"
 	controllercmd "github.com/gardener/gardener/extensions/pkg/controller/cmd"
@@ -60,10 +59,6 @@ func (p *Provider) webhookSwitches() *webhookcmd.SwitchOptions {
 	)
 }
 
-func seedAPIHost() string {
-	return os.Getenv("KUBERNETES_SERVICE_HOST")
-}
-
 func (p *Provider) addInfrastructure(ctx context.Context, mgr manager.Manager) error {
 	return infrastructure.AddToManager(ctx, mgr, infrastructure.Options{
 		Controller:                p.concurrency.infrastructure.Completed().Options(),
@@ -81,7 +76,7 @@ func (p *Provider) addControlPlane(ctx context.Context, mgr manager.Manager) err
 		Config:                    p.config,
 		Images:                    p.images,
 		Metal:                     p.connector,
-		SeedAPIHost:               seedAPIHost(),
+		SeedAPIHost:               p.seedAPIHost,
 		ShootWebhookConfig:        p.shootWebhookConfig,
 		WebhookServerNamespace:    p.webhooks.Server.Namespace,
 	})
@@ -97,7 +92,7 @@ func (p *Provider) addWorker(ctx context.Context, mgr manager.Manager) error {
 		ExtensionClasses: p.general.Completed().ExtensionClasses,
 		Controller:       p.concurrency.worker.Completed().Options(),
 		Metal:            p.connector,
-		SeedAPIHost:      seedAPIHost(),
+		SeedAPIHost:      p.seedAPIHost,
 		Garden:           garden,
 	}); err != nil {
 		return err
@@ -109,7 +104,7 @@ func (p *Provider) addWorker(ctx context.Context, mgr manager.Manager) error {
 		SelfHostedShootCluster:    p.general.Completed().SelfHostedShootCluster,
 		Config:                    p.config,
 		Metal:                     p.connector,
-		SeedAPIHost:               seedAPIHost(),
+		SeedAPIHost:               p.seedAPIHost,
 		Garden:                    garden,
 	})
 }
