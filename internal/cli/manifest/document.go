@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
@@ -88,4 +89,15 @@ func (d *Document) identify() {
 		d.Foreign = header.Kind == "" && header.Metadata == nil && header.Spec == nil
 	}
 	d.Problems = append(problems, d.Problems...)
+}
+
+// MergeStringData does what an API server does when it stores a Secret.
+func MergeStringData(secret *corev1.Secret) {
+	if secret.Data == nil {
+		secret.Data = map[string][]byte{}
+	}
+	for key, value := range secret.StringData {
+		secret.Data[key] = []byte(value)
+	}
+	secret.StringData = nil
 }

@@ -27,7 +27,7 @@ func (i *index) check(o *object, options Options) (ours bool) {
 		if ours = o.isOfOurType(typed.Spec.Type); ours {
 			o.checkType(field.NewPath("spec", "type"), &typed.Spec.Type)
 			o.report.Merge(validation.CheckCloudProfile(typed, nil))
-			o.addProfileErrors(typed.Spec.Kubernetes, typed.Spec.MachineImages, profileValidation(typed))
+			o.addProfileErrors(typed.Spec.Kubernetes, typed.Spec.MachineImages, func() field.ErrorList { return gardenerProfileErrors(typed) })
 		}
 	case *gardencorev1beta1.NamespacedCloudProfile:
 		ours = i.checkNamespacedCloudProfile(o, typed)
@@ -80,7 +80,8 @@ func (i *index) checkNamespacedCloudProfile(o *object, profile *gardencorev1beta
 		o.report.Warn(field.NewPath("spec", "parent"), notCheckedAgainstIt(err.Error()))
 	}
 	o.report.Merge(validation.CheckNamespacedCloudProfile(profile, nil, parent))
-	o.addProfileErrors(ptr.Deref(profile.Spec.Kubernetes, gardencorev1beta1.KubernetesSettings{}), profile.Spec.MachineImages, namespacedProfileValidation(profile))
+	o.addProfileErrors(ptr.Deref(profile.Spec.Kubernetes, gardencorev1beta1.KubernetesSettings{}), profile.Spec.MachineImages,
+		func() field.ErrorList { return gardenerNamespacedProfileErrors(profile) })
 	return true
 }
 
@@ -105,7 +106,7 @@ func (o *object) holdsCredentials() bool {
 	return credentialsMark.Match(o.JSON)
 }
 
-// asWritten gives the paths of a Secret that has its values in stringData.
+// asWritten changes a path from data to stringData if the user has written the key there.
 func asWritten(report validation.Report, secret *corev1.Secret) validation.Report {
 	rewrite := func(path *string) {
 		key := strings.TrimSuffix(strings.TrimPrefix(*path, "data["), "]")

@@ -24,7 +24,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
 )
 
-// allowGatedFields sets Gardener's own, global, feature gates. A file does not tell which of them its garden has on.
+// allowGatedFields turns on Gardener's global feature gates for fields, because a file does not tell which of them its garden has on.
 var allowGatedFields = sync.OnceFunc(func() {
 	apiserverfeatures.RegisterFeatureGates()
 	utilruntime.Must(features.DefaultFeatureGate.SetFromMap(map[string]bool{
@@ -35,10 +35,10 @@ var allowGatedFields = sync.OnceFunc(func() {
 })
 
 // addGardenerErrors runs a part of Gardener's validation. It adds the errors on those fields that have no finding yet.
-func (o *object) addGardenerErrors(verdict func() field.ErrorList) {
+func (o *object) addGardenerErrors(validate func() field.ErrorList) {
 	allowGatedFields()
 	var errs field.ErrorList
-	if err := guard(func() { errs = verdict() }); err != nil {
+	if err := guard(func() { errs = validate() }); err != nil {
 		errs = field.ErrorList{field.InternalError(field.NewPath("spec"), err)}
 	}
 	known := map[string]bool{}
@@ -58,7 +58,7 @@ func (o *object) addGardenerErrors(verdict func() field.ErrorList) {
 // maxVersions limits a profile for Gardener's validation, which compares each version with every other.
 const maxVersions = 1000
 
-func (o *object) addProfileErrors(kubernetes gardencorev1beta1.KubernetesSettings, images []gardencorev1beta1.MachineImage, verdict func() field.ErrorList) {
+func (o *object) addProfileErrors(kubernetes gardencorev1beta1.KubernetesSettings, images []gardencorev1beta1.MachineImage, validate func() field.ErrorList) {
 	count := len(kubernetes.Versions)
 	for _, image := range images {
 		count += len(image.Versions)
@@ -67,7 +67,7 @@ func (o *object) addProfileErrors(kubernetes gardencorev1beta1.KubernetesSetting
 		o.report.Warn(field.NewPath("spec"), fmt.Sprintf("has more than %d versions, so Gardener's own checks were left out", maxVersions))
 		return
 	}
-	o.addGardenerErrors(verdict)
+	o.addGardenerErrors(validate)
 }
 
 // guard turns a panic into an error. Some of Gardener's code panics on input that it expects to be valid, and a garden
@@ -82,23 +82,21 @@ func guard(run func()) (err error) {
 	return nil
 }
 
-func shootValidation(versioned *gardencorev1beta1.Shoot) func() field.ErrorList {
-	return func() field.ErrorList {
-		shoot := &gardencore.Shoot{}
-		utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versioned, shoot, nil))
-		completeMetadata(&shoot.ObjectMeta, true)
-		completeShoot(shoot)
-		if errs := unboundedNumbers(shoot); len(errs) > 0 {
-			return errs
-		}
-		if shoot.Spec.Kubernetes.Version == "" {
-			return errorsOfAnyVersion(shoot)
-		}
-		if _, err := semver.NewVersion(shoot.Spec.Kubernetes.Version); err != nil {
-			return field.ErrorList{field.Invalid(field.NewPath("spec", "kubernetes", "version"), shoot.Spec.Kubernetes.Version, "must be a version such as 1.34.3")}
-		}
-		return validateShoot(shoot)
+func gardenerShootErrors(versioned *gardencorev1beta1.Shoot) field.ErrorList {
+	shoot := &gardencore.Shoot{}
+	utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versioned, shoot, nil))
+	completeMetadata(&shoot.ObjectMeta, true)
+	completeShoot(shoot)
+	if errs := unboundedNumbers(shoot); len(errs) > 0 {
+		return errs
 	}
+	if shoot.Spec.Kubernetes.Version == "" {
+		return errorsOfAnyVersion(shoot)
+	}
+	if _, err := semver.NewVersion(shoot.Spec.Kubernetes.Version); err != nil {
+		return field.ErrorList{field.Invalid(field.NewPath("spec", "kubernetes", "version"), shoot.Spec.Kubernetes.Version, "must be a version such as 1.34.3")}
+	}
+	return validateShoot(shoot)
 }
 
 // unboundedNumbers finds the values with which Gardener's validation would compute for ever.
@@ -134,21 +132,19 @@ func unboundedThresholds(kubelet *gardencore.KubeletConfig, path *field.Path) (e
 	return errs
 }
 
-// shootUpdateValidation keeps only the errors on fields that can replace machines. The other errors may be false,
+// gardenerUpdateErrors keeps only the errors on fields that can replace machines. The other errors may be false,
 // because a file can leave out values that a garden keeps.
-func shootUpdateValidation(versioned, versionedOld *gardencorev1beta1.Shoot) func() field.ErrorList {
-	return func() field.ErrorList {
-		shoot, old := &gardencore.Shoot{}, &gardencore.Shoot{}
-		utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versioned.DeepCopy(), shoot, nil))
-		utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versionedOld.DeepCopy(), old, nil))
-		completeShoot(shoot)
-		completeShoot(old)
-		return slices.DeleteFunc(gardencorevalidation.ValidateShootUpdate(shoot, old), func(err *field.Error) bool {
-			return !slices.ContainsFunc([]string{"spec.provider.workers", "spec.kubernetes.version", "spec.systemComponents.nodeLocalDNS"}, func(prefix string) bool {
-				return strings.HasPrefix(err.Field, prefix)
-			})
+func gardenerUpdateErrors(versioned, versionedOld *gardencorev1beta1.Shoot) field.ErrorList {
+	shoot, old := &gardencore.Shoot{}, &gardencore.Shoot{}
+	utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versioned.DeepCopy(), shoot, nil))
+	utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versionedOld.DeepCopy(), old, nil))
+	completeShoot(shoot)
+	completeShoot(old)
+	return slices.DeleteFunc(gardencorevalidation.ValidateShootUpdate(shoot, old), func(err *field.Error) bool {
+		return !slices.ContainsFunc([]string{"spec.provider.workers", "spec.kubernetes.version", "spec.systemComponents.nodeLocalDNS"}, func(prefix string) bool {
+			return strings.HasPrefix(err.Field, prefix)
 		})
-	}
+	})
 }
 
 // errorsOfAnyVersion is for a Shoot that leaves its Kubernetes version to a profile which is not at hand.
@@ -171,25 +167,21 @@ func validateShoot(shoot *gardencore.Shoot) field.ErrorList {
 	return errs
 }
 
-func profileValidation(versioned *gardencorev1beta1.CloudProfile) func() field.ErrorList {
-	return func() field.ErrorList {
-		versioned, profile := versioned.DeepCopy(), &gardencore.CloudProfile{}
-		gardencorev1beta1.SetObjectDefaults_CloudProfile(versioned)
-		utilruntime.Must(gardencorev1beta1.Convert_v1beta1_CloudProfile_To_core_CloudProfile(versioned, profile, nil))
-		completeMetadata(&profile.ObjectMeta, false)
-		gardenerutils.SyncArchitectureCapabilityFields(profile.Spec, gardencore.CloudProfileSpec{})
-		return gardencorevalidation.ValidateCloudProfile(profile)
-	}
+func gardenerProfileErrors(versioned *gardencorev1beta1.CloudProfile) field.ErrorList {
+	versioned, profile := versioned.DeepCopy(), &gardencore.CloudProfile{}
+	gardencorev1beta1.SetObjectDefaults_CloudProfile(versioned)
+	utilruntime.Must(gardencorev1beta1.Convert_v1beta1_CloudProfile_To_core_CloudProfile(versioned, profile, nil))
+	completeMetadata(&profile.ObjectMeta, false)
+	gardenerutils.SyncArchitectureCapabilityFields(profile.Spec, gardencore.CloudProfileSpec{})
+	return gardencorevalidation.ValidateCloudProfile(profile)
 }
 
-func namespacedProfileValidation(versioned *gardencorev1beta1.NamespacedCloudProfile) func() field.ErrorList {
-	return func() field.ErrorList {
-		versioned, profile := versioned.DeepCopy(), &gardencore.NamespacedCloudProfile{}
-		gardencorev1beta1.SetObjectDefaults_NamespacedCloudProfile(versioned)
-		utilruntime.Must(gardencorev1beta1.Convert_v1beta1_NamespacedCloudProfile_To_core_NamespacedCloudProfile(versioned, profile, nil))
-		completeMetadata(&profile.ObjectMeta, true)
-		return gardencorevalidation.ValidateNamespacedCloudProfile(profile)
-	}
+func gardenerNamespacedProfileErrors(versioned *gardencorev1beta1.NamespacedCloudProfile) field.ErrorList {
+	versioned, profile := versioned.DeepCopy(), &gardencore.NamespacedCloudProfile{}
+	gardencorev1beta1.SetObjectDefaults_NamespacedCloudProfile(versioned)
+	utilruntime.Must(gardencorev1beta1.Convert_v1beta1_NamespacedCloudProfile_To_core_NamespacedCloudProfile(versioned, profile, nil))
+	completeMetadata(&profile.ObjectMeta, true)
+	return gardencorevalidation.ValidateNamespacedCloudProfile(profile)
 }
 
 // completeShoot stands in for what a garden takes from elsewhere, so that its absence is no error.

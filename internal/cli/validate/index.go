@@ -17,8 +17,6 @@ import (
 type index struct {
 	all     []*object
 	objects map[key]*object
-	// profiles holds each profile, and nil for one that cannot be used.
-	profiles map[*object]*validation.Profile
 	// other is the other side of an edit. Its profiles are used where this side lacks them.
 	other *index
 	// stored is the old side, and is set only on the new side.
@@ -31,7 +29,7 @@ type key struct {
 
 // newIndex lets the last of several definitions count, as applying the files would.
 func newIndex(objects []*object) *index {
-	i := &index{all: objects, objects: map[key]*object{}, profiles: map[*object]*validation.Profile{}}
+	i := &index{all: objects, objects: map[key]*object{}}
 	for _, o := range objects {
 		if o.typed == nil || o.Name == "" {
 			continue
@@ -45,11 +43,11 @@ func newIndex(objects []*object) *index {
 		}
 		i.objects[k] = o
 	}
-	// Parents go first.
+	// CloudProfiles are resolved first, because a NamespacedCloudProfile needs its parent.
 	for _, kind := range []string{v1beta1constants.CloudProfileReferenceKindCloudProfile, v1beta1constants.CloudProfileReferenceKindNamespacedCloudProfile} {
 		for k, o := range i.objects {
 			if k.kind == kind {
-				i.profiles[o] = i.resolve(o)
+				o.profile = i.resolve(o)
 			}
 		}
 	}
@@ -74,11 +72,10 @@ func (i *index) profile(reference gardencorev1beta1.CloudProfileReference, names
 	if o == nil {
 		return nil, fmt.Errorf("%s %q is not among the inputs", reference.Kind, reference.Name)
 	}
-	profile := i.profiles[o]
-	if profile == nil {
+	if o.profile == nil {
 		return nil, fmt.Errorf("%s %q has values of the wrong type, or lacks its parent", reference.Kind, reference.Name)
 	}
-	return profile, nil
+	return o.profile, nil
 }
 
 // resolve gives up on a profile with lost values, which would make its shoots look wrong.

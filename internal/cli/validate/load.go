@@ -109,7 +109,7 @@ func (i *index) checkAsStored(options Options, result *Result) {
 	}
 }
 
-// shoots leaves out those that a later definition replaces.
+// shoots returns the checked Shoots, without those that a later definition replaces.
 func (i *index) shoots() []*object {
 	return slices.DeleteFunc(slices.Clone(i.all), func(o *object) bool {
 		return o.shoot == nil || (o.Name != "" && i.objects[key{"Shoot", o.Namespace, o.Name}] != o)

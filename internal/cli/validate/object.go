@@ -39,6 +39,8 @@ type object struct {
 	omitted int
 	// isOurs is set by the check. isTooLarge marks an object that may be ours, but is beyond the limits.
 	isOurs, isTooLarge bool
+	// profile is set for a profile that shoots can use.
+	profile *validation.Profile
 	// shoot is set once a Shoot of ours has been checked, and predecessor if it is an edit of another.
 	shoot       *validation.ShootWithProfile
 	predecessor *object
@@ -106,7 +108,7 @@ func (o *object) decode() {
 	}
 }
 
-// isMistyped looks only at the API groups of our own objects.
+// isMistyped reports whether the kind is unknown in one of the API groups that hold our objects.
 func isMistyped(given schema.GroupVersionKind) bool {
 	ourGroups := []schema.GroupVersion{gardencorev1beta1.SchemeGroupVersion, securityv1alpha1.SchemeGroupVersion, corev1.SchemeGroupVersion}
 	return given.Kind != "" && slices.Contains(ourGroups, given.GroupVersion()) && !kubernetes.GardenScheme.Recognizes(given)
@@ -159,5 +161,6 @@ func (o *object) lost() validation.Lost {
 
 // problems returns all that is wrong with how the object is written, each thing once.
 func (o *object) problems() []decoding.Problem {
-	return append(slices.Clone(o.Problems), slices.DeleteFunc(slices.Clone(o.decodeProblems), func(problem decoding.Problem) bool { return slices.Contains(o.Problems, problem) })...)
+	isListed := func(problem decoding.Problem) bool { return slices.Contains(o.Problems, problem) }
+	return slices.Concat(o.Problems, slices.DeleteFunc(slices.Clone(o.decodeProblems), isListed))
 }

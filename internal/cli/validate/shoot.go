@@ -69,9 +69,13 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 	if spec != nil {
 		o.report.Merge(checkAgainstProfile(shoot, spec).Ratchet(checkAgainstProfile(stored, spec)))
 	}
-	o.addGardenerErrors(shootValidation(shoot))
-	if stored != nil && len(o.report.Errors) == 0 && hasVersion(stored) {
-		o.addGardenerErrors(shootUpdateValidation(shoot, stored))
+	o.addGardenerErrors(func() field.ErrorList { return gardenerShootErrors(shoot) })
+	if stored == nil || len(o.report.Errors) > 0 {
+		return true
+	}
+	// Gardener's rules for edits rely on the version that every Shoot in a garden has.
+	if _, err := semver.NewVersion(stored.Spec.Kubernetes.Version); err == nil {
+		o.addGardenerErrors(func() field.ErrorList { return gardenerUpdateErrors(shoot, stored) })
 	}
 	return true
 }
@@ -89,12 +93,6 @@ func (o *object) checkCaseOfTypes(shoot *gardencorev1beta1.Shoot) {
 	for i, extension := range shoot.Spec.Extensions {
 		check(field.NewPath("spec", "extensions").Index(i).Child("type"), extension.Type, metalv1alpha1.AuditExtensionType, metalv1alpha1.EnvironmentsExtensionType)
 	}
-}
-
-// hasVersion holds for all that a garden stores, and Gardener's rules for edits rely on it.
-func hasVersion(shoot *gardencorev1beta1.Shoot) bool {
-	_, err := semver.NewVersion(shoot.Spec.Kubernetes.Version)
-	return err == nil
 }
 
 // checkAgainstProfile covers the commonest of the mistakes that gardener-apiserver finds with the profile's help.

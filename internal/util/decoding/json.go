@@ -22,6 +22,7 @@ func outlineJSON(content []byte) ([]outline, error) {
 		line, counted = 1, int64(0)
 		readNode      func() (*yaml.Node, error)
 	)
+	// readNode returns nil at the end of an object or a list.
 	readNode = func() (*yaml.Node, error) {
 		token, err := decoder.ReadToken()
 		if err != nil {
@@ -43,12 +44,10 @@ func outlineJSON(content []byte) ([]outline, error) {
 		}
 		for node.Kind != yaml.ScalarNode {
 			child, err := readNode()
-			if child == nil {
+			if child == nil || err != nil {
 				return node, err
 			}
-			if node.Content = append(node.Content, child); err != nil {
-				return node, err
-			}
+			node.Content = append(node.Content, child)
 		}
 		return node, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -13,7 +14,7 @@ import (
 // outline is a Document that still lacks its JSON. It holds no nodes, so their memory is free again for the conversion.
 type outline struct {
 	Document
-	// text starts with the document.
+	// text starts with the document, and may go on to the end of the stream.
 	text                      []byte
 	isEmpty, isObject, isList bool
 	items                     []outline
@@ -55,12 +56,9 @@ func (o *outliner) outline(node *yaml.Node, inList bool) (outline, error) {
 	}
 
 	// Each item is inspected as a document of its own, so the List's fields are inspected without them.
-	own := yaml.Node{Kind: yaml.MappingNode}
-	for _, child := range node.Content {
-		if child == items {
-			child = &yaml.Node{}
-		}
-		own.Content = append(own.Content, child)
+	own := yaml.Node{Kind: yaml.MappingNode, Content: slices.Clone(node.Content)}
+	if i := slices.Index(own.Content, items); i >= 0 {
+		own.Content[i] = &yaml.Node{}
 	}
 	err := o.inspect(&own, nil, 0, &found.Document)
 	for i := 0; err == nil && i < len(items.Content); i++ {
@@ -123,7 +121,7 @@ func (o *outliner) inspectFields(mapping *yaml.Node, path *field.Path, depth int
 	return nil
 }
 
-// note counts the problem's path as text, because each path repeats the names of all parents.
+// note adds a problem. Its path counts toward the limit of text, because each path repeats the names of all parents.
 func (o *outliner) note(document *Document, path *field.Path, message string) {
 	if len(document.Problems) < maxProblems {
 		problem := problemAt(path, message)
@@ -131,7 +129,7 @@ func (o *outliner) note(document *Document, path *field.Path, message string) {
 	}
 }
 
-// sizeInJSON is up to six times the text's own size.
+// sizeInJSON includes the escapes, which can make a text six times as long.
 func sizeInJSON(text string) int {
 	quoted, _ := json.Marshal(text) // It cannot fail for a string.
 	return len(quoted)

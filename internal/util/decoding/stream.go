@@ -16,6 +16,25 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+// The limits of one stream. They keep the memory for reading it well below 1 GiB.
+const (
+	maxFileSize = 16 << 20
+	// MaxText limits all names and values together, as JSON and with the aliases written out.
+	MaxText = 2 * maxFileSize
+	// MaxValues limits the scalars, lists and objects, with the aliases written out.
+	MaxValues = 1_000_000
+	// MaxDocuments limits the documents and the items of Lists.
+	MaxDocuments = 15_000
+
+	maxDepth      = 100
+	maxNameLength = 1024
+
+	// The parser builds a whole document before its values can be counted. It makes at most two nodes of 160 bytes for
+	// each of these characters, so their number bounds its memory.
+	punctuation    = ",:-?[{#"
+	maxPunctuation = 1_500_000
+)
+
 // Document is one document of a stream, or one item of a List.
 type Document struct {
 	// Line is where the document starts.
@@ -46,8 +65,12 @@ func Read(r io.Reader) ([]Document, error) {
 	if !utf8.Valid(content) {
 		return nil, syntaxError(content, errors.New("save the file as UTF-8"))
 	}
-	if err := checkPunctuation(content); err != nil {
-		return nil, err
+	marks := 0
+	for _, mark := range []byte(punctuation) {
+		marks += bytes.Count(content, []byte{mark})
+	}
+	if marks > maxPunctuation {
+		return nil, fmt.Errorf("the file has too many values: more than %d of its characters are among %q", maxPunctuation, punctuation)
 	}
 
 	outlines, err := outlineJSON(content)

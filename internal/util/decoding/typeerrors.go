@@ -130,7 +130,7 @@ func explain(err error) string {
 		return err.Error()
 	}
 
-	// A number is followed by its digits, which may be a Secret's.
+	// For a number, Value also has the digits. They are cut off, because they may be a Secret's.
 	found, _, _ := strings.Cut(mismatch.Value, " ")
 	wanted := describeType(mismatch.Type)
 	switch {
