@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/utils/ptr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
 // LikeGardener does to a new Shoot what gardener-apiserver does before it calls a webhook: the API's defaults, and the
@@ -98,8 +100,7 @@ func completeMachine(pool *gardencorev1beta1.Worker, profile *gardencorev1beta1.
 		return
 	}
 	suitable := v1beta1helper.ToExpirableVersions(slices.DeleteFunc(slices.Clone(offered.Versions), func(version gardencorev1beta1.MachineImageVersion) bool {
-		updatesInPlace := version.InPlaceUpdates != nil && version.InPlaceUpdates.Supported
-		return !hasArchitecture(version) || !hasCapabilities(version) || (v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) && !updatesInPlace)
+		return !hasArchitecture(version) || !hasCapabilities(version) || (v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) && !validation.SupportsInPlace(version))
 	}))
 	// A deprecated version is taken only if no supported one matches.
 	supported := resolveVersion(wanted, suitable, v1beta1helper.VersionIsSupported)

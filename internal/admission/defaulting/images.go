@@ -44,6 +44,7 @@ func resolveInPlaceVersions(shoot, stored *gardencorev1beta1.Shoot, profile *val
 	}
 }
 
+// hasBuildOf reports whether the pool has the image in a version with the same major and minor as release.
 func hasBuildOf(pool *gardencorev1beta1.Worker, name, release string) bool {
 	if pool == nil || pool.Machine.Image == nil || pool.Machine.Image.Name != name {
 		return false

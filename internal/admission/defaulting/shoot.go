@@ -3,15 +3,20 @@ package defaulting
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
+	"time"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
 // Apply completes a Shoot that has been through Gardener's own defaulting. stored is nil for a new Shoot, and the profile
@@ -105,4 +110,20 @@ func (s *Settings) warnOfKubeProxy(shoot, stored *gardencorev1beta1.Shoot, repor
 		report.Warn(field.NewPath("spec", "kubernetes", "kubeProxy", "enabled"),
 			"is true, which is Gardener's default; "+networkType+" is meant to replace kube-proxy here, so set it to false")
 	}
+}
+
+// StampFirewallUpdate replaces "now" in a request for the newest firewall image by the time. Under automatic updates it
+// also turns the operation maintain into such a request, because Gardener removes that operation before a seed sees it.
+// stored is nil for a new Shoot.
+func StampFirewallUpdate(shoot, stored *gardencorev1beta1.Shoot, now time.Time) {
+	maintains := stored != nil && impact.AsksForMaintenance(stored, shoot) && validation.InfrastructureOf(shoot).Firewall.AutoUpdateMachineImage
+	if !maintains && shoot.Annotations[metalv1alpha1.AnnotationUpdateFirewallImage] != metalv1alpha1.UpdateFirewallImageNow {
+		return
+	}
+	times := []time.Time{now}
+	if stored != nil {
+		// A request counts only if it is later than the last one. That may be from the same second, or from a faster clock.
+		times = append(times, metalv1alpha1.FirewallUpdateTime(stored.Annotations).Add(time.Second))
+	}
+	metav1.SetMetaDataAnnotation(&shoot.ObjectMeta, metalv1alpha1.AnnotationUpdateFirewallImage, slices.MaxFunc(times, time.Time.Compare).UTC().Format(time.RFC3339))
 }

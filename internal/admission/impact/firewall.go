@@ -88,11 +88,9 @@ func deploymentOf(s *shoot.Shoot, live *firewallv2.FirewallDeployment) (*firewal
 }
 
 func rollCauses(path *field.Path, live, wanted firewallv2.FirewallSpec) (causes []Cause) {
-	withoutNodeNetwork := func(spec *firewallv2.FirewallSpec) {
-		spec.Networks = slices.DeleteFunc(slices.Clone(spec.Networks), func(id string) bool { return id == "" })
-	}
-	withoutNodeNetwork(&live)
-	withoutNodeNetwork(&wanted)
+	isNodeNetwork := func(id string) bool { return id == "" }
+	live.Networks = slices.DeleteFunc(slices.Clone(live.Networks), isNodeNetwork)
+	wanted.Networks = slices.DeleteFunc(slices.Clone(wanted.Networks), isNodeNetwork)
 	for _, difference := range firewall.RollingDifferences(live, wanted) {
 		causes = append(causes, Cause{Field: path.Child(difference.Field).String(), From: difference.From, To: difference.To})
 	}

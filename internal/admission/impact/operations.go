@@ -10,13 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// requests are the operations that an edit asks Gardener for, as far as they concern one pool.
-type requests struct {
-	// rotations change the pool's hash. rollouts replace its machines whatever the hash.
-	rotations, rollouts []Cause
-}
-
-func requestsFor(pool string, before, after *gardencorev1beta1.Shoot) (r requests) {
+// requestsFor returns the operations that an edit asks Gardener for, as far as they concern one pool. Rotations change
+// the pool's hash. Rollouts replace its machines whatever the hash.
+func requestsFor(pool string, before, after *gardencorev1beta1.Shoot) (rotations, rollouts []Cause) {
 	for _, annotation := range []string{v1beta1constants.GardenerOperation, v1beta1constants.GardenerMaintenanceOperation} {
 		for _, operation := range operationsIn(after, annotation) {
 			cause := Cause{Field: annotationPath(annotation), To: operation}
@@ -25,16 +21,16 @@ func requestsFor(pool string, before, after *gardencorev1beta1.Shoot) (r request
 			switch {
 			case hasAlready(before, annotation, operation):
 			case name == v1beta1constants.OperationRolloutWorkers && (list == "*" || slices.Contains(pools, pool)):
-				r.rollouts = append(r.rollouts, cause)
+				rollouts = append(rollouts, cause)
 			case name == v1beta1constants.OperationRotateRolloutWorkers && slices.Contains(pools, pool),
 				name == v1beta1constants.OperationRotateCredentialsStart,
 				name == v1beta1constants.OperationRotateCAStart,
 				name == v1beta1constants.OperationRotateServiceAccountKeyStart:
-				r.rotations = append(r.rotations, cause)
+				rotations = append(rotations, cause)
 			}
 		}
 	}
-	return r
+	return rotations, rollouts
 }
 
 // AsksForMaintenance reports whether an edit asks Gardener for a maintenance at once.

@@ -118,8 +118,8 @@ func (e poolEdit) updateCauses(change *Change) ([]Cause, error) {
 	if isPinned(e.before) {
 		live = e.before.Annotations[ownHash]
 	}
-	requested, edits := requestsFor(e.old.Name, e.before, e.after), hashCauses(e.path, before, after)
-	causes := slices.Concat(edits, requested.rotations)
+	rotations, rollouts := requestsFor(e.old.Name, e.before, e.after)
+	causes := append(hashCauses(e.path, before, after), rotations...)
 
 	unpinned := Cause{Field: annotationPath(metalv1alpha1.AnnotationKeepWorkerHash), From: "set"}
 	switch {
@@ -128,19 +128,20 @@ func (e poolEdit) updateCauses(change *Change) ([]Cause, error) {
 		if stated, isStated := e.after.Annotations[ownHash]; isStated && stated != live {
 			change.note(fmt.Sprintf("the Worker fails, and replaces nothing, unless the pool runs with the hash %q", stated))
 		}
-		if causes = nil; len(edits)+len(requested.rotations) > 0 {
+		if len(causes) > 0 {
 			change.note("the annotation " + metalv1alpha1.AnnotationKeepWorkerHash + " holds the update back; only later machines get it")
 		}
+		causes = nil
 	case !isPinned(e.before):
 	case live == "":
 		causes = append(causes, unpinned)
 		change.note("a Shoot does not tell the hash that was pinned; the machines stay if it is " + wanted)
 	case live == wanted:
-		causes = requested.rotations
+		causes = rotations
 	default:
 		causes = append(causes, unpinned)
 	}
-	return append(causes, requested.rollouts...), nil
+	return append(causes, rollouts...), nil
 }
 
 func isPinned(shoot *gardencorev1beta1.Shoot) bool {

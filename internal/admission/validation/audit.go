@@ -28,10 +28,7 @@ const (
 func ReadAuditConfig(object *gardencorev1beta1.Shoot, raw *runtime.RawExtension) (config metalv1alpha1.AuditConfig, report Report) {
 	path := extensionConfigPath(object, metalv1alpha1.AuditExtensionType)
 	report = embedded{path, "AuditConfig", MaxShootConfigSize}.decode(raw, &config, &config.TypeMeta, func(r *Report) {
-		modes := []metalv1alpha1.AuditWebhookMode{metalv1alpha1.AuditModeBatch, metalv1alpha1.AuditModeBlocking, metalv1alpha1.AuditModeBlockingStrict}
-		if mode := config.WebhookMode; mode != "" && !slices.Contains(modes, mode) {
-			r.Add(field.NotSupported(path.Child("webhookMode"), string(mode), modes))
-		}
+		checkOneOf(r, path.Child("webhookMode"), config.WebhookMode, metalv1alpha1.AuditModeBatch, metalv1alpha1.AuditModeBlocking, metalv1alpha1.AuditModeBlockingStrict)
 		if replicas := config.Replicas; replicas != nil && (*replicas < 1 || *replicas > maxAuditReplicas) {
 			r.Add(field.Invalid(path.Child("replicas"), *replicas, validation.InclusiveRangeError(1, maxAuditReplicas)))
 		}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
@@ -110,15 +109,12 @@ func (r *Report) checkMetalControlPlane(path *field.Path, controlPlane metalv1al
 
 func (r *Report) checkControllerReleases(path *field.Path, releases []metalv1alpha1.FirewallControllerVersion) {
 	classifications := []metalv1alpha1.VersionClassification{metalv1alpha1.ClassificationPreview, metalv1alpha1.ClassificationSupported, metalv1alpha1.ClassificationDeprecated}
-	seen := sets.New[string]()
+	seen := unique{}
 	for i, release := range releases {
 		path := path.Index(i)
-		if seen.Has(release.Version) {
-			r.Add(field.Duplicate(path.Child("version"), release.Version))
-		} else {
+		if seen.check(r, path.Child("version"), release.Version) {
 			r.checkID(path.Child("version"), release.Version)
 		}
-		seen.Insert(release.Version)
 		if release.Classification != nil && !slices.Contains(classifications, *release.Classification) {
 			r.Add(field.NotSupported(path.Child("classification"), string(*release.Classification), classifications))
 		}

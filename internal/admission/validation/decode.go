@@ -55,12 +55,8 @@ func (e embedded) decode(raw *runtime.RawExtension, into runtime.Object, meta *m
 	}
 	// apiVersion and kind may be left out, because the enclosing field implies them.
 	wanted := metalv1alpha1.TypeMeta(e.kind)
-	if meta.APIVersion != "" && meta.APIVersion != wanted.APIVersion {
-		report.Add(field.NotSupported(e.path.Child("apiVersion"), meta.APIVersion, []string{wanted.APIVersion}))
-	}
-	if meta.Kind != "" && meta.Kind != wanted.Kind {
-		report.Add(field.NotSupported(e.path.Child("kind"), meta.Kind, []string{wanted.Kind}))
-	}
+	checkOneOf(&report, e.path.Child("apiVersion"), meta.APIVersion, wanted.APIVersion)
+	checkOneOf(&report, e.path.Child("kind"), meta.Kind, wanted.Kind)
 
 	check(&checked)
 	report.Merge(lost.Suppress(checked))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -29,9 +28,7 @@ func (r *Report) checkEgress(path *field.Path, rule metalv1alpha1.EnvironmentEgr
 		}
 	})
 	checkEach(r, path.Child("ports"), rule.Ports, maxEntries, func(path *field.Path, port metalv1alpha1.EgressPort) {
-		if protocols := []corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP}; port.Protocol != "" && !slices.Contains(protocols, port.Protocol) {
-			r.Add(field.NotSupported(path.Child("protocol"), string(port.Protocol), protocols))
-		}
+		checkOneOf(r, path.Child("protocol"), port.Protocol, corev1.ProtocolTCP, corev1.ProtocolUDP)
 		if port.Port < 1 || port.Port > math.MaxUint16 {
 			r.Add(field.Invalid(path.Child("port"), port.Port, validation.InclusiveRangeError(1, math.MaxUint16)))
 		} else if end := port.EndPort; end != nil && (*end < port.Port || *end > math.MaxUint16) {

@@ -63,7 +63,7 @@ func (p *Profile) UpdateFreezes(pool gardencorev1beta1.Worker, old *gardencorev1
 	return fromErr == nil && toErr == nil && (!to.Equal(from) || FreezesInPlace(name, version))
 }
 
-// inPlaceImage returns nothing for a pool that cannot freeze.
+// inPlaceImage returns the image of an in-place pool, and empty strings for a pool that cannot freeze.
 func (p *Profile) inPlaceImage(pool *gardencorev1beta1.Worker) (name, version string) {
 	if pool == nil || pool.Machine.Image == nil || !v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) || p.IsUpdatable(pool.Machine.Image.Name) {
 		return "", ""
@@ -89,12 +89,8 @@ func (r *Report) checkInPlaceImage(path *field.Path, pool gardencorev1beta1.Work
 }
 
 func (p *Profile) inPlaceRemedy(name string) string {
-	var images []gardencorev1beta1.MachineImage
-	if p != nil {
-		images = p.Spec.MachineImages
-	}
 	var working []string
-	for _, image := range images {
+	for _, image := range ptr.Deref(p, Profile{}).Spec.MachineImages {
 		for _, version := range image.Versions {
 			if image.Name == name && SupportsInPlace(version) && v1beta1helper.VersionIsActive(version.ExpirableVersion) && !FreezesInPlace(name, version.Version) {
 				working = append(working, version.Version)

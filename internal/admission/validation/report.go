@@ -98,3 +98,45 @@ func without[T any](items, known []T, identity func(T) string) []T {
 		return preexisting[id] >= 0
 	})
 }
+
+// checkEach checks the items of a list, unless there are too many.
+func checkEach[T any](r *Report, path *field.Path, items []T, limit int, check func(*field.Path, T)) {
+	if len(items) > limit {
+		r.Add(field.TooMany(path, len(items), limit))
+		return
+	}
+	for i, item := range items {
+		check(path.Index(i), item)
+	}
+}
+
+// checkName takes one of Kubernetes' checks for names, and reports whether the name has passed.
+func (r *Report) checkName(path *field.Path, name string, check func(string) []string) bool {
+	switch reasons := check(name); {
+	case name == "":
+		r.Add(field.Required(path, ""))
+	case len(reasons) > 0:
+		r.Add(field.Invalid(path, name, reasons[0]))
+	default:
+		return true
+	}
+	return false
+}
+
+// checkOneOf accepts an empty value, which stands for the default.
+func checkOneOf[T ~string](r *Report, path *field.Path, value T, allowed ...T) {
+	if value != "" && !slices.Contains(allowed, value) {
+		r.Add(field.NotSupported(path, string(value), allowed))
+	}
+}
+
+// unique finds the values that a list has twice.
+type unique map[string]bool
+
+func (u unique) check(r *Report, path *field.Path, value string) (isNew bool) {
+	if isNew = !u[value]; !isNew {
+		r.Add(field.Duplicate(path, value))
+	}
+	u[value] = true
+	return isNew
+}

@@ -64,7 +64,7 @@ func warnOfDelays(report *validation.Report, shoot, stored *gardencorev1beta1.Sh
 	}
 }
 
-// mayHaveNodes is false for a shoot in deletion too, because a deletion needs no consent.
+// mayHaveNodes is false for a new or workerless shoot. It is also false during a deletion, which needs no consent.
 func mayHaveNodes(stored *gardencorev1beta1.Shoot) bool {
 	return stored != nil && stored.DeletionTimestamp == nil && stored.Status.LastOperation != nil && !v1beta1helper.IsWorkerless(stored)
 }

@@ -2,6 +2,9 @@ package admission
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -9,10 +12,12 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -73,13 +78,10 @@ func isBindingDryRun(ctx context.Context, secret *corev1.Secret) bool {
 }
 
 func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1beta1.Shoot) (report validation.Report, err error) {
-	if shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
+	if shoot.Spec.Provider.Type != metalv1alpha1.ProviderType || (stored != nil && shoot.DeletionTimestamp != nil) {
 		return report, nil
 	}
 	current := validation.ShootWithProfile{Shoot: shoot}
-	if stored != nil && shoot.DeletionTimestamp != nil {
-		return report, nil
-	}
 	// An edit of the metadata needs the profile only for its warnings, so a missing profile does not block it.
 	onlyMetadata := stored != nil && equality.Semantic.DeepEqual(shoot.Spec, stored.Spec)
 	if current.Profile, err = v.garden.profileOf(ctx, shoot); err != nil && !onlyMetadata {
@@ -124,6 +126,36 @@ func (v *validator) checkNamespacedCloudProfile(ctx context.Context, profile, st
 }
 
 func (v *validator) checkReference(ctx context.Context, reference validation.Reference) (validation.Report, error) {
-	secret, err := v.garden.secret(ctx, reference.Secret)
-	return reference.Check(secret), err
+	secret := &corev1.Secret{}
+	if err := v.garden.live.Get(ctx, reference.Secret, secret); apierrors.IsNotFound(err) {
+		secret = nil
+	} else if err != nil {
+		return validation.Report{}, fmt.Errorf("reading Secret %s: %w", reference.Secret, err)
+	}
+	return reference.Check(secret), nil
+}
+
+// checkUpdate validates an update. If it is valid, each pool or firewall that would lose disks gets a warning.
+func (v *validator) checkUpdate(current, old validation.ShootWithProfile) validation.Report {
+	report := v.policy.CheckShoot(current, &old)
+	if len(report.Errors) > 0 {
+		return report
+	}
+	warnOfDelays(&report, current.Shoot, old.Shoot)
+	// A failed prediction does not refuse the update. Without a profile, only the firewall's prediction fails.
+	// The operator's configuration is in the seeds, so admission does not know it.
+	changes, _ := impact.Predict(old.Cluster(), current.Cluster(), nil)
+	for _, change := range changes {
+		if change.Wipes() || change.Releases {
+			var fields []string
+			for _, cause := range change.Causes {
+				fields = append(fields, cause.Field)
+			}
+			report.Warnings = append(report.Warnings, validation.Warning{
+				Field:   change.Subject(),
+				Message: strings.Join(slices.Concat([]string{change.Verdict(), "caused by " + strings.Join(fields, ", ")}, change.Notes), "; "),
+			})
+		}
+	}
+	return report
 }
