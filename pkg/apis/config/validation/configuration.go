@@ -25,23 +25,34 @@ import (
 
 // ValidateControllerConfiguration returns every problem of the configuration. No error quotes a credential.
 func ValidateControllerConfiguration(config *configv1alpha1.ControllerConfiguration) field.ErrorList {
-	var errs field.ErrorList
+	var errs errorList
 	if connection := config.ClientConnection; connection != nil && connection.Burst < 0 {
-		errs = append(errs, field.Invalid(field.NewPath("clientConnection", "burst"), connection.Burst, "must not be negative"))
+		errs.add(field.Invalid(field.NewPath("clientConnection", "burst"), connection.Burst, "must not be negative"))
 	}
 	if health := config.HealthCheckConfig; health != nil && health.SyncPeriod.Duration < 0 {
-		errs = append(errs, field.Invalid(field.NewPath("healthCheckConfig", "syncPeriod"), health.SyncPeriod.Duration.String(), "must not be negative"))
+		errs.add(field.Invalid(field.NewPath("healthCheckConfig", "syncPeriod"), health.SyncPeriod.Duration.String(), "must not be negative"))
 	}
-	return slices.Concat(
-		errs,
-		validateCIDRs(config.FirewallInternalPrefixes, field.NewPath("firewallInternalPrefixes")),
-		validateCIDRs(config.Audit.AllowedEgressCIDRs, field.NewPath("audit", "allowedEgressCIDRs")),
-		validateMachineImages(config.MachineImages, field.NewPath("machineImages")),
-		validateETCD(config.ETCD, field.NewPath("etcd")),
-		validateDuros(config.Storage.Duros, field.NewPath("storage", "duros")),
-		validatePullSecret(config.ImagePullSecret, field.NewPath("imagePullSecret")),
-		validateNetworkPolicies(config.NetworkPolicies, field.NewPath("networkPolicies")),
-	)
+	errs.checkCIDRs(field.NewPath("firewallInternalPrefixes"), config.FirewallInternalPrefixes)
+	errs.checkCIDRs(field.NewPath("audit", "allowedEgressCIDRs"), config.Audit.AllowedEgressCIDRs)
+	errs.checkMachineImages(field.NewPath("machineImages"), config.MachineImages)
+	errs.checkETCD(field.NewPath("etcd"), config.ETCD)
+	// Operators leave placeholders in the entries while the storage is switched off.
+	if duros := config.Storage.Duros; duros.Enabled {
+		for _, id := range slices.Sorted(maps.Keys(duros.PartitionConfig)) {
+			errs.checkDurosPartition(field.NewPath("storage", "duros", "partitionConfig").Key(id), duros.PartitionConfig[id])
+		}
+	}
+	if secret := config.ImagePullSecret; secret != nil && secret.EncodedDockerConfigJSON != "" {
+		if decoded, err := base64.StdEncoding.DecodeString(secret.EncodedDockerConfigJSON); err != nil || !json.Valid(decoded) {
+			errs.add(field.Invalid(field.NewPath("imagePullSecret", "encodedDockerConfigJSON"), field.OmitValueType{}, "must be a Docker config.json in base64"))
+		}
+	}
+	if policies := config.NetworkPolicies; policies != nil && policies.IngressController != nil {
+		path := field.NewPath("networkPolicies", "ingressController")
+		errs.checkName(path.Child("namespace"), policies.IngressController.Namespace, validation.IsDNS1123Label)
+		errs.add(metav1validation.ValidateLabels(policies.IngressController.PodSelector, path.Child("podSelector"))...)
+	}
+	return field.ErrorList(errs)
 }
 
 // IgnoredValues returns the mistakes with which the provider still starts, because configurations in use may have them.
@@ -53,139 +64,97 @@ func IgnoredValues(config *configv1alpha1.ControllerConfiguration) field.ErrorLi
 	return nil
 }
 
-func validateCIDRs(cidrs []string, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
+type errorList field.ErrorList
+
+func (l *errorList) add(errs ...*field.Error) {
+	*l = append(*l, errs...)
+}
+
+func (l *errorList) checkCIDRs(path *field.Path, cidrs []string) {
 	for i, cidr := range cidrs {
 		if _, err := netip.ParsePrefix(cidr); err != nil {
-			errs = append(errs, field.Invalid(path.Index(i), cidr, "must be a CIDR such as 10.0.0.0/8"))
+			l.add(field.Invalid(path.Index(i), cidr, "must be a CIDR such as 10.0.0.0/8"))
 		}
 	}
-	return errs
 }
 
-func validateMachineImages(images []metalv1alpha1.MachineImage, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
+func (l *errorList) checkMachineImages(path *field.Path, images []metalv1alpha1.MachineImage) {
 	ids := map[[2]string]string{}
 	for i, image := range images {
-		errs = append(errs, slices.Concat(
-			required(image.Name, path.Index(i).Child("name")),
-			required(image.Version, path.Index(i).Child("version")),
-			required(image.Image, path.Index(i).Child("image")),
-		)...)
-		if id, seen := ids[[2]string{image.Name, image.Version}]; !seen {
-			ids[[2]string{image.Name, image.Version}] = image.Image
+		path, key := path.Index(i), [2]string{image.Name, image.Version}
+		l.require(path.Child("name"), image.Name)
+		l.require(path.Child("version"), image.Version)
+		l.require(path.Child("image"), image.Image)
+		if id, seen := ids[key]; !seen {
+			ids[key] = image.Image
 		} else if id != image.Image {
-			errs = append(errs, field.Invalid(path.Index(i).Child("image"), image.Image, "an earlier entry maps this name and version to another image"))
+			l.add(field.Invalid(path.Child("image"), image.Image, "an earlier entry maps this name and version to another image"))
 		}
 	}
-	return errs
 }
 
-func validateETCD(etcd configv1alpha1.ETCD, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
+func (l *errorList) checkETCD(path *field.Path, etcd configv1alpha1.ETCD) {
 	if class := ptr.Deref(etcd.Storage.ClassName, ""); class != "" {
-		errs = append(errs, invalid(class, path.Child("storage", "className"), validation.IsDNS1123Subdomain(class))...)
+		l.checkName(path.Child("storage", "className"), class, validation.IsDNS1123Subdomain)
 	}
 	if class := etcd.Storage.EventsClassName; class != "" {
-		errs = append(errs, invalid(class, path.Child("storage", "eventsClassName"), validation.IsDNS1123Subdomain(class))...)
+		l.checkName(path.Child("storage", "eventsClassName"), class, validation.IsDNS1123Subdomain)
 	}
 	if capacity := etcd.Storage.Capacity; capacity != nil && capacity.Sign() <= 0 {
-		errs = append(errs, field.Invalid(path.Child("storage", "capacity"), capacity.String(), "must be positive"))
+		l.add(field.Invalid(path.Child("storage", "capacity"), capacity.String(), "must be positive"))
 	}
 	if schedule := ptr.Deref(etcd.Backup.Schedule, ""); schedule != "" {
 		if _, err := cron.ParseStandard(schedule); err != nil {
-			errs = append(errs, field.Invalid(path.Child("backup", "schedule"), schedule, "must be a cron expression: "+err.Error()))
+			l.add(field.Invalid(path.Child("backup", "schedule"), schedule, "must be a cron expression: "+err.Error()))
 		}
 	}
 	if period := ptr.Deref(etcd.Backup.DeltaSnapshotPeriod, ""); period != "" {
 		if duration, err := time.ParseDuration(period); err != nil || duration < 0 {
-			errs = append(errs, field.Invalid(path.Child("backup", "deltaSnapshotPeriod"), period, "must be a duration such as 5m"))
+			l.add(field.Invalid(path.Child("backup", "deltaSnapshotPeriod"), period, "must be a duration such as 5m"))
 		}
 	}
-	return errs
 }
 
-func validateDuros(duros configv1alpha1.DurosConfiguration, path *field.Path) field.ErrorList {
-	// Operators leave placeholders in the entries while the storage is switched off.
-	if !duros.Enabled {
-		return nil
-	}
-	var errs field.ErrorList
-	for _, id := range slices.Sorted(maps.Keys(duros.PartitionConfig)) {
-		errs = append(errs, validateDurosPartition(duros.PartitionConfig[id], path.Child("partitionConfig").Key(id))...)
-	}
-	return errs
-}
-
-func validateDurosPartition(partition configv1alpha1.DurosPartitionConfiguration, path *field.Path) field.ErrorList {
-	errs := slices.Concat(
-		required(partition.AdminKey, path.Child("adminKey")),
-		required(partition.AdminToken, path.Child("adminToken")),
-		validateHostPort(partition.APIEndpoint, path.Child("apiEndpoint")),
-	)
+func (l *errorList) checkDurosPartition(path *field.Path, partition configv1alpha1.DurosPartitionConfiguration) {
+	l.require(path.Child("adminKey"), partition.AdminKey)
+	l.require(path.Child("adminToken"), partition.AdminToken)
+	l.checkHostPort(path.Child("apiEndpoint"), partition.APIEndpoint)
 	if len(partition.Endpoints) == 0 {
-		errs = append(errs, field.Required(path.Child("endpoints"), ""))
+		l.add(field.Required(path.Child("endpoints"), ""))
 	}
 	for i, endpoint := range partition.Endpoints {
-		errs = append(errs, validateHostPort(endpoint, path.Child("endpoints").Index(i))...)
+		l.checkHostPort(path.Child("endpoints").Index(i), endpoint)
 	}
 
 	names := sets.New[string]()
 	for i, class := range partition.StorageClasses {
-		namePath := path.Child("storageClasses").Index(i).Child("name")
-		errs = append(errs, invalid(class.Name, namePath, validation.IsDNS1123Subdomain(class.Name))...)
+		path := path.Child("storageClasses").Index(i)
+		l.checkName(path.Child("name"), class.Name, validation.IsDNS1123Subdomain)
 		if names.Has(class.Name) {
-			errs = append(errs, field.Duplicate(namePath, class.Name))
+			l.add(field.Duplicate(path.Child("name"), class.Name))
 		}
 		names.Insert(class.Name)
 		if class.ReplicaCount < 1 {
-			errs = append(errs, field.Invalid(path.Child("storageClasses").Index(i).Child("replicaCount"), class.ReplicaCount, "must be at least 1"))
+			l.add(field.Invalid(path.Child("replicaCount"), class.ReplicaCount, "must be at least 1"))
 		}
 	}
-	return errs
 }
 
-func validateHostPort(endpoint string, path *field.Path) field.ErrorList {
-	if host, port, err := net.SplitHostPort(endpoint); err == nil && host != "" {
-		if number, err := strconv.ParseUint(port, 10, 16); err == nil && number > 0 {
-			return nil
-		}
+func (l *errorList) checkHostPort(path *field.Path, endpoint string) {
+	host, port, splitErr := net.SplitHostPort(endpoint)
+	if number, err := strconv.ParseUint(port, 10, 16); splitErr != nil || host == "" || err != nil || number == 0 {
+		l.add(field.Invalid(path, endpoint, "must have the form host:port"))
 	}
-	return field.ErrorList{field.Invalid(path, endpoint, "must have the form host:port")}
 }
 
-func validatePullSecret(secret *configv1alpha1.ImagePullSecret, path *field.Path) field.ErrorList {
-	if secret == nil || secret.EncodedDockerConfigJSON == "" {
-		return nil
+func (l *errorList) checkName(path *field.Path, name string, check func(string) []string) {
+	for _, reason := range check(name) {
+		l.add(field.Invalid(path, name, reason))
 	}
-	if decoded, err := base64.StdEncoding.DecodeString(secret.EncodedDockerConfigJSON); err != nil || !json.Valid(decoded) {
-		return field.ErrorList{field.Invalid(path.Child("encodedDockerConfigJSON"), field.OmitValueType{}, "must be a Docker config.json in base64")}
-	}
-	return nil
 }
 
-func validateNetworkPolicies(policies *configv1alpha1.NetworkPolicies, path *field.Path) field.ErrorList {
-	if policies == nil || policies.IngressController == nil {
-		return nil
-	}
-	controller, path := policies.IngressController, path.Child("ingressController")
-	return slices.Concat(
-		invalid(controller.Namespace, path.Child("namespace"), validation.IsDNS1123Label(controller.Namespace)),
-		metav1validation.ValidateLabels(controller.PodSelector, path.Child("podSelector")),
-	)
-}
-
-func required(value string, path *field.Path) field.ErrorList {
+func (l *errorList) require(path *field.Path, value string) {
 	if value == "" {
-		return field.ErrorList{field.Required(path, "")}
+		l.add(field.Required(path, ""))
 	}
-	return nil
-}
-
-func invalid(value string, path *field.Path, reasons []string) field.ErrorList {
-	var errs field.ErrorList
-	for _, reason := range reasons {
-		errs = append(errs, field.Invalid(path, value, reason))
-	}
-	return errs
 }

@@ -2,7 +2,6 @@ package v1alpha1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -15,26 +14,16 @@ const (
 	ExtensionName = "provider-metal"
 )
 
+// Keys of the credentials secret. Exactly one of them has a value.
+const (
+	// SecretKeyHMAC holds the HMAC key of metal-api's Metal-Admin type.
+	SecretKeyHMAC = "metalAPIHMac"
+	// SecretKeyToken holds a bearer token.
+	SecretKeyToken = "metalAPIKey"
+)
+
 // SchemeGroupVersion is the group and version of the kinds in this package.
 var SchemeGroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha1"}
-
-// AddToScheme registers the kinds of this package.
-func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(SchemeGroupVersion,
-		&AuditConfig{},
-		&AuditStatus{},
-		&CloudProfileConfig{},
-		&ControlPlaneConfig{},
-		&EnvironmentsConfig{},
-		&EnvironmentsState{},
-		&EnvironmentsStatus{},
-		&ImageProviderConfig{},
-		&InfrastructureConfig{},
-		&InfrastructureStatus{},
-		&WorkerStatus{},
-	)
-	return nil
-}
 
 // TypeMeta returns the apiVersion and kind that an embedded object of this package carries.
 func TypeMeta(kind string) metav1.TypeMeta {
