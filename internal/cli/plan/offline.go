@@ -16,6 +16,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
@@ -89,8 +90,8 @@ func completeCluster(cluster *extensionscontroller.Cluster) {
 }
 
 // generatedSecrets stands in for the secrets manager.
-func generatedSecrets(namespace string) (secrets controlplane.Secrets, checksums map[string]string) {
-	secrets, checksums = controlplane.Secrets{}, map[string]string{v1beta1constants.SecretNameCloudProvider: unknownChecksum}
+func generatedSecrets(namespace string) (secrets workload.Secrets, checksums map[string]string) {
+	secrets, checksums = workload.Secrets{}, map[string]string{v1beta1constants.SecretNameCloudProvider: unknownChecksum}
 	for _, config := range controlplane.SecretConfigs(namespace) {
 		name, data := config.Config.GetName(), map[string][]byte{}
 		for _, key := range []string{secretsutils.DataKeyCertificateBundle, secretsutils.DataKeyCertificateCA, secretsutils.DataKeyCertificate, secretsutils.DataKeyPrivateKey} {

@@ -47,9 +47,9 @@ var _ = BeforeEach(func() {
 	}
 })
 
-func certificates(version string) audit.Certificates {
+func certificates(version string) workload.Secrets {
 	GinkgoHelper()
-	read, err := audit.ReadCertificates(secrets{version})
+	read, err := workload.ReadSecrets(secrets{version}, audit.SecretConfigs(fixture.Namespace))
 	Expect(err).NotTo(HaveOccurred())
 	return read
 }

@@ -11,7 +11,6 @@ import (
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils"
-	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -44,7 +43,7 @@ type Values struct {
 	Config    metalv1alpha1.AuditConfig
 	// Credentials are by the name of the output.
 	Credentials  map[string]Credentials
-	Certificates Certificates
+	Certificates workload.Secrets
 	// Hibernated scales the forwarder to zero.
 	Hibernated bool
 	// EgressCIDRs are what the operator allows beside the public networks.
@@ -70,15 +69,8 @@ func Objects(values Values) ([]client.Object, error) {
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, modeAnnotation, string(cmp.Or(values.Config.WebhookMode, metalv1alpha1.AuditModeBatch)))
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, checksumAnnotation, utils.ComputeSHA256Hex(kubeconfig))
 
-	selector := deployment.Spec.Selector.MatchLabels
-	service := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Name: Name, Namespace: values.Namespace, Labels: selector},
-		Spec: corev1.ServiceSpec{Selector: selector, Ports: []corev1.ServicePort{
-			{Name: "events", Port: auditforwarder.Port, Protocol: corev1.ProtocolTCP},
-			{Name: "metrics", Port: auditforwarder.MetricsPort, Protocol: corev1.ProtocolTCP},
-		}},
-	}
-	if err := gardenerutils.InjectNetworkPolicyAnnotationsForScrapeTargets(service, workload.TCP(auditforwarder.MetricsPort)...); err != nil {
+	service, err := workload.Service(deployment, auditforwarder.MetricsPort)
+	if err != nil {
 		return nil, err
 	}
 	objects := []client.Object{
@@ -88,7 +80,7 @@ func Objects(values Values) ([]client.Object, error) {
 		workload.ServiceMonitor(service, monitoringv1.Endpoint{Port: "metrics"}, auditforwarder.MetricsPrefix+".+"),
 	}
 	if len(values.EgressCIDRs) > 0 {
-		objects = append(objects, workload.EgressPolicy(Name+"-to-outputs", values.Namespace, selector,
+		objects = append(objects, workload.EgressPolicy(Name+"-to-outputs", values.Namespace, service.Spec.Selector,
 			networkingv1.NetworkPolicyEgressRule{To: workload.Addresses(values.EgressCIDRs...)}))
 	}
 	return objects, nil
@@ -96,9 +88,9 @@ func Objects(values Values) ([]client.Object, error) {
 
 func forwarderFiles(values Values) (files map[string][]byte, err error) {
 	files = map[string][]byte{
-		secretsutils.DataKeyCertificateBundle: values.Certificates.bundle[secretsutils.DataKeyCertificateBundle],
-		secretsutils.DataKeyCertificate:       values.Certificates.server[secretsutils.DataKeyCertificate],
-		secretsutils.DataKeyPrivateKey:        values.Certificates.server[secretsutils.DataKeyPrivateKey],
+		secretsutils.DataKeyCertificateBundle: values.Certificates.CABundle(caName),
+		secretsutils.DataKeyCertificate:       values.Certificates[serverName].Data[secretsutils.DataKeyCertificate],
+		secretsutils.DataKeyPrivateKey:        values.Certificates[serverName].Data[secretsutils.DataKeyPrivateKey],
 	}
 	add := func(name string, content []byte) string {
 		if len(content) == 0 {
@@ -124,11 +116,11 @@ func webhookKubeconfig(values Values) ([]byte, error) {
 	return clientcmd.Write(clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{Name: {
 			Server:                   fmt.Sprintf("https://%s.%s.svc:%d", Name, values.Namespace, auditforwarder.Port),
-			CertificateAuthorityData: certificates.bundle[secretsutils.DataKeyCertificateBundle],
+			CertificateAuthorityData: certificates.CABundle(caName),
 		}},
 		AuthInfos: map[string]*clientcmdapi.AuthInfo{Name: {
-			ClientCertificateData: certificates.client[secretsutils.DataKeyCertificate],
-			ClientKeyData:         certificates.client[secretsutils.DataKeyPrivateKey],
+			ClientCertificateData: certificates[clientName].Data[secretsutils.DataKeyCertificate],
+			ClientKeyData:         certificates[clientName].Data[secretsutils.DataKeyPrivateKey],
 		}},
 		Contexts:       map[string]*clientcmdapi.Context{Name: {Cluster: Name, AuthInfo: Name}},
 		CurrentContext: Name,

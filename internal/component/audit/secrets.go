@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"fmt"
-
 	extensionssecretsmanager "github.com/gardener/gardener/extensions/pkg/util/secret/manager"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
@@ -32,21 +30,4 @@ func SecretConfigs(namespace string) []extensionssecretsmanager.SecretConfigWith
 			Name: clientName, CommonName: "kube-apiserver", CertType: secretsutils.ClientCert, SkipPublishingCACertificate: true,
 		}},
 	}
-}
-
-// Certificates hold the data of the secrets of SecretConfigs.
-type Certificates struct {
-	bundle, server, client map[string][]byte
-}
-
-// ReadCertificates reads the generated secrets from the secrets manager.
-func ReadCertificates(reader secretsmanager.Reader) (c Certificates, err error) {
-	for name, data := range map[string]*map[string][]byte{caName: &c.bundle, serverName: &c.server, clientName: &c.client} {
-		secret, ok := reader.Get(name)
-		if !ok {
-			return c, fmt.Errorf("the secrets manager has no secret %s", name)
-		}
-		*data = secret.Data
-	}
-	return c, nil
 }

@@ -61,7 +61,6 @@ func Objects(values Values) []client.Object {
 func pod(values Values) corev1.PodSpec {
 	return corev1.PodSpec{
 		PriorityClassName:  v1beta1constants.PriorityClassNameShootSystem600,
-		SecurityContext:    workload.RunAs(workload.Nobody),
 		EnableServiceLinks: new(false),
 		Volumes:            []corev1.Volume{workload.SecretVolume("keys", values.Name)},
 		Containers: []corev1.Container{{

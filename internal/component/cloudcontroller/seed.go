@@ -12,7 +12,6 @@ import (
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
@@ -48,11 +47,10 @@ type Values struct {
 
 // SeedObjects returns what runs metal-ccm in the seed.
 func SeedObjects(values Values) ([]client.Object, error) {
-	selector := map[string]string{v1beta1constants.LabelApp: v1beta1constants.LabelKubernetes, v1beta1constants.LabelRole: Name}
 	deployment := workload.SeedDeployment{
 		Name:      Name,
 		Namespace: values.Shoot.Namespace,
-		Selector:  selector,
+		Selector:  map[string]string{v1beta1constants.LabelApp: v1beta1constants.LabelKubernetes, v1beta1constants.LabelRole: Name},
 		Replicas:  values.Replicas,
 		Checksums: map[string]string{v1beta1constants.SecretNameCloudProvider: values.CredentialsChecksum, ServerSecretName: values.ServerChecksum},
 		Container: container(values),
@@ -61,19 +59,11 @@ func SeedObjects(values Values) ([]client.Object, error) {
 	if err := gardenerutils.InjectGenericKubeconfig(deployment, values.GenericKubeconfigSecret, gardenerutils.SecretNamePrefixShootAccess+Name); err != nil {
 		return nil, err
 	}
-
-	service := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Name: Name, Namespace: values.Shoot.Namespace, Labels: selector},
-		Spec: corev1.ServiceSpec{
-			ClusterIP: corev1.ClusterIPNone,
-			Selector:  selector,
-			Ports:     []corev1.ServicePort{{Name: portName, Port: port, Protocol: corev1.ProtocolTCP}},
-		},
-	}
-	if err := gardenerutils.InjectNetworkPolicyAnnotationsForScrapeTargets(service, workload.TCP(port)...); err != nil {
+	service, err := workload.Service(deployment, port)
+	if err != nil {
 		return nil, err
 	}
-
+	service.Spec.ClusterIP = corev1.ClusterIPNone
 	return []client.Object{deployment, service, serviceMonitor(service), workload.DisruptionBudget(deployment), workload.Autoscaler(deployment)}, nil
 }
 

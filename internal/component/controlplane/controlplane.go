@@ -28,7 +28,7 @@ import (
 )
 
 // SeedObjects returns the objects for the seed.
-func (v Values) SeedObjects(cluster *extensionscontroller.Cluster, secrets Secrets, checksums map[string]string, scaledDown bool) ([]client.Object, error) {
+func (v Values) SeedObjects(cluster *extensionscontroller.Cluster, secrets workload.Secrets, checksums map[string]string, scaledDown bool) ([]client.Object, error) {
 	kubeconfig := extensionscontroller.GenericTokenKubeconfigSecretNameFromCluster(cluster)
 	// metal-ccm and firewall-controller-manager stay up for as long as the shoot's API server does.
 	replicas := int32(extensionscontroller.GetControlPlaneReplicas(cluster, scaledDown, 1)) //nolint:gosec // 0 or 1
@@ -52,7 +52,7 @@ func (v Values) SeedObjects(cluster *extensionscontroller.Cluster, secrets Secre
 		SSHKeySecret:            v.SSHKey.SecretName,
 		GenericKubeconfigSecret: kubeconfig,
 		ServerSecret:            secrets[firewallmanager.Name].Name,
-		CABundle:                secrets.caBundle(caControlPlane),
+		CABundle:                secrets.CABundle(caControlPlane),
 		CredentialsChecksum:     checksums[v1beta1constants.SecretNameCloudProvider],
 	})
 	durosController, durosErr := v.durosSeedObjects(cluster, kubeconfig)
@@ -104,18 +104,14 @@ func (v Values) Policies() firewallpolicy.Values {
 }
 
 // ShootObjects returns the objects for the shoot, apart from csi-lvm.
-func (v Values) ShootObjects(secrets Secrets) []client.Object {
+func (v Values) ShootObjects(secrets workload.Secrets) []client.Object {
 	objects := slices.Concat(
 		cloudcontroller.ShootObjects(v.Shoot),
 		[]client.Object{nodeCIDRConfigMap(v.NodeCIDR)},
 		firewallmanager.ShootObjects(),
 		driverRights(),
 		workload.Objects(firewallpolicy.Policies(v.Policies())),
-		droptailer.Objects(droptailer.Values{
-			Image:             v.Images[images.Droptailer],
-			ServerCertificate: secrets[droptailer.ServerSecretName].Data,
-			ClientCertificate: secrets[droptailer.ClientSecretName].Data,
-		}),
+		droptailer.Objects(v.Images[images.Droptailer], secrets),
 		// A shoot without Duros gets these CRDs too. Removing them would delete other drivers' snapshots.
 		workload.Objects(crds.Snapshots()),
 	)
@@ -129,12 +125,10 @@ func (v Values) ShootObjects(secrets Secrets) []client.Object {
 	}
 	if !v.Shoot.UsesCilium() {
 		objects = slices.Concat(objects, nodeinit.Objects(v.Images[images.NodeInit]), metallb.Objects(metallb.Values{
-			ControllerImage:    v.Images[images.MetalLBController],
-			SpeakerImage:       v.Images[images.MetalLBSpeaker],
-			HealthImage:        v.Images[images.MetalLBHealth],
+			Images:             v.Images,
 			NodeCIDR:           v.NodeCIDR,
 			WebhookCertificate: secrets[metalLBWebhookCertificate].Data,
-			CABundle:           secrets.caBundle(caMetalLB),
+			CABundle:           secrets.CABundle(caMetalLB),
 		}))
 	}
 	return v.forShoot(objects)
@@ -156,11 +150,10 @@ func (v Values) StorageObjects() []client.Object {
 	var objects []client.Object
 	if v.Classes.Local || v.KeepsLocalVolumes {
 		objects = csilvm.Objects(csilvm.Values{
-			Location:         v.CSILVMLocation,
-			ControllerImage:  v.Images[images.CSILVMController],
-			ProvisionerImage: v.Images[images.CSILVMProvisioner],
-			Pull:             v.Pull.InShoot(),
-			DevicePattern:    csilvm.DevicePattern(v.Shoot.ControlPlane.CsiLvm),
+			Location:      v.CSILVMLocation,
+			Images:        v.Images,
+			Pull:          v.Pull.InShoot(),
+			DevicePattern: csilvm.DevicePattern(v.Shoot.ControlPlane.CsiLvm),
 		})
 	}
 	if v.Classes.Local {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
@@ -43,7 +44,7 @@ func fullValues(s *shoot.Shoot) controlplane.Values {
 
 // render returns the objects of the three ManagedResources. The certificates are random text of a real one's size.
 func render(values controlplane.Values) (inSeed, inShoot, storage []client.Object) {
-	random, secrets := rand.NewChaCha8([32]byte{}), controlplane.Secrets{}
+	random, secrets := rand.NewChaCha8([32]byte{}), workload.Secrets{}
 	for _, config := range controlplane.SecretConfigs(fixture.Namespace) {
 		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: config.Config.GetName()}, Data: map[string][]byte{}}
 		for _, key := range []string{"bundle.crt", "tls.crt", "tls.key"} {

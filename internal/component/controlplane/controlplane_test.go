@@ -27,7 +27,7 @@ import (
 
 var _ = Describe("The components", func() {
 	var values controlplane.Values
-	secrets := controlplane.Secrets{}
+	secrets := workload.Secrets{}
 	for _, config := range controlplane.SecretConfigs(fixture.Namespace) {
 		secrets[config.Config.GetName()] = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: config.Config.GetName()}}
 	}

@@ -1,14 +1,11 @@
 package controlplane
 
 import (
-	"fmt"
-
 	extensionssecretsmanager "github.com/gardener/gardener/extensions/pkg/util/secret/manager"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/droptailer"
@@ -88,25 +85,4 @@ func ShootAccessSecrets(namespace string) []*gardenerutils.AccessSecret {
 		gardenerutils.NewShootAccessSecret(firewallmanager.Name, namespace),
 		gardenerutils.NewShootAccessSecret(duros.Name, namespace),
 	}
-}
-
-// Secrets holds the secrets of SecretConfigs by name. A CA's name leads to its bundle.
-type Secrets map[string]*corev1.Secret
-
-// ReadSecrets takes the secrets of SecretConfigs from the secrets manager.
-func ReadSecrets(reader secretsmanager.Reader, namespace string) (Secrets, error) {
-	secrets := Secrets{}
-	for _, config := range SecretConfigs(namespace) {
-		name := config.Config.GetName()
-		secret, ok := reader.Get(name)
-		if !ok {
-			return nil, fmt.Errorf("the secrets manager has no secret %s", name)
-		}
-		secrets[name] = secret
-	}
-	return secrets, nil
-}
-
-func (s Secrets) caBundle(ca string) []byte {
-	return s[ca].Data[secretsutils.DataKeyCertificateBundle]
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -61,11 +62,10 @@ func (l Location) Namespace() string {
 
 // Values are what the workloads depend on.
 type Values struct {
-	Location         Location
-	ControllerImage  string
-	ProvisionerImage string
-	Pull             workload.Pull
-	DevicePattern    string
+	Location      Location
+	Images        images.Set
+	Pull          workload.Pull
+	DevicePattern string
 }
 
 // DevicePattern returns the disks that a shoot gives to csi-lvm.
@@ -153,15 +153,14 @@ func controller(values Values) *appsv1.Deployment {
 		UsesAPI:   true,
 		Pod: corev1.PodSpec{
 			PriorityClassName: v1beta1constants.PriorityClassNameShootSystem700,
-			SecurityContext:   workload.RunAs(workload.Nobody),
 			Volumes:           []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
 			Containers: []corev1.Container{{
 				Name:    controllerName,
-				Image:   values.ControllerImage,
+				Image:   values.Images[images.CSILVMController],
 				Command: []string{"/csi-lvm-controller", "start"},
 				Env: []corev1.EnvVar{
 					{Name: "CSI_LVM_PROVISIONER_NAMESPACE", Value: values.Location.Namespace()},
-					{Name: "CSI_LVM_PROVISIONER_IMAGE", Value: values.ProvisionerImage},
+					{Name: "CSI_LVM_PROVISIONER_IMAGE", Value: values.Images[images.CSILVMProvisioner]},
 					{Name: "CSI_LVM_PULL_POLICY", Value: string(helperPullPolicy)},
 					{Name: "CSI_LVM_DEVICE_PATTERN", Value: workload.Literal(values.DevicePattern)},
 				},
@@ -176,7 +175,7 @@ func controller(values Values) *appsv1.Deployment {
 func reviver(values Values) *appsv1.DaemonSet {
 	container := corev1.Container{
 		Name:            ReviverName,
-		Image:           values.ProvisionerImage,
+		Image:           values.Images[images.CSILVMProvisioner],
 		Command:         []string{"/csi-lvm-provisioner", "revivelvs"},
 		Env:             []corev1.EnvVar{{Name: "CSI_LVM_MOUNTPOINT", Value: mountPoint}},
 		Resources:       workload.Requests("5m", "16Mi"),

@@ -24,15 +24,9 @@ const (
 	certificatePath = "/certificates"
 )
 
-// Values are what the objects depend on. The certificates are the data of their secrets.
-type Values struct {
-	Image             string
-	ServerCertificate map[string][]byte
-	ClientCertificate map[string][]byte
-}
-
 // Objects returns droptailer for the shoot.
-func Objects(values Values) []client.Object {
+func Objects(image string, secrets workload.Secrets) []client.Object {
+	server, firewall := secrets[ServerSecretName].Data, secrets[ClientSecretName].Data
 	selector := map[string]string{"k8s-app": Name}
 	deployment := workload.ShootWorkload{
 		Name:      Name,
@@ -41,16 +35,15 @@ func Objects(values Values) []client.Object {
 		// The firewall finds the pod's IP by this label.
 		Labels: map[string]string{v1beta1constants.LabelApp: Name},
 		Checksums: map[string]string{
-			ServerSecretName: utils.ComputeSecretChecksum(values.ServerCertificate),
-			ClientSecretName: utils.ComputeSecretChecksum(values.ClientCertificate),
+			ServerSecretName: utils.ComputeSecretChecksum(server),
+			ClientSecretName: utils.ComputeSecretChecksum(firewall),
 		},
 		Pod: corev1.PodSpec{
 			PriorityClassName: v1beta1constants.PriorityClassNameShootSystem600,
-			SecurityContext:   workload.RunAs(workload.Nobody),
 			Volumes:           []corev1.Volume{workload.SecretVolume(ServerSecretName, ServerSecretName)},
 			Containers: []corev1.Container{{
 				Name:  Name,
-				Image: values.Image,
+				Image: image,
 				Env: []corev1.EnvVar{
 					{Name: "SERVER_CERTIFICATE", Value: certificatePath + "/" + secretsutils.DataKeyCertificate},
 					{Name: "SERVER_KEY", Value: certificatePath + "/" + secretsutils.DataKeyPrivateKey},
@@ -66,8 +59,8 @@ func Objects(values Values) []client.Object {
 
 	return []client.Object{
 		deployment, workload.DisruptionBudget(deployment),
-		workload.Secret(ServerSecretName, namespace, values.ServerCertificate),
-		workload.Secret(ClientSecretName, namespace, values.ClientCertificate),
+		workload.Secret(ServerSecretName, namespace, server),
+		workload.Secret(ClientSecretName, namespace, firewall),
 		workload.EgressPolicy(Name, namespace, selector),
 	}
 }

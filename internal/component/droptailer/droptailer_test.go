@@ -11,6 +11,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/droptailer"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -20,24 +21,25 @@ func TestDroptailer(t *testing.T) {
 }
 
 var _ = Describe("droptailer", func() {
-	var values droptailer.Values
+	var secrets workload.Secrets
 	BeforeEach(func() {
-		values = droptailer.Values{
-			ServerCertificate: map[string][]byte{"tls.crt": {1}, "tls.key": {2}, "ca.crt": {3}}, ClientCertificate: map[string][]byte{"tls.crt": {4}},
+		secrets = workload.Secrets{
+			"droptailer-server": {Data: map[string][]byte{"tls.crt": {1}, "tls.key": {2}, "ca.crt": {3}}},
+			"droptailer-client": {Data: map[string][]byte{"tls.crt": {4}}},
 		}
 	})
 	pod := func() corev1.PodTemplateSpec {
-		return fixture.Named[*appsv1.Deployment](droptailer.Objects(values), "droptailer").Spec.Template
+		return fixture.Named[*appsv1.Deployment](droptailer.Objects("", secrets), "droptailer").Spec.Template
 	}
 
 	It("stands where the firewall looks for its pod and for the client certificate", func() {
-		Expect(droptailer.Objects(values)).To(HaveEach(HaveField("GetNamespace()", "firewall")))
+		Expect(droptailer.Objects("", secrets)).To(HaveEach(HaveField("GetNamespace()", "firewall")))
 		Expect(pod().Labels).To(HaveKeyWithValue("app", "droptailer"))
-		Expect(fixture.Named[*corev1.Secret](droptailer.Objects(values), "droptailer-client").Data).To(Equal(values.ClientCertificate))
+		Expect(fixture.Named[*corev1.Secret](droptailer.Objects("", secrets), "droptailer-client").Data).To(Equal(secrets["droptailer-client"].Data))
 	})
 
 	It("is pointed to files that its mounted secret has", func() {
-		secret := fixture.Named[*corev1.Secret](droptailer.Objects(values), pod().Spec.Volumes[0].Secret.SecretName)
+		secret := fixture.Named[*corev1.Secret](droptailer.Objects("", secrets), pod().Spec.Volumes[0].Secret.SecretName)
 		container := pod().Spec.Containers[0]
 		Expect(container.Env).To(HaveLen(3))
 		for _, variable := range container.Env {
@@ -47,15 +49,15 @@ var _ = Describe("droptailer", func() {
 	})
 
 	It("restarts when either certificate changes", func() {
-		for _, certificate := range []map[string][]byte{values.ServerCertificate, values.ClientCertificate} {
+		for _, secret := range secrets {
 			before := pod().Annotations
-			certificate["tls.crt"] = []byte("renewed")
+			secret.Data["tls.crt"] = []byte("renewed")
 			Expect(pod().Annotations).NotTo(Equal(before))
 		}
 	})
 
 	It("may connect to nothing", func() {
-		Expect(fixture.Named[*networkingv1.NetworkPolicy](droptailer.Objects(values), "droptailer").Spec).To(And(
+		Expect(fixture.Named[*networkingv1.NetworkPolicy](droptailer.Objects("", secrets), "droptailer").Spec).To(And(
 			HaveField("PolicyTypes", ConsistOf(networkingv1.PolicyTypeEgress)), HaveField("Egress", BeEmpty())))
 	})
 })

@@ -11,6 +11,7 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -48,11 +49,11 @@ type Values struct {
 
 // SeedObjects returns what runs firewall-controller-manager in the seed.
 func SeedObjects(values Values) ([]client.Object, error) {
-	namespace, selector := values.Shoot.Namespace, map[string]string{v1beta1constants.LabelApp: Name}
+	namespace := values.Shoot.Namespace
 	deployment := workload.SeedDeployment{
 		Name:        Name,
 		Namespace:   namespace,
-		Selector:    selector,
+		Selector:    map[string]string{v1beta1constants.LabelApp: Name},
 		Replicas:    values.Replicas,
 		UsesSeedAPI: true,
 		Checksums:   map[string]string{v1beta1constants.SecretNameCloudProvider: values.CredentialsChecksum},
@@ -65,7 +66,7 @@ func SeedObjects(values Values) ([]client.Object, error) {
 	// Its controller for the shoot takes no part in leader election, so a second replica would be active too.
 	workload.KeepSingle(deployment)
 
-	service, err := service(namespace, selector)
+	service, err := service(deployment)
 	if err != nil {
 		return nil, err
 	}
@@ -126,23 +127,12 @@ func args(values Values) []string {
 	return args
 }
 
-func service(namespace string, selector map[string]string) (*corev1.Service, error) {
-	service := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Name: Name, Namespace: namespace, Labels: selector, Annotations: map[string]string{
-			// The seed's own API server calls the webhooks, and it may run outside the seed.
-			resourcesv1alpha1.NetworkingFromWorldToPorts: fmt.Sprintf(`[{"protocol":"TCP","port":%d}]`, webhookPort),
-		}},
-		Spec: corev1.ServiceSpec{
-			Selector: selector,
-			Ports: []corev1.ServicePort{
-				{Name: "webhooks", Port: webhookPort, Protocol: corev1.ProtocolTCP},
-				{Name: "metrics", Port: metricsPort, Protocol: corev1.ProtocolTCP},
-			},
-		},
-	}
-	return service, cmp.Or(
+func service(deployment *appsv1.Deployment) (*corev1.Service, error) {
+	service, err := workload.Service(deployment, metricsPort)
+	// The seed's own API server calls the webhooks, and it may run outside the seed.
+	metav1.SetMetaDataAnnotation(&service.ObjectMeta, resourcesv1alpha1.NetworkingFromWorldToPorts, fmt.Sprintf(`[{"protocol":"TCP","port":%d}]`, webhookPort))
+	return service, cmp.Or(err,
 		gardenerutils.InjectNetworkPolicyAnnotationsForWebhookTargets(service, workload.TCP(webhookPort)...),
 		gardenerutils.InjectNetworkPolicyAnnotationsForSeedScrapeTargets(service, workload.TCP(metricsPort)...),
-		gardenerutils.InjectNetworkPolicyAnnotationsForScrapeTargets(service, workload.TCP(metricsPort)...),
 	)
 }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 )
 
@@ -45,10 +46,8 @@ const (
 
 // Values are what the objects depend on.
 type Values struct {
-	ControllerImage string
-	SpeakerImage    string
-	HealthImage     string
-	NodeCIDR        netip.Prefix
+	Images   images.Set
+	NodeCIDR netip.Prefix
 	// WebhookCertificate is the data of the serving certificate's secret.
 	WebhookCertificate map[string][]byte
 	CABundle           []byte
@@ -75,13 +74,19 @@ func selector(component string) map[string]string {
 	return map[string]string{v1beta1constants.LabelApp: "metallb", "component": component}
 }
 
-// scrapeAnnotations let a Prometheus of the shoot's owner find the metrics.
-func scrapeAnnotations() map[string]string {
-	return map[string]string{"prometheus.io/scrape": "true", "prometheus.io/port": strconv.Itoa(metricsPort)}
-}
-
-func onLinux() map[string]string {
-	return map[string]string{corev1.LabelOSStable: "linux"}
+// newWorkload adds to a pod what controller and speaker have in common.
+func newWorkload(name string, checksums map[string]string, pod corev1.PodSpec) workload.ShootWorkload {
+	pod.NodeSelector = map[string]string{corev1.LabelOSStable: "linux"}
+	return workload.ShootWorkload{
+		Name:      name,
+		Namespace: Namespace,
+		Selector:  selector(name),
+		// A Prometheus of the shoot's owner finds the metrics by these.
+		PodAnnotations: map[string]string{"prometheus.io/scrape": "true", "prometheus.io/port": strconv.Itoa(metricsPort)},
+		UsesAPI:        true,
+		Checksums:      checksums,
+		Pod:            pod,
+	}
 }
 
 // baseContainer returns what controller and speaker have in common.
@@ -100,40 +105,31 @@ func baseContainer(name, image string) corev1.Container {
 }
 
 func controller(values Values) *appsv1.Deployment {
-	container := baseContainer(ControllerName, values.ControllerImage)
+	container := baseContainer(ControllerName, values.Images[images.MetalLBController])
 	container.Args = append(container.Args, "--tls-min-version=VersionTLS12", "--disable-cert-rotation=true", "--webhook-secret="+webhookSecret)
 	container.Env = []corev1.EnvVar{{Name: "METALLB_ML_SECRET_NAME", Value: memberlistSecret}, {Name: "METALLB_DEPLOYMENT", Value: ControllerName}}
 	container.Ports = append(container.Ports, corev1.ContainerPort{Name: "webhook-server", ContainerPort: webhookPort, Protocol: corev1.ProtocolTCP})
 	container.VolumeMounts = []corev1.VolumeMount{{Name: "cert", MountPath: "/tmp/k8s-webhook-server/serving-certs", ReadOnly: true}}
 	container.SecurityContext = workload.Confined()
 
-	return workload.ShootWorkload{
-		Name:           ControllerName,
-		Namespace:      Namespace,
-		Selector:       selector(ControllerName),
-		PodAnnotations: scrapeAnnotations(),
-		UsesAPI:        true,
-		Checksums:      map[string]string{"metallb-webhook-server": utils.ComputeSecretChecksum(values.WebhookCertificate)},
-		Pod: corev1.PodSpec{
-			PriorityClassName:             v1beta1constants.PriorityClassNameShootSystem800,
-			NodeSelector:                  onLinux(),
-			TerminationGracePeriodSeconds: new(int64(0)),
-			SecurityContext:               workload.RunAs(workload.Nobody),
-			Volumes:                       []corev1.Volume{workload.SecretVolume("cert", webhookSecret)},
-			Containers: []corev1.Container{container, {
-				Name:            "health",
-				Image:           values.HealthImage,
-				Resources:       workload.Requests("5m", "16Mi"),
-				SecurityContext: workload.Confined(),
-			}},
-		},
-	}.Deployment()
+	checksums := map[string]string{"metallb-webhook-server": utils.ComputeSecretChecksum(values.WebhookCertificate)}
+	return newWorkload(ControllerName, checksums, corev1.PodSpec{
+		PriorityClassName:             v1beta1constants.PriorityClassNameShootSystem800,
+		TerminationGracePeriodSeconds: new(int64(0)),
+		Volumes:                       []corev1.Volume{workload.SecretVolume("cert", webhookSecret)},
+		Containers: []corev1.Container{container, {
+			Name:            "health",
+			Image:           values.Images[images.MetalLBHealth],
+			Resources:       workload.Requests("5m", "16Mi"),
+			SecurityContext: workload.Confined(),
+		}},
+	}).Deployment()
 }
 
 // speaker runs in the pod network, from where it peers with the routing daemon of its own node.
 func speaker(values Values) *appsv1.DaemonSet {
 	const keyPath = "/etc/ml_secret_key"
-	container := baseContainer(speakerName, values.SpeakerImage)
+	container := baseContainer(speakerName, values.Images[images.MetalLBSpeaker])
 	container.Env = []corev1.EnvVar{
 		workload.FieldEnv("METALLB_NODE_NAME", "spec.nodeName"),
 		workload.FieldEnv("METALLB_POD_NAME", "metadata.name"),
@@ -152,28 +148,20 @@ func speaker(values Values) *appsv1.DaemonSet {
 	}
 	container.SecurityContext = workload.Confined("NET_RAW")
 
-	return workload.ShootWorkload{
-		Name:           speakerName,
-		Namespace:      Namespace,
-		Selector:       selector(speakerName),
-		PodAnnotations: scrapeAnnotations(),
-		UsesAPI:        true,
-		Pod: corev1.PodSpec{
-			PriorityClassName: workload.NodeCritical,
-			NodeSelector:      onLinux(),
-			// The node announces nothing until the next speaker runs.
-			TerminationGracePeriodSeconds: new(int64(2)),
-			Containers:                    []corev1.Container{container},
-			Volumes: []corev1.Volume{
-				// The controller creates this secret.
-				workload.SecretVolume(memberlistSecret, memberlistSecret),
-				{Name: "metallb-excludel2", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
-					LocalObjectReference: corev1.LocalObjectReference{Name: "metallb-excludel2"},
-					Optional:             new(true),
-				}}},
-			},
+	return newWorkload(speakerName, nil, corev1.PodSpec{
+		PriorityClassName: workload.NodeCritical,
+		// The node announces nothing until the next speaker runs.
+		TerminationGracePeriodSeconds: new(int64(2)),
+		Containers:                    []corev1.Container{container},
+		Volumes: []corev1.Volume{
+			// The controller creates this secret.
+			workload.SecretVolume(memberlistSecret, memberlistSecret),
+			{Name: "metallb-excludel2", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
+				LocalObjectReference: corev1.LocalObjectReference{Name: "metallb-excludel2"},
+				Optional:             new(true),
+			}}},
 		},
-	}.DaemonSet()
+	}).DaemonSet()
 }
 
 // definitions has the controller convert between the two versions of BGPPeer.

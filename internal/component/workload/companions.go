@@ -3,6 +3,7 @@ package workload
 import (
 	"github.com/gardener/gardener/pkg/component/observability/monitoring/prometheus/shoot"
 	monitoringutils "github.com/gardener/gardener/pkg/component/observability/monitoring/utils"
+	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
@@ -47,6 +48,19 @@ func Autoscaler(deployment *appsv1.Deployment) *vpaautoscalingv1.VerticalPodAuto
 			ResourcePolicy: &vpaautoscalingv1.PodResourcePolicy{ContainerPolicies: policies},
 		},
 	}
+}
+
+// Service returns a Service for all ports of a Deployment's container. The shoot's Prometheus may reach the metrics port.
+func Service(deployment *appsv1.Deployment, metricsPort int32) (*corev1.Service, error) {
+	selector := deployment.Spec.Selector.MatchLabels
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Name: deployment.Name, Namespace: deployment.Namespace, Labels: selector},
+		Spec:       corev1.ServiceSpec{Selector: selector},
+	}
+	for _, port := range deployment.Spec.Template.Spec.Containers[0].Ports {
+		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: port.Name, Port: port.ContainerPort, Protocol: port.Protocol})
+	}
+	return service, gardenerutils.InjectNetworkPolicyAnnotationsForScrapeTargets(service, TCP(metricsPort)...)
 }
 
 // ServiceMonitor makes the shoot's Prometheus scrape an endpoint of a Service. If metrics are named, it keeps only those.

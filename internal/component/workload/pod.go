@@ -6,11 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// revisionHistoryLimit is how many old revisions a Deployment or DaemonSet keeps.
 const revisionHistoryLimit = 2
 
-// RunAs returns the security context of a pod that runs as an unprivileged user.
-func RunAs(user int64) *corev1.PodSecurityContext {
+func runAs(user int64) *corev1.PodSecurityContext {
 	return &corev1.PodSecurityContext{
 		RunAsNonRoot:   new(true),
 		RunAsUser:      &user,
@@ -52,8 +50,8 @@ func SecretVolume(name, secretName string) corev1.Volume {
 	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secretName}}}
 }
 
-// ChecksumAnnotations returns the pod annotations that roll a pod when one of its secrets changes.
-func ChecksumAnnotations(checksumBySecret map[string]string) map[string]string {
+// checksumAnnotations returns the pod annotations that roll a pod when one of its secrets changes.
+func checksumAnnotations(checksumBySecret map[string]string) map[string]string {
 	annotations := map[string]string{}
 	for secret, checksum := range checksumBySecret {
 		annotations["checksum/secret-"+secret] = checksum

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
+	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -67,13 +67,14 @@ func (p Pull) NeedsSecret() bool {
 func (p Pull) ApplyTo(objects []client.Object) []client.Object {
 	namespaces := sets.New[string]()
 	for _, object := range objects {
-		if pod := podOf(object); pod != nil {
+		// The visit fails only for a kind that has no pods.
+		_ = kubernetesutils.VisitPodSpec(object, func(pod *corev1.PodSpec) {
 			for i := range pod.Containers {
 				pod.Containers[i].ImagePullPolicy = p.Policy
 			}
 			p.ReferToSecret(pod)
 			namespaces.Insert(object.GetNamespace())
-		}
+		})
 	}
 	if !p.NeedsSecret() {
 		return objects
@@ -95,16 +96,5 @@ func (p Pull) ReferToSecret(pod *corev1.PodSpec) {
 		pod.ImagePullSecrets = slices.DeleteFunc(pod.ImagePullSecrets, func(reference corev1.LocalObjectReference) bool { return reference == ours })
 	} else if !slices.Contains(pod.ImagePullSecrets, ours) {
 		pod.ImagePullSecrets = append(pod.ImagePullSecrets, ours)
-	}
-}
-
-func podOf(object client.Object) *corev1.PodSpec {
-	switch workload := object.(type) {
-	case *appsv1.Deployment:
-		return &workload.Spec.Template.Spec
-	case *appsv1.DaemonSet:
-		return &workload.Spec.Template.Spec
-	default:
-		return nil
 	}
 }

@@ -38,10 +38,10 @@ type SeedDeployment struct {
 func (c SeedDeployment) Deployment() *appsv1.Deployment {
 	role := map[string]string{v1beta1constants.GardenRole: v1beta1constants.GardenRoleControlPlane}
 	pod := corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Annotations: ChecksumAnnotations(c.Checksums), Labels: utils.MergeStringMaps(c.Selector, role, c.networkLabels())},
+		ObjectMeta: metav1.ObjectMeta{Annotations: checksumAnnotations(c.Checksums), Labels: utils.MergeStringMaps(c.Selector, role, c.networkLabels())},
 		Spec: corev1.PodSpec{
 			PriorityClassName: v1beta1constants.PriorityClassNameShootControlPlane300,
-			SecurityContext:   RunAs(distrolessUser),
+			SecurityContext:   runAs(distrolessUser),
 			Containers:        []corev1.Container{c.Container},
 			Volumes:           c.Volumes,
 		},

@@ -9,8 +9,7 @@ import (
 	podsecurity "k8s.io/pod-security-admission/api"
 )
 
-// Nobody is the user that unprivileged pods in the shoot run as.
-const Nobody = 65534
+const nobodyUser = 65534
 
 // NodeCritical is the priority class of what a node cannot do without.
 const NodeCritical = "system-node-critical"
@@ -22,8 +21,7 @@ type ShootWorkload struct {
 	// Selector is immutable on existing objects.
 	Selector map[string]string
 	// Labels are added to the object and its pods.
-	Labels map[string]string
-	// PodAnnotations are added to its pods.
+	Labels         map[string]string
 	PodAnnotations map[string]string
 	// UsesAPI runs the pod as the ServiceAccount called Name. Without it the pod has no token.
 	UsesAPI bool
@@ -32,8 +30,9 @@ type ShootWorkload struct {
 	Pod       corev1.PodSpec
 }
 
-// Deployment returns the workload as a Deployment with one replica.
+// Deployment returns the workload as a Deployment with one replica, which runs as an unprivileged user.
 func (s ShootWorkload) Deployment() *appsv1.Deployment {
+	s.Pod.SecurityContext = runAs(nobodyUser)
 	deployment := newDeployment(s.Name, s.Namespace, s.Selector, 1, s.template())
 	KeepSingle(deployment)
 	return deployment
@@ -41,8 +40,8 @@ func (s ShootWorkload) Deployment() *appsv1.Deployment {
 
 // DaemonSet returns the workload as a DaemonSet that runs on every node, whatever its taints.
 func (s ShootWorkload) DaemonSet() *appsv1.DaemonSet {
-	template := s.template()
-	template.Spec.Tolerations = []corev1.Toleration{
+	s.Pod.SecurityContext = &corev1.PodSecurityContext{SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}}
+	s.Pod.Tolerations = []corev1.Toleration{
 		{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule},
 		{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute},
 		{Operator: corev1.TolerationOpExists, Key: "CriticalAddonsOnly"},
@@ -52,7 +51,7 @@ func (s ShootWorkload) DaemonSet() *appsv1.DaemonSet {
 		Spec: appsv1.DaemonSetSpec{
 			RevisionHistoryLimit: new(int32(revisionHistoryLimit)),
 			Selector:             &metav1.LabelSelector{MatchLabels: s.Selector},
-			Template:             template,
+			Template:             s.template(),
 		},
 	}
 }
@@ -64,11 +63,8 @@ func (s ShootWorkload) template() corev1.PodTemplateSpec {
 	if s.UsesAPI {
 		pod.ServiceAccountName = s.Name
 	}
-	if pod.SecurityContext == nil {
-		pod.SecurityContext = &corev1.PodSecurityContext{SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}}
-	}
 	return corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: utils.MergeStringMaps(s.Selector, s.Labels), Annotations: utils.MergeStringMaps(s.PodAnnotations, ChecksumAnnotations(s.Checksums))},
+		ObjectMeta: metav1.ObjectMeta{Labels: utils.MergeStringMaps(s.Selector, s.Labels), Annotations: utils.MergeStringMaps(s.PodAnnotations, checksumAnnotations(s.Checksums))},
 		Spec:       pod,
 	}
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/audit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/managed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
@@ -60,7 +61,7 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, object *exten
 	if _, err := extensionssecretsmanager.GenerateAllSecrets(ctx, secrets, configs); err != nil {
 		return fmt.Errorf("generating the certificates: %w", err)
 	}
-	if values.Certificates, err = audit.ReadCertificates(secrets); err != nil {
+	if values.Certificates, err = workload.ReadSecrets(secrets, configs); err != nil {
 		return err
 	}
 	if err := a.deploy(ctx, object, values); err != nil {

@@ -17,6 +17,7 @@ import (
 
 	components "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/managed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 )
 
 const objectsKey = "objects"
@@ -62,12 +63,12 @@ type valuesProvider struct {
 type valuesKey struct{}
 
 // chartInputs fails if Gardener asks for a chart outside our Reconcile.
-func chartInputs(ctx context.Context, reader secretsmanager.Reader) (components.Values, components.Secrets, error) {
+func chartInputs(ctx context.Context, reader secretsmanager.Reader) (components.Values, workload.Secrets, error) {
 	values, ok := ctx.Value(valuesKey{}).(components.Values)
 	if !ok {
 		return values, nil, errors.New("the control plane's values were not resolved for this operation")
 	}
-	secrets, err := components.ReadSecrets(reader, values.Shoot.Namespace)
+	secrets, err := workload.ReadSecrets(reader, components.SecretConfigs(values.Shoot.Namespace))
 	return values, secrets, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	component "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/audit"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/webhook/audit"
@@ -44,7 +45,11 @@ var _ = Describe("The audit webhook", func() {
 	}
 
 	BeforeEach(func() {
-		objects, err := component.Objects(component.Values{Namespace: fixture.Namespace, Config: metalv1alpha1.AuditConfig{WebhookMode: metalv1alpha1.AuditModeBlockingStrict}})
+		certificates := workload.Secrets{}
+		for _, config := range component.SecretConfigs(fixture.Namespace) {
+			certificates[config.Config.GetName()] = &corev1.Secret{}
+		}
+		objects, err := component.Objects(component.Values{Certificates: certificates, Namespace: fixture.Namespace, Config: metalv1alpha1.AuditConfig{WebhookMode: metalv1alpha1.AuditModeBlockingStrict}})
 		Expect(err).NotTo(HaveOccurred())
 		forwarder = fixture.Named[*appsv1.Deployment](objects, component.Name)
 		apiServer = &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: fixture.Namespace, Name: "kube-apiserver"}}
