@@ -104,3 +104,20 @@ func (c *connection) refuse(request ssh.NewChannel, code ssh.RejectionReason, re
 	c.logOutcome("Refused", append(details, "reason", reason.Error())...)
 	_ = request.Reject(code, reason.Error()) // The client may be gone.
 }
+
+// watchedSocket calls onTraffic after each read and write.
+type watchedSocket struct {
+	net.Conn
+
+	onTraffic func()
+}
+
+func (w watchedSocket) Read(buffer []byte) (int, error) {
+	defer w.onTraffic()
+	return w.Conn.Read(buffer)
+}
+
+func (w watchedSocket) Write(buffer []byte) (int, error) {
+	defer w.onTraffic()
+	return w.Conn.Write(buffer)
+}

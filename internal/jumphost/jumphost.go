@@ -2,17 +2,21 @@
 package jumphost
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/netip"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -87,4 +91,40 @@ func readKey[Key any](path string, parse func([]byte) (Key, error)) (key Key, er
 // Logger returns the server's logger.
 func (s *Server) Logger() logr.Logger {
 	return s.log
+}
+
+// Run serves until the context ends, which also ends every connection.
+func (s *Server) Run(ctx context.Context) error {
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", s.address)
+	if err != nil {
+		return err
+	}
+	s.log.Info("Listening", "address", listener.Addr().String(), "hostKey", ssh.FingerprintSHA256(s.hostKey.PublicKey()))
+
+	var running sync.WaitGroup
+	defer running.Wait()
+	serving, stop := context.WithCancel(ctx)
+	defer stop()
+	context.AfterFunc(serving, func() { _ = listener.Close() })
+
+	slots := semaphore.NewWeighted(int64(s.maxConnections))
+	for {
+		socket, err := listener.Accept()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return nil
+		case err != nil:
+			return err
+		}
+		c := &connection{Server: s, log: s.log.WithValues("client", socket.RemoteAddr().String())}
+		if !slots.TryAcquire(1) {
+			c.logOutcome("Refused", "reason", "too many connections")
+			_ = socket.Close()
+			continue
+		}
+		running.Go(func() {
+			defer slots.Release(1)
+			c.serve(serving, socket)
+		})
+	}
 }

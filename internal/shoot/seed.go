@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"time"
 
+	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	"github.com/gardener/gardener/extensions/pkg/util"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -95,4 +98,14 @@ func ReadCluster(ctx context.Context, seed client.Reader, namespace string) (*ex
 		return nil, errors.New("the Cluster has no Shoot")
 	}
 	return cluster, nil
+}
+
+// NewClient returns a client for the API server of the shoot with that namespace in the seed.
+func NewClient(ctx context.Context, seed client.Client, namespace string) (client.Client, error) {
+	limits := extensionsconfigv1alpha1.RESTOptions{QPS: new(float32(100)), Burst: new(int32(200)), Timeout: new(30 * time.Second)}
+	_, inShoot, err := util.NewClientForShoot(ctx, seed, namespace, client.Options{Scheme: seed.Scheme()}, limits)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the shoot: %w", err)
+	}
+	return inShoot, nil
 }

@@ -2,6 +2,8 @@
 package duros
 
 import (
+	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/metal-stack/metal-lib/pkg/tag"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -137,4 +140,16 @@ func container(values Values, files map[string][]byte) corev1.Container {
 		Resources:      workload.Requests("20m", "32Mi"),
 		VolumeMounts:   []corev1.VolumeMount{{Name: adminSecret, MountPath: secretPath, ReadOnly: true}},
 	}
+}
+
+// Get returns the shoot's Duros resource, or nil if it has none.
+func Get(ctx context.Context, seed client.Reader, namespace string) (*durosv1.Duros, error) {
+	resource := &durosv1.Duros{}
+	switch err := seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ResourceName}, resource); {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("reading the Duros resource: %w", err)
+	}
+	return resource, nil
 }

@@ -1,10 +1,14 @@
 package firewallmanager
 
 import (
+	"context"
+
+	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // LabelShootNamespace on a firewall object selects the firewall-controller-manager that defaults it.
@@ -63,4 +67,14 @@ func rules(kind string, operations ...admissionregistrationv1.OperationType) []a
 			Resources:   []string{kind + "s"},
 		},
 	}}
+}
+
+// DeleteWebhooks removes a shoot's webhook configurations. They do not go with its namespace, and those of a shoot that
+// we never reconciled are in no ManagedResource.
+func DeleteWebhooks(ctx context.Context, seed client.Writer, namespace string) error {
+	meta := metav1.ObjectMeta{Name: WebhookConfigurationName(namespace)}
+	return kubernetesutils.DeleteObjects(ctx, seed,
+		&admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: meta},
+		&admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: meta},
+	)
 }

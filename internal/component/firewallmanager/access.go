@@ -2,10 +2,12 @@ package firewallmanager
 
 import (
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 )
 
@@ -32,9 +34,10 @@ func seedRBAC(namespace string) []client.Object {
 	return append(grant, account.ServiceAccount())
 }
 
-// shootRBAC also serves the firewall, which uses firewall-controller-manager's token.
-func shootRBAC() []client.Object {
-	return workload.Account{Name: Name, Namespace: metav1.NamespaceSystem}.GrantEverywhere("system:"+Name,
+// ShootObjects returns what firewall-controller-manager needs in the shoot, until the firewall is freed. The rights also
+// serve the firewall, which uses firewall-controller-manager's token.
+func ShootObjects() []client.Object {
+	objects := workload.Account{Name: Name, Namespace: metav1.NamespaceSystem}.GrantEverywhere("system:"+Name,
 		workload.Rule(firewallv2.GroupVersion.Group, "firewallmonitors", manage),
 		workload.Rule("metal-stack.io", "clusterwidenetworkpolicies clusterwidenetworkpolicies/status firewalls firewalls/status", manage),
 		workload.Rule("", "namespaces", workload.Read+" create"),
@@ -47,4 +50,6 @@ func shootRBAC() []client.Object {
 		workload.Rule("apiextensions.k8s.io", "customresourcedefinitions services endpoints", maintain),
 		workload.Rule("", "events", rbacv1.VerbAll),
 	)
+	objects = append(objects, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: firewallv2.FirewallShootNamespace}})
+	return append(objects, workload.Objects(crds.ShootFirewall())...)
 }
