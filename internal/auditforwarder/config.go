@@ -29,18 +29,13 @@ type OutputConfig struct {
 	CAFile    string                        `json:"caFile,omitempty"`
 }
 
-// ReadConfig reads a Config.
-func ReadConfig(path string) (config Config, err error) {
+func loadOutputs(path string, stdout io.Writer) (map[string]output, error) {
 	content, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
 	if err != nil {
-		return config, err
+		return nil, err
 	}
-	return config, yaml.UnmarshalStrict(content, &config)
-}
-
-func loadOutputs(path string, stdout io.Writer) (map[string]output, error) {
-	config, err := ReadConfig(path)
-	if err != nil {
+	var config Config
+	if err := yaml.UnmarshalStrict(content, &config); err != nil {
 		return nil, err
 	}
 	if len(config.Outputs) == 0 {

@@ -19,12 +19,6 @@ const (
 	maxHostLength = 253
 )
 
-// nodes holds the network and the port that a forward may reach.
-type nodes struct {
-	network netip.Prefix
-	port    uint16
-}
-
 // target is the request of a forward, as in RFC 4254, section 7.2.
 type target struct {
 	Host       string
@@ -37,21 +31,21 @@ func (t target) String() string {
 	return net.JoinHostPort(t.Host, strconv.FormatUint(uint64(t.Port), 10))
 }
 
-// find returns the address to dial. Dialling the name would look it up again, perhaps with another answer.
-func (n nodes) find(ctx context.Context, wanted target) (netip.AddrPort, error) {
-	if wanted.Port != uint32(n.port) {
-		return netip.AddrPort{}, fmt.Errorf("only port %d is open", n.port)
+// findNode returns the address to dial. Dialling the name would look it up again, perhaps with another answer.
+func (s *Server) findNode(ctx context.Context, wanted target) (netip.AddrPort, error) {
+	if wanted.Port != uint32(s.nodePort) {
+		return netip.AddrPort{}, fmt.Errorf("only port %d is open", s.nodePort)
 	}
 	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", wanted.Host)
 	if err != nil {
 		return netip.AddrPort{}, errors.New("the name does not resolve in the cluster; use the node's address")
 	}
 	for _, address := range addresses {
-		if n.network.Contains(address.Unmap()) {
-			return netip.AddrPortFrom(address.Unmap(), n.port), nil
+		if s.nodeNetwork.Contains(address.Unmap()) {
+			return netip.AddrPortFrom(address.Unmap(), s.nodePort), nil
 		}
 	}
-	return netip.AddrPort{}, fmt.Errorf("the address is outside the node network %s", n.network)
+	return netip.AddrPort{}, fmt.Errorf("the address is outside the node network %s", s.nodeNetwork)
 }
 
 func (c *connection) forward(ctx context.Context, request ssh.NewChannel) {
@@ -62,7 +56,7 @@ func (c *connection) forward(ctx context.Context, request ssh.NewChannel) {
 	}
 	dialling, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	address, err := c.nodes.find(dialling, wanted)
+	address, err := c.findNode(dialling, wanted)
 	if err != nil {
 		c.refuse(request, ssh.Prohibited, err, "target", wanted.String())
 		return

@@ -32,14 +32,15 @@ const (
 
 // Server is the jump host. Call AddFlags, Complete and Run, in that order.
 type Server struct {
-	address, hostKeyFile, authorizedKeyFile, nodeNetwork string
-	handshakeTimeout, idleTimeout                        time.Duration
-	maxConnections, maxForwards                          int
+	address, hostKeyFile, authorizedKeyFile, nodeCIDR string
+	handshakeTimeout, idleTimeout                     time.Duration
+	maxConnections, maxForwards                       int
 
 	log           logr.Logger
 	hostKey       ssh.Signer
 	authorizedKey ssh.PublicKey
-	nodes         nodes
+	nodeNetwork   netip.Prefix
+	nodePort      uint16
 }
 
 // New returns a Server that logs JSON to the writer.
@@ -52,8 +53,8 @@ func (s *Server) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.address, "bind-address", fmt.Sprintf(":%d", Port), "Where to listen.")
 	flags.StringVar(&s.hostKeyFile, "host-key-file", "", "Path of the private host key (required).")
 	flags.StringVar(&s.authorizedKeyFile, "authorized-key-file", "", "Path of the one public key that may log in (required).")
-	flags.StringVar(&s.nodeNetwork, "node-network", "", "The CIDR into which to forward (required).")
-	flags.Uint16Var(&s.nodes.port, "node-port", NodeSSHPort, "The one port to which to forward.")
+	flags.StringVar(&s.nodeCIDR, "node-network", "", "The CIDR into which to forward (required).")
+	flags.Uint16Var(&s.nodePort, "node-port", NodeSSHPort, "The one port to which to forward.")
 	flags.DurationVar(&s.handshakeTimeout, "handshake-timeout", 2*time.Minute, "How long a client may take to log in, its user's answers included.")
 	flags.DurationVar(&s.idleTimeout, "idle-timeout", 30*time.Minute, "How long a connection may carry nothing.")
 	flags.IntVar(&s.maxConnections, "max-connections", 64, "How many connections may be open at once.")
@@ -62,14 +63,14 @@ func (s *Server) AddFlags(flags *pflag.FlagSet) {
 
 // Complete checks the flags and reads the keys.
 func (s *Server) Complete() (err error) {
-	if s.hostKeyFile == "" || s.authorizedKeyFile == "" || s.nodeNetwork == "" {
+	if s.hostKeyFile == "" || s.authorizedKeyFile == "" || s.nodeCIDR == "" {
 		return errors.New("--host-key-file, --authorized-key-file and --node-network are required")
 	}
 	if min(s.handshakeTimeout, s.idleTimeout) <= 0 || min(s.maxConnections, s.maxForwards) <= 0 {
 		return errors.New("--handshake-timeout, --idle-timeout, --max-connections and --max-forwards must be positive")
 	}
-	if s.nodes.network, err = netip.ParsePrefix(s.nodeNetwork); err != nil {
-		return fmt.Errorf("--node-network: %q is not a CIDR", s.nodeNetwork)
+	if s.nodeNetwork, err = netip.ParsePrefix(s.nodeCIDR); err != nil {
+		return fmt.Errorf("--node-network: %q is not a CIDR", s.nodeCIDR)
 	}
 	if s.hostKey, err = readKey(s.hostKeyFile, ssh.ParsePrivateKey); err != nil {
 		return fmt.Errorf("--host-key-file: %w", err)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 
-	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"go4.org/netipx"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -56,19 +55,6 @@ func (s *Shoot) InvalidAccessType(detail string) *field.Error {
 func AsksForIsolation(object *gardencorev1beta1.Shoot) (bool, error) {
 	config, err := decodeControlPlaneConfig(object.Spec.Provider.ControlPlaneConfig)
 	return isIsolated(config), err
-}
-
-// IsolationOf is Isolation for callers that need nothing else. A baseline shoot is not resolved, so it cannot fail on
-// a problem elsewhere in its configuration.
-func IsolationOf(cluster *extensionscontroller.Cluster) (*metalv1alpha1.NetworkIsolation, error) {
-	if isolated, err := AsksForIsolation(cluster.Shoot); err != nil || !isolated {
-		return nil, err
-	}
-	resolved, err := FromCluster(cluster)
-	if err != nil {
-		return nil, err
-	}
-	return resolved.Isolation(), nil
 }
 
 // AccessType returns the networkAccessType, which is baseline unless the configuration says otherwise.

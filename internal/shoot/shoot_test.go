@@ -108,9 +108,10 @@ var _ = Describe("A shoot", func() {
 
 	DescribeTable("is isolated", func(controlPlane string, isolated bool) {
 		provider.ControlPlaneConfig = raw(controlPlane)
-		isolation, err := shoot.IsolationOf(cluster)
+		s, err := shoot.FromCluster(cluster)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(isolation != nil).To(Equal(isolated))
+		Expect(s.Isolation() != nil).To(Equal(isolated))
+		Expect(shoot.AsksForIsolation(cluster.Shoot)).To(Equal(isolated))
 	},
 		Entry("not without a configuration", ``, false),
 		Entry("not with an empty type", `{"networkAccessType": ""}`, false),

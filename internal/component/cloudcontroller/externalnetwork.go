@@ -71,12 +71,8 @@ func DefaultExternalNetwork(s *shoot.Shoot, lookUp func(id string) (metal.Networ
 		marked := slices.IndexFunc(external, func(network metal.Network) bool { return network.HasLabel(tag.NetworkDefault) })
 		return external[max(marked, 0)].ID, nil
 	}
-	return firstDMZ(children, lookUp)
-}
-
-// firstDMZ returns the first private network, which older installations put in front of shoots instead of an external one.
-func firstDMZ(candidates []metal.Network, lookUp func(id string) (metal.Network, error)) (string, error) {
-	for _, network := range candidates {
+	// Older installations put a private network (a DMZ) in front of shoots instead of an external one.
+	for _, network := range children {
 		parent, err := lookUp(network.ParentID)
 		if err != nil {
 			return "", fmt.Errorf("reading the parent of network %s: %w", network.ID, err)

@@ -109,14 +109,16 @@ func LostAccess(deployment *firewallv2.FirewallDeployment, fw firewallv2.Firewal
 // CannotStart holds for a Firewall that has never reported, and whose access is out of date. It forwards nothing,
 // because a firewall drops all traffic until its controller has read the seed.
 func CannotStart(deployment *firewallv2.FirewallDeployment, fw firewallv2.Firewall) bool {
-	if LostAccess(deployment, fw) == "" || fw.DeletionTimestamp != nil || fw.Status.ControllerStatus != nil || holds(fw, firewallv2.FirewallProvisioned) {
+	loss := LostAccess(deployment, fw)
+	if loss == "" || fw.DeletionTimestamp != nil || fw.Status.ControllerStatus != nil || holds(fw, firewallv2.FirewallProvisioned) {
 		return false
 	}
-	// The former address may still work, and the new one may not. A report needs the firewall's monitor in the shoot.
+	// After a change of the address, the former one may still work. So the firewall is given time to report, counted
+	// from when it is ready and its monitor, through which it reports, exists in the shoot.
 	hasHeld := func(kind firewallv2.ConditionType) bool {
 		return holds(fw, kind) && time.Since(fw.Status.Conditions.Get(kind).LastTransitionTime.Time) > firstReportTime
 	}
-	if LostAccess(deployment, fw) == AddressChanged && (!hasHeld(firewallv2.FirewallReady) || !hasHeld(firewallv2.FirewallMonitorDeployed)) {
+	if loss == AddressChanged && (!hasHeld(firewallv2.FirewallReady) || !hasHeld(firewallv2.FirewallMonitorDeployed)) {
 		return false
 	}
 	// A machine that is older than its Firewall may have reported to an earlier one.

@@ -40,7 +40,7 @@ func Deployment(values Values, live *firewallv2.FirewallDeployment) (*firewallv2
 		return nil, err
 	}
 	if errs := CheckScale(field.NewPath(shoot.InfrastructureConfigPath, "firewall"), s.Firewall); len(errs) > 0 {
-		return nil, errorcode.Configurationf("%w", errs.ToAggregate())
+		return nil, errorcode.Configuration(errs)
 	}
 	controller, err := ControllerVersion(s.Firewall.ControllerVersion, withRunning(s.Installation.FirewallControllerVersions, live))
 	if err != nil {

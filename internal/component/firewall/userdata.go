@@ -15,9 +15,6 @@ const (
 	inlinePrefix       = "data:,"
 )
 
-// errForeignUserData quotes nothing, because user data holds tokens.
-var errForeignUserData = errors.New("the user data has no kubeconfig for the seed in the form that firewall-controller-manager writes")
-
 // SeedAccess is how a firewall reaches the seed's API server. A firewall reads it once, from its user data.
 type SeedAccess struct {
 	Server string
@@ -52,7 +49,8 @@ func SeedAccessIn(userData string) (access SeedAccess, found bool) {
 func WithSeedAccess(userData string, access SeedAccess) (string, error) {
 	file, found := findSeedKubeconfig(userData)
 	if !found {
-		return "", errForeignUserData
+		// The error quotes nothing, because user data holds tokens.
+		return "", errors.New("the user data has no kubeconfig for the seed in the form that firewall-controller-manager writes")
 	}
 	file.cluster.Server, file.cluster.CertificateAuthorityData, file.user.Token = access.Server, []byte(access.CA), access.Token
 	kubeconfig, err := clientcmd.Write(*file.config)

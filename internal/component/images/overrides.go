@@ -44,15 +44,12 @@ func readOverrides(path string, defaults imagevector.ImageVector) (overrides ima
 		entry := &file.Images[i]
 		dropEmptyFields(entry)
 		known := slices.IndexFunc(defaults, func(source *imagevector.ImageSource) bool { return source.Name == entry.Name })
-		switch {
-		case cmp.Or(entry.Ref, entry.Repository, entry.Tag) == nil:
+		if cmp.Or(entry.Ref, entry.Repository, entry.Tag) == nil || (known < 0 && entry.Name != "") {
 			ignored = append(ignored, entry.Name)
 			continue
-		case known >= 0 && entry.Ref == nil:
+		}
+		if known >= 0 && entry.Ref == nil {
 			entry.Repository, entry.Tag = cmp.Or(entry.Repository, defaults[known].Repository), cmp.Or(entry.Tag, defaults[known].Tag)
-		case known < 0 && entry.Name != "":
-			ignored = append(ignored, entry.Name)
-			continue
 		}
 		checked[i], overrides = entry, append(overrides, entry)
 	}

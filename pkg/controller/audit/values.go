@@ -44,7 +44,7 @@ func (a *actuator) values(ctx context.Context, object *extensionsv1alpha1.Extens
 
 	var report validation.Report
 	if values.Config, report = validation.ReadAuditConfig(cluster.Shoot, object.Spec.ProviderConfig); len(report.Errors) > 0 {
-		return values, errorcode.Configurationf("%w", report.Errors.ToAggregate())
+		return values, errorcode.Configuration(report.Errors)
 	}
 	for _, output := range values.Config.Outputs {
 		if values.Credentials[output.Name], err = a.credentials(ctx, cluster, output); err != nil {

@@ -40,7 +40,7 @@ func (a *actuator) Reconcile(ctx context.Context, _ logr.Logger, object *extensi
 	case cluster.Shoot.Spec.Provider.Type != metalv1alpha1.ProviderType:
 		return errorcode.Configurationf("%s serves only shoots of the provider type %s", metalv1alpha1.EnvironmentsExtensionType, metalv1alpha1.ProviderType)
 	case len(report.Errors) > 0:
-		return errorcode.Configurationf("%w", report.Errors.ToAggregate())
+		return errorcode.Configuration(report.Errors)
 	}
 	desired, err := a.desiredState(ctx, cluster, config)
 	if err != nil {

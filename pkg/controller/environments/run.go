@@ -1,6 +1,7 @@
 package environments
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -106,19 +107,16 @@ func (r *run) applyEach(ctx context.Context, namespace string, objects []client.
 // retryable leaves out what only an edit can mend. The health check reports those failures, so that an object in one team's
 // namespace cannot hold up the shoot's operations.
 func (r *run) retryable() error {
-	var first error
-	count := 0
+	var errs []error
 	for _, namespace := range slices.Sorted(maps.Keys(r.failures)) {
 		for _, err := range r.failures[namespace] {
 			if namespace == "" || !errorcode.IsConfiguration(err) {
-				if count++; first == nil {
-					first = err
-				}
+				errs = append(errs, err)
 			}
 		}
 	}
-	if count > 1 {
-		return fmt.Errorf("%w, and %d more failures", first, count-1)
+	if len(errs) > 1 {
+		return fmt.Errorf("%w, and %d more failures", errs[0], len(errs)-1)
 	}
-	return first
+	return cmp.Or(errs...)
 }

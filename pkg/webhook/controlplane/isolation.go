@@ -20,14 +20,32 @@ import (
 
 // ensureIsolation passes an isolated shoot's networks and mirrors on to the OS extension. old is nil on creation.
 func ensureIsolation(ctx context.Context, seed client.Reader, osc, old *extensionsv1alpha1.OperatingSystemConfig) error {
-	partition, object, err := isolationOf(ctx, seed, osc.Namespace)
-	if err != nil || partition == nil {
+	object, err := extensions.GetShoot(ctx, seed, osc.Namespace)
+	if err != nil {
+		return fmt.Errorf("reading the Cluster: %w", err)
+	}
+	// Gardener still annotates these objects during a deletion. That must not fail for a mistake that can no longer be
+	// corrected.
+	if object == nil || object.DeletionTimestamp != nil {
+		return nil
+	}
+	// A baseline shoot is not resolved: a CloudProfile can be large, and a mistake elsewhere must not fail this object.
+	if isolated, err := shoot.AsksForIsolation(object); err != nil || !isolated {
 		return err
 	}
-	own, err := poolMirrors(object, osc.Labels[v1beta1constants.LabelWorkerPool])
+	cluster, err := shoot.ReadCluster(ctx, seed, osc.Namespace)
 	if err != nil {
 		return err
 	}
+	s, err := shoot.FromCluster(cluster)
+	if err != nil || s.Isolation() == nil {
+		return err
+	}
+	own, err := poolMirrors(cluster.Shoot, osc.Labels[v1beta1constants.LabelWorkerPool])
+	if err != nil {
+		return err
+	}
+	partition := s.Isolation()
 	isolation := &metalv1alpha1.NetworkIsolation{
 		AllowedNetworks: partition.AllowedNetworks,
 		RegistryMirrors: addMirrors(partition.RegistryMirrors, own),
@@ -36,28 +54,6 @@ func ensureIsolation(ctx context.Context, seed client.Reader, osc, old *extensio
 		isolation.DNSServers, isolation.NTPServers = partition.DNSServers, partition.NTPServers
 	}
 	return setIsolation(&osc.Spec, isolation)
-}
-
-// isolationOf decodes the rest of the Cluster only for an isolated shoot: a CloudProfile can be large.
-func isolationOf(ctx context.Context, seed client.Reader, namespace string) (*metalv1alpha1.NetworkIsolation, *gardencorev1beta1.Shoot, error) {
-	object, err := extensions.GetShoot(ctx, seed, namespace)
-	if err != nil {
-		return nil, nil, fmt.Errorf("reading the Cluster: %w", err)
-	}
-	// Gardener still annotates these objects during a deletion. That must not fail for a mistake that can no longer be
-	// corrected.
-	if object == nil || object.DeletionTimestamp != nil {
-		return nil, nil, nil
-	}
-	if isolated, err := shoot.AsksForIsolation(object); err != nil || !isolated {
-		return nil, nil, err
-	}
-	cluster, err := extensions.GetCluster(ctx, seed, namespace)
-	if err != nil {
-		return nil, nil, fmt.Errorf("reading the Cluster: %w", err)
-	}
-	partition, err := shoot.IsolationOf(cluster)
-	return partition, cluster.Shoot, err
 }
 
 // poolMirrors reads the pool's own mirrors from the Shoot. In the OperatingSystemConfig they could not be distinguished from

@@ -28,15 +28,10 @@ const WebhookName = controlplane.SeedProviderWebhookName
 
 const defaultCapacity = "16Gi"
 
-// Options configure the webhook.
-type Options struct {
-	ETCD configv1alpha1.ETCD
-}
-
 // New returns the webhook for Etcds.
-func New(mgr manager.Manager, options Options) (*extensionswebhook.Webhook, error) {
-	e := &ensurer{config: options.ETCD}
-	if period := ptr.Deref(options.ETCD.Backup.DeltaSnapshotPeriod, ""); period != "" {
+func New(mgr manager.Manager, config configv1alpha1.ETCD) (*extensionswebhook.Webhook, error) {
+	e := &ensurer{config: config}
+	if period := ptr.Deref(config.Backup.DeltaSnapshotPeriod, ""); period != "" {
 		duration, err := time.ParseDuration(period)
 		if err != nil {
 			return nil, fmt.Errorf("etcd.backup.deltaSnapshotPeriod: %w", err)
@@ -58,7 +53,6 @@ type ensurer struct {
 	deltaSnapshotPeriod *metav1.Duration
 }
 
-// EnsureETCD sets storage, backup and eviction.
 func (e *ensurer) EnsureETCD(_ context.Context, _ gardencontext.GardenContext, etcd, old *druidcorev1alpha1.Etcd) error {
 	isMain := etcd.Name == v1beta1constants.ETCDMain
 	e.ensureStorage(&etcd.Spec, old, isMain)

@@ -31,7 +31,7 @@ func etcd(name string) *druidcorev1alpha1.Etcd {
 }
 
 func newWebhook(config configv1alpha1.ETCD) (*extensionswebhook.Webhook, error) {
-	return seedprovider.New(&inmemory.Manager{Client: inmemory.Client()}, seedprovider.Options{ETCD: config})
+	return seedprovider.New(&inmemory.Manager{Client: inmemory.Client()}, config)
 }
 
 func admit(ctx context.Context, config configv1alpha1.ETCD, object, old *druidcorev1alpha1.Etcd) (*druidcorev1alpha1.Etcd, error) {

@@ -32,12 +32,12 @@ import (
 // loadBalancerIP makes up the public address of the shoot's API server. As in a working landscape, an isolated shoot
 // is allowed to reach it. Nothing ever connects to it.
 func (s *Shoot) loadBalancerIP() string {
-	isolation, _ := shoot.IsolationOf(&extensions.Cluster{Shoot: s.manifests.Shoot, CloudProfile: s.manifests.CloudProfile})
+	resolved, err := shoot.FromCluster(&extensions.Cluster{Shoot: s.manifests.Shoot, CloudProfile: s.manifests.CloudProfile})
 	address := netip.MustParseAddr("192.0.2.10")
-	if isolation == nil { // Judging a broken configuration is the provider's job.
+	if err != nil || resolved.Isolation() == nil { // Judging a broken configuration is the provider's job.
 		return address.String()
 	}
-	for _, text := range isolation.AllowedNetworks.Egress {
+	for _, text := range resolved.Isolation().AllowedNetworks.Egress {
 		if allowed, err := netip.ParsePrefix(text); err == nil && allowed.Addr().Is4() {
 			if !allowed.Contains(address) {
 				address = allowed.Addr()

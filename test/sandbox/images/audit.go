@@ -17,8 +17,12 @@ import (
 // output. A user's Shoot may name the Splunk of a real cluster.
 func moveAuditForwarder(launch *pods.Launch) error {
 	file, _ := launch.Args.Get("config-file")
-	config, err := auditforwarder.ReadConfig(file)
+	content, err := os.ReadFile(file)
 	if err != nil {
+		return err
+	}
+	var config auditforwarder.Config
+	if err := json.Unmarshal(content, &config); err != nil {
 		return err
 	}
 	for i, output := range config.Outputs {
@@ -26,8 +30,7 @@ func moveAuditForwarder(launch *pods.Launch) error {
 			config.Outputs[i].Type = metalv1alpha1.AuditOutputStdout
 		}
 	}
-	content, err := json.Marshal(config)
-	if err != nil {
+	if content, err = json.Marshal(config); err != nil {
 		return err
 	}
 	launch.Args.Set("config-file", file+".sandbox")

@@ -52,7 +52,7 @@ func (p *Provider) webhookSwitches() *webhookcmd.SwitchOptions {
 		}),
 		webhookcmd.Switch(controlplanewebhook.ResourceManagerWebhookName, controlplanewebhook.NewForResourceManager),
 		webhookcmd.Switch(seedprovider.WebhookName, func(mgr manager.Manager) (*extensionswebhook.Webhook, error) {
-			return seedprovider.New(mgr, seedprovider.Options{ETCD: p.config.ETCD})
+			return seedprovider.New(mgr, p.config.ETCD)
 		}),
 		webhookcmd.Switch(shootwebhook.WebhookName, shootwebhook.New),
 		webhookcmd.Switch(auditwebhook.WebhookName, auditwebhook.New),
