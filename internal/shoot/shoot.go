@@ -43,8 +43,7 @@ type Shoot struct {
 	// Domain is empty if the shoot has no DNS domain.
 	Domain    string
 	SSHAccess bool
-	// Pools are the Shoot's worker pools.
-	Pools []gardencorev1beta1.Worker
+	Pools     []gardencorev1beta1.Worker
 	// FirewallUpdateTime is when the owner last asked for the newest firewall image, and zero for never.
 	FirewallUpdateTime time.Time
 }

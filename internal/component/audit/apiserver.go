@@ -22,9 +22,8 @@ import (
 
 const (
 	// webhookName is that of the API server's secret and its volume.
-	webhookName = "metal-audit-webhook"
-	webhookPath = "/etc/kubernetes/" + webhookName
-	// kubeconfigKey is the secret's only key.
+	webhookName   = "metal-audit-webhook"
+	webhookPath   = "/etc/kubernetes/" + webhookName
 	kubeconfigKey = "kubeconfig.yaml"
 
 	flagPrefix    = "--audit-webhook-"

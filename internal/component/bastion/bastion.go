@@ -84,7 +84,7 @@ func pod(values Values) corev1.PodSpec {
 	}
 }
 
-// service is closed. The controller opens the live Service once that has its IP, so one that is created anew is closed again.
+// service admits nobody. The controller opens the Service in the shoot once it has an IP, so a recreated one starts closed.
 func service(values Values, selector map[string]string) *corev1.Service {
 	// The resource manager adds no label to an object that it only creates.
 	labels := utils.MergeStringMaps(selector, map[string]string{v1beta1constants.ShootNoCleanup: "true"})

@@ -20,8 +20,8 @@ import (
 const (
 	maxRanges  = 256
 	namePrefix = "bastion-"
-	// maxNameInName leaves room for the suffixes within a DNS label.
-	maxNameInName = 30
+	// maxNameLength is how much of a Bastion's name is kept, so that the suffixes still fit into a DNS label.
+	maxNameLength = 30
 )
 
 // keyInScript finds the key that gardenlet's script writes. The key's comment may hold quotes and end in a line break.
@@ -32,7 +32,7 @@ var keyInScript = regexp.MustCompile(`(?s)echo "(.*)" *>+ *\S*authorized_keys`)
 func Name(bastion *extensionsv1alpha1.Bastion) string {
 	name := strings.ReplaceAll(bastion.Name, ".", "-")
 	hash := sha256.Sum256([]byte(bastion.UID))
-	return fmt.Sprintf("%s%s-%x", namePrefix, name[:min(len(name), maxNameInName)], hash[:4])
+	return fmt.Sprintf("%s%s-%x", namePrefix, name[:min(len(name), maxNameLength)], hash[:4])
 }
 
 // AuthorizedKey takes the user's key out of the script in spec.userData.

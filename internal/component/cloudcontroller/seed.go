@@ -103,7 +103,7 @@ func args(config *metalv1alpha1.CloudControllerManagerConfig) []string {
 		"--v=2",
 	}
 	if config != nil && len(config.FeatureGates) > 0 {
-		// The helper ends its list with a comma.
+		// Gardener's function ends the list with a comma.
 		args = append(args, workload.Literal(strings.TrimSuffix(kubernetesutils.FeatureGatesToCommandLineParameter(config.FeatureGates), ",")))
 	}
 	return args

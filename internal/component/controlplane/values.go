@@ -54,7 +54,7 @@ type Lookups struct {
 	// ReachesStorage is nil if that is unknown. Duros is then rendered, but its addresses are not checked.
 	ReachesStorage *bool
 
-	// HasDurosVolumes may be nil. It is asked only if Duros is disabled, and learns whether the shoot could have Duros.
+	// HasDurosVolumes may be nil, and is called only if Duros is disabled. isOffered says whether the shoot could have Duros.
 	HasDurosVolumes func(isOffered bool) (bool, error)
 }
 

@@ -23,18 +23,17 @@ const (
 	labelConfined  = metalv1alpha1.GroupName + "/confined"
 	labelManagedBy = "app.kubernetes.io/managed-by"
 
-	// namePrefix begins the names that we choose.
 	namePrefix = "environment-"
 )
 
 // Values are what the objects depend on beside the environment.
 type Values struct {
 	DefaultLimits *metalv1alpha1.ContainerLimits
-	// ClusterNetworks are those of the nodes, pods and Services, and APIServer is where it is reached. Both are CIDRs.
+	// ClusterNetworks are the CIDRs of the nodes, pods and Services. APIServer holds the CIDRs of the shoot's API server.
 	ClusterNetworks, APIServer []string
 }
 
-// Objects returns the namespace first, and then what restricts it before what opens it.
+// Objects returns an environment's objects in the order to apply them: the namespace, its restrictions, and then the access.
 func Objects(environment metalv1alpha1.Environment, values Values) []client.Object {
 	namespace := &corev1.Namespace{ObjectMeta: meta(environment, environment.Namespace())}
 	namespace.Namespace = ""

@@ -39,7 +39,7 @@ func Predecessor(s *shoot.Shoot, state State, running []metal.Machine) *firewall
 	}
 	if len(running) > 0 {
 		spec.Image = running[len(running)-1].Image
-		// A later patch than the Shoot's came from its request, and is no sign of an edit.
+		// If the Shoot has asked for an update, that explains a newer running image. Image must not take it for a downgrade.
 		if !s.FirewallUpdateTime.IsZero() && !metav1.HasAnnotation(deployment.ObjectMeta, annotationShootImage) {
 			metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, annotationShootImage, s.Firewall.Image)
 		}

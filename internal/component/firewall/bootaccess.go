@@ -28,7 +28,7 @@ const (
 // AccessLoss says why a firewall's access to the seed is out of date. It is empty for one that is not.
 type AccessLoss string
 
-// The ways to lose the access. Only after AddressChanged may the access still work.
+// The reasons for an AccessLoss. A firewall with AddressChanged may still reach the seed, and the others cannot.
 const (
 	TokenEnded     AccessLoss = "the seed no longer accepts its token"
 	CAChanged      AccessLoss = "it does not know the seed's new CA"

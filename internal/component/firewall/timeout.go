@@ -22,7 +22,7 @@ const (
 )
 
 // RemedyFor frees a firewall only if another of its set proves that a replacement can work.
-// A firewall that has lost the seed goes on forwarding, whereas a new one that cannot reach the seed never starts to.
+// A firewall that has lost the seed goes on forwarding, but a new one that cannot reach the seed forwards nothing.
 // Missing reports prove no defect: no firewall reports from a partition that is cut off from the seed and metal-api.
 func RemedyFor(overdue firewallv2.Firewall, deployment *firewallv2.FirewallDeployment, sets []firewallv2.FirewallSet, firewalls []firewallv2.Firewall) Remedy {
 	anotherWorks := slices.ContainsFunc(firewalls, func(fw firewallv2.Firewall) bool {

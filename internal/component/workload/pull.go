@@ -89,7 +89,7 @@ func (p Pull) ApplyTo(objects []client.Object) []client.Object {
 	return objects
 }
 
-// ReferToSecret makes a pod use the pull secret of its namespace exactly if there is one.
+// ReferToSecret adds the pull secret to a pod, or removes it if the operator has given no credentials.
 func (p Pull) ReferToSecret(pod *corev1.PodSpec) {
 	ours := corev1.LocalObjectReference{Name: p.secretName()}
 	if !p.NeedsSecret() {

@@ -70,7 +70,7 @@ func toAffectedBastions(seed client.Reader, isOurs predicate.Predicate) handler.
 	}
 }
 
-// staysOpen finds a Bastion that needs no reconcile. After an upgrade, a reconcile would replace its pod and end its sessions.
+// staysOpen reports whether a Bastion needs no reconcile. After an upgrade, a reconcile would replace its pod and end its sessions.
 func staysOpen(ctx context.Context, seed client.Reader, object *extensionsv1alpha1.Bastion) bool {
 	cluster, err := extensionscontroller.GetCluster(ctx, seed, object.Namespace)
 	if err != nil || cluster.Shoot == nil || object.Status.Ingress == nil || object.Status.LastError != nil {

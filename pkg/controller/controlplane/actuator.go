@@ -48,7 +48,6 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, controlPlane 
 	return requeue, err
 }
 
-// Restore deploys everything anew.
 func (a *actuator) Restore(ctx context.Context, log logr.Logger, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) (bool, error) {
 	return a.Reconcile(ctx, log, controlPlane, cluster)
 }

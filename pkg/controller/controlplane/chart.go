@@ -72,7 +72,6 @@ func chartInputs(ctx context.Context, reader secretsmanager.Reader) (components.
 	return values, secrets, err
 }
 
-// GetControlPlaneChartValues returns the objects for the seed.
 func (valuesProvider) GetControlPlaneChartValues(
 	ctx context.Context,
 	_ *extensionsv1alpha1.ControlPlane,
@@ -89,7 +88,6 @@ func (valuesProvider) GetControlPlaneChartValues(
 	return chartValues{objectsKey: objects}, err
 }
 
-// GetControlPlaneShootChartValues returns the objects for the shoot.
 func (valuesProvider) GetControlPlaneShootChartValues(
 	ctx context.Context,
 	_ *extensionsv1alpha1.ControlPlane,

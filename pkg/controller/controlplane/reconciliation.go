@@ -24,10 +24,10 @@ type reconciliation struct {
 
 	controlPlane *extensionsv1alpha1.ControlPlane
 	cluster      *extensionscontroller.Cluster
-	// Neither metal-api nor the shoot's API server may hold up a phase that is shutting down. What they would decide then
-	// stays as it is deployed.
+	// While the shoot shuts down, neither metal-api nor its API server is asked, since they could block that. What depends
+	// on their answers stays as it is deployed.
 	phase shoot.Phase
-	// shootClient connects, and volumes lists the shoot's PersistentVolumes, only at the first call.
+	// shootClient and volumes do their work at the first call, and keep the result.
 	shootClient func() (client.Client, error)
 	volumes     func() ([]corev1.PersistentVolume, error)
 

@@ -20,7 +20,6 @@ type mutator struct {
 	seed    client.Reader
 }
 
-// Mutate implements extensionswebhook.Mutator.
 func (m mutator) Mutate(ctx context.Context, object, oldObject client.Object) error {
 	osc, ok := object.(*extensionsv1alpha1.OperatingSystemConfig)
 	if !ok {

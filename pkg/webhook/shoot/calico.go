@@ -34,7 +34,6 @@ func New(mgr manager.Manager) (*extensionswebhook.Webhook, error) {
 
 type calicoMutator struct{}
 
-// Mutate implements extensionswebhook.Mutator.
 func (calicoMutator) Mutate(_ context.Context, object, _ client.Object) error {
 	daemonSet, ok := object.(*appsv1.DaemonSet)
 	if !ok || daemonSet.Name != calicoNode || daemonSet.DeletionTimestamp != nil {
