@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -24,6 +25,24 @@ const (
 
 // SchemeGroupVersion is the group and version of the kinds in this package.
 var SchemeGroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha1"}
+
+// AddToScheme registers the kinds of this package, for programs that read them with a scheme.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(SchemeGroupVersion,
+		&AuditConfig{},
+		&AuditStatus{},
+		&CloudProfileConfig{},
+		&ControlPlaneConfig{},
+		&EnvironmentsConfig{},
+		&EnvironmentsState{},
+		&EnvironmentsStatus{},
+		&ImageProviderConfig{},
+		&InfrastructureConfig{},
+		&InfrastructureStatus{},
+		&WorkerStatus{},
+	)
+	return nil
+}
 
 // TypeMeta returns the apiVersion and kind that an embedded object of this package carries.
 func TypeMeta(kind string) metav1.TypeMeta {
