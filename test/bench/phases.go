@@ -236,7 +236,7 @@ func (r *run) readRequests(counts map[string]int) (added int, err error) {
 		if event.ObjectRef != nil {
 			resource = path.Join(event.ObjectRef.Resource, event.ObjectRef.Subresource)
 		}
-		if strings.HasSuffix(event.UserAgent, "/webhook-upkeep") {
+		if strings.HasSuffix(event.UserAgent, "/webhook-sync") {
 			resource += ForWebhookSync
 		}
 		switch {

@@ -16,7 +16,7 @@ import (
 const (
 	webhookSyncQPS       = 50
 	webhookSyncBurst     = 10
-	webhookSyncUserAgent = "webhook-upkeep"
+	webhookSyncUserAgent = "webhook-sync"
 )
 
 // addWebhooks returns the configuration of the shoots' webhooks, which follows the CA.
