@@ -93,6 +93,13 @@ var _ = Describe("A Worker that moves to another seed", func() {
 			Expect(s.Changes()).To(BeEmpty())
 		})
 
+		It("frees a protected worker if the Shoot has consented", func(ctx SpecContext) {
+			s.becomeNode(ctx, "large", protection.Protected)
+			s.Shoot.Annotations[metalv1alpha1.AnnotationAllowWipe] = "true"
+			moveAndRestore(ctx)
+			Expect(s.Changes()).To(HaveExactElements(metalsim.FreeMachine, metalsim.FreeMachine))
+		})
+
 		It("frees none whose consent from the old seed has been withdrawn", func(ctx SpecContext) {
 			s.becomeNode(ctx, "large", protection.Protected)
 			machine := s.machine(ctx, "large")
