@@ -43,12 +43,8 @@ func (s *Shoot) ValidateIsolation() field.ErrorList {
 	default:
 		return nil
 	}
-	return field.ErrorList{s.InvalidAccessType(fmt.Sprintf("%s for partition %q", detail, s.Owner.PartitionID))}
-}
-
-// InvalidAccessType returns an error on the shoot's networkAccessType.
-func (s *Shoot) InvalidAccessType(detail string) *field.Error {
-	return field.Invalid(field.NewPath(ControlPlaneConfigPath, "networkAccessType"), string(AccessType(s.ControlPlane)), detail)
+	detail += fmt.Sprintf(" for partition %q", s.Owner.PartitionID)
+	return field.ErrorList{field.Invalid(field.NewPath(ControlPlaneConfigPath, "networkAccessType"), string(AccessType(s.ControlPlane)), detail)}
 }
 
 // AsksForIsolation reports whether the Shoot is other than a baseline shoot.

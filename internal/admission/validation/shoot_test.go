@@ -89,6 +89,11 @@ var _ = Describe("A new Shoot", func() {
 		By("accepting a restricted shoot, and an edit of a stored forbidden one")
 		expectRefused(checkNew(forbidden.With(fixture.ControlPlane+"/networkAccessType = restricted"), cutOff), nil)
 		expectRefused(checkEdit(forbidden, cutOff, fixture.Pool+"/maximum = 9"), nil)
+
+		By("refusing that shoot's move to a profile without an isolation")
+		stored, _ := fakegarden.Defaulted(forbidden, cutOff, nil)
+		moved, _ := fakegarden.Defaulted(forbidden, profile.With(fixture.Isolation), stored.Shoot)
+		expectRefused(policy.CheckShoot(moved, &stored), []string{controlPlane + ".networkAccessType"})
 	},
 		Entry("a DNS server", "/dnsServers/- = 203.0.113.1", "allow-to-dns needs 203.0.113.1"),
 		Entry("an NTP server", "/ntpServers/- = 203.0.113.2", "allow-to-ntp needs 203.0.113.2"),

@@ -9,6 +9,8 @@ import (
 	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
 // Validate finds the policies that the firewall would not enforce. The firewall would report that only in the policy's
@@ -34,7 +36,8 @@ func Validate(values Values) field.ErrorList {
 		}
 	}
 	if len(problems) > 0 {
-		errs = append(errs, values.Shoot.InvalidAccessType(cutOff+strings.Join(problems, "; ")))
+		// This error's type differs from that of a missing isolation, so that admission tells the two apart in an update.
+		errs = append(errs, field.Forbidden(field.NewPath(shoot.ControlPlaneConfigPath, "networkAccessType"), cutOff+strings.Join(problems, "; ")))
 	}
 	return errs
 }
