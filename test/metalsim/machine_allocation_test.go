@@ -193,7 +193,7 @@ var _ = Describe("Allocating a machine", func() {
 		Expect(errorOf(l.allocateMachine(request))).To(beRefused(422, "project quota for machines reached"))
 	})
 
-	It("passes over locked, reserved and dead machines, and those held for another project", func() {
+	It("skips locked, reserved and dead machines, and those held for another project", func() {
 		free := l.FreeMachines()
 		Expect(l.LockMachine(*free[0].ID)).To(Succeed())
 		Expect(l.ReserveMachine(*free[1].ID)).To(Succeed())

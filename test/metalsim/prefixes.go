@@ -53,12 +53,12 @@ func freeBlock(pool netip.Prefix, length int, taken []netip.Prefix) (netip.Prefi
 	}
 	for start := pool.Addr(); pool.Contains(start); {
 		block := netip.PrefixFrom(start, length)
-		obstacle := slices.IndexFunc(taken, block.Overlaps)
-		if obstacle < 0 {
+		overlap := slices.IndexFunc(taken, block.Overlaps)
+		if overlap < 0 {
 			return block, true
 		}
 		// Of two overlapping prefixes one holds the other, so the next candidate lies behind the larger.
-		start = lastAddress(netip.PrefixFrom(start, min(length, taken[obstacle].Bits()))).Next()
+		start = lastAddress(netip.PrefixFrom(start, min(length, taken[overlap].Bits()))).Next()
 	}
 	return netip.Prefix{}, false
 }

@@ -47,7 +47,7 @@ var _ = Describe("The image version", func() {
 		expectVerdict(planOf(fixture.Stream(profile, stored), profile, manifest).Shoots[0].Changes[0], "changes nothing", nil)
 	})
 
-	It("of a frozen pool does not excuse a new pool", func() {
+	It("of a frozen pool does not exempt a new pool", func() {
 		Expect(check(shoot.With(inPlace...).With(imageVersion+"12.0.20260901"), pool+"/name = renamed").Findings).To(ConsistOf(onVersion))
 	})
 

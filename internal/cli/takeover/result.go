@@ -107,7 +107,7 @@ func (r Result) WriteText(out io.Writer) error {
 		}
 		findings, warnings = findings+len(s.Findings), warnings+len(s.Warnings)
 	}
-	// A whole seed has the same Gardener, and a line for each shoot would bury the others.
+	// Each warning about Gardener's version is printed once, because all shoots of a seed usually share it.
 	for _, warning := range slices.SortedFunc(maps.Keys(untested), func(a, b Finding) int { return cmp.Compare(a.Message, b.Message) }) {
 		place := untested[warning][0]
 		if count := len(untested[warning]); count > 1 {

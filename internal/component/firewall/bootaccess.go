@@ -110,22 +110,22 @@ func LostAccess(deployment *firewallv2.FirewallDeployment, fw firewallv2.Firewal
 // because a firewall drops all traffic until its controller has read the seed.
 func CannotStart(deployment *firewallv2.FirewallDeployment, fw firewallv2.Firewall) bool {
 	loss := LostAccess(deployment, fw)
-	if loss == "" || fw.DeletionTimestamp != nil || fw.Status.ControllerStatus != nil || holds(fw, firewallv2.FirewallProvisioned) {
+	if loss == "" || fw.DeletionTimestamp != nil || fw.Status.ControllerStatus != nil || isConditionTrue(fw, firewallv2.FirewallProvisioned) {
 		return false
 	}
 	// After a change of the address, the former one may still work. So the firewall is given time to report, counted
 	// from when it is ready and its monitor, through which it reports, exists in the shoot.
 	hasHeld := func(kind firewallv2.ConditionType) bool {
-		return holds(fw, kind) && time.Since(fw.Status.Conditions.Get(kind).LastTransitionTime.Time) > firstReportTime
+		return isConditionTrue(fw, kind) && time.Since(fw.Status.Conditions.Get(kind).LastTransitionTime.Time) > firstReportTime
 	}
 	if loss == AddressChanged && (!hasHeld(firewallv2.FirewallReady) || !hasHeld(firewallv2.FirewallMonitorDeployed)) {
 		return false
 	}
-	// A machine that is older than its Firewall may have reported to an earlier one.
+	// A machine that is older than its Firewall may have reported to an earlier Firewall, so a missing report proves nothing.
 	return fw.Status.MachineStatus.AllocationTimestamp.Add(clockSkew).After(fw.CreationTimestamp.Time)
 }
 
-func holds(fw firewallv2.Firewall, kind firewallv2.ConditionType) bool {
+func isConditionTrue(fw firewallv2.Firewall, kind firewallv2.ConditionType) bool {
 	condition := fw.Status.Conditions.Get(kind)
 	return condition != nil && condition.Status == firewallv2.ConditionTrue
 }

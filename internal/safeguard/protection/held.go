@@ -27,7 +27,7 @@ const (
 	PoolRemoval Cause = "pool removal"
 	Hibernation Cause = "hibernation"
 	Timeout     Cause = "health or creation timeout"
-	// Deletion has begun before the node was protected, and has stopped short of the wipe.
+	// Deletion means that the Machine's deletion began before its node was protected. The driver has not freed the server.
 	Deletion Cause = "deletion"
 )
 
@@ -67,9 +67,9 @@ func (s Settings) Held(ctx context.Context, seed client.Reader) (Holds, error) {
 	return holds, nil
 }
 
-// Protect reports whether a Machine that is restored from another seed needs consent. Such a Machine has no status, so the
+// NeedsConsent reports whether a Machine that is restored from another seed needs consent. Such a Machine has no status, so the
 // caller says whether it became a node.
-func (s Settings) Protect(machine *machinev1alpha1.Machine, becameNode bool) bool {
+func (s Settings) NeedsConsent(machine *machinev1alpha1.Machine, becameNode bool) bool {
 	volumes, seen := volumesOf(machine)
 	return !s.allow(nil, deploymentOf(machine)) && (len(withoutConsent(volumes)) > 0 || !seen && becameNode)
 }

@@ -68,7 +68,7 @@ func (g group) isReplaced() bool {
 	return g.isOutdated() && g.deployment.Spec.Strategy.Type != machinev1alpha1.InPlaceUpdateMachineDeploymentStrategyType
 }
 
-// excess is the number of Machines that the set has too many, also if only its deployment has shrunk so far.
+// excess returns how many Machines the set must delete. It heeds the deployment's replicas too, since the set may lag behind.
 func (g group) excess() int {
 	if g.set.DeletionTimestamp != nil || g.deployment.DeletionTimestamp != nil {
 		return len(g.machines)

@@ -127,8 +127,8 @@ func (s *storage) consentOfVolume(ctx context.Context, pv *corev1.PersistentVolu
 		case err != nil:
 			return v, false, fmt.Errorf("reading claim %s: %w", key, err)
 		case isEphemeral(claim):
-			// A retained volume is recorded with consent. Once released, it would otherwise protect its node in the middle of
-			// the drain.
+			// A retained ephemeral volume is recorded as having consent. The drain releases it, and it would otherwise
+			// protect its node from then on.
 			return volume{Name: v.Name, Claim: v.Claim, Consent: byPod}, isRetained(pv), nil
 		default:
 			if v.Consent, err = s.consentOfClaim(ctx, pv, claim); err != nil || v.Consent != noConsent {

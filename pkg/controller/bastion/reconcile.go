@@ -33,7 +33,8 @@ func (o *operation) reconcile(ctx context.Context) error {
 
 	// Access comes first, so that no other failure keeps the Service from closing.
 	ip, accessErr := o.reconcileAccess(ctx, s)
-	// A refused Bastion is deployed too, since the ManagedResource of an earlier release would open it again.
+	// The jump host is deployed even if access is refused. An earlier release put the source ranges into the
+	// ManagedResource, which would reopen the Service.
 	changed, err := o.deploy(ctx, s)
 	if err := cmp.Or(accessErr, err); err != nil {
 		return err

@@ -110,7 +110,8 @@ func (r *reconciliation) finishDurosRemoval(ctx context.Context) error {
 	if err := kubernetesutils.DeleteObjects(ctx, shootClient, classes...); err != nil {
 		return fmt.Errorf("deleting Duros' StorageClasses: %w", err)
 	}
-	// The volumes are listed anew, since the classes could be used until now. The retry after the error deploys Duros again.
+	// The volumes are listed again, because one may have been created before the classes were deleted. If so, the
+	// reconcile fails, and its retry deploys Duros again.
 	volumes, err := r.listVolumes(ctx)
 	if err != nil {
 		return err
@@ -126,8 +127,8 @@ func (r *reconciliation) finishDurosRemoval(ctx context.Context) error {
 	return r.recordClasses(ctx, annotationClassesToRemove, nil)
 }
 
-// makeWayForSuccessor deletes our Deployment, once the resource manager would not put it back.
-func (r *reconciliation) makeWayForSuccessor(ctx context.Context) error {
+// deleteOwnDurosController deletes our Deployment, once the resource manager would not put it back.
+func (r *reconciliation) deleteOwnDurosController(ctx context.Context) error {
 	deployment := &appsv1.Deployment{}
 	if err := r.seed.Get(ctx, r.key(duros.Name), deployment); err != nil || !duros.IsOurs(deployment) {
 		return client.IgnoreNotFound(err)

@@ -42,7 +42,7 @@ func (r *reconciliation) resolveLocalStorage(ctx context.Context) error {
 		}
 		r.values.KeepsLocalVolumes = hasVolumesOf(volumes, csilvm.Provisioner)
 	default:
-		// What a migration has left behind is adopted first, since only then can it be removed.
+		// After a migration, csi-lvm may run without a ManagedResource. It is deployed once more, so that it can be removed.
 		if revivers, err = r.abandonedRevivers(ctx); err != nil {
 			return err
 		}

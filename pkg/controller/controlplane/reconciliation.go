@@ -64,7 +64,7 @@ func (a *actuator) reconcile(ctx context.Context, log logr.Logger, controlPlane 
 		return false, err
 	}
 	if r.values.HasDurosSuccessor {
-		return requeue, r.makeWayForSuccessor(ctx)
+		return requeue, r.deleteOwnDurosController(ctx)
 	}
 	return requeue, r.finishDurosRemoval(ctx)
 }

@@ -31,16 +31,16 @@ func (c checker) checkFirewall(ctx context.Context, namespace string) (*result, 
 	if err != nil {
 		return nil, err
 	}
-	verdict, err := judgeFirewalls(deployment, firewalls)
+	verdict, err := evaluateFirewalls(deployment, firewalls)
 	if err != nil {
 		return nil, err
 	}
-	return judgeSeedAccess(verdict, deployment, firewalls)
+	return evaluateSeedAccess(verdict, deployment, firewalls)
 }
 
-// judgeFirewalls counts the Firewalls themselves. The deployment counts only its latest set, which during a roll is not
+// evaluateFirewalls counts the Firewalls themselves. The deployment counts only its latest set, which during a roll is not
 // the one that serves.
-func judgeFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []firewallv2.Firewall) (*result, error) {
+func evaluateFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []firewallv2.Firewall) (*result, error) {
 	var (
 		serving, takingOver int
 		problems            []string
@@ -113,8 +113,8 @@ func failingCondition(conditions firewallv2.Conditions) (failing firewallv2.Cond
 	return "", "it is not ready"
 }
 
-// judgeSeedAccess adds to a verdict the firewalls whose access to the seed is out of date. Only a roll renews it.
-func judgeSeedAccess(verdict *result, deployment *firewallv2.FirewallDeployment, firewalls []firewallv2.Firewall) (*result, error) {
+// evaluateSeedAccess adds to a verdict the firewalls whose access to the seed is out of date. Only a roll renews it.
+func evaluateSeedAccess(verdict *result, deployment *firewallv2.FirewallDeployment, firewalls []firewallv2.Firewall) (*result, error) {
 	var (
 		findings []string
 		failed   = verdict.Status == gardencorev1beta1.ConditionFalse

@@ -18,7 +18,7 @@ import (
 // collectTimeout keeps a cache that has not synced from failing the whole scrape.
 const collectTimeout = 5 * time.Second
 
-// gauges judge the objects in the cache at every scrape. They remember nothing, so no series outlives its shoot.
+// gauges evaluate the objects in the cache at every scrape. They remember nothing, so no series outlives its shoot.
 type gauges struct {
 	checker
 
@@ -63,9 +63,9 @@ func (g *gauges) Collect(samples chan<- prometheus.Metric) {
 		} else {
 			samples <- prometheus.MustNewConstMetric(g.heldDesc, prometheus.GaugeValue, float64(len(holds)), w.Namespace)
 		}
-		switch verdict, err := g.judge(ctx, w.Namespace); {
+		switch verdict, err := g.evaluate(ctx, w.Namespace); {
 		case err != nil:
-			g.log.Error(err, "Could not judge the firewall", "namespace", w.Namespace)
+			g.log.Error(err, "Could not evaluate the firewall", "namespace", w.Namespace)
 		case verdict == nil:
 		case verdict.Status == gardencorev1beta1.ConditionFalse:
 			samples <- prometheus.MustNewConstMetric(g.firewallDesc, prometheus.GaugeValue, 0, w.Namespace)
@@ -82,8 +82,8 @@ func hasFirewall(w *extensionsv1alpha1.Worker) bool {
 	return w.Spec.Type == metalv1alpha1.ProviderType && created && w.DeletionTimestamp == nil
 }
 
-// judge has no verdict on a shoot that is hibernated or waking up, since the firewall cannot reach its API server.
-func (g *gauges) judge(ctx context.Context, namespace string) (*result, error) {
+// evaluate has no verdict on a shoot that is hibernated or waking up, since the firewall cannot reach its API server.
+func (g *gauges) evaluate(ctx context.Context, namespace string) (*result, error) {
 	s, err := extensionscontroller.GetShoot(ctx, g.seed, namespace)
 	if err != nil || s == nil || shoot.PhaseOf(s).IsHibernatedOrWaking() {
 		return nil, client.IgnoreNotFound(err)

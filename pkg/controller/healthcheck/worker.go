@@ -83,7 +83,8 @@ func (c checker) heldNodes(ctx context.Context, namespace string) (protection.Ho
 	return protection.NewSettings(shoot, namespace, c.wipeProtection).Held(ctx, c.seed)
 }
 
-// checkHeldNodes reports the holds that arise without a reconcile. The others appear in the Worker's error, and are no fault of a node.
+// checkHeldNodes reports the nodes that are held in a scale-down, a timeout or a deletion. The Worker's error reports
+// those that are held in a roll, a pool's removal or a hibernation.
 func (c checker) checkHeldNodes(ctx context.Context, namespace string) (*result, error) {
 	holds, err := c.heldNodes(ctx, namespace)
 	if err != nil {

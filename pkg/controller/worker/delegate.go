@@ -170,7 +170,7 @@ func (d *delegate) DeployMachineClasses(ctx context.Context) error {
 	if err := d.refreshClassSecrets(ctx, d.worker.Namespace, d.cluster, d.pools); err != nil {
 		return err
 	}
-	// The consent is written to the classes, so it follows them. It precedes the deployments, which may start a roll.
+	// The consent is published after the classes, which store it, and before the MachineDeployments, which may start a roll.
 	if err := d.publishConsent(ctx, d.worker.Namespace); err != nil {
 		return err
 	}

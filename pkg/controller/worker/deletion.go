@@ -63,7 +63,8 @@ func (a *Actuator) connectAsAllocated(ctx context.Context, w *extensionsv1alpha1
 }
 
 func (a *Actuator) deleteMachines(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
-	// Gardener's deletion waits for machine-controller-manager's finalizer on the credentials. Without a class, none comes.
+	// Gardener's Delete waits until machine-controller-manager has put its finalizer on the credentials. That never
+	// happens without a MachineClass, so it is skipped then.
 	hasMachines, err := a.hasMachineObjects(ctx, w)
 	if err != nil {
 		return err
@@ -125,7 +126,8 @@ func (*deletionDelegate) GenerateMachineDeployments(context.Context) (worker.Mac
 	return nil, errInDeletion
 }
 
-// noDeleteHooks does nothing. Delete itself frees the firewall, because it skips the generic actuator without machines.
+// noDeleteHooks has empty hooks. Our Delete frees the firewall itself, because the generic actuator is not called for
+// a Worker without machines.
 type noDeleteHooks struct{}
 
 func (noDeleteHooks) PreDeleteHook(context.Context) error  { return nil }

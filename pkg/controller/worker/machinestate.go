@@ -82,7 +82,7 @@ func storedMachines(w *extensionsv1alpha1.Worker) (*shootstate.MachineState, err
 func hasProtected(state *shootstate.MachineState, settings protection.Settings) bool {
 	for _, deployment := range state.MachineDeployments {
 		if deployment != nil && slices.ContainsFunc(deployment.Machines, func(machine machinev1alpha1.Machine) bool {
-			return settings.Protect(&machine, machine.Spec.ProviderID != "" && !metav1.HasAnnotation(machine.ObjectMeta, annotationJoining))
+			return settings.NeedsConsent(&machine, machine.Spec.ProviderID != "" && !metav1.HasAnnotation(machine.ObjectMeta, annotationJoining))
 		}) {
 			return true
 		}

@@ -49,7 +49,7 @@ func (r Renewer) workingSecret(ctx context.Context, namespace string) (*corev1.S
 			return retry.Ok()
 		}
 		if refusals++; refusals == refusalsToReissue {
-			// The lock keeps a token that somebody else has had issued meanwhile.
+			// The optimistic lock keeps us from deleting a token that was issued after our read.
 			patch := client.MergeFromWithOptions(secret.DeepCopy(), client.MergeFromWithOptimisticLock{})
 			delete(secret.Data, corev1.ServiceAccountTokenKey)
 			if err := r.Seed.Patch(ctx, secret, patch); err != nil {

@@ -30,7 +30,7 @@ func (f *Firewalls) isCurrent(fw firewallv2.Firewall) bool {
 	return HasMachine(fw) && fw.DeletionTimestamp == nil && len(firewall.RollingChanges(fw.Spec, f.deployment.Spec.Template.Spec)) == 0
 }
 
-// waitForFirewallMachines waits until enough Firewalls count. It does not wait for their installation.
+// waitForFirewallMachines waits until counts is true for the wanted number of Firewalls. It does not wait for their installation.
 func (f *Firewalls) waitForFirewallMachines(ctx context.Context, wanted int, counts func(firewallv2.Firewall) bool) error {
 	return poll.Until(ctx, poll.StepTimeout, func(ctx context.Context) error {
 		firewalls, err := firewall.List(ctx, f.Seed, f.Worker.Namespace)

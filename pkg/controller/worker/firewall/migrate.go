@@ -39,7 +39,7 @@ func (f *Firewalls) Migrate(ctx context.Context) error {
 		if stored, err = f.storeFirewalls(ctx, objects); err != nil || awaitWebhooks() == nil {
 			return err
 		}
-		// That firewall-controller-manager cannot run in this seed may be the reason for the migration.
+		// The shoot may be migrating because firewall-controller-manager cannot run in this seed, so go on without it.
 		return firewallmanager.DeleteWebhooks(ctx, f.Seed, f.Worker.Namespace)
 	}); err != nil {
 		return err
