@@ -115,7 +115,7 @@ func (r *chaosRun) runLifecycle(ctx context.Context) {
 	s := newShoot(ctx, landscape, m)
 	egressIP := s.allocateIP("static")
 	s.setEgressIPs(egressIP)
-	s.allocateIP("ephemeral", s.serviceTag("web"))
+	s.allocateIP("ephemeral", s.serviceTag())
 
 	r.protected = nil
 	r.retryUnderFaults(ctx, "creating", s.Reconcile)
@@ -192,7 +192,7 @@ var _ = Describe("Chaos", longest, func() {
 		run.neighbour = newShoot(ctx, landscape, example("forbidden"))
 		egressIP := run.neighbour.allocateIP("static")
 		run.neighbour.setEgressIPs(egressIP)
-		run.neighbour.allocateIP("ephemeral", run.neighbour.serviceTag("web"))
+		run.neighbour.allocateIP("ephemeral", run.neighbour.serviceTag())
 		if duration > 0 {
 			run.sandboxes = append(run.sandboxes, addSeed(ctx))
 			Expect(run.neighbour.Reconcile(ctx)).To(Succeed())

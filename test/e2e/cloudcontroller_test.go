@@ -73,7 +73,7 @@ func cloudControllerSpecs(shoot func() *testShoot) {
 				g.Expect(service.Status.LoadBalancer.Ingress).To(ConsistOf(HaveField("IP", service.Spec.LoadBalancerIP)))
 			}).Should(Succeed())
 			address = service.Spec.LoadBalancerIP
-			Expect(s.ips()).To(HaveKeyWithValue(address, ConsistOf(s.serviceTag("web"))))
+			Expect(s.ips()).To(HaveKeyWithValue(address, ConsistOf(s.serviceTag())))
 			Expect(list(ctx, metalLB, &metallbv1beta1.IPAddressPoolList{}).Items).To(ConsistOf(And(HaveField("Name", pool), HaveField("Spec.Addresses", ConsistOf(address+"/32")))))
 			Expect(list(ctx, metalLB, &metallbv1beta1.BGPAdvertisementList{}).Items).To(ConsistOf(HaveField("Spec.IPAddressPools", ConsistOf(pool))))
 			return address

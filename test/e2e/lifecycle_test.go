@@ -273,7 +273,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 
 	It("goes away, machines first, and leaves only the user's IP", func(ctx SpecContext) {
 		firewallID := *s.machines("firewall")[0].ID
-		s.allocateIP("ephemeral", s.serviceTag("web"))
+		s.allocateIP("ephemeral", s.serviceTag())
 		newEvents := s.watchEvents(ctx)
 		Expect(s.Delete(ctx)).To(Succeed())
 

@@ -73,8 +73,9 @@ func (s *testShoot) id() string         { return string(s.Object().UID) }
 func (s *testShoot) clusterTag() string { return clusterIDKey + "=" + s.id() }
 func (s *testShoot) egressTag() string  { return clusterIDKey + "/egress=" + s.id() }
 
-func (s *testShoot) serviceTag(name string) string {
-	return clusterIDKey + "/namespace/service=" + s.id() + "/default/" + name
+// serviceTag marks the IP of the Service default/web.
+func (s *testShoot) serviceTag() string {
+	return clusterIDKey + "/namespace/service=" + s.id() + "/default/web"
 }
 
 func (s *testShoot) editInfrastructure(edit func(*metalv1alpha1.InfrastructureConfig)) {

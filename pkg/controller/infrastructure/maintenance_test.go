@@ -21,7 +21,8 @@ var _ = DescribeTable("The firewall is asked to look for a newer image", func(ct
 
 	Expect(s.reconcile(ctx)).To(Succeed())
 	Expect(seed.Get(ctx, client.ObjectKeyFromObject(deployment), deployment)).To(Succeed())
-	Expect(deployment.Annotations[firewallv2.MaintenanceAnnotation] == "true").To(Equal(asked))
+	wasAsked := deployment.Annotations[firewallv2.MaintenanceAnnotation] == "true"
+	Expect(wasAsked).To(Equal(asked))
 },
 	Entry("in the maintenance window", -time.Hour, true, nil),
 	Entry("not outside it", time.Hour, false, nil),

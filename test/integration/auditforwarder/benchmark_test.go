@@ -46,7 +46,6 @@ func measure(b *testing.B, binary string, pki auditfixture.PKI, flags []string, 
 	g := gomega.NewWithT(b)
 	port := auditfixture.Must(process.ReservePort())
 	defer port.Release()
-	//nolint:gosec // The benchmark has built this binary.
 	forwarder := exec.CommandContext(b.Context(), binary, append([]string{"audit-forwarder", "--bind-address=" + port.Address()}, flags...)...)
 	forwarder.Env = []string{"GOMAXPROCS=1"}
 	g.Expect(forwarder.Start()).To(gomega.Succeed())

@@ -34,7 +34,7 @@ func (s *seed) connect(through func(*http.Request, http.RoundTripper) (*http.Res
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(request *http.Request) (*http.Response, error) { return through(request, next) })
 	})
-	c, err := client.New(config, client.Options{Scheme: s.Client.Scheme(), Mapper: s.Client.RESTMapper()})
+	c, err := client.New(config, client.Options{Scheme: s.Scheme(), Mapper: s.RESTMapper()})
 	return c, config, err
 }
 

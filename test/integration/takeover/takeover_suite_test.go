@@ -98,7 +98,7 @@ type outcome struct {
 func run(ctx context.Context, args ...string) outcome {
 	GinkgoHelper()
 	var stdout, stderr strings.Builder
-	command := exec.CommandContext(ctx, paths[programs.Extension], append([]string{"takeover-check"}, args...)...) //nolint:gosec // Our own binary.
+	command := exec.CommandContext(ctx, paths[programs.Extension], append([]string{"takeover-check"}, args...)...)
 	command.Env, command.Stdout, command.Stderr = []string{"HOME=" + GinkgoT().TempDir()}, &stdout, &stderr
 	Expect(command.Run()).To(Or(Succeed(), BeAssignableToTypeOf(&exec.ExitError{})))
 	Expect(stdout.String() + stderr.String()).NotTo(ContainSubstring(manifests.Token))

@@ -45,7 +45,8 @@ var _ = Describe("The default predicates", func() {
 
 		ours, gardeners := predicates.Default(ctx, mgr, false), extensionsinfrastructure.DefaultPredicates(ctx, mgr, false)
 		Expect(predicate.And(ours...).Update(update)).To(Equal(reconciles))
-		Expect(seed.reads > 0).To(Equal(operation != ""))
+		hasReadCluster := seed.reads > 0
+		Expect(hasReadCluster).To(Equal(operation != ""))
 		Expect(predicate.And(gardeners...).Update(update)).To(Equal(reconciles))
 		Expect(ours).To(HaveLen(len(gardeners)), "Gardener has added or removed a default predicate")
 	},
