@@ -9,6 +9,7 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/gardener/shootstate"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/machineutils"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -54,8 +55,9 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, long, func()
 	setDiskPressure := func(ctx context.Context, status corev1.ConditionStatus) {
 		GinkgoHelper()
 		node := read[corev1.Node](ctx, s.Client, client.ObjectKey{Name: unhealthy})
+		patch := client.MergeFrom(node.DeepCopy())
 		node.Status.Conditions = append(node.Status.Conditions[:1], corev1.NodeCondition{Type: corev1.NodeDiskPressure, Status: status})
-		Expect(s.Client.Status().Update(ctx, node)).To(Succeed())
+		Expect(s.Client.Status().Patch(ctx, node, patch)).To(Succeed())
 	}
 	machine := func(name string, phase machinev1alpha1.MachinePhase) OmegaMatcher {
 		return And(HaveField("Name", name), HaveField("DeletionTimestamp", BeNil()), HaveField("Status.CurrentStatus.Phase", phase))
@@ -80,6 +82,14 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, long, func()
 		for _, server := range s.machines("machine") {
 			Expect(landscape.Metal.LockMachine(*server.ID)).To(Succeed())
 		}
+		// A set that finds two Machines alike picks one at random, and the other too if it looks again before the first is Terminating.
+		leaving := &list(ctx, landscape.Seed, &machinev1alpha1.MachineList{}, client.InNamespace(s.Namespace), client.MatchingLabels{"name": s.Namespace + "-default"}).Items[0]
+		setPriority := func(priority string) {
+			patch := client.MergeFrom(leaving.DeepCopy())
+			metav1.SetMetaDataAnnotation(&leaving.ObjectMeta, machineutils.MachinePriority, priority)
+			Expect(landscape.Seed.Patch(ctx, leaving, patch)).To(Succeed())
+		}
+		setPriority("2")
 		s.Update(func(shoot *gardencorev1beta1.Shoot) {
 			pools := shoot.Spec.Provider.Workers
 			pools[0].Minimum, pools[0].Maximum = 1, 1
@@ -91,6 +101,8 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, long, func()
 		Eventually(ctx, s.machineObjects).Should(And(HaveLen(4), ContainElement(HaveField("Status.LastOperation.Description", ContainSubstring("locked")))))
 		cancel()
 		_ = reconciled()
+		// With the default priority, only the provider's mark tells the next seed which Machine was leaving.
+		setPriority("3")
 		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers = shoot.Spec.Provider.Workers[:2] })
 
 		staying = s.allocationByName()
@@ -128,11 +140,18 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, long, func()
 
 	It("keeps the rolled pool and its unhealthy node, which has the health timeout to recover", func(ctx SpecContext) {
 		stalled, cancel := context.WithCancel(ctx)
-		restored := inBackground(stalled, retried(s.Reconcile))
+		// The flow may end on the Worker's earlier error, and the provider goes on without it. A second flow would stop
+		// machine-controller-manager again, unless a MachineDeployment already reports replicas.
+		restored := inBackground(stalled, s.Reconcile)
 		defer func() { cancel(); _ = restored() }()
 
-		Eventually(ctx, s.machineObjects).WithTimeout(6 * time.Minute).Should(ContainElement(
+		Eventually(ctx, s.machineObjects).Should(ContainElement(
 			And(machine(unhealthy, machinev1alpha1.MachineUnknown), HaveField("Status.Conditions", Not(BeEmpty())))))
+		Eventually(ctx, func(ctx context.Context) (int32, error) {
+			deployment := &machinev1alpha1.MachineDeployment{}
+			err := landscape.Seed.Get(ctx, s.key(s.Namespace+"-large"), deployment)
+			return deployment.Status.Replicas, err
+		}).ShouldNot(BeZero())
 		Consistently(ctx, s.machineObjects).WithTimeout(6 * time.Second).Should(ContainElement(machine(unhealthy, machinev1alpha1.MachineUnknown)))
 	})
 
@@ -141,8 +160,8 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, long, func()
 
 		Eventually(ctx, s.Reconcile).Should(Succeed())
 
-		Expect(s.allocationByName()).To(Equal(staying))
 		s.expectReadyNodes(ctx, 2)
+		Expect(s.allocationByName()).To(Equal(staying))
 		Expect(s.machineObjects(ctx)).To(ContainElement(machine(unhealthy, machinev1alpha1.MachineRunning)))
 	})
 })
