@@ -45,7 +45,7 @@ var _ = Describe("A Shoot's egress CIDRs", func() {
 
 		Expect(s.ReconcileInfrastructure(ctx)).To(Succeed())
 		Expect(s.Object().Status.Networking.EgressCIDRs).To(ConsistOf(address + "/32"))
-		Expect(landscape.ProviderRequests()).To(ContainElement(And(
+		Eventually(landscape.ProviderRequests).Should(ContainElement(And(
 			HaveField("Verb", "patch"), HaveField("RequestURI", ContainSubstring(s.Namespace+"/extensions/acl")),
 		)))
 	})

@@ -37,6 +37,7 @@ func (s *testShoot) expectEvents(ctx context.Context, kind string, wanted ...typ
 }
 
 // watchEvents collects the events from now on. They cannot be listed after a shoot's deletion, since its namespace is gone.
+// The returned function takes in one more event with each call.
 func (s *testShoot) watchEvents(ctx context.Context) func() []string {
 	GinkgoHelper()
 	seed, err := client.NewWithWatch(s.sandbox.SeedConfig, client.Options{})

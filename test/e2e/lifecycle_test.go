@@ -10,15 +10,18 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -31,11 +34,47 @@ const (
 	olderDebian = "12.0.20260601"
 )
 
+// expectReadyNodes waits for the Nodes first, because Gardener's actuator can report success from a stale MachineDeployment.
 func (s *testShoot) expectReadyNodes(ctx context.Context, count int) {
 	GinkgoHelper()
-	Expect(s.machines("machine")).To(HaveLen(count))
 	Eventually(ctx, func(ctx context.Context) []corev1.Node { return list(ctx, s.Client, &corev1.NodeList{}).Items }).Should(
 		And(HaveLen(count), HaveEach(WithTransform(func(node corev1.Node) error { return health.CheckNode(&node) }, Succeed()))))
+	Expect(s.machines("machine")).To(HaveLen(count))
+}
+
+// changesWithoutExtras is changes without the workers that a MachineSet has created in excess and deleted again. A set
+// does that when its cache lags.
+func (s *testShoot) changesWithoutExtras() []metalsim.Operation {
+	GinkgoHelper()
+	running, gone, grown := s.allocationByName(), map[string]int{}, sets.New[string]()
+	for _, call := range s.sandbox.Metal.Calls() {
+		if call.Operation != metalsim.AllocateMachine {
+			continue
+		}
+		var request models.V1MachineAllocateRequest
+		Expect(json.Unmarshal(call.RequestBody, &request)).To(Succeed())
+		if set := request.Name[:strings.LastIndex(request.Name, "-")]; running[request.Name] == "" {
+			gone[set]++
+		} else {
+			grown.Insert(set)
+		}
+	}
+	operations := changes(s.sandbox.Metal)
+	for set := range grown {
+		for range gone[set] {
+			operations = withoutLast(withoutLast(operations, metalsim.AllocateMachine), metalsim.FreeMachine)
+		}
+	}
+	return operations
+}
+
+func withoutLast(operations []metalsim.Operation, unwanted metalsim.Operation) []metalsim.Operation {
+	for i, operation := range slices.Backward(operations) {
+		if operation == unwanted {
+			return slices.Delete(operations, i, i+1)
+		}
+	}
+	return operations
 }
 
 func (s *testShoot) className(ctx context.Context, pool string) string {
@@ -151,7 +190,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 
 		s.expectReadyNodes(ctx, 4)
 		Expect(s.workerAllocations()).To(ContainElements(before))
-		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateMachine))
+		Expect(s.changesWithoutExtras()).To(HaveExactElements(metalsim.AllocateMachine))
 		Expect(inSeed[machinev1alpha1.MachineClass](ctx, s, s.className(ctx, "idle")).NodeTemplate).NotTo(BeNil())
 	})
 
@@ -183,7 +222,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
 		s.expectReadyNodes(ctx, 4)
-		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
+		Expect(s.changesWithoutExtras()).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
 		Expect(slices.DeleteFunc(s.workerAllocations(), func(id string) bool { return slices.Contains(before, id) })).To(HaveLen(1))
 		Expect(s.className(ctx, "large")).NotTo(Equal(oldClass))
 		Eventually(ctx, func(ctx context.Context) []corev1.Secret {
@@ -194,11 +233,17 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 
 	It("loses only a surplus allocation to orphan collection", func(ctx SpecContext) {
 		running, namesake := s.workerAllocations(), *s.machines("machine")[0].Allocation.Name
+		// The driver is stopped first. It could otherwise free the server, and end before it has written the event.
+		manager := s.key("machine-controller-manager")
+		Expect(kubernetesutils.ScaleDeployment(ctx, landscape.Seed, manager, 0)).To(Succeed())
+		Eventually(ctx, func(ctx context.Context) []corev1.Pod {
+			return list(ctx, landscape.Seed, &corev1.PodList{}, client.InNamespace(s.Namespace), client.MatchingLabels{"role": manager.Name}).Items
+		}).Should(BeEmpty())
 		surplus := s.allocateWorker(namesake, s.clusterTag(), s.driverTag())
 		neighbour := s.allocateWorker(namesake, clusterIDKey+"=neighbour", s.driverTag())
 
 		// The driver looks for orphans when it starts.
-		Expect(landscape.Seed.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(s.Namespace), client.MatchingLabels{"role": "machine-controller-manager"})).To(Succeed())
+		Expect(kubernetesutils.ScaleDeployment(ctx, landscape.Seed, manager, 1)).To(Succeed())
 		Eventually(s.workerAllocations).Should(ConsistOf(append(running, *neighbour.Allocation.Allocationuuid)))
 		Eventually(ctx, s.events).WithArguments("Machine").Should(ContainElement(event("MachineFreed", *surplus.ID)))
 		Expect(s.machines("firewall")).To(HaveLen(1))
@@ -268,7 +313,10 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 		s.expectEvents(ctx, "Infrastructure", event("NodeNetworkAllocated"), event("EgressIPClaimed"))
 		s.expectEvents(ctx, "Worker", event("FirewallRequested"), event("PoolRolling"), event("FirewallRolling"))
 		allocated, freed := event("MachineAllocated"), event("MachineFreed")
-		s.expectEvents(ctx, "Machine", event("MachineFound"), allocated, allocated, allocated, allocated, freed, freed)
+		wanted := []OmegaMatcher{event("MachineFound"), allocated, allocated, allocated, allocated, freed, freed}
+		// Each worker that a MachineSet has created in excess adds two events.
+		extras := max(len(s.events(ctx, "Machine"))-len(wanted), 0) / 2
+		s.expectEvents(ctx, "Machine", append(wanted, slices.Repeat([]OmegaMatcher{allocated, freed}, extras)...)...)
 	})
 
 	It("goes away, machines first, and leaves only the user's IP", func(ctx SpecContext) {
@@ -288,7 +336,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 		freeIP(egressIP)
 		s.expectNothingLeft()
 		Expect(list(ctx, landscape.Seed, &admissionregistrationv1.MutatingWebhookConfigurationList{}).Items).NotTo(ContainElement(HaveField("Name", HaveSuffix(s.Namespace))))
-		Eventually(newEvents).Should(ContainElements(
+		Eventually(newEvents).WithPolling(5 * time.Millisecond).Should(ContainElements(
 			event("MachineFreed"), event("MachineFreed"), event("MachineFreed"), event("MachineFreed"), event("FirewallDeleted")))
 	})
 })

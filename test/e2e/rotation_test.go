@@ -138,7 +138,7 @@ var _ = Describe("A shoot that rotates its credentials", Ordered, long, func() {
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
 		s.expectReadyNodes(ctx, 1)
-		Expect(changes(landscape.Metal)).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
+		Expect(s.changesWithoutExtras()).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
 		Expect(s.authorities(ctx)).To(And(HaveLen(6), ContainElements(oldAuthorities)))
 		expectKubeconfigEverywhere(ctx)
 		s.expectCertificates(ctx)
@@ -174,9 +174,11 @@ var _ = Describe("A shoot that rotates its credentials", Ordered, long, func() {
 
 		By("letting the firewall's last report grow old")
 		monitor := &firewallv2.FirewallMonitor{ObjectMeta: metav1.ObjectMeta{Namespace: firewallv2.FirewallShootNamespace, Name: running.Name}}
-		Expect(s.Client.Patch(ctx, monitor, mergePatch(`{"controllerStatus": {"lastRunAgainstSeed": "2020-01-01T00:00:00Z"}}`))).To(Succeed())
-
-		Eventually(ctx, s.firewalls).WithTimeout(3 * time.Minute).Should(ConsistOf(And(
+		// The patch is repeated, because a report that was under way when the token ended may overwrite it.
+		Eventually(ctx, func(ctx context.Context) ([]firewallv2.Firewall, error) {
+			err := s.Client.Patch(ctx, monitor, mergePatch(`{"controllerStatus": {"lastRunAgainstSeed": "2020-01-01T00:00:00Z"}}`))
+			return s.firewalls(ctx), client.IgnoreNotFound(err)
+		}).Should(ConsistOf(And(
 			HaveField("Name", Not(Equal(running.Name))),
 			Satisfy(func(fw firewallv2.Firewall) bool {
 				return firewallv2.EvaluateFirewallStatus(&fw, 0, 0).Result == firewallv2.FirewallStatusReady
