@@ -74,6 +74,7 @@ var _ = Describe("Without a spare server,", Ordered, func() {
 		editFirewall(func(config *metalv1alpha1.Firewall) { config.Image = "firewall-ubuntu-3.0.20260601" })
 		s.Update(func(shoot *gardencorev1beta1.Shoot) { shoot.Spec.Provider.Workers[0].Minimum = 2 })
 		s.expectDepleted(ctx, "not enough servers of size "+size+" in partition partition-a: 1 more wanted (1 for the firewall), 0 free")
+		Eventually(s.workerAllocations).Should(HaveLen(2))
 		s.expectReadyNodes(ctx, 2)
 		Expect(s.allocations()).To(HaveKeyWithValue("firewall", serving))
 	})

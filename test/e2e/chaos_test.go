@@ -48,11 +48,6 @@ func (s *testShoot) holdingsOf(clusterID string) holdings {
 	return held
 }
 
-// allocations counts the allocations that metal-api has made since ResetCalls, whether or not the reply arrived.
-func allocations(operation metalsim.Operation) int {
-	return len(slices.DeleteFunc(landscape.Metal.Calls(), func(call metalsim.Call) bool { return call.Operation != operation || call.Status/100 != 2 }))
-}
-
 // chaosRun takes shoots through their lifecycles under faults, beside a neighbour in the same project.
 type chaosRun struct {
 	faultInjector
@@ -82,12 +77,12 @@ func (r *chaosRun) retryUnderFaults(ctx context.Context, what string, flow func(
 }
 
 // expect checks what a shoot holds after an operation, and what that has allocated.
-func (r *chaosRun) expect(s *testShoot, workers, newWorkers, newFirewalls int) {
+func (r *chaosRun) expect(ctx context.Context, s *testShoot, workers, newWorkers, newFirewalls int) {
 	GinkgoHelper()
 	Eventually(s.holdingsOf).WithArguments(s.id()).Should(And(
 		HaveField("Networks", HaveLen(1)), HaveField("Firewalls", HaveLen(1)), HaveField("Workers", HaveLen(workers))))
-	Expect(allocations(metalsim.AllocateMachine)).To(Equal(newWorkers))
-	Expect(allocations(metalsim.AllocateFirewall)).To(Equal(newFirewalls))
+	Expect(allocations(s.callsWithoutStrays(ctx), metalsim.AllocateMachine)).To(Equal(newWorkers))
+	Expect(allocations(landscape.Metal.Calls(), metalsim.AllocateFirewall)).To(Equal(newFirewalls))
 	Expect(s.holdingsOf(r.neighbour.id())).To(Equal(r.neighbourHoldings))
 	for node, allocation := range r.protected {
 		Expect(s.allocationByName()).To(HaveKeyWithValue(node, allocation))
@@ -119,7 +114,7 @@ func (r *chaosRun) runLifecycle(ctx context.Context) {
 
 	r.protected = nil
 	r.retryUnderFaults(ctx, "creating", s.Reconcile)
-	r.expect(s, 1, 1, 1)
+	r.expect(ctx, s, 1, 1, 1)
 	node := s.nodesOf(ctx, s.Object().Spec.Provider.Workers[0].Name)[0]
 	s.addVolume(ctx, node)
 	r.protected = map[string]string{node: s.allocationByName()[node]}
@@ -133,28 +128,28 @@ func (r *chaosRun) runLifecycle(ctx context.Context) {
 		})
 		s.editPool(func(pool *gardencorev1beta1.Worker) { pool.Minimum = 2 })
 		r.retryUnderFaults(ctx, "updating", s.Reconcile)
-		r.expect(s, workers, 1, 1)
+		r.expect(ctx, s, workers, 1, 1)
 	}
 
 	r.retryUnderFaults(ctx, "migrating", s.Migrate)
-	r.expect(s, workers, 0, 0)
+	r.expect(ctx, s, workers, 0, 0)
 	s.expectNothingInSeed(ctx)
 	s.sandbox = r.sandboxes[len(r.sandboxes)-1]
 	s.sandbox.Receive(s.Shoot)
 	r.retryUnderFaults(ctx, "restoring", s.Reconcile)
-	r.expect(s, workers, 0, 1)
+	r.expect(ctx, s, workers, 0, 1)
 	Expect(s.ips()).To(HaveKeyWithValue(egressIP, ConsistOf(s.egressTag())))
 
 	if !isFirst {
 		r.attemptWipes(ctx, s)
 		s.hibernate(true)
 		r.retryUnderFaults(ctx, "hibernating", s.Reconcile)
-		r.expect(s, 0, 0, 0)
+		r.expect(ctx, s, 0, 0, 0)
 	}
 	if r.lifecycles%2 == 1 {
 		s.hibernate(false)
 		r.retryUnderFaults(ctx, "waking up", s.Reconcile)
-		r.expect(s, 2, 2, 0)
+		r.expect(ctx, s, 2, 2, 0)
 	}
 
 	r.retryUnderFaults(ctx, "deleting", s.Delete)

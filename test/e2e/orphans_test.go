@@ -92,7 +92,7 @@ var _ = Describe("A shoot with servers that have no Machine", Ordered, long, fun
 		close(release)
 
 		Eventually(ctx, s.events).WithArguments("Machine").Should(ContainElement(event("MachineFreed")))
-		Expect(s.workerAllocations()).To(Equal(node))
+		Eventually(s.workerAllocations).Should(Equal(node))
 	})
 
 	Describe("has a metal-ccm that", func() { cloudControllerSpecs(func() *testShoot { return s }) })

@@ -51,23 +51,51 @@ func runPlan(ctx context.Context, format string, old, current *sandbox.Manifests
 	return output, command.ProcessState.ExitCode()
 }
 
-// expectAsPlanned reconciles the shoot, and returns what has happened if that is exactly what plan said beforehand.
+// expectAsPlanned reconciles the shoot, and returns what has happened if that is what plan said beforehand.
 func (s *testShoot) expectAsPlanned(ctx context.Context, old *sandbox.Manifests, before snapshot) map[string]outcome {
 	GinkgoHelper()
 	output, exitCode := runPlan(ctx, "json", old, s.Manifests())
 	var result plan.Plan
 	Expect(json.Unmarshal(output, &result)).To(Succeed())
-	predicted := map[string]outcome{}
+	predicted, newWorkers, wantedExitCode := map[string]outcome{}, 0, 0
 	for _, change := range result.Shoots[0].Changes {
 		predicted[change.Pool] = outcome{change.Effect, change.Replaced, change.Freed, change.Added, change.Spare, change.Offline}
+		if change.Pool != theFirewall {
+			newWorkers += change.Replaced.Max + change.Added.Max
+		}
+		if change.Replaced.Max+change.Freed.Max > 0 {
+			wantedExitCode = 3
+		}
 	}
 
 	s.sandbox.Metal.ResetCalls()
 	Expect(s.Reconcile(ctx)).To(Succeed())
-	happened := outcomes(before, s.snapshot(ctx), s.sandbox.Metal.Calls())
+	s.expectFullPools()
+	calls := s.callsWithoutStrays(ctx)
+	happened := outcomes(before, s.snapshot(ctx), calls)
+	for name, o := range happened {
+		// The plan names the servers that a roll needs. machine-controller-manager may take the later ones early,
+		// since it sizes the new set from the sets' status, which lags.
+		if name != theFirewall && o.Spare.Max > predicted[name].Spare.Max && o.Spare.Max <= o.Replaced.Max {
+			o.Spare = predicted[name].Spare
+			happened[name] = o
+		}
+	}
 	Expect(happened).To(BeComparableTo(predicted))
-	Expect(exitCode).To(Equal(3 * min(s.sandbox.Metal.Count(metalsim.FreeMachine), 1)))
+	Expect(allocations(calls, metalsim.AllocateMachine)).To(Equal(newWorkers))
+	Expect(exitCode).To(Equal(wantedExitCode))
 	return happened
+}
+
+// expectFullPools waits until the workers are as many as the pools' fixed sizes. Gardener's own wait reads a cache, and
+// so may end before a pool is scaled.
+func (s *testShoot) expectFullPools() {
+	GinkgoHelper()
+	size := 0
+	for _, pool := range s.Object().Spec.Provider.Workers {
+		size += int(pool.Minimum)
+	}
+	Eventually(s.workerAllocations).Should(HaveLen(size))
 }
 
 // edited is a Shoot with its pools by name, and its firewall.
@@ -172,6 +200,7 @@ var _ = Describe("A planned shoot", Ordered, long, func() {
 		Expect(kubelets(ctx, "manual")).To(ConsistOf("v1.34.3"))
 		Eventually(ctx, s.events).WithArguments("Worker").Should(ContainElements(event("PoolUpdatingInPlace", "auto"), event("PoolUpdatingInPlace", "manual")))
 
+		before := s.snapshot(ctx)
 		landscape.Metal.ResetCalls()
 		node := list(ctx, s.Client, &corev1.NodeList{}, client.MatchingLabels{v1beta1constants.LabelWorkerPool: "manual"}).Items[0]
 		Expect(s.Client.Patch(ctx, &node, mergePatch(`{"metadata": {"labels": {"node.machine.sapcloud.io/selected-for-update": "true"}}}`))).To(Succeed())
@@ -182,7 +211,9 @@ var _ = Describe("A planned shoot", Ordered, long, func() {
 		Expect(kubelets(ctx, "manual")).To(ConsistOf("v1.35.4"))
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		Expect(inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name).Status.InPlaceUpdates.WorkerPoolToHashMap).To(And(HaveKey("auto"), HaveKey("manual")))
-		Expect(changes(landscape.Metal)).To(BeEmpty())
+		s.expectFullPools()
+		Expect(outcomes(before, s.snapshot(ctx), s.callsWithoutStrays(ctx))).To(HaveEach(And(
+			HaveField("Replaced", BeZero()), HaveField("Freed", BeZero()), HaveField("Added", BeZero()), HaveField("Spare", BeZero()))))
 		Expect(s.WaitForConditions(ctx)).To(Succeed())
 	})
 

@@ -146,8 +146,8 @@ var _ = Describe("A node with a local volume", Ordered, longest, func() {
 		cause(ctx)
 		await, _ := s.reconcileUntilHeld(ctx, node+" in pool default (roll) holds default/"+claim.Name)
 		s.expectRefusal(ctx, node)
-		Expect(get(ctx, landscape.Provider.MetricsAddress, "/metrics")).To(ContainSubstring(`provider_metal_held_nodes{shoot_namespace="` + s.Namespace + `"} 1`))
-		Expect(s.events(ctx, "Machine")).To(ContainElement(event("NodeHeld", node, claim.Name)))
+		Eventually(ctx, get).WithArguments(landscape.Provider.MetricsAddress, "/metrics").Should(ContainSubstring(`provider_metal_held_nodes{shoot_namespace="` + s.Namespace + `"} 1`))
+		Eventually(ctx, s.events).WithArguments("Machine").Should(ContainElement(event("NodeHeld", node, claim.Name)))
 
 		consent(ctx)
 
@@ -237,6 +237,12 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 		}
 	})
 	BeforeEach(func() { landscape.Metal.ResetCalls() })
+	// expectRolledPast waits until a node has gone, and the next surge stands beside the two that are held. That may be
+	// more than maxSurge, since machine-controller-manager sizes the new set from the sets' status, which lags.
+	expectRolledPast := func(node string) {
+		GinkgoHelper()
+		Eventually(s.allocationByName).Should(And(Not(HaveKey(node)), Or(HaveLen(4), HaveLen(5))))
+	}
 
 	It("writes nothing in a reconcile with nothing to change", func(ctx SpecContext) {
 		before := s.machineObjects(ctx)
@@ -274,7 +280,7 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 		bare := slices.DeleteFunc(s.nodesOf(ctx, "default"), func(node string) bool { return slices.Contains(held, node) })[0]
 		s.swapImage()
 		_, abandon := s.reconcileUntilHeld(ctx, "2 node(s) wait for consent")
-		Eventually(s.allocationByName).Should(And(HaveLen(4), Not(HaveKey(bare))))
+		expectRolledPast(bare)
 		s.expectUntouched(ctx, held...)
 		abandon()
 
@@ -284,7 +290,7 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 		Eventually(ctx, read[corev1.Node]).WithArguments(s.Client, client.ObjectKey{Name: held[0]}).Should(HaveField("Spec.Taints", Not(ContainElement(HaveField("Effect", corev1.TaintEffectPreferNoSchedule)))))
 	})
 
-	It("frees exactly the node that has consent, and the others one by one when the pool consents", func(ctx SpecContext) {
+	It("frees exactly the node that has consent, and the others when the pool consents, and never falls below its size", func(ctx SpecContext) {
 		held = s.nodesOf(ctx, "default")
 		s.addVolume(ctx, held[0])
 		s.addVolume(ctx, held[1])
@@ -294,16 +300,18 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 		_, abandon := s.reconcileUntilHeld(ctx, "3 node(s) wait for consent")
 
 		Expect(s.Client.Patch(ctx, nodeNamed(held[1]), consentPatch)).To(Succeed())
-		Eventually(s.allocationByName).Should(And(HaveLen(4), Not(HaveKey(held[1]))))
+		expectRolledPast(held[1])
 		s.expectUntouched(ctx, held[0], held[2])
 		abandon()
 
 		s.editPool(func(pool *gardencorev1beta1.Worker) { pool.Annotations = map[string]string{allowWipe: "true"} })
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
-		Expect(allocations(metalsim.AllocateMachine)).To(Equal(3))
-		spare, fewest := replay("default", before, landscape.Metal.Calls())
-		Expect([]int{spare, fewest}).To(HaveExactElements(1, 3))
+		Eventually(s.workerAllocations).Should(And(HaveLen(3), Not(ContainElement(BeKeyOf(allocationIDs(before))))))
+		calls := s.callsWithoutStrays(ctx)
+		Expect(allocations(calls, metalsim.AllocateMachine)).To(Equal(3))
+		_, fewest := replay("default", before, calls)
+		Expect(fewest).To(Equal(3))
 	})
 
 	It("holds its nodes when one edit withdraws the consent and shrinks it, until the Shoot consents", func(ctx SpecContext) {

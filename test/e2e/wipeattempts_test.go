@@ -13,10 +13,12 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
 
@@ -86,6 +88,9 @@ func (w *wipeAttempts) protectOne(ctx context.Context) {
 		g.Expect(w.shoot.Create(ctx, volume)).To(Succeed())
 		g.Eventually(ctx, func(ctx context.Context) (map[string]string, error) {
 			err := w.sandbox.Seed.Get(ctx, client.ObjectKeyFromObject(machine), machine)
+			if apierrors.IsNotFound(err) {
+				return nil, StopTrying("the Machine has gone before it was marked")
+			}
 			return machine.Annotations, err
 		}).WithTimeout(time.Minute).Should(ContainElement(ContainSubstring(claim.Name)))
 		g.Expect(machine.DeletionTimestamp).To(BeNil())
@@ -180,7 +185,13 @@ var _ = Describe("A random sequence of edits, consents, restarts and outages", l
 	It("frees no protected server, and does not block a force deletion", func(ctx SpecContext) {
 		s := newProtectedShoot(ctx, 2)
 
-		s.newWipeAttempts(chaosSeed()).run(ctx)
+		attempts := s.newWipeAttempts(chaosSeed())
+		attempts.run(ctx)
+
+		// The outage also halts a roll that is under way, whose calls would otherwise count as the force deletion's.
+		By("losing metal-api")
+		inject("", 0, metalsim.Hang())
+		Consistently(ctx, attempts.expectProtected).WithTimeout(2 * time.Second).Should(Succeed())
 
 		s.expectForceDeletion(ctx)
 	})
