@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/managed"
@@ -103,7 +104,10 @@ func bastionSpecs(shoot func() *testShoot) {
 		service.Spec.LoadBalancerSourceRanges, service.Annotations = []string{office}, map[string]string{resourcesv1alpha1.FinalizeDeletionAfter: "2m"}
 		data, err := managed.Data(s.sandbox.Seed.Scheme(), objects)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(managedresources.CreateForShoot(ctx, s.sandbox.Seed, s.Namespace, b.objectName(), metalv1alpha1.ExtensionName, false, data)).To(Succeed())
+		// The resource manager may write the status between the read and the update.
+		Expect(retry.RetryOnConflict(retry.DefaultRetry, func() error {
+			return managedresources.CreateForShoot(ctx, s.sandbox.Seed, s.Namespace, b.objectName(), metalv1alpha1.ExtensionName, false, data)
+		})).To(Succeed())
 		Eventually(ctx, func() error {
 			return health.CheckManagedResourceApplied(inSeed[resourcesv1alpha1.ManagedResource](ctx, s, b.objectName()))
 		}).Should(Succeed())

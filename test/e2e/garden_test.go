@@ -46,7 +46,8 @@ var _ = Describe("A Shoot in the garden", long, func() {
 		Expect(garden.Client.Patch(ctx, object, mergePatch(`{"metadata":{"annotations":{"gardener.cloud/operation":"retry"}}}`))).To(Succeed())
 		Eventually(ctx, row).Should(HaveKeyWithValue("Last Operation", MatchRegexp(`^Create Processing \([1-9]\d%\)$`)))
 		Expect(garden.Await(ctx, object)).To(Succeed())
-		Expect(row(ctx)).To(And(
+		// The flow waits for the conditions one after the other, so an earlier one may be false again at its end.
+		Eventually(ctx, row).Should(And(
 			HaveKeyWithValue("Last Operation", "Create Succeeded (100%)"),
 			HaveKeyWithValue("Status", "healthy"),
 			HaveKeyWithValue("Nodes", "True"),

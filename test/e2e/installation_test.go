@@ -89,10 +89,8 @@ var _ = Describe("Two replicas", long, func() {
 		}
 		Expect(metrics(leader)).To(ContainSubstring(leading))
 		Expect(metrics(standby)).NotTo(Or(ContainSubstring(leading), ContainSubstring(`controller="infrastructure"`)))
-		holder := func() *string {
-			return read[coordinationv1.Lease](ctx, own.Seed, client.ObjectKey{Namespace: own.Provider.Namespace, Name: "provider-metal-leader-election"}).Spec.HolderIdentity
-		}
-		firstHolder := holder()
+		lease := read[coordinationv1.Lease](ctx, own.Seed, client.ObjectKey{Namespace: own.Provider.Namespace, Name: "provider-metal-leader-election"})
+		firstHolder := *lease.Spec.HolderIdentity
 
 		By("killing the leader while metal-api allocates its network, so that it never learns of it")
 		s, asked, dead := newShoot(ctx, own, example()), make(chan struct{}), make(chan struct{})
@@ -106,11 +104,14 @@ var _ = Describe("Two replicas", long, func() {
 		Eventually(ctx, asked).Should(BeClosed())
 		Expect(own.Crash(leader.Pod)).To(Succeed())
 		Eventually(ctx, func(ctx context.Context) error { return pods.Check(read[corev1.Pod](ctx, own.Seed, leader.Pod)) }).Should(MatchError(ContainSubstring("crashed")))
+		// The standby goes by the duration in the Lease, so the spec decides when the lease expires.
+		Expect(own.Seed.Patch(ctx, lease, mergePatch(`{"spec": {"leaseDurationSeconds": 3600}}`))).To(Succeed())
 		die()
 
 		By("asking the other for a mutation while the dead one still holds the lease")
 		Expect(s.sidecar(ctx)).To(And(HaveField("Image", mirrored), HaveField("ImagePullPolicy", corev1.PullIfNotPresent)))
-		Expect(holder()).To(Equal(firstHolder))
+		Expect(own.Seed.Patch(ctx, lease, mergePatch(`{"spec": {"leaseDurationSeconds": 1}}`))).To(Succeed())
+		Expect(lease.Spec.HolderIdentity).To(HaveValue(Equal(firstHolder)))
 
 		Expect(reconciled()).To(Succeed())
 		Expect(metrics(standby)).To(ContainSubstring(leading))

@@ -29,6 +29,13 @@ func writeFile(name, content string) string {
 
 func get(ctx context.Context, address, path string) string {
 	GinkgoHelper()
+	status, body := getWithStatus(ctx, address, path)
+	Expect(status).To(Equal(http.StatusOK), body)
+	return body
+}
+
+func getWithStatus(ctx context.Context, address, path string) (int, string) {
+	GinkgoHelper()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
 	Expect(err).NotTo(HaveOccurred())
 	response, err := http.DefaultClient.Do(request)
@@ -36,8 +43,7 @@ func get(ctx context.Context, address, path string) string {
 	defer func() { Expect(response.Body.Close()).To(Succeed()) }()
 	body, err := io.ReadAll(response.Body)
 	Expect(err).NotTo(HaveOccurred())
-	Expect(response.StatusCode).To(Equal(http.StatusOK), string(body))
-	return string(body)
+	return response.StatusCode, string(body)
 }
 
 var _ = Describe("The binary", Ordered, ContinueOnFailure, func() {
@@ -90,8 +96,12 @@ var _ = Describe("The binary", Ordered, ContinueOnFailure, func() {
 var _ = Describe("The running provider", func() {
 	It("is healthy, ready and measured", func(ctx SpecContext) {
 		Expect(get(ctx, landscape.Provider.HealthAddress, "/healthz")).To(Equal("ok"))
-		Expect(get(ctx, landscape.Provider.HealthAddress, "/readyz")).To(Equal("ok"))
-		Expect(get(ctx, landscape.Provider.MetricsAddress, "/metrics")).To(ContainSubstring(`controller_runtime_reconcile_total{controller="infrastructure"`))
+		// The readiness check gives the informers a millisecond, so a busy provider fails it now and then.
+		Eventually(ctx, func(g Gomega) {
+			status, body := getWithStatus(ctx, landscape.Provider.HealthAddress, "/readyz")
+			g.Expect(status).To(Equal(http.StatusOK), body)
+		}).Should(Succeed())
+		Eventually(ctx, get).WithArguments(landscape.Provider.MetricsAddress, "/metrics").Should(ContainSubstring(`controller_runtime_reconcile_total{controller="infrastructure"`))
 	})
 
 	It("has its namespace, its seed's name and Gardener's version from gardenlet", func(ctx SpecContext) {
@@ -124,8 +134,8 @@ var _ = Describe("An operator", func() {
 		own := startSandbox(ctx, sandbox.Options{ProviderValues: "{disableWebhooks: [controlplane, shoot], disableControllers: [worker, healthcheck]}"})
 		Eventually(ctx, func(ctx context.Context) string { return get(ctx, own.Provider.MetricsAddress, "/metrics") }).Should(ContainSubstring(`controller="infrastructure"`))
 		Expect(get(ctx, own.Provider.MetricsAddress, "/metrics")).NotTo(Or(ContainSubstring(`controller="worker"`), ContainSubstring(`webhook="/controlplane`)))
-		for _, config := range list(ctx, own.Seed, &admissionregistrationv1.MutatingWebhookConfigurationList{}).Items {
-			Expect(config.Webhooks).NotTo(ContainElement(HaveField("Name", HavePrefix("controlplane"))))
-		}
+		config := &admissionregistrationv1.MutatingWebhookConfiguration{}
+		Eventually(ctx, own.Seed.Get).WithArguments(client.ObjectKey{Name: extensionName}, config).Should(Succeed())
+		Expect(config.Webhooks).NotTo(ContainElement(HaveField("Name", HavePrefix("controlplane"))))
 	})
 })

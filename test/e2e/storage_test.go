@@ -6,6 +6,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -216,6 +217,10 @@ var _ = Describe("A forbidden Cilium shoot with Duros and without SSH access", O
 		for _, name := range []string{"firewall-controller-manager", "cloud-controller-manager"} {
 			Eventually(ctx, inSeed[appsv1.Deployment]).WithArguments(s, name).Should(HaveField("Spec.Replicas", HaveValue(BeZero())))
 		}
+		// An apply that is still under way could undo the wake-up that follows.
+		Eventually(ctx, func(ctx context.Context) error {
+			return health.CheckManagedResource(inSeed[resourcesv1alpha1.ManagedResource](ctx, s, seedResource))
+		}).Should(Succeed())
 	})
 
 	It("is woken for its deletion in its own project, although that was edited, and leaves nothing", func(ctx SpecContext) {

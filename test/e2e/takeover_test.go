@@ -167,7 +167,8 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 		seed := startSandbox(ctx, sandbox.Options{ProviderValues: metalroles.ProviderValues + predecessor.Disabled})
 		unpinned, oldOfUnpinned = newIncumbentShoot(ctx, seed, incumbentManifests(), incumbent.Extension{AppliesDirectly: true})
 		s, old = newIncumbentShoot(ctx, seed, incumbentManifests("legacy"), incumbent.Extension{EarlierHashes: map[string]string{"legacy": "1a2b3"}})
-		Eventually(ctx, s.infrastructure).Should(HaveField("Status.EgressCIDRs", Not(BeEmpty())))
+		// firewall-controller-manager lists the egress IP at once, and the firewall's own address later.
+		Eventually(ctx, s.infrastructure).Should(HaveField("Status.EgressCIDRs", ContainElement(Not(Equal(old.EgressIP+"/32")))))
 		allocations, certificates, templates = s.allocations(), s.certificates(ctx), s.podTemplates(ctx)
 		inTheSeed, inTheShoot = s.identities(ctx)
 		infrastructure, firewall = s.infrastructure(ctx), s.firewallSpec(ctx)

@@ -30,7 +30,8 @@ func (s *testShoot) labelled(name string) metav1.ObjectMeta {
 // createMutated creates an object, and expects that passing the webhook once more changes nothing.
 func createMutated[T client.Object](ctx context.Context, seed client.Client, object T) T {
 	GinkgoHelper()
-	Expect(seed.Create(ctx, object)).To(Succeed())
+	// A webhook refuses the object until the provider's cache has the shoot's new Cluster.
+	Eventually(ctx, seed.Create).WithArguments(object).Should(Succeed())
 	generation := object.GetGeneration()
 	Expect(seed.Patch(ctx, object, mergePatch(`{"metadata": {"labels": {"again": "true"}}}`))).To(Succeed())
 	Expect(object.GetGeneration()).To(Equal(generation), "mutating twice must equal mutating once")
