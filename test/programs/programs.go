@@ -32,6 +32,8 @@ const (
 	FirewallControllerManager Program = "firewall-controller-manager"
 	Extension                 Program = "gardener-extension"
 	CloudController           Program = "metal-ccm"
+	// PortableFirewallManager runs firewall-controller-manager's controllers and webhooks on a port of our choice.
+	PortableFirewallManager Program = "portable-firewall-controller-manager"
 )
 
 // mainPackages holds the programs that follow the checkout's sources and go.mod.
@@ -42,6 +44,7 @@ var mainPackages = map[Program]string{
 	FirewallControllerManager: "github.com/metal-stack/firewall-controller-manager",
 	Extension:                 "./cmd/gardener-extension",
 	CloudController:           "./test/sandbox/cmd/metal-ccm",
+	PortableFirewallManager:   "./test/sandbox/cmd/portable-firewall-controller-manager",
 }
 
 // Paths holds the absolute path of each program's executable.
@@ -51,7 +54,7 @@ type Paths map[Program]string
 func Sandbox() []Program {
 	return []Program{
 		Etcd, KubeAPIServer, KubeControllerManager, GardenerAPIServer, ResourceManager,
-		MachineControllerManager, FirewallControllerManager, Extension, CloudController,
+		MachineControllerManager, FirewallControllerManager, PortableFirewallManager, Extension, CloudController,
 	}
 }
 
@@ -66,19 +69,6 @@ func Ensure(ctx context.Context, progress io.Writer, wanted ...Program) (Paths, 
 		return nil, err
 	}
 	return p.ensure(ctx, wanted)
-}
-
-// Build returns the path of an up-to-date executable of one of this repository's main packages.
-// packagePath is an import path, or a path from the repository's root such as "./cmd/name".
-func Build(ctx context.Context, progress io.Writer, packagePath string) (string, error) {
-	p, err := newProvider(progress)
-	if err != nil {
-		return "", err
-	}
-	if err := p.buildInCheckout(ctx, packagePath); err != nil {
-		return "", err
-	}
-	return p.checkoutExecutable(packagePath), nil
 }
 
 // provider knows where programs come from and where they are kept.

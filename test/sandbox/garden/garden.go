@@ -5,7 +5,6 @@ package garden
 import (
 	"context"
 	"errors"
-	"io"
 	"log/slog"
 	"path/filepath"
 	"sync/atomic"
@@ -77,7 +76,7 @@ func (g *Garden) Stop() {
 // RunOwnPods makes the garden its own runtime cluster, which saves a second control plane where there is no seed.
 func (g *Garden) RunOwnPods() Runtime {
 	kubelet := pods.NewKubelet(pods.Options{
-		ProgramFor: images.NewCatalog(g.options.Programs, io.Discard).ProgramFor,
+		ProgramFor: images.NewCatalog(g.options.Programs).ProgramFor,
 		Dir:        filepath.Join(g.options.Dir, "pods"),
 		LogDir:     g.options.LogDir,
 		Log:        g.options.Log,

@@ -8,13 +8,9 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
 )
 
-const (
-	firewallWebhookPort = 9443
-	// portableFCMPackage runs firewall-controller-manager's controllers and webhooks on a port of our choice.
-	portableFCMPackage = "./test/sandbox/cmd/portable-firewall-controller-manager"
-)
+const firewallWebhookPort = 9443
 
-func (c *Catalog) firewallControllerManager(ctx context.Context, launch *pods.Launch) error {
+func (c *Catalog) firewallControllerManager(_ context.Context, launch *pods.Launch) error {
 	// It reads the lease's namespace from a fixed path that exists only in a pod.
 	launch.Args.DropSwitch("enable-leader-election")
 	if url, ok := launch.Args.Get("internal-shoot-api-url"); ok {
@@ -37,16 +33,6 @@ func (c *Catalog) firewallControllerManager(ctx context.Context, launch *pods.La
 		return err
 	}
 	launch.Args.Set("webhook-addr", port.Address())
-	launch.Executable, err = c.buildPortableFCM(ctx)
-	return err
-}
-
-func (c *Catalog) buildPortableFCM(ctx context.Context) (string, error) {
-	c.portableFCMMutex.Lock()
-	defer c.portableFCMMutex.Unlock()
-	var err error
-	if c.portableFCM == "" {
-		c.portableFCM, err = programs.Build(ctx, c.progress, portableFCMPackage)
-	}
-	return c.portableFCM, err
+	launch.Executable = c.paths[programs.PortableFirewallManager]
+	return nil
 }

@@ -4,12 +4,10 @@ package images
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"path"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/pods"
@@ -19,17 +17,12 @@ const ownImage = "gardener-extension-provider-metal"
 
 // Catalog maps images to programs.
 type Catalog struct {
-	paths    programs.Paths
-	progress io.Writer
-
-	// portableFCM is built when it is first needed.
-	portableFCMMutex sync.Mutex
-	portableFCM      string
+	paths programs.Paths
 }
 
-// NewCatalog returns a Catalog of the given executables. It reports on progress if it has to build another.
-func NewCatalog(paths programs.Paths, progress io.Writer) *Catalog {
-	return &Catalog{paths: paths, progress: progress}
+// NewCatalog returns a Catalog of the given executables.
+func NewCatalog(paths programs.Paths) *Catalog {
+	return &Catalog{paths: paths}
 }
 
 // ProgramFor returns the program that stands for an image, whatever its registry and version, or nil.

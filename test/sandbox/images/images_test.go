@@ -1,15 +1,13 @@
 package images
 
 import (
-	"io"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 )
 
 var _ = DescribeTable("An image is a real program",
 	func(image string, runs bool) {
-		Expect(NewCatalog(nil, io.Discard).ProgramFor(image) != nil).To(Equal(runs))
+		Expect(NewCatalog(nil).ProgramFor(image) != nil).To(Equal(runs))
 	},
 	Entry("with a tag", "example.com/metal-stack/firewall-controller-manager:v0.6.1", true),
 	Entry("from a mirror with a port, by digest", "example.com:5000/gardener-extension-provider-metal:v1@sha256:00", true),

@@ -64,7 +64,7 @@ type Seed struct {
 
 // Start returns when the provider is ready for shoots.
 func Start(ctx context.Context, options Options) (*Seed, error) {
-	s := &Seed{Options: options, Host: "api." + options.Name + ".sandbox.test", Images: images.NewCatalog(options.Programs, options.Steps)}
+	s := &Seed{Options: options, Host: "api." + options.Name + ".sandbox.test", Images: images.NewCatalog(options.Programs)}
 	s.Kubelet = pods.NewKubelet(pods.Options{
 		ProgramFor: s.Images.ProgramFor,
 		Dir:        filepath.Join(options.Dir, "pods"),
