@@ -69,6 +69,8 @@ func (s *Seed) deployResourceManager(ctx context.Context) error {
 	values.ResourceClass = new(v1beta1constants.SeedResourceManagerClass)
 	values.PriorityClassName = v1beta1constants.PriorityClassNameSeedSystemCritical
 	values.SecretNameServerCA = ca.Name
+	// The resource manager can miss the end of a rollout, and then sees it only after this period. It accepts no shorter one.
+	values.HealthSyncPeriod = &metav1.Duration{Duration: 15 * time.Second}
 	if err := resourcemanager.New(s.Client, v1beta1constants.GardenNamespace, secrets, values).Deploy(ctx); err != nil {
 		return err
 	}
