@@ -38,12 +38,16 @@ func (e extension) reconcile(ctx context.Context) error {
 	if err := e.letStatusAge(ctx); err != nil {
 		return err
 	}
+	doubt := doubtAfter(e.object)
 	if err := e.request(ctx); err != nil {
 		return err
 	}
 	if err := steps.WaitFor(ctx, "the "+e.kind+" to succeed", func(ctx context.Context) error {
 		if err := e.get(ctx); err != nil {
 			return err
+		}
+		if doubt.lasts(e.object, time.Now()) {
+			return pending(e.object)
 		}
 		if err := finalError(e.object); err != nil {
 			return steps.Final(err)
@@ -86,6 +90,7 @@ func (e extension) delete(ctx context.Context) error {
 	if err := e.letStatusAge(ctx); err != nil {
 		return err
 	}
+	doubt := doubtAfter(e.object)
 	if err := e.deployer.Destroy(ctx); err != nil {
 		return err
 	}
@@ -93,7 +98,7 @@ func (e extension) delete(ctx context.Context) error {
 		if err := e.get(ctx); err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		if err := finalError(e.object); err != nil {
+		if err := finalError(e.object); !doubt.lasts(e.object, time.Now()) && err != nil {
 			return steps.Final(err)
 		}
 		return pending(e.object)
