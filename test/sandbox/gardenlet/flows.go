@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -140,23 +139,9 @@ func (s *Shoot) run(ctx context.Context, operation gardencorev1beta1.LastOperati
 // runSteps prints the shoot's name with each step, since the flows of several shoots can run at once.
 func (s *Shoot) runSteps(ctx context.Context, flow ...steps.Step) error {
 	for i := range flow {
-		flow[i].Subject, flow[i].Do = s.Name, retryingWebhookCalls(flow[i].Do)
+		flow[i].Subject, flow[i].Do = s.Name, retrying(flow[i].Do)
 	}
 	return s.seed.Options.Steps.Run(ctx, flow...)
-}
-
-// retryingWebhookCalls repeats a step while the API server cannot reach a webhook, as gardenlet does. On a busy machine
-// a webhook can miss its deadline. A refusal by a webhook has another message, and ends the step.
-func retryingWebhookCalls(do func(context.Context) error) func(context.Context) error {
-	return func(ctx context.Context) error {
-		return steps.WaitFor(ctx, "a webhook to answer", func(ctx context.Context) error {
-			err := do(ctx)
-			if err == nil || (ctx.Err() == nil && strings.Contains(err.Error(), "failed calling webhook")) {
-				return err
-			}
-			return steps.Final(err)
-		})
-	}
 }
 
 // reconcileOperation is Create or Restore until a whole flow of that type has succeeded.

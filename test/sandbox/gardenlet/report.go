@@ -99,7 +99,7 @@ func (r *shootReconciler) reportNodeNetwork(ctx context.Context, shoot *Shoot) e
 
 // edit changes the Shoot in the garden, and returns the result. It writes nothing if nothing changes.
 func (r *shootReconciler) edit(ctx context.Context, change func(*gardencorev1beta1.Shoot)) (object *gardencorev1beta1.Shoot, err error) {
-	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	err = retry.OnError(retry.DefaultBackoff, isTransient, func() error {
 		if object, err = r.read(ctx, r.Garden.Client); err != nil {
 			return err
 		}
