@@ -24,8 +24,14 @@ const explainTimeout = 5 * time.Second
 
 // waitUntilHealthy waits for the pods, ManagedResources, firewalls and Machines. gardenlet's own flow does not do so.
 func (s *Shoot) waitUntilHealthy(ctx context.Context) error {
+	reminded := time.Now()
 	return steps.WaitFor(ctx, "the shoot to be healthy", func(ctx context.Context) error {
-		return errors.Join(s.checkSeedSide(ctx, s.seed.Cache), s.checkFirewallDeployments(ctx), s.retryMonitors(ctx))
+		err := errors.Join(s.checkSeedSide(ctx, s.seed.Cache), s.checkFirewallDeployments(ctx), s.retryMonitors(ctx))
+		if err != nil && time.Since(reminded) > reminderInterval {
+			reminded = time.Now()
+			return errors.Join(err, s.remindFirewallManager(ctx))
+		}
+		return err
 	})
 }
 
