@@ -15,7 +15,7 @@ const cloudControllerPort = 10258
 
 func (c *Catalog) cloudController(_ context.Context, launch *pods.Launch) error {
 	// The Pod of a shoot that a test has left behind would otherwise start and fail for as long as the seed runs.
-	if apiServer := "https://" + v1beta1constants.DeploymentNameKubeAPIServer; launch.HostURL(apiServer) == apiServer {
+	if !launch.HostServiceIsUp(v1beta1constants.DeploymentNameKubeAPIServer) {
 		return errors.New("the shoot's API server is down")
 	}
 	launch.Executable = c.paths[programs.CloudController]

@@ -45,15 +45,15 @@ type Kubelet struct {
 	mutex   sync.Mutex
 	cluster *cluster.Cluster
 	runners map[types.UID]*runner
-	// hostServices are the Services that a process outside any Pod serves, with its address.
-	hostServices map[client.ObjectKey]string
+	// hostServices are the Services that a process outside any Pod serves.
+	hostServices map[client.ObjectKey]hostService
 	// abandoned holds the namespaces whose Pods no longer run.
 	abandoned sets.Set[string]
 }
 
 // NewKubelet returns a Kubelet. Its Resolve can be handed to the cluster before that is started.
 func NewKubelet(options Options) *Kubelet {
-	return &Kubelet{options: options, runners: map[types.UID]*runner{}, hostServices: map[client.ObjectKey]string{}, abandoned: sets.New[string]()}
+	return &Kubelet{options: options, runners: map[types.UID]*runner{}, hostServices: map[client.ObjectKey]hostService{}, abandoned: sets.New[string]()}
 }
 
 // Start begins to run the cluster's Pods. The returned function ends all their processes.

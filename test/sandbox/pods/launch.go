@@ -82,12 +82,17 @@ func (l *Launch) HostURL(rawURL string) string {
 	if key.Namespace == "" {
 		key.Namespace = l.container.sources.pod.Namespace
 	}
-	address, ok := l.container.kubelet.hostService(key)
-	if !ok {
+	address := l.container.kubelet.hostService(key).address
+	if address == "" {
 		return rawURL
 	}
 	parsed.Host = address
 	return parsed.String()
+}
+
+// HostServiceIsUp reports whether a host Service of the Pod's namespace runs.
+func (l *Launch) HostServiceIsUp(name string) bool {
+	return l.container.kubelet.hostService(client.ObjectKey{Namespace: l.container.sources.pod.Namespace, Name: name}).up
 }
 
 // InClusterKubeconfig writes the kubeconfig that equals a pod's in-cluster configuration, and returns its path. It

@@ -53,6 +53,14 @@ var _ = Describe("Launch", func() {
 		Entry("a URL", "-url=https://example.com/certs", "-url=https://example.com/certs"),
 	)
 
+	It("keeps the address of a host Service that is down", func() {
+		markDown := launch.container.kubelet.AddHostService(client.ObjectKey{Namespace: "one", Name: "other"}, "127.0.0.1:3")
+		Expect(launch.HostServiceIsUp("other")).To(BeTrue())
+		markDown()
+		Expect(launch.HostServiceIsUp("other")).To(BeFalse())
+		Expect(launch.HostURL("https://other")).To(Equal("https://127.0.0.1:3"))
+	})
+
 	DescribeTable("redirects only host Services",
 		func(url, expected string) { Expect(launch.HostURL(url)).To(Equal(expected)) },
 		Entry("in the Pod's namespace", "https://kube-apiserver", "https://127.0.0.1:1"),

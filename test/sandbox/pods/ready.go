@@ -18,6 +18,7 @@ const crashLoopRestarts = 3
 
 // WaitForDeployment waits until a Deployment is rolled out and ready. It gives up on one whose program keeps exiting.
 func WaitForDeployment(ctx context.Context, reader client.Reader, key client.ObjectKey) error {
+	restarts := restartCounts{}
 	return steps.WaitFor(ctx, "Deployment "+key.String(), func(ctx context.Context) error {
 		deployment := &appsv1.Deployment{}
 		if err := reader.Get(ctx, key, deployment); err != nil {
@@ -29,7 +30,7 @@ func WaitForDeployment(ctx context.Context, reader client.Reader, key client.Obj
 		}
 		for _, pod := range pods.Items {
 			if err := Check(&pod); err != nil {
-				if IsCrashLooping(&pod) {
+				if restarts.isCrashLooping(&pod) {
 					return steps.Final(err)
 				}
 				return err
@@ -73,10 +74,18 @@ func CheckCreation(deployment *appsv1.Deployment) error {
 	return nil
 }
 
-// IsCrashLooping reports whether a Pod is unready with a container that has exited again and again.
-func IsCrashLooping(pod *corev1.Pod) bool {
+// restartCounts holds how often each container had restarted when its Pod was first seen unready.
+type restartCounts map[string]int32
+
+// isCrashLooping reports whether a Pod has an unready container that has exited again and again since then. Earlier
+// exits may have had a cause that is gone, such as an API server that was down.
+func (first restartCounts) isCrashLooping(pod *corev1.Pod) bool {
 	for _, status := range pod.Status.ContainerStatuses {
-		if !status.Ready && status.RestartCount >= crashLoopRestarts {
+		key := pod.Name + "/" + status.Name
+		if _, seen := first[key]; !seen {
+			first[key] = status.RestartCount
+		}
+		if !status.Ready && status.RestartCount-first[key] >= crashLoopRestarts {
 			return true
 		}
 	}

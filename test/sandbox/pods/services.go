@@ -14,24 +14,30 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+type hostService struct {
+	address string
+	up      bool
+}
+
 // AddHostService tells the cluster's containers that a Service's name stands for a process outside any Pod, such as a
-// shoot's API server. The returned function takes that back.
-func (k *Kubelet) AddHostService(service client.ObjectKey, address string) (remove func()) {
+// shoot's API server. The returned function marks it as down.
+//
+// The address stays known. A program that starts during an outage would otherwise keep the name, and ask DNS for it.
+func (k *Kubelet) AddHostService(service client.ObjectKey, address string) (markDown func()) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	k.hostServices[service] = address
+	k.hostServices[service] = hostService{address: address, up: true}
 	return func() {
 		k.mutex.Lock()
 		defer k.mutex.Unlock()
-		delete(k.hostServices, service)
+		k.hostServices[service] = hostService{address: address}
 	}
 }
 
-func (k *Kubelet) hostService(service client.ObjectKey) (string, bool) {
+func (k *Kubelet) hostService(service client.ObjectKey) hostService {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	address, ok := k.hostServices[service]
-	return address, ok
+	return k.hostServices[service]
 }
 
 // Resolve returns the loopback address behind a Service's port, given with the Service's cluster IP or DNS name. It
