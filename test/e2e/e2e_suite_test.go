@@ -66,6 +66,9 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	landscape = startSandbox(ctx, sandbox.Options{Config: config})
 })
 
+// A spec that kills the provider at random can end before that has started again.
+var _ = BeforeEach(func(ctx SpecContext) { Eventually(ctx, landscape.CheckProvider).Should(Succeed()) })
+
 // startSandbox keeps the logs if a spec has failed by the time that it stops.
 func startSandbox(ctx context.Context, options sandbox.Options) *sandbox.Sandbox {
 	GinkgoHelper()

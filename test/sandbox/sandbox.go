@@ -241,6 +241,11 @@ func (s *Sandbox) Kill(pod client.ObjectKey) error {
 	return s.seed.Kubelet.Kill(pod)
 }
 
+// CheckProvider says why the provider's webhooks cannot be called, if they cannot, as after a Kill.
+func (s *Sandbox) CheckProvider() error {
+	return s.seed.Kubelet.CheckServing(s.Provider.Pod)
+}
+
 // ProviderRequests returns every request that the provider has sent to the seed's API server, oldest first and without
 // bodies. Its leader election and heartbeat are among them; the machine driver has another ServiceAccount and is not.
 func (s *Sandbox) ProviderRequests() ([]auditv1.Event, error) {

@@ -49,3 +49,12 @@ func (k *Kubelet) runnerOf(pod client.ObjectKey) (*runner, error) {
 	}
 	return nil, fmt.Errorf("pod %s does not run", pod)
 }
+
+// CheckServing says why Services do not lead to a Pod, if they do not. Unlike the Pod's status, it knows of a Kill at once.
+func (k *Kubelet) CheckServing(pod client.ObjectKey) error {
+	r, err := k.runnerOf(pod)
+	if err == nil && (r.killed.Load() || !r.serving.Load()) {
+		return fmt.Errorf("pod %s is not ready", pod)
+	}
+	return err
+}

@@ -100,8 +100,9 @@ func (r *runner) sync(ctx context.Context) error {
 	if err := r.bind(ctx); err != nil {
 		return err
 	}
-	if r.killed.Swap(false) || r.crashed.Load() {
+	if r.killed.Load() || r.crashed.Load() {
 		r.serving.Store(false)
+		r.killed.Store(false)
 		for _, c := range r.containers {
 			c.kill()
 		}
