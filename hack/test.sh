@@ -79,8 +79,17 @@ go_test() {
 
 prepare() { go run ./test/programs/prepare "$@" 2>&1 | record; }
 
+# Linking the unit suites takes longer than running them, so their binaries stay in bin/tests. Go names a binary after
+# its package's folder, so packages whose folders have the same name go into different batches.
 # A Ginkgo flag would turn off Go's test cache, so the unit suites get none.
-run_unit() { go_test "$@"; }
+run_unit() {
+  local batch packages status=0
+  while read -r batch packages; do
+    # shellcheck disable=SC2086 # Import paths have no spaces.
+    go_test $packages -o "bin/tests/$batch/" -ldflags='-s -w' </dev/null || status=1
+  done < <(printf '%s\n' "$@" | awk -F/ '{ n = ++seen[$NF]; batch[n] = batch[n] " " $0 } END { for (n = 1; n in batch; n++) print n batch[n] }')
+  return $status
+}
 
 # Every other program is built by the first suite that asks for it. Go's test cache cannot see programs, hence -count=1.
 run_integration() {
