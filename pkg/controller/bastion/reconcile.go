@@ -71,7 +71,7 @@ func (o *operation) deploy(ctx context.Context, s *shoot.Shoot) (changed bool, e
 	if err != nil {
 		return false, err
 	}
-	data, err := managed.Data(o.seed.Scheme(), o.Pull.For(values.Name).ApplyTo(bastion.Objects(values)))
+	data, err := managed.Data(o.seed.Scheme(), o.Pull.InShoot().For(values.Name).ApplyTo(bastion.Objects(values)))
 	if err != nil {
 		return false, err
 	}

@@ -2,6 +2,7 @@ package bastion_test
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -19,6 +20,8 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/bastion"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/seedshoot"
@@ -42,6 +45,20 @@ var _ = Describe("A Bastion's reconcile", func() {
 		Expect(fixture.Named[*appsv1.Deployment](b.objects(ctx), b.name()).Spec.Template.Spec.Containers).To(ConsistOf(And(
 			HaveField("Image", "registry.example.com/extension:v1"), HaveField("Args", ContainElement("--node-network="+seedshoot.NodeCIDR)))))
 	})
+
+	DescribeTable("puts the operator's pull secret into the shoot", func(ctx SpecContext, inShoots bool, secrets int) {
+		var err error
+		options.Pull, err = workload.PullFrom(&configv1alpha1.ControllerConfiguration{ImagePullSecret: &configv1alpha1.ImagePullSecret{EncodedDockerConfigJSON: "e30=", InShoots: inShoots}})
+		Expect(err).NotTo(HaveOccurred())
+		b := newBastion(ctx, office)
+		Expect(b.reconcile(ctx)).To(waitFor("the shoot to apply"))
+
+		isOther := func(secret *corev1.Secret) bool { return secret.Type != corev1.SecretTypeDockerConfigJson }
+		Expect(slices.DeleteFunc(fixture.All[*corev1.Secret](b.objects(ctx)), isOther)).To(HaveLen(secrets))
+	},
+		Entry("not by default", false, 0),
+		Entry("only with inShoots", true, 1),
+	)
 
 	It("applies changed ranges with the same IP, host key and pod", func(ctx SpecContext) {
 		b, ip := newOpenBastion(ctx)

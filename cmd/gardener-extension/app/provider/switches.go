@@ -116,7 +116,7 @@ func (p *Provider) addBastion(_ context.Context, mgr manager.Manager) error {
 		ExtensionClasses:          p.general.Completed().ExtensionClasses,
 		Config:                    p.config.Bastion,
 		Images:                    p.images,
-		Pull:                      p.pull.InShoot(),
+		Pull:                      p.pull,
 		Metal:                     p.connector,
 	})
 }
