@@ -49,7 +49,7 @@ func readStorage(ctx context.Context, shoot client.Reader) (*storage, error) {
 	}
 	s := &storage{shoot: shoot, evictable: map[string]sets.Set[string]{}}
 	for i := range all.Items {
-		if pv := &all.Items[i]; IsLocal(&pv.Spec) && pv.Spec.ClaimRef != nil && (!isReleased(pv) || isRetained(pv)) {
+		if pv := &all.Items[i]; IsLocal(&pv.Spec) && (!isReleased(pv) || isRetained(pv)) {
 			s.volumes = append(s.volumes, pinnedVolume{pv, nodeaffinity.NewLazyErrorNodeSelector(pv.Spec.NodeAffinity.Required)})
 		}
 	}
@@ -69,7 +69,7 @@ func IsLocal(spec *corev1.PersistentVolumeSpec) bool {
 }
 
 func isReleased(pv *corev1.PersistentVolume) bool {
-	return pv.Status.Phase == corev1.VolumeReleased || pv.Status.Phase == corev1.VolumeFailed
+	return pv.Spec.ClaimRef == nil || pv.Status.Phase == corev1.VolumeReleased || pv.Status.Phase == corev1.VolumeFailed
 }
 
 func isRetained(pv *corev1.PersistentVolume) bool {
@@ -95,6 +95,10 @@ func (s *storage) on(ctx context.Context, machine *machinev1alpha1.Machine) (fou
 
 	for _, pv := range s.volumes {
 		i := slices.IndexFunc(earlier, func(v volume) bool { return v.Name == pv.Name })
+		// A volume without a claim holds data only if it had one before. Owners clear the claim to bind a retained volume anew.
+		if pv.Spec.ClaimRef == nil && i < 0 {
+			continue
+		}
 		// An affinity that cannot be parsed pins the volume to no node, for the scheduler too.
 		if matches, _ := pv.nodes.Match(node); !matches && (!isGone || i < 0) {
 			continue

@@ -83,6 +83,7 @@ var _ = Describe("A worker", func() {
 		Entry("a claim that says something else than true", func() { claim.Annotations = map[string]string{allowWipe: "false"} }, protection.Protected),
 		Entry("a network volume that is pinned to it", func() { csi("csi.lightbitslabs.com", corev1.LabelHostname) }, protection.Unprotected),
 		Entry("a volume that nobody has claimed", func() { volume.Spec.ClaimRef = nil }, protection.Unprotected),
+		Entry("a retained one that nobody has claimed", func() { retain(); volume.Spec.ClaimRef = nil }, protection.Unprotected),
 		Entry("a pod's ephemeral volume", ephemeral, protection.Unprotected),
 		Entry("no volume but its neighbour's", func() { volume.Spec.NodeAffinity = hardware.PinnedTo(corev1.LabelHostname, "other") }, protection.Unprotected),
 	)
@@ -104,6 +105,21 @@ var _ = Describe("A worker", func() {
 		release(ctx)
 		expect(ctx, protection.Protected)
 		Expect(check(ctx, cluster)).To(MatchError(ContainSubstring("released volume pvc-data")))
+	})
+
+	It("stays protected by a retained volume that waits for a new claim", func(ctx SpecContext) {
+		retain()
+		create(ctx, claim, volume)
+		release(ctx)
+		expect(ctx, protection.Protected)
+		patch(ctx, volume, `{"spec": {"claimRef": null}}`)
+		Expect(cluster.Status().Patch(ctx, volume, mergePatch(`{"status": {"phase": "Available"}}`))).To(Succeed())
+		expect(ctx, protection.Protected)
+		expect(ctx, protection.Protected)
+
+		remove(ctx, volume)
+		sync(ctx)
+		expect(ctx, protection.Unprotected)
 	})
 
 	DescribeTable("may go after", func(ctx SpecContext, allow func(context.Context)) {
