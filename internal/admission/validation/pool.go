@@ -39,6 +39,9 @@ func (s *decodedShoot) checkPool(pool gardencorev1beta1.Worker, path *field.Path
 		r.Warn(path.Child("maxSurge"), "each in-place update replaces that many machines and wipes their disks; with 0, all stay")
 	}
 	r.checkConsent(path.Child("annotations"), pool.Annotations)
+	if key := metalv1alpha1.AnnotationAllowWipe; pool.Annotations[key] == "false" {
+		r.Warn(path.Child("annotations").Key(key), `"false" is written to the pool's Nodes, where it undoes any consent for a single node; remove the annotation instead`)
+	}
 	for _, key := range slices.Sorted(maps.Keys(pool.Labels)) {
 		if machines.IsFixedTag(key) {
 			r.Add(field.Invalid(path.Child("labels").Key(key), pool.Labels[key], "a pool's labels become machine tags, and the provider sets this one itself"))

@@ -115,7 +115,7 @@ var _ = Describe("A new Shoot", func() {
 		Expect(warnedFields(report)).To(ConsistOf(fields))
 	},
 		Entry("true", "'true'"),
-		Entry("false", "'false'"),
+		Entry("false", "'false'", pool+".annotations[metal.provider.extensions.gardener.cloud/allow-wipe]"),
 		Entry("another spelling", "'True'",
 			"metadata.annotations[metal.provider.extensions.gardener.cloud/allow-wipe]", pool+".annotations[metal.provider.extensions.gardener.cloud/allow-wipe]"),
 		Entry("nothing", "''",

@@ -1,6 +1,7 @@
 package protection
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -20,6 +21,8 @@ import (
 // them, so Publish passes them on to the machine driver.
 type Settings struct {
 	Shoot *gardencorev1beta1.Shoot
+	// Newer, unless nil, is a later state of the Shoot that gardenlet has not copied to the seed. It can only withdraw consent.
+	Newer *gardencorev1beta1.Shoot
 	// Namespace is the shoot's in the seed.
 	Namespace string
 	// Disabled turns the protection off.
@@ -47,7 +50,12 @@ func (s Settings) pool(deployment string) *gardencorev1beta1.Worker {
 // allow reports whether all nodes of a MachineDeployment may be wiped. For a pool that was removed from the Shoot, the
 // annotation that it last had counts.
 func (s Settings) allow(deployments []machinev1alpha1.MachineDeployment, deployment string) bool {
-	if s.Disabled || s.Shoot.DeletionTimestamp != nil || metalv1alpha1.AllowsWipe(s.Shoot.Annotations) {
+	switch {
+	case s.Disabled || s.Shoot.DeletionTimestamp != nil:
+		return true
+	case s.Newer != nil && !s.newest().allow(deployments, deployment):
+		return false
+	case metalv1alpha1.AllowsWipe(s.Shoot.Annotations):
 		return true
 	}
 	if pool := s.pool(deployment); pool != nil {
@@ -56,6 +64,11 @@ func (s Settings) allow(deployments []machinev1alpha1.MachineDeployment, deploym
 	return slices.ContainsFunc(deployments, func(d machinev1alpha1.MachineDeployment) bool {
 		return d.Name == deployment && metalv1alpha1.AllowsWipe(d.Spec.Template.Spec.NodeTemplateSpec.Annotations)
 	})
+}
+
+func (s Settings) newest() Settings {
+	s.Shoot, s.Newer = cmp.Or(s.Newer, s.Shoot), nil
+	return s
 }
 
 // Publish puts the consent of the Shoot and its pools on the MachineClasses. It also protects again the Machines whose consent
@@ -67,6 +80,17 @@ func (s Settings) Publish(ctx context.Context, seed client.Client, live client.R
 			return fmt.Errorf("listing the machine objects: %w", err)
 		}
 	}
+	// The pool may be removed before a reconcile of the Worker has updated the template, whose consent would then count again.
+	for _, deployment := range deployments.Items {
+		before, annotations := deployment.DeepCopy(), deployment.Spec.Template.Spec.NodeTemplateSpec.Annotations
+		if pool := s.newest().pool(deployment.Name); pool != nil && !metalv1alpha1.AllowsWipe(pool.Annotations) && metalv1alpha1.AllowsWipe(annotations) {
+			delete(annotations, metalv1alpha1.AnnotationAllowWipe)
+			if err := seed.Patch(ctx, &deployment, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("withdrawing the consent from MachineDeployment %s: %w", deployment.Name, err)
+			}
+		}
+	}
+
 	refusing := sets.New[string]()
 	for _, class := range classes.Items {
 		if class.Provider != metalv1alpha1.ProviderType {

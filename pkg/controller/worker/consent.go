@@ -3,12 +3,18 @@ package worker
 import (
 	"bytes"
 	"context"
+	"slices"
+	"time"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -17,8 +23,12 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// consentLockCount is large enough that two shoots rarely share a lock.
-const consentLockCount = 256
+const (
+	// consentLockCount is large enough that two shoots rarely share a lock.
+	consentLockCount = 256
+	// gardenTimeout bounds the wait for a garden that does not answer.
+	gardenTimeout = 3 * time.Second
+)
 
 // addConsentController publishes a Shoot's consent to wipes as soon as it reaches the seed. gardenlet may reconcile the
 // Worker only minutes later.
@@ -27,6 +37,9 @@ func (a *Actuator) addConsentController(mgr manager.Manager) error {
 		cluster, isCluster := object.(*extensionsv1alpha1.Cluster)
 		return isCluster && bytes.Contains(cluster.Spec.Shoot.Raw, []byte(metalv1alpha1.AnnotationAllowWipe))
 	}
+	toCluster := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, machine client.Object) []reconcile.Request {
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: machine.GetNamespace()}}}
+	})
 	return builder.ControllerManagedBy(mgr).Named("wipe-consent").
 		For(&extensionsv1alpha1.Cluster{}, builder.WithPredicates(predicate.Funcs{
 			CreateFunc: func(e event.CreateEvent) bool {
@@ -35,19 +48,60 @@ func (a *Actuator) addConsentController(mgr manager.Manager) error {
 			UpdateFunc: func(e event.UpdateEvent) bool { return mentionsConsent(e.ObjectOld) || mentionsConsent(e.ObjectNew) },
 			DeleteFunc: func(event.DeleteEvent) bool { return false },
 		})).
+		// A consent that was withdrawn while the provider was down shows only on the Machines that it has released.
+		Watches(&machinev1alpha1.Machine{}, toCluster, builder.WithPredicates(predicate.AnnotationChangedPredicate{}, predicate.NewPredicateFuncs(func(machine client.Object) bool {
+			return machine.GetAnnotations()[protection.AnnotationState] == string(protection.Allowed)
+		}))).
 		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			return reconcile.Result{}, client.IgnoreNotFound(a.publishConsent(ctx, request.Name))
+			result, err := a.PublishConsent(ctx, request.Name)
+			return result, client.IgnoreNotFound(err)
 		}))
 }
 
-// publishConsent writes the consent to the MachineClasses. It reads the Shoot again, because a Worker's reconcile may
-// have begun before the last change of the consent.
-func (a *Actuator) publishConsent(ctx context.Context, namespace string) error {
+// PublishConsent writes the consent to the MachineClasses, and says when to do so again. It reads the Shoot anew, because
+// a Worker's reconcile may have begun before the last change of the consent.
+func (a *Actuator) PublishConsent(ctx context.Context, namespace string) (result reconcile.Result, err error) {
 	a.consentLocks.LockKey(namespace)
 	defer func() { _ = a.consentLocks.UnlockKey(namespace) }()
 	shoot, err := extensionscontroller.GetShoot(ctx, a.seed, namespace)
 	if err != nil || shoot == nil || shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
-		return err
+		return result, err
 	}
-	return protection.NewSettings(shoot, namespace, a.options.Config.WipeProtection).Publish(ctx, a.seed, a.live)
+	settings := protection.NewSettings(shoot, namespace, a.options.Config.WipeProtection)
+	if a.options.Garden != nil && mayMissWithdrawal(shoot) {
+		settings.Newer, result.RequeueAfter = a.newerShoot(ctx, shoot), holdRetryInterval
+	} else {
+		a.gardenShoots.Delete(shoot.UID)
+	}
+	if err := settings.Publish(ctx, a.seed, a.live); err != nil {
+		return reconcile.Result{}, err
+	}
+	return result, nil
+}
+
+// mayMissWithdrawal reports whether the Shoot consents during an operation. gardenlet copies no edit to the seed until
+// the operation has ended, and by then a roll has wiped more nodes.
+func mayMissWithdrawal(shoot *gardencorev1beta1.Shoot) bool {
+	last := shoot.Status.LastOperation
+	consents := metalv1alpha1.AllowsWipe(shoot.Annotations) ||
+		slices.ContainsFunc(shoot.Spec.Provider.Workers, func(pool gardencorev1beta1.Worker) bool { return metalv1alpha1.AllowsWipe(pool.Annotations) })
+	return consents && shoot.DeletionTimestamp == nil && last != nil && last.State == gardencorev1beta1.LastOperationStateProcessing
+}
+
+// newerShoot returns the garden's Shoot, or nil. If the garden does not answer, its last answer counts, so that an outage
+// neither blocks a roll nor brings back a withdrawn consent.
+func (a *Actuator) newerShoot(ctx context.Context, known *gardencorev1beta1.Shoot) *gardencorev1beta1.Shoot {
+	ctx, cancel := context.WithTimeout(ctx, gardenTimeout)
+	defer cancel()
+	current := &gardencorev1beta1.Shoot{}
+	if err := a.options.Garden.Get(ctx, client.ObjectKeyFromObject(known), current); err != nil {
+		logf.FromContext(ctx).Error(err, "Could not ask the garden whether the Shoot's consent still holds")
+	} else if current.UID == known.UID {
+		a.gardenShoots.Store(known.UID, current)
+	}
+	stored, _ := a.gardenShoots.Load(known.UID)
+	if last, isKnown := stored.(*gardencorev1beta1.Shoot); isKnown && last.Generation >= known.Generation {
+		return last
+	}
+	return nil
 }

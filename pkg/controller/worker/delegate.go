@@ -171,7 +171,7 @@ func (d *delegate) DeployMachineClasses(ctx context.Context) error {
 		return err
 	}
 	// The consent is published after the classes, which store it, and before the MachineDeployments, which may start a roll.
-	if err := d.publishConsent(ctx, d.worker.Namespace); err != nil {
+	if _, err := d.PublishConsent(ctx, d.worker.Namespace); err != nil {
 		return err
 	}
 	if err := d.keepProtectedReplicas(ctx); err != nil {

@@ -66,7 +66,8 @@ func (a *Actuator) checkDeletionIsAllowed(ctx context.Context, w *extensionsv1al
 	if err := a.checkNoneIsHeld(ctx, w, settings); err != nil {
 		return err
 	}
-	return a.publishConsent(ctx, w.Namespace)
+	_, err := a.PublishConsent(ctx, w.Namespace)
+	return err
 }
 
 func (a *Actuator) checkNoneIsHeld(ctx context.Context, w *extensionsv1alpha1.Worker, settings protection.Settings) error {

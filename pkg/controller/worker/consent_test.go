@@ -1,0 +1,83 @@
+package worker_test
+
+import (
+	"context"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/inmemory"
+)
+
+var _ = Describe("A consent during an operation", func() {
+	var (
+		s testShoot
+		// garden is a wrapper, so that a spec can take the garden away from the actuator.
+		garden   *struct{ client.Client }
+		actuator *worker.Actuator
+	)
+	BeforeEach(func(ctx SpecContext) {
+		s, garden = newRunningShoot(ctx), &struct{ client.Client }{inmemory.Unreachable()}
+		actuator = worker.NewActuator(s.Manager(), worker.Options{Config: s.ControllerConfiguration, Metal: s.Connector, Garden: garden})
+	})
+	onShoot := func(shoot *gardencorev1beta1.Shoot) {
+		metav1.SetMetaDataAnnotation(&shoot.ObjectMeta, metalv1alpha1.AnnotationAllowWipe, "true")
+	}
+	onPool := func(shoot *gardencorev1beta1.Shoot) {
+		shoot.Spec.Provider.Workers[0].Annotations = map[string]string{metalv1alpha1.AnnotationAllowWipe: "true"}
+	}
+	storeInGarden := func(shoot *gardencorev1beta1.Shoot) {
+		garden.Client = fake.NewClientBuilder().WithScheme(scheme.NewForGarden()).WithObjects(shoot.DeepCopy()).Build()
+	}
+	// publish reports whether the first pool may be wiped, and whether the provider will look again.
+	publish := func(ctx context.Context) (outcome struct{ Allowed, Repeats bool }) {
+		GinkgoHelper()
+		Expect(s.SyncCluster(ctx)).To(Succeed())
+		result, err := actuator.PublishConsent(ctx, s.Namespace)
+		Expect(err).NotTo(HaveOccurred())
+		outcome.Allowed, outcome.Repeats = metalv1alpha1.AllowsWipe(s.class(ctx, "default").Annotations), result.RequeueAfter > 0
+		return outcome
+	}
+
+	DescribeTable("ends when it is withdrawn in the garden, and an outage does not bring it back, for", func(ctx SpecContext, consent func(*gardencorev1beta1.Shoot)) {
+		withdrawn := s.Shoot.DeepCopy()
+		withdrawn.Generation++
+		consent(s.Shoot)
+		storeInGarden(s.Shoot)
+		Expect(publish(ctx)).To(And(HaveField("Allowed", true), HaveField("Repeats", true)))
+		s.becomeNode(ctx, "default", protection.Allowed)
+
+		storeInGarden(withdrawn)
+		Expect(publish(ctx)).To(HaveField("Allowed", false))
+		Expect(s.machine(ctx, "default").Annotations).To(HaveKeyWithValue(protection.AnnotationState, "Protected"))
+		garden.Client = inmemory.Unreachable()
+		Expect(publish(ctx)).To(HaveField("Allowed", false))
+
+		By("consenting again, which gardenlet copies with the next operation")
+		s.Shoot.Generation += 2
+		Expect(publish(ctx)).To(HaveField("Allowed", true))
+	},
+		Entry("the Shoot", onShoot),
+		Entry("a pool", onPool),
+	)
+
+	It("is taken only from the seed's copy of the Shoot, which also decides when the garden is no longer asked", func(ctx SpecContext) {
+		consenting := s.Shoot.DeepCopy()
+		onShoot(consenting)
+		storeInGarden(consenting)
+		s.Shoot.Spec.Provider.Workers[1].Annotations = map[string]string{metalv1alpha1.AnnotationAllowWipe: "true"}
+		Expect(publish(ctx)).To(HaveField("Allowed", false))
+
+		onShoot(s.Shoot)
+		s.Shoot.Status.LastOperation.State = gardencorev1beta1.LastOperationStateSucceeded
+		Expect(publish(ctx)).To(And(HaveField("Allowed", true), HaveField("Repeats", false)))
+	})
+})
