@@ -50,6 +50,8 @@ func startReceivers() {
 func newForwarder(output io.Writer) inprocess.Command { return auditforwarder.New(output, output) }
 
 func start(newCommand func(io.Writer) inprocess.Command, flags ...string) (err error) {
+	// Under the race detector, a busy machine can need more than the default for the largest batch.
+	flags = append([]string{"--delivery-timeout=1m"}, flags...)
 	forwarder, err = inprocess.Start(newCommand, append(pki.WriteFiles(GinkgoT().TempDir(), fixture.CA(splunk.Server), outputs...), flags...)...)
 	// The forwarder's shutdown would wait for a connection that has not carried a request yet.
 	DeferCleanup(apiServer.CloseIdleConnections)

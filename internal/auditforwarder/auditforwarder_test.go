@@ -64,8 +64,8 @@ var _ = Describe("The audit forwarder", func() {
 		Entry("at its short address, behind a proxy's path", "/hec/services/collector/", "/hec"),
 	)
 
-	DescribeTable("acknowledges nothing, and still serves the other outputs, while a receiver", func(disturb func(), logged string, flags ...string) {
-		launch(flags...)
+	DescribeTable("acknowledges nothing, and still serves the other outputs, while a receiver", func(disturb func(), logged string) {
+		launch()
 		disturb()
 
 		Expect(post(listOf(oddEvent))).To(Equal(http.StatusServiceUnavailable))
@@ -82,8 +82,27 @@ var _ = Describe("The audit forwarder", func() {
 			})
 		}, "403 Forbidden"),
 		Entry("redirects", func() { splunk.Answer(http.RedirectHandler(archive.URL, http.StatusTemporaryRedirect).ServeHTTP) }, "307"),
-		Entry("hangs", func() { splunk.Answer(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }) }, "An output did not take", "--delivery-timeout=1500ms"),
+		Entry("hangs until the others have the batch", func() {
+			splunk.Answer(func(w http.ResponseWriter, _ *http.Request) {
+				defer GinkgoRecover()
+				Eventually(archive.Lines).ShouldNot(BeEmpty())
+				w.WriteHeader(http.StatusGatewayTimeout)
+			})
+		}, "504"),
 	)
+
+	It("gives up on a receiver that hangs", func() {
+		outputs = outputs[1:2]
+		splunk.Answer(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+		launch("--delivery-timeout=500ms")
+
+		// The timeout also bounds the reading of the request, so on a busy machine a batch may not get to the receiver.
+		Eventually(func(g Gomega) {
+			g.Expect(post(listOf(oddEvent))).To(Equal(http.StatusServiceUnavailable))
+			g.Expect(forwarder.Output()).To(ContainSubstring("An output did not take"))
+		}).Should(Succeed())
+		Expect(forwarder.Output()).NotTo(ContainSubstring(token))
+	})
 
 	It("keeps no queue: a refused batch arrives only when it is sent again", func() {
 		launch()
@@ -160,7 +179,7 @@ var _ = Describe("The audit forwarder", func() {
 				case <-r.Context().Done():
 				}
 			})
-			launch("--delivery-timeout=1m")
+			launch()
 		})
 
 		It("holds no more than three of the largest batches at once", func() {

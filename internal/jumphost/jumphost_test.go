@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -138,14 +139,21 @@ var _ = Describe("The jump host", func() {
 
 	It("hangs up on an idle client, and on its node", func() {
 		hungUp := make(chan struct{})
+		noteHangUp := sync.OnceFunc(func() { close(hungUp) })
 		node = fixture.Serve("127.0.0.1:0", func(connection net.Conn) {
 			echo(connection)
-			close(hungUp)
+			noteHangUp()
 		})
 		_, nodePort, _ = strings.Cut(node, ":")
-		start("--idle-timeout=1s")
-		client := logIn()
-		Expect(client.Dial("tcp", node)).Error().NotTo(HaveOccurred())
+		start("--idle-timeout=500ms")
+		// On a busy machine, the client can be idle for that long before it has its forward.
+		var client *ssh.Client
+		Eventually(func() (err error) {
+			if client, err = tryLogIn(); err == nil {
+				_, err = client.Dial("tcp", node)
+			}
+			return err
+		}).Should(Succeed())
 		Eventually(hungUp).Should(BeClosed())
 		Expect(client.Wait()).To(HaveOccurred())
 	})

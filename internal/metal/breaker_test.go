@@ -8,7 +8,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
@@ -20,7 +19,6 @@ var _ = Describe("A metal-api that hangs", func() {
 	var (
 		sim       *metalsim.Simulator
 		connector *metal.Connector
-		endFault  func()
 	)
 	connect := func(endpoint, shoot string) *metal.Client {
 		GinkgoHelper()
@@ -31,36 +29,31 @@ var _ = Describe("A metal-api that hangs", func() {
 	call := func(ctx context.Context, shoot string) error {
 		return connect(sim.URL(), shoot).CheckProject(ctx, fixture.Project)
 	}
+	// timeOut makes calls whose time is up at once. One that was sent might arrive late, and use up a later fault.
 	timeOut := func(ctx context.Context, shoots ...string) {
 		GinkgoHelper()
+		expired, cancel := context.WithTimeout(ctx, 0)
+		defer cancel()
 		for _, shoot := range shoots {
-			short, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
-			Expect(call(short, shoot)).To(MatchError(context.DeadlineExceeded))
-			cancel()
+			Expect(call(expired, shoot)).To(MatchError(context.DeadlineExceeded))
 		}
 	}
 	// wait leaves a call hanging until it is given up. Later calls are answered.
 	wait := func(ctx context.Context, shoot string) (giveUp func()) {
 		GinkgoHelper()
-		endFault()
-		// A call that has timed out may still be on its way, so this one is recognised by its project.
-		api, ended, project := connect(sim.URL(), shoot), make(chan struct{}), rand.String(8)
+		api, hangs, ended := connect(sim.URL(), shoot), make(chan struct{}), make(chan struct{})
 		waiting, cancel := context.WithCancel(ctx)
-		endFault = sim.Inject(metalsim.Fault{Effect: metalsim.Hang()})
+		sim.Inject(metalsim.Fault{Times: 1, Effect: metalsim.Hang(), OnStrike: func() { close(hangs) }})
 		go func() {
 			defer close(ended)
-			_ = api.CheckProject(waiting, project)
+			_ = api.CheckProject(waiting, fixture.Project)
 		}()
 		giveUp = func() { cancel(); <-ended }
 		DeferCleanup(giveUp)
-		Eventually(ctx, sim.Calls).Should(ContainElement(HaveField("Path", HaveSuffix(project))))
-		endFault()
+		Eventually(ctx, hangs).WithTimeout(time.Minute).Should(BeClosed())
 		return giveUp
 	}
-	BeforeEach(func() {
-		sim, connector = fixture.StartMetal(), metal.NewConnector(metal.DefaultTimeout)
-		endFault = sim.Inject(metalsim.Fault{Effect: metalsim.Hang()})
-	})
+	BeforeEach(func() { sim, connector = fixture.StartMetal(), metal.NewConnector(metal.DefaultTimeout) })
 
 	It("gets two calls at a time after two shoots' timeouts, and the others must retry", func(ctx SpecContext) {
 		timeOut(ctx, "a", "b")
@@ -102,8 +95,7 @@ var _ = Describe("A metal-api that hangs", func() {
 
 	DescribeTable("gets all calls again after any answer", func(ctx SpecContext, answer metalsim.Effect) {
 		timeOut(ctx, "a", "b")
-		endFault()
-		endFault = sim.Inject(metalsim.Fault{Effect: answer})
+		sim.Inject(metalsim.Fault{Times: 1, Effect: answer})
 		_ = call(ctx, "a")
 		wait(ctx, "a")
 		Expect(call(ctx, "b")).To(Succeed())

@@ -44,7 +44,7 @@ var _ = Describe("A team's environments", func() {
 			Expect(deploy(ctx, user, preview)).To(beForbidden())
 			Expect(deploy(ctx, user, "default")).To(beForbidden())
 		}
-		Expect(developer.List(ctx, &corev1.PodList{}, client.InNamespace(prod))).To(Succeed())
+		Eventually(ctx, developer.List).WithArguments(&corev1.PodList{}, client.InNamespace(prod)).Should(Succeed())
 		Expect(deploy(ctx, developer, prod)).To(beForbidden())
 		Expect(developer.List(ctx, &corev1.SecretList{}, client.InNamespace(prod))).To(beForbidden())
 	})
