@@ -26,6 +26,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 )
 
 // firewallControllerManager fakes that program, and also the status that the firewalls report to it.
@@ -53,7 +54,7 @@ func listFirewallObjects(ctx context.Context, c client.Client) (all firewallObje
 }
 
 func ownedBy[Object client.Object](owner client.Object, objects []Object) []Object {
-	return where(objects, func(object Object) bool { return metav1.IsControlledBy(object, owner) })
+	return lists.Where(objects, func(object Object) bool { return metav1.IsControlledBy(object, owner) })
 }
 
 // turn reconciles Firewalls, then sets, then deployments. A change of a deployment thus needs one turn for each level.
@@ -67,12 +68,12 @@ func (m *firewallControllerManager) turn(ctx context.Context) error {
 	}
 	if err := errors.Join(
 		m.cache.check(all),
-		each(all.firewalls, func(fw *firewallv2.Firewall) error { return m.reconcileFirewall(ctx, fw) }),
-		each(all.sets, func(set *firewallv2.FirewallSet) error { return m.reconcileSet(ctx, set, all.firewalls) }),
-		each(all.deployments, func(d *firewallv2.FirewallDeployment) error {
+		lists.Each(all.firewalls, func(fw *firewallv2.Firewall) error { return m.reconcileFirewall(ctx, fw) }),
+		lists.Each(all.sets, func(set *firewallv2.FirewallSet) error { return m.reconcileSet(ctx, set, all.firewalls) }),
+		lists.Each(all.deployments, func(d *firewallv2.FirewallDeployment) error {
 			return m.reconcileDeployment(ctx, d, ownedBy(d, all.sets))
 		}),
-		each(all.deployments, func(d *firewallv2.FirewallDeployment) error { return m.publishEgressCIDRs(ctx, d, all.firewalls) }),
+		lists.Each(all.deployments, func(d *firewallv2.FirewallDeployment) error { return m.publishEgressCIDRs(ctx, d, all.firewalls) }),
 	); err != nil {
 		return err
 	}
@@ -86,7 +87,7 @@ func (m *firewallControllerManager) reconcileFirewall(ctx context.Context, fw *f
 		if !controllerutil.ContainsFinalizer(fw, firewallv2.FinalizerName) {
 			return nil
 		}
-		return errors.Join(each(machines, func(found *models.V1MachineResponse) error {
+		return errors.Join(lists.Each(machines, func(found *models.V1MachineResponse) error {
 			return m.servers.free(*found.ID)
 		}), removeFinalizer(ctx, m.client, fw, firewallv2.FinalizerName))
 	}
@@ -150,7 +151,7 @@ func finalize[Object client.Object](ctx context.Context, c client.Client, owner 
 }
 
 func (m *firewallControllerManager) reconcileSet(ctx context.Context, set *firewallv2.FirewallSet, firewalls []*firewallv2.Firewall) error {
-	firewalls = where(firewalls, func(fw *firewallv2.Firewall) bool {
+	firewalls = lists.Where(firewalls, func(fw *firewallv2.Firewall) bool {
 		return labels.SelectorFromSet(set.Spec.Selector).Matches(labels.Set(fw.Labels))
 	})
 	if isDeleted(set) {
@@ -158,7 +159,7 @@ func (m *firewallControllerManager) reconcileSet(ctx context.Context, set *firew
 	}
 	if err := errors.Join(
 		addFinalizer(ctx, m.client, set, firewallv2.FinalizerName),
-		each(firewalls, func(fw *firewallv2.Firewall) error { return m.adopt(ctx, set, fw) }),
+		lists.Each(firewalls, func(fw *firewallv2.Firewall) error { return m.adopt(ctx, set, fw) }),
 	); err != nil {
 		return err
 	}
@@ -176,7 +177,7 @@ func (m *firewallControllerManager) reconcileSet(ctx context.Context, set *firew
 	if err := deleteAll(ctx, m.client, owned[set.Spec.Replicas:]); err != nil {
 		return err
 	}
-	status := firewallv2.FirewallSetStatus{TargetReplicas: set.Spec.Replicas, ReadyReplicas: len(where(owned[:set.Spec.Replicas], IsFirewallReady))}
+	status := firewallv2.FirewallSetStatus{TargetReplicas: set.Spec.Replicas, ReadyReplicas: len(lists.Where(owned[:set.Spec.Replicas], IsFirewallReady))}
 	if set.Status == status {
 		return nil
 	}
@@ -242,7 +243,7 @@ func (m *firewallControllerManager) publishEgressCIDRs(ctx context.Context, depl
 	if err != nil || isDeleted(deployment) {
 		return err
 	}
-	return each(infrastructures, func(infrastructure *extensionsv1alpha1.Infrastructure) error {
+	return lists.Each(infrastructures, func(infrastructure *extensionsv1alpha1.Infrastructure) error {
 		var config metalv1alpha1.InfrastructureConfig
 		if err := json.Unmarshal(infrastructure.Spec.ProviderConfig.Raw, &config); err != nil {
 			return err

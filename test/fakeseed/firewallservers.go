@@ -12,6 +12,7 @@ import (
 	metalnet "github.com/metal-stack/metal-lib/pkg/net"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
@@ -29,7 +30,7 @@ type simulatedServers struct {
 }
 
 func (s simulatedServers) find(name string) []*models.V1MachineResponse {
-	return where(s.metal.Firewalls(), func(server *models.V1MachineResponse) bool {
+	return lists.Where(s.metal.Firewalls(), func(server *models.V1MachineResponse) bool {
 		return *server.Allocation.Name == name && slices.Contains(server.Tags, s.tag)
 	})
 }

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 )
 
 // collectFirewallGarbage fakes Kubernetes' garbage collector for the firewall objects, where a wrong deletion frees a
@@ -23,13 +25,13 @@ func collectFirewallGarbage(ctx context.Context, c client.Client, seen firewallO
 	}
 	objects = all.flat()
 	return errors.Join(
-		each(where(objects, orphansDependents), func(owner client.Object) error {
-			return errors.Join(each(ownedBy(owner, objects), func(dependent client.Object) error {
+		lists.Each(lists.Where(objects, orphansDependents), func(owner client.Object) error {
+			return errors.Join(lists.Each(ownedBy(owner, objects), func(dependent client.Object) error {
 				dependent.SetOwnerReferences(nil)
 				return c.Update(ctx, dependent)
 			}), removeFinalizer(ctx, c, owner, metav1.FinalizerOrphanDependents))
 		}),
-		deleteAll(ctx, c, where(objects, func(object client.Object) bool { return lostOwner(object, objects) })),
+		deleteAll(ctx, c, lists.Where(objects, func(object client.Object) bool { return lostOwner(object, objects) })),
 	)
 }
 

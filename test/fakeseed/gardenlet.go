@@ -24,6 +24,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
 )
 
@@ -102,7 +103,7 @@ func (g *Gardenlet) BeginRestoration(ctx context.Context, seed client.Client) er
 	if err := g.createNamespace(ctx, seed, gardencorev1beta1.LastOperationTypeRestore); err != nil {
 		return err
 	}
-	return each(g.State.Spec.Gardener, func(data gardencorev1beta1.GardenerResourceData) error {
+	return lists.Each(g.State.Spec.Gardener, func(data gardencorev1beta1.GardenerResourceData) error {
 		if data.Type != v1beta1constants.DataTypeSecret {
 			return nil
 		}
@@ -148,7 +149,7 @@ func (g *Gardenlet) SyncCluster(ctx context.Context) error {
 
 func (g *Gardenlet) createNamespace(ctx context.Context, seed client.Client, operation gardencorev1beta1.LastOperationType) error {
 	g.Client = client.NewNamespacedClient(seed, g.Namespace)
-	return errors.Join(g.begin(ctx, operation), each([]client.Object{
+	return errors.Join(g.begin(ctx, operation), lists.Each([]client.Object{
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: g.Namespace}},
 		&corev1.Secret{ObjectMeta: g.meta(v1beta1constants.SecretNameCloudProvider), Data: g.Secret.Data},
 		&corev1.Secret{ObjectMeta: g.meta(UserDataSecret), StringData: map[string]string{UserDataSecret: "{}"}},
@@ -286,11 +287,11 @@ func (g *Gardenlet) PersistState(ctx context.Context) error {
 // DropMachineObjects deletes the machine objects after a migration. That frees no server, since
 // machine-controller-manager is gone.
 func (g *Gardenlet) DropMachineObjects(ctx context.Context) error {
-	return each([]client.ObjectList{
+	return lists.Each([]client.ObjectList{
 		&machinev1alpha1.MachineList{}, &machinev1alpha1.MachineSetList{}, &machinev1alpha1.MachineDeploymentList{}, &machinev1alpha1.MachineClassList{}, &corev1.SecretList{},
 	}, func(kind client.ObjectList) error {
 		objects, err := List[client.Object](ctx, g.Client, kind)
-		return errors.Join(err, each(objects, func(object client.Object) error {
+		return errors.Join(err, lists.Each(objects, func(object client.Object) error {
 			if object.GetLabels()[LabelLegacyPurpose] != "" {
 				return nil
 			}

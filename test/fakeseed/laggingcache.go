@@ -7,6 +7,8 @@ import (
 
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 )
 
 const lagTurns = 2
@@ -19,12 +21,12 @@ type laggingCache []firewallObjects
 func (c *laggingCache) check(now firewallObjects) error {
 	earlier := *c
 	*c = append(slices.Clone(earlier[max(0, len(earlier)+1-lagTurns):]), now)
-	return each(earlier, func(then firewallObjects) error {
+	return lists.Each(earlier, func(then firewallObjects) error {
 		return errors.Join(
-			each(deletedSince(then.deployments, now.deployments), func(deployment *firewallv2.FirewallDeployment) error {
+			lists.Each(deletedSince(then.deployments, now.deployments), func(deployment *firewallv2.FirewallDeployment) error {
 				return checkNoneLost(deployment, ownedBy(deployment, then.sets), ownedBy(deployment, now.sets))
 			}),
-			each(deletedSince(then.sets, now.sets), func(set *firewallv2.FirewallSet) error {
+			lists.Each(deletedSince(then.sets, now.sets), func(set *firewallv2.FirewallSet) error {
 				// A set adopts orphans.
 				return checkNoneLost(set, ownedBy(set, then.firewalls), now.firewalls)
 			}),
@@ -33,7 +35,7 @@ func (c *laggingCache) check(now firewallObjects) error {
 }
 
 func deletedSince[Object client.Object](then, now []Object) []Object {
-	return where(then, func(object Object) bool { return !isDeleted(object) && !includes(where(now, isLive), object) })
+	return lists.Where(then, func(object Object) bool { return !isDeleted(object) && !includes(lists.Where(now, isLive), object) })
 }
 
 func isLive[Object client.Object](object Object) bool {
@@ -45,7 +47,7 @@ func includes[Object client.Object](objects []Object, wanted Object) bool {
 }
 
 func checkNoneLost[Object client.Object](owner client.Object, then, now []Object) error {
-	return each(where(then, isLive), func(dependent Object) error {
+	return lists.Each(lists.Where(then, isLive), func(dependent Object) error {
 		if includes(now, dependent) {
 			return nil
 		}

@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 )
 
 const (
@@ -60,22 +62,22 @@ func (m *machineControllerManager) turn(ctx context.Context) error {
 
 	return errors.Join(
 		m.collectOrphans(ctx, classes, machines),
-		each(machines, func(machine *machinev1alpha1.Machine) error { return m.reconcileMachine(ctx, machine, classes) }),
-		each(deployments, func(d *machinev1alpha1.MachineDeployment) error {
+		lists.Each(machines, func(machine *machinev1alpha1.Machine) error { return m.reconcileMachine(ctx, machine, classes) }),
+		lists.Each(deployments, func(d *machinev1alpha1.MachineDeployment) error {
 			return m.reconcileDeployment(ctx, d, partOf(d, sets), partOf(d, machines))
 		}),
-		each(classes, func(class *machinev1alpha1.MachineClass) error {
+		lists.Each(classes, func(class *machinev1alpha1.MachineClass) error {
 			return m.reconcileClass(ctx, class, classes, machines)
 		}),
 	)
 }
 
 func partOf[Object client.Object](deployment *machinev1alpha1.MachineDeployment, objects []Object) []Object {
-	return where(objects, func(object Object) bool { return object.GetLabels()[labelDeployment] == deployment.Name })
+	return lists.Where(objects, func(object Object) bool { return object.GetLabels()[labelDeployment] == deployment.Name })
 }
 
 func ofClass(name string, machines []*machinev1alpha1.Machine) []*machinev1alpha1.Machine {
-	return where(machines, func(machine *machinev1alpha1.Machine) bool { return machine.Spec.Class.Name == name })
+	return lists.Where(machines, func(machine *machinev1alpha1.Machine) bool { return machine.Spec.Class.Name == name })
 }
 
 // secretsOf returns the class's own secret and the credentials.
@@ -110,13 +112,13 @@ func (m *machineControllerManager) reconcileClass(ctx context.Context, class *ma
 		return err
 	}
 	if isNew {
-		return each([]client.Object{class, own, credentials}, func(object client.Object) error { return addFinalizer(ctx, m.client, object, MachineFinalizer) })
+		return lists.Each([]client.Object{class, own, credentials}, func(object client.Object) error { return addFinalizer(ctx, m.client, object, MachineFinalizer) })
 	}
 	released := []client.Object{class, own}
 	if !slices.ContainsFunc(all, func(other *machinev1alpha1.MachineClass) bool { return other != class && len(other.Finalizers) > 0 }) {
 		released = append(released, credentials)
 	}
-	return each(released, func(object client.Object) error { return removeFinalizer(ctx, m.client, object, MachineFinalizer) })
+	return lists.Each(released, func(object client.Object) error { return removeFinalizer(ctx, m.client, object, MachineFinalizer) })
 }
 
 // collectOrphans frees what the driver lists and no Machine claims.
@@ -132,7 +134,7 @@ func (m *machineControllerManager) collectOrphans(ctx context.Context, classes [
 	if m.collectionDue = err != nil; m.collectionDue {
 		return nil
 	}
-	return each(slices.Sorted(maps.Keys(listed.MachineList)), func(providerID string) error {
+	return lists.Each(slices.Sorted(maps.Keys(listed.MachineList)), func(providerID string) error {
 		orphan := &machinev1alpha1.Machine{ObjectMeta: metav1.ObjectMeta{Name: listed.MachineList[providerID]}, Spec: machinev1alpha1.MachineSpec{ProviderID: providerID}}
 		if slices.ContainsFunc(machines, func(machine *machinev1alpha1.Machine) bool {
 			return machine.Name == orphan.Name && (machine.Spec.ProviderID == providerID || machine.Spec.ProviderID == "")
@@ -212,7 +214,7 @@ func (m *machineControllerManager) reconcileDeployment(ctx context.Context, depl
 	}
 	template, replicas := deployment.Spec.Template, int(deployment.Spec.Replicas)
 	class := template.Spec.Class.Name
-	oldSets := where(sets, func(set *machinev1alpha1.MachineSet) bool { return set.Spec.Template.Spec.Class.Name != class })
+	oldSets := lists.Where(sets, func(set *machinev1alpha1.MachineSet) bool { return set.Spec.Template.Spec.Class.Name != class })
 	errs := []error{addFinalizer(ctx, m.client, deployment, MachineFinalizer)}
 	if len(oldSets) == len(sets) {
 		errs = append(errs, m.client.Create(ctx, &machinev1alpha1.MachineSet{
@@ -226,10 +228,10 @@ func (m *machineControllerManager) reconcileDeployment(ctx context.Context, depl
 			ObjectMeta: metav1.ObjectMeta{Name: m.names.next(deployment.Name), Labels: template.Labels, Finalizers: []string{MachineFinalizer}}, Spec: template.Spec,
 		}))
 	}
-	available := where(current, func(machine *machinev1alpha1.Machine) bool { return m.running[machine.Name] })
+	available := lists.Where(current, func(machine *machinev1alpha1.Machine) bool { return m.running[machine.Name] })
 	if len(available) >= replicas {
 		available = available[:replicas]
-		errs = append(errs, deleteAll(ctx, m.client, where(machines, func(machine *machinev1alpha1.Machine) bool { return !slices.Contains(available, machine) })))
+		errs = append(errs, deleteAll(ctx, m.client, lists.Where(machines, func(machine *machinev1alpha1.Machine) bool { return !slices.Contains(available, machine) })))
 	}
 	if len(current) == len(machines) {
 		errs = append(errs, deleteAll(ctx, m.client, oldSets))

@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 )
 
 // List returns the objects of a list's kind that a client sees.
@@ -19,25 +21,6 @@ func List[Object client.Object](ctx context.Context, c client.Client, into clien
 		return nil
 	})
 	return objects, err
-}
-
-// each stops at the first error.
-func each[T any](items []T, do func(T) error) error {
-	for _, item := range items {
-		if err := do(item); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func where[T any](items []T, keep func(T) bool) (kept []T) {
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }
 
 func isDeleted[Object client.Object](object Object) bool {
@@ -60,7 +43,7 @@ func removeFinalizer(ctx context.Context, c client.Client, object client.Object,
 }
 
 func deleteAll[Object client.Object](ctx context.Context, c client.Client, objects []Object) error {
-	return each(objects, func(object Object) error {
+	return lists.Each(objects, func(object Object) error {
 		if isDeleted(object) {
 			return nil
 		}

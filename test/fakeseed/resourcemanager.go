@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 )
 
 const resourceFinalizer = "resources.gardener.cloud/gardener-resource-manager"
@@ -36,7 +37,7 @@ func (m *resourceManager) turn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return each(resources, func(resource *resourcesv1alpha1.ManagedResource) error {
+	return lists.Each(resources, func(resource *resourcesv1alpha1.ManagedResource) error {
 		switch {
 		case isDeleted(resource):
 			return errors.Join(m.remove(ctx, resource), removeFinalizer(ctx, m.client, resource, resourceFinalizer))
@@ -56,7 +57,7 @@ func (m *resourceManager) apply(ctx context.Context, resource *resourcesv1alpha1
 	if err != nil {
 		return err
 	}
-	return each(objects, func(object client.Object) error {
+	return lists.Each(objects, func(object client.Object) error {
 		switch object := object.(type) {
 		case *admissionregistrationv1.MutatingWebhookConfiguration:
 			object.Webhooks = nil // Nothing serves them.

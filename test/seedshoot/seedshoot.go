@@ -15,13 +15,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 // Edits for Shoot.Edit, in the form of fixture.Manifest.With.
@@ -83,7 +83,7 @@ func (s *Shoot) clusterSpec() extensionsv1alpha1.ClusterSpec {
 func (s *Shoot) Edit(ctx context.Context, edits ...string) {
 	GinkgoHelper()
 	s.shoot = s.shoot.With(edits...)
-	cluster := Read[extensionsv1alpha1.Cluster](ctx, s, "", s.Namespace)
+	cluster := kube.Read[extensionsv1alpha1.Cluster](ctx, s, "", s.Namespace)
 	cluster.Spec = s.clusterSpec()
 	Expect(s.Update(ctx, cluster)).To(Succeed())
 }
@@ -119,13 +119,13 @@ func (s *Shoot) Add(ctx context.Context, objects ...client.Object) {
 // Merge applies a JSON merge patch.
 func (s *Shoot) Merge(ctx context.Context, object client.Object, patch string) {
 	GinkgoHelper()
-	Expect(s.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
+	kube.Merge(ctx, s, object, patch)
 }
 
 // SetStatus merges JSON into an object's status.
 func (s *Shoot) SetStatus(ctx context.Context, object client.Object, status string) {
 	GinkgoHelper()
-	Expect(s.Status().Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"status": `+status+`}`)))).To(Succeed())
+	kube.SetStatus(ctx, s, object, status)
 }
 
 // Succeed reports a successful reconcile of an extension resource, as its controller would.
@@ -169,15 +169,4 @@ func (s *Shoot) Events() (recorded []string) {
 		recorded = append(recorded, <-s.Recorder.Events)
 	}
 	return recorded
-}
-
-// Read returns an object that must exist.
-func Read[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, reader client.Reader, namespace, name string) P {
-	GinkgoHelper()
-	object := P(new(T))
-	Expect(reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object)).To(Succeed())
-	return object
 }

@@ -12,24 +12,12 @@ import (
 	"github.com/onsi/gomega/types"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
-
-// Get reads an object from the shoot's namespace.
-func Get[T any, Object interface {
-	*T
-	client.Object
-}](ctx context.Context, e *Env, name string) Object {
-	GinkgoHelper()
-	object := Object(new(T))
-	Expect(e.Client.Get(ctx, client.ObjectKey{Name: name}, object)).To(Succeed())
-	return object
-}
 
 // FirewallDeployment returns nil if there is none.
 func (e *Env) FirewallDeployment(ctx context.Context) *firewallv2.FirewallDeployment {

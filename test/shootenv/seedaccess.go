@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 // tokenSecret names the firewalls' ServiceAccount in the seed, and the Secret with its token.
@@ -20,14 +21,14 @@ const tokenSecret = "firewall-controller-seed-access-" + firewall.DeploymentName
 func (e *Env) issueToken(ctx context.Context) string {
 	GinkgoHelper()
 	request := &authenticationv1.TokenRequest{}
-	Expect(e.Seed.SubResource("token").Create(ctx, Get[corev1.ServiceAccount](ctx, e, tokenSecret), request)).To(Succeed())
+	Expect(e.Seed.SubResource("token").Create(ctx, kube.Read[corev1.ServiceAccount](ctx, e.Seed, e.Namespace, tokenSecret), request)).To(Succeed())
 	e.setToken(ctx, request.Status.Token)
 	return request.Status.Token
 }
 
 func (e *Env) setToken(ctx context.Context, token string) {
 	GinkgoHelper()
-	secret := Get[corev1.Secret](ctx, e, tokenSecret)
+	secret := kube.Read[corev1.Secret](ctx, e.Seed, e.Namespace, tokenSecret)
 	secret.Data = map[string][]byte{corev1.ServiceAccountTokenKey: []byte(token)}
 	Expect(e.Client.Update(ctx, secret)).To(Succeed())
 }
@@ -35,7 +36,7 @@ func (e *Env) setToken(ctx context.Context, token string) {
 // Token returns the token that the seed offers to new firewalls.
 func (e *Env) Token(ctx context.Context) string {
 	GinkgoHelper()
-	return string(Get[corev1.Secret](ctx, e, tokenSecret).Data[corev1.ServiceAccountTokenKey])
+	return string(kube.Read[corev1.Secret](ctx, e.Seed, e.Namespace, tokenSecret).Data[corev1.ServiceAccountTokenKey])
 }
 
 // EndToken leaves a token that the seed refuses, as a new signing key does.

@@ -33,6 +33,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
@@ -118,7 +119,7 @@ func (s *Seed) NewShoot(ctx context.Context) *Env {
 func (e *Env) arrive(ctx context.Context) {
 	GinkgoHelper()
 	Expect(e.DeployInfrastructure(ctx)).To(Succeed())
-	infrastructure := Get[extensionsv1alpha1.Infrastructure](ctx, e, e.Shoot.Name)
+	infrastructure := kube.Read[extensionsv1alpha1.Infrastructure](ctx, e.Seed, e.Namespace, e.Shoot.Name)
 	infrastructure.Status.NodesCIDR = &e.nodeCIDR
 	Expect(e.Client.Status().Update(ctx, infrastructure)).To(Succeed())
 	Expect(e.DeployMachineControllerManager(ctx)).To(Succeed())
@@ -140,7 +141,7 @@ func (e *Env) MoveToNextSeed(ctx context.Context) {
 	GinkgoHelper()
 	Expect(e.PersistState(ctx)).To(Succeed())
 	Expect(e.DropMachineObjects(ctx)).To(Succeed())
-	worker := Get[extensionsv1alpha1.Worker](ctx, e, e.Shoot.Name)
+	worker := kube.Read[extensionsv1alpha1.Worker](ctx, e.Seed, e.Namespace, e.Shoot.Name)
 	worker.Finalizers = nil
 	Expect(e.Client.Update(ctx, worker)).To(Succeed())
 	Expect(e.Client.Delete(ctx, worker)).To(Succeed())
@@ -156,10 +157,10 @@ func (e *Env) Resources(ctx context.Context) (*extensionsv1alpha1.Worker, *exten
 	GinkgoHelper()
 	Expect(e.SyncCluster(ctx)).To(Succeed())
 	// Gardener refuses to copy the machines' state to a Worker that has one.
-	if e.Shoot.Status.LastOperation.Type != gardencorev1beta1.LastOperationTypeRestore || Get[extensionsv1alpha1.Worker](ctx, e, e.Shoot.Name).Status.State == nil {
+	if e.Shoot.Status.LastOperation.Type != gardencorev1beta1.LastOperationTypeRestore || kube.Read[extensionsv1alpha1.Worker](ctx, e.Seed, e.Namespace, e.Shoot.Name).Status.State == nil {
 		Expect(e.DeployWorker(ctx)).To(Succeed())
 	}
-	return Get[extensionsv1alpha1.Worker](ctx, e, e.Shoot.Name), must(extensionscontroller.GetCluster(ctx, e.Seed, e.Namespace))
+	return kube.Read[extensionsv1alpha1.Worker](ctx, e.Seed, e.Namespace, e.Shoot.Name), must(extensionscontroller.GetCluster(ctx, e.Seed, e.Namespace))
 }
 
 // WithTurns returns the context for a call of the provider. Whenever that waits, the fake controllers take a turn.
@@ -175,7 +176,7 @@ func (e *Env) Settle(ctx context.Context) {
 
 func (e *Env) turn(ctx context.Context) {
 	GinkgoHelper()
-	if Get[corev1.Secret](ctx, e, tokenSecret).Data[corev1.ServiceAccountTokenKey] == nil {
+	if kube.Read[corev1.Secret](ctx, e.Seed, e.Namespace, tokenSecret).Data[corev1.ServiceAccountTokenKey] == nil {
 		e.issueToken(ctx)
 	}
 	_, err := e.controllers.Turn(ctx)
@@ -199,7 +200,7 @@ func (e *Env) reportMachineFailures(ctx context.Context) {
 	GinkgoHelper()
 	for _, deployment := range must(fakeseed.List[*machinev1alpha1.MachineDeployment](ctx, e.Client, &machinev1alpha1.MachineDeploymentList{})) {
 		for _, failed := range deployment.Status.FailedMachines {
-			machine := Get[machinev1alpha1.Machine](ctx, e, failed.Name)
+			machine := kube.Read[machinev1alpha1.Machine](ctx, e.Seed, e.Namespace, failed.Name)
 			machine.Status.LastOperation = failed.LastOperation
 			Expect(e.Client.Status().Update(ctx, machine)).To(Succeed())
 		}

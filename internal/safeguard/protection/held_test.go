@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 var _ = Describe("The provider", func() {
@@ -45,7 +46,7 @@ var _ = Describe("The provider", func() {
 
 	DescribeTable("passes on the consent of a pool that is removed", func(ctx SpecContext, last map[string]string, state protection.State) {
 		w := p.addSet(ctx, "new", 1).addProtectedWorker(ctx, "node")
-		patch(ctx, p.deployment, `{"spec": {"template": {"spec": {"nodeTemplate": {"metadata": {"annotations": {"`+allowWipe+`": "true"}}}}}}}`)
+		kube.Merge(ctx, cluster, p.deployment, `{"spec": {"template": {"spec": {"nodeTemplate": {"metadata": {"annotations": {"`+allowWipe+`": "true"}}}}}}}`)
 		settings.Shoot.Spec.Provider.Workers[0].Annotations = last
 		Expect(settings.Publish(ctx, cluster, cluster)).To(Succeed())
 
@@ -71,7 +72,7 @@ var _ = Describe("The provider", func() {
 		sync(ctx)
 		Expect(held(ctx)).To(BeEmpty())
 
-		patch(ctx, p.deployment, `{"spec": {"replicas": 0}}`)
+		kube.Merge(ctx, cluster, p.deployment, `{"spec": {"replicas": 0}}`)
 		Expect(held(ctx)).To(WithTransform(protection.Holds.String, And(
 			ContainSubstring("1 node(s) wait"), ContainSubstring("a in pool default (scale-down) holds default/data-a"), ContainSubstring("kubectl annotate node a "+allowWipe+"=true"))))
 	})
@@ -85,7 +86,7 @@ var _ = Describe("The provider", func() {
 
 	It("does not report an in-place update", func(ctx SpecContext) {
 		p.addSet(ctx, "old", 1).addProtectedWorker(ctx, "node")
-		patch(ctx, p.deployment, `{"spec": {"strategy": {"type": "InPlaceUpdate"}}}`)
+		kube.Merge(ctx, cluster, p.deployment, `{"spec": {"strategy": {"type": "InPlaceUpdate"}}}`)
 		sync(ctx)
 		Expect(held(ctx)).To(BeEmpty())
 	})

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 func states(ctx context.Context, workers ...worker) []protection.State {
@@ -48,7 +49,7 @@ var _ = Describe("A pool", func() {
 		current := newPool(ctx, 4).addSet(ctx, "new", 4)
 		bare, allowed, held, chosen := current.addWorker(ctx, "a"), current.addProtectedWorker(ctx, "b"), current.addProtectedWorker(ctx, "c"), current.addProtectedWorker(ctx, "d")
 		consent(ctx, allowed.node)
-		patch(ctx, chosen.machine, `{"metadata": {"annotations": {"machinepriority.machine.sapcloud.io": "1"}}}`)
+		kube.Merge(ctx, cluster, chosen.machine, `{"metadata": {"annotations": {"machinepriority.machine.sapcloud.io": "1"}}}`)
 		sync(ctx)
 		Expect([]string{bare.priority(ctx), allowed.priority(ctx), held.priority(ctx), chosen.priority(ctx)}).To(HaveExactElements("", "4", "5", "1"))
 	})

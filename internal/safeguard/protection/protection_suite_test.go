@@ -9,13 +9,13 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/inmemory"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
 
@@ -41,22 +41,9 @@ func create(ctx context.Context, objects ...client.Object) {
 	}
 }
 
-func remove(ctx context.Context, object client.Object) {
-	GinkgoHelper()
-	Expect(client.IgnoreNotFound(cluster.Patch(ctx, object, mergePatch(`{"metadata": {"finalizers": null}}`)))).To(Succeed())
-	Expect(client.IgnoreNotFound(cluster.Delete(ctx, object))).To(Succeed())
-}
-
-func mergePatch(json string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(json)) }
-
-func patch(ctx context.Context, object client.Object, json string) {
-	GinkgoHelper()
-	Expect(cluster.Patch(ctx, object, mergePatch(json))).To(Succeed())
-}
-
 func consent(ctx context.Context, object client.Object) {
 	GinkgoHelper()
-	patch(ctx, object, `{"metadata": {"annotations": {"`+allowWipe+`": "true"}}}`)
+	kube.Merge(ctx, cluster, object, `{"metadata": {"annotations": {"`+allowWipe+`": "true"}}}`)
 }
 
 func guardOf(shoot client.Client) protection.Guard {
@@ -137,7 +124,7 @@ func (s set) addProtectedWorker(ctx context.Context, name string) worker {
 
 func (w worker) setPhase(ctx context.Context, phase machinev1alpha1.MachinePhase) {
 	GinkgoHelper()
-	Expect(cluster.Status().Patch(ctx, w.machine, mergePatch(`{"status": {"currentStatus": {"phase": "`+string(phase)+`"}}}`))).To(Succeed())
+	kube.SetStatus(ctx, cluster, w.machine, `{"currentStatus": {"phase": "`+string(phase)+`"}}`)
 }
 
 func annotations[Object client.Object](ctx context.Context, object Object) map[string]string {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/inmemory"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
 
@@ -44,8 +45,8 @@ var _ = Describe("A worker", func() {
 	}
 	release := func(ctx context.Context) {
 		GinkgoHelper()
-		remove(ctx, claim)
-		Expect(cluster.Status().Patch(ctx, volume, mergePatch(`{"status": {"phase": "Released"}}`))).To(Succeed())
+		kube.Remove(ctx, cluster, claim)
+		kube.SetStatus(ctx, cluster, volume, `{"phase": "Released"}`)
 	}
 	retain := func() { volume.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimRetain }
 	csi := func(driver, label string) {
@@ -89,11 +90,11 @@ var _ = Describe("A worker", func() {
 	)
 
 	It("is protected by a volume that is pinned to another of its labels, also after its Node has gone", func(ctx SpecContext) {
-		patch(ctx, w.node, `{"metadata": {"labels": {"disk": "big"}}}`)
+		kube.Merge(ctx, cluster, w.node, `{"metadata": {"labels": {"disk": "big"}}}`)
 		volume.Spec.NodeAffinity = hardware.PinnedTo("disk", "big")
 		create(ctx, claim, volume)
 		expect(ctx, protection.Protected)
-		remove(ctx, w.node)
+		kube.Remove(ctx, cluster, w.node)
 		expect(ctx, protection.Protected)
 	})
 
@@ -112,12 +113,12 @@ var _ = Describe("A worker", func() {
 		create(ctx, claim, volume)
 		release(ctx)
 		expect(ctx, protection.Protected)
-		patch(ctx, volume, `{"spec": {"claimRef": null}}`)
-		Expect(cluster.Status().Patch(ctx, volume, mergePatch(`{"status": {"phase": "Available"}}`))).To(Succeed())
+		kube.Merge(ctx, cluster, volume, `{"spec": {"claimRef": null}}`)
+		kube.SetStatus(ctx, cluster, volume, `{"phase": "Available"}`)
 		expect(ctx, protection.Protected)
 		expect(ctx, protection.Protected)
 
-		remove(ctx, volume)
+		kube.Remove(ctx, cluster, volume)
 		sync(ctx)
 		expect(ctx, protection.Unprotected)
 	})
@@ -160,7 +161,7 @@ var _ = Describe("A worker", func() {
 		Entry("an evictable pod", func(ctx context.Context) func() {
 			create(ctx, claim, volume)
 			pod := addPod(ctx, "true")
-			return func() { remove(ctx, pod) }
+			return func() { kube.Remove(ctx, cluster, pod) }
 		}),
 		Entry("an ephemeral volume", func(ctx context.Context) func() {
 			ephemeral()
@@ -174,14 +175,14 @@ var _ = Describe("A worker", func() {
 		consent(ctx, w.node)
 		sync(ctx)
 		Expect(cluster.Delete(ctx, w.machine)).To(Succeed())
-		patch(ctx, w.node, `{"metadata": {"annotations": {"`+allowWipe+`": null}}}`)
+		kube.Merge(ctx, cluster, w.node, `{"metadata": {"annotations": {"`+allowWipe+`": null}}}`)
 		expect(ctx, protection.Protected)
 	})
 
 	It("takes its pool's consent from the class, and not from what an old set has left on its Node", func(ctx SpecContext) {
 		create(ctx, claim, volume)
-		patch(ctx, current.object, `{"spec": {"template": {"spec": {"nodeTemplate": {"metadata": {"annotations": {"`+allowWipe+`": "true"}}}}}}}`)
-		patch(ctx, w.node, `{"metadata": {"annotations": {"`+allowWipe+`": "true",
+		kube.Merge(ctx, cluster, current.object, `{"spec": {"template": {"spec": {"nodeTemplate": {"metadata": {"annotations": {"`+allowWipe+`": "true"}}}}}}}`)
+		kube.Merge(ctx, cluster, w.node, `{"metadata": {"annotations": {"`+allowWipe+`": "true",
 			"node.machine.sapcloud.io/last-applied-anno-labels-taints": "{\"metadata\": {\"annotations\": {\"`+allowWipe+`\": \"true\"}}}"}}}`)
 		expect(ctx, protection.Protected)
 		annotations(ctx, current.object)
@@ -225,7 +226,7 @@ var _ = Describe("A worker", func() {
 		BeforeEach(func(ctx SpecContext) { create(ctx, claim, volume) })
 
 		DescribeTable("that cluster-autoscaler leaves alone until there is consent, and afterwards", func(ctx SpecContext, before string, after OmegaMatcher) {
-			patch(ctx, w.node, `{"metadata": {"annotations": {"`+scaleDownDisabled+`": `+before+`}}}`)
+			kube.Merge(ctx, cluster, w.node, `{"metadata": {"annotations": {"`+scaleDownDisabled+`": `+before+`}}}`)
 			sync(ctx)
 			Expect(annotations(ctx, w.node)).To(HaveKeyWithValue(scaleDownDisabled, "true"))
 			consent(ctx, claim)
@@ -244,18 +245,18 @@ var _ = Describe("A worker", func() {
 				return slices.DeleteFunc(w.node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule })
 			}
 			wantClass := func(hash string) {
-				patch(ctx, &machinev1alpha1.MachineDeployment{ObjectMeta: meta(namespace + "-default")},
+				kube.Merge(ctx, cluster, &machinev1alpha1.MachineDeployment{ObjectMeta: meta(namespace + "-default")},
 					`{"spec": {"template": {"spec": {"class": {"name": "`+template(hash).Spec.Class.Name+`"}}}}}`)
 			}
 			wantClass("newer")
-			patch(ctx, w.node, `{"spec": {"taints": [{"key": "`+key+`", "value": "True", "effect": "PreferNoSchedule"}, {"key": "own", "effect": "PreferNoSchedule"}]}}`)
+			kube.Merge(ctx, cluster, w.node, `{"spec": {"taints": [{"key": "`+key+`", "value": "True", "effect": "PreferNoSchedule"}, {"key": "own", "effect": "PreferNoSchedule"}]}}`)
 			Expect(taints()).To(HaveLen(2))
 
-			patch(ctx, current.object, `{"metadata": {"annotations": {"`+key+`": "True"}}}`)
+			kube.Merge(ctx, cluster, current.object, `{"metadata": {"annotations": {"`+key+`": "True"}}}`)
 			wantClass("new")
 			Expect(taints()).To(HaveLen(2))
 
-			patch(ctx, current.object, `{"metadata": {"annotations": null}}`)
+			kube.Merge(ctx, cluster, current.object, `{"metadata": {"annotations": null}}`)
 			Expect(taints()).To(ConsistOf(HaveField("Key", "own")))
 		})
 

@@ -24,6 +24,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/audit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/seedshoot"
 )
 
@@ -117,7 +118,7 @@ var _ = Describe("The audit actuator", func() {
 		Expect(fixture.Named[*corev1.Secret](deployed(ctx), forwarderName).Data).To(And(
 			HaveKeyWithValue("splunk.token", []byte(token)), HaveKeyWithValue("splunk.ca", []byte(strings.TrimSpace(string(ca))))))
 		Expect(fixture.All[*networkingv1.NetworkPolicy](deployed(ctx))).To(ConsistOf(HaveField("Spec.Egress", ConsistOf(HaveField("To", ConsistOf(HaveField("IPBlock.CIDR", "10.9.0.0/24")))))))
-		status := seedshoot.Read[extensionsv1alpha1.Extension](ctx, s, s.Namespace, object.Name).Status.ProviderStatus
+		status := kube.Read[extensionsv1alpha1.Extension](ctx, s, s.Namespace, object.Name).Status.ProviderStatus
 		Expect(string(status.Raw)).To(And(ContainSubstring(`"readyReplicas":1`), ContainSubstring(`"version":`)))
 	})
 

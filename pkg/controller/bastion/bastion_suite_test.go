@@ -25,6 +25,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/bastion"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/seedshoot"
 )
@@ -151,7 +152,7 @@ func (b *testBastion) record() *extensionsv1alpha1.DNSRecord {
 
 func (b *testBastion) service(ctx context.Context) *corev1.Service {
 	GinkgoHelper()
-	return seedshoot.Read[corev1.Service](ctx, s, metav1.NamespaceSystem, b.name())
+	return kube.Read[corev1.Service](ctx, s, metav1.NamespaceSystem, b.name())
 }
 
 func (b *testBastion) ranges(ctx context.Context) []string {

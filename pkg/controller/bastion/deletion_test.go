@@ -12,6 +12,7 @@ import (
 
 	component "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/bastion"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/bastion"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/seedshoot"
 )
@@ -111,7 +112,7 @@ var _ = Describe("A Bastion's deletion", func() {
 		Expect(b.delete(ctx)).To(Succeed())
 
 		requested := func(name string) string {
-			return seedshoot.Read[extensionsv1alpha1.DNSRecord](ctx, s, s.Namespace, name).Annotations["gardener.cloud/timestamp"]
+			return kube.Read[extensionsv1alpha1.DNSRecord](ctx, s, s.Namespace, name).Annotations["gardener.cloud/timestamp"]
 		}
 		before := requested(b.name())
 		Expect(component.ResumeRecordDeletions(ctx, s, s.Namespace)).To(Succeed())

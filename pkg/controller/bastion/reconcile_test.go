@@ -24,6 +24,7 @@ import (
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/bastion"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/seedshoot"
 )
 
@@ -39,7 +40,7 @@ var _ = Describe("A Bastion's reconcile", func() {
 		ip := b.assignIP(ctx)
 		Expect(b.reconcile(ctx)).To(Succeed())
 
-		Expect(seedshoot.Read[extensionsv1alpha1.Bastion](ctx, s, s.Namespace, b.Name).Status.Ingress).To(Equal(&corev1.LoadBalancerIngress{IP: ip}))
+		Expect(kube.Read[extensionsv1alpha1.Bastion](ctx, s, s.Namespace, b.Name).Status.Ingress).To(Equal(&corev1.LoadBalancerIngress{IP: ip}))
 		Expect(b.service(ctx).Spec).To(And(HaveField("LoadBalancerSourceRanges", ConsistOf(office)), HaveField("HealthCheckNodePort", BeZero()),
 			HaveField("Ports", HaveExactElements(And(HaveField("Port", int32(22)), HaveField("NodePort", BeZero()))))))
 		Expect(fixture.Named[*appsv1.Deployment](b.objects(ctx), b.name()).Spec.Template.Spec.Containers).To(ConsistOf(And(
@@ -107,11 +108,11 @@ var _ = Describe("A Bastion's reconcile", func() {
 		BeforeEach(func() { options.Config.DNS.Enabled = true })
 
 		It("gives each Bastion its own, from the provider of the API server's record", func(ctx SpecContext) {
-			external := seedshoot.Read[extensionsv1alpha1.DNSRecord](ctx, s, s.Namespace, seedshoot.Name+"-external")
+			external := kube.Read[extensionsv1alpha1.DNSRecord](ctx, s, s.Namespace, seedshoot.Name+"-external")
 			for range 2 {
 				b, ip := newOpenBastion(ctx)
 				Expect(b.Status.Ingress).To(Equal(&corev1.LoadBalancerIngress{IP: ip, Hostname: b.name() + ".web.example.com"}))
-				Expect(seedshoot.Read[extensionsv1alpha1.DNSRecord](ctx, s, s.Namespace, b.name()).Spec).To(And(HaveField("Name", b.Status.Ingress.Hostname),
+				Expect(kube.Read[extensionsv1alpha1.DNSRecord](ctx, s, s.Namespace, b.name()).Spec).To(And(HaveField("Name", b.Status.Ingress.Hostname),
 					HaveField("Values", ConsistOf(ip)), HaveField("Type", external.Spec.Type), HaveField("SecretRef", external.Spec.SecretRef)))
 			}
 		})
@@ -170,7 +171,7 @@ var _ = Describe("A Bastion's reconcile", func() {
 			allowIngress(ctx, office)
 			Eventually(ctx, b.ranges).Should(ConsistOf(closed))
 			Eventually(ctx, func(ctx context.Context) *extensionsv1alpha1.Bastion {
-				return seedshoot.Read[extensionsv1alpha1.Bastion](ctx, s, s.Namespace, b.Name)
+				return kube.Read[extensionsv1alpha1.Bastion](ctx, s, s.Namespace, b.Name)
 			}).Should(HaveField("Status.LastError", Not(BeNil())))
 			allowIngress(ctx, office, serviceIPs)
 			Eventually(ctx, b.ranges).Should(ConsistOf(office))

@@ -20,6 +20,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
@@ -33,7 +34,7 @@ var _ = Describe("A ControlPlane", func() {
 		return list.Items
 	}
 	replicas := func(ctx context.Context, name string) int {
-		return int(*read[appsv1.Deployment](ctx, s.Client, name).Spec.Replicas)
+		return int(*kube.Read[appsv1.Deployment](ctx, s.Client, s.Namespace, name).Spec.Replicas)
 	}
 	apiServerRules := func(ctx context.Context) []firewallv1.EgressRule {
 		return fixture.Named[*firewallv1.ClusterwideNetworkPolicy](s.deployed(ctx, shootResource), "allow-to-apiserver").Spec.Egress
@@ -49,7 +50,7 @@ var _ = Describe("A ControlPlane", func() {
 			s.reconcile(ctx)
 			Expect(resources(ctx)).To(ConsistOf(HaveField("Name", seedResource), HaveField("Name", shootResource), HaveField("Name", storageResource)))
 			for _, resource := range resources(ctx) {
-				Expect(read[corev1.Secret](ctx, s.Client, resource.Spec.SecretRefs[0].Name).Data).To(And(HaveLen(1), HaveKey(resourcesv1alpha1.CompressedDataKey)))
+				Expect(kube.Read[corev1.Secret](ctx, s.Client, s.Namespace, resource.Spec.SecretRefs[0].Name).Data).To(And(HaveLen(1), HaveKey(resourcesv1alpha1.CompressedDataKey)))
 			}
 			Expect(s.cloudControllerEnv(ctx)).To(ContainElement(corev1.EnvVar{Name: "METAL_DEFAULT_EXTERNAL_NETWORK_ID", Value: "internet"}))
 			Expect(fixture.Named[*corev1.ConfigMap](s.deployed(ctx, shootResource), "shoot-info-node-cidr").Data).To(HaveKeyWithValue("node-cidr", "10.0.0.0/22"))
@@ -170,6 +171,6 @@ var _ = Describe("A ControlPlane", func() {
 		Expect(replicas(ctx, "firewall-controller-manager")).To(Equal(1))
 		Expect(replicas(ctx, "cloud-controller-manager")).To(Equal(1))
 		Expect(s.cloudControllerEnv(ctx)).To(Equal(before))
-		Expect(read[resourcesv1alpha1.ManagedResource](ctx, s.Client, seedResource).Annotations).To(HaveKeyWithValue(resourcesv1alpha1.Ignore, "true"))
+		Expect(kube.Read[resourcesv1alpha1.ManagedResource](ctx, s.Client, s.Namespace, seedResource).Annotations).To(HaveKeyWithValue(resourcesv1alpha1.Ignore, "true"))
 	})
 })

@@ -37,6 +37,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/rsakeys"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
@@ -152,7 +153,7 @@ func (s *testShoot) arguments(ctx context.Context) (context.Context, logr.Logger
 	Expect(s.DeployControlPlane(ctx)).To(Succeed())
 	cluster, err := extensionscontroller.GetCluster(ctx, seed, s.Namespace)
 	Expect(err).NotTo(HaveOccurred())
-	return fakeseed.WithPause(ctx, s.onWait), logr.Discard(), read[extensionsv1alpha1.ControlPlane](ctx, s.Client, s.Shoot.Name), cluster
+	return fakeseed.WithPause(ctx, s.onWait), logr.Discard(), kube.Read[extensionsv1alpha1.ControlPlane](ctx, s.Client, s.Namespace, s.Shoot.Name), cluster
 }
 
 // try reconciles once.
@@ -194,17 +195,7 @@ func (s *testShoot) deploys(ctx context.Context, resource, name string) bool {
 
 func (s *testShoot) cloudControllerEnv(ctx context.Context) []corev1.EnvVar {
 	GinkgoHelper()
-	return read[appsv1.Deployment](ctx, s.Client, "cloud-controller-manager").Spec.Template.Spec.Containers[0].Env
+	return kube.Read[appsv1.Deployment](ctx, s.Client, s.Namespace, "cloud-controller-manager").Spec.Template.Spec.Containers[0].Env
 }
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
-
-func read[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, in client.Reader, name string) P {
-	GinkgoHelper()
-	object := P(new(T))
-	Expect(in.Get(ctx, client.ObjectKey{Name: name}, object)).To(Succeed())
-	return object
-}

@@ -20,6 +20,7 @@ import (
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 // applyResources gives one turn to fakes of gardener-resource-manager and duros-controller. The status of the
@@ -27,7 +28,7 @@ import (
 func (s *testShoot) applyResources(ctx context.Context) {
 	GinkgoHelper()
 	for _, name := range []string{seedResource, storageResource} {
-		resource := read[resourcesv1alpha1.ManagedResource](ctx, s.Client, name)
+		resource := kube.Read[resourcesv1alpha1.ManagedResource](ctx, s.Client, s.Namespace, name)
 		if resource.Status.ObservedGeneration == resource.Generation {
 			continue
 		}

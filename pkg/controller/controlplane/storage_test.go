@@ -18,6 +18,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 const (
@@ -61,7 +62,7 @@ var _ = Describe("A shoot's storage", func() {
 	BeforeEach(func(ctx SpecContext) { s = newShoot(ctx) })
 	expectNoAnnotations := func(ctx context.Context) {
 		GinkgoHelper()
-		Expect(read[extensionsv1alpha1.ControlPlane](ctx, s.Client, s.Shoot.Name).Annotations).To(BeEmpty())
+		Expect(kube.Read[extensionsv1alpha1.ControlPlane](ctx, s.Client, s.Namespace, s.Shoot.Name).Annotations).To(BeEmpty())
 	}
 	revivers := func(ctx context.Context) (namespaces []string) {
 		for _, reviver := range fixture.All[*appsv1.DaemonSet](s.deployed(ctx, storageResource)) {
@@ -73,7 +74,7 @@ var _ = Describe("A shoot's storage", func() {
 	Describe("has one default class", func() {
 		It("at most, whichever way it changes", func(ctx SpecContext) {
 			s.reconfigure(ctx, disableCSILVM)
-			Expect(read[durosv1.Duros](ctx, s.Client, "shoot-default-storage").Spec.StorageClasses).To(Equal(
+			Expect(kube.Read[durosv1.Duros](ctx, s.Client, s.Namespace, "shoot-default-storage").Spec.StorageClasses).To(Equal(
 				[]durosv1.StorageClass{{Name: "silver", Replicas: 2}, {Name: "gold", Replicas: 3, Default: true}}))
 			Expect(defaultClasses(ctx)).To(ConsistOf("gold"))
 
@@ -212,10 +213,10 @@ var _ = Describe("A shoot's storage", func() {
 		})
 
 		It("hands the resource to the extension duros, and keeps the firewall open for it", func(ctx SpecContext) {
-			before := read[durosv1.Duros](ctx, s.Client, "shoot-default-storage")
+			before := kube.Read[durosv1.Duros](ctx, s.Client, s.Namespace, "shoot-default-storage")
 			s.Shoot.Spec.Extensions = []gardencorev1beta1.Extension{{Type: "duros"}}
 			s.reconfigure(ctx, disableDuros)
-			Expect(read[durosv1.Duros](ctx, s.Client, before.Name)).To(Equal(before))
+			Expect(kube.Read[durosv1.Duros](ctx, s.Client, s.Namespace, before.Name)).To(Equal(before))
 			Expect(s.Client.Get(ctx, client.ObjectKey{Name: "duros-controller"}, &appsv1.Deployment{})).To(beNotFound())
 			Expect(s.deploys(ctx, shootResource, "allow-to-storage")).To(BeTrue())
 		})

@@ -19,6 +19,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/environments"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/seedshoot"
 )
 
@@ -49,7 +50,7 @@ var _ = Describe("The environments' actuator", func() {
 		apply(ctx)
 
 		Expect(managedObjects(ctx)).To(HaveLen(len(before)))
-		Expect(seedshoot.Read[rbacv1.RoleBinding](ctx, s, prod, "environment-admins").Subjects).To(ConsistOf(HaveField("Name", "shop-operators")))
+		Expect(kube.Read[rbacv1.RoleBinding](ctx, s, prod, "environment-admins").Subjects).To(ConsistOf(HaveField("Name", "shop-operators")))
 		Expect(readNamespace(ctx, prod).Labels).To(And(HaveKeyWithValue(enforce, "baseline"), HaveKey("own")))
 	})
 
@@ -98,7 +99,7 @@ var _ = Describe("The environments' actuator", func() {
 		config.Environments[0].Aliases = nil
 		Expect(apply(ctx)).To(HaveExactElements(ready(preview), ready(prod)))
 		Expect(readNamespace(ctx, older.Name).ResourceVersion).To(Equal(older.ResourceVersion))
-		Expect(seedshoot.Read[corev1.Service](ctx, s, prod, "own").ResourceVersion).To(Equal(service.ResourceVersion))
+		Expect(kube.Read[corev1.Service](ctx, s, prod, "own").ResourceVersion).To(Equal(service.ResourceVersion))
 	})
 
 	It("reports a rule that a forbidden shoot's firewall ignores, and sets up all environments", func(ctx SpecContext) {

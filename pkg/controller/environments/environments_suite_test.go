@@ -27,6 +27,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/environments"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/seedshoot"
 )
 
@@ -53,8 +54,8 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	// kube-controller-manager would aggregate these roles.
 	var rules []rbacv1.PolicyRule
 	for _, name := range []string{"view", "edit", "admin"} {
-		role := seedshoot.Read[rbacv1.ClusterRole](ctx, server, "", name)
-		rules = append(rules, seedshoot.Read[rbacv1.ClusterRole](ctx, server, "", "system:aggregate-to-"+name).Rules...)
+		role := kube.Read[rbacv1.ClusterRole](ctx, server, "", name)
+		rules = append(rules, kube.Read[rbacv1.ClusterRole](ctx, server, "", "system:aggregate-to-"+name).Rules...)
 		role.Rules = rules
 		Expect(server.Update(ctx, role)).To(Succeed())
 	}
@@ -113,7 +114,7 @@ func named(namespace, name string) metav1.ObjectMeta {
 
 func readNamespace(ctx context.Context, name string) *corev1.Namespace {
 	GinkgoHelper()
-	return seedshoot.Read[corev1.Namespace](ctx, s, "", name)
+	return kube.Read[corev1.Namespace](ctx, s, "", name)
 }
 
 func as(user string, groups ...string) client.Client {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/seedshoot"
 )
 
@@ -67,7 +68,7 @@ var _ = Describe("A team's environments", func() {
 		apply(ctx)
 
 		Expect(s.Has(ctx, &firewallv1.ClusterwideNetworkPolicy{ObjectMeta: named("firewall", "environment-"+prod)})).To(BeTrue())
-		policy := seedshoot.Read[networkingv1.NetworkPolicy](ctx, s, prod, "environment-egress")
+		policy := kube.Read[networkingv1.NetworkPolicy](ctx, s, prod, "environment-egress")
 		for _, cidr := range []string{seedshoot.NodeCIDR, "10.240.0.0/13", "10.248.0.0/18", seedshoot.APIServerIP + "/32"} {
 			Expect(policy.Spec.Egress).To(ContainElement(HaveField("To", ContainElement(networkingv1.NetworkPolicyPeer{IPBlock: &networkingv1.IPBlock{CIDR: cidr}}))))
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/shootenv"
 )
 
@@ -200,7 +201,7 @@ var _ = Describe("The firewall controller", func() {
 			Entry("during a migration", func(ctx context.Context) { Expect(s.BeginMigration(ctx)).To(Succeed()) }),
 			Entry("during a deletion", func(ctx context.Context) { Expect(s.BeginDeletion(ctx)).To(Succeed()) }),
 			Entry("while firewall-controller-manager is down", func(ctx context.Context) {
-				deployment := shootenv.Get[appsv1.Deployment](ctx, s, firewallmanager.Name)
+				deployment := kube.Read[appsv1.Deployment](ctx, s.Seed, s.Namespace, firewallmanager.Name)
 				deployment.Status = appsv1.DeploymentStatus{}
 				Expect(s.Client.Status().Update(ctx, deployment)).To(Succeed())
 			}),

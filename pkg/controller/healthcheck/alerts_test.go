@@ -21,6 +21,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 )
@@ -47,7 +48,7 @@ func newRegistry() *prometheus.Registry {
 
 func (s *testShoot) setWorkerOperation(ctx context.Context, kind, state string) {
 	GinkgoHelper()
-	setStatus(ctx, &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")}, `{"lastOperation": {"type": "`+kind+`", "state": "`+state+`",
+	kube.SetStatus(ctx, server, &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")}, `{"lastOperation": {"type": "`+kind+`", "state": "`+state+`",
 		"description": "", "progress": 1, "lastUpdateTime": "2026-01-01T00:00:00Z"}}`)
 }
 
@@ -66,9 +67,9 @@ var _ = Describe("The firewall's gauge", func() {
 
 	It("is 0 only while no firewall forwards", func(ctx SpecContext) {
 		fw := &firewallv2.Firewall{ObjectMeta: s.meta("old")}
-		setStatus(ctx, fw, firewallStatus("Connected"))
+		kube.SetStatus(ctx, server, fw, firewallStatus("Connected"))
 		Expect(s.gauge(newRegistry())).To(ConsistOf(0.0))
-		setStatus(ctx, fw, firewallStatus("Distance"))
+		kube.SetStatus(ctx, server, fw, firewallStatus("Distance"))
 		Expect(s.gauge(newRegistry())).To(ConsistOf(1.0))
 	})
 
@@ -80,7 +81,7 @@ var _ = Describe("The firewall's gauge", func() {
 	})
 
 	DescribeTable("leaves out a shoot that", func(ctx SpecContext, shoot string) {
-		Expect(server.Patch(ctx, s.cluster(), mergePatch(`{"spec": {"shoot": `+shoot+`}}`))).To(Succeed())
+		kube.Merge(ctx, server, s.cluster(), `{"spec": {"shoot": `+shoot+`}}`)
 		Expect(s.gauge(newRegistry())).To(BeEmpty())
 	},
 		Entry("hibernates", `{"spec": {"hibernation": {"enabled": true}}}`),
@@ -89,7 +90,7 @@ var _ = Describe("The firewall's gauge", func() {
 
 	It("leaves out a shoot from the start of its deletion", func(ctx SpecContext) {
 		worker := &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")}
-		Expect(server.Patch(ctx, worker, mergePatch(`{"metadata": {"finalizers": ["example.com/hold"]}}`))).To(Succeed())
+		kube.Merge(ctx, server, worker, `{"metadata": {"finalizers": ["example.com/hold"]}}`)
 		Expect(server.Delete(ctx, worker)).To(Succeed())
 		Expect(s.gauge(newRegistry())).To(BeEmpty())
 	})

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 func inKubeSystem(name string) metav1.ObjectMeta {
@@ -53,7 +55,7 @@ var _ = Describe("A Cilium shoot's health", func() {
 	var s *testShoot
 	BeforeEach(func(ctx SpecContext) {
 		s = newShoot(ctx, "cilium")
-		Expect(server.Patch(ctx, theNode(), mergePatch(`{"metadata": {"labels": {"asn": "1"}}}`))).To(Succeed())
+		kube.Merge(ctx, server, theNode(), `{"metadata": {"labels": {"asn": "1"}}}`)
 	})
 
 	It("does not ask for MetalLB", func(ctx SpecContext) {
@@ -82,13 +84,13 @@ var _ = Describe("A Cilium shoot's health", func() {
 	It("gives metal-ccm time for a node that has just joined", func(ctx SpecContext) {
 		runCilium(ctx, "quay.io/cilium/cilium:v1.17.14")
 		s.expect(ctx, system, isFalse, "no BGP configuration")
-		setStatus(ctx, theNode(), `{"conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": "`+time.Now().UTC().Format(time.RFC3339)+`"}]}`)
+		kube.SetStatus(ctx, server, theNode(), `{"conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": "`+time.Now().UTC().Format(time.RFC3339)+`"}]}`)
 		s.expect(ctx, system, isTrue, "")
 	})
 
 	It("lets only a shoot with a tunnel turn BGP off", func(ctx SpecContext) {
 		configure := func(data string) {
-			Expect(server.Patch(ctx, &corev1.ConfigMap{ObjectMeta: inKubeSystem("cilium-config")}, mergePatch(`{"data": `+data+`}`))).To(Succeed())
+			kube.Merge(ctx, server, &corev1.ConfigMap{ObjectMeta: inKubeSystem("cilium-config")}, `{"data": `+data+`}`)
 		}
 		runCilium(ctx, "quay.io/cilium/cilium:v1.17.14")
 		configure(`{"routing-mode": "tunnel"}`)

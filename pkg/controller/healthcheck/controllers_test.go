@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 // runControllers runs the controllers until the spec ends. It works once in a process, which has one registry of metrics.
@@ -48,7 +49,7 @@ func runControllers() {
 func (s *testShoot) requestRun(ctx context.Context) ([]gardencorev1beta1.Condition, error) {
 	controlPlane, worker, key := &extensionsv1alpha1.ControlPlane{}, &extensionsv1alpha1.Worker{}, client.ObjectKey{Namespace: s.namespace, Name: "web"}
 	err := errors.Join(
-		server.Patch(ctx, s.cluster(), mergePatch(fmt.Sprintf(`{"metadata": {"annotations": {"asked": "%d"}}}`, time.Now().UnixNano()))),
+		server.Patch(ctx, s.cluster(), kube.MergePatch(fmt.Sprintf(`{"metadata": {"annotations": {"asked": "%d"}}}`, time.Now().UnixNano()))),
 		server.Get(ctx, key, controlPlane),
 		server.Get(ctx, key, worker),
 	)

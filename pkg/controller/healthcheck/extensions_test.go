@@ -12,6 +12,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/audit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 func (s *testShoot) createExtension(ctx context.Context, extensionType string) *extensionsv1alpha1.Extension {
@@ -39,14 +40,14 @@ var _ = Describe("The health of the Extension", func() {
 
 	It("metal-environments names the first environments that are not ready, or else a failed repair", func(ctx SpecContext) {
 		check, object := healthcheck.EnvironmentsCheck(server), s.createExtension(ctx, "metal-environments")
-		setStatus(ctx, object, `{"lastError": {"description": "the shoot is down"}}`)
+		kube.SetStatus(ctx, server, object, `{"lastError": {"description": "the shoot is down"}}`)
 		Expect(check(ctx, s.namespace)).To(And(HaveField("Status", isFalse), HaveField("Detail", HaveSuffix("not reconciled: the shoot is down"))))
 
 		entries := []string{`{"namespace": "fine", "ready": true}`}
 		for i := range 7 {
 			entries = append(entries, fmt.Sprintf(`{"namespace": "n%d", "ready": false, "message": "it exists"}`, i))
 		}
-		setStatus(ctx, object, `{"providerStatus": {"apiVersion": "metal.provider.extensions.gardener.cloud/v1alpha1", "kind": "EnvironmentsStatus", "environments": [`+strings.Join(entries, ",")+`]}}`)
+		kube.SetStatus(ctx, server, object, `{"providerStatus": {"apiVersion": "metal.provider.extensions.gardener.cloud/v1alpha1", "kind": "EnvironmentsStatus", "environments": [`+strings.Join(entries, ",")+`]}}`)
 		Expect(check(ctx, s.namespace)).To(And(HaveField("Status", isFalse), HaveField("Detail", MatchRegexp("^environment n0: it exists; .*n4: it exists; and 2 more$"))))
 	})
 })

@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 func userData(server, token string) string {
@@ -25,23 +26,23 @@ var _ = Describe("The health of a firewall's access to the seed", func() {
 		s := newShoot(ctx, "cilium")
 		renew := func(address, token string) {
 			patch := fmt.Sprintf(`{"spec": {"template": {"spec": {"userdata": %q}}}}`, userData(address, token))
-			Expect(server.Patch(ctx, &firewallv2.FirewallDeployment{ObjectMeta: s.meta("shoot-firewall")}, mergePatch(patch))).To(Succeed())
+			kube.Merge(ctx, server, &firewallv2.FirewallDeployment{ObjectMeta: s.meta("shoot-firewall")}, patch)
 		}
 		fw, allocated := &firewallv2.Firewall{ObjectMeta: s.meta("old")}, time.Now()
 		Expect(firewall.RecordBoot(fw, allocated, userData("https://seed.example.com", "first"))).To(Succeed())
 		annotations, err := json.Marshal(fw.Annotations)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(server.Patch(ctx, fw, mergePatch(`{"metadata": {"annotations": `+string(annotations)+`}}`))).To(Succeed())
-		setStatus(ctx, fw, `{"machineStatus": {"machineID": "m", "liveliness": "Alive", "imageID": "i", "allocationTimestamp": "`+allocated.UTC().Format(time.RFC3339)+`"}}`)
+		kube.Merge(ctx, server, fw, `{"metadata": {"annotations": `+string(annotations)+`}}`)
+		kube.SetStatus(ctx, server, fw, `{"machineStatus": {"machineID": "m", "liveliness": "Alive", "imageID": "i", "allocationTimestamp": "`+allocated.UTC().Format(time.RFC3339)+`"}}`)
 		renew("https://seed.example.com", "first")
 		s.expect(ctx, system, isTrue, "")
 
 		renew("https://other.example.com", "first")
 		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "Firewall old still reports, but it calls the seed at a former address.*roll-set=true")
-		setStatus(ctx, fw, firewallStatus("SeedConnected"))
+		kube.SetStatus(ctx, server, fw, firewallStatus("SeedConnected"))
 		s.expect(ctx, system, isFalse, "Firewall old has lost its access to the seed: it calls the seed at a former address.*roll-set=true")
 
-		setStatus(ctx, fw, firewallStatus(""))
+		kube.SetStatus(ctx, server, fw, firewallStatus(""))
 		renew("https://seed.example.com", "second")
 		s.expect(ctx, system, isFalse, "Firewall old has lost its access to the seed: the seed no longer accepts its token.*roll-set=true")
 	})

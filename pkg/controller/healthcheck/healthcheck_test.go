@@ -14,10 +14,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 const (
@@ -36,7 +35,7 @@ func theNode() *corev1.Node { return &corev1.Node{ObjectMeta: metav1.ObjectMeta{
 
 func setMetalLBReport(ctx context.Context, key, value string) {
 	GinkgoHelper()
-	Expect(server.Patch(ctx, &corev1.ConfigMap{ObjectMeta: metalLBMeta("health")}, mergePatch(`{"data": {"`+key+`": "`+value+`"}}`))).To(Succeed())
+	kube.Merge(ctx, server, &corev1.ConfigMap{ObjectMeta: metalLBMeta("health")}, `{"data": {"`+key+`": "`+value+`"}}`)
 }
 
 var _ = Describe("A shoot's health", func() {
@@ -56,15 +55,15 @@ var _ = Describe("A shoot's health", func() {
 	})
 
 	It("does not skip the check of the load balancers if the Cluster has no Shoot", func(ctx SpecContext) {
-		Expect(server.Patch(ctx, s.cluster(), mergePatch(`{"spec": {"shoot": {"kind": "Other"}}}`))).To(Succeed())
+		kube.Merge(ctx, server, s.cluster(), `{"spec": {"shoot": {"kind": "Other"}}}`)
 		s.expect(ctx, system, isFalse, "Cluster")
 	})
 
 	DescribeTable("names the failure of", func(ctx SpecContext, name string) {
 		deployment := &appsv1.Deployment{ObjectMeta: s.meta(name)}
-		setStatus(ctx, deployment, `{"replicas": 0, "readyReplicas": 0}`)
+		kube.SetStatus(ctx, server, deployment, `{"replicas": 0, "readyReplicas": 0}`)
 		s.expect(ctx, controlPlane, isFalse, name+" has 0 of")
-		setStatus(ctx, deployment, unavailable)
+		kube.SetStatus(ctx, server, deployment, unavailable)
 		s.expect(ctx, controlPlane, isFalse, name+" is unhealthy.*Available.*MinimumReplicasUnavailable")
 		Expect(server.Delete(ctx, deployment)).To(Succeed())
 		s.expect(ctx, controlPlane, isFalse, name+" does not exist")
@@ -74,20 +73,20 @@ var _ = Describe("A shoot's health", func() {
 	)
 
 	It("names a ManagedResource that is not healthy", func(ctx SpecContext) {
-		setStatus(ctx, &resourcesv1alpha1.ManagedResource{ObjectMeta: s.meta("extension-controlplane-storageclasses")},
+		kube.SetStatus(ctx, server, &resourcesv1alpha1.ManagedResource{ObjectMeta: s.meta("extension-controlplane-storageclasses")},
 			`{"conditions": `+conditions("ResourcesHealthy", "ResourcesApplied", "ResourcesHealthy")+`}`)
 		s.expect(ctx, system, isFalse, "extension-controlplane-storageclasses.*its own explanation")
 	})
 
 	It("names a firewall's failing condition", func(ctx SpecContext) {
 		for _, failing := range []string{"Created", "Ready", "Connected", "SeedConnected"} {
-			setStatus(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")}, firewallStatus(failing))
+			kube.SetStatus(ctx, server, &firewallv2.Firewall{ObjectMeta: s.meta("old")}, firewallStatus(failing))
 			s.expect(ctx, system, isFalse, `0 of 1 firewalls ready; Firewall old: condition `+failing+` is False \(its own explanation\)`)
 		}
 	})
 
 	It("does not pass zero of zero firewalls", func(ctx SpecContext) {
-		setStatus(ctx, firewallDeployment(), deploymentStatus(0, 0, ""))
+		kube.SetStatus(ctx, server, firewallDeployment(), deploymentStatus(0, 0, ""))
 		s.expect(ctx, system, isFalse, "of 0 firewalls")
 		Expect(server.Delete(ctx, firewallDeployment())).To(Succeed())
 		s.expect(ctx, system, isFalse, "FirewallDeployment shoot-firewall does not exist")
@@ -95,34 +94,34 @@ var _ = Describe("A shoot's health", func() {
 
 	It("does not fail during a roll while the old firewall serves", func(ctx SpecContext) {
 		s.createFirewall(ctx, "new", "Connected")
-		setStatus(ctx, firewallDeployment(), deploymentStatus(1, 0, "Progressing"))
+		kube.SetStatus(ctx, server, firewallDeployment(), deploymentStatus(1, 0, "Progressing"))
 		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "is stuck.*Firewall new: condition Connected")
-		setStatus(ctx, firewallDeployment(), deploymentStatus(1, 0, ""))
+		kube.SetStatus(ctx, server, firewallDeployment(), deploymentStatus(1, 0, ""))
 		s.expect(ctx, system, isTrue, "")
 
 		By("handing over")
 		replacement := &firewallv2.Firewall{ObjectMeta: s.meta("new")}
-		setStatus(ctx, replacement, firewallStatus("Distance"))
+		kube.SetStatus(ctx, server, replacement, firewallStatus("Distance"))
 		Expect(server.Delete(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("old")})).To(Succeed())
 		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "Firewall new: condition Distance")
-		setStatus(ctx, replacement, firewallStatus("Connected"))
+		kube.SetStatus(ctx, server, replacement, firewallStatus("Connected"))
 		s.expect(ctx, system, isFalse, "Firewall new: condition Connected")
 	})
 
 	It("counts a missing standby as a failure only after a while", func(ctx SpecContext) {
 		s.createFirewall(ctx, "standby", "Ready")
-		setStatus(ctx, firewallDeployment(), deploymentStatus(2, 1, ""))
+		kube.SetStatus(ctx, server, firewallDeployment(), deploymentStatus(2, 1, ""))
 		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "1 of 2 firewalls ready; Firewall standby: condition Ready")
-		setStatus(ctx, &firewallv2.Firewall{ObjectMeta: s.meta("standby")}, firewallStatus(""))
+		kube.SetStatus(ctx, server, &firewallv2.Firewall{ObjectMeta: s.meta("standby")}, firewallStatus(""))
 		s.expect(ctx, system, isTrue, "")
 	})
 
 	It("says why the update strategy is not the Shoot's, and that Recreate takes the shoot offline", func(ctx SpecContext) {
 		edit := func(patch string) {
-			Expect(server.Patch(ctx, firewallDeployment(), client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
+			kube.Merge(ctx, server, firewallDeployment(), patch)
 		}
 		edit(`{"metadata": {"annotations": {"metal.provider.extensions.gardener.cloud/shoot-firewall-strategy": "Recreate"}}, "spec": {"strategy": "RollingUpdate"}}`)
-		setStatus(ctx, firewallDeployment(), deploymentStatus(1, 0, ""))
+		kube.SetStatus(ctx, server, firewallDeployment(), deploymentStatus(1, 0, ""))
 		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, `updateStrategy Recreate waits .*\(0 of 1 are\), and RollingUpdate holds`)
 
 		edit(`{"spec": {"strategy": "Recreate"}}`)
@@ -140,7 +139,7 @@ var _ = Describe("A shoot's health", func() {
 	})
 
 	It("does not trust that report once MetalLB's controller is dead", func(ctx SpecContext) {
-		setStatus(ctx, &appsv1.Deployment{ObjectMeta: metalLBMeta("controller")}, unavailable)
+		kube.SetStatus(ctx, server, &appsv1.Deployment{ObjectMeta: metalLBMeta("controller")}, unavailable)
 		s.expect(ctx, system, isFalse, "metallb-system/controller is unhealthy")
 	})
 
@@ -148,7 +147,7 @@ var _ = Describe("A shoot's health", func() {
 		resource := &durosv1.Duros{ObjectMeta: s.meta("shoot-default-storage")}
 		report := func(age time.Duration, failure, state string) {
 			at := time.Now().Add(-age).UTC().Format(time.RFC3339)
-			setStatus(ctx, resource, fmt.Sprintf(`{"reconcileStatus": {"lastReconcile": %q, "error": %s}, "managedResourceStatuses": [
+			kube.SetStatus(ctx, server, resource, fmt.Sprintf(`{"reconcileStatus": {"lastReconcile": %q, "error": %s}, "managedResourceStatuses": [
 				{"name": "lb-csi-node", "group": "DaemonSet", "state": %q, "description": "2 of 3 ready", "lastUpdateTime": %q}]}`, at, failure, state, at))
 		}
 		create(ctx, resource, "")
@@ -166,9 +165,9 @@ var _ = Describe("A shoot's health", func() {
 	})
 
 	It("names an unready node, unless that is still joining", func(ctx SpecContext) {
-		setStatus(ctx, theNode(), notReady)
+		kube.SetStatus(ctx, server, theNode(), notReady)
 		s.expect(ctx, nodes, isFalse, "Node node is unhealthy.*Ready.*KubeletNotReady")
-		setStatus(ctx, &machinev1alpha1.Machine{ObjectMeta: s.meta("node")}, `{"currentStatus": {"phase": "Pending"}}`)
+		kube.SetStatus(ctx, server, &machinev1alpha1.Machine{ObjectMeta: s.meta("node")}, `{"currentStatus": {"phase": "Pending"}}`)
 		s.expect(ctx, nodes, isTrue, "")
 	})
 
@@ -188,7 +187,7 @@ var _ = Describe("A shoot's health", func() {
 		create(ctx, pool, `{"observedGeneration": 1, "conditions": [{"type": "Available", "status": "True"}]}`)
 		s.expect(ctx, nodes, isTrue, "")
 		keep := func(servers string) {
-			Expect(server.Patch(ctx, pool, mergePatch(fmt.Sprintf(`{"metadata": {"annotations": {"metal.provider.extensions.gardener.cloud/kept-servers": %q}}}`, servers)))).To(Succeed())
+			kube.Merge(ctx, server, pool, fmt.Sprintf(`{"metadata": {"annotations": {"metal.provider.extensions.gardener.cloud/kept-servers": %q}}}`, servers))
 		}
 		keep(`[{"id": "1", "name": "by-hand", "verdict": "Foreign"}]`)
 		s.expect(ctx, nodes, gardencorev1beta1.ConditionProgressing, `server 1 \(by-hand\) .* never freed`)

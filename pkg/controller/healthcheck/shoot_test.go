@@ -16,11 +16,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 // testShoot starts out healthy. A spec then breaks one thing.
@@ -63,7 +63,7 @@ func newShoot(ctx context.Context, networkType string) *testShoot {
 		createForSpec(ctx, &corev1.ConfigMap{ObjectMeta: metalLBMeta("health"), Data: map[string]string{"configLoaded": "true", "configStale": "false"}})
 	}
 	createForSpec(ctx, theNode())
-	setStatus(ctx, theNode(), `{"conditions": [{"type": "Ready", "status": "True"}]}`)
+	kube.SetStatus(ctx, server, theNode(), `{"conditions": [{"type": "Ready", "status": "True"}]}`)
 	return newControlPlane(ctx, networkType)
 }
 
@@ -84,7 +84,7 @@ func create(ctx context.Context, object client.Object, status string) {
 	GinkgoHelper()
 	Expect(server.Create(ctx, object)).To(Succeed())
 	if status != "" {
-		setStatus(ctx, object, status)
+		kube.SetStatus(ctx, server, object, status)
 	}
 }
 
@@ -98,13 +98,6 @@ func createForSpec(ctx context.Context, object client.Object) {
 func deleteAfterSpec(object client.Object) {
 	DeferCleanup(func(ctx SpecContext) error { return client.IgnoreNotFound(server.Delete(ctx, object)) })
 }
-
-func setStatus(ctx context.Context, object client.Object, status string) {
-	GinkgoHelper()
-	Expect(server.Status().Patch(ctx, object, mergePatch(`{"status": `+status+`}`))).To(Succeed())
-}
-
-func mergePatch(json string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(json)) }
 
 func createDeployment(ctx context.Context, meta metav1.ObjectMeta) *appsv1.Deployment {
 	GinkgoHelper()

@@ -19,6 +19,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/shootenv"
 )
@@ -137,7 +138,7 @@ var _ = Describe("A running Worker", func() {
 		unused := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "unused", Labels: legacy}}
 		Expect(s.Client.Create(ctx, unused)).To(Succeed())
 		for _, pool := range []string{"default", "large"} {
-			secret := shootenv.Get[corev1.Secret](ctx, s.Env, s.class(ctx, pool).Name)
+			secret := kube.Read[corev1.Secret](ctx, s.Seed, s.Namespace, s.class(ctx, pool).Name)
 			secret.Labels, secret.Data[metalv1alpha1.SecretKeyHMAC] = legacy, []byte("stale-copy")
 			Expect(s.Client.Update(ctx, secret)).To(Succeed())
 		}
@@ -148,8 +149,8 @@ var _ = Describe("A running Worker", func() {
 
 		Expect(s.Client.Delete(ctx, unused)).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
 		withoutCopy := And(HaveField("DeletionTimestamp", BeNil()), HaveField("Data", Not(HaveKey(metalv1alpha1.SecretKeyHMAC))))
-		Expect(shootenv.Get[corev1.Secret](ctx, s.Env, current)).To(And(withoutCopy, HaveField("Labels", HaveKey(v1beta1constants.GardenerPurpose))))
-		Expect(shootenv.Get[corev1.Secret](ctx, s.Env, former)).To(withoutCopy)
+		Expect(kube.Read[corev1.Secret](ctx, s.Seed, s.Namespace, current)).To(And(withoutCopy, HaveField("Labels", HaveKey(v1beta1constants.GardenerPurpose))))
+		Expect(kube.Read[corev1.Secret](ctx, s.Seed, s.Namespace, former)).To(withoutCopy)
 	})
 
 	It("ends a hibernation only once metal-api has said that no worker is left, and then needs metal-api no more", func(ctx SpecContext) {

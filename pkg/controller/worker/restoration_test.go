@@ -14,8 +14,8 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/shootenv"
 )
 
 var _ = Describe("A Worker that moves to another seed", func() {
@@ -56,7 +56,7 @@ var _ = Describe("A Worker that moves to another seed", func() {
 		s.move(ctx)
 		saved := s.State.Spec.Gardener
 		s.State.Spec.Gardener = nil
-		w := shootenv.Get[extensionsv1alpha1.Worker](ctx, s.Env, s.Shoot.Name)
+		w := kube.Read[extensionsv1alpha1.Worker](ctx, s.Seed, s.Namespace, s.Shoot.Name)
 		w.Status.State = nil
 		Expect(s.Client.Status().Update(ctx, w)).To(Succeed())
 

@@ -16,6 +16,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/shootenv"
 )
 
@@ -89,18 +90,18 @@ func (s testShoot) move(ctx context.Context) {
 
 func (s testShoot) deployment(ctx context.Context, pool string) *machinev1alpha1.MachineDeployment {
 	GinkgoHelper()
-	return shootenv.Get[machinev1alpha1.MachineDeployment](ctx, s.Env, s.Namespace+"-"+pool)
+	return kube.Read[machinev1alpha1.MachineDeployment](ctx, s.Seed, s.Namespace, s.Namespace+"-"+pool)
 }
 
 func (s testShoot) class(ctx context.Context, pool string) *machinev1alpha1.MachineClass {
 	GinkgoHelper()
-	return shootenv.Get[machinev1alpha1.MachineClass](ctx, s.Env, s.deployment(ctx, pool).Spec.Template.Spec.Class.Name)
+	return kube.Read[machinev1alpha1.MachineClass](ctx, s.Seed, s.Namespace, s.deployment(ctx, pool).Spec.Template.Spec.Class.Name)
 }
 
 // machine returns the first Machine that a pool has had.
 func (s testShoot) machine(ctx context.Context, pool string) *machinev1alpha1.Machine {
 	GinkgoHelper()
-	return shootenv.Get[machinev1alpha1.Machine](ctx, s.Env, s.Namespace+"-"+pool+"-1")
+	return kube.Read[machinev1alpha1.Machine](ctx, s.Seed, s.Namespace, s.Namespace+"-"+pool+"-1")
 }
 
 // becomeNode gives a pool's Machine the status and the annotations of one that has joined.
@@ -119,5 +120,5 @@ func (s testShoot) becomeNode(ctx context.Context, pool string, state protection
 
 func (s testShoot) machineControllerManagerReplicas(ctx context.Context) int32 {
 	GinkgoHelper()
-	return *shootenv.Get[appsv1.Deployment](ctx, s.Env, v1beta1constants.DeploymentNameMachineControllerManager).Spec.Replicas
+	return *kube.Read[appsv1.Deployment](ctx, s.Seed, s.Namespace, v1beta1constants.DeploymentNameMachineControllerManager).Spec.Replicas
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 )
 
 type target string
@@ -107,7 +109,7 @@ func thinOut(all []fault) (kept []fault) {
 			writes[groupOf(f)] = append(writes[groupOf(f)], f.call)
 		}
 	}
-	return where(all, func(f fault) bool {
+	return lists.Where(all, func(f fault) bool {
 		if f.call.target != toSeed {
 			return true
 		}

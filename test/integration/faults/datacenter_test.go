@@ -15,6 +15,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
@@ -112,13 +113,13 @@ func (d *datacenter) addNeighbour(m *manifests.Manifests, firewallSize string) e
 }
 
 func (d *datacenter) ownWorkers() []*models.V1MachineResponse {
-	return where(d.Machines(), func(m *models.V1MachineResponse) bool {
+	return lists.Where(d.Machines(), func(m *models.V1MachineResponse) bool {
 		return *m.Allocation.Role == models.V1MachineAllocationRoleMachine && d.isOwn(m)
 	})
 }
 
 func (d *datacenter) ownFirewalls() []*models.V1MachineResponse {
-	return where(d.Firewalls(), d.isOwn)
+	return lists.Where(d.Firewalls(), d.isOwn)
 }
 
 func (d *datacenter) isOwn(m *models.V1MachineResponse) bool {

@@ -9,6 +9,8 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 )
 
 var _ = Describe("A scenario with one failed call", Ordered, ContinueOnFailure, func() {
@@ -33,7 +35,7 @@ var _ = Describe("A scenario with one failed call", Ordered, ContinueOnFailure, 
 
 	for _, op := range operations() {
 		It(fmt.Sprintf("converges, and leaks and loses nothing, in %s", op), func() {
-			Expect(where(all, func(f fault) bool { return f.step.operation == op && f.call.target == toSeed })).NotTo(BeEmpty(), "the recording is empty")
+			Expect(lists.Where(all, func(f fault) bool { return f.step.operation == op && f.call.target == toSeed })).NotTo(BeEmpty(), "the recording is empty")
 			var failures []string
 			for _, f := range faults {
 				if err, judged := verdicts[f]; f.step.operation == op && (err != nil || !judged) {
@@ -55,7 +57,7 @@ func selectCases(all []fault, pattern string) []fault {
 	}
 	selection, err := regexp.Compile(pattern)
 	Expect(err).NotTo(HaveOccurred())
-	selected := where(all, func(f fault) bool { return selection.MatchString(f.String()) })
+	selected := lists.Where(all, func(f fault) bool { return selection.MatchString(f.String()) })
 	Expect(selected).NotTo(BeEmpty(), "no case matches FAULTS")
 	for _, f := range selected {
 		GinkgoWriter.Println(f)

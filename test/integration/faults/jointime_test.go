@@ -10,6 +10,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 )
 
 var timeoutAnnotations = []string{machineclass.AnnotationServerWait, machinev1alpha1.AnnotationKeyMachineEffectiveCreationTimeout}
@@ -17,7 +18,7 @@ var timeoutAnnotations = []string{machineclass.AnnotationServerWait, machinev1al
 // extendTimeouts gives the Machines the annotations that the driver sets on one that has waited for a server.
 func (s *scenario) extendTimeouts(ctx context.Context) error {
 	machines, err := fakeseed.List[*machinev1alpha1.Machine](ctx, s.current.client, &machinev1alpha1.MachineList{})
-	return errors.Join(err, each(machines, func(machine *machinev1alpha1.Machine) error {
+	return errors.Join(err, lists.Each(machines, func(machine *machinev1alpha1.Machine) error {
 		for _, key := range timeoutAnnotations {
 			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, key, "72h")
 		}
@@ -27,7 +28,7 @@ func (s *scenario) extendTimeouts(ctx context.Context) error {
 
 func (s *scenario) expectNoExtendedTimeout(ctx context.Context) error {
 	machines, err := fakeseed.List[*machinev1alpha1.Machine](ctx, s.current.client, &machinev1alpha1.MachineList{})
-	return errors.Join(err, each(machines, func(machine *machinev1alpha1.Machine) error {
+	return errors.Join(err, lists.Each(machines, func(machine *machinev1alpha1.Machine) error {
 		for _, key := range timeoutAnnotations {
 			if metav1.HasAnnotation(machine.ObjectMeta, key) {
 				return fmt.Errorf("the restored Machine %s still has the annotation %s", machine.Name, key)

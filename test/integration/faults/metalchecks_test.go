@@ -12,6 +12,7 @@ import (
 	"github.com/metal-stack/metal-go/api/models"
 	"github.com/metal-stack/metal-lib/pkg/tag"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
@@ -30,7 +31,7 @@ type baseline struct {
 func (d *datacenter) baseline() baseline {
 	return baseline{
 		neighbour: d.describeNeighbour(),
-		rest:      where(d.describe(d.owner.Owns), func(line string) bool { return !strings.Contains(line, ownServiceIP) }),
+		rest:      lists.Where(d.describe(d.owner.Owns), func(line string) bool { return !strings.Contains(line, ownServiceIP) }),
 	}
 }
 
@@ -50,12 +51,12 @@ func (d *datacenter) describe(omitTag func(string) bool) (lines []string) {
 
 // describeNeighbour includes the neighbour's tag on the shared IP.
 func (d *datacenter) describeNeighbour() []string {
-	return where(d.describe(d.owner.Owns), func(line string) bool { return strings.Contains(line, neighbourID) })
+	return lists.Where(d.describe(d.owner.Owns), func(line string) bool { return strings.Contains(line, neighbourID) })
 }
 
 func (d *datacenter) holdings() holdings {
 	held := holdings{
-		Networks:  len(where(d.PrivateNetworks(), func(network *models.V1NetworkResponse) bool { return network.Labels[tag.ClusterID] != neighbourID })),
+		Networks:  len(lists.Where(d.PrivateNetworks(), func(network *models.V1NetworkResponse) bool { return network.Labels[tag.ClusterID] != neighbourID })),
 		Workers:   len(d.ownWorkers()),
 		Firewalls: len(d.ownFirewalls()),
 	}

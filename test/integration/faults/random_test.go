@@ -10,6 +10,8 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 )
 
 // The defaults are fixed, so that a change fails in CI for what it does and not by chance.
@@ -41,7 +43,7 @@ var _ = Describe("Scenarios with several random faults in each step", Ordered, C
 			}
 		}
 		AddReportEntry(fmt.Sprintf("Faults injected with SEED=%d SCENARIOS=%d, %d of them reads from the seed",
-			firstRandomSeed, len(scenarios), len(where(injected, isFailedSeedRead))), "\n"+summary(injected))
+			firstRandomSeed, len(scenarios), len(lists.Where(injected, isFailedSeedRead))), "\n"+summary(injected))
 	}, NodeTimeout(time.Hour))
 
 	It("converge, and leak and lose nothing", func() {

@@ -3,6 +3,8 @@ package faults_test
 import (
 	"math/rand/v2"
 	"slices"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 )
 
 const (
@@ -35,11 +37,11 @@ func randomPlan(randomSeed uint64, clean map[stepName]outcome) plan {
 // pickReads picks distinct requests, and fails the first call of each and a random one. Picking among all calls
 // would mostly hit the polls of a wait, and rarely a read that decides something.
 func pickReads(randomSeed uint64, random *rand.Rand, calls []call) (picked []call) {
-	reads := where(calls, call.readsSeed)
-	firsts := where(reads, func(c call) bool { return c.nth == 1 })
+	reads := lists.Where(calls, call.readsSeed)
+	firsts := lists.Where(reads, func(c call) bool { return c.nth == 1 })
 	for i, first := range firsts {
 		if (randomSeed+uint64(i))%uint64(min(readShare, len(firsts))) == 0 {
-			picked = append(picked, first, pick(random, where(reads, func(c call) bool { return c.request == first.request })))
+			picked = append(picked, first, pick(random, lists.Where(reads, func(c call) bool { return c.request == first.request })))
 		}
 	}
 	return picked
@@ -48,9 +50,9 @@ func pickReads(randomSeed uint64, random *rand.Rand, calls []call) (picked []cal
 // pickOthers takes a change and some further calls. About half of those go to metal-api, if the step calls it.
 func pickOthers(random *rand.Rand, calls []call) []call {
 	others := slices.DeleteFunc(slices.Clone(calls), call.readsSeed)
-	kinds := [][]call{where(others, func(c call) bool { return c.changes })}
+	kinds := [][]call{lists.Where(others, func(c call) bool { return c.changes })}
 	for range 1 + random.IntN(maxFurtherCalls) {
-		kinds = append(kinds, pick(random, [][]call{others, where(others, func(c call) bool { return c.target == toMetal })}))
+		kinds = append(kinds, pick(random, [][]call{others, lists.Where(others, func(c call) bool { return c.target == toMetal })}))
 	}
 	var picked []call
 	for _, kind := range kinds {

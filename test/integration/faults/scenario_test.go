@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
 )
 
@@ -97,7 +98,7 @@ func (e *environment) runScenario(ctx context.Context, faults plan, reference ma
 
 func (s *scenario) runStep(ctx context.Context, step step, faults []fault) (result outcome) {
 	perform := func(task func(*scenario, context.Context) error) error { return task(s, ctx) }
-	if result.err = each(step.before, perform); result.err != nil {
+	if result.err = lists.Each(step.before, perform); result.err != nil {
 		return result
 	}
 	s.metal.ResetCalls()
@@ -111,7 +112,7 @@ func (s *scenario) runStep(ctx context.Context, step step, faults []fault) (resu
 	}
 	s.checkMetal(step, workers)
 	s.checkStoredState(ctx)
-	s.report(each(step.after, perform))
+	s.report(lists.Each(step.after, perform))
 
 	objects, err := s.describeSeed(ctx)
 	s.report(err)
@@ -144,7 +145,7 @@ func (s *scenario) retry(ctx context.Context, step step) error {
 func (s *scenario) report(err error) {
 	s.problems.Lock()
 	defer s.problems.Unlock()
-	if err != nil && len(where(s.problems.errs, func(known error) bool { return known.Error() == err.Error() })) == 0 {
+	if err != nil && len(lists.Where(s.problems.errs, func(known error) bool { return known.Error() == err.Error() })) == 0 {
 		s.problems.errs = append(s.problems.errs, err)
 	}
 }

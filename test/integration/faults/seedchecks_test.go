@@ -26,11 +26,12 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 )
 
 // objects returns what the provider writes into the shoot's namespace, and what follows from it.
 func (s *scenario) objects(ctx context.Context) (all []client.Object, err error) {
-	err = each([]client.ObjectList{
+	err = lists.Each([]client.ObjectList{
 		&extensionsv1alpha1.InfrastructureList{}, &extensionsv1alpha1.WorkerList{}, &resourcesv1alpha1.ManagedResourceList{}, &corev1.SecretList{},
 		&machinev1alpha1.MachineClassList{}, &machinev1alpha1.MachineDeploymentList{}, &machinev1alpha1.MachineSetList{}, &machinev1alpha1.MachineList{},
 		&firewallv2.FirewallDeploymentList{}, &firewallv2.FirewallSetList{}, &firewallv2.FirewallList{},
@@ -48,7 +49,7 @@ func (s *scenario) describeSeed(ctx context.Context) (lines []string, err error)
 	if err != nil {
 		return nil, err
 	}
-	err = each(objects, func(object client.Object) error {
+	err = lists.Each(objects, func(object client.Object) error {
 		if isGarbage(object, objects) {
 			return nil
 		}

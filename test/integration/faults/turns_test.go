@@ -26,22 +26,3 @@ func (s *scenario) passWithoutFaults(request *http.Request, next http.RoundTripp
 	}
 	return s.reads.write(request, next)
 }
-
-// each stops at the first error.
-func each[T any](items []T, do func(T) error) error {
-	for _, item := range items {
-		if err := do(item); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func where[T any](items []T, keep func(T) bool) (kept []T) {
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}

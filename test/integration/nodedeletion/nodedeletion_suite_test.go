@@ -12,12 +12,12 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 var (
@@ -50,21 +50,8 @@ func create(ctx context.Context, objects ...client.Object) {
 	GinkgoHelper()
 	for _, object := range objects {
 		Expect(cluster.Create(ctx, object)).To(Succeed())
-		DeferCleanup(func(ctx SpecContext) { remove(ctx, object) })
+		DeferCleanup(func(ctx SpecContext) { kube.Remove(ctx, cluster, object) })
 	}
-}
-
-func remove(ctx context.Context, object client.Object) {
-	GinkgoHelper()
-	Expect(client.IgnoreNotFound(cluster.Patch(ctx, object, mergePatch(`{"metadata": {"finalizers": null}}`)))).To(Succeed())
-	Expect(client.IgnoreNotFound(cluster.Delete(ctx, object))).To(Succeed())
-}
-
-func mergePatch(json string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(json)) }
-
-func patch(ctx context.Context, object client.Object, json string) {
-	GinkgoHelper()
-	Expect(cluster.Patch(ctx, object, mergePatch(json))).To(Succeed())
 }
 
 // worker is a running Machine with its Node.
@@ -88,7 +75,7 @@ func addWorker(ctx context.Context) worker {
 
 func (w worker) setPhase(ctx context.Context, phase machinev1alpha1.MachinePhase) {
 	GinkgoHelper()
-	Expect(cluster.Status().Patch(ctx, w.machine, mergePatch(`{"status": {"currentStatus": {"phase": "`+string(phase)+`"}}}`))).To(Succeed())
+	kube.SetStatus(ctx, cluster, w.machine, `{"currentStatus": {"phase": "`+string(phase)+`"}}`)
 }
 
 func syncGuard(ctx context.Context) {

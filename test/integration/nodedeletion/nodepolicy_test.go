@@ -6,6 +6,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
 
@@ -22,7 +23,7 @@ var _ = Describe("The shoot's policy", func() {
 
 		syncGuard(ctx)
 		Expect(deleteNode()).To(MatchError(HaveSuffix("which hold default/data. If that may be lost, first run: kubectl annotate node node " + allowWipe + "=true")))
-		patch(ctx, node, `{"metadata": {"annotations": {"`+allowWipe+`": "true"}}}`)
+		kube.Merge(ctx, cluster, node, `{"metadata": {"annotations": {"`+allowWipe+`": "true"}}}`)
 		Expect(deleteNode()).To(Succeed())
 	})
 })

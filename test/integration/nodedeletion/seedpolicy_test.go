@@ -14,6 +14,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/hack/release/bundle"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/charts"
 )
 
@@ -40,14 +41,14 @@ var _ = Describe("The seed's policy", Ordered, func() {
 	deleteMachine := func(ctx context.Context) error { return cluster.Delete(ctx, w.machine, client.DryRunAll) }
 	BeforeAll(func(ctx SpecContext) { create(ctx, policyInChart("{}")...) })
 	BeforeEach(func(ctx SpecContext) {
-		patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, `{"metadata": {"labels": {"shoot.gardener.cloud/provider": "metal"}}}`)
+		kube.Merge(ctx, cluster, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, `{"metadata": {"labels": {"shoot.gardener.cloud/provider": "metal"}}}`)
 		w = addWorker(ctx)
 		resource = &extensionsv1alpha1.Worker{ObjectMeta: named("web"), Spec: extensionsv1alpha1.WorkerSpec{Pools: []extensionsv1alpha1.WorkerPool{}}}
 		resource.Finalizers = []string{"extensions.gardener.cloud/worker"}
 		create(ctx, resource)
 		Eventually(ctx, deleteMachine).Should(MatchError(ContainSubstring("has not checked for volumes yet")))
 		DeferCleanup(func(ctx SpecContext) {
-			remove(ctx, resource)
+			kube.Remove(ctx, cluster, resource)
 			Eventually(ctx, deleteMachine).Should(Succeed())
 		})
 	})
@@ -60,11 +61,11 @@ var _ = Describe("The seed's policy", Ordered, func() {
 		Entry("if it never became a node", func(ctx context.Context) { w.setPhase(ctx, machinev1alpha1.MachinePending) }),
 		Entry("in a deletion, forced or not", func(ctx context.Context) { Expect(cluster.Delete(ctx, resource)).To(Succeed()) }),
 		Entry("in a migration", func(ctx context.Context) {
-			Expect(cluster.Status().Patch(ctx, resource, mergePatch(`{"status": {"lastOperation": {
-				"type": "Migrate", "state": "Succeeded", "description": "", "progress": 100, "lastUpdateTime": "2026-01-01T00:00:00Z"}}}`))).To(Succeed())
+			kube.SetStatus(ctx, cluster, resource, `{"lastOperation": {
+				"type": "Migrate", "state": "Succeeded", "description": "", "progress": 100, "lastUpdateTime": "2026-01-01T00:00:00Z"}}`)
 		}),
 		Entry("in another provider's shoot", func(ctx context.Context) {
-			patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, `{"metadata": {"labels": {"shoot.gardener.cloud/provider": "other"}}}`)
+			kube.Merge(ctx, cluster, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, `{"metadata": {"labels": {"shoot.gardener.cloud/provider": "other"}}}`)
 		}),
 	)
 })

@@ -19,6 +19,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/shootenv"
 )
@@ -34,7 +35,7 @@ var _ = Describe("A firewall whose shoot moves to another seed", func() {
 	})
 	infrastructure := func(ctx context.Context) *extensionsv1alpha1.Infrastructure {
 		GinkgoHelper()
-		return shootenv.Get[extensionsv1alpha1.Infrastructure](ctx, s.Env, s.Shoot.Name)
+		return kube.Read[extensionsv1alpha1.Infrastructure](ctx, s.Seed, s.Namespace, s.Shoot.Name)
 	}
 	stored := func(ctx context.Context) (firewall.State, error) { return firewall.ReadState(infrastructure(ctx)) }
 
@@ -76,7 +77,7 @@ var _ = Describe("A firewall whose shoot moves to another seed", func() {
 
 		s.migrate(ctx)
 
-		Expect(shootenv.Get[extensionsv1alpha1.ControlPlane](ctx, s.Env, s.Shoot.Name).Annotations).To(HaveKeyWithValue("gardener.cloud/operation", "reconcile"))
+		Expect(kube.Read[extensionsv1alpha1.ControlPlane](ctx, s.Seed, s.Namespace, s.Shoot.Name).Annotations).To(HaveKeyWithValue("gardener.cloud/operation", "reconcile"))
 		Expect(s.Seed.Delete(ctx, s.Webhooks())).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
 		s.expectNoObjects(ctx)
 		Expect(s.Changes()).To(BeEmpty())
