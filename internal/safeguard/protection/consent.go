@@ -10,6 +10,7 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -47,23 +48,26 @@ func (s Settings) pool(deployment string) *gardencorev1beta1.Worker {
 	return nil
 }
 
-// allow reports whether all nodes of a MachineDeployment may be wiped. For a pool that was removed from the Shoot, the
+// allow reports whether all nodes of a MachineDeployment may be wiped.
+func (s Settings) allow(deployments []machinev1alpha1.MachineDeployment, name string) bool {
+	deployment := &machinev1alpha1.MachineDeployment{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	if i := slices.IndexFunc(deployments, func(d machinev1alpha1.MachineDeployment) bool { return d.Name == name }); i >= 0 {
+		deployment = &deployments[i]
+	}
+	return s.Disabled || s.Shoot.DeletionTimestamp != nil ||
+		s.consents(deployment) && s.newest().consents(deployment) && s.newest().Shoot.Generation >= withdrawnAt(deployment)
+}
+
+// consents reports whether the Shoot or the pool has the annotation. For a pool that was removed from the Shoot, the
 // annotation that it last had counts.
-func (s Settings) allow(deployments []machinev1alpha1.MachineDeployment, deployment string) bool {
-	switch {
-	case s.Disabled || s.Shoot.DeletionTimestamp != nil:
-		return true
-	case s.Newer != nil && !s.newest().allow(deployments, deployment):
-		return false
-	case metalv1alpha1.AllowsWipe(s.Shoot.Annotations):
+func (s Settings) consents(deployment *machinev1alpha1.MachineDeployment) bool {
+	if metalv1alpha1.AllowsWipe(s.Shoot.Annotations) {
 		return true
 	}
-	if pool := s.pool(deployment); pool != nil {
+	if pool := s.pool(deployment.Name); pool != nil {
 		return metalv1alpha1.AllowsWipe(pool.Annotations)
 	}
-	return slices.ContainsFunc(deployments, func(d machinev1alpha1.MachineDeployment) bool {
-		return d.Name == deployment && metalv1alpha1.AllowsWipe(d.Spec.Template.Spec.NodeTemplateSpec.Annotations)
-	})
+	return templateConsents(deployment) && !metav1.HasAnnotation(deployment.ObjectMeta, annotationWithdrawn)
 }
 
 func (s Settings) newest() Settings {
@@ -80,13 +84,11 @@ func (s Settings) Publish(ctx context.Context, seed client.Client, live client.R
 			return fmt.Errorf("listing the machine objects: %w", err)
 		}
 	}
-	// The pool may be removed before a reconcile of the Worker has updated the template, whose consent would then count again.
-	for _, deployment := range deployments.Items {
-		before, annotations := deployment.DeepCopy(), deployment.Spec.Template.Spec.NodeTemplateSpec.Annotations
-		if pool := s.newest().pool(deployment.Name); pool != nil && !metalv1alpha1.AllowsWipe(pool.Annotations) && metalv1alpha1.AllowsWipe(annotations) {
-			delete(annotations, metalv1alpha1.AnnotationAllowWipe)
-			if err := seed.Patch(ctx, &deployment, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
-				return fmt.Errorf("withdrawing the consent from MachineDeployment %s: %w", deployment.Name, err)
+	for i := range deployments.Items {
+		deployment, before := &deployments.Items[i], deployments.Items[i].DeepCopy()
+		if annotate(&deployment.ObjectMeta, annotationWithdrawn, s.withdrawal(deployment)); !maps.Equal(before.Annotations, deployment.Annotations) {
+			if err := seed.Patch(ctx, deployment, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("noting the withdrawn consent on MachineDeployment %s: %w", deployment.Name, err)
 			}
 		}
 	}

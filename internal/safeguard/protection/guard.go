@@ -144,7 +144,7 @@ func (d desiredMarks) changes() []change {
 		for _, g := range d.groupsOf(&d.deployments[i]) {
 			// machine-controller-manager updates only the newest set. An older set would keep a consent that the pool has
 			// withdrawn, and write it over the owner's own annotation on its Nodes.
-			if template := g.set.Spec.Template.Spec; metalv1alpha1.AllowsWipe(template.NodeTemplateSpec.Annotations) && !metalv1alpha1.AllowsWipe(g.deployment.Spec.Template.Spec.NodeTemplateSpec.Annotations) {
+			if template := g.set.Spec.Template.Spec; metalv1alpha1.AllowsWipe(template.NodeTemplateSpec.Annotations) && !templateConsents(g.deployment) {
 				after := g.set.DeepCopy()
 				delete(after.Spec.Template.Spec.NodeTemplateSpec.Annotations, metalv1alpha1.AnnotationAllowWipe)
 				changes = append(changes, change{g.set, after})

@@ -50,12 +50,13 @@ var _ = Describe("The provider", func() {
 		settings.Shoot.Spec.Provider.Workers[0].Annotations = last
 		Expect(settings.Publish(ctx, cluster, cluster)).To(Succeed())
 
+		// A reconcile of the outdated Worker leaves the template as it is.
 		settings.Shoot.Spec.Provider.Workers = nil
 		Expect(settings.Publish(ctx, cluster, cluster)).To(Succeed())
 		Expect(states(ctx, w)).To(HaveEach(state))
 	},
 		Entry("if it had it to the end", map[string]string{allowWipe: "true"}, protection.Allowed),
-		Entry("unless it was withdrawn, even if no reconcile of the Worker followed", nil, protection.Protected),
+		Entry("unless it was withdrawn, although the template still has it", nil, protection.Protected),
 	)
 
 	It("does not take one pool's consent for that of another with a longer name", func(ctx SpecContext) {

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"sync"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker"
@@ -30,8 +29,6 @@ type Actuator struct {
 	retries  *retries
 	// consentLocks keeps an older consent from being written after a newer one.
 	consentLocks keymutex.KeyMutex
-	// gardenShoots holds the Shoots as last read from the garden, by UID, for as long as newerShoot needs them.
-	gardenShoots sync.Map
 }
 
 // Reconcile runs Gardener's reconcile. It reports the nodes that wait for consent, and explains a shortage of servers.

@@ -67,16 +67,31 @@ func (a *Actuator) PublishConsent(ctx context.Context, namespace string) (result
 	if err != nil || shoot == nil || shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
 		return result, err
 	}
-	settings := protection.NewSettings(shoot, namespace, a.options.Config.WipeProtection)
-	if a.options.Garden != nil && mayMissWithdrawal(shoot) {
-		settings.Newer, result.RequeueAfter = a.newerShoot(ctx, shoot), holdRetryInterval
-	} else {
-		a.gardenShoots.Delete(shoot.UID)
+	if err := a.protectionOf(ctx, shoot, namespace).Publish(ctx, a.seed, a.live); err != nil {
+		return result, err
 	}
-	if err := settings.Publish(ctx, a.seed, a.live); err != nil {
-		return reconcile.Result{}, err
+	if a.options.Garden != nil && mayMissWithdrawal(shoot) {
+		result.RequeueAfter = holdRetryInterval
 	}
 	return result, nil
+}
+
+// protectionOf asks the garden whether a consent still holds. If the garden does not answer, what the seed knows counts,
+// so that an outage blocks no roll.
+func (a *Actuator) protectionOf(ctx context.Context, shoot *gardencorev1beta1.Shoot, namespace string) protection.Settings {
+	settings := protection.NewSettings(shoot, namespace, a.options.Config.WipeProtection)
+	if a.options.Garden == nil || !mayMissWithdrawal(shoot) {
+		return settings
+	}
+	ctx, cancel := context.WithTimeout(ctx, gardenTimeout)
+	defer cancel()
+	newer := &gardencorev1beta1.Shoot{}
+	if err := a.options.Garden.Get(ctx, client.ObjectKeyFromObject(shoot), newer); err != nil {
+		logf.FromContext(ctx).Error(err, "Could not ask the garden whether the Shoot's consent still holds")
+	} else if newer.UID == shoot.UID {
+		settings.Newer = newer
+	}
+	return settings
 }
 
 // mayMissWithdrawal reports whether the Shoot consents during an operation. gardenlet copies no edit to the seed until
@@ -86,22 +101,4 @@ func mayMissWithdrawal(shoot *gardencorev1beta1.Shoot) bool {
 	consents := metalv1alpha1.AllowsWipe(shoot.Annotations) ||
 		slices.ContainsFunc(shoot.Spec.Provider.Workers, func(pool gardencorev1beta1.Worker) bool { return metalv1alpha1.AllowsWipe(pool.Annotations) })
 	return consents && shoot.DeletionTimestamp == nil && last != nil && last.State == gardencorev1beta1.LastOperationStateProcessing
-}
-
-// newerShoot returns the garden's Shoot, or nil. If the garden does not answer, its last answer counts, so that an outage
-// neither blocks a roll nor brings back a withdrawn consent.
-func (a *Actuator) newerShoot(ctx context.Context, known *gardencorev1beta1.Shoot) *gardencorev1beta1.Shoot {
-	ctx, cancel := context.WithTimeout(ctx, gardenTimeout)
-	defer cancel()
-	current := &gardencorev1beta1.Shoot{}
-	if err := a.options.Garden.Get(ctx, client.ObjectKeyFromObject(known), current); err != nil {
-		logf.FromContext(ctx).Error(err, "Could not ask the garden whether the Shoot's consent still holds")
-	} else if current.UID == known.UID {
-		a.gardenShoots.Store(known.UID, current)
-	}
-	stored, _ := a.gardenShoots.Load(known.UID)
-	if last, isKnown := stored.(*gardencorev1beta1.Shoot); isKnown && last.Generation >= known.Generation {
-		return last
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,15 +20,16 @@ import (
 
 var _ = Describe("A consent during an operation", func() {
 	var (
-		s testShoot
-		// garden is a wrapper, so that a spec can take the garden away from the actuator.
-		garden   *struct{ client.Client }
-		actuator *worker.Actuator
+		s      testShoot
+		garden client.Client
 	)
 	BeforeEach(func(ctx SpecContext) {
-		s, garden = newRunningShoot(ctx), &struct{ client.Client }{inmemory.Unreachable()}
-		actuator = worker.NewActuator(s.Manager(), worker.Options{Config: s.ControllerConfiguration, Metal: s.Connector, Garden: garden})
+		s = newRunningShoot(ctx)
 	})
+	// Each call has a new actuator, as after a restart of the provider.
+	actuator := func() *worker.Actuator {
+		return worker.NewActuator(s.Manager(), worker.Options{Config: s.ControllerConfiguration, Metal: s.Connector, Garden: garden})
+	}
 	onShoot := func(shoot *gardencorev1beta1.Shoot) {
 		metav1.SetMetaDataAnnotation(&shoot.ObjectMeta, metalv1alpha1.AnnotationAllowWipe, "true")
 	}
@@ -35,13 +37,13 @@ var _ = Describe("A consent during an operation", func() {
 		shoot.Spec.Provider.Workers[0].Annotations = map[string]string{metalv1alpha1.AnnotationAllowWipe: "true"}
 	}
 	storeInGarden := func(shoot *gardencorev1beta1.Shoot) {
-		garden.Client = fake.NewClientBuilder().WithScheme(scheme.NewForGarden()).WithObjects(shoot.DeepCopy()).Build()
+		garden = fake.NewClientBuilder().WithScheme(scheme.NewForGarden()).WithObjects(shoot.DeepCopy()).Build()
 	}
 	// publish reports whether the first pool may be wiped, and whether the provider will look again.
 	publish := func(ctx context.Context) (outcome struct{ Allowed, Repeats bool }) {
 		GinkgoHelper()
 		Expect(s.SyncCluster(ctx)).To(Succeed())
-		result, err := actuator.PublishConsent(ctx, s.Namespace)
+		result, err := actuator().PublishConsent(ctx, s.Namespace)
 		Expect(err).NotTo(HaveOccurred())
 		outcome.Allowed, outcome.Repeats = metalv1alpha1.AllowsWipe(s.class(ctx, "default").Annotations), result.RequeueAfter > 0
 		return outcome
@@ -58,7 +60,7 @@ var _ = Describe("A consent during an operation", func() {
 		storeInGarden(withdrawn)
 		Expect(publish(ctx)).To(HaveField("Allowed", false))
 		Expect(s.machine(ctx, "default").Annotations).To(HaveKeyWithValue(protection.AnnotationState, "Protected"))
-		garden.Client = inmemory.Unreachable()
+		garden = inmemory.Unreachable()
 		Expect(publish(ctx)).To(HaveField("Allowed", false))
 
 		By("consenting again, which gardenlet copies with the next operation")
@@ -68,6 +70,17 @@ var _ = Describe("A consent during an operation", func() {
 		Entry("the Shoot", onShoot),
 		Entry("a pool", onPool),
 	)
+
+	It("starts no hibernation once it is withdrawn in the garden", func(ctx SpecContext) {
+		s.becomeNode(ctx, "default", protection.Protected)
+		s.Hibernate(true)
+		storeInGarden(s.Shoot)
+		onShoot(s.Shoot)
+
+		w, cluster := s.Resources(ctx)
+		Expect(actuator().Reconcile(s.WithTurns(ctx), logr.Discard(), w, cluster)).To(MatchError(ContainSubstring("(hibernation)")))
+		Expect(s.Changes()).To(BeEmpty())
+	})
 
 	It("is taken only from the seed's copy of the Shoot, which also decides when the garden is no longer asked", func(ctx SpecContext) {
 		consenting := s.Shoot.DeepCopy()

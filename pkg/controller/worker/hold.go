@@ -30,14 +30,10 @@ type holdError struct {
 
 func (e holdError) Error() string { return e.holds.String() }
 
-func (a *Actuator) protectionOf(cluster *extensionscontroller.Cluster) protection.Settings {
-	return protection.NewSettings(cluster.Shoot, cluster.ObjectMeta.Name, a.options.Config.WipeProtection)
-}
-
 // reconcileUntilHeld runs Gardener's reconcile. If a protected node would have to be wiped, it interrupts the wait for
 // the machines, and reports the nodes that need consent.
 func (a *Actuator) reconcileUntilHeld(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
-	settings := a.protectionOf(cluster)
+	settings := a.protectionOf(ctx, cluster.Shoot, w.Namespace)
 	// A hibernation does not begin unless every node may be wiped.
 	if shoot.PhaseOf(cluster.Shoot).WantsHibernation() {
 		if err := a.checkNoneIsHeld(ctx, w, settings); err != nil {
@@ -60,7 +56,7 @@ func (a *Actuator) reconcileUntilHeld(ctx context.Context, log logr.Logger, w *e
 // checkDeletionIsAllowed treats the Worker's deletion as the removal of all pools. The Shoot's own deletion counts as
 // consent, which is then published for the driver. A Worker that somebody deletes by hand has no such consent.
 func (a *Actuator) checkDeletionIsAllowed(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
-	settings := a.protectionOf(cluster)
+	settings := a.protectionOf(ctx, cluster.Shoot, w.Namespace)
 	settings.Shoot = cluster.Shoot.DeepCopy()
 	settings.Shoot.Spec.Provider.Workers = nil
 	if err := a.checkNoneIsHeld(ctx, w, settings); err != nil {

@@ -38,7 +38,7 @@ func (a *Actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1
 	// next reconcile reports the node. Reconcile's own check is not enough here: it trusts the Machines' marks from the
 	// old seed, which no driver updates in a hibernated shoot.
 	if shoot.PhaseOf(cluster.Shoot).WantsHibernation() {
-		if stored, err := storedMachines(w); err != nil || hasProtected(stored, a.protectionOf(cluster)) {
+		if stored, err := storedMachines(w); err != nil || hasProtected(stored, a.protectionOf(ctx, cluster.Shoot, w.Namespace)) {
 			return err
 		}
 	}
@@ -93,7 +93,8 @@ func (a *Actuator) restore(ctx context.Context, w *extensionsv1alpha1.Worker, cl
 }
 
 func (d *delegate) restoreMissing(ctx context.Context, restored sets.Set[string]) error {
-	for _, step := range []func(context.Context) error{d.stopMachineControllerManager, d.reconcileFirewall, d.firewalls.WaitUntilServing} {
+	// gardenlet may retry its flow during the wait for the firewall, which starts machine-controller-manager again.
+	for _, step := range []func(context.Context) error{d.stopMachineControllerManager, d.reconcileFirewall, d.firewalls.WaitUntilServing, d.stopMachineControllerManager} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -106,7 +107,7 @@ func (d *delegate) restoreMissing(ctx context.Context, restored sets.Set[string]
 	if err := d.checkWorkersAreKnown(ctx, workers); err != nil {
 		return err
 	}
-	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() && !hasProtected(d.storedMachines, d.protectionOf(d.cluster)) {
+	if shoot.PhaseOf(d.cluster.Shoot).WantsHibernation() && !hasProtected(d.storedMachines, d.protectionOf(ctx, d.cluster.Shoot, d.worker.Namespace)) {
 		if err := d.finishHibernation(ctx, workers); err != nil {
 			return err
 		}
