@@ -2,6 +2,7 @@ package machinedriver_test
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -124,6 +125,13 @@ var _ = Describe("Orphan collection", func() {
 			collect(ctx)
 			restartDriver(cluster)
 		}, surplus.HadNode),
+		Entry("whose Node was deleted after a search that came back empty", func(ctx context.Context, id string) {
+			joined := addNode(ctx, "node-1", id)
+			collect(ctx)
+			sim.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Times: 1, Effect: metalsim.RawReply(http.StatusOK, "application/json", "[]")})
+			_, _ = list(ctx) // Only what it leaves in the seed matters.
+			Expect(cluster.Delete(ctx, joined)).To(Succeed())
+		}, surplus.HadNode),
 		Entry("whose Machine and Node went at once", func(ctx context.Context, id string) {
 			node.Spec.ProviderID, node.Status.Conditions = providerID(id), []corev1.NodeCondition{{Type: corev1.NodeReady}}
 			Expect(subject.CollectOrphansIfDue(ctx, namespace, []machinev1alpha1.Machine{*node})).To(Succeed())
@@ -136,15 +144,18 @@ var _ = Describe("Orphan collection", func() {
 		}, surplus.Undecided),
 	)
 
-	It("keeps a server that only metal-ccm has tagged, and reports it until it is gone", func(ctx SpecContext) {
-		id := allocateTagged("", "by-hand", ourTag)
+	DescribeTable("keeps a server that only metal-ccm has tagged, and reports it until it is gone", func(ctx SpecContext, name string) {
+		id := allocateTagged("", name, ourTag)
 		collect(ctx)
 		expectKept(ctx, id, surplus.Foreign)
 
 		free(id)
 		collect(ctx)
 		Expect(surplus.ReadKept(ctx, cluster, namespace)).To(BeEmpty())
-	})
+	},
+		Entry("with a name", "by-hand"),
+		Entry("without one", ""),
+	)
 
 	Describe("between machine-controller-manager's rounds", func() {
 		BeforeEach(func(ctx SpecContext) {

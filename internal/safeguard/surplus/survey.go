@@ -1,6 +1,7 @@
 package surplus
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -36,8 +37,12 @@ func (s Survey) Run(ctx context.Context) ([]Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("searching for the shoot's workers: %w", err)
 	}
-	if len(workers) == 0 {
-		return nil, nil
+	kept, err := ReadKept(ctx, s.Seed, s.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	if err := CheckSearch(ctx, s.API, s.Owner, workers, kept); err != nil || len(workers) == 0 {
+		return nil, err
 	}
 	machines := &machinev1alpha1.MachineList{}
 	if err := s.Seed.List(ctx, machines, client.InNamespace(s.Namespace)); err != nil {
@@ -47,17 +52,26 @@ func (s Survey) Run(ctx context.Context) ([]Server, error) {
 	if servers := observed.verdicts(); !slices.ContainsFunc(servers, func(server Server) bool { return server.Verdict == Undecided }) {
 		return servers, nil
 	}
-
-	kept, err := ReadKept(ctx, s.Seed, s.Namespace)
-	if err != nil {
-		return nil, err
-	}
 	observed.Earlier = slices.Concat(kept, s.Earlier)
 	if observed.Nodes, err = s.nodes(ctx); err != nil {
 		logf.FromContext(ctx).Error(err, "Keeping the servers without a Machine, since the shoot cannot be asked for its Nodes")
 	}
 	observed.NodesKnown = err == nil
 	return observed.verdicts(), nil
+}
+
+// CheckSearch fails if a search has left out a known server that is still the owner's worker. metal-api can answer with an empty
+// list by mistake, and that answer may also hide servers that nobody knows by ID.
+func CheckSearch(ctx context.Context, api *metal.Client, owner metal.Owner, found []metal.Machine, known []Server) error {
+	for _, server := range known {
+		if server.ID == "" || server.Name == "" || slices.ContainsFunc(found, func(worker metal.Machine) bool { return worker.ID == server.ID }) {
+			continue
+		}
+		if _, held, err := api.Worker(ctx, owner, server.ID, server.Name); held || err != nil {
+			return cmp.Or(err, fmt.Errorf("metal-api's search has left out server %s (%s), which is still allocated", server.ID, server.Name))
+		}
+	}
+	return nil
 }
 
 func (s Survey) nodes(ctx context.Context) ([]corev1.Node, error) {

@@ -225,7 +225,7 @@ func (d *delegate) bindServer(ctx context.Context, machine *machinev1alpha1.Mach
 		if slices.ContainsFunc(sameName, func(server metal.Machine) bool { return server.HasProviderID(id) }) {
 			return true, nil
 		}
-		// A search that lacks the server does not prove that it is gone.
+		// A server that has lost the driver's tag is not among those of the same name, but still is the Machine's.
 		if _, held, err := d.api.Worker(ctx, d.shoot.Owner, metal.MachineIDOf(id), machine.Name); held || err != nil {
 			return held, err
 		}

@@ -11,6 +11,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/gardener/gardener/pkg/utils/gardener/shootstate"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/go-logr/logr"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
@@ -103,6 +105,9 @@ func (d *delegate) restoreMissing(ctx context.Context, restored sets.Set[string]
 	if err != nil {
 		return fmt.Errorf("searching for the shoot's workers: %w", err)
 	}
+	if err := surplus.CheckSearch(ctx, d.api, d.shoot.Owner, workers, d.storedServers()); err != nil {
+		return err
+	}
 	workers = slices.DeleteFunc(workers, func(worker metal.Machine) bool { return !worker.IsAllocatedFor(d.worker.Namespace) })
 	if err := d.checkWorkersAreKnown(ctx, workers); err != nil {
 		return err
@@ -121,6 +126,17 @@ func (d *delegate) restoreMissing(ctx context.Context, restored sets.Set[string]
 		}
 	}
 	return nil
+}
+
+func (d *delegate) storedServers() (servers []surplus.Server) {
+	for _, deployment := range d.storedMachines.MachineDeployments {
+		for _, machine := range ptr.Deref(deployment, shootstate.MachineDeploymentState{}).Machines {
+			if id := machine.Spec.ProviderID; id != "" {
+				servers = append(servers, surplus.Server{ID: metal.MachineIDOf(id), Name: machine.Name})
+			}
+		}
+	}
+	return servers
 }
 
 func (d *delegate) machineControllerManagerKey() client.ObjectKey {

@@ -2,14 +2,17 @@ package worker_test
 
 import (
 	"context"
+	"net/http"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	metalmachine "github.com/metal-stack/metal-go/api/client/machine"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
@@ -82,6 +85,45 @@ var _ = Describe("A Worker that moves to another seed", func() {
 			moveAndRestore(ctx)
 			Expect(s.Changes()).To(HaveExactElements(metalsim.FreeMachine, metalsim.FreeMachine))
 			Expect(s.Metal.Firewalls()).To(HaveLen(1))
+		})
+
+		Describe("and whose search for the workers comes back empty once", func() {
+			// moveAndRestoreTwice returns the error of the first attempt.
+			moveAndRestoreTwice := func(ctx context.Context) error {
+				GinkgoHelper()
+				s.Hibernate(true)
+				s.Shoot.Status.IsHibernated = true
+				s.move(ctx)
+				s.Metal.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Times: 1, Effect: metalsim.RawReply(http.StatusOK, "application/json", "[]")})
+				err := s.restore(ctx)
+				Expect(s.Changes()).To(BeEmpty())
+				Expect(s.restore(ctx)).To(Succeed())
+				return err
+			}
+			blameTheSearch := MatchError(ContainSubstring("search has left out server"))
+
+			It("frees its workers in the next attempt", func(ctx SpecContext) {
+				err := moveAndRestoreTwice(ctx)
+				Expect(s.Changes()).To(HaveExactElements(metalsim.FreeMachine, metalsim.FreeMachine))
+				Expect(err).To(blameTheSearch)
+			})
+
+			It("brings back a removed pool that still has a server", func(ctx SpecContext) {
+				s.becomeNode(ctx, "large", protection.Protected)
+				s.Shoot.Spec.Provider.Workers = s.Shoot.Spec.Provider.Workers[:1]
+				err := moveAndRestoreTwice(ctx)
+				Expect(s.deployment(ctx, "large").Spec.Replicas).To(BeEquivalentTo(1))
+				Expect(s.Changes()).To(BeEmpty())
+				Expect(err).To(blameTheSearch)
+			})
+		})
+
+		It("goes on if a Machine's server is really gone", func(ctx SpecContext) {
+			gone := metal.MachineIDOf(s.machine(ctx, "large").Spec.ProviderID)
+			Expect(s.Metal.Client().Machine().FreeMachine(metalmachine.NewFreeMachineParams().WithID(gone), nil)).Error().NotTo(HaveOccurred())
+			s.Metal.ResetCalls()
+			moveAndRestore(ctx)
+			Expect(s.Changes()).To(HaveExactElements(metalsim.FreeMachine))
 		})
 
 		It("frees none if one is protected, and reports that in the next reconcile", func(ctx SpecContext) {
