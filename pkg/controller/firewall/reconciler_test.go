@@ -2,6 +2,7 @@ package firewall
 
 import (
 	"context"
+	"encoding/pem"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -123,6 +124,23 @@ var _ = Describe("The firewall controller", func() {
 			s.Metal.ResetCalls()
 			run(ctx)
 			Expect(s.Metal.Calls()).To(BeEmpty())
+		})
+
+		It("passes the seed's new CA on to new firewalls, and keeps the running one that does not know it", func(ctx SpecContext) {
+			token, ca := s.Token(ctx), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: []byte("the seed's new CA")})
+			secret := kube.Read[corev1.Secret](ctx, s.Seed, s.Namespace, "firewall-controller-seed-access-"+firewall.DeploymentName)
+			secret.Data[corev1.ServiceAccountRootCAKey] = ca
+			Expect(s.Client.Update(ctx, secret)).To(Succeed())
+
+			run(ctx)
+
+			userData := s.FirewallDeployment(ctx).Spec.Template.Spec.Userdata
+			access, _ := firewall.SeedAccessIn(userData)
+			Expect(access).To(And(HaveField("CA", string(ca)), HaveField("Token", token)))
+			Expect(s.FirewallSets(ctx)).To(ConsistOf(HaveField("Spec.Template.Spec.Userdata", userData)))
+			Expect(lostAccess(ctx)).To(Equal(firewall.CAChanged))
+			Expect(s.Events()).To(ConsistOf(shootenv.Event("FirewallAccessRenewed", "seed's CA in")))
+			expectNoReplacement(ctx)
 		})
 
 		It("frees a new firewall that has booted with an ended token", func(ctx SpecContext) {

@@ -6,6 +6,7 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
+	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -106,6 +107,27 @@ var _ = Describe("A running firewall", func() {
 		Expect(s.Changes()).To(HaveExactElements(metalsim.AllocateFirewall))
 		Expect(s.Metal.Firewalls()).To(ContainElement(And(haveImage(olderImage), HaveField("Allocation.UserData", ContainSubstring(s.Token(ctx))))))
 		Expect(s.Events()).To(ContainElement(shootenv.Event("FirewallRolling", "image from "+fixture.FirewallImage+" to "+olderImage)))
+	})
+
+	It("has its replacement's address in the garden when the reconcile that rolls it ends", func(ctx SpecContext) {
+		addressOf := func(image string) string {
+			GinkgoHelper()
+			var machine *models.V1MachineResponse
+			var network *models.V1MachineNetwork
+			Expect(s.Metal.Firewalls()).To(ContainElement(haveImage(image), &machine))
+			Expect(machine.Allocation.Networks).To(ContainElement(HaveField("Networkid", HaveValue(Equal(fixture.Internet))), &network))
+			return network.Ips[0] + "/32"
+		}
+		former := addressOf(fixture.FirewallImage)
+		s.Shoot.Status.Networking = &gardencorev1beta1.NetworkingStatus{EgressCIDRs: []string{former}}
+		inGarden := s.Shoot.DeepCopy()
+		s.garden = fake.NewClientBuilder().WithScheme(scheme.NewForGarden()).WithObjects(inGarden).WithStatusSubresource(inGarden).Build()
+		s.EditFirewall(func(config *metalv1alpha1.Firewall) { config.Image = olderImage })
+
+		Expect(s.reconcile(ctx)).To(Succeed())
+
+		Expect(s.garden.Get(ctx, client.ObjectKeyFromObject(inGarden), inGarden)).To(Succeed())
+		Expect(inGarden.Status.Networking.EgressCIDRs).To(ConsistOf(former, addressOf(olderImage)), "the former firewall forwards until the new one is ready")
 	})
 
 	It("gets a newer image once for each request, and only if there is one", func(ctx SpecContext) {
