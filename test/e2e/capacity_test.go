@@ -49,7 +49,7 @@ func (s *testShoot) expectDepleted(ctx context.Context, message string) {
 	Expect(reconciled()).NotTo(Succeed())
 }
 
-var _ = Describe("Without a spare server,", Ordered, func() {
+var _ = Describe("Without a spare server,", Ordered, long, func() {
 	var (
 		s    *testShoot
 		size string

@@ -76,7 +76,7 @@ var _ = Describe("The registration", func() {
 	})
 })
 
-var _ = Describe("Two replicas", long, func() {
+var _ = Describe("Two replicas", func() {
 	It("both serve webhooks, and one finishes what the other had begun when it died", func(ctx SpecContext) {
 		const mirrored = "mirror.example.com/gardener-extension-provider-metal@sha256:0123"
 		own := startSandbox(ctx, sandbox.Options{ProviderValues: "{replicaCount: 2, image: {repository: mirror.example.com/gardener-extension-provider-metal, tag: 'sha256:0123'}}"})

@@ -28,7 +28,7 @@ func runIn(ctx context.Context, dir string, name string, args ...string) string 
 	return string(output)
 }
 
-var _ = Describe("A release", Ordered, long, ContinueOnFailure, func() {
+var _ = Describe("A release", Ordered, ContinueOnFailure, func() {
 	const binary = "gardener-extension-" + runtime.GOOS + "-" + runtime.GOARCH
 	release := bundle.Release{Root: "../..", Version: "v1.2.3", ImageRepository: "registry.example.com:5000/gardener-extension-provider-metal"}
 	release.ChartRepository = release.ImageRepository + "/charts"

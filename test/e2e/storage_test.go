@@ -53,7 +53,7 @@ func (s *testShoot) requestControlPlane(ctx context.Context) {
 
 // These specs need the real resource manager or firewall-controller-manager. The other cases of storage, DNS and
 // hibernation are tested beside pkg/controller/controlplane.
-var _ = Describe("A forbidden Cilium shoot with Duros and without SSH access", Ordered, func() {
+var _ = Describe("A forbidden Cilium shoot with Duros and without SSH access", Ordered, long, func() {
 	var s *testShoot
 	BeforeAll(func(ctx SpecContext) {
 		m := example("cilium")

@@ -53,7 +53,7 @@ func recorded[T any](recording *released.Recording, kind string) (objects []T) {
 
 // Every expectation here comes from the recording. A failure means that an upgrade would harm running shoots, so the
 // product has to change and the recording stays as it is.
-var _ = Describe("A shoot of the released version", Ordered, ContinueOnFailure, long, func() {
+var _ = Describe("A shoot of the released version", Ordered, ContinueOnFailure, func() {
 	var (
 		recording *released.Recording
 		s         *testShoot

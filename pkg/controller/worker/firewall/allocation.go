@@ -60,7 +60,7 @@ func RefusalOf(fw firewallv2.Firewall) string {
 func refusedAllocation(firewalls []firewallv2.Firewall) error {
 	for _, fw := range firewalls {
 		if message := RefusalOf(fw); message != "" {
-			refusal := fmt.Errorf("no machine of size %s for the firewall in partition %s: %s", fw.Spec.Size, fw.Spec.Partition, metal.WithAdvice(message))
+			refusal := fmt.Errorf("allocating a server of size %s for the firewall in partition %s: %s", fw.Spec.Size, fw.Spec.Partition, metal.WithAdvice(message))
 			codes := metal.CodesOf(refusal)
 			if len(codes) == 0 {
 				codes = append(codes, gardencorev1beta1.ErrorRetryableInfraDependencies)
