@@ -8,6 +8,7 @@ import (
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
@@ -41,9 +42,9 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, controlPlane 
 		return false, err
 	}
 	requeue, err := a.reconcile(ctx, log, controlPlane, cluster)
-	if errorcode.IsConfiguration(err) && shoot.PhaseOf(cluster.Shoot).IsDeletingOrMigrating() {
+	if phase := shoot.PhaseOf(cluster.Shoot); errorcode.IsConfiguration(err) && phase.IsDeletingOrMigrating() {
 		log.Info("Leaving the control plane as it is for the shoot's deletion or migration", "reason", err.Error())
-		return false, a.wakeUp(ctx, controlPlane.Namespace)
+		return false, a.wakeUp(ctx, log, controlPlane.Namespace, phase)
 	}
 	return requeue, err
 }
@@ -64,13 +65,15 @@ func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, controlPlan
 
 // wakeUp scales up the Deployments that the deletion or migration of a hibernated shoot needs, without rendering them anew.
 // It pauses their ManagedResource, or the resource manager would scale them down again. A paused one is still deleted.
-func (a *actuator) wakeUp(ctx context.Context, namespace string) error {
-	for _, name := range []string{cloudcontroller.Name, firewallmanager.Name} {
-		deployment := &appsv1.Deployment{}
-		if err := a.seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, deployment); client.IgnoreNotFound(err) != nil {
+// An apply that is under way, even the hibernation's own, has ended once the resource manager reports the pause.
+func (a *actuator) wakeUp(ctx context.Context, log logr.Logger, namespace string, phase shoot.Phase) error {
+	for _, name := range []string{firewallmanager.Name, cloudcontroller.Name} {
+		deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+		if err := a.seed.Get(ctx, client.ObjectKeyFromObject(deployment), deployment); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		if ptr.Deref(deployment.Spec.Replicas, 1) > 0 {
+		replicas := ptr.Deref(deployment.Spec.Replicas, 1)
+		if replicas > 0 && !phase.IsHibernatedOrWaking() {
 			continue
 		}
 		resource := &resourcesv1alpha1.ManagedResource{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: genericactuator.ControlPlaneSeedChartResourceName}}
@@ -79,7 +82,14 @@ func (a *actuator) wakeUp(ctx context.Context, namespace string) error {
 		if err := a.seed.Patch(ctx, resource, patch); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("pausing ManagedResource %s: %w", resource.Name, err)
 		}
-		if err := kubernetesutils.ScaleDeployment(ctx, a.seed, client.ObjectKeyFromObject(deployment), 1); err != nil {
+		if err := waitFor(ctx, "ManagedResource "+resource.Name+" to be paused", func(ctx context.Context) (bool, error) {
+			err := a.seed.Get(ctx, client.ObjectKeyFromObject(resource), resource)
+			applied := v1beta1helper.GetCondition(resource.Status.Conditions, resourcesv1alpha1.ResourcesApplied)
+			return err != nil || (applied != nil && applied.Reason == resourcesv1alpha1.ConditionManagedResourceIgnored), client.IgnoreNotFound(err)
+		}); err != nil {
+			log.Info("Waking a Deployment without an answer from the resource manager", "deployment", name, "reason", err.Error())
+		}
+		if err := kubernetesutils.ScaleDeployment(ctx, a.seed, client.ObjectKeyFromObject(deployment), max(replicas, 1)); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("waking %s: %w", name, err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -87,14 +88,14 @@ func (r *reconciliation) beginDurosRemoval(ctx context.Context) error {
 	return r.recordClasses(ctx, annotationClassesToRemove, sets.List(names))
 }
 
-// finishDurosRemoval deletes the classes and the driver, once duros-controller has no more reason to put them back.
+// finishDurosRemoval deletes the classes and the driver, once no pod of duros-controller can put them back. Its Deployment goes after the pods.
 func (r *reconciliation) finishDurosRemoval(ctx context.Context) error {
 	if !r.removesDuros() {
 		return nil
 	}
-	if err := waitFor(ctx, "the Duros resource to go", func(ctx context.Context) (bool, error) {
+	if err := waitFor(ctx, "the Duros resource and "+duros.Name+" to go", func(ctx context.Context) (bool, error) {
 		resource, err := duros.Get(ctx, r.seed, r.controlPlane.Namespace)
-		return resource == nil, err
+		return resource == nil && apierrors.IsNotFound(r.seed.Get(ctx, r.key(duros.Name), &appsv1.Deployment{})), err
 	}); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/controllerutils"
 	. "github.com/onsi/ginkgo/v2"
@@ -29,6 +30,14 @@ func (s *testShoot) applyResources(ctx context.Context) {
 	GinkgoHelper()
 	for _, name := range []string{seedResource, storageResource} {
 		resource := kube.Read[resourcesv1alpha1.ManagedResource](ctx, s.Client, s.Namespace, name)
+		if resource.Annotations[resourcesv1alpha1.Ignore] == "true" {
+			resource.Status.Conditions = []gardencorev1beta1.Condition{{
+				Type: resourcesv1alpha1.ResourcesApplied, Status: gardencorev1beta1.ConditionTrue, Reason: resourcesv1alpha1.ConditionManagedResourceIgnored,
+				LastTransitionTime: metav1.Now(), LastUpdateTime: metav1.Now(),
+			}}
+			Expect(s.Client.Status().Update(ctx, resource)).To(Succeed())
+			continue
+		}
 		if resource.Status.ObservedGeneration == resource.Generation {
 			continue
 		}
