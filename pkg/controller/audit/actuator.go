@@ -10,7 +10,9 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	reconcilerutils "github.com/gardener/gardener/pkg/controllerutils/reconciler"
+	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	"github.com/gardener/gardener/pkg/utils/managedresources"
+	"github.com/gardener/gardener/pkg/utils/retry"
 	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
@@ -96,11 +98,18 @@ func (a *actuator) deploy(ctx context.Context, object *extensionsv1alpha1.Extens
 
 	ctx, cancel := context.WithTimeout(ctx, rolloutTimeout)
 	defer cancel()
-	if values.Hibernated {
-		// The resource manager takes a minute to notice that the last pod is gone, and gardenlet waits for that itself.
-		return managedresources.WaitUntilHealthy(ctx, a.seed, object.Namespace, audit.Name)
+	if err := managedresources.WaitUntilHealthy(ctx, a.seed, object.Namespace, audit.Name); err != nil {
+		return err
 	}
-	return managedresources.WaitUntilHealthyAndNotProgressing(ctx, a.seed, object.Namespace, audit.Name)
+	// The condition ResourcesProgressing can be a minute late, as it counts pods in a cache that lags behind their events.
+	return retry.Until(ctx, managedresources.IntervalWait, func(ctx context.Context) (bool, error) {
+		forwarder := &appsv1.Deployment{}
+		err := errors.Join(a.seed.Get(ctx, keyIn(object), forwarder), health.CheckDeployment(forwarder))
+		if forwarder.Status.UpdatedReplicas < forwarder.Status.Replicas {
+			return retry.MinorError(errors.New("it still has old pods"))
+		}
+		return err == nil, err
+	})
 }
 
 func (a *actuator) report(ctx context.Context, object *extensionsv1alpha1.Extension) error {

@@ -10,6 +10,7 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	reconcilerutils "github.com/gardener/gardener/pkg/controllerutils/reconciler"
 	"github.com/gardener/gardener/pkg/utils/managedresources"
+	"github.com/gardener/gardener/pkg/utils/retry"
 	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -18,6 +19,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	component "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/audit"
@@ -60,7 +62,7 @@ var _ = Describe("The audit actuator", func() {
 		if mr := resource(); s.Has(ctx, mr) && mr.Status.ObservedGeneration != mr.Generation {
 			deployment := forwarder(ctx)
 			Expect(client.IgnoreAlreadyExists(s.Create(ctx, deployment))).To(Succeed())
-			s.SetStatus(ctx, deployment, `{"replicas": 1, "readyReplicas": 1}`)
+			s.SetStatus(ctx, deployment, `{"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "conditions": [{"type": "Available", "status": "True"}]}`)
 			s.ReportHealthy(ctx, mr)
 		}
 	}
@@ -139,6 +141,34 @@ var _ = Describe("The audit actuator", func() {
 		impatient, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
 		defer cancel()
 		Expect(actuator.Reconcile(impatient, GinkgoLogr, object)).NotTo(Succeed())
+	})
+
+	Describe("at its first look at a rollout", func() {
+		BeforeEach(func() {
+			until := retry.Until
+			DeferCleanup(func() { retry.Until = until })
+			retry.Until = func(ctx context.Context, _ time.Duration, poll retry.Func) error {
+				_, err := poll(ctx)
+				return err
+			}
+		})
+
+		It("succeeds if the pods are ready, although the resource manager has missed that", func(ctx SpecContext) {
+			mr := kube.Read[resourcesv1alpha1.ManagedResource](ctx, s, s.Namespace, forwarderName)
+			Expect(s.Status().Patch(ctx, mr, client.RawPatch(types.JSONPatchType, []byte(`[
+				{"op": "test", "path": "/status/conditions/2/type", "value": "ResourcesProgressing"},
+				{"op": "replace", "path": "/status/conditions/2/status", "value": "True"}]`)))).To(Succeed())
+			Expect(actuator.Reconcile(ctx, GinkgoLogr, object)).To(Succeed())
+		})
+
+		DescribeTable("waits, whatever the resource manager reports, while", func(ctx SpecContext, status, message string) {
+			s.SetStatus(ctx, forwarder(ctx), status)
+			Expect(actuator.Reconcile(ctx, GinkgoLogr, object)).To(MatchError(ContainSubstring(message)))
+		},
+			Entry("the change has not been observed", `{"observedGeneration": 0}`, "observed generation outdated"),
+			Entry("too few pods are ready", `{"conditions": [{"type": "Available", "status": "False"}]}`, "Available"),
+			Entry("an old pod still serves", `{"replicas": 2}`, "old pods"),
+		)
 	})
 
 	DescribeTable("refuses, changes nothing and shows no token, for", func(ctx SpecContext, prepare func(context.Context), message string) {
