@@ -81,7 +81,7 @@ func (r *chaosRun) expect(ctx context.Context, s *testShoot, workers, newWorkers
 	GinkgoHelper()
 	Eventually(s.holdingsOf).WithArguments(s.id()).Should(And(
 		HaveField("Networks", HaveLen(1)), HaveField("Firewalls", HaveLen(1)), HaveField("Workers", HaveLen(workers))))
-	Expect(allocations(s.callsWithoutStrays(ctx), metalsim.AllocateMachine)).To(Equal(newWorkers))
+	Expect(allocations(s.callsWithoutExcessReplicas(ctx), metalsim.AllocateMachine)).To(Equal(newWorkers))
 	Expect(allocations(landscape.Metal.Calls(), metalsim.AllocateFirewall)).To(Equal(newFirewalls))
 	Expect(s.holdingsOf(r.neighbour.id())).To(Equal(r.neighbourHoldings))
 	for node, allocation := range r.protected {

@@ -73,7 +73,7 @@ var _ = Describe("A hibernating shoot", Ordered, long, func() {
 
 		s.hibernate(false)
 		Expect(s.Reconcile(ctx)).To(Succeed())
-		Expect(s.changesWithoutExtras()).To(HaveExactElements(metalsim.AllocateNetwork, metalsim.AllocateFirewall, metalsim.AllocateMachine))
+		Expect(s.changesWithoutExcessReplicas(ctx)).To(HaveExactElements(metalsim.AllocateNetwork, metalsim.AllocateFirewall, metalsim.AllocateMachine))
 		firewall, writes = s.firewallAllocation(), s.firewallWrites()
 	})
 
@@ -118,7 +118,7 @@ var _ = Describe("A hibernating shoot", Ordered, long, func() {
 
 		s.expectReadyNodes(ctx, 1)
 		Expect(s.firewallAllocation()).To(Equal(firewall))
-		Expect(s.changesWithoutExtras()).To(HaveExactElements(metalsim.UpdateIP, metalsim.AllocateMachine))
+		Expect(s.changesWithoutExcessReplicas(ctx)).To(HaveExactElements(metalsim.UpdateIP, metalsim.AllocateMachine))
 		Expect(s.firewallSpec(ctx)).To(And(HaveField("LogAcceptedConnections", true), HaveField("EgressRules", HaveLen(1))))
 		Expect(s.policies(ctx)).To(ContainElement("allow-to-apiserver"))
 		Expect(s.WaitForConditions(ctx)).To(Succeed())

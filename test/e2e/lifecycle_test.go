@@ -14,14 +14,12 @@ import (
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
-	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -40,41 +38,6 @@ func (s *testShoot) expectReadyNodes(ctx context.Context, count int) {
 	Eventually(ctx, func(ctx context.Context) []corev1.Node { return list(ctx, s.Client, &corev1.NodeList{}).Items }).Should(
 		And(HaveLen(count), HaveEach(WithTransform(func(node corev1.Node) error { return health.CheckNode(&node) }, Succeed()))))
 	Expect(s.machines("machine")).To(HaveLen(count))
-}
-
-// changesWithoutExtras is changes without the workers that a MachineSet has created in excess and deleted again. A set
-// does that when its cache lags.
-func (s *testShoot) changesWithoutExtras() []metalsim.Operation {
-	GinkgoHelper()
-	running, gone, grown := s.allocationByName(), map[string]int{}, sets.New[string]()
-	for _, call := range s.sandbox.Metal.Calls() {
-		if call.Operation != metalsim.AllocateMachine {
-			continue
-		}
-		var request models.V1MachineAllocateRequest
-		Expect(json.Unmarshal(call.RequestBody, &request)).To(Succeed())
-		if set := request.Name[:strings.LastIndex(request.Name, "-")]; running[request.Name] == "" {
-			gone[set]++
-		} else {
-			grown.Insert(set)
-		}
-	}
-	operations := changes(s.sandbox.Metal)
-	for set := range grown {
-		for range gone[set] {
-			operations = withoutLast(withoutLast(operations, metalsim.AllocateMachine), metalsim.FreeMachine)
-		}
-	}
-	return operations
-}
-
-func withoutLast(operations []metalsim.Operation, unwanted metalsim.Operation) []metalsim.Operation {
-	for i, operation := range slices.Backward(operations) {
-		if operation == unwanted {
-			return slices.Delete(operations, i, i+1)
-		}
-	}
-	return operations
 }
 
 func (s *testShoot) className(ctx context.Context, pool string) string {
@@ -190,7 +153,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 
 		s.expectReadyNodes(ctx, 4)
 		Expect(s.workerAllocations()).To(ContainElements(before))
-		Expect(s.changesWithoutExtras()).To(HaveExactElements(metalsim.AllocateMachine))
+		Expect(s.changesWithoutExcessReplicas(ctx)).To(HaveExactElements(metalsim.AllocateMachine))
 		Expect(inSeed[machinev1alpha1.MachineClass](ctx, s, s.className(ctx, "idle")).NodeTemplate).NotTo(BeNil())
 	})
 
@@ -222,7 +185,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
 		s.expectReadyNodes(ctx, 4)
-		Expect(s.changesWithoutExtras()).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
+		Expect(s.changesWithoutExcessReplicas(ctx)).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
 		Expect(slices.DeleteFunc(s.workerAllocations(), func(id string) bool { return slices.Contains(before, id) })).To(HaveLen(1))
 		Expect(s.className(ctx, "large")).NotTo(Equal(oldClass))
 		Eventually(ctx, func(ctx context.Context) []corev1.Secret {

@@ -58,7 +58,7 @@ var _ = Describe("A shoot that moves in hibernation", Ordered, longest, func() {
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
 		s.expectReadyNodes(ctx, 1)
-		Expect(s.changesWithoutExtras()).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine, metalsim.AllocateMachine))
+		Expect(s.changesWithoutExcessReplicas(ctx)).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine, metalsim.AllocateMachine))
 		Expect(s.machines("firewall")).To(ConsistOf(HaveField("Allocation.Image.ID", HaveValue(Equal(newerImage)))))
 		s.expectFirewallToReport(ctx)
 		s.expectAudited(ctx)

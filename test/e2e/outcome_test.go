@@ -1,11 +1,9 @@
 package e2e_test
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -13,7 +11,6 @@ import (
 	"github.com/metal-stack/metal-go/api/models"
 	"github.com/metal-stack/metal-lib/pkg/tag"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -132,31 +129,4 @@ func requestOf(allocation metalsim.Call) (request models.V1MachineAllocateReques
 // allocations counts the allocations that metal-api has made, whether or not the reply arrived.
 func allocations(calls []metalsim.Call, operation metalsim.Operation) int {
 	return len(slices.DeleteFunc(slices.Clone(calls), func(call metalsim.Call) bool { return call.Operation != operation || !isAllocation(call) }))
-}
-
-// callsWithoutStrays returns the calls since ResetCalls, without the allocations for strays. A growing MachineSet or
-// FirewallSet may read an outdated cache, create one member too many, and delete it again. A server that has leaked, a
-// second one for the same member, and those of a needless roll are no strays.
-func (s *testShoot) callsWithoutStrays(ctx context.Context) []metalsim.Call {
-	setOf := func(request models.V1MachineAllocateRequest) string {
-		return cmp.Or(tag.NewTagMap(request.Tags)[firewallv2.FirewallControllerSetAnnotation], request.Name[:max(0, strings.LastIndex(request.Name, "-"))])
-	}
-	calls, held, grown := s.sandbox.Metal.Calls(), sets.New[string](), sets.New[string]()
-	for _, server := range slices.Concat(s.machines("machine"), s.machines("firewall")) {
-		held.Insert(*server.Allocation.Name)
-	}
-	for _, call := range calls {
-		if isAllocation(call) && held.Has(requestOf(call).Name) {
-			grown.Insert(setOf(requestOf(call)))
-		}
-	}
-	// An update in place moves a Machine to another set, and keeps its name.
-	for _, machine := range s.machineObjects(ctx) {
-		if set := metav1.GetControllerOf(&machine); set != nil && !strings.HasPrefix(machine.Name, set.Name) {
-			grown.Insert(set.Name)
-		}
-	}
-	return slices.DeleteFunc(calls, func(call metalsim.Call) bool {
-		return isAllocation(call) && !held.Has(requestOf(call).Name) && grown.Has(setOf(requestOf(call)))
-	})
 }

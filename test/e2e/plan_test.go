@@ -71,7 +71,7 @@ func (s *testShoot) expectAsPlanned(ctx context.Context, old *sandbox.Manifests,
 	s.sandbox.Metal.ResetCalls()
 	Expect(s.Reconcile(ctx)).To(Succeed())
 	s.expectFullPools()
-	calls := s.callsWithoutStrays(ctx)
+	calls := s.callsWithoutExcessReplicas(ctx)
 	happened := outcomes(before, s.snapshot(ctx), calls)
 	for name, o := range happened {
 		// The plan names the servers that a roll needs. machine-controller-manager may take the later ones early,
@@ -212,7 +212,7 @@ var _ = Describe("A planned shoot", Ordered, long, func() {
 		Expect(s.Reconcile(ctx)).To(Succeed())
 		Expect(inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name).Status.InPlaceUpdates.WorkerPoolToHashMap).To(And(HaveKey("auto"), HaveKey("manual")))
 		s.expectFullPools()
-		Expect(outcomes(before, s.snapshot(ctx), s.callsWithoutStrays(ctx))).To(HaveEach(And(
+		Expect(outcomes(before, s.snapshot(ctx), s.callsWithoutExcessReplicas(ctx))).To(HaveEach(And(
 			HaveField("Replaced", BeZero()), HaveField("Freed", BeZero()), HaveField("Added", BeZero()), HaveField("Spare", BeZero()))))
 		Expect(s.WaitForConditions(ctx)).To(Succeed())
 	})

@@ -308,7 +308,7 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
 		Eventually(s.workerAllocations).Should(And(HaveLen(3), Not(ContainElement(BeKeyOf(allocationIDs(before))))))
-		calls := s.callsWithoutStrays(ctx)
+		calls := s.callsWithoutExcessReplicas(ctx)
 		Expect(allocations(calls, metalsim.AllocateMachine)).To(Equal(3))
 		_, fewest := replay("default", before, calls)
 		Expect(fewest).To(Equal(3))

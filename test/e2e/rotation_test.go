@@ -138,7 +138,7 @@ var _ = Describe("A shoot that rotates its credentials", Ordered, long, func() {
 		Expect(s.Reconcile(ctx)).To(Succeed())
 
 		s.expectReadyNodes(ctx, 1)
-		Expect(s.changesWithoutExtras()).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
+		Expect(s.changesWithoutExcessReplicas(ctx)).To(HaveExactElements(metalsim.AllocateMachine, metalsim.FreeMachine))
 		Expect(s.authorities(ctx)).To(And(HaveLen(6), ContainElements(oldAuthorities)))
 		expectKubeconfigEverywhere(ctx)
 		s.expectCertificates(ctx)

@@ -192,9 +192,11 @@ func inject(operation metalsim.Operation, times int, effect metalsim.Effect) (re
 }
 
 // changes returns the calls since ResetCalls that allocated, changed or freed something.
-func changes(sim *metalsim.Simulator) []metalsim.Operation {
+func changes(sim *metalsim.Simulator) []metalsim.Operation { return changesIn(sim.Calls()) }
+
+func changesIn(calls []metalsim.Call) []metalsim.Operation {
 	var operations []metalsim.Operation
-	for _, call := range sim.Calls() {
+	for _, call := range calls {
 		switch call.Operation {
 		case metalsim.AllocateNetwork, metalsim.FreeNetwork, metalsim.UpdateIP, metalsim.FreeIP,
 			metalsim.AllocateMachine, metalsim.AllocateFirewall, metalsim.FreeMachine:
