@@ -56,6 +56,9 @@ func (m Machine) belongsTo(owner Owner, role string) bool {
 	return m.projectID == owner.ProjectID && m.role == role && slices.Contains(m.tags, owner.Tag())
 }
 
+// IsFirewallOf reports whether the machine is a firewall with the owner's project and tag.
+func (m Machine) IsFirewallOf(owner Owner) bool { return m.belongsTo(owner, roleFirewall) }
+
 // IsAllocatedFor reports whether a machine driver allocated the machine for the shoot with that namespace.
 func (m Machine) IsAllocatedFor(namespace string) bool {
 	return slices.Contains(m.tags, tag.New(TagKeyNamespace, namespace))

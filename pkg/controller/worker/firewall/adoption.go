@@ -78,18 +78,22 @@ func (f *Firewalls) findFirewalls(ctx context.Context) ([]metal.Machine, firewal
 		return running, state, nil
 	}
 
-	untagged, err := f.api.FirewallsOfNetwork(ctx, f.values.Shoot.Owner, f.values.NodeNetworkID)
+	serving, err := f.api.FirewallsOfNetwork(ctx, f.values.Shoot.Owner, f.values.NodeNetworkID)
 	if err != nil {
 		return nil, nil, fmt.Errorf("searching for the node network's firewall: %w", err)
 	}
+	// The search by tag can come back empty by mistake.
+	if own := slices.DeleteFunc(slices.Clone(serving), func(m metal.Machine) bool { return !m.IsFirewallOf(f.values.Shoot.Owner) }); len(own) > 0 {
+		return own, state, nil
+	}
 	// Another shoot may have moved in since the Infrastructure accepted the network.
-	if err := f.values.Shoot.Owner.CheckNoForeignFirewall(untagged); err != nil {
+	if err := f.values.Shoot.Owner.CheckNoForeignFirewall(serving); err != nil {
 		return nil, nil, err
 	}
-	if len(untagged) > 0 && !extensionscontroller.IsCreationInProcess(f.Cluster) {
+	if len(serving) > 0 && !extensionscontroller.IsCreationInProcess(f.Cluster) {
 		return nil, nil, errorcode.Errorf(gardencorev1beta1.ErrorInfraDependencies,
 			"firewall %s (machine %s) serves the node network but lacks the tag %s, so it is not adopted and no other is allocated; tag it or free it, and retry",
-			untagged[0].Name, untagged[0].ID, f.values.Shoot.Owner.Tag())
+			serving[0].Name, serving[0].ID, f.values.Shoot.Owner.Tag())
 	}
 	return nil, state, nil
 }

@@ -2,6 +2,7 @@ package firewall_test
 
 import (
 	"context"
+	"net/http"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -116,6 +117,16 @@ var _ = Describe("A firewall whose shoot moves to another seed", func() {
 		setTag(s.Owner.Tag())
 		Expect(s.reconcile(ctx)).To(Succeed())
 		Expect(s.Changes()).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
+	})
+
+	It("is adopted although the search by its tag answers with an empty list", func(ctx SpecContext) {
+		s.move(ctx)
+		s.Metal.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Times: 1, Effect: metalsim.RawReply(http.StatusOK, "application/json", "[]")})
+
+		Expect(s.reconcile(ctx)).To(Succeed())
+
+		Expect(s.Changes()).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
+		Expect(s.Events()).To(ContainElement(shootenv.Event("FirewallAdopted", name)))
 	})
 
 	Context("while hibernated", func() {
