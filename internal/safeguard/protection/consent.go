@@ -61,13 +61,13 @@ func (s Settings) allow(deployments []machinev1alpha1.MachineDeployment, name st
 // consents reports whether the Shoot or the pool has the annotation. For a pool that was removed from the Shoot, the
 // annotation that it last had counts.
 func (s Settings) consents(deployment *machinev1alpha1.MachineDeployment) bool {
-	if metalv1alpha1.AllowsWipe(s.Shoot.Annotations) {
-		return true
-	}
-	if pool := s.pool(deployment.Name); pool != nil {
-		return metalv1alpha1.AllowsWipe(pool.Annotations)
-	}
-	return templateConsents(deployment) && !metav1.HasAnnotation(deployment.ObjectMeta, annotationWithdrawn)
+	return metalv1alpha1.AllowsWipe(s.Shoot.Annotations) || s.poolConsents(deployment.Name) ||
+		s.pool(deployment.Name) == nil && templateConsents(deployment) && !metav1.HasAnnotation(deployment.ObjectMeta, annotationWithdrawn)
+}
+
+func (s Settings) poolConsents(deployment string) bool {
+	pool := s.pool(deployment)
+	return pool != nil && metalv1alpha1.AllowsWipe(pool.Annotations)
 }
 
 func (s Settings) newest() Settings {
@@ -85,11 +85,8 @@ func (s Settings) Publish(ctx context.Context, seed client.Client, live client.R
 		}
 	}
 	for i := range deployments.Items {
-		deployment, before := &deployments.Items[i], deployments.Items[i].DeepCopy()
-		if annotate(&deployment.ObjectMeta, annotationWithdrawn, s.withdrawal(deployment)); !maps.Equal(before.Annotations, deployment.Annotations) {
-			if err := seed.Patch(ctx, deployment, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
-				return fmt.Errorf("noting the withdrawn consent on MachineDeployment %s: %w", deployment.Name, err)
-			}
+		if err := s.recordWithdrawal(ctx, seed, &deployments.Items[i]); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("noting the withdrawn consent on MachineDeployment %s: %w", deployments.Items[i].Name, err)
 		}
 	}
 

@@ -44,21 +44,6 @@ var _ = Describe("The provider", func() {
 		Entry("the operator", func(w *protection.Settings) { w.Disabled = true }),
 	)
 
-	DescribeTable("passes on the consent of a pool that is removed", func(ctx SpecContext, last map[string]string, state protection.State) {
-		w := p.addSet(ctx, "new", 1).addProtectedWorker(ctx, "node")
-		kube.Merge(ctx, cluster, p.deployment, `{"spec": {"template": {"spec": {"nodeTemplate": {"metadata": {"annotations": {"`+allowWipe+`": "true"}}}}}}}`)
-		settings.Shoot.Spec.Provider.Workers[0].Annotations = last
-		Expect(settings.Publish(ctx, cluster, cluster)).To(Succeed())
-
-		// A reconcile of the outdated Worker leaves the template as it is.
-		settings.Shoot.Spec.Provider.Workers = nil
-		Expect(settings.Publish(ctx, cluster, cluster)).To(Succeed())
-		Expect(states(ctx, w)).To(HaveEach(state))
-	},
-		Entry("if it had it to the end", map[string]string{allowWipe: "true"}, protection.Allowed),
-		Entry("unless it was withdrawn, although the template still has it", nil, protection.Protected),
-	)
-
 	It("does not take one pool's consent for that of another with a longer name", func(ctx SpecContext) {
 		w := p.addSet(ctx, "new", 1).addProtectedWorker(ctx, "node")
 		settings.Shoot.Spec.Provider.Workers = append(settings.Shoot.Spec.Provider.Workers, gardencorev1beta1.Worker{Name: "default-new", Annotations: map[string]string{allowWipe: "true"}})

@@ -1,16 +1,19 @@
 package protection
 
 import (
+	"context"
 	"strconv"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// annotationWithdrawn on a MachineDeployment holds the generation of the Shoot that has withdrawn its consent. Two copies
-// of the consent outlast a withdrawal, and the annotation overrules both: the Cluster's Shoot until gardenlet's operation
-// ends, and the node template until the Worker is reconciled.
+// annotationWithdrawn on a MachineDeployment holds the first generation of the Shoot whose consent counts again. Two copies
+// of a consent outlast its withdrawal, and the annotation overrules both: the Cluster's Shoot until gardenlet's operation
+// ends, and the node template, which an outdated Worker writes again.
 const annotationWithdrawn = metalv1alpha1.GroupName + "/consent-withdrawn"
 
 func withdrawnAt(deployment *machinev1alpha1.MachineDeployment) int64 {
@@ -22,17 +25,34 @@ func templateConsents(deployment *machinev1alpha1.MachineDeployment) bool {
 	return metalv1alpha1.AllowsWipe(deployment.Spec.Template.Spec.NodeTemplateSpec.Annotations)
 }
 
+func (s Settings) recordWithdrawal(ctx context.Context, seed client.Client, deployment *machinev1alpha1.MachineDeployment) error {
+	before, withdrawal := deployment.DeepCopy(), s.withdrawal(deployment)
+	// A migration carries only the template, and a consent that the Nodes have from it hides their own.
+	if annotate(&deployment.ObjectMeta, annotationWithdrawn, withdrawal); withdrawal != "" && !s.poolConsents(deployment.Name) {
+		delete(deployment.Spec.Template.Spec.NodeTemplateSpec.Annotations, metalv1alpha1.AnnotationAllowWipe)
+	}
+	if equality.Semantic.DeepEqual(before, deployment) {
+		return nil
+	}
+	return seed.Patch(ctx, deployment, client.MergeFrom(before))
+}
+
 // withdrawal returns the value that annotationWithdrawn should have. It stays until the pool itself consents.
 func (s Settings) withdrawal(deployment *machinev1alpha1.MachineDeployment) string {
 	newest, stored := s.newest(), deployment.Annotations[annotationWithdrawn]
-	switch pool := newest.pool(deployment.Name); {
+	// The removal of a pool withdraws nothing.
+	if newest.pool(deployment.Name) == nil && s.poolConsents(deployment.Name) {
+		newest = s
+	}
+	switch {
 	case newest.Shoot.Generation < withdrawnAt(deployment):
 		return stored
 	case s.consents(deployment) && !newest.consents(deployment):
-		return strconv.FormatInt(newest.Shoot.Generation, 10)
-	case pool != nil && metalv1alpha1.AllowsWipe(pool.Annotations):
+		// An edit that is confined to the maintenance window does not raise the generation.
+		return strconv.FormatInt(max(newest.Shoot.Generation, s.Shoot.Generation+1), 10)
+	case newest.poolConsents(deployment.Name):
 		return ""
-	case stored == "" && pool != nil && templateConsents(deployment):
+	case stored == "" && newest.pool(deployment.Name) != nil && templateConsents(deployment):
 		return strconv.FormatInt(s.Shoot.Generation, 10)
 	default:
 		return stored
