@@ -209,7 +209,7 @@ func (g *Gardenlet) Worker() (*extensionsv1alpha1.Worker, error) {
 		if err != nil {
 			return nil, err
 		}
-		pool.Minimum, pool.Maximum, pool.MaxSurge = worker.Minimum, worker.Maximum, *worker.MaxSurge
+		pool.Minimum, pool.Maximum, pool.MaxSurge, pool.Annotations = worker.Minimum, worker.Maximum, *worker.MaxSurge, worker.Annotations
 		pool.UserDataSecretRef = corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: UserDataSecret}, Key: UserDataSecret}
 		object.Spec.Pools = append(object.Spec.Pools, pool)
 	}

@@ -13,8 +13,13 @@ import (
 
 // annotationWithdrawn on a MachineDeployment holds the first generation of the Shoot whose consent counts again. Two copies
 // of a consent outlast its withdrawal, and the annotation overrules both: the Cluster's Shoot until gardenlet's operation
-// ends, and the node template, which an outdated Worker writes again.
+// ends, and the node template until the Worker is reconciled.
 const annotationWithdrawn = metalv1alpha1.GroupName + "/consent-withdrawn"
+
+// IsWithdrawn reports whether a consent in the MachineDeployment's node template is void.
+func IsWithdrawn(deployment *machinev1alpha1.MachineDeployment) bool {
+	return deployment.Annotations[annotationWithdrawn] != ""
+}
 
 func withdrawnAt(deployment *machinev1alpha1.MachineDeployment) int64 {
 	generation, _ := strconv.ParseInt(deployment.Annotations[annotationWithdrawn], 10, 64) // None is 0.
@@ -26,9 +31,9 @@ func templateConsents(deployment *machinev1alpha1.MachineDeployment) bool {
 }
 
 func (s Settings) recordWithdrawal(ctx context.Context, seed client.Client, deployment *machinev1alpha1.MachineDeployment) error {
-	before, withdrawal := deployment.DeepCopy(), s.withdrawal(deployment)
+	before := deployment.DeepCopy()
 	// A migration carries only the template, and a consent that the Nodes have from it hides their own.
-	if annotate(&deployment.ObjectMeta, annotationWithdrawn, withdrawal); withdrawal != "" && !s.poolConsents(deployment.Name) {
+	if annotate(&deployment.ObjectMeta, annotationWithdrawn, s.withdrawal(deployment)); IsWithdrawn(deployment) {
 		delete(deployment.Spec.Template.Spec.NodeTemplateSpec.Annotations, metalv1alpha1.AnnotationAllowWipe)
 	}
 	if equality.Semantic.DeepEqual(before, deployment) {
@@ -44,15 +49,15 @@ func (s Settings) withdrawal(deployment *machinev1alpha1.MachineDeployment) stri
 	if newest.pool(deployment.Name) == nil && s.poolConsents(deployment.Name) {
 		newest = s
 	}
-	switch {
+	switch name := deployment.Name; {
+	case newest.poolConsents(name) && (newest.Shoot == s.Newer || newest.Shoot.Generation >= withdrawnAt(deployment)):
+		return ""
 	case newest.Shoot.Generation < withdrawnAt(deployment):
 		return stored
-	case s.consents(deployment) && !newest.consents(deployment):
+	case s.poolConsents(name), s.consents(deployment) && !newest.consents(deployment):
 		// An edit that is confined to the maintenance window does not raise the generation.
 		return strconv.FormatInt(max(newest.Shoot.Generation, s.Shoot.Generation+1), 10)
-	case newest.poolConsents(deployment.Name):
-		return ""
-	case stored == "" && newest.pool(deployment.Name) != nil && templateConsents(deployment):
+	case stored == "" && newest.pool(name) != nil && templateConsents(deployment):
 		return strconv.FormatInt(s.Shoot.Generation, 10)
 	default:
 		return stored

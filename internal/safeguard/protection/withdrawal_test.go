@@ -61,6 +61,22 @@ var _ = Describe("A pool's consent", func() {
 		Expect(publish(ctx, shoot(3), nil)).To(Equal(protection.Protected))
 	})
 
+	It("does not outlast the pool's removal if it had moved to the Shoot", func(ctx SpecContext) {
+		allowing := func(s *gardencorev1beta1.Shoot) *gardencorev1beta1.Shoot {
+			s.Annotations = consenting.Annotations
+			return s
+		}
+		reconcileWorker(ctx)
+		Expect(publish(ctx, shoot(1, consenting), allowing(shoot(2, refusing)))).To(Equal(protection.Allowed))
+		Expect(publish(ctx, shoot(1, consenting), allowing(shoot(3)))).To(Equal(protection.Allowed))
+		Expect(publish(ctx, shoot(4), nil)).To(Equal(protection.Protected))
+	})
+
+	It("counts again when a confined edit gives it back", func(ctx SpecContext) {
+		publish(ctx, shoot(1, consenting), shoot(1, refusing))
+		Expect(publish(ctx, shoot(1, consenting), shoot(1, consenting))).To(Equal(protection.Allowed))
+	})
+
 	It("stays withdrawn in an outage of the garden if the edit was confined, until a later generation consents", func(ctx SpecContext) {
 		Expect(publish(ctx, shoot(1, consenting), shoot(1, refusing))).To(Equal(protection.Protected))
 		Expect(publish(ctx, shoot(1, consenting), nil)).To(Equal(protection.Protected))

@@ -71,6 +71,15 @@ var _ = Describe("A consent during an operation", func() {
 		Entry("a pool", onPool),
 	)
 
+	It("is not written back by a Worker that lags behind its withdrawal", func(ctx SpecContext) {
+		storeInGarden(s.Shoot)
+		onPool(s.Shoot)
+
+		w, cluster := s.Resources(ctx)
+		Expect(actuator().Reconcile(s.WithTurns(ctx), logr.Discard(), w, cluster)).To(Succeed())
+		Expect(s.deployment(ctx, "default").Spec.Template.Spec.NodeTemplateSpec.Annotations).NotTo(HaveKey(metalv1alpha1.AnnotationAllowWipe))
+	})
+
 	It("starts no hibernation once it is withdrawn in the garden", func(ctx SpecContext) {
 		s.becomeNode(ctx, "default", protection.Protected)
 		s.Hibernate(true)

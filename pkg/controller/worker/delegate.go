@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
@@ -19,6 +20,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -185,10 +187,16 @@ func (d *delegate) DeployMachineClasses(ctx context.Context) error {
 }
 
 // GenerateMachineDeployments returns one deployment for each pool.
-func (d *delegate) GenerateMachineDeployments(context.Context) (worker.MachineDeployments, error) {
+func (d *delegate) GenerateMachineDeployments(ctx context.Context) (worker.MachineDeployments, error) {
 	var deployments worker.MachineDeployments
 	for _, pool := range d.pools {
-		deployments = append(deployments, pool.Deployment())
+		wanted, current := pool.Deployment(), &machinev1alpha1.MachineDeployment{}
+		// The Worker can lag behind the Shoot, and must not bring back a withdrawn consent. The Get reads the cache.
+		if metalv1alpha1.AllowsWipe(wanted.Annotations) && d.seed.Get(ctx, client.ObjectKey{Namespace: d.worker.Namespace, Name: wanted.Name}, current) == nil && protection.IsWithdrawn(current) {
+			wanted.Annotations = maps.Clone(wanted.Annotations)
+			delete(wanted.Annotations, metalv1alpha1.AnnotationAllowWipe)
+		}
+		deployments = append(deployments, wanted)
 	}
 	return deployments, nil
 }
