@@ -5,12 +5,11 @@ import (
 	"context"
 
 	"github.com/gardener/gardener/extensions/pkg/controller/extension"
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/reconciling"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/predicates"
@@ -21,12 +20,10 @@ const ControllerName = "audit"
 
 // Options configure the controller.
 type Options struct {
-	Controller                controller.Options
-	IgnoreOperationAnnotation bool
-	ExtensionClasses          []extensionsv1alpha1.ExtensionClass
-	Config                    configv1alpha1.Audit
-	Images                    images.Vector
-	Pull                      workload.Pull
+	reconciling.Settings
+	Config configv1alpha1.Audit
+	Images images.Vector
+	Pull   workload.Pull
 }
 
 // AddToManager adds the controller.

@@ -8,14 +8,13 @@ import (
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/chartrenderer"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	components "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/reconciling"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/predicates"
@@ -23,12 +22,10 @@ import (
 
 // Options configure the controller.
 type Options struct {
-	Controller                controller.Options
-	IgnoreOperationAnnotation bool
-	ExtensionClasses          []extensionsv1alpha1.ExtensionClass
-	Config                    *configv1alpha1.ControllerConfiguration
-	Images                    images.Vector
-	Metal                     *metal.Connector
+	reconciling.Settings
+	Config *configv1alpha1.ControllerConfiguration
+	Images images.Vector
+	Metal  *metal.Connector
 	// SeedAPIHost is the host at which the extension itself reaches the seed's API server. Firewalls use it too, unless
 	// the seed publishes another address.
 	SeedAPIHost string

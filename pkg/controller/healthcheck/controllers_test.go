@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/reconciling"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
@@ -28,7 +29,7 @@ func runControllers() {
 	GinkgoHelper()
 	mgr := newManager(client.New)
 	Expect(healthcheck.AddToManager(mgr, healthcheck.Options{
-		Controller: controller.Options{MaxConcurrentReconciles: 5},
+		Settings: reconciling.Settings{Controller: controller.Options{MaxConcurrentReconciles: 5}},
 		// The period is also each run's time limit. The spec asks for runs by changing the Cluster.
 		Config: &extensionsconfigv1alpha1.HealthCheckConfig{SyncPeriod: metav1.Duration{Duration: time.Hour}},
 	})).To(Succeed())

@@ -6,15 +6,14 @@ import (
 
 	"github.com/gardener/gardener/extensions/pkg/controller/worker"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/reconciling"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/predicates"
@@ -22,12 +21,10 @@ import (
 
 // Options configure the controller.
 type Options struct {
-	Controller                controller.Options
-	IgnoreOperationAnnotation bool
-	ExtensionClasses          []extensionsv1alpha1.ExtensionClass
-	SelfHostedShootCluster    bool
-	Config                    *configv1alpha1.ControllerConfiguration
-	Metal                     *metal.Connector
+	reconciling.Settings
+	SelfHostedShootCluster bool
+	Config                 *configv1alpha1.ControllerConfiguration
+	Metal                  *metal.Connector
 	// SeedAPIHost is the host under which the provider reaches the seed's API server.
 	SeedAPIHost string
 	// Garden is nil if the provider has no access to the garden.

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/reconciling"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/audit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/bastion"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/controlplane"
@@ -59,26 +60,27 @@ func (p *Provider) webhookSwitches() *webhookcmd.SwitchOptions {
 	)
 }
 
-func (p *Provider) addInfrastructure(ctx context.Context, mgr manager.Manager) error {
-	return infrastructure.AddToManager(ctx, mgr, infrastructure.Options{
-		Controller:                p.concurrency.infrastructure.Completed().Options(),
+func (p *Provider) settings(concurrency *controllercmd.ControllerOptions) reconciling.Settings {
+	return reconciling.Settings{
+		Controller:                concurrency.Completed().Options(),
 		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
 		ExtensionClasses:          p.general.Completed().ExtensionClasses,
-		Metal:                     p.connector,
-	})
+	}
+}
+
+func (p *Provider) addInfrastructure(ctx context.Context, mgr manager.Manager) error {
+	return infrastructure.AddToManager(ctx, mgr, infrastructure.Options{Settings: p.settings(&p.concurrency.infrastructure), Metal: p.connector})
 }
 
 func (p *Provider) addControlPlane(ctx context.Context, mgr manager.Manager) error {
 	return controlplane.AddToManager(ctx, mgr, controlplane.Options{
-		Controller:                p.concurrency.controlPlane.Completed().Options(),
-		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
-		ExtensionClasses:          p.general.Completed().ExtensionClasses,
-		Config:                    p.config,
-		Images:                    p.images,
-		Metal:                     p.connector,
-		SeedAPIHost:               p.seedAPIHost,
-		ShootWebhookConfig:        p.shootWebhookConfig,
-		WebhookServerNamespace:    p.webhooks.Server.Namespace,
+		Settings:               p.settings(&p.concurrency.controlPlane),
+		Config:                 p.config,
+		Images:                 p.images,
+		Metal:                  p.connector,
+		SeedAPIHost:            p.seedAPIHost,
+		ShootWebhookConfig:     p.shootWebhookConfig,
+		WebhookServerNamespace: p.webhooks.Server.Namespace,
 	})
 }
 
@@ -89,63 +91,51 @@ func (p *Provider) addWorker(ctx context.Context, mgr manager.Manager) error {
 		return fmt.Errorf("reading the garden's kubeconfig: %w", err)
 	}
 	if err := firewall.AddToManager(mgr, firewall.Options{
-		ExtensionClasses: p.general.Completed().ExtensionClasses,
-		Controller:       p.concurrency.worker.Completed().Options(),
-		Metal:            p.connector,
-		SeedAPIHost:      p.seedAPIHost,
-		Garden:           garden,
+		Settings:    p.settings(&p.concurrency.worker),
+		Metal:       p.connector,
+		SeedAPIHost: p.seedAPIHost,
+		Garden:      garden,
 	}); err != nil {
 		return err
 	}
 	return worker.AddToManager(ctx, mgr, worker.Options{
-		Controller:                p.concurrency.worker.Completed().Options(),
-		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
-		ExtensionClasses:          p.general.Completed().ExtensionClasses,
-		SelfHostedShootCluster:    p.general.Completed().SelfHostedShootCluster,
-		Config:                    p.config,
-		Metal:                     p.connector,
-		SeedAPIHost:               p.seedAPIHost,
-		Garden:                    garden,
+		Settings:               p.settings(&p.concurrency.worker),
+		SelfHostedShootCluster: p.general.Completed().SelfHostedShootCluster,
+		Config:                 p.config,
+		Metal:                  p.connector,
+		SeedAPIHost:            p.seedAPIHost,
+		Garden:                 garden,
 	})
 }
 
 func (p *Provider) addBastion(_ context.Context, mgr manager.Manager) error {
 	return bastion.AddToManager(mgr, bastion.Options{
-		Controller:                p.concurrency.bastion.Completed().Options(),
-		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
-		ExtensionClasses:          p.general.Completed().ExtensionClasses,
-		Config:                    p.config.Bastion,
-		Images:                    p.images,
-		Pull:                      p.pull,
-		Metal:                     p.connector,
+		Settings: p.settings(&p.concurrency.bastion),
+		Config:   p.config.Bastion,
+		Images:   p.images,
+		Pull:     p.pull,
+		Metal:    p.connector,
 	})
 }
 
 func (p *Provider) addAudit(ctx context.Context, mgr manager.Manager) error {
 	return audit.AddToManager(ctx, mgr, audit.Options{
-		Controller:                p.concurrency.audit.Completed().Options(),
-		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
-		ExtensionClasses:          p.general.Completed().ExtensionClasses,
-		Config:                    p.config.Audit,
-		Images:                    p.images,
-		Pull:                      p.pull,
+		Settings: p.settings(&p.concurrency.audit),
+		Config:   p.config.Audit,
+		Images:   p.images,
+		Pull:     p.pull,
 	})
 }
 
 func (p *Provider) addEnvironments(ctx context.Context, mgr manager.Manager) error {
-	return environments.AddToManager(ctx, mgr, environments.Options{
-		Controller:                p.concurrency.environments.Completed().Options(),
-		IgnoreOperationAnnotation: p.reconciler.Completed().IgnoreOperationAnnotation,
-		ExtensionClasses:          p.general.Completed().ExtensionClasses,
-	})
+	return environments.AddToManager(ctx, mgr, environments.Options{Settings: p.settings(&p.concurrency.environments)})
 }
 
 func (p *Provider) addHealthChecks(_ context.Context, mgr manager.Manager) error {
 	return healthcheck.AddToManager(mgr, healthcheck.Options{
-		Controller:       p.concurrency.healthCheck.Completed().Options(),
-		ExtensionClasses: p.general.Completed().ExtensionClasses,
-		Config:           p.config.HealthCheckConfig,
-		WipeProtection:   p.config.WipeProtection,
+		Settings:       p.settings(&p.concurrency.healthCheck),
+		Config:         p.config.HealthCheckConfig,
+		WipeProtection: p.config.WipeProtection,
 	})
 }
 
