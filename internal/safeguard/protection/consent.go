@@ -62,7 +62,7 @@ func (s Settings) allow(deployments []machinev1alpha1.MachineDeployment, name st
 // annotation that it last had counts.
 func (s Settings) consents(deployment *machinev1alpha1.MachineDeployment) bool {
 	return metalv1alpha1.AllowsWipe(s.Shoot.Annotations) || s.poolConsents(deployment.Name) ||
-		s.pool(deployment.Name) == nil && templateConsents(deployment) && !IsWithdrawn(deployment)
+		s.pool(deployment.Name) == nil && templateConsents(deployment) && !s.IsWithdrawn(deployment)
 }
 
 func (s Settings) poolConsents(deployment string) bool {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machineutils"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -105,7 +105,7 @@ func (g Guard) readDesiredMarks(ctx context.Context, seed client.Reader) (desire
 // decide gives every Machine a mark, also if it fails to read the volumes of some. The shoot may be nil.
 func (d desiredMarks) decide(ctx context.Context, shoot *storage) (failure error) {
 	for i := range d.machines {
-		machine, m := &d.machines[i], &mark{}
+		machine, m := &d.machines[i], &mark{inDeletion: d.machines[i].DeletionTimestamp != nil}
 		m.volumes, _ = volumesOf(machine)
 		if shoot != nil {
 			volumes, err := shoot.on(ctx, machine)
@@ -132,7 +132,7 @@ func (d desiredMarks) decide(ctx context.Context, shoot *storage) (failure error
 func (d desiredMarks) changes() []change {
 	var changes []change
 	for i := range d.machines {
-		if before, after := &d.machines[i], d.marked(&d.machines[i]); !maps.Equal(before.Annotations, after.Annotations) {
+		if before, after := &d.machines[i], d.marked(&d.machines[i]); !equality.Semantic.DeepEqual(before, after) {
 			changes = append(changes, change{before, after})
 		}
 	}
@@ -166,6 +166,10 @@ func (d desiredMarks) marked(machine *machinev1alpha1.Machine) *machinev1alpha1.
 	if m.volumes != nil {
 		encoded, _ := json.Marshal(m.volumes) // Strings always encode.
 		annotate(&after.ObjectMeta, annotationVolumes, string(encoded))
+	}
+	// A set does not update the node template of a failed Machine, so its Node would keep the pool's withdrawn consent.
+	if m.state == Protected && machineutils.IsFailed(machine) {
+		delete(after.Spec.NodeTemplateSpec.Annotations, metalv1alpha1.AnnotationAllowWipe)
 	}
 	// Any other priority was set on purpose, for example by cluster-autoscaler, and stays.
 	isOurs := slices.Contains([]string{"", priorityDefault, priorityConsented, priorityProtected}, machine.Annotations[machineutils.MachinePriority])

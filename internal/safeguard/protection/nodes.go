@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gardener/machine-controller-manager/pkg/controller/autoscaler"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/machineutils"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -31,6 +32,11 @@ func (d desiredMarks) nodeChanges(nodes []corev1.Node, staleTaints sets.Set[stri
 			continue
 		} else if m != nil && m.state == Protected {
 			state, claims = Protected, excerpt.List(withoutConsent(m.volumes), ", ")
+			// machine-controller-manager no longer updates this Node. The pool's withdrawn consent would hide the owner's own.
+			if m.inDeletion && hasPoolConsent(before) {
+				delete(after.Annotations, metalv1alpha1.AnnotationAllowWipe)
+				delete(after.Annotations, machineutils.LastAppliedALTAnnotation)
+			}
 		}
 		annotate(&after.ObjectMeta, AnnotationState, string(state))
 		annotate(&after.ObjectMeta, annotationProtectedBy, claims)

@@ -22,6 +22,7 @@ type mark struct {
 	volumes []volume
 	// mayBeSkipped lets the set delete a healthy Machine instead of this one, if this one is unavailable and protected.
 	mayBeSkipped bool
+	inDeletion   bool
 }
 
 // priority keeps an unavailable Machine first in line for deletion. A roll expects its set to delete that Machine, and would

@@ -111,7 +111,7 @@ func (s *storage) on(ctx context.Context, machine *machinev1alpha1.Machine) (fou
 		case v.Consent != noConsent:
 		case i >= 0 && earlier[i].Consent == byPod && machine.DeletionTimestamp != nil:
 			v.Consent = byPod
-		case hasOwnConsent(node):
+		case metalv1alpha1.AllowsWipe(node.Annotations) && !hasPoolConsent(node):
 			v.Consent = byOwner
 		}
 		found = append(found, v)
@@ -197,10 +197,10 @@ func evictableClaims(pod *corev1.Pod) []string {
 	return claims
 }
 
-// hasOwnConsent ignores an annotation that the Node got from its pool. That annotation stays on the old nodes of a roll after
-// the pool has withdrawn it, so the pool's consent is read from the MachineClass.
-func hasOwnConsent(node *corev1.Node) bool {
+// hasPoolConsent reports whether the Node got its annotation from its pool. Such an annotation does not count, because it
+// outlasts the pool's withdrawal. The pool's consent is read from the MachineClass.
+func hasPoolConsent(node *corev1.Node) bool {
 	var applied machinev1alpha1.NodeTemplateSpec
 	_ = json.Unmarshal([]byte(node.Annotations[machineutils.LastAppliedALTAnnotation]), &applied) // None means that nothing was applied.
-	return metalv1alpha1.AllowsWipe(node.Annotations) && applied.Annotations[metalv1alpha1.AnnotationAllowWipe] != "true"
+	return metalv1alpha1.AllowsWipe(applied.Annotations)
 }

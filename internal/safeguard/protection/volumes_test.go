@@ -3,6 +3,7 @@ package protection_test
 import (
 	"context"
 	"slices"
+	"strconv"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
@@ -190,6 +191,33 @@ var _ = Describe("A worker", func() {
 
 		consent(ctx, current.class)
 		expect(ctx, protection.Allowed)
+	})
+
+	Describe("that machine-controller-manager no longer updates, after its pool has withdrawn the consent,", func() {
+		const template = `{"metadata": {"annotations": {"` + allowWipe + `": "true"}}}`
+		BeforeEach(func(ctx SpecContext) {
+			create(ctx, claim, volume)
+			kube.Merge(ctx, cluster, w.machine, `{"spec": {"nodeTemplate": `+template+`}}`)
+			kube.Merge(ctx, cluster, w.node, `{"metadata": {"annotations": {"`+allowWipe+`": "true",
+				"node.machine.sapcloud.io/last-applied-anno-labels-taints": `+strconv.Quote(template)+`}}}`)
+		})
+
+		It("goes with its Node's own consent if it is in deletion", func(ctx SpecContext) {
+			Expect(cluster.Delete(ctx, w.machine)).To(Succeed())
+			expect(ctx, protection.Protected)
+			Expect(annotations(ctx, w.node)).NotTo(HaveKey(allowWipe))
+
+			consent(ctx, w.node)
+			sync(ctx)
+			expect(ctx, protection.Unprotected)
+		})
+
+		It("loses the consent from its node template if it has failed", func(ctx SpecContext) {
+			expect(ctx, protection.Protected)
+			w.setPhase(ctx, machinev1alpha1.MachineFailed)
+			expect(ctx, protection.Protected)
+			Expect(w.machine.Spec.NodeTemplateSpec.Annotations).To(BeEmpty())
+		})
 	})
 
 	Describe("of a shoot that cannot be asked", func() {

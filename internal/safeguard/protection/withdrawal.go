@@ -17,8 +17,8 @@ import (
 const annotationWithdrawn = metalv1alpha1.GroupName + "/consent-withdrawn"
 
 // IsWithdrawn reports whether a consent in the MachineDeployment's node template is void.
-func IsWithdrawn(deployment *machinev1alpha1.MachineDeployment) bool {
-	return deployment.Annotations[annotationWithdrawn] != ""
+func (s Settings) IsWithdrawn(deployment *machinev1alpha1.MachineDeployment) bool {
+	return deployment.Annotations[annotationWithdrawn] != "" || s.pool(deployment.Name) != nil && !s.poolConsents(deployment.Name)
 }
 
 func withdrawnAt(deployment *machinev1alpha1.MachineDeployment) int64 {
@@ -32,8 +32,8 @@ func templateConsents(deployment *machinev1alpha1.MachineDeployment) bool {
 
 func (s Settings) recordWithdrawal(ctx context.Context, seed client.Client, deployment *machinev1alpha1.MachineDeployment) error {
 	before := deployment.DeepCopy()
-	// A migration carries only the template, and a consent that the Nodes have from it hides their own.
-	if annotate(&deployment.ObjectMeta, annotationWithdrawn, s.withdrawal(deployment)); IsWithdrawn(deployment) {
+	// The template loses the consent too: a migration drops annotationWithdrawn, and the pool's annotation on a Node hides the owner's.
+	if annotate(&deployment.ObjectMeta, annotationWithdrawn, s.withdrawal(deployment)); s.IsWithdrawn(deployment) {
 		delete(deployment.Spec.Template.Spec.NodeTemplateSpec.Annotations, metalv1alpha1.AnnotationAllowWipe)
 	}
 	if equality.Semantic.DeepEqual(before, deployment) {

@@ -25,6 +25,10 @@ var _ = Describe("A pool's consent", func() {
 	shoot := func(generation int64, pools ...gardencorev1beta1.Worker) *gardencorev1beta1.Shoot {
 		return &gardencorev1beta1.Shoot{ObjectMeta: metav1.ObjectMeta{Generation: generation}, Spec: gardencorev1beta1.ShootSpec{Provider: gardencorev1beta1.Provider{Workers: pools}}}
 	}
+	allowing := func(s *gardencorev1beta1.Shoot) *gardencorev1beta1.Shoot {
+		s.Annotations = consenting.Annotations
+		return s
+	}
 	// publish takes the seed's Shoot and the garden's, which is nil in an outage.
 	publish := func(ctx context.Context, inSeed, inGarden *gardencorev1beta1.Shoot) protection.State {
 		GinkgoHelper()
@@ -61,11 +65,13 @@ var _ = Describe("A pool's consent", func() {
 		Expect(publish(ctx, shoot(3), nil)).To(Equal(protection.Protected))
 	})
 
+	It("suspends the Shoot's consent until the next reconcile when a confined edit withdraws it", func(ctx SpecContext) {
+		reconcileWorker(ctx)
+		Expect(publish(ctx, allowing(shoot(1, consenting)), allowing(shoot(1, refusing)))).To(Equal(protection.Protected))
+		Expect(publish(ctx, allowing(shoot(2, refusing)), nil)).To(Equal(protection.Allowed))
+	})
+
 	It("does not outlast the pool's removal if it had moved to the Shoot", func(ctx SpecContext) {
-		allowing := func(s *gardencorev1beta1.Shoot) *gardencorev1beta1.Shoot {
-			s.Annotations = consenting.Annotations
-			return s
-		}
 		reconcileWorker(ctx)
 		Expect(publish(ctx, shoot(1, consenting), allowing(shoot(2, refusing)))).To(Equal(protection.Allowed))
 		Expect(publish(ctx, shoot(1, consenting), allowing(shoot(3)))).To(Equal(protection.Allowed))

@@ -80,6 +80,18 @@ var _ = Describe("A consent during an operation", func() {
 		Expect(s.deployment(ctx, "default").Spec.Template.Spec.NodeTemplateSpec.Annotations).NotTo(HaveKey(metalv1alpha1.AnnotationAllowWipe))
 	})
 
+	It("is not written for the first time by a Worker that lags behind the seed's Shoot", func(ctx SpecContext) {
+		withdrawn := s.Shoot.DeepCopy()
+		storeInGarden(withdrawn)
+		onPool(s.Shoot)
+		w, cluster := s.Resources(ctx)
+		s.Shoot.Spec, cluster.Shoot = withdrawn.Spec, withdrawn
+		Expect(s.SyncCluster(ctx)).To(Succeed())
+
+		Expect(actuator().Reconcile(s.WithTurns(ctx), logr.Discard(), w, cluster)).To(Succeed())
+		Expect(s.deployment(ctx, "default").Spec.Template.Spec.NodeTemplateSpec.Annotations).NotTo(HaveKey(metalv1alpha1.AnnotationAllowWipe))
+	})
+
 	It("starts no hibernation once it is withdrawn in the garden", func(ctx SpecContext) {
 		s.becomeNode(ctx, "default", protection.Protected)
 		s.Hibernate(true)

@@ -189,10 +189,12 @@ func (d *delegate) DeployMachineClasses(ctx context.Context) error {
 // GenerateMachineDeployments returns one deployment for each pool.
 func (d *delegate) GenerateMachineDeployments(ctx context.Context) (worker.MachineDeployments, error) {
 	var deployments worker.MachineDeployments
+	settings := protection.NewSettings(d.cluster.Shoot, d.worker.Namespace, d.options.Config.WipeProtection)
 	for _, pool := range d.pools {
 		wanted, current := pool.Deployment(), &machinev1alpha1.MachineDeployment{}
+		current.Namespace, current.Name = d.worker.Namespace, wanted.Name
 		// The Worker can lag behind the Shoot, and must not bring back a withdrawn consent. The Get reads the cache.
-		if metalv1alpha1.AllowsWipe(wanted.Annotations) && d.seed.Get(ctx, client.ObjectKey{Namespace: d.worker.Namespace, Name: wanted.Name}, current) == nil && protection.IsWithdrawn(current) {
+		if metalv1alpha1.AllowsWipe(wanted.Annotations) && client.IgnoreNotFound(d.seed.Get(ctx, client.ObjectKeyFromObject(current), current)) == nil && settings.IsWithdrawn(current) {
 			wanted.Annotations = maps.Clone(wanted.Annotations)
 			delete(wanted.Annotations, metalv1alpha1.AnnotationAllowWipe)
 		}
