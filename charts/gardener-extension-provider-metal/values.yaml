@@ -1,4 +1,4 @@
-# A null counts as unset, as does "" in place of text. A key that is not listed here is ignored.
+# A null counts as unset, as does "" in place of text. An unknown key is refused below `config`, and ignored elsewhere.
 
 image:
   repository: ghcr.io/gardenerextensionprovidermetal/gardener-extension-provider-metal

@@ -15,7 +15,7 @@ spec:
     - {apiGroups: [machine.sapcloud.io], apiVersions: [v1alpha1], resources: [machines], operations: [DELETE]}
   variables:
   # Gardener deletes the Worker before the Machines, in a deletion and in a migration.
-  - name: isLeaving
+  - name: isDeletingOrMigrating
     expression: >-
       has(params.metadata.deletionTimestamp) || params.?status.?lastOperation.?type.orValue('') == 'Migrate'
       || has(namespaceObject.metadata.deletionTimestamp) || has(oldObject.metadata.deletionTimestamp)
@@ -28,7 +28,7 @@ spec:
       oldObject.metadata.?annotations[?'metal.provider.extensions.gardener.cloud/protection']
       .orValue(variables.becameNode ? '' : 'Unprotected')
   validations:
-  - expression: variables.state in ['Unprotected', 'Allowed'] || variables.isLeaving
+  - expression: variables.state in ['Unprotected', 'Allowed'] || variables.isDeletingOrMigrating
     reason: Forbidden
     messageExpression: >-
       variables.state == 'Queued' ? 'the roll of its pool cannot spare this node yet' :

@@ -24,7 +24,7 @@ func (r Release) Manifests() (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	facts := struct {
+	values := struct {
 		Release
 		Resources string
 		RawChart  string
@@ -33,7 +33,7 @@ func (r Release) Manifests() (map[string][]byte, error) {
 	manifests := map[string][]byte{}
 	for name, text := range map[string]string{"controller-registration.yaml": registrationTemplate, "extension.yaml": extensionTemplate} {
 		var manifest bytes.Buffer
-		if err := template.Must(template.New(name).Parse(text)).Execute(&manifest, facts); err != nil {
+		if err := template.Must(template.New(name).Parse(text)).Execute(&manifest, values); err != nil {
 			return nil, err
 		}
 		manifests[name] = manifest.Bytes()
