@@ -34,26 +34,21 @@ const (
 	repairInterval = 10 * time.Minute
 )
 
-// Options configure the controller.
-type Options struct {
-	reconciling.Settings
-}
-
 // AddToManager adds the controller.
-func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
-	options.Controller.ReconciliationTimeout = timeout
-	requested := predicate.And(predicates.Default(ctx, mgr, options.IgnoreOperationAnnotation)...)
+func AddToManager(ctx context.Context, mgr manager.Manager, settings reconciling.Settings) error {
+	settings.Controller.ReconciliationTimeout = timeout
+	requested := predicate.And(predicates.Default(ctx, mgr, settings.IgnoreOperationAnnotation)...)
 	return extension.Add(mgr, extension.AddArgs{
 		Actuator:                  &actuator{seed: mgr.GetClient(), liveSeed: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName)},
 		Name:                      ControllerName,
 		FinalizerSuffix:           metalv1alpha1.EnvironmentsExtensionType,
 		Type:                      metalv1alpha1.EnvironmentsExtensionType,
-		ControllerOptions:         options.Controller,
+		ControllerOptions:         settings.Controller,
 		Predicates:                []predicate.Predicate{predicate.Or(requested, resumeRepairs())},
 		WatchBuilder:              extensionscontroller.NewWatchBuilder(watchForWaitingDeletions(mgr)),
 		Resync:                    repairInterval,
-		IgnoreOperationAnnotation: options.IgnoreOperationAnnotation,
-		ExtensionClasses:          options.ExtensionClasses,
+		IgnoreOperationAnnotation: settings.IgnoreOperationAnnotation,
+		ExtensionClasses:          settings.ExtensionClasses,
 	})
 }
 

@@ -128,7 +128,7 @@ func (p *Provider) addAudit(ctx context.Context, mgr manager.Manager) error {
 }
 
 func (p *Provider) addEnvironments(ctx context.Context, mgr manager.Manager) error {
-	return environments.AddToManager(ctx, mgr, environments.Options{Settings: p.settings(&p.concurrency.environments)})
+	return environments.AddToManager(ctx, mgr, p.settings(&p.concurrency.environments))
 }
 
 func (p *Provider) addHealthChecks(_ context.Context, mgr manager.Manager) error {
