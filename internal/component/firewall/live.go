@@ -6,9 +6,9 @@ import (
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -52,10 +52,8 @@ func GetInfrastructure(ctx context.Context, seed client.Reader, cluster *extensi
 }
 
 // RequestRoll asks firewall-controller-manager to replace a set's firewalls. Only the latest set can be rolled.
-func RequestRoll(ctx context.Context, seed client.Writer, set *firewallv2.FirewallSet) error {
-	patch := client.MergeFrom(set.DeepCopy())
-	metav1.SetMetaDataAnnotation(&set.ObjectMeta, firewallv2.RollSetAnnotation, "true")
-	if err := seed.Patch(ctx, set, patch); err != nil {
+func RequestRoll(ctx context.Context, seed client.Client, set *firewallv2.FirewallSet) error {
+	if err := kubernetesutils.SetAnnotationAndUpdate(ctx, seed, set, firewallv2.RollSetAnnotation, "true"); err != nil {
 		return fmt.Errorf("rolling FirewallSet %s: %w", set.Name, err)
 	}
 	return nil

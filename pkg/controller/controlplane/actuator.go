@@ -77,9 +77,7 @@ func (a *actuator) wakeUp(ctx context.Context, log logr.Logger, namespace string
 			continue
 		}
 		resource := &resourcesv1alpha1.ManagedResource{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: genericactuator.ControlPlaneSeedChartResourceName}}
-		patch := client.MergeFrom(resource.DeepCopy())
-		metav1.SetMetaDataAnnotation(&resource.ObjectMeta, resourcesv1alpha1.Ignore, "true")
-		if err := a.seed.Patch(ctx, resource, patch); client.IgnoreNotFound(err) != nil {
+		if err := kubernetesutils.SetAnnotationAndUpdate(ctx, a.seed, resource, resourcesv1alpha1.Ignore, "true"); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("pausing ManagedResource %s: %w", resource.Name, err)
 		}
 		if err := waitFor(ctx, "ManagedResource "+resource.Name+" to be paused", func(ctx context.Context) (bool, error) {
