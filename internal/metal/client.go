@@ -6,6 +6,7 @@ package metal
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -109,10 +110,8 @@ func authenticate(credentials Credentials) runtime.ClientAuthInfoWriter {
 
 // requireNonEmpty refuses an empty argument, which would widen a search or change a request's route.
 func requireNonEmpty(what string, arguments ...string) error {
-	for _, argument := range arguments {
-		if argument == "" {
-			return errorcode.Configurationf("refusing to call metal-api with an empty %s", what)
-		}
+	if slices.Contains(arguments, "") {
+		return errorcode.Configurationf("refusing to call metal-api with an empty %s", what)
 	}
 	return nil
 }

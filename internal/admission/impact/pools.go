@@ -8,6 +8,7 @@ import (
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/utils"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -19,10 +20,7 @@ import (
 // predictPools returns a Change for each pool, the removed ones last. before is nil for a new shoot.
 func predictPools(before, after *gardencorev1beta1.Shoot) (changes []Change, err error) {
 	before = cmp.Or(before, &gardencorev1beta1.Shoot{})
-	remaining := map[string]gardencorev1beta1.Worker{}
-	for _, worker := range before.Spec.Provider.Workers {
-		remaining[worker.Name] = worker
-	}
+	remaining := utils.CreateMapFromSlice(before.Spec.Provider.Workers, func(worker gardencorev1beta1.Worker) string { return worker.Name })
 	workers := field.NewPath("spec", "provider", "workers")
 	for i, worker := range after.Spec.Provider.Workers {
 		old, exists := remaining[worker.Name]

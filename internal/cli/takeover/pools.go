@@ -31,10 +31,7 @@ func (c *check) checkPools(s *shoot.Shoot) {
 	var status metalv1alpha1.WorkerStatus
 	c.fail("Worker: status.providerStatus", shoot.DecodeStored(c.worker.Status.ProviderStatus, &status))
 
-	unclaimed := map[string]*machinev1alpha1.MachineDeployment{}
-	for _, deployment := range c.machineDeployments {
-		unclaimed[deployment.Name] = deployment
-	}
+	unclaimed := utils.CreateMapFromSlice(c.machineDeployments, (*machinev1alpha1.MachineDeployment).GetName)
 	var pools []livePool
 	for _, spec := range c.worker.Spec.Pools {
 		name := machines.DeploymentName(s.Namespace, spec.Name)

@@ -106,7 +106,7 @@ func (a APIServer) Disconnect() {
 		return
 	}
 	if a.IsConnected() {
-		container.Args = slices.DeleteFunc(container.Args, func(arg string) bool { return strings.HasPrefix(arg, flagPrefix) })
+		container.Args = extensionswebhook.EnsureNoStringWithPrefix(container.Args, flagPrefix)
 	}
 	container.VolumeMounts = extensionswebhook.EnsureNoVolumeMountWithName(container.VolumeMounts, webhookName)
 	pod.Spec.Volumes = extensionswebhook.EnsureNoVolumeWithName(pod.Spec.Volumes, webhookName)
