@@ -3,7 +3,6 @@ package bastion_test
 import (
 	"context"
 	"slices"
-	"sync"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
@@ -23,6 +22,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/bastion"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/seedshoot"
@@ -197,15 +197,5 @@ func runController() {
 	Expect(err).NotTo(HaveOccurred())
 	options.Controller.SkipNameValidation = new(true)
 	Expect(bastion.AddToManager(mgr, options)).To(Succeed())
-
-	running, stop := context.WithCancel(context.Background())
-	var stopped sync.WaitGroup
-	stopped.Go(func() {
-		defer GinkgoRecover()
-		Expect(mgr.Start(running)).To(Succeed())
-	})
-	DeferCleanup(func() {
-		stop()
-		stopped.Wait()
-	})
+	apiserver.RunManager(mgr)
 }

@@ -9,11 +9,18 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
 	"github.com/gardener/gardener/pkg/chartrenderer"
+	predicateutils "github.com/gardener/gardener/pkg/controllerutils/predicate"
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	components "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/controlplane"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallmanager"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/reconciling"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -55,12 +62,24 @@ func AddToManager(ctx context.Context, mgr manager.Manager, options Options) err
 	if err != nil {
 		return err
 	}
+	requested := predicate.And(predicates.Default(ctx, mgr, options.IgnoreOperationAnnotation)...)
 	return controlplane.Add(mgr, controlplane.AddArgs{
 		Actuator:                  actuator,
 		ControllerOptions:         options.Controller,
-		Predicates:                predicates.Default(ctx, mgr, options.IgnoreOperationAnnotation),
+		Predicates:                []predicate.Predicate{predicate.Or(requested, resumeHibernation(ctx, mgr.GetClient()))},
 		Type:                      metalv1alpha1.ProviderType,
 		IgnoreOperationAnnotation: options.IgnoreOperationAnnotation,
 		ExtensionClasses:          options.ExtensionClasses,
 	})
+}
+
+// resumeHibernation passes, at a start, a ControlPlane that its hibernation has not scaled down yet. Gardener's actuator
+// reports success and then waits for the API server to stop in a requeue, which a restart loses.
+func resumeHibernation(ctx context.Context, seed client.Reader) predicate.Predicate {
+	return predicate.And(predicateutils.ForEventTypes(predicateutils.Create), predicate.NewPredicateFuncs(func(object client.Object) bool {
+		stored, _ := extensionscontroller.GetShoot(ctx, seed, object.GetNamespace()) // Without a Shoot, the next reconcile scales down.
+		phase, deployment := shoot.PhaseOf(stored), &appsv1.Deployment{}
+		return phase.WantsHibernation() && !phase.IsDeletingOrMigrating() &&
+			seed.Get(ctx, client.ObjectKey{Namespace: object.GetNamespace(), Name: firewallmanager.Name}, deployment) == nil && ptr.Deref(deployment.Spec.Replicas, 1) > 0
+	}))
 }

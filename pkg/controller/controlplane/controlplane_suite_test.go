@@ -101,6 +101,7 @@ type testShoot struct {
 	*fakeseed.Gardenlet
 
 	metal    *metalsim.Simulator
+	options  controlplane.Options
 	actuator extensionscontrolplane.Actuator
 	events   chan string
 	// onWait runs whenever the actuator waits for the resource manager.
@@ -130,8 +131,8 @@ func newShoot(ctx context.Context) *testShoot {
 	}}}
 	vector, err := images.Load("", "")
 	Expect(err).NotTo(HaveOccurred())
-	s.actuator, err = controlplane.NewActuator(seedManager{events: &events.FakeRecorder{Events: s.events}},
-		controlplane.Options{Config: config, Images: vector, Metal: metal.NewConnector(metal.DefaultTimeout)})
+	s.options = controlplane.Options{Config: config, Images: vector, Metal: metal.NewConnector(metal.DefaultTimeout)}
+	s.actuator, err = controlplane.NewActuator(seedManager{events: &events.FakeRecorder{Events: s.events}}, s.options)
 	Expect(err).NotTo(HaveOccurred())
 	return s
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/reconciling"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
@@ -33,17 +33,7 @@ func runControllers() {
 		// The period is also each run's time limit. The spec asks for runs by changing the Cluster.
 		Config: &extensionsconfigv1alpha1.HealthCheckConfig{SyncPeriod: metav1.Duration{Duration: time.Hour}},
 	})).To(Succeed())
-
-	running, stop := context.WithCancel(context.Background())
-	var stopped sync.WaitGroup
-	stopped.Go(func() {
-		defer GinkgoRecover()
-		Expect(mgr.Start(running)).To(Succeed())
-	})
-	DeferCleanup(func() {
-		stop()
-		stopped.Wait()
-	})
+	apiserver.RunManager(mgr)
 }
 
 // requestRun asks for a run of the checks, and returns the conditions as they are now.
