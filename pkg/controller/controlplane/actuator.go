@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane"
@@ -65,8 +66,8 @@ func (a *actuator) ForceDelete(ctx context.Context, log logr.Logger, controlPlan
 
 // wakeUp scales up the Deployments that the deletion or migration of a hibernated shoot needs, without rendering them anew.
 // It pauses their ManagedResource, or the resource manager would scale them down again. A paused one is still deleted.
-// An apply that is under way, even the hibernation's own, has ended once the resource manager reports the pause.
 func (a *actuator) wakeUp(ctx context.Context, log logr.Logger, namespace string, phase shoot.Phase) error {
+	pause := sync.OnceValue(func() error { return a.pauseSeedResource(ctx, log, namespace) })
 	for _, name := range []string{firewallmanager.Name, cloudcontroller.Name} {
 		deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 		if err := a.seed.Get(ctx, client.ObjectKeyFromObject(deployment), deployment); client.IgnoreNotFound(err) != nil {
@@ -76,20 +77,28 @@ func (a *actuator) wakeUp(ctx context.Context, log logr.Logger, namespace string
 		if replicas > 0 && !phase.IsHibernatedOrWaking() {
 			continue
 		}
-		resource := &resourcesv1alpha1.ManagedResource{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: genericactuator.ControlPlaneSeedChartResourceName}}
-		if err := kubernetesutils.SetAnnotationAndUpdate(ctx, a.seed, resource, resourcesv1alpha1.Ignore, "true"); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("pausing ManagedResource %s: %w", resource.Name, err)
-		}
-		if err := waitFor(ctx, "ManagedResource "+resource.Name+" to be paused", func(ctx context.Context) (bool, error) {
-			err := a.seed.Get(ctx, client.ObjectKeyFromObject(resource), resource)
-			applied := v1beta1helper.GetCondition(resource.Status.Conditions, resourcesv1alpha1.ResourcesApplied)
-			return err != nil || (applied != nil && applied.Reason == resourcesv1alpha1.ConditionManagedResourceIgnored), client.IgnoreNotFound(err)
-		}); err != nil {
-			log.Info("Waking a Deployment without an answer from the resource manager", "deployment", name, "reason", err.Error())
+		if err := pause(); err != nil {
+			return err
 		}
 		if err := kubernetesutils.ScaleDeployment(ctx, a.seed, client.ObjectKeyFromObject(deployment), max(replicas, 1)); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("waking %s: %w", name, err)
 		}
+	}
+	return nil
+}
+
+// pauseSeedResource waits for the resource manager to report the pause. An apply that was under way, even the hibernation's own, has ended by then.
+func (a *actuator) pauseSeedResource(ctx context.Context, log logr.Logger, namespace string) error {
+	resource := &resourcesv1alpha1.ManagedResource{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: genericactuator.ControlPlaneSeedChartResourceName}}
+	if err := kubernetesutils.SetAnnotationAndUpdate(ctx, a.seed, resource, resourcesv1alpha1.Ignore, "true"); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("pausing ManagedResource %s: %w", resource.Name, err)
+	}
+	if err := waitFor(ctx, "ManagedResource "+resource.Name+" to be paused", func(ctx context.Context) (bool, error) {
+		err := a.seed.Get(ctx, client.ObjectKeyFromObject(resource), resource)
+		applied := v1beta1helper.GetCondition(resource.Status.Conditions, resourcesv1alpha1.ResourcesApplied)
+		return err != nil || (applied != nil && applied.Reason == resourcesv1alpha1.ConditionManagedResourceIgnored), client.IgnoreNotFound(err)
+	}); err != nil {
+		log.Info("Waking the Deployments without an answer from the resource manager", "reason", err.Error())
 	}
 	return nil
 }
