@@ -161,7 +161,7 @@ var _ = Describe("The machine driver", func() {
 		})
 
 		It("frees the machine although the search comes back empty", func(ctx SpecContext) {
-			sim.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Effect: metalsim.RawReply(http.StatusOK, "application/json", "[]")})
+			sim.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Effect: metalsim.EmptyList()})
 			Expect(get(ctx)).To(HaveField("ProviderID", providerID(id)))
 			Expect(remove(ctx)).To(Succeed())
 			Expect(sim.Machines()).To(BeEmpty())

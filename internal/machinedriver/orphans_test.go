@@ -2,7 +2,6 @@ package machinedriver_test
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -128,7 +127,7 @@ var _ = Describe("Orphan collection", func() {
 		Entry("whose Node was deleted after a search that came back empty", func(ctx context.Context, id string) {
 			joined := addNode(ctx, "node-1", id)
 			collect(ctx)
-			sim.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Times: 1, Effect: metalsim.RawReply(http.StatusOK, "application/json", "[]")})
+			sim.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Times: 1, Effect: metalsim.EmptyList()})
 			_, _ = list(ctx) // Only what it leaves in the seed matters.
 			Expect(cluster.Delete(ctx, joined)).To(Succeed())
 		}, surplus.HadNode),

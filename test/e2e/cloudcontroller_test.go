@@ -17,6 +17,7 @@ import (
 	cloudproviderapi "k8s.io/cloud-provider/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
@@ -82,7 +83,7 @@ func cloudControllerSpecs(shoot func() *testShoot) {
 		Expect(s.Client.Create(ctx, service)).To(Succeed())
 		ephemeral, static := expectServed("internet-ephemeral"), s.allocateIP("static")
 
-		Expect(s.Client.Patch(ctx, service, mergePatch(`{"spec": {"loadBalancerIP": "`+static+`"}}`))).To(Succeed())
+		Expect(s.Client.Patch(ctx, service, kube.MergePatch(`{"spec": {"loadBalancerIP": "`+static+`"}}`))).To(Succeed())
 		Expect(expectServed("internet-static")).To(Equal(static))
 		Expect(s.ips()).NotTo(HaveKey(ephemeral))
 

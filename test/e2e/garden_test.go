@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
@@ -43,7 +44,7 @@ var _ = Describe("A Shoot in the garden", long, func() {
 
 		By("asking for a retry")
 		recoverAPI()
-		Expect(garden.Client.Patch(ctx, object, mergePatch(`{"metadata":{"annotations":{"gardener.cloud/operation":"retry"}}}`))).To(Succeed())
+		Expect(garden.Client.Patch(ctx, object, kube.MergePatch(`{"metadata":{"annotations":{"gardener.cloud/operation":"retry"}}}`))).To(Succeed())
 		Eventually(ctx, row).Should(HaveKeyWithValue("Last Operation", MatchRegexp(`^Create Processing \([1-9]\d%\)$`)))
 		Expect(garden.Await(ctx, object)).To(Succeed())
 		// The flow waits for the conditions one after the other, so an earlier one may be false again at its end.

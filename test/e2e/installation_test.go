@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
@@ -105,12 +106,12 @@ var _ = Describe("Two replicas", func() {
 		Expect(own.Crash(leader.Pod)).To(Succeed())
 		Eventually(ctx, func(ctx context.Context) error { return pods.Check(read[corev1.Pod](ctx, own.Seed, leader.Pod)) }).Should(MatchError(ContainSubstring("crashed")))
 		// The standby goes by the duration in the Lease, so the spec decides when the lease expires.
-		Expect(own.Seed.Patch(ctx, lease, mergePatch(`{"spec": {"leaseDurationSeconds": 3600}}`))).To(Succeed())
+		Expect(own.Seed.Patch(ctx, lease, kube.MergePatch(`{"spec": {"leaseDurationSeconds": 3600}}`))).To(Succeed())
 		die()
 
 		By("asking the other for a mutation while the dead one still holds the lease")
 		Expect(s.sidecar(ctx)).To(And(HaveField("Image", mirrored), HaveField("ImagePullPolicy", corev1.PullIfNotPresent)))
-		Expect(own.Seed.Patch(ctx, lease, mergePatch(`{"spec": {"leaseDurationSeconds": 1}}`))).To(Succeed())
+		Expect(own.Seed.Patch(ctx, lease, kube.MergePatch(`{"spec": {"leaseDurationSeconds": 1}}`))).To(Succeed())
 		Expect(lease.Spec.HolderIdentity).To(HaveValue(Equal(firstHolder)))
 
 		Expect(reconciled()).To(Succeed())

@@ -19,6 +19,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
@@ -50,7 +51,7 @@ func (s *testShoot) migrateWorker(ctx context.Context) {
 	worker := func(ctx context.Context) *extensionsv1alpha1.Worker {
 		return inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name)
 	}
-	Expect(s.sandbox.Seed.Patch(ctx, worker(ctx), mergePatch(`{"metadata": {"annotations": {"gardener.cloud/operation": "migrate"}}}`))).To(Succeed())
+	Expect(s.sandbox.Seed.Patch(ctx, worker(ctx), kube.MergePatch(`{"metadata": {"annotations": {"gardener.cloud/operation": "migrate"}}}`))).To(Succeed())
 	Eventually(ctx, worker).WithTimeout(6 * time.Minute).Should(HaveField("Annotations", Not(HaveKey("gardener.cloud/operation"))))
 }
 
@@ -87,7 +88,7 @@ func (s *testShoot) keepFirewallObjectsChanging(ctx context.Context) (stop func(
 				// The objects vanish meanwhile.
 				_ = seed.List(changing, objects, namespace)
 				_ = meta.EachListItem(objects, func(object runtime.Object) error {
-					return seed.Patch(changing, object.(client.Object), mergePatch(fmt.Sprintf(`{"metadata": {"annotations": {"changed": %q}}}`, rand.String(8))))
+					return seed.Patch(changing, object.(client.Object), kube.MergePatch(fmt.Sprintf(`{"metadata": {"annotations": {"changed": %q}}}`, rand.String(8))))
 				})
 			}
 			time.Sleep(time.Duration(rand.Intn(300)) * time.Millisecond)

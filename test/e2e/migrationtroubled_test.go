@@ -15,6 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 func (s *testShoot) machineObjects(ctx context.Context) []machinev1alpha1.Machine {
@@ -75,7 +77,7 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, long, func()
 		By("rolling a pool as gardenlet does for the operation rollout-workers")
 		before := s.workerAllocations()
 		Expect(landscape.Seed.Patch(ctx, inSeed[machinev1alpha1.MachineDeployment](ctx, s, s.Namespace+"-large"),
-			mergePatch(`{"spec": {"template": {"metadata": {"annotations": {"rollout-workers": "yesterday"}}}}}`))).To(Succeed())
+			kube.MergePatch(`{"spec": {"template": {"metadata": {"annotations": {"rollout-workers": "yesterday"}}}}}`))).To(Succeed())
 		Eventually(s.workerAllocations).Should(And(HaveLen(len(before)), Not(ConsistOf(before))))
 
 		By("leaving one Machine in deletion, and a pool that the Shoot no longer has")
@@ -135,7 +137,7 @@ var _ = Describe("A shoot that moves with troubled pools", Ordered, long, func()
 
 		By("following the message")
 		s.State = saved
-		Expect(landscape.Seed.Status().Patch(ctx, inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name), mergePatch(`{"status": {"state": null}}`))).To(Succeed())
+		Expect(landscape.Seed.Status().Patch(ctx, inSeed[extensionsv1alpha1.Worker](ctx, s, s.Name), kube.MergePatch(`{"status": {"state": null}}`))).To(Succeed())
 	})
 
 	It("keeps the rolled pool and its unhealthy node, which has the health timeout to recover", func(ctx SpecContext) {

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
@@ -102,7 +103,7 @@ var _ = Describe("A shoot with servers that have no Machine", Ordered, long, fun
 		lost = s.serverIDs()[0]
 		byHand = s.joinByHand(ctx, "by-hand")
 		object := &s.machineObjects(ctx)[0]
-		Expect(landscape.Seed.Patch(ctx, object, mergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
+		Expect(landscape.Seed.Patch(ctx, object, kube.MergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
 		Expect(landscape.Seed.Delete(ctx, object)).To(Succeed())
 		scaleMachineControllerManager(ctx, 1)
 
@@ -126,7 +127,7 @@ var _ = Describe("A shoot with servers that have no Machine", Ordered, long, fun
 	It("is not taken for deleted at another installation", func(ctx SpecContext) {
 		By("preparing the next spec, since the deletion goes on by itself after this one")
 		Expect(landscape.Seed.Patch(ctx, inSeed[corev1.Secret](ctx, s, s.className(ctx, "default")),
-			mergePatch(`{"stringData": {"metalAPIURL": "`+landscape.Metal.URL()+`/former"}}`))).To(Succeed())
+			kube.MergePatch(`{"stringData": {"metalAPIURL": "`+landscape.Metal.URL()+`/former"}}`))).To(Succeed())
 		s.allocateWorker("late", s.clusterTag(), s.driverTag())
 		before := s.workerAllocations()
 		inject("", 0, metalsim.AnswerAs(fixture.StartOtherMetal()))

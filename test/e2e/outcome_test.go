@@ -16,6 +16,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/lists"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
@@ -128,5 +129,5 @@ func requestOf(allocation metalsim.Call) (request models.V1MachineAllocateReques
 
 // allocations counts the allocations that metal-api has made, whether or not the reply arrived.
 func allocations(calls []metalsim.Call, operation metalsim.Operation) int {
-	return len(slices.DeleteFunc(slices.Clone(calls), func(call metalsim.Call) bool { return call.Operation != operation || !isAllocation(call) }))
+	return len(lists.Where(calls, func(call metalsim.Call) bool { return call.Operation == operation && isAllocation(call) }))
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/plan"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
@@ -203,7 +204,7 @@ var _ = Describe("A planned shoot", Ordered, long, func() {
 		before := s.snapshot(ctx)
 		landscape.Metal.ResetCalls()
 		node := list(ctx, s.Client, &corev1.NodeList{}, client.MatchingLabels{v1beta1constants.LabelWorkerPool: "manual"}).Items[0]
-		Expect(s.Client.Patch(ctx, &node, mergePatch(`{"metadata": {"labels": {"node.machine.sapcloud.io/selected-for-update": "true"}}}`))).To(Succeed())
+		Expect(s.Client.Patch(ctx, &node, kube.MergePatch(`{"metadata": {"labels": {"node.machine.sapcloud.io/selected-for-update": "true"}}}`))).To(Succeed())
 		Eventually(ctx, func(ctx context.Context) *machinev1alpha1.Machine {
 			return inSeed[machinev1alpha1.Machine](ctx, s, node.Name)
 		}).Should(And(

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
@@ -25,7 +26,7 @@ const (
 	protectionState = "metal.provider.extensions.gardener.cloud/protection"
 )
 
-var consentPatch = mergePatch(`{"metadata": {"annotations": {"` + allowWipe + `": "true"}}}`)
+var consentPatch = kube.MergePatch(`{"metadata": {"annotations": {"` + allowWipe + `": "true"}}}`)
 
 func nodeNamed(name string) *corev1.Node {
 	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
@@ -162,18 +163,18 @@ var _ = Describe("A node with a local volume", Ordered, longest, func() {
 		// A Machine that goes back to Pending stands for a node that never got ready, and yet was given a volume.
 		machine := inSeed[machinev1alpha1.Machine](ctx, s, node)
 		// An extension for a slow first attempt would outlast the lowered timeout.
-		Expect(landscape.Seed.Patch(ctx, machine, mergePatch(`{"metadata": {"annotations": {"`+machineclass.AnnotationServerWait+`": null, "`+
+		Expect(landscape.Seed.Patch(ctx, machine, kube.MergePatch(`{"metadata": {"annotations": {"`+machineclass.AnnotationServerWait+`": null, "`+
 			machinev1alpha1.AnnotationKeyMachineEffectiveCreationTimeout+`": null}}}`))).To(Succeed())
-		Expect(s.Client.Status().Patch(ctx, nodeNamed(node), mergePatch(`{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}`))).To(Succeed())
+		Expect(s.Client.Status().Patch(ctx, nodeNamed(node), kube.MergePatch(`{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}`))).To(Succeed())
 		Eventually(ctx, s.machineObjects).Should(ConsistOf(HaveField("Status.CurrentStatus.Phase", machinev1alpha1.MachineUnknown)))
-		Expect(landscape.Seed.Status().Patch(ctx, machine, mergePatch(`{"status": {"currentStatus": {"phase": "`+phase+`", "lastUpdateTime": "2020-01-01T00:00:00Z"}}}`))).To(Succeed())
-		Expect(landscape.Seed.Patch(ctx, inSeed[machinev1alpha1.MachineDeployment](ctx, s, s.Namespace+"-default"), mergePatch(`{"spec": {"template": {"spec": {"creationTimeout": "1s"}}}}`))).To(Succeed())
+		Expect(landscape.Seed.Status().Patch(ctx, machine, kube.MergePatch(`{"status": {"currentStatus": {"phase": "`+phase+`", "lastUpdateTime": "2020-01-01T00:00:00Z"}}}`))).To(Succeed())
+		Expect(landscape.Seed.Patch(ctx, inSeed[machinev1alpha1.MachineDeployment](ctx, s, s.Namespace+"-default"), kube.MergePatch(`{"spec": {"template": {"spec": {"creationTimeout": "1s"}}}}`))).To(Succeed())
 
 		s.expectRefusal(ctx, node)
 		Eventually(ctx, s.Conditions).Should(ContainElement(And(
 			HaveField("Codes", ContainElement(gardencorev1beta1.ErrorRetryableConfigurationProblem)), HaveField("Message", ContainSubstring(node+" in pool default (health or creation timeout)")))))
 
-		Expect(landscape.Seed.Patch(ctx, inSeed[machinev1alpha1.MachineDeployment](ctx, s, s.Namespace+"-default"), mergePatch(`{"spec": {"template": {"spec": {"creationTimeout": "20m"}}}}`))).To(Succeed())
+		Expect(landscape.Seed.Patch(ctx, inSeed[machinev1alpha1.MachineDeployment](ctx, s, s.Namespace+"-default"), kube.MergePatch(`{"spec": {"template": {"spec": {"creationTimeout": "20m"}}}}`))).To(Succeed())
 		Eventually(ctx, func(ctx context.Context) []machinev1alpha1.MachineSet {
 			return list(ctx, landscape.Seed, &machinev1alpha1.MachineSetList{}, client.InNamespace(s.Namespace)).Items
 		}).Should(ConsistOf(HaveField("Spec.Template.Spec.MachineCreationTimeout.Duration", 20*time.Minute)))

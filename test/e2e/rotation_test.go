@@ -19,6 +19,7 @@ import (
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
@@ -176,7 +177,7 @@ var _ = Describe("A shoot that rotates its credentials", Ordered, long, func() {
 		monitor := &firewallv2.FirewallMonitor{ObjectMeta: metav1.ObjectMeta{Namespace: firewallv2.FirewallShootNamespace, Name: running.Name}}
 		// The patch is repeated, because a report that was under way when the token ended may overwrite it.
 		Eventually(ctx, func(ctx context.Context) ([]firewallv2.Firewall, error) {
-			err := s.Client.Patch(ctx, monitor, mergePatch(`{"controllerStatus": {"lastRunAgainstSeed": "2020-01-01T00:00:00Z"}}`))
+			err := s.Client.Patch(ctx, monitor, kube.MergePatch(`{"controllerStatus": {"lastRunAgainstSeed": "2020-01-01T00:00:00Z"}}`))
 			return s.firewalls(ctx), client.IgnoreNotFound(err)
 		}).Should(ConsistOf(And(
 			HaveField("Name", Not(Equal(running.Name))),

@@ -11,13 +11,13 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
-	apitypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
 )
@@ -139,19 +139,13 @@ type objectPointer[T any] interface {
 
 func read[T any, P objectPointer[T]](ctx context.Context, reader client.Reader, key client.ObjectKey) P {
 	GinkgoHelper()
-	object := P(new(T))
-	Expect(reader.Get(ctx, key, object)).To(Succeed())
-	return object
+	return kube.Read[T, P](ctx, reader, key.Namespace, key.Name)
 }
 
 func list[L client.ObjectList](ctx context.Context, reader client.Reader, into L, options ...client.ListOption) L {
 	GinkgoHelper()
 	Expect(reader.List(ctx, into, options...)).To(Succeed())
 	return into
-}
-
-func mergePatch(json string) client.Patch {
-	return client.RawPatch(apitypes.MergePatchType, []byte(json))
 }
 
 // lastError polls the last error of the shoot's extension resource of one kind.

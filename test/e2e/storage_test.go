@@ -19,6 +19,7 @@ import (
 	durosv1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/duros/v1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 func attachStorage(config *metalv1alpha1.InfrastructureConfig) {
@@ -48,7 +49,7 @@ func (s *testShoot) expectEvent(ctx context.Context, reason string) {
 func (s *testShoot) requestControlPlane(ctx context.Context) {
 	GinkgoHelper()
 	controlPlane := inSeed[extensionsv1alpha1.ControlPlane](ctx, s, s.Name)
-	Expect(s.sandbox.Seed.Patch(ctx, controlPlane, mergePatch(`{"metadata": {"annotations": {"gardener.cloud/operation": "reconcile"}}}`))).To(Succeed())
+	Expect(s.sandbox.Seed.Patch(ctx, controlPlane, kube.MergePatch(`{"metadata": {"annotations": {"gardener.cloud/operation": "reconcile"}}}`))).To(Succeed())
 }
 
 // These specs need the real resource manager or firewall-controller-manager. The other cases of storage, DNS and
@@ -125,7 +126,7 @@ var _ = Describe("A forbidden Cilium shoot with Duros and without SSH access", O
 		// The next apply puts the class back, and sees the Deployment too.
 		Expect(s.Client.Delete(ctx, &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "csi-lvm"}})).To(Succeed())
 		Expect(landscape.Seed.Patch(ctx, inSeed[resourcesv1alpha1.ManagedResource](ctx, s, storageResource),
-			mergePatch(`{"metadata": {"annotations": {"gardener.cloud/operation": "reconcile"}}}`))).To(Succeed())
+			kube.MergePatch(`{"metadata": {"annotations": {"gardener.cloud/operation": "reconcile"}}}`))).To(Succeed())
 		Eventually(ctx, s.defaultClasses).Should(ConsistOf("csi-lvm"))
 		s.expectInventory(ctx, everyShoot, withDuros, withLocalVolumes)
 		Expect(controller(ctx).Generation).To(Equal(before))
@@ -135,7 +136,7 @@ var _ = Describe("A forbidden Cilium shoot with Duros and without SSH access", O
 	// No controller runs here that would lift a volume's protection.
 	deleteVolume := func(ctx context.Context, volume *corev1.PersistentVolume) {
 		GinkgoHelper()
-		Expect(s.Client.Patch(ctx, volume, mergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
+		Expect(s.Client.Patch(ctx, volume, kube.MergePatch(`{"metadata": {"finalizers": null}}`))).To(Succeed())
 		Expect(s.Client.Delete(ctx, volume)).To(Succeed())
 	}
 
@@ -143,7 +144,7 @@ var _ = Describe("A forbidden Cilium shoot with Duros and without SSH access", O
 		node := s.nodesOf(ctx, s.Object().Spec.Provider.Workers[0].Name)[0]
 		claim := s.addVolume(ctx, node)
 		volume := read[corev1.PersistentVolume](ctx, s.Client, client.ObjectKey{Name: claim.Spec.VolumeName})
-		Expect(s.Client.Patch(ctx, volume, mergePatch(`{"metadata": {"annotations": {"pv.kubernetes.io/provisioned-by": "metal-stack.io/csi-lvm"}}}`))).To(Succeed())
+		Expect(s.Client.Patch(ctx, volume, kube.MergePatch(`{"metadata": {"annotations": {"pv.kubernetes.io/provisioned-by": "metal-stack.io/csi-lvm"}}}`))).To(Succeed())
 		reconfigure(ctx, func(config *metalv1alpha1.ControlPlaneConfig) { config.FeatureGates.DisableCsiLvm = new(true) })
 		objects := s.deployed(ctx, storageResource)
 		Expect(fixture.All[*appsv1.DaemonSet](objects)).To(ConsistOf(HaveField("Namespace", "csi-lvm")))
@@ -152,7 +153,7 @@ var _ = Describe("A forbidden Cilium shoot with Duros and without SSH access", O
 
 		By("adopting it after a migration, which leaves the objects without their ManagedResource")
 		resource := inSeed[resourcesv1alpha1.ManagedResource](ctx, s, storageResource)
-		Expect(landscape.Seed.Patch(ctx, resource, mergePatch(`{"spec": {"keepObjects": true}}`))).To(Succeed())
+		Expect(landscape.Seed.Patch(ctx, resource, kube.MergePatch(`{"spec": {"keepObjects": true}}`))).To(Succeed())
 		Expect(landscape.Seed.Delete(ctx, resource)).To(Succeed())
 		Eventually(ctx, landscape.Seed.Get).WithArguments(s.key(storageResource), resource).Should(beGone())
 		Expect(s.Reconcile(ctx)).To(Succeed())
@@ -212,7 +213,7 @@ var _ = Describe("A forbidden Cilium shoot with Duros and without SSH access", O
 		Expect(landscape.Seed.Create(ctx, ownerless)).To(Succeed())
 		Eventually(s.machines).WithArguments("firewall").Should(HaveLen(2))
 
-		Expect(landscape.Seed.Patch(ctx, inSeed[appsv1.Deployment](ctx, s, "kube-apiserver"), mergePatch(`{"spec": {"replicas": 0}}`))).To(Succeed())
+		Expect(landscape.Seed.Patch(ctx, inSeed[appsv1.Deployment](ctx, s, "kube-apiserver"), kube.MergePatch(`{"spec": {"replicas": 0}}`))).To(Succeed())
 		s.requestControlPlane(ctx)
 		for _, name := range []string{"firewall-controller-manager", "cloud-controller-manager"} {
 			Eventually(ctx, inSeed[appsv1.Deployment]).WithArguments(s, name).Should(HaveField("Spec.Replicas", HaveValue(BeZero())))

@@ -32,6 +32,7 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/incumbent"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/incumbent/metalroles"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/predecessor"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
@@ -334,7 +335,7 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 	It("can be released from its ManagedResource, for an incumbent that has none", func(ctx SpecContext) {
 		before, _ := s.identities(ctx)
 		managed := inSeed[resourcesv1alpha1.ManagedResource](ctx, s, seedResource)
-		Expect(s.sandbox.Seed.Patch(ctx, managed, mergePatch(`{"spec": {"keepObjects": true}}`))).To(Succeed())
+		Expect(s.sandbox.Seed.Patch(ctx, managed, kube.MergePatch(`{"spec": {"keepObjects": true}}`))).To(Succeed())
 		Expect(s.sandbox.Seed.Delete(ctx, managed)).To(Succeed())
 		Eventually(ctx, s.sandbox.Seed.Get).WithArguments(s.key(seedResource), managed).Should(MatchError(ContainSubstring("not found")))
 		after, _ := s.identities(ctx)

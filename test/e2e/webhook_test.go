@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
 const (
@@ -33,7 +35,7 @@ func createMutated[T client.Object](ctx context.Context, seed client.Client, obj
 	// A webhook refuses the object until the provider's cache has the shoot's new Cluster.
 	Eventually(ctx, seed.Create).WithArguments(object).Should(Succeed())
 	generation := object.GetGeneration()
-	Expect(seed.Patch(ctx, object, mergePatch(`{"metadata": {"labels": {"again": "true"}}}`))).To(Succeed())
+	Expect(seed.Patch(ctx, object, kube.MergePatch(`{"metadata": {"labels": {"again": "true"}}}`))).To(Succeed())
 	Expect(object.GetGeneration()).To(Equal(generation), "mutating twice must equal mutating once")
 	return object
 }

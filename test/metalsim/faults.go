@@ -1,6 +1,7 @@
 package metalsim
 
 import (
+	"net/http"
 	"slices"
 	"sync"
 )
@@ -53,6 +54,9 @@ func RawReply(status int, contentType, body string) Effect {
 		return reply{status: status, contentType: contentType, body: []byte(body)}
 	}}
 }
+
+// EmptyList answers a search as if nothing had matched, which metal-api can do by mistake.
+func EmptyList() Effect { return RawReply(http.StatusOK, "application/json", "[]") }
 
 // Hang gives no answer until the client gives up or the simulator is closed, and changes nothing.
 func Hang() Effect {

@@ -13,8 +13,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -152,8 +150,7 @@ var _ = Describe("A ControlPlane", func() {
 		Expect(replicas(ctx, "duros-controller")).To(BeZero())
 		Expect(replicas(ctx, "firewall-controller-manager")).To(Equal(1))
 
-		Expect(s.Client.Patch(ctx, &appsv1.Deployment{ObjectMeta: named("kube-apiserver")},
-			client.RawPatch(types.MergePatchType, []byte(`{"spec": {"replicas": 0}}`)))).To(Succeed())
+		kube.Merge(ctx, s.Client, &appsv1.Deployment{ObjectMeta: named("kube-apiserver")}, `{"spec": {"replicas": 0}}`)
 		s.reconcile(ctx)
 		Expect(replicas(ctx, "firewall-controller-manager")).To(BeZero())
 		Expect(replicas(ctx, "cloud-controller-manager")).To(BeZero())

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/http"
 	"strings"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
@@ -52,7 +51,7 @@ var _ = Describe("The deletion of an Infrastructure", func() {
 	})
 
 	It("does not trust a single empty search", func(ctx SpecContext) {
-		injectOnce(metalsim.FindNetworks, metalsim.RawReply(http.StatusOK, "application/json", "[]"))
+		injectOnce(metalsim.FindNetworks, metalsim.EmptyList())
 		Expect(s.delete(ctx)).To(fixture.FailWith(gardencorev1beta1.ErrorRetryableInfraDependencies, "1 network(s)"))
 	})
 

@@ -2,7 +2,6 @@ package worker_test
 
 import (
 	"context"
-	"net/http"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -94,7 +93,7 @@ var _ = Describe("A Worker that moves to another seed", func() {
 				s.Hibernate(true)
 				s.Shoot.Status.IsHibernated = true
 				s.move(ctx)
-				s.Metal.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Times: 1, Effect: metalsim.RawReply(http.StatusOK, "application/json", "[]")})
+				s.Metal.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Times: 1, Effect: metalsim.EmptyList()})
 				err := s.restore(ctx)
 				Expect(s.Changes()).To(BeEmpty())
 				Expect(s.restore(ctx)).To(Succeed())

@@ -2,7 +2,6 @@ package firewall_test
 
 import (
 	"context"
-	"net/http"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -121,7 +120,7 @@ var _ = Describe("A firewall whose shoot moves to another seed", func() {
 
 	It("is adopted although the search by its tag answers with an empty list", func(ctx SpecContext) {
 		s.move(ctx)
-		s.Metal.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Times: 1, Effect: metalsim.RawReply(http.StatusOK, "application/json", "[]")})
+		s.Metal.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Times: 1, Effect: metalsim.EmptyList()})
 
 		Expect(s.reconcile(ctx)).To(Succeed())
 
