@@ -1,24 +1,21 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/config"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/remote"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/takeover"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
 type takeoverCheck struct {
-	kubeconfig, context, configFile, format string
-	timeout                                 time.Duration
+	seed               remote.Cluster
+	configFile, format string
 }
 
 func newTakeoverCheckCommand() *cobra.Command {
@@ -36,10 +33,8 @@ nothing to check.`,
 		RunE: check.run,
 	}
 	flags := command.Flags()
-	flags.StringVar(&check.kubeconfig, "kubeconfig", "", "The seed's kubeconfig file. Required.")
-	flags.StringVar(&check.context, "context", "", "The context in that file, instead of its current one.")
+	check.seed.AddFlags(flags, "seed")
 	flags.StringVar(&check.configFile, "config-file", "", "The ControllerConfiguration that the provider will get. Adds checks of images and Duros.")
-	flags.DurationVar(&check.timeout, "request-timeout", 30*time.Second, "How long to wait for each answer of the seed.")
 	flags.StringVarP(&check.format, "output", "o", "text", "The format of the result: text or json.")
 	return command
 }
@@ -48,8 +43,6 @@ func (c *takeoverCheck) run(command *cobra.Command, args []string) (err error) {
 	switch {
 	case len(args) > 0:
 		return fmt.Errorf("unexpected argument %q; name the seed with --kubeconfig", args[0])
-	case c.kubeconfig == "":
-		return errors.New("--kubeconfig is required")
 	case c.format != "text" && c.format != "json":
 		return fmt.Errorf("--output must be text or json, not %q", c.format)
 	}
@@ -60,9 +53,7 @@ func (c *takeoverCheck) run(command *cobra.Command, args []string) (err error) {
 		}
 	}
 
-	// Without a logger, controller-runtime prints a stack trace after 30 seconds.
-	logf.SetLogger(logr.Discard())
-	seed, err := takeover.Connect(c.kubeconfig, c.context, c.timeout)
+	seed, err := takeover.Connect(c.seed)
 	if err != nil {
 		return err
 	}

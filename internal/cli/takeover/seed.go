@@ -3,10 +3,7 @@ package takeover
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
-	"time"
 
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -18,13 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/remote"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/ratelimit"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -34,25 +28,13 @@ type Seed struct {
 	discovery.ServerVersionInterface
 }
 
-// Connect returns the seed in a kubeconfig file, and never falls back to another cluster. An empty context is the
-// file's current one.
-func Connect(kubeconfig, contextName string, timeout time.Duration) (*Seed, error) {
-	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}
-	file, err := rules.Load()
+// Connect returns a client of the seed.
+func Connect(seed remote.Cluster) (*Seed, error) {
+	config, err := seed.Config()
 	if err != nil {
-		// For a repeated name, client-go goes on to print the entries, with their credentials.
-		message, _, _ := strings.Cut(err.Error(), " in list: ")
-		return nil, errors.New("--kubeconfig: " + message)
+		return nil, err
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*file, contextName, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		err = errors.New("it names no cluster; is it a kubeconfig, and does it have a current context?")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("--kubeconfig %s: %w", kubeconfig, err)
-	}
-	config.Timeout, config.WarningHandler = timeout, rest.NoWarnings{}
-	reader, err := client.New(ratelimit.WithDefaults(config), client.Options{Scheme: scheme.New()})
+	reader, err := remote.NewReader(config)
 	if err != nil {
 		return nil, err
 	}

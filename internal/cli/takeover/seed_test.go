@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/remote"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/takeover"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/incumbent/manifests"
@@ -118,7 +119,7 @@ var _ = Describe("Connecting", func() {
 	connect := func(kubeconfig string) (*takeover.Seed, error) {
 		path := filepath.Join(GinkgoT().TempDir(), "kubeconfig")
 		Expect(os.WriteFile(path, []byte(kubeconfig), 0o600)).To(Succeed())
-		return takeover.Connect(path, "", 100*time.Millisecond)
+		return takeover.Connect(remote.Cluster{Kubeconfig: path, Timeout: 100 * time.Millisecond})
 	}
 
 	It("names a seed that hangs, or is down", func(ctx SpecContext) {
@@ -131,13 +132,4 @@ var _ = Describe("Connecting", func() {
 		server.Close()
 		Expect(takeover.Check(ctx, seed, nil)).Error().To(MatchError(MatchRegexp(server.URL + ".*connection refused")))
 	})
-
-	DescribeTable("quotes no credentials of a kubeconfig", func(content, message string) {
-		Expect(connect(content)).Error().To(MatchError(And(ContainSubstring(message), Not(ContainSubstring(token)))))
-	},
-		Entry("that is empty", "", "names no cluster"),
-		Entry("that is a token", token, "--kubeconfig: error loading"),
-		Entry("that is a Secret", "{apiVersion: v1, kind: Secret, stringData: {kubeconfig: "+token+"}}", "--kubeconfig: error loading"),
-		Entry("with a user twice", "{apiVersion: v1, kind: Config, users: [{name: me, user: {token: "+token+"}}, {name: me, user: {token: "+token+"}}]}", `duplicate name "me"`),
-	)
 })
