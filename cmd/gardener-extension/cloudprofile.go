@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/cloudprofile"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/credentials"
 )
 
 func newCloudProfileCommand() *cobra.Command {
@@ -29,11 +30,11 @@ What is left out or changed is said on standard error. On any failure it prints 
 			if len(args) > 0 {
 				return errors.New("unexpected argument; name metal-api with --endpoint, and separate the values of a list with commas")
 			}
-			credentials, err := cloudprofile.CredentialsFrom(os.Getenv)
+			access, err := credentials.FromEnv(os.Getenv)
 			if err != nil {
 				return err
 			}
-			result, err := cloudprofile.Generate(command.Context(), options, credentials, time.Now())
+			result, err := cloudprofile.Generate(command.Context(), options, access, time.Now())
 			for _, note := range result.Notes {
 				command.PrintErrln("Note:", note)
 			}

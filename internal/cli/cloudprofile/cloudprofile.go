@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/credentials"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
@@ -21,7 +22,7 @@ type Result struct {
 }
 
 // Generate checks the options, and only then asks metal-api. Images that expire before now count as expired.
-func Generate(ctx context.Context, options Options, credentials metal.Credentials, now time.Time) (Result, error) {
+func Generate(ctx context.Context, options Options, access metal.Credentials, now time.Time) (Result, error) {
 	if err := options.check(); err != nil {
 		return Result{}, err
 	}
@@ -30,13 +31,13 @@ func Generate(ctx context.Context, options Options, credentials metal.Credential
 	if err := errors.Join(kubernetesErr, controllersErr); err != nil {
 		return Result{}, err
 	}
-	client, err := metal.NewConnector(options.Timeout).ConnectWith(options.Endpoint, credentials)
+	client, err := metal.NewConnector(options.Timeout).ConnectWith(options.Endpoint, access)
 	if err != nil {
 		return Result{}, err
 	}
 	inventory, err := client.Inventory(ctx)
 	if err != nil {
-		return Result{}, withoutToken(err, credentials.Token)
+		return Result{}, credentials.Redact(err, access.Token)
 	}
 
 	b := &builder{Options: options, inventory: inventory, now: now}

@@ -20,8 +20,8 @@ import (
 )
 
 var (
-	sim         *metalsim.Simulator
-	credentials metal.Credentials
+	sim    *metalsim.Simulator
+	access metal.Credentials
 
 	past   = time.Date(2020, time.March, 1, 12, 0, 0, 0, time.UTC)
 	future = time.Date(2120, time.March, 1, 12, 0, 0, 0, time.UTC)
@@ -32,7 +32,7 @@ func TestCloudProfile(t *testing.T) {
 	RunSpecs(t, "CloudProfile")
 }
 
-var _ = BeforeEach(func() { sim, credentials = fixture.StartMetal(), metal.Credentials{HMAC: fixture.HMAC} })
+var _ = BeforeEach(func() { sim, access = fixture.StartMetal(), metal.Credentials{HMAC: fixture.HMAC} })
 
 // run supplies the required flags that the arguments lack.
 func run(args ...string) (cloudprofile.Result, error) {
@@ -46,7 +46,7 @@ func run(args ...string) (cloudprofile.Result, error) {
 			Expect(flags.Set(name, value)).To(Succeed())
 		}
 	}
-	return cloudprofile.Generate(context.Background(), options, credentials, time.Now())
+	return cloudprofile.Generate(context.Background(), options, access, time.Now())
 }
 
 type generated struct {

@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/cloudprofile"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/credentials"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
@@ -141,7 +141,7 @@ var _ = Describe("metal-api", func() {
 var _ = Describe("Credentials", func() {
 	type environment map[string]string
 	read := func(variables environment) (err error) {
-		credentials, err = cloudprofile.CredentialsFrom(func(name string) string { return variables[name] })
+		access, err = credentials.FromEnv(func(name string) string { return variables[name] })
 		return err
 	}
 
@@ -165,7 +165,7 @@ var _ = Describe("Credentials", func() {
 	)
 
 	It("are not quoted when the server repeats them", func() {
-		credentials = metal.Credentials{Token: "s31337"}
+		access = metal.Credentials{Token: "s31337"}
 		sim.Inject(metalsim.Fault{Effect: metalsim.Error(http.StatusForbidden, "cannot parse s31337")})
 		Expect(refusal()).To(MatchError(HaveSuffix("cannot parse <token>")))
 	})

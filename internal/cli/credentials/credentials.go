@@ -1,4 +1,5 @@
-package cloudprofile
+// Package credentials gives the commands their access to metal-api.
+package credentials
 
 import (
 	"errors"
@@ -16,8 +17,8 @@ const (
 	envToken    = "METAL_AUTH_TOKEN"
 )
 
-// CredentialsFrom reads the environment. Its errors quote no value.
-func CredentialsFrom(getenv func(string) string) (metal.Credentials, error) {
+// FromEnv reads the environment. Its errors quote no value.
+func FromEnv(getenv func(string) string) (metal.Credentials, error) {
 	credentials := metal.Credentials{HMAC: getenv(envHMAC), HMACType: getenv(envHMACType), Token: strings.TrimSpace(getenv(envToken))}
 	if (credentials.HMAC == "") == (credentials.Token == "") {
 		return metal.Credentials{}, fmt.Errorf("set exactly one of the environment variables %s and %s", envHMAC, envToken)
@@ -28,8 +29,8 @@ func CredentialsFrom(getenv func(string) string) (metal.Credentials, error) {
 	return credentials, nil
 }
 
-// withoutToken removes the token from an error, in case a server repeats it. An HMAC key is never sent.
-func withoutToken(err error, token string) error {
+// Redact removes the token from an error, in case a server repeats it. An HMAC key is never sent.
+func Redact(err error, token string) error {
 	if token == "" || !strings.Contains(err.Error(), token) {
 		return err
 	}
