@@ -28,6 +28,7 @@ func endpoints() []endpoint {
 		{AllocateMachine, post, "/machine/allocate", RoleEdit, withBody(ok, (*state).allocateMachine)},
 		{UpdateMachine, post, "/machine", RoleAdmin, withBody(ok, (*state).updateMachine)},
 		{FreeMachine, del, "/machine/{id}/free", RoleEdit, byID((*state).freeMachine)},
+		{MachineIssues, post, "/machine/issues/evaluate", RoleView, withBody(ok, (*state).evaluateIssues)},
 
 		{ListFirewalls, get, "/firewall", RoleView, unfiltered((*state).findFirewalls)},
 		{FindFirewall, get, "/firewall/{id}", RoleView, byID((*state).findFirewall)},

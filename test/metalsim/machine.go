@@ -2,6 +2,7 @@ package metalsim
 
 import (
 	"slices"
+	"time"
 
 	"github.com/go-openapi/strfmt"
 	"github.com/metal-stack/metal-go/api/models"
@@ -14,6 +15,8 @@ const (
 	EventBootingNewKernel = "Booting New Kernel"
 	EventPhonedHome       = "Phoned Home"
 	EventMachineReclaim   = "Machine Reclaim"
+	// EventCrashed can come at any point.
+	EventCrashed = "Crashed"
 )
 
 // Liveliness tells whether metal-api still hears from a machine.
@@ -41,8 +44,14 @@ type machine struct {
 	partition, size, rack string
 	state                 string
 	silent, crashLoop     bool
+	silentBMC             bool
 	// events are newest first and never empty.
-	events           []*models.V1MachineProvisioningEvent
+	events    []*models.V1MachineProvisioningEvent
+	lastError *models.V1MachineProvisioningEvent
+	// unsent are the events, oldest first, to which a silent or crashing machine has not come.
+	unsent []string
+	// heard is the last sign of life that made no event, as a repeated "Phoned Home" does not.
+	heard            strfmt.DateTime
 	tags             []string
 	allocation       *models.V1MachineAllocation
 	created, changed strfmt.DateTime
@@ -50,6 +59,24 @@ type machine struct {
 
 func (m *machine) log(event string) {
 	m.events = slices.Insert(m.events, 0, &models.V1MachineProvisioningEvent{Event: &event, Time: now()})
+}
+
+// send logs events that come from the machine itself, as soon as it is able to send them.
+func (m *machine) send(events ...string) {
+	if m.unsent = append(m.unsent, events...); m.silent || m.crashLoop {
+		return
+	}
+	for _, event := range m.unsent {
+		m.log(event)
+	}
+	m.unsent = nil
+}
+
+func (m *machine) lastEventTime() strfmt.DateTime {
+	if time.Time(m.heard).After(time.Time(m.events[0].Time)) {
+		return m.heard
+	}
+	return m.events[0].Time
 }
 
 func (m *machine) lastEvent() string {
@@ -106,7 +133,8 @@ func (st *state) machineModel(m *machine) *models.V1MachineResponse {
 		Liveliness: new(string(m.liveliness())),
 		Events: &models.V1MachineRecentProvisioningEvents{
 			Log:                  m.events,
-			LastEventTime:        m.events[0].Time,
+			LastEventTime:        m.lastEventTime(),
+			LastErrorEvent:       m.lastError,
 			CrashLoop:            &m.crashLoop,
 			FailedMachineReclaim: new(false),
 		},

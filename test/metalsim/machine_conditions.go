@@ -2,6 +2,7 @@ package metalsim
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-openapi/strfmt"
@@ -22,14 +23,36 @@ func (s *Simulator) UnlockMachine(id string) error {
 	return s.changeMachine(id, func(m *machine) { m.state = stateAvailable })
 }
 
-// SetSilent puts a machine in or out of the state that it has after five minutes without a sign of life.
+// SetSilent makes a machine die or hang, or revives it. A silent machine sends no events, so its installation or its wipe
+// stops until it is revived. Its liveliness changes at once, where the real server waits for five minutes.
 func (s *Simulator) SetSilent(id string, silent bool) error {
-	return s.changeMachine(id, func(m *machine) { m.silent = silent })
+	return s.changeMachine(id, func(m *machine) {
+		if m.silent != silent {
+			m.silent, m.heard = silent, now()
+			m.send()
+		}
+	})
 }
 
-// SetCrashLoop sets or clears the crash loop flag in a machine's events.
+// SetCrashLoop makes a machine report a crash and get no further, or lets it go on. The crash stays its last error.
 func (s *Simulator) SetCrashLoop(id string, crashLoop bool) error {
-	return s.changeMachine(id, func(m *machine) { m.crashLoop = crashLoop })
+	return s.changeMachine(id, func(m *machine) {
+		if crashLoop && !m.crashLoop {
+			// The machine comes back to the step at which it crashed.
+			if step := m.lastEvent(); step != EventMachineReclaim {
+				m.unsent = slices.Insert(m.unsent, 0, step)
+			}
+			m.log(EventCrashed)
+			m.lastError = m.events[0]
+		}
+		m.crashLoop = crashLoop
+		m.send()
+	})
+}
+
+// SetSilentBMC puts a machine's BMC in or out of the state that it has after twenty minutes without a report.
+func (s *Simulator) SetSilentBMC(id string, silent bool) error {
+	return s.changeMachine(id, func(m *machine) { m.silentBMC = silent })
 }
 
 // Backdate makes a machine's allocation older.

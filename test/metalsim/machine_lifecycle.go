@@ -19,7 +19,7 @@ func (st *state) provision(m *machine) {
 	for i, event := range events {
 		st.schedule(time.Duration(i+1)*step, func() {
 			if m.allocation == allocation {
-				m.log(event)
+				m.send(event)
 			}
 		})
 	}
@@ -79,13 +79,13 @@ func (st *state) freeMachine(id string) (*models.V1MachineResponse, error) {
 	if m.isAllocated() {
 		st.releaseIPsLater(m)
 	}
-	m.allocation, m.tags, m.crashLoop, m.changed = nil, nil, false, now()
+	m.allocation, m.tags, m.unsent, m.crashLoop, m.changed = nil, nil, nil, false, now()
 
 	m.log(EventMachineReclaim)
 	reclaim := m.events[0]
 	st.schedule(st.options.ReclaimTime, func() {
-		if m.events[0] == reclaim {
-			m.log(EventWaiting)
+		if m.events[0] == reclaim || m.lastEvent() == EventCrashed && m.events[1] == reclaim {
+			m.send(EventWaiting)
 		}
 	})
 	return st.machineModel(m), st.checkReferences(m)

@@ -1,7 +1,9 @@
 package metalsim_test
 
 import (
+	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/metal-stack/metal-go/api/client/firewall"
 	"github.com/metal-stack/metal-go/api/client/partition"
@@ -55,6 +57,44 @@ var _ = Describe("Allocated machines", func() {
 		Expect(l.getMachine(worker)).To(And(HaveField("Liveliness", HaveValue(Equal("Unknown"))), HaveField("Events.CrashLoop", HaveValue(BeTrue()))))
 		Expect(l.freeMachine(worker)).To(HaveField("Liveliness", HaveValue(Equal("Dead"))))
 	})
+
+	It("get no further with an installation or a wipe while they are silent", func() {
+		Expect(l.SetSilent(worker, true)).To(Succeed())
+		l.FinishJobs()
+		Expect(eventsOf(must(l.getMachine(worker)))).To(Equal([]string{"Waiting"}))
+		Expect(l.SetSilent(worker, false)).To(Succeed())
+		Expect(eventsOf(must(l.getMachine(worker)))).To(HaveExactElements("Phoned Home", "Booting New Kernel", "Installing", "Waiting"))
+
+		Expect(l.SetSilent(worker, true)).To(Succeed())
+		must(l.freeMachine(worker))
+		l.FinishJobs()
+		Expect(eventsOf(must(l.getMachine(worker)))[0]).To(Equal("Machine Reclaim"))
+		Expect(l.SetSilent(worker, false)).To(Succeed())
+		Expect(eventsOf(must(l.getMachine(worker)))[0]).To(Equal("Waiting"))
+	})
+
+	It("keep a crash as their last error after they have recovered", func() {
+		Expect(l.SetCrashLoop(worker, true)).To(Succeed())
+		l.FinishJobs()
+		Expect(eventsOf(must(l.getMachine(worker)))).To(Equal([]string{"Crashed", "Waiting"}))
+		Expect(l.SetCrashLoop(worker, false)).To(Succeed())
+		found := must(l.getMachine(worker))
+		Expect(eventsOf(found)[0]).To(Equal("Phoned Home"))
+		Expect(found.Events).To(And(HaveField("CrashLoop", HaveValue(BeFalse())), HaveField("LastErrorEvent.Event", HaveValue(Equal("Crashed")))))
+	})
+
+	DescribeTable("have their issues evaluated", func(request string, status int, reply string) {
+		Expect(errors.Join(l.SetCrashLoop(worker, true), l.SetSilent(worker, true), l.SetSilentBMC(worker, true))).To(Succeed())
+		Expect(l.raw(http.MethodPost, "/v1/machine/issues/evaluate", request)).To(And(HaveField("Status", status), HaveField("Body", ContainSubstring(reply))))
+	},
+		Entry("all", `{}`, http.StatusOK, `["liveliness-unknown","crashloop","last-event-error","bmc-info-outdated"]`),
+		Entry("by severity", `{"severity": "major"}`, http.StatusOK, `["liveliness-unknown","crashloop","bmc-info-outdated"]`),
+		Entry("by type, where omit wins", `{"only": ["crashloop", "liveliness-unknown"], "omit": ["liveliness-unknown"]}`, http.StatusOK, `["crashloop"]`),
+		Entry("without old errors", `{"only": ["last-event-error"], "last_error_threshold": 1}`, http.StatusOK, "null"),
+		Entry("as null if the search finds none", `{"allocation_role": "firewall"}`, http.StatusOK, "null"),
+		Entry("not for an unknown type", `{"omit": ["rust"]}`, http.StatusBadRequest, "unknown issue type"),
+		Entry("not for an unknown severity", `{"severity": "grave"}`, http.StatusBadRequest, "unknown issue severity"),
+	)
 
 	DescribeTable("are searched",
 		func(q query, count int) { Expect(l.findMachines(q)).To(HaveLen(count)) },

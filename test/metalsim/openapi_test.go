@@ -36,6 +36,7 @@ func samples(l lab) map[metalsim.Operation]sample {
 	worker := *must(l.allocateMachine(machineIn(nodes))).ID
 	gateway := *must(l.allocateFirewall(firewallIn(nodes, internet))).ID
 	address := *must(l.allocateIP(ipIn(internet))).Ipaddress
+	Expect(l.SetCrashLoop(worker, true)).To(Succeed())
 
 	return map[metalsim.Operation]sample{
 		metalsim.FindNetwork:        {parameter: nodes},
@@ -53,6 +54,7 @@ func samples(l lab) map[metalsim.Operation]sample {
 		metalsim.AllocateMachine:    {body: encode(machineIn(nodes))},
 		metalsim.UpdateMachine:      {body: encode(models.V1MachineUpdateRequest{ID: &worker, Tags: []string{"a=b"}})},
 		metalsim.FreeMachine:        {parameter: worker},
+		metalsim.MachineIssues:      {body: "{}"},
 		metalsim.FindFirewall:       {parameter: gateway},
 		metalsim.FindFirewalls:      {body: "{}"},
 		metalsim.AllocateFirewall:   {body: encode(firewallIn(nodes, internet))},

@@ -25,6 +25,7 @@ const (
 	AllocateMachine Operation = "allocateMachine"
 	UpdateMachine   Operation = "updateMachine"
 	FreeMachine     Operation = "freeMachine"
+	MachineIssues   Operation = "issues"
 
 	ListFirewalls    Operation = "listFirewalls"
 	FindFirewall     Operation = "findFirewall"
