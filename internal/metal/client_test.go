@@ -69,10 +69,15 @@ func everyCall() []TableEntry {
 		"SetIPTags": func(ctx context.Context, c *metal.Client) error {
 			return c.SetIPTags(ctx, metal.IP{Address: address}, nil)
 		},
-		"FreeIP":    func(ctx context.Context, c *metal.Client) error { return c.FreeIP(ctx, address) },
-		"Capacity":  func(ctx context.Context, c *metal.Client) error { return errorOf(c.Capacity(ctx, owner, "s")) },
-		"Workers":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.Workers(ctx, owner)) },
-		"Firewalls": func(ctx context.Context, c *metal.Client) error { return errorOf(c.Firewalls(ctx, owner)) },
+		"FreeIP":     func(ctx context.Context, c *metal.Client) error { return c.FreeIP(ctx, address) },
+		"Capacity":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.Capacity(ctx, owner, "s")) },
+		"Workers":    func(ctx context.Context, c *metal.Client) error { return errorOf(c.Workers(ctx, owner)) },
+		"Firewalls":  func(ctx context.Context, c *metal.Client) error { return errorOf(c.Firewalls(ctx, owner)) },
+		"Issues":     func(ctx context.Context, c *metal.Client) error { return errorOf(c.Issues(ctx, owner)) },
+		"ProjectIPs": func(ctx context.Context, c *metal.Client) error { return errorOf(c.ProjectIPs(ctx, "p")) },
+		"ProjectMachines": func(ctx context.Context, c *metal.Client) error {
+			return errorOf(c.ProjectMachines(ctx, "p"))
+		},
 		"FirewallsOfNetwork": func(ctx context.Context, c *metal.Client) error {
 			return errorOf(c.FirewallsOfNetwork(ctx, owner, "n"))
 		},

@@ -63,8 +63,16 @@ func (c *Client) OwnedIPs(ctx context.Context, owner Owner) ([]IP, error) {
 	if err := owner.validate(); err != nil {
 		return nil, err
 	}
-	ips, err := c.findIPs(ctx, &models.V1IPFindRequest{Projectid: owner.ProjectID})
+	ips, err := c.ProjectIPs(ctx, owner.ProjectID)
 	return slices.DeleteFunc(ips, func(i IP) bool { return !slices.ContainsFunc(i.Tags, owner.Owns) }), err
+}
+
+// ProjectIPs returns all IPs of a project.
+func (c *Client) ProjectIPs(ctx context.Context, projectID string) ([]IP, error) {
+	if err := requireNonEmpty("project", projectID); err != nil {
+		return nil, err
+	}
+	return c.findIPs(ctx, &models.V1IPFindRequest{Projectid: projectID})
 }
 
 // SetIPTags replaces all tags of an IP. The last writer wins, so read the IP just before.

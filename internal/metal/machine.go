@@ -39,6 +39,10 @@ type Machine struct {
 	// Networks leaves out the underlay, which metal-api adds by itself. NodeNetwork is the primary one among them.
 	Networks    []string
 	NodeNetwork string
+	// IPs are the machine's addresses in those networks.
+	IPs    []string
+	Rack   string
+	Health Health
 
 	projectID string
 	role      string
@@ -55,6 +59,9 @@ func (m Machine) UserData() string {
 func (m Machine) belongsTo(owner Owner, role string) bool {
 	return m.projectID == owner.ProjectID && m.role == role && slices.Contains(m.tags, owner.Tag())
 }
+
+// IsWorkerOf reports whether the machine is a worker with the owner's project and tag.
+func (m Machine) IsWorkerOf(owner Owner) bool { return m.belongsTo(owner, roleWorker) }
 
 // IsFirewallOf reports whether the machine is a firewall with the owner's project and tag.
 func (m Machine) IsFirewallOf(owner Owner) bool { return m.belongsTo(owner, roleFirewall) }
@@ -113,6 +120,15 @@ func (c *Client) FirewallsOfNetwork(ctx context.Context, owner Owner, networkID 
 	}
 	machines, err := c.findMachines(ctx, &models.V1MachineFindRequest{AllocationProject: owner.ProjectID, AllocationRole: roleFirewall, NetworkIds: []string{networkID}})
 	return slices.DeleteFunc(machines, func(m Machine) bool { return m.role != roleFirewall || m.NodeNetwork != networkID }), err
+}
+
+// ProjectMachines returns the workers and firewalls of all clusters in a project, oldest first.
+func (c *Client) ProjectMachines(ctx context.Context, projectID string) ([]Machine, error) {
+	if err := requireNonEmpty("project", projectID); err != nil {
+		return nil, err
+	}
+	machines, err := c.findMachines(ctx, &models.V1MachineFindRequest{AllocationProject: projectID})
+	return slices.DeleteFunc(machines, func(m Machine) bool { return m.projectID != projectID }), err
 }
 
 // AllocateWorker allocates a worker machine. Every call allocates another, so search first.
@@ -174,7 +190,7 @@ func convertMachine(model *models.V1MachineResponse) (Machine, error) {
 	if model == nil || ptr.Deref(model.ID, "") == "" {
 		return Machine{}, incomplete("a machine")
 	}
-	converted := Machine{ID: *model.ID, tags: model.Tags}
+	converted := Machine{ID: *model.ID, Rack: model.Rackid, Health: convertHealth(model), tags: model.Tags}
 	if model.Partition != nil {
 		converted.PartitionID = ptr.Deref(model.Partition.ID, "")
 	}
@@ -205,5 +221,5 @@ func (m *Machine) attach(network models.V1MachineNetwork) {
 	case metalnet.PrivatePrimaryUnshared, metalnet.PrivatePrimaryShared:
 		m.NodeNetwork = id
 	}
-	m.Networks = append(m.Networks, id)
+	m.Networks, m.IPs = append(m.Networks, id), append(m.IPs, network.Ips...)
 }

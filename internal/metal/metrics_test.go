@@ -70,7 +70,7 @@ var _ = Describe("The metrics", func() {
 		series := fixture.Scrape(registry, "provider_metal_api_requests_total")
 		Expect(series).NotTo(BeEmpty())
 		for name := range series {
-			Expect(name).To(MatchRegexp(`\{operation="(find|list|partition|allocate|free|update)[A-Z][A-Za-z]+",status="[a-z_]+"\}$`))
+			Expect(name).To(MatchRegexp(`\{operation="(issues|(find|list|partition|allocate|free|update)[A-Z][A-Za-z]+)",status="[a-z_]+"\}$`))
 		}
 	}, everyCall())
 })
