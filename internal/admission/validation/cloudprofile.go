@@ -13,9 +13,6 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// maxShootsNamed is how many of the shoots in a partition an error lists.
-const maxShootsNamed = 5
-
 // CheckCloudProfile checks a new CloudProfile, or what an update changes in a stored one.
 func CheckCloudProfile(profile, stored *gardencorev1beta1.CloudProfile) Report {
 	if stored != nil && profile.DeletionTimestamp != nil {
@@ -90,7 +87,7 @@ func inspectCloudProfile(profile *gardencorev1beta1.CloudProfile) (config metalv
 					r.Add(field.Forbidden(path, fmt.Sprintf("control plane %q has this partition too, and only one metal-api can serve it", holders[id])))
 				}
 				if isolation := controlPlane.Partitions[id].NetworkIsolation; isolation != nil {
-					r.checkIsolation(path.Child("networkIsolation"), isolation)
+					r.checkIsolation(path.Child("networkIsolation"), id, isolation)
 				}
 			}
 		}

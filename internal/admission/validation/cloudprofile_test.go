@@ -54,6 +54,7 @@ var _ = Describe("A new CloudProfile", func() {
 		Expect(warnedFields(report)).To(ConsistOf(field))
 	},
 		Entry("an IPv6 server", exampleProfile, fixture.Isolation+`/ntpServers/- = "2001:db8::1"`, isolation+".ntpServers[1]"),
+		Entry("an NTP server outside the allowed networks", exampleProfile, fixture.Isolation+"/ntpServers/- = 203.0.113.1", isolation+".allowedNetworks.egress"),
 		Entry("a controller without a URL", exampleProfile, fixture.Installation+"/firewallControllerVersions/1/url", installation+".firewallControllerVersions[1].url"),
 		Entry("a version with several architectures", fakegarden.ProfileWithArchitectures(), "/spec/machineImages/0/versions/0/architectures = [amd64, arm64]", "spec.machineImages[0].versions[0]"),
 		Entry("a version with several flavors", fakegarden.ProfileWithCapabilities(), "/spec/machineImages/0/versions/0/capabilityFlavors/- = {architecture: [arm64]}", "spec.machineImages[0].versions[0]"),

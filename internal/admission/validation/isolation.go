@@ -10,6 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallpolicy"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -19,17 +22,44 @@ const (
 	maxNTPServers = 5
 )
 
-func (r *Report) checkIsolation(path *field.Path, isolation *metalv1alpha1.NetworkIsolation) {
+func (r *Report) checkIsolation(path *field.Path, partitionID string, isolation *metalv1alpha1.NetworkIsolation) {
+	known := len(r.Errors)
 	r.checkServers(path.Child("dnsServers"), isolation.DNSServers, maxDNSServers)
 	r.checkServers(path.Child("ntpServers"), isolation.NTPServers, maxNTPServers)
 	r.checkCIDRs(path.Child("allowedNetworks", "ingress"), isolation.AllowedNetworks.Ingress)
-	r.checkCIDRs(path.Child("allowedNetworks", "egress"), isolation.AllowedNetworks.Egress)
+	r.checkCIDRs(egressPath(path), isolation.AllowedNetworks.Egress)
+	r.checkMirrors(path.Child("registryMirrors"), isolation.RegistryMirrors)
+	if len(r.Errors) > known {
+		return
+	}
+	// Restricted shoots work in such a partition, so the profile alone is not refused.
+	if reason := cutOff(partitionID, isolation); reason != "" {
+		r.Warn(egressPath(path), "no forbidden shoot can run here: "+reason)
+	}
+}
 
-	path = path.Child("registryMirrors")
-	if len(isolation.RegistryMirrors) == 0 {
+// cutOff returns why the controller would refuse a forbidden shoot under this isolation, or "" if it would not.
+func cutOff(partitionID string, isolation *metalv1alpha1.NetworkIsolation) string {
+	errs := firewallpolicy.Validate(firewallpolicy.Values{Shoot: &shoot.Shoot{
+		Owner:        metal.Owner{PartitionID: partitionID},
+		ControlPlane: metalv1alpha1.ControlPlaneConfig{NetworkAccessType: new(metalv1alpha1.NetworkAccessForbidden)},
+		Installation: metalv1alpha1.MetalControlPlane{Partitions: map[string]metalv1alpha1.Partition{partitionID: {NetworkIsolation: isolation}}},
+	}})
+	if len(errs) == 0 {
+		return ""
+	}
+	return errs[0].Detail
+}
+
+func egressPath(isolation *field.Path) *field.Path {
+	return isolation.Child("allowedNetworks", "egress")
+}
+
+func (r *Report) checkMirrors(path *field.Path, mirrors []metalv1alpha1.RegistryMirror) {
+	if len(mirrors) == 0 {
 		r.Add(field.Required(path, "isolated shoots can pull images from nowhere else"))
 	}
-	for i, mirror := range isolation.RegistryMirrors {
+	for i, mirror := range mirrors {
 		if mirror.Name == "" {
 			r.Add(field.Required(path.Index(i).Child("name"), ""))
 		}
@@ -38,7 +68,7 @@ func (r *Report) checkIsolation(path *field.Path, isolation *metalv1alpha1.Netwo
 			r.Add(field.Invalid(path.Index(i).Child("port"), mirror.Port, reason))
 		}
 	}
-	r.checkMirroredRegistries(path, isolation.RegistryMirrors)
+	r.checkMirroredRegistries(path, mirrors)
 }
 
 func (r *Report) checkServers(path *field.Path, servers []string, limit int) {

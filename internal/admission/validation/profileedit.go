@@ -1,0 +1,111 @@
+package validation
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// maxShootsNamed is how many shoots one message lists.
+const maxShootsNamed = 5
+
+// ShootEdit is a stored Shoot with its profile before and after an edit.
+type ShootEdit struct {
+	Old, New ShootWithProfile
+}
+
+// CheckProfileEdit refuses an edit of a profile after which the reconciles of forbidden shoots would fail. A shoot that
+// is cut off already blocks nothing, so that a profile can be repaired in steps.
+func CheckProfileEdit(edits []ShootEdit) Report {
+	type partitionEdit struct {
+		old, edited *Profile
+		id          string
+	}
+	forbidden := map[partitionEdit][]string{}
+	for _, edit := range edits {
+		var config metalv1alpha1.ControlPlaneConfig
+		readLeniently(edit.New.Spec.Provider.ControlPlaneConfig, &config)
+		if shoot.AccessType(config) == metalv1alpha1.NetworkAccessForbidden && edit.New.DeletionTimestamp == nil {
+			partition := partitionEdit{edit.Old.Profile, edit.New.Profile, InfrastructureOf(edit.New.Shoot).PartitionID}
+			forbidden[partition] = append(forbidden[partition], edit.New.Namespace+"/"+edit.New.Name)
+		}
+	}
+
+	// A CloudProfile and its NamespacedCloudProfiles share their isolation, so their shoots are counted together.
+	broken, atRisk := shootsByProblem{}, shootsByProblem{}
+	for partition, names := range forbidden {
+		old, edited := partition.old.OfferIn(partition.id), partition.edited.OfferIn(partition.id)
+		// The removal of a partition or of its isolation has its own error.
+		if old == nil || edited == nil || edited.NetworkIsolation == nil || cutOff(partition.id, old.NetworkIsolation) != "" {
+			continue
+		}
+		path := egressPath(partitionPath(partitionsOf(partition.edited.config)[partition.id], partition.id).Child("networkIsolation")).String()
+		if reason := cutOff(partition.id, edited.NetworkIsolation); reason != "" {
+			broken.add(path, reason, names)
+		} else if network := firstUncovered(old.NetworkIsolation.AllowedNetworks.Egress, edited.NetworkIsolation.AllowedNetworks.Egress); network != "" {
+			atRisk.add(path, network, names)
+		}
+	}
+
+	var report Report
+	for _, p := range broken.sorted() {
+		report.Add(&field.Error{Type: field.ErrorTypeForbidden, Field: p.path, BadValue: "",
+			Detail: fmt.Sprintf("would break forbidden shoots (%s): %s", countAndName(broken[p]), p.text)})
+	}
+	// Only a seed knows the addresses of a shoot's API server and storage.
+	for _, p := range atRisk.sorted() {
+		report.Warnings = append(report.Warnings, Warning{Field: p.path, Message: fmt.Sprintf(
+			"no longer has all of %s; forbidden shoots (%s) break if their API server or storage is in the removed part", p.text, countAndName(atRisk[p]))})
+	}
+	return report
+}
+
+type problem struct {
+	path, text string
+}
+
+type shootsByProblem map[problem][]string
+
+func (s shootsByProblem) add(path, text string, names []string) {
+	s[problem{path, text}] = append(s[problem{path, text}], names...)
+}
+
+func (s shootsByProblem) sorted() []problem {
+	return slices.SortedFunc(maps.Keys(s), func(a, b problem) int { return cmp.Or(strings.Compare(a.path, b.path), strings.Compare(a.text, b.text)) })
+}
+
+// firstUncovered returns the first of the old networks that lies in none of the edited ones.
+func firstUncovered(old, edited []string) string {
+	remaining := map[netip.Prefix]bool{}
+	for _, text := range edited {
+		network, _ := netip.ParsePrefix(text)
+		remaining[network.Masked()] = true
+	}
+	for _, text := range old {
+		network, _ := netip.ParsePrefix(text)
+		covered := false
+		for bits := range network.Bits() + 1 {
+			covered = covered || remaining[netip.PrefixFrom(network.Addr(), bits).Masked()]
+		}
+		if !covered {
+			return text
+		}
+	}
+	return ""
+}
+
+func countAndName(shoots []string) string {
+	slices.Sort(shoots)
+	if len(shoots) <= maxShootsNamed {
+		return strings.Join(shoots, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(shoots[:maxShootsNamed], ", "), len(shoots)-maxShootsNamed)
+}
