@@ -6,6 +6,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
@@ -14,7 +15,7 @@ import (
 // StoredProfile returns a CloudProfile with the garden's defaults.
 func StoredProfile(m fixture.Manifest) *gardencorev1beta1.CloudProfile {
 	profile := Decode[gardencorev1beta1.CloudProfile](m)
-	defaulting.ProfileLikeGardener(profile)
+	apiserver.DefaultProfile(profile)
 	return profile
 }
 
@@ -24,7 +25,7 @@ func Defaulted(m, profile fixture.Manifest, stored *gardencorev1beta1.Shoot) (va
 	settings, err := defaulting.FromEnvironment(nil)
 	utilruntime.Must(err)
 	shoot := validation.ShootWithProfile{Shoot: Decode[gardencorev1beta1.Shoot](m), Profile: validation.NewProfile(StoredProfile(profile).Spec)}
-	defaulting.LikeGardener(shoot.Shoot, &shoot.Profile.Spec)
+	_ = apiserver.Default(shoot.Shoot, stored, &shoot.Profile.Spec)
 	defaulting.StampFirewallUpdate(shoot.Shoot, stored, time.Now())
 	return shoot, settings.Apply(shoot.Shoot, stored, shoot.Profile)
 }

@@ -26,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
@@ -135,7 +136,7 @@ func send(g Gomega, webhook *extensionswebhook.Webhook, object, stored fixture.M
 // asReceived is the Shoot as gardener-apiserver hands it to a webhook.
 func (l landscape) asReceived() fixture.Manifest {
 	shoot := decoded[gardencorev1beta1.Shoot](l.shoot)
-	defaulting.LikeGardener(shoot, &decoded[gardencorev1beta1.CloudProfile](exampleProfile).Spec)
+	utilruntime.Must(apiserver.Default(shoot, nil, &decoded[gardencorev1beta1.CloudProfile](exampleProfile).Spec))
 	return must(json.Marshal(shoot))
 }
 

@@ -9,6 +9,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
@@ -30,18 +31,27 @@ func resolveInPlaceVersions(shoot, stored *gardencorev1beta1.Shoot, profile *val
 		}
 		isInPlace := v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy)
 		if !isInPlace {
-			others := profile.Spec.DeepCopy()
-			for j := range others.MachineImages {
-				versions := &others.MachineImages[j].Versions
-				*versions = slices.DeleteFunc(*versions, func(other gardencorev1beta1.MachineImageVersion) bool { return other.Version == wanted })
-			}
-			completeMachine(pool, others)
+			image.Version = new(newestBuild(*pool, profile.Spec.DeepCopy()))
 		}
 		// A pool keeps the build to which this version was once resolved. Gardener would refuse "12.0" as a downgrade.
 		if hasImage(pool, image.Name, wanted) && hasBuildOf(old, image.Name, wanted) && v1beta1helper.IsUpdateStrategyInPlace(old.UpdateStrategy) == isInPlace {
 			pool.Machine.Image.Version = new(*old.Machine.Image.Version)
 		}
 	}
+}
+
+// newestBuild returns the version that Gardener would choose for the pool if the profile lacked the pool's own, and all
+// inactive ones. If there is none, it returns the pool's own.
+func newestBuild(pool gardencorev1beta1.Worker, profile *gardencorev1beta1.CloudProfileSpec) string {
+	for i := range profile.MachineImages {
+		versions := &profile.MachineImages[i].Versions
+		*versions = slices.DeleteFunc(*versions, func(other gardencorev1beta1.MachineImageVersion) bool {
+			return other.Version == *pool.Machine.Image.Version || !v1beta1helper.VersionIsActive(other.ExpirableVersion)
+		})
+	}
+	probe := &gardencorev1beta1.Shoot{Spec: gardencorev1beta1.ShootSpec{Provider: gardencorev1beta1.Provider{Workers: []gardencorev1beta1.Worker{*pool.DeepCopy()}}}}
+	_ = apiserver.Default(probe, nil, profile) // A refusal leaves the version as it is.
+	return *probe.Spec.Provider.Workers[0].Machine.Image.Version
 }
 
 // hasBuildOf reports whether the pool has the image in a version with the same major and minor as release.

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
@@ -26,7 +27,7 @@ func create(overrides string, edits ...string) (fixture.Manifest, []validation.W
 
 	shoot := &gardencorev1beta1.Shoot{}
 	Expect(json.Unmarshal(fixture.Example("shoot.yaml", "Shoot").With("/spec/networking").With(edits...), shoot)).To(Succeed())
-	defaulting.LikeGardener(shoot, nil)
+	Expect(apiserver.Default(shoot, nil, nil)).To(Succeed())
 	warnings := settings.Apply(shoot, nil, nil)
 	return fixture.Raw(shoot).Raw, warnings
 }

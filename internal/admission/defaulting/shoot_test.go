@@ -5,6 +5,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakegarden"
@@ -105,7 +106,7 @@ var _ = Describe("An update", func() {
 
 	DescribeTable("gives a running shoot no new default:", func(edits ...string) {
 		shoot := fakegarden.Decode[gardencorev1beta1.Shoot](exampleShoot.With(edits...))
-		Expect(fakegarden.NewPlugins(profile).Mutate(shoot, nil)).To(Succeed())
+		Expect(apiserver.Default(shoot, nil, &fakegarden.StoredProfile(profile).Spec)).To(Succeed())
 		stored := fixture.Manifest(fixture.Raw(shoot).Raw)
 		scaled := stored.With(fixture.Pool + "/maximum = 4")
 		updated, _ := defaulted(scaled, profile, stored)

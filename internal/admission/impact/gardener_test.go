@@ -30,6 +30,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakegarden"
@@ -120,7 +121,7 @@ var _ = It("Every operation that Gardener knows is classified as rolling a pool 
 	// Gardener does not export its operations, but lists them when it refuses an unknown one.
 	unknown, _ := fakegarden.Defaulted(shoot.With(operation+"unknown"), profile, nil)
 	var refusal *field.Error
-	Expect(gardencorevalidation.ValidateShoot(fakegarden.Internal(unknown.Shoot))).To(ContainElement(HaveField("BadValue", "unknown"), &refusal))
+	Expect(apiserver.Check(func() field.ErrorList { return gardencorevalidation.ValidateShoot(apiserver.Internal(unknown.Shoot)) })).To(ContainElement(HaveField("BadValue", "unknown"), &refusal))
 	known := strings.Split(strings.ReplaceAll(strings.TrimPrefix(refusal.Detail, "supported values: "), `"`, ""), ", ")
 	Expect(known).To(ConsistOf(classified), "find out whether a new operation replaces machines, and add it to requestsFor if it does")
 })

@@ -5,35 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/utils/ptr"
 )
-
-// CheckMachine checks that the type, architecture and image of a defaulted pool suit each other. In a garden,
-// gardener-apiserver does that before it asks admission.
-func CheckMachine(path *field.Path, machine gardencorev1beta1.Machine, profile *gardencorev1beta1.CloudProfileSpec) (report Report) {
-	machineType := v1beta1helper.FindMachineTypeByName(profile.MachineTypes, machine.Type)
-	if machineType == nil || machine.Image == nil {
-		return report
-	}
-	architecture, definitions := ptr.Deref(machine.Architecture, ""), profile.MachineCapabilities
-	if actual := machineType.GetArchitecture(definitions); actual != architecture {
-		report.Add(field.Invalid(path.Child("type"), machine.Type, fmt.Sprintf("has the architecture %q, and the pool asks for %q", actual, architecture)))
-		return report
-	}
-
-	path, name := path.Child("image"), machine.Image.Name
-	switch version, found := v1beta1helper.FindMachineImageVersion(profile.MachineImages, name, ptr.Deref(machine.Image.Version, "")); {
-	case !found:
-	case !v1beta1helper.ArchitectureSupportedByImageVersion(version, architecture, definitions):
-		report.Add(field.Invalid(path, name, fmt.Sprintf("version %s does not run on %s, the architecture of %q", version.Version, architecture, machine.Type)))
-	case !v1beta1helper.AreCapabilitiesSupportedByImageFlavors(machineType.Capabilities, version.CapabilityFlavors, definitions):
-		report.Add(field.Invalid(path.Child("version"), version.Version, fmt.Sprintf("none of its capabilityFlavors suits the capabilities of %q", machine.Type)))
-	}
-	return report
-}
 
 // checkImageVariants warns of a version with several architectures or flavors. Gardener expects the provider to choose
 // among them, but each version maps to one image of metal-api.

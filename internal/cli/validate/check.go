@@ -9,6 +9,7 @@ import (
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -26,8 +27,9 @@ func (i *index) check(o *object, options Options) (ours bool) {
 	case *gardencorev1beta1.CloudProfile:
 		if ours = o.isOfOurType(typed.Spec.Type); ours {
 			o.checkType(field.NewPath("spec", "type"), &typed.Spec.Type)
-			o.report.Merge(validation.CheckCloudProfile(typed, nil))
-			o.addProfileErrors(typed.Spec.Kubernetes, typed.Spec.MachineImages, func() field.ErrorList { return gardenerProfileErrors(typed) })
+			o.predecessor = i.stored.predecessorOf(o)
+			o.report.Merge(validation.CheckCloudProfile(typed, storedAs[*gardencorev1beta1.CloudProfile](o)))
+			o.addProfileErrors(&typed.Spec, func() field.ErrorList { return gardenerProfileErrors(typed) })
 		}
 	case *gardencorev1beta1.NamespacedCloudProfile:
 		ours = i.checkNamespacedCloudProfile(o, typed)
@@ -79,10 +81,22 @@ func (i *index) checkNamespacedCloudProfile(o *object, profile *gardencorev1beta
 	case err != nil:
 		o.report.Warn(field.NewPath("spec", "parent"), notCheckedAgainstIt(err.Error()))
 	}
-	o.report.Merge(validation.CheckNamespacedCloudProfile(profile, nil, parent))
-	o.addProfileErrors(ptr.Deref(profile.Spec.Kubernetes, gardencorev1beta1.KubernetesSettings{}), profile.Spec.MachineImages,
-		func() field.ErrorList { return gardenerNamespacedProfileErrors(profile) })
+	o.predecessor = i.stored.predecessorOf(o)
+	o.report.Merge(validation.CheckNamespacedCloudProfile(profile, storedAs[*gardencorev1beta1.NamespacedCloudProfile](o), parent))
+	offers := &gardencorev1beta1.CloudProfileSpec{Kubernetes: ptr.Deref(profile.Spec.Kubernetes, gardencorev1beta1.KubernetesSettings{}), MachineImages: profile.Spec.MachineImages}
+	if merged := i.profiles[o]; merged != nil && isTooLargeForGardener(&merged.Spec) {
+		offers = &merged.Spec
+	}
+	o.addProfileErrors(offers, func() field.ErrorList { return gardenerNamespacedProfileErrors(profile) })
 	return true
+}
+
+// storedAs returns nil unless the object is an edit.
+func storedAs[T runtime.Object](o *object) (stored T) {
+	if o.predecessor != nil {
+		stored = o.predecessor.typed.(T)
+	}
+	return stored
 }
 
 // checkReference does not demand the Secret, which is rarely kept beside the manifests.

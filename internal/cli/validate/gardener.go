@@ -5,45 +5,32 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/Masterminds/semver/v3"
 	gardencorevalidation "github.com/gardener/gardener/pkg/api/core/validation"
 	gardencore "github.com/gardener/gardener/pkg/apis/core"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	apiserverfeatures "github.com/gardener/gardener/pkg/apiserver/features"
-	"github.com/gardener/gardener/pkg/features"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	cidrvalidation "github.com/gardener/gardener/pkg/utils/validation/cidr"
 	"github.com/gardener/gardener/pkg/utils/validation/kubernetesversion"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
 )
 
-// allowGatedFields turns on Gardener's global feature gates for fields, because a file does not tell which of them its garden has on.
-var allowGatedFields = sync.OnceFunc(func() {
-	apiserverfeatures.RegisterFeatureGates()
-	utilruntime.Must(features.DefaultFeatureGate.SetFromMap(map[string]bool{
-		string(features.InPlaceNodeUpdates):             true,
-		string(features.CloudProfileCapabilities):       true,
-		string(features.VersionClassificationLifecycle): true,
-	}))
-})
-
 // addGardenerErrors runs a part of Gardener's validation. It adds the errors on those fields that have no finding yet.
 func (o *object) addGardenerErrors(validate func() field.ErrorList) {
-	allowGatedFields()
-	var errs field.ErrorList
-	if err := guard(func() { errs = validate() }); err != nil {
-		errs = field.ErrorList{field.InternalError(field.NewPath("spec"), err)}
-	}
+	errs := apiserver.Check(validate)
 	known := map[string]bool{}
 	for _, err := range o.report.Errors {
 		known[err.Field] = true
+		// Gardener blames the version of an image that the profile lacks altogether.
+		if image, ok := strings.CutSuffix(err.Field, ".machine.image.name"); ok {
+			known[image+".machine.image.version"] = true
+		}
 	}
 	// An error on a parent of a value with the wrong type is likely to follow from that value.
 	for _, path := range o.lost() {
@@ -55,36 +42,30 @@ func (o *object) addGardenerErrors(validate func() field.ErrorList) {
 	o.report.Add(slices.DeleteFunc(errs, func(err *field.Error) bool { return known[err.Field] })...)
 }
 
-// maxVersions limits a profile for Gardener's validation, which compares each version with every other.
-const maxVersions = 1000
+// maxOffers limits a profile for Gardener's checks, which compare each version with every other, and each type with every zone.
+const maxOffers = 1000
 
-func (o *object) addProfileErrors(kubernetes gardencorev1beta1.KubernetesSettings, images []gardencorev1beta1.MachineImage, validate func() field.ErrorList) {
-	count := len(kubernetes.Versions)
-	for _, image := range images {
+func isTooLargeForGardener(profile *gardencorev1beta1.CloudProfileSpec) bool {
+	count := len(profile.Kubernetes.Versions) + len(profile.MachineTypes)
+	for _, image := range profile.MachineImages {
 		count += len(image.Versions)
 	}
-	if count > maxVersions {
-		o.report.Warn(field.NewPath("spec"), fmt.Sprintf("has more than %d versions, so Gardener's own checks were left out", maxVersions))
+	for _, region := range profile.Regions {
+		count += len(region.Zones)
+	}
+	return count > maxOffers
+}
+
+func (o *object) addProfileErrors(profile *gardencorev1beta1.CloudProfileSpec, validate func() field.ErrorList) {
+	if isTooLargeForGardener(profile) {
+		o.report.Warn(field.NewPath("spec"), fmt.Sprintf("has more than %d versions, machine types and zones, so Gardener's own checks were left out", maxOffers))
 		return
 	}
 	o.addGardenerErrors(validate)
 }
 
-// guard turns a panic into an error. Some of Gardener's code panics on input that it expects to be valid, and a garden
-// then refuses the request.
-func guard(run func()) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the checks of gardener-apiserver fail on this object: %v", cause)
-		}
-	}()
-	run()
-	return nil
-}
-
 func gardenerShootErrors(versioned *gardencorev1beta1.Shoot) field.ErrorList {
-	shoot := &gardencore.Shoot{}
-	utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versioned, shoot, nil))
+	shoot := apiserver.Internal(versioned)
 	completeMetadata(&shoot.ObjectMeta, true)
 	completeShoot(shoot)
 	if errs := unboundedNumbers(shoot); len(errs) > 0 {
@@ -135,9 +116,10 @@ func unboundedThresholds(kubelet *gardencore.KubeletConfig, path *field.Path) (e
 // gardenerUpdateErrors keeps only the errors on fields that can replace machines. The other errors may be false,
 // because a file can leave out values that a garden keeps.
 func gardenerUpdateErrors(versioned, versionedOld *gardencorev1beta1.Shoot) field.ErrorList {
-	shoot, old := &gardencore.Shoot{}, &gardencore.Shoot{}
-	utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versioned.DeepCopy(), shoot, nil))
-	utilruntime.Must(gardencorev1beta1.Convert_v1beta1_Shoot_To_core_Shoot(versionedOld.DeepCopy(), old, nil))
+	shoot, old := apiserver.Internal(versioned), apiserver.Internal(versionedOld)
+	if len(unboundedNumbers(old)) > 0 {
+		return nil // No garden has stored this.
+	}
 	completeShoot(shoot)
 	completeShoot(old)
 	return slices.DeleteFunc(gardencorevalidation.ValidateShootUpdate(shoot, old), func(err *field.Error) bool {
@@ -168,18 +150,13 @@ func validateShoot(shoot *gardencore.Shoot) field.ErrorList {
 }
 
 func gardenerProfileErrors(versioned *gardencorev1beta1.CloudProfile) field.ErrorList {
-	versioned, profile := versioned.DeepCopy(), &gardencore.CloudProfile{}
-	gardencorev1beta1.SetObjectDefaults_CloudProfile(versioned)
-	utilruntime.Must(gardencorev1beta1.Convert_v1beta1_CloudProfile_To_core_CloudProfile(versioned, profile, nil))
+	profile := apiserver.InternalProfile(versioned)
 	completeMetadata(&profile.ObjectMeta, false)
-	gardenerutils.SyncArchitectureCapabilityFields(profile.Spec, gardencore.CloudProfileSpec{})
 	return gardencorevalidation.ValidateCloudProfile(profile)
 }
 
 func gardenerNamespacedProfileErrors(versioned *gardencorev1beta1.NamespacedCloudProfile) field.ErrorList {
-	versioned, profile := versioned.DeepCopy(), &gardencore.NamespacedCloudProfile{}
-	gardencorev1beta1.SetObjectDefaults_NamespacedCloudProfile(versioned)
-	utilruntime.Must(gardencorev1beta1.Convert_v1beta1_NamespacedCloudProfile_To_core_NamespacedCloudProfile(versioned, profile, nil))
+	profile := apiserver.InternalNamespacedProfile(versioned)
 	completeMetadata(&profile.ObjectMeta, true)
 	return gardencorevalidation.ValidateNamespacedCloudProfile(profile)
 }

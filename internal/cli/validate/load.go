@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -19,15 +18,19 @@ type Inputs struct {
 	Shoots []DefaultedShoot
 	// Configuration is nil unless the files hold one.
 	Configuration *configv1alpha1.ControllerConfiguration
+	// Admit returns why a garden would refuse an update that is derived from a defaulted Shoot: by Gardener's static
+	// rules, its ShootValidator, or our own rules. It applies no defaults, changes nothing, and is safe for concurrent use.
+	Admit func(updated, stored *gardencorev1beta1.Shoot, profile *validation.Profile) error
 }
 
-// DefaultedShoot is a Shoot with all defaults applied. Old is nil unless the Shoot is an edit.
+// DefaultedShoot is a Shoot with all defaults applied. Old is nil for a new Shoot, and has the old profile.
 type DefaultedShoot struct {
 	validation.ShootWithProfile
 	Old *validation.ShootWithProfile
 }
 
-// Load checks like Run, and also returns the objects. A Shoot that is in the old paths too is judged as an edit.
+// Load checks like Run, and also returns the objects. A Shoot or a profile that is in the old paths too is judged as an
+// edit. The old Shoots of such a profile are returned even if the new paths lack them.
 // The inputs are usable only if the result is valid.
 func Load(options Options, oldPaths []string) (Inputs, Result) {
 	result := newResult()
@@ -36,13 +39,13 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 		return Inputs{}, result
 	}
 	old, current := read(oldPaths, options.Stdin, &result), read(options.Paths, options.Stdin, &result)
-	old.other, current.other, current.stored = current, old, old
+	old.other, current.other, current.stored, old.isStored = current, old, old, true
 	if len(oldPaths) > 0 {
 		old.checkAsStored(options, &result)
 	}
 	current.checkAll(options, &result)
 
-	inputs, edited := Inputs{}, sets.New[*object]()
+	inputs, successors := Inputs{Admit: options.admit}, map[*object]*gardencorev1beta1.Shoot{}
 	for _, o := range slices.Concat(old.all, current.all) {
 		if configuration, ok := o.typed.(*configv1alpha1.ControllerConfiguration); ok {
 			inputs.Configuration = configuration
@@ -54,14 +57,37 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 			shoot.Old = o.predecessor.shoot
 			result.Warnings = append(result.Warnings, assumedVersions(o.predecessor, o)...)
 		}
-		inputs.Shoots, edited = append(inputs.Shoots, shoot), edited.Insert(o.predecessor)
+		inputs.Shoots, successors[o.predecessor] = append(inputs.Shoots, shoot), shoot.Shoot
 	}
+
+	hasShoots, users := len(inputs.Shoots) > 0, map[*object][]user{}
 	for _, o := range old.shoots() {
-		if !edited.Has(o) {
-			result.Warnings = append(result.Warnings, o.finding("", "is only among the old manifests, and is left out; deleting it would free all its servers"))
+		profiles, fate := current.editedProfiles(o.shoot.Shoot), "is left out"
+		unchanged := current.withProfile(o.shoot.Shoot)
+		for _, profile := range profiles {
+			users[profile] = append(users[profile], user{validation.ShootEdit{Old: *o.shoot, New: unchanged}, successors[o]})
+		}
+		if successors[o] != nil {
+			continue
+		}
+		if len(profiles) > 0 {
+			unchanged.Shoot, fate = unchanged.DeepCopy(), "is taken to stay as it is"
+			inputs.Shoots = append(inputs.Shoots, DefaultedShoot{ShootWithProfile: unchanged, Old: o.shoot})
+			result.Warnings = append(result.Warnings, assumedVersions(o, o)...)
+		}
+		if hasShoots {
+			result.Warnings = append(result.Warnings, o.finding("", "is only among the old manifests, and "+fate+"; deleting it would free all its servers"))
 		}
 	}
+	if len(result.Errors) == 0 {
+		current.checkProfileEdits(users, &result)
+	}
 	return inputs, result
+}
+
+// withProfile pairs a stored Shoot with this side's version of its profile.
+func (i *index) withProfile(stored *gardencorev1beta1.Shoot) validation.ShootWithProfile {
+	return validation.ShootWithProfile{Shoot: stored, Profile: i.profiles[i.profileObjectOf(stored)]}
 }
 
 // assumedVersions warns of the versions that an old Shoot left to the garden. They were resolved against today's profile, and
@@ -116,25 +142,6 @@ func (i *index) shoots() []*object {
 	})
 }
 
-// predecessorOf finds the Shoot of the same name. Either side may leave its namespace to kubectl. The index may be nil.
-func (i *index) predecessorOf(o *object) *object {
-	if i == nil {
-		return nil
-	}
-	found := i.find("Shoot", o.Namespace, o.Name)
-	if found == nil && o.Namespace == "" {
-		namesakes := slices.DeleteFunc(i.shoots(), func(other *object) bool { return other.Name != o.Name })
-		if len(namesakes) > 1 {
-			o.report.Add(field.Required(field.NewPath("metadata", "namespace"), "several of the old Shoots have this name"))
-		}
-		found = cmp.Or(namesakes...)
-	}
-	if found == nil || found.shoot == nil {
-		return nil
-	}
-	return found
-}
-
 // inherit keeps what a garden keeps when an edit leaves it out.
 func inherit(shoot, stored *gardencorev1beta1.Shoot) {
 	shoot.Namespace, shoot.UID, shoot.Status = cmp.Or(shoot.Namespace, stored.Namespace), stored.UID, *stored.Status.DeepCopy()
@@ -146,16 +153,8 @@ func inherit(shoot, stored *gardencorev1beta1.Shoot) {
 	if networking := shoot.Spec.Networking; networking != nil && stored.Spec.Networking != nil {
 		networking.Nodes = cmp.Or(networking.Nodes, stored.Spec.Networking.Nodes)
 	}
-	images := map[string]*gardencorev1beta1.ShootMachineImage{}
-	for _, pool := range stored.Spec.Provider.Workers {
-		images[pool.Name] = pool.Machine.Image.DeepCopy()
-	}
-	for i, pool := range shoot.Spec.Provider.Workers {
-		switch image, old := pool.Machine.Image, images[pool.Name]; {
-		case image == nil:
-			shoot.Spec.Provider.Workers[i].Machine.Image = old
-		case old != nil && image.Name == old.Name && ptr.Deref(image.Version, "") == "":
-			image.Version = old.Version
-		}
-	}
+	// Gardener's default is a random window, which would make every Shoot look edited.
+	maintenance := cmp.Or(shoot.Spec.Maintenance, &gardencorev1beta1.Maintenance{})
+	maintenance.TimeWindow = cmp.Or(maintenance.TimeWindow, stored.Spec.Maintenance.TimeWindow.DeepCopy())
+	shoot.Spec.Maintenance = maintenance
 }

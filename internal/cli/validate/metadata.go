@@ -10,6 +10,8 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 )
 
 // maxProjectAndShootName is what Gardener's ShootValidator allows for the two names together when a Shoot is created.
@@ -38,7 +40,7 @@ func completeMetadata(meta *metav1.ObjectMeta, namespaced bool) {
 	if meta.Name == "" && meta.GenerateName != "" {
 		meta.Name = meta.GenerateName + "xxxxx"
 	}
-	if meta.Namespace = cmp.Or(meta.Namespace, "garden-project"); !namespaced {
+	if meta.Namespace = cmp.Or(meta.Namespace, apiserver.Namespace); !namespaced {
 		meta.Namespace = ""
 	}
 	meta.ManagedFields = nil

@@ -39,10 +39,9 @@ type object struct {
 	omitted int
 	// isOurs is set by the check. isTooLarge marks an object that may be ours, but is beyond the limits.
 	isOurs, isTooLarge bool
-	// profile is set for a profile that shoots can use.
-	profile *validation.Profile
-	// shoot is set once a Shoot of ours has been checked, and predecessor if it is an edit of another.
-	shoot       *validation.ShootWithProfile
+	// shoot is set once a Shoot of ours has been checked.
+	shoot *validation.ShootWithProfile
+	// predecessor is set by the check if the Shoot or the profile is an edit of another.
 	predecessor *object
 	// written is that Shoot's spec before any default.
 	written *gardencorev1beta1.ShootSpec

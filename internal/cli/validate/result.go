@@ -62,36 +62,49 @@ func (o *object) finding(field, message string) Finding {
 
 // add moves the object's verdict into the result.
 func (r *Result) add(o *object) {
-	list := func(findings *[]Finding, field, message string) {
-		if r.size += findingOverhead + len(o.Source) + len(o.GroupVersionKind.Kind) + len(o.Namespace) + len(o.Name) + len(field) + len(message); r.size <= maxResultSize {
-			*findings = append(*findings, o.finding(field, message))
-		}
-	}
 	if o.isOurs {
 		r.Checked++
 	} else {
 		r.Skipped++
 	}
 	if o.Invisible != "" {
-		list(&r.Warnings, "", o.Invisible+"; remove it, or put quotes around the text if it is meant")
+		r.list(&r.Warnings, o, "", o.Invisible+"; remove it, or put quotes around the text if it is meant")
 	}
 	if o.Foreign && o.typed == nil {
-		list(&r.Warnings, "", "skipped: this is no Kubernetes object, as it has no kind")
+		r.list(&r.Warnings, o, "", "skipped: this is no Kubernetes object, as it has no kind")
 		return
 	}
 	for _, problem := range o.problems() {
-		list(&r.Findings, problem.Field, problem.Message)
+		r.list(&r.Findings, o, problem.Field, problem.Message)
 	}
+	r.addReport(o)
+}
+
+func (r *Result) addReport(o *object) {
 	for _, err := range o.report.Errors {
-		list(&r.Findings, err.Field, err.ErrorBody())
+		r.list(&r.Findings, o, err.Field, err.ErrorBody())
 	}
 	if o.omitted > 0 {
-		list(&r.Findings, "", fmt.Sprintf("has %d more findings", o.omitted))
+		r.list(&r.Findings, o, "", fmt.Sprintf("has %d more findings", o.omitted))
 	}
 	for _, warning := range o.report.Warnings {
-		list(&r.Warnings, warning.Field, warning.Message)
+		r.list(&r.Warnings, o, warning.Field, warning.Message)
 	}
 	o.report = validation.Report{}
+}
+
+func (r *Result) list(findings *[]Finding, o *object, field, message string) {
+	if r.size += findingOverhead + len(o.Source) + len(o.GroupVersionKind.Kind) + len(o.Namespace) + len(o.Name) + len(field) + len(message); r.size <= maxResultSize {
+		*findings = append(*findings, o.finding(field, message))
+	}
+}
+
+// isFull ends the check with an error, once an object's findings no longer fit.
+func (r *Result) isFull(o *object) bool {
+	if r.size > maxResultSize {
+		r.Errors = append(r.Errors, fmt.Sprintf("the findings fill more than %d MiB, so the check ended at %s:%d", maxResultSize>>20, o.Source, o.Line))
+	}
+	return r.size > maxResultSize
 }
 
 // ExitCode ranks an unreadable input above the findings, because the findings are then incomplete.

@@ -1,18 +1,19 @@
 package validate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
-	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
@@ -28,9 +29,13 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 		profile *validation.Profile
 		spec    *gardencorev1beta1.CloudProfileSpec
 	)
+	namespace, predecessor := shoot.Namespace, i.stored.predecessorOf(o)
+	if predecessor != nil {
+		namespace = cmp.Or(namespace, predecessor.Namespace)
+	}
 	if reference := gardenerutils.BuildV1beta1CloudProfileReference(shoot); reference != nil {
 		var err error
-		if profile, err = i.profile(*reference, shoot.Namespace); err != nil {
+		if profile, err = i.profile(*reference, namespace); err != nil {
 			o.report.Warn(field.NewPath("spec", "cloudProfile"), notCheckedAgainstIt(err.Error()))
 		} else {
 			spec = &profile.Spec
@@ -52,11 +57,14 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 		stored *gardencorev1beta1.Shoot
 	)
 	o.written = shoot.Spec.DeepCopy()
-	if o.predecessor = i.stored.predecessorOf(o); o.predecessor != nil {
-		old, stored = o.predecessor.shoot, o.predecessor.shoot.Shoot
+	if o.predecessor = predecessor; predecessor != nil {
+		// Admission knows only today's profile, so what that has retired blocks no Shoot that has it already.
+		stored = predecessor.shoot.Shoot
+		old = new(i.withProfile(stored))
 		inherit(shoot, stored)
 	}
-	defaulting.LikeGardener(shoot, spec)
+	// The checks below name the fields that have stayed without a default.
+	_ = apiserver.Default(shoot, stored, spec)
 	o.checkNameLength(shoot)
 	o.checkCaseOfTypes(shoot)
 	defaulting.StampFirewallUpdate(shoot, stored, time.Now())
@@ -65,14 +73,19 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 		o.report.Warnings = append(o.report.Warnings, warnings...)
 	}
 	o.shoot = &validation.ShootWithProfile{Shoot: shoot, Profile: profile}
-	o.report.Merge(options.Policy.CheckShoot(*o.shoot, old))
-	if spec != nil {
-		o.report.Merge(checkAgainstProfile(shoot, spec).Ratchet(checkAgainstProfile(stored, spec)))
-	}
-	o.addGardenerErrors(func() field.ErrorList { return gardenerShootErrors(shoot) })
-	if stored == nil || len(o.report.Errors) > 0 {
+	if i.isStored {
 		return true
 	}
+	o.report.Merge(options.Policy.CheckShoot(*o.shoot, old))
+	static := apiserver.Check(func() field.ErrorList { return gardenerShootErrors(shoot) })
+	isWellFormed := len(o.report.Errors)+len(static) == 0
+	// The plugins come first, because their errors list the profile's choices.
+	o.addPluginErrors(shoot, stored, profile)
+	o.addGardenerErrors(func() field.ErrorList { return static })
+	if stored == nil || !isWellFormed {
+		return true
+	}
+	o.addGardenerErrors(func() field.ErrorList { return i.profileSwitchErrors(shoot, stored) })
 	// Gardener's rules for edits rely on the version that every Shoot in a garden has.
 	if _, err := semver.NewVersion(stored.Spec.Kubernetes.Version); err == nil {
 		o.addGardenerErrors(func() field.ErrorList { return gardenerUpdateErrors(shoot, stored) })
@@ -92,64 +105,5 @@ func (o *object) checkCaseOfTypes(shoot *gardencorev1beta1.Shoot) {
 	}
 	for i, extension := range shoot.Spec.Extensions {
 		check(field.NewPath("spec", "extensions").Index(i).Child("type"), extension.Type, metalv1alpha1.AuditExtensionType, metalv1alpha1.EnvironmentsExtensionType)
-	}
-}
-
-// checkAgainstProfile covers the commonest of the mistakes that gardener-apiserver finds with the profile's help.
-func checkAgainstProfile(shoot *gardencorev1beta1.Shoot, profile *gardencorev1beta1.CloudProfileSpec) (report validation.Report) {
-	if shoot == nil {
-		return report
-	}
-	path := field.NewPath("spec")
-	if profile.Type != metalv1alpha1.ProviderType {
-		report.Add(field.Invalid(path.Child("cloudProfile"), profile.Type, "the profile is not of type metal"))
-	}
-	var regions, machineTypes []string
-	for _, region := range profile.Regions {
-		regions = append(regions, region.Name)
-	}
-	for _, machineType := range profile.MachineTypes {
-		machineTypes = append(machineTypes, machineType.Name)
-	}
-	report.Choose(path.Child("region"), shoot.Spec.Region, regions, "the profile's regions")
-	checkKubernetesVersion(&report, path.Child("kubernetes", "version"), shoot.Spec.Kubernetes.Version, profile)
-
-	for i, pool := range shoot.Spec.Provider.Workers {
-		path := path.Child("provider", "workers").Index(i)
-		if report.Choose(path.Child("machine", "type"), pool.Machine.Type, machineTypes, "the profile's machineTypes") &&
-			!ptr.Deref(v1beta1helper.FindMachineTypeByName(profile.MachineTypes, pool.Machine.Type).Usable, true) {
-			report.Warn(path.Child("machine", "type"), "is not usable; "+onlyIfInUse)
-		}
-		if pool.Kubernetes != nil && pool.Kubernetes.Version != nil {
-			checkKubernetesVersion(&report, path.Child("kubernetes", "version"), *pool.Kubernetes.Version, profile)
-		}
-		report.Merge(validation.CheckMachine(path.Child("machine"), pool.Machine, profile))
-		image := ptr.Deref(pool.Machine.Image, gardencorev1beta1.ShootMachineImage{})
-		if version, found := v1beta1helper.FindMachineImageVersion(profile.MachineImages, image.Name, ptr.Deref(image.Version, "")); found {
-			warnIfInactive(&report, path.Child("machine", "image", "version"), version.ExpirableVersion)
-			if v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) && !validation.SupportsInPlace(version) {
-				report.Add(field.Invalid(path.Child("machine", "image", "version"), version.Version, "the profile does not mark it with inPlaceUpdates.supported, which the pool's updateStrategy needs"))
-			}
-		}
-	}
-	return report
-}
-
-// onlyIfInUse explains a warning: a file does not tell whether its shoot is running already.
-const onlyIfInUse = "Gardener accepts it only where it is in use already"
-
-func checkKubernetesVersion(report *validation.Report, path *field.Path, wanted string, profile *gardencorev1beta1.CloudProfileSpec) {
-	var versions []string
-	for _, version := range profile.Kubernetes.Versions {
-		versions = append(versions, version.Version)
-	}
-	if report.Choose(path, wanted, versions, "the profile's Kubernetes versions") {
-		warnIfInactive(report, path, profile.Kubernetes.Versions[slices.Index(versions, wanted)])
-	}
-}
-
-func warnIfInactive(report *validation.Report, path *field.Path, version gardencorev1beta1.ExpirableVersion) {
-	if !v1beta1helper.VersionIsActive(version) {
-		report.Warn(path, version.Version+" has expired or is not available yet; "+onlyIfInUse)
 	}
 }

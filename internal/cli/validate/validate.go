@@ -3,7 +3,6 @@ package validate
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"runtime"
 	"slices"
@@ -33,11 +32,11 @@ func Run(options Options) Result {
 }
 
 func (i *index) checkAll(options Options, result *Result) {
+	i.resolveProfiles()
 	for batch := range slices.Chunk(i.all, batchSize) {
 		onAllCores(batch, func(o *object) { o.conclude(o.isTooLarge || i.check(o, options)) })
 		for _, o := range batch {
-			if result.add(o); result.size > maxResultSize {
-				result.Errors = append(result.Errors, fmt.Sprintf("the findings fill more than %d MiB, so the check ended at %s:%d", maxResultSize>>20, o.Source, o.Line))
+			if result.add(o); result.isFull(o) {
 				return
 			}
 		}

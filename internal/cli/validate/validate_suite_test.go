@@ -1,6 +1,8 @@
 package validate_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -29,10 +31,29 @@ func TestValidate(t *testing.T) {
 	RunSpecs(t, "Validate")
 }
 
-func run(stdin string, paths ...string) validate.Result {
+func options(stdin string, paths ...string) validate.Options {
 	settings, err := defaulting.FromEnvironment(nil)
 	utilruntime.Must(err)
-	return validate.Run(validate.Options{Paths: paths, Stdin: strings.NewReader(stdin), Defaults: settings, Policy: validation.Policy{RequireTenant: true}})
+	return validate.Options{Paths: paths, Stdin: strings.NewReader(stdin), Defaults: settings, Policy: validation.Policy{RequireTenant: true}}
+}
+
+func run(stdin string, paths ...string) validate.Result {
+	return validate.Run(options(stdin, paths...))
+}
+
+type manifests = []fixture.Manifest
+
+// load reads the old manifests from a file, unless there are none.
+func load(old manifests, current ...fixture.Manifest) (validate.Inputs, validate.Result) {
+	GinkgoHelper()
+	var from []string
+	if old != nil {
+		from = []string{filepath.Join(GinkgoT().TempDir(), "old.yaml")}
+		Expect(os.WriteFile(from[0], []byte(fixture.Stream(old...)), 0o600)).To(Succeed())
+	}
+	inputs, result := validate.Load(options(fixture.Stream(current...), "-"), from)
+	Expect(result.Errors).To(BeEmpty())
+	return inputs, result
 }
 
 func check(manifests ...fixture.Manifest) validate.Result {

@@ -24,6 +24,7 @@ import (
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 	webhookadmission "sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
@@ -41,13 +42,10 @@ func TestAdmission(t *testing.T) {
 var exampleShoot, profile = fakegarden.Shoot(), fakegarden.Profile()
 
 // The garden that has only the profile.
-var (
-	plugins     fakegarden.Plugins
-	withProfile webhooks
-)
+var withProfile webhooks
 
 var _ = BeforeSuite(func() {
-	plugins, withProfile = fakegarden.NewPlugins(profile), newWebhooks(fakegarden.StoredProfile(profile))
+	withProfile = newWebhooks(fakegarden.StoredProfile(profile))
 })
 
 // webhooks are ours, in a garden that holds some objects.
@@ -106,7 +104,7 @@ func refusedFields(response webhookadmission.Response) (fields []string) {
 func apply(m, stored fixture.Manifest) (fixture.Manifest, []string) {
 	GinkgoHelper()
 	shoot, old := fakegarden.Decode[gardencorev1beta1.Shoot](m), fakegarden.Decode[gardencorev1beta1.Shoot](stored)
-	Expect(plugins.Mutate(shoot, old)).To(Succeed())
+	Expect(apiserver.Default(shoot, old, &fakegarden.StoredProfile(profile).Spec)).To(Succeed())
 	m = fixture.Raw(shoot).Raw
 
 	mutated := send(withProfile.mutator, requestFor(m, stored))

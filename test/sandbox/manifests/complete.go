@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
@@ -31,9 +32,10 @@ const maxProjectNameLength = 10
 // admission, without an operator's overrides. A second call changes nothing.
 func (m *Manifests) Complete() error {
 	manifest.MergeStringData(m.Secret)
-	defaulting.ProfileLikeGardener(m.CloudProfile)
+	apiserver.DefaultProfile(m.CloudProfile)
 	m.completeIdentity()
-	defaulting.LikeGardener(m.Shoot, &m.CloudProfile.Spec)
+	// The garden refuses what stays without a default, with the field's path.
+	_ = apiserver.Default(m.Shoot, nil, &m.CloudProfile.Spec)
 	if version := m.Shoot.Spec.Kubernetes.Version; strings.Count(version, ".") < 2 {
 		return fmt.Errorf("the Shoot's spec.kubernetes.version: the CloudProfile offers no version %s that is supported", version)
 	}
