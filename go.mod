@@ -68,6 +68,7 @@ require (
 	github.com/docker/docker-credential-helpers v0.9.5 // indirect
 	github.com/google/go-containerregistry v0.22.0 // indirect
 	github.com/opencontainers/image-spec v1.1.1 // indirect
+	github.com/texttheater/golang-levenshtein v1.0.1 // indirect
 	gomodules.xyz/jsonpatch/v2 v2.5.0 // indirect
 )
 
@@ -301,7 +302,9 @@ require (
 
 tool (
 	github.com/gardener/gardener/cmd/gardener-apiserver
+	github.com/gardener/gardener/cmd/gardener-controller-manager
 	github.com/gardener/gardener/cmd/gardener-resource-manager
+	github.com/gardener/gardener/cmd/gardener-scheduler
 	github.com/gardener/machine-controller-manager/cmd/machine-controller-manager
 	github.com/metal-stack/firewall-controller-manager
 	github.com/onsi/ginkgo/v2/ginkgo

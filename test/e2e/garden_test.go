@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	gardencore "github.com/gardener/gardener/pkg/apis/core"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	gardencoreclient "github.com/gardener/gardener/pkg/client/core/clientset/versioned/typed/core/v1beta1"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
@@ -16,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
@@ -39,7 +41,7 @@ var _ = Describe("A Shoot in the garden", long, func() {
 		recoverAPI := inject(metalsim.AllocateNetwork, 0, metalsim.Error(http.StatusForbidden, "not allowed"))
 		Expect(garden.Apply(ctx, files.Objects()...)).To(Succeed())
 		Expect(garden.Await(ctx, object)).To(MatchError(ContainSubstring("not allowed")))
-		Expect(row(ctx)).To(And(HaveKeyWithValue("Last Operation", HavePrefix("Create Failed")), HaveKeyWithValue("Status", "unhealthy")))
+		Eventually(ctx, row).Should(And(HaveKeyWithValue("Last Operation", HavePrefix("Create Failed")), HaveKeyWithValue("Status", "unhealthy")))
 		Expect(object.Status.LastErrors).To(ConsistOf(HaveField("Codes", ConsistOf(gardencorev1beta1.ErrorInfraUnauthenticated))))
 
 		By("asking for a retry")
@@ -64,7 +66,7 @@ var _ = Describe("A Shoot in the garden", long, func() {
 			return And(HaveField("Type", name), HaveField("Status", status))
 		}
 		Eventually(ctx, func(ctx context.Context) []gardencorev1beta1.ControllerInstallation {
-			return list(ctx, garden.Client, &gardencorev1beta1.ControllerInstallationList{}).Items
+			return list(ctx, garden.Client, &gardencorev1beta1.ControllerInstallationList{}, client.MatchingFields{gardencore.RegistrationRefName: metalv1alpha1.ExtensionName}).Items
 		}).Should(ConsistOf(HaveField("Status.Conditions", ConsistOf(
 			condition("Valid", "True"), condition("Installed", "True"), condition("Healthy", "True"), condition("Progressing", "False"), condition("Required", "True"),
 		))))
@@ -76,12 +78,16 @@ var _ = Describe("A Shoot in the garden", long, func() {
 		second.expectToLeadToNode(ctx)
 		Expect(garden.Client.Delete(ctx, first.Bastion)).To(Succeed())
 
-		By("naming the partition as the pool's zone, and adding a machine")
+		By("naming the partition as the pool's zone, adding a machine, and asking for maintenance")
+		Expect(object.Status.LastMaintenance).To(BeNil())
 		patch := client.MergeFrom(object.DeepCopy())
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, "gardener.cloud/operation", "maintain")
 		pool := &object.Spec.Provider.Workers[0]
 		pool.Zones, pool.Minimum = []string{partition}, 3
 		Expect(garden.Client.Patch(ctx, object, patch)).To(Succeed())
-		Expect(garden.Await(ctx, object)).To(Succeed())
+		Eventually(ctx, func() (*gardencorev1beta1.Shoot, error) { return object, garden.Await(ctx, object) }).Should(
+			HaveField("Status.LastMaintenance", HaveValue(HaveField("State", gardencorev1beta1.LastOperationStateSucceeded))),
+		)
 		Expect(row(ctx)).To(HaveKeyWithValue("Last Operation", "Reconcile Succeeded (100%)"))
 		Expect(shoot.workerAllocations()).To(And(HaveLen(3), ContainElements(allocated)))
 		Expect(shoot.machines("firewall")).To(ConsistOf(HaveField("Allocation.Allocationuuid", firewalls[0].Allocation.Allocationuuid)))

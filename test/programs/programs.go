@@ -27,6 +27,8 @@ const (
 	KubeControllerManager     Program = "kube-controller-manager"
 	Kubectl                   Program = "kubectl"
 	GardenerAPIServer         Program = "gardener-apiserver"
+	GardenerControllerManager Program = "gardener-controller-manager"
+	GardenerScheduler         Program = "gardener-scheduler"
 	ResourceManager           Program = "gardener-resource-manager"
 	MachineControllerManager  Program = "machine-controller-manager"
 	FirewallControllerManager Program = "firewall-controller-manager"
@@ -39,6 +41,8 @@ const (
 // mainPackages holds the programs that follow the checkout's sources and go.mod.
 var mainPackages = map[Program]string{
 	GardenerAPIServer:         "github.com/gardener/gardener/cmd/gardener-apiserver",
+	GardenerControllerManager: "github.com/gardener/gardener/cmd/gardener-controller-manager",
+	GardenerScheduler:         "github.com/gardener/gardener/cmd/gardener-scheduler",
 	ResourceManager:           "github.com/gardener/gardener/cmd/gardener-resource-manager",
 	MachineControllerManager:  "github.com/gardener/machine-controller-manager/cmd/machine-controller-manager",
 	FirewallControllerManager: "github.com/metal-stack/firewall-controller-manager",
@@ -53,7 +57,7 @@ type Paths map[Program]string
 // Sandbox lists the programs that a whole sandbox runs.
 func Sandbox() []Program {
 	return []Program{
-		Etcd, KubeAPIServer, KubeControllerManager, GardenerAPIServer, ResourceManager,
+		Etcd, KubeAPIServer, KubeControllerManager, GardenerAPIServer, GardenerControllerManager, GardenerScheduler, ResourceManager,
 		MachineControllerManager, FirewallControllerManager, PortableFirewallManager, Extension, CloudController,
 	}
 }

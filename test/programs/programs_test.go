@@ -100,7 +100,7 @@ var _ = Describe("Ensure", func() {
 		for _, program := range []programs.Program{
 			programs.Etcd, programs.KubeAPIServer, programs.KubeControllerManager, programs.ResourceManager,
 			programs.MachineControllerManager, programs.FirewallControllerManager, programs.GardenerAPIServer, programs.Extension, programs.CloudController,
-			programs.PortableFirewallManager,
+			programs.PortableFirewallManager, programs.GardenerControllerManager, programs.GardenerScheduler,
 		} {
 			Expect(outputOf(paths[program])).To(Equal("go"))
 			Expect(progress.String()).To(MatchRegexp(`Building .*%s.* takes .*minute`, program))

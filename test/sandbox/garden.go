@@ -13,12 +13,13 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/garden"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/gardenlet"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
 const (
 	gardenName         = "garden"
-	startGardenStep    = "Start the garden's etcd, kube-apiserver and gardener-apiserver"
+	startGardenStep    = "Start the garden's control plane with Gardener's programs"
 	startAdmissionStep = "Start gardener-extension admission from its charts"
 )
 
@@ -32,6 +33,9 @@ type GardenOptions struct {
 	AdmissionValues string
 	// WithoutOperator installs admission as in a garden that is not virtual: behind a Service, with its pod's own account.
 	WithoutOperator bool
+	// ControllerManager starts gardener-controller-manager. Without it there is no maintenance, a NamespacedCloudProfile
+	// gets no status, and a bound Secret gets no label.
+	ControllerManager bool
 }
 
 // Garden is a running garden with our admission. Its methods are safe for concurrent use.
@@ -41,6 +45,9 @@ type Garden struct {
 	Config           *rest.Config
 	Kubeconfig       string
 	AdmissionLogFile string
+	// DistantWindow is a maintenance window that does not open for at least 21 hours. Apply gives it to a Shoot that names
+	// none. A Shoot that is stored in another way needs it too, because Gardener's default is a random hour.
+	DistantWindow gardencorev1beta1.MaintenanceTimeWindow
 
 	garden   *garden.Garden
 	progress io.Writer
@@ -53,11 +60,16 @@ type Garden struct {
 // On an error nothing is left running.
 func StartGarden(ctx context.Context, options GardenOptions) (*Garden, error) {
 	g := &Garden{}
-	w, err := openWorkspace(ctx, options.Dir, options.Progress, 0, &g.cleanup,
-		programs.Etcd, programs.KubeAPIServer, programs.KubeControllerManager, programs.GardenerAPIServer, programs.Extension)
+	wanted := []programs.Program{programs.Etcd, programs.KubeAPIServer, programs.KubeControllerManager, programs.GardenerAPIServer, programs.Extension}
+	if options.ControllerManager {
+		wanted = append(wanted, programs.GardenerControllerManager)
+	}
+	w, err := openWorkspace(ctx, options.Dir, options.Progress, 0, &g.cleanup, wanted...)
 	if err == nil {
 		err = w.steps.Run(ctx,
-			steps.Step{Name: startGardenStep, Do: func(ctx context.Context) error { return g.start(ctx, w) }},
+			steps.Step{Name: startGardenStep, Do: func(ctx context.Context) error {
+				return g.start(ctx, w, garden.Options{ControllerManager: options.ControllerManager})
+			}},
 			steps.Step{Name: startAdmissionStep, Do: func(ctx context.Context) error {
 				runtime := g.garden.RunOwnPods()
 				runtime.WithoutOperator = options.WithoutOperator
@@ -78,12 +90,9 @@ func (s *Sandbox) AddGarden(ctx context.Context) (*Garden, error) {
 	g := &Garden{}
 	s.cleanup.Add(g.Stop)
 	err := s.workspace.steps.Run(ctx,
-		steps.Step{Name: startGardenStep, Do: func(ctx context.Context) error { return g.start(ctx, s.workspace) }},
+		steps.Step{Name: startGardenStep, Do: func(ctx context.Context) error { return g.startForSeed(ctx, s.workspace) }},
 		steps.Step{Name: "Hand the provider's installation to the garden", Do: func(ctx context.Context) error {
-			if err := g.garden.AddSeed(ctx, s.seed.Object()); err != nil {
-				return err
-			}
-			return s.seed.JoinGarden(ctx, g.garden.Cluster)
+			return s.seed.JoinGarden(ctx, g.forSeed())
 		}},
 	)
 	if err == nil {
@@ -152,24 +161,29 @@ func (g *Garden) startInBackground(ctx context.Context, w *workspace) (wait func
 	wait = sync.OnceValue(func() error {
 		ctx, cancel := context.WithTimeout(ctx, w.stepTimeout)
 		defer cancel()
-		return g.start(ctx, w)
+		return g.startForSeed(ctx, w)
 	})
 	go func() { _ = wait() }()
 	return wait
 }
 
-func (g *Garden) start(ctx context.Context, w *workspace) (err error) {
-	if g.garden, err = garden.Start(ctx, garden.Options{
-		Dir:      filepath.Join(w.dir, gardenName),
-		LogDir:   filepath.Join(LogDir(w.dir), gardenName),
-		Programs: w.programs,
-		Log:      w.log.With("cluster", gardenName),
-	}); err != nil {
+func (g *Garden) startForSeed(ctx context.Context, w *workspace) error {
+	return g.start(ctx, w, garden.Options{ControllerManager: true, Scheduler: true})
+}
+
+func (g *Garden) forSeed() seed.Garden {
+	return seed.Garden{Cluster: g.garden.Cluster, AddSeed: g.garden.AddSeed}
+}
+
+func (g *Garden) start(ctx context.Context, w *workspace, options garden.Options) (err error) {
+	options.Dir, options.LogDir = filepath.Join(w.dir, gardenName), filepath.Join(LogDir(w.dir), gardenName)
+	options.Programs, options.Log = w.programs, w.log.With("cluster", gardenName)
+	if g.garden, err = garden.Start(ctx, options); err != nil {
 		return err
 	}
 	g.cleanup.Add(g.garden.Stop)
 	g.progress = w.steps
-	g.Client, g.Config, g.Kubeconfig = g.garden.Client, g.garden.Config, g.garden.Kubeconfig
+	g.Client, g.Config, g.Kubeconfig, g.DistantWindow = g.garden.Client, g.garden.Config, g.garden.Kubeconfig, g.garden.DistantWindow
 	return nil
 }
 

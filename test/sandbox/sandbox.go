@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/client/kubernetes"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
@@ -27,7 +26,6 @@ import (
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/cluster"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/gardenlet"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
@@ -127,11 +125,11 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 	// The garden's control plane does not need the seed, so the two start side by side.
 	g := &Garden{}
 	started := g.startInBackground(ctx, w)
-	if err := s.startMetalAndSeed(ctx, options.Metal, provider, func(ctx context.Context, object *gardencorev1beta1.Seed) (*cluster.Cluster, error) {
+	if err := s.startMetalAndSeed(ctx, options.Metal, provider, func() (seed.Garden, error) {
 		if err := started(); err != nil {
-			return nil, fmt.Errorf("starting the garden: %w", err)
+			return seed.Garden{}, fmt.Errorf("starting the garden: %w", err)
 		}
-		return g.garden.Cluster, g.garden.AddSeed(ctx, object)
+		return g.forSeed(), nil
 	}); err != nil {
 		_ = started() // The seed's error is the one to return.
 		g.Stop()
@@ -142,7 +140,7 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 	return s.connect(ctx, g)
 }
 
-func (s *Sandbox) startMetalAndSeed(ctx context.Context, metal metalsim.Options, provider seed.ProviderOptions, garden seed.Registrar) error {
+func (s *Sandbox) startMetalAndSeed(ctx context.Context, metal metalsim.Options, provider seed.ProviderOptions, garden func() (seed.Garden, error)) error {
 	var err error
 	if s.Metal, err = metalsim.Start(metal); err != nil {
 		return err
@@ -152,7 +150,7 @@ func (s *Sandbox) startMetalAndSeed(ctx context.Context, metal metalsim.Options,
 	return s.startSeed(ctx, seedName, provider, garden)
 }
 
-func (s *Sandbox) startSeed(ctx context.Context, name string, provider seed.ProviderOptions, garden seed.Registrar) error {
+func (s *Sandbox) startSeed(ctx context.Context, name string, provider seed.ProviderOptions, garden func() (seed.Garden, error)) error {
 	w := s.workspace
 	scheme, err := NewScheme()
 	if err != nil {

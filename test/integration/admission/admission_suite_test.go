@@ -55,7 +55,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	dir, err := os.MkdirTemp("", "metal-admission-")
 	Expect(err).NotTo(HaveOccurred())
 	garden, err = sandbox.StartGarden(ctx, sandbox.GardenOptions{
-		Dir: dir, Progress: GinkgoWriter, AdmissionValues: "defaulter: {servicesCIDR: 10.252.0.0/18}",
+		Dir: dir, Progress: GinkgoWriter, ControllerManager: true, AdmissionValues: "defaulter: {servicesCIDR: 10.252.0.0/18}",
 	})
 	Expect(err).NotTo(HaveOccurred(), "the logs are in %s", sandbox.LogDir(dir))
 	DeferCleanup(func() {

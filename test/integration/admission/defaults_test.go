@@ -41,7 +41,7 @@ var _ = Describe("An update", func() {
 	It("that repeats the first manifest changes nothing, although the profile has newer defaults", func(ctx SpecContext) {
 		own := renamed(profile)
 		owner.eventuallyCreate(ctx, own)
-		written := shootOn(own).With(sparse...).With(networkConfig+" = {typha: {enabled: true}}", `/spec/maintenance/timeWindow = {begin: 010000+0000, end: 020000+0000}`)
+		written := shootOn(own).With(sparse...).With(networkConfig + " = {typha: {enabled: true}}")
 		created := owner.eventuallyCreate(ctx, written)
 
 		owner.edit(ctx, own, fixture.Installation+"/firewallImages/- = firewall-ubuntu-3.1.0", fixture.Installation+"/partitions/partition-a/firewallTypes/0 = new").accepted()

@@ -1,10 +1,11 @@
 package admission_test
 
 import (
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"k8s.io/client-go/rest"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakegarden"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -16,9 +17,7 @@ var _ = Describe("In-place pools", Ordered, ContinueOnFailure, func() {
 		mark         = "/inPlaceUpdates = {supported: true, minVersionForUpdate: 12.0.20260601}"
 	)
 	withInPlaceBuilds := renamed(profile).With("/spec/machineImages/0/versions/0"+mark, "/spec/machineImages/0/versions/1"+mark)
-	var maintenance *user
 	BeforeAll(func(ctx SpecContext) {
-		maintenance = newUser(rest.ImpersonationConfig{UserName: "system:serviceaccount:kube-system:gardener-controller-manager", Groups: []string{"system:masters"}})
 		Expect(owner.eventuallyCreate(ctx, withInPlaceBuilds).warnings).To(ContainElement(HavePrefix("spec.machineImages[0].versions[0].inPlaceUpdates.supported")))
 	})
 
@@ -28,13 +27,17 @@ var _ = Describe("In-place pools", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("keep a version that works, and let the rest of a maintenance pass", func(ctx SpecContext) {
-		shoot := shootOn(withInPlaceBuilds).With(inPlace, version+" = '12.0'")
+		shoot := shootOn(withInPlaceBuilds).With(inPlace, version+" = '12.0'",
+			"/spec/provider/workers/- = {name: rolling, minimum: 1, maximum: 1, machine: {type: c1-medium-x86, image: {name: debian, version: 12.0.20260601}}}")
 		owner.eventuallyCreate(ctx, shoot)
-		update := []string{version + " = 12.0.20260901", "/spec/kubernetes/version = 1.35.4"}
-		Expect(owner.edit(ctx, shoot, update...).refusedFields()).To(ConsistOf(versionField))
+		Expect(owner.edit(ctx, shoot, version+" = 12.0.20260901").refusedFields()).To(ConsistOf(versionField))
 
-		maintained := maintenance.edit(ctx, shoot, update...).accepted()
-		Expect(machineOf(maintained)).To(Equal("amd64 debian 12.0"))
-		Expect(maintained.At("/spec/kubernetes/version")).To(Equal(`"1.35.4"`))
+		maintained := owner.maintain(ctx, shoot)
+		Expect(maintained.At("/status/lastMaintenance/state")).To(Equal(`"Succeeded"`))
+		Expect(fakegarden.Decode[gardencorev1beta1.Shoot](maintained).Spec.Provider.Workers).To(HaveExactElements(
+			HaveField("Machine.Image.Version", HaveValue(Equal("12.0"))),
+			HaveField("Name", "large"),
+			HaveField("Machine.Image.Version", HaveValue(Equal("12.0.20260901"))),
+		))
 	})
 })

@@ -90,7 +90,7 @@ func (u *user) try(ctx context.Context, m fixture.Manifest) outcome {
 func (u *user) eventuallyCreate(ctx context.Context, m fixture.Manifest) (created outcome) {
 	GinkgoHelper()
 	Eventually(func() error {
-		created = u.send(m, func(o *unstructured.Unstructured) error { return u.client.Create(ctx, o) })
+		created = u.send(withMaintenanceWindow(m), func(o *unstructured.Unstructured) error { return u.client.Create(ctx, o) })
 		return created.err
 	}).Should(Succeed())
 	return created
@@ -112,10 +112,32 @@ func (u *user) replace(ctx context.Context, m fixture.Manifest) outcome {
 
 func (u *user) update(ctx context.Context, m fixture.Manifest, change func(fixture.Manifest) fixture.Manifest) (updated outcome) {
 	_ = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		updated = u.send(change(u.get(ctx, m).accepted()), func(o *unstructured.Unstructured) error { return u.client.Update(ctx, o) })
+		updated = u.send(withMaintenanceWindow(change(u.get(ctx, m).accepted())), func(o *unstructured.Unstructured) error { return u.client.Update(ctx, o) })
 		return updated.err
 	})
 	return updated
+}
+
+// maintain asks gardener-controller-manager for a Shoot's first maintenance, and returns the Shoot once that has
+// succeeded or failed.
+func (u *user) maintain(ctx context.Context, shoot fixture.Manifest) (maintained fixture.Manifest) {
+	GinkgoHelper()
+	u.edit(ctx, shoot, "/metadata/annotations/gardener.cloud~1operation = maintain").accepted()
+	Eventually(func(g Gomega) {
+		maintained = u.get(ctx, shoot).accepted()
+		g.Expect(object(maintained).GetAnnotations()).NotTo(ContainElement("maintain"))
+		g.Expect(maintained.At("/status/lastMaintenance/state")).To(BeElementOf(`"Succeeded"`, `"Failed"`))
+	}).Should(Succeed())
+	return maintained
+}
+
+// withMaintenanceWindow keeps gardener-controller-manager away from a Shoot that names no window, until a spec asks for it.
+func withMaintenanceWindow(m fixture.Manifest) fixture.Manifest {
+	const window = "/spec/maintenance/timeWindow"
+	if object(m).GetKind() != "Shoot" || m.At(window) != "null" {
+		return m
+	}
+	return m.With(window + " = " + string(fixture.Raw(garden.DistantWindow).Raw))
 }
 
 // renamed gives a manifest a name that no other spec uses.

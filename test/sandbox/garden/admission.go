@@ -22,8 +22,6 @@ import (
 
 const (
 	admissionName = "gardener-extension-admission-metal"
-	// tokenValidity outlasts any sandbox, since nothing renews the token.
-	tokenValidity = 365 * 24 * time.Hour
 	removeTimeout = 5 * time.Second
 )
 

@@ -10,7 +10,6 @@ import (
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	appsv1 "k8s.io/api/apps/v1"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
@@ -79,16 +78,16 @@ func (g *Garden) runtimeObjects(ctx context.Context, runtime Runtime, account *c
 
 // accessSecret stands in for both the generic kubeconfig and the token that gardener-operator has renewed.
 func (g *Garden) accessSecret(ctx context.Context, account *corev1.ServiceAccount) (*corev1.Secret, error) {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenValidity.Seconds()))}}
+	token, tokenErr := g.tokenFor(ctx, account)
 	config, err := clientcmd.LoadFromFile(g.Kubeconfig)
-	if err := errors.Join(err, g.Client.SubResource("token").Create(ctx, account, request)); err != nil {
+	if err := errors.Join(err, tokenErr); err != nil {
 		return nil, err
 	}
 	config.AuthInfos[name].Token, config.AuthInfos[name].TokenFile = "", gardenerutils.PathShootToken
 	kubeconfig, err := clientcmd.Write(*config)
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: runtimeNamespace, Name: "shoot-access-" + account.Name},
-		Data:       map[string][]byte{secretsutils.DataKeyKubeconfig: kubeconfig, resourcesv1alpha1.DataKeyToken: []byte(request.Status.Token)},
+		Data:       map[string][]byte{secretsutils.DataKeyKubeconfig: kubeconfig, resourcesv1alpha1.DataKeyToken: []byte(token)},
 	}, err
 }
 

@@ -20,11 +20,12 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
-// cacheLag is how long gardener-apiserver and admission may take to learn of a new object.
+// cacheLag is how long Gardener's programs and admission may take to learn of a new object.
 const cacheLag = 3 * time.Second
 
-// Apply creates users' objects in order, after the namespaces, projects and extension types that they need. It prints
-// each object and the garden's warnings, and stops at the first refusal.
+// Apply creates users' objects in order, after the namespaces, projects and extension types that they need. A Shoot
+// without a maintenance window gets DistantWindow. Apply prints each object and the garden's warnings, and stops at the
+// first refusal.
 func (g *Garden) Apply(ctx context.Context, out io.Writer, objects ...client.Object) error {
 	config := rest.CopyConfig(g.Config)
 	config.WarningHandler = rest.NewWarningWriter(indented{out}, rest.WarningWriterOptions{Deduplicate: true})
@@ -58,7 +59,8 @@ func (g *Garden) Await(ctx context.Context, shoot *gardencorev1beta1.Shoot) erro
 		}
 		*shoot = *latest
 		switch last := shoot.Status.LastOperation; {
-		case last != nil && last.State == gardencorev1beta1.LastOperationStatePending && shoot.Spec.SeedName == nil:
+		// gardener-scheduler's first refusals may come from a stale cache.
+		case last != nil && shoot.Spec.SeedName == nil && last.LastUpdateTime.Sub(shoot.CreationTimestamp.Time) > cacheLag:
 			return steps.Final(errors.New(last.Description))
 		case last == nil || shoot.Status.ObservedGeneration != shoot.Generation:
 			return errors.New("its operation has not begun")
@@ -76,7 +78,8 @@ func (g *Garden) prepareFor(ctx context.Context, object client.Object) error {
 	if err := g.registerExtensionsFor(ctx, object); err != nil || object.GetNamespace() == "" {
 		return err
 	}
-	if _, isShoot := object.(*gardencorev1beta1.Shoot); isShoot {
+	if shoot, isShoot := object.(*gardencorev1beta1.Shoot); isShoot {
+		g.postponeMaintenance(shoot)
 		return g.EnsureProject(ctx, object.GetNamespace())
 	}
 	return seed.Create(ctx, g.Client, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: object.GetNamespace()}})

@@ -41,6 +41,7 @@ func (g *Garden) registerExtensionsFor(ctx context.Context, object client.Object
 	if err := g.Client.Get(ctx, client.ObjectKeyFromObject(registered), registered); err != nil {
 		return err
 	}
+	patch := client.MergeFrom(registered.DeepCopy())
 	known := len(registered.Spec.Resources)
 	for _, needed := range extensionsNamedBy(object) {
 		if needed.Type != "" && !slices.ContainsFunc(registered.Spec.Resources, func(r gardencorev1beta1.ControllerResource) bool {
@@ -52,7 +53,7 @@ func (g *Garden) registerExtensionsFor(ctx context.Context, object client.Object
 	if len(registered.Spec.Resources) == known {
 		return nil
 	}
-	return g.Client.Update(ctx, registered)
+	return g.Client.Patch(ctx, registered, patch)
 }
 
 func extensionsNamedBy(object client.Object) []gardencorev1beta1.ControllerResource {

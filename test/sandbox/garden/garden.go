@@ -1,5 +1,5 @@
-// Package garden runs a garden cluster: a control plane with the real gardener-apiserver and our admission, and
-// stand-ins for the little that a shoot needs of gardener-controller-manager and gardener-scheduler.
+// Package garden runs a garden cluster: a control plane with the real gardener-apiserver and our admission, and on
+// request with gardener-controller-manager and gardener-scheduler.
 package garden
 
 import (
@@ -8,7 +8,9 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync/atomic"
+	"time"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/gardener/gardener/pkg/client/kubernetes"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
@@ -25,6 +27,8 @@ import (
 const (
 	name        = "garden"
 	serviceCIDR = "100.65.0.0/16"
+	// withoutRenewal outlasts any sandbox. It is the validity of the tokens and Leases that nothing renews.
+	withoutRenewal = 365 * 24 * time.Hour
 )
 
 // Options describes a garden.
@@ -33,6 +37,8 @@ type Options struct {
 	Dir, LogDir string
 	Programs    programs.Paths
 	Log         *slog.Logger
+	// ControllerManager and Scheduler start those programs. A garden with a seed needs both.
+	ControllerManager, Scheduler bool
 }
 
 // Garden is a running garden. Its Client knows Kubernetes' kinds and Gardener's.
@@ -40,14 +46,15 @@ type Garden struct {
 	*cluster.Cluster
 	// AdmissionLogFile is set by DeployAdmission.
 	AdmissionLogFile string
+	// DistantWindow is a maintenance window that does not open for at least 21 hours after the start.
+	DistantWindow gardencorev1beta1.MaintenanceTimeWindow
 
 	options Options
 	// apiServer is gardener-apiserver's address.
 	apiServer atomic.Pointer[string]
 	// runtime runs the Pods that the garden's webhook URLs lead to.
-	runtime       atomic.Pointer[pods.Kubelet]
-	mergedParents parentVersions
-	cleanup       steps.Cleanup
+	runtime atomic.Pointer[pods.Kubelet]
+	cleanup steps.Cleanup
 }
 
 // Runtime is the cluster in which a garden's admission runs.
@@ -60,7 +67,7 @@ type Runtime struct {
 
 // Start returns when Gardener's API is served. DeployAdmission completes the garden.
 func Start(ctx context.Context, options Options) (*Garden, error) {
-	g := &Garden{options: options, mergedParents: parentVersions{}}
+	g := &Garden{options: options, DistantWindow: distantWindow(time.Now())}
 	if err := g.start(ctx); err != nil {
 		g.Stop()
 		return nil, err
@@ -68,7 +75,7 @@ func Start(ctx context.Context, options Options) (*Garden, error) {
 	return g, nil
 }
 
-// Stop ends the stand-ins and admission, then the control plane.
+// Stop ends admission, then the control plane.
 func (g *Garden) Stop() {
 	g.cleanup.Run()
 }
@@ -101,8 +108,10 @@ func (g *Garden) start(ctx context.Context) error {
 	if err := g.registerAPIs(ctx); err != nil {
 		return err
 	}
-	g.runStandIns(g.provideProjectNamespaces, g.labelBoundSecrets, g.mergeNamespacedCloudProfiles)
-	return g.registerExtensions(ctx)
+	if err := g.registerExtensions(ctx); err != nil {
+		return err
+	}
+	return g.startGardenerControllers(ctx)
 }
 
 func (g *Garden) startCluster(ctx context.Context) error {
@@ -136,11 +145,4 @@ func (g *Garden) ResolveWebhook(ctx context.Context, hostPort string) (string, e
 		return "", errors.New("the garden has no runtime cluster yet")
 	}
 	return kubelet.Resolve(ctx, hostPort)
-}
-
-// runStandIns runs stand-ins until the garden stops.
-func (g *Garden) runStandIns(standIns ...func(context.Context) error) {
-	for _, sync := range standIns {
-		g.cleanup.Add(steps.Background(func(ctx context.Context) { steps.Loop(ctx, g.options.Log, sync) }))
-	}
 }

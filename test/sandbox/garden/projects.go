@@ -2,18 +2,17 @@ package garden
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/gardener/gardener/pkg/controllerutils"
-	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/seed"
 )
@@ -24,6 +23,15 @@ func (g *Garden) EnsureProject(ctx context.Context, namespace string) error {
 		ObjectMeta: metav1.ObjectMeta{Name: manifests.ProjectName(namespace)},
 		Spec:       gardencorev1beta1.ProjectSpec{Namespace: &namespace},
 	}
+	// gardener-controller-manager adopts a namespace that has these labels. Apply may have created it for a Secret.
+	object := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
+	if _, err := controllerutils.GetAndCreateOrMergePatch(ctx, g.Client, object, func() error {
+		metav1.SetMetaDataLabel(&object.ObjectMeta, v1beta1constants.GardenRole, v1beta1constants.GardenRoleProject)
+		metav1.SetMetaDataLabel(&object.ObjectMeta, v1beta1constants.ProjectName, project.Name)
+		return nil
+	}); err != nil {
+		return err
+	}
 	if err := seed.Create(ctx, g.Client, project); err != nil {
 		return fmt.Errorf("creating the project of namespace %s: %w", namespace, err)
 	}
@@ -31,8 +39,8 @@ func (g *Garden) EnsureProject(ctx context.Context, namespace string) error {
 		if err := g.Client.Get(ctx, client.ObjectKeyFromObject(project), project); err != nil {
 			return err
 		}
-		if project.Status.Phase != gardencorev1beta1.ProjectReady {
-			return errors.New("it has no namespace yet")
+		if g.options.ControllerManager && project.Status.Phase != gardencorev1beta1.ProjectReady {
+			return fmt.Errorf("its phase is %q (log: garden/%s.log)", project.Status.Phase, programs.GardenerControllerManager)
 		}
 		// gardener-apiserver looks projects up in a cache. Only its reason for refusing a Shoot shows whether the Project is in it.
 		err := g.Client.Create(ctx, &gardencorev1beta1.Shoot{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "probe"}}, client.DryRunAll)
@@ -41,35 +49,4 @@ func (g *Garden) EnsureProject(ctx context.Context, namespace string) error {
 		}
 		return nil
 	})
-}
-
-// provideProjectNamespaces stands in for the project controller.
-func (g *Garden) provideProjectNamespaces(ctx context.Context) error {
-	projects := &gardencorev1beta1.ProjectList{}
-	errs := []error{g.Cache.List(ctx, projects)}
-	for _, project := range projects.Items {
-		if project.Status.Phase != gardencorev1beta1.ProjectReady {
-			errs = append(errs, g.provideNamespace(ctx, &project))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func (g *Garden) provideNamespace(ctx context.Context, project *gardencorev1beta1.Project) error {
-	if project.Spec.Namespace == nil {
-		project.Spec.Namespace = new(gardenerutils.ProjectNamespacePrefix + project.Name)
-		if err := g.Client.Update(ctx, project); err != nil {
-			return err
-		}
-	}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: *project.Spec.Namespace}}
-	if _, err := controllerutils.GetAndCreateOrMergePatch(ctx, g.Client, namespace, func() error {
-		metav1.SetMetaDataLabel(&namespace.ObjectMeta, v1beta1constants.GardenRole, v1beta1constants.GardenRoleProject)
-		metav1.SetMetaDataLabel(&namespace.ObjectMeta, v1beta1constants.ProjectName, project.Name)
-		return nil
-	}); err != nil {
-		return err
-	}
-	project.Status = gardencorev1beta1.ProjectStatus{Phase: gardencorev1beta1.ProjectReady, ObservedGeneration: project.Generation}
-	return g.Client.Status().Update(ctx, project)
 }

@@ -2,13 +2,10 @@ package gardenlet
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
-	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,7 +46,7 @@ func (r *shootReconciler) reportFailure(ctx context.Context, operation gardencor
 	})
 }
 
-// report changes the Shoot's status, and brings the health conditions and the status label up to date with it.
+// report changes the Shoot's status, and brings the health conditions up to date with it.
 func (r *shootReconciler) report(ctx context.Context, change func(*gardencorev1beta1.ShootStatus)) error {
 	object, err := r.read(ctx, r.Garden.Client)
 	if err != nil {
@@ -64,20 +61,12 @@ func (r *shootReconciler) report(ctx context.Context, change func(*gardencorev1b
 		status.Conditions, status.IsHibernated = conditions, shoot.Object().Status.IsHibernated
 	}
 
-	// The label goes first, so that whoever waits for the status finds both.
-	health := string(gardenerutils.ComputeShootStatus(status.LastOperation, status.LastErrors, status.Conditions...))
-	var labelErr error
-	if object.Labels[v1beta1constants.ShootStatus] != health {
-		_, labelErr = r.edit(ctx, func(object *gardencorev1beta1.Shoot) {
-			metav1.SetMetaDataLabel(&object.ObjectMeta, v1beta1constants.ShootStatus, health)
-		})
-	}
 	if equality.Semantic.DeepEqual(*status, object.Status) {
-		return labelErr
+		return nil
 	}
 	patch := client.MergeFrom(object.DeepCopy())
 	object.Status = *status
-	return errors.Join(labelErr, r.Garden.Client.Status().Patch(ctx, object, patch))
+	return r.Garden.Client.Status().Patch(ctx, object, patch)
 }
 
 // reportNodeNetwork writes the network that the provider has allocated into the Shoot's spec.

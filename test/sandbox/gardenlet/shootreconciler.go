@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -13,7 +14,6 @@ import (
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/gardener/gardener/pkg/controllerutils"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -63,8 +63,16 @@ func (r *shootReconciler) isDue(object *gardencorev1beta1.Shoot) bool {
 		return false
 	}
 	return object.Generation > r.generation ||
-		metav1.HasAnnotation(object.ObjectMeta, v1beta1constants.GardenerOperation) ||
+		requestedOperation(object) != "" ||
 		(!r.retryAt.IsZero() && time.Now().After(r.retryAt))
+}
+
+// requestedOperation is empty while the annotation asks for maintenance, which is for gardener-controller-manager.
+func requestedOperation(object *gardencorev1beta1.Shoot) string {
+	if slices.Contains(v1beta1helper.GetShootGardenerOperations(object.Annotations), v1beta1constants.ShootOperationMaintain) {
+		return ""
+	}
+	return object.Annotations[v1beta1constants.GardenerOperation]
 }
 
 // refreshConditions keeps the health conditions up to date between operations.
@@ -185,10 +193,12 @@ func (r *shootReconciler) begin(ctx context.Context, operation gardencorev1beta1
 	var asked requests
 	object, err := r.edit(ctx, func(object *gardencorev1beta1.Shoot) {
 		asked = requests{
-			operation:      object.Annotations[v1beta1constants.GardenerOperation],
+			operation:      requestedOperation(object),
 			infrastructure: controllerutils.HasTask(object.Annotations, v1beta1constants.ShootTaskDeployInfrastructure),
 		}
-		delete(object.Annotations, v1beta1constants.GardenerOperation)
+		if asked.operation != "" {
+			delete(object.Annotations, v1beta1constants.GardenerOperation)
+		}
 		controllerutils.RemoveAllTasks(object.Annotations)
 		if object.DeletionTimestamp == nil {
 			controllerutil.AddFinalizer(object, gardencorev1beta1.GardenerName)

@@ -24,7 +24,7 @@ import (
 )
 
 // Files holds the objects in users' files, for a garden. They stay as written, except that what the sandbox's garden
-// needs is added, and references to another landscape are removed.
+// needs is added, and references to another landscape or to a time of day are removed.
 type Files struct {
 	Shoot *gardencorev1beta1.Shoot
 	// Dependencies are what a Shoot can refer to, in the order in which a garden accepts them.
@@ -49,6 +49,13 @@ func ReadFiles(paths ...string) (*Files, error) {
 	f.Shoot.Namespace = cmp.Or(f.Shoot.Namespace, defaultNamespace)
 	// These fields refer to the seeds of another landscape.
 	f.Shoot.Spec.SeedName, f.Shoot.Spec.SeedSelector, f.Shoot.Spec.Tolerations = nil, nil, nil
+	// With these, a run would depend on the time of day.
+	if maintenance := f.Shoot.Spec.Maintenance; maintenance != nil {
+		maintenance.TimeWindow = nil
+	}
+	if hibernation := f.Shoot.Spec.Hibernation; hibernation != nil {
+		hibernation.Schedules = nil
+	}
 	markApplied(f.Shoot, docs.ofKind(gardencorev1beta1.SchemeGroupVersion.WithKind("Shoot"))[0])
 
 	if err := errors.Join(f.readDependencies(docs), f.placeShoot(docs)); err != nil {

@@ -124,6 +124,14 @@ var _ = Describe("Reading files for a garden", func() {
 		Expect(files.Dependencies[0]).To(And(HaveField("Namespace", "shared"), HaveField("Name", "key"), HaveField("Data", HaveKey("metalAPIHMac"))))
 	})
 
+	It("drops what would make a run depend on the time of day", func() {
+		spec := read(profile, file(bareShoot+`  maintenance: {timeWindow: {begin: 010000+0000, end: 020000+0000}, autoUpdate: {kubernetesVersion: true}}
+  hibernation: {schedules: [{start: "* * * * *"}]}
+`)).Shoot.Spec
+		Expect(spec.Maintenance).To(Equal(&gardencorev1beta1.Maintenance{AutoUpdate: &gardencorev1beta1.MaintenanceAutoUpdate{KubernetesVersion: true}}))
+		Expect(spec.Hibernation.Schedules).To(BeEmpty())
+	})
+
 	It("asks for a NamespacedCloudProfile that the Shoot names", func() {
 		_, err := manifests.ReadFiles(profile, file(bareShoot+"  cloudProfile: {kind: NamespacedCloudProfile, name: mine}"))
 		Expect(err).To(MatchError(ContainSubstring("give it and its parent")))

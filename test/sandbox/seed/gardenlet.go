@@ -38,10 +38,23 @@ type joinedGarden struct {
 	stop   func()
 }
 
-// JoinGarden starts gardenlet's controllers for a garden that holds the Seed, and returns when they have taken over the
-// running provider.
-func (s *Seed) JoinGarden(ctx context.Context, garden *cluster.Cluster) error {
-	err := s.startGardenlet(ctx, garden)
+// Garden is what a seed needs of a real garden.
+type Garden struct {
+	Cluster *cluster.Cluster
+	AddSeed func(context.Context, *gardencorev1beta1.Seed) error
+}
+
+// JoinGarden registers the Seed, starts gardenlet's controllers, and returns when they have installed the provider or
+// taken over the running one.
+func (s *Seed) JoinGarden(ctx context.Context, garden Garden) error {
+	// The ControllerInstallation comes before the Seed, so that gardener-controller-manager adopts it with its name.
+	if err := s.createInstallation(ctx, garden.Cluster.Client, s.installed, s.Options.Garden != nil); err != nil {
+		return err
+	}
+	if err := garden.AddSeed(ctx, s.Object()); err != nil {
+		return err
+	}
+	err := s.startGardenlet(ctx, garden.Cluster)
 	if err == nil {
 		err = s.InstallProvider(ctx, s.installed)
 	}
@@ -61,7 +74,7 @@ func (s *Seed) LeaveGarden() {
 // startGardenlet runs gardenlet's controllers for ControllerInstallations, garden tokens and Bastions.
 func (s *Seed) startGardenlet(ctx context.Context, garden *cluster.Cluster) error {
 	tokenClass := resourcesv1alpha1.ResourceManagerClassGarden
-	controllers, err := NewManager(s.Cluster, s.Options.Log, cache.Options{ByObject: map[client.Object]cache.ByObject{
+	controllers, err := newManager(s.Cluster, s.Options.Log, cache.Options{ByObject: map[client.Object]cache.ByObject{
 		&corev1.Secret{}: {Label: labels.SelectorFromSet(labels.Set{resourcesv1alpha1.ResourceManagerClass: tokenClass})},
 	}})
 	if err != nil {
@@ -87,7 +100,7 @@ func (s *Seed) startGardenlet(ctx context.Context, garden *cluster.Cluster) erro
 	); err != nil {
 		return err
 	}
-	s.garden.Store(&joinedGarden{client: garden.Client, stop: RunManager(controllers)})
+	s.garden.Store(&joinedGarden{client: garden.Client, stop: runManager(controllers)})
 	s.cleanup.Add(s.LeaveGarden)
 	return nil
 }

@@ -50,10 +50,10 @@ func (s *Seed) InstallProvider(ctx context.Context, options ProviderOptions) err
 }
 
 // installFromGarden returns when the running controller has written the ManagedResource. No status says which values
-// the controller has seen, so its earlier answers are taken away once the new values are stored.
+// the controller has seen, so its earlier answers are taken away once the new values are stored. Storing
+// them again then makes gardener-controller-manager ask for a new answer.
 func (s *Seed) installFromGarden(ctx context.Context, garden client.Client, options ProviderOptions) error {
-	stored, err := register(ctx, garden, options, s.Options.Garden != nil)
-	if err != nil {
+	if _, err := register(ctx, garden, options, s.Options.Garden != nil); err != nil {
 		return err
 	}
 	resource := s.providerResource()
@@ -65,7 +65,7 @@ func (s *Seed) installFromGarden(ctx context.Context, garden client.Client, opti
 	); err != nil {
 		return err
 	}
-	if err := s.requestInstallation(ctx, garden, stored); err != nil {
+	if _, err := register(ctx, garden, options, s.Options.Garden != nil); err != nil {
 		return err
 	}
 	return s.WaitFor(ctx, "gardenlet to render the provider's chart", func(ctx context.Context) error {

@@ -14,9 +14,9 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
-// NewManager returns a manager for those of Gardener's controllers that run in the sandbox's own process. It listens
+// newManager returns a manager for those of Gardener's controllers that run in the sandbox's own process. It listens
 // on no port.
-func NewManager(in *cluster.Cluster, log *slog.Logger, watches cache.Options) (manager.Manager, error) {
+func newManager(in *cluster.Cluster, log *slog.Logger, watches cache.Options) (manager.Manager, error) {
 	return manager.New(in.Config, manager.Options{
 		Scheme:  in.Client.Scheme(),
 		Logger:  logr.FromSlogHandler(log.Handler()),
@@ -27,8 +27,8 @@ func NewManager(in *cluster.Cluster, log *slog.Logger, watches cache.Options) (m
 	})
 }
 
-// RunManager starts a manager. The returned function stops it, and may be called again.
-func RunManager(controllers manager.Manager) (stop func()) {
+// runManager starts a manager. The returned function stops it, and may be called again.
+func runManager(controllers manager.Manager) (stop func()) {
 	return steps.Background(func(ctx context.Context) {
 		if err := controllers.Start(ctx); err != nil {
 			controllers.GetLogger().Error(err, "Gardener's controllers have stopped")

@@ -34,11 +34,7 @@ func (s *Seed) installFromMemory(ctx context.Context, options ProviderOptions) e
 		GardenNamespace:       v1beta1constants.GardenNamespace,
 	}
 
-	stored, err := register(ctx, garden, options, false)
-	if err != nil {
-		return err
-	}
-	if err := s.requestInstallation(ctx, garden, stored); err != nil {
+	if err := s.createInstallation(ctx, garden, options, false); err != nil {
 		return err
 	}
 	request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(s.installation())}

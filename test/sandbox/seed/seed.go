@@ -26,9 +26,6 @@ const (
 	podCIDR     = "100.96.0.0/16"
 )
 
-// Registrar registers a Seed in a garden, and returns that garden.
-type Registrar func(context.Context, *gardencorev1beta1.Seed) (*cluster.Cluster, error)
-
 // Options describes a seed.
 type Options struct {
 	Name string
@@ -37,8 +34,8 @@ type Options struct {
 	Programs    programs.Paths
 	Scheme      *runtime.Scheme
 	Provider    ProviderOptions
-	// Garden, if set, leads to the garden from which the provider is installed, and to which it has access.
-	Garden Registrar
+	// Garden, if set, waits for the garden from which the provider is installed, and to which it has access.
+	Garden func() (Garden, error)
 	Steps  *steps.Runner
 	Log    *slog.Logger
 }
@@ -55,7 +52,7 @@ type Seed struct {
 	// GardenerVersion is that of the Gardener module in go.mod.
 	GardenerVersion string
 
-	// installed is what the provider was last installed with.
+	// installed is what the provider was last installed with, or is first to be.
 	installed ProviderOptions
 	// garden is nil unless gardenlet's controllers run against a real one.
 	garden  atomic.Pointer[joinedGarden]
@@ -64,7 +61,7 @@ type Seed struct {
 
 // Start returns when the provider is ready for shoots.
 func Start(ctx context.Context, options Options) (*Seed, error) {
-	s := &Seed{Options: options, Host: "api." + options.Name + ".sandbox.test", Images: images.NewCatalog(options.Programs)}
+	s := &Seed{Options: options, Host: "api." + options.Name + ".sandbox.test", Images: images.NewCatalog(options.Programs), installed: options.Provider}
 	s.Kubelet = pods.NewKubelet(pods.Options{
 		ProgramFor: s.Images.ProgramFor,
 		Dir:        filepath.Join(options.Dir, "pods"),
@@ -102,16 +99,14 @@ func (s *Seed) Object() *gardencorev1beta1.Seed {
 }
 
 func (s *Seed) startProvider(ctx context.Context) error {
-	if s.Options.Garden != nil {
-		garden, err := s.Options.Garden(ctx, s.Object())
-		if err != nil {
-			return err
-		}
-		if err := s.startGardenlet(ctx, garden); err != nil {
-			return err
-		}
+	if s.Options.Garden == nil {
+		return s.InstallProvider(ctx, s.Options.Provider)
 	}
-	return s.InstallProvider(ctx, s.Options.Provider)
+	garden, err := s.Options.Garden()
+	if err != nil {
+		return err
+	}
+	return s.JoinGarden(ctx, garden)
 }
 
 func (s *Seed) startCluster(ctx context.Context, resolve cluster.Resolver, env ...string) error {

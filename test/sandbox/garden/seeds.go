@@ -2,14 +2,12 @@ package garden
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,13 +18,18 @@ const (
 	domain = "sandbox.test"
 	// workerlessServiceCIDR is for the shoots that our admission gives no networks.
 	workerlessServiceCIDR = "10.248.0.0/18"
-	rescheduleDelay       = 5 * time.Second
 )
 
-// AddSeed registers a Seed with its status.
+// AddSeed registers a Seed with its status. It takes no Shoots before ScheduleTo.
 func (g *Garden) AddSeed(ctx context.Context, object *gardencorev1beta1.Seed) error {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1beta1constants.GardenNamespace, Name: "dns"}}
-	if err := seed.Create(ctx, g.Client, secret); err != nil {
+	// Without the Lease, gardener-controller-manager takes the seed's gardenlet for dead.
+	leases := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: gardencorev1beta1.GardenerSeedLeaseNamespace}}
+	lease := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Namespace: leases.Name, Name: object.Name},
+		Spec:       coordinationv1.LeaseSpec{RenewTime: new(metav1.NowMicro())},
+	}
+	if err := seed.Create(ctx, g.Client, secret, leases, lease); err != nil {
 		return err
 	}
 	credentials := corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Namespace: secret.Namespace, Name: secret.Name}
@@ -47,45 +50,23 @@ func (g *Garden) AddSeed(ctx context.Context, object *gardencorev1beta1.Seed) er
 	if err := createWithRetries(ctx, g.Client, object); err != nil {
 		return fmt.Errorf("registering the seed: %w", err)
 	}
+	patch := client.MergeFrom(object.DeepCopy())
 	object.Status = status
-	if err := g.Client.Status().Update(ctx, object); err != nil {
+	if err := g.Client.Status().Patch(ctx, object, patch); err != nil {
 		return fmt.Errorf("reporting the seed's status: %w", err)
 	}
 	return g.authorizeExtensions(ctx, object.Name)
 }
 
-// ScheduleTo binds every Shoot to a Seed from now on.
+// ScheduleTo reports a Seed as ready, after which gardener-scheduler binds Shoots to it.
 func (g *Garden) ScheduleTo(ctx context.Context, seedName string) error {
-	g.runStandIns(func(ctx context.Context) error { return g.schedule(ctx, seedName) }, g.protectWhatShootsUse)
-	return g.startBastionController(ctx)
-}
-
-// schedule stands in for gardener-scheduler.
-func (g *Garden) schedule(ctx context.Context, seedName string) error {
-	shoots := &gardencorev1beta1.ShootList{}
-	errs := []error{g.Cache.List(ctx, shoots)}
-	for _, shoot := range shoots.Items {
-		last := shoot.Status.LastOperation
-		if shoot.Spec.SeedName == nil && shoot.DeletionTimestamp == nil && (last == nil || time.Since(last.LastUpdateTime.Time) > rescheduleDelay) {
-			errs = append(errs, g.bind(ctx, &shoot, seedName))
-		}
+	object, now := &gardencorev1beta1.Seed{ObjectMeta: metav1.ObjectMeta{Name: seedName}}, metav1.Now()
+	patch := client.StrategicMergeFrom(object.DeepCopy())
+	object.Status.LastOperation = &gardencorev1beta1.LastOperation{
+		Type: gardencorev1beta1.LastOperationTypeReconcile, State: gardencorev1beta1.LastOperationStateSucceeded, Progress: 100, LastUpdateTime: now,
 	}
-	return errors.Join(errs...)
-}
-
-// bind writes the reason for a refusal into the Shoot's status.
-func (g *Garden) bind(ctx context.Context, shoot *gardencorev1beta1.Shoot, seedName string) error {
-	bound := shoot.DeepCopy()
-	bound.Spec.SeedName = &seedName
-	err := g.Client.SubResource("binding").Update(ctx, bound)
-	if err == nil || apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return nil // The cache was behind, if anything.
-	}
-	shoot.Status.LastOperation = &gardencorev1beta1.LastOperation{
-		Type:           gardencorev1beta1.LastOperationTypeCreate,
-		State:          gardencorev1beta1.LastOperationStatePending,
-		Description:    "The Shoot cannot be bound to the seed: " + err.Error(),
-		LastUpdateTime: metav1.Now(),
-	}
-	return client.IgnoreNotFound(g.Client.Status().Update(ctx, shoot))
+	object.Status.Conditions = []gardencorev1beta1.Condition{{
+		Type: gardencorev1beta1.GardenletReady, Status: gardencorev1beta1.ConditionTrue, Reason: "SandboxRunning", LastTransitionTime: now, LastUpdateTime: now,
+	}}
+	return g.Client.Status().Patch(ctx, object, patch)
 }
