@@ -69,8 +69,10 @@ func everyCall() []TableEntry {
 		"SetIPTags": func(ctx context.Context, c *metal.Client) error {
 			return c.SetIPTags(ctx, metal.IP{Address: address}, nil)
 		},
-		"FreeIP":     func(ctx context.Context, c *metal.Client) error { return c.FreeIP(ctx, address) },
-		"Capacity":   func(ctx context.Context, c *metal.Client) error { return errorOf(c.Capacity(ctx, owner, "s")) },
+		"FreeIP": func(ctx context.Context, c *metal.Client) error { return c.FreeIP(ctx, address) },
+		"Capacity": func(ctx context.Context, c *metal.Client) error {
+			return errorOf(c.Capacity(ctx, owner.PartitionID, "s", owner.ProjectID))
+		},
 		"Workers":    func(ctx context.Context, c *metal.Client) error { return errorOf(c.Workers(ctx, owner)) },
 		"Firewalls":  func(ctx context.Context, c *metal.Client) error { return errorOf(c.Firewalls(ctx, owner)) },
 		"Issues":     func(ctx context.Context, c *metal.Client) error { return errorOf(c.Issues(ctx, owner)) },

@@ -1,7 +1,6 @@
 package metal
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -146,12 +145,12 @@ type Capacity struct {
 	Free, Reserved int
 }
 
-// Capacity returns what the owner's partition has of a size for its project.
-func (c *Client) Capacity(ctx context.Context, owner Owner, size string) (Capacity, error) {
-	if err := cmp.Or(owner.validate(), requireNonEmpty("partition ID", owner.PartitionID), requireNonEmpty("size", size)); err != nil {
+// Capacity returns what a partition has of a size for a project. With an empty project ID, all reservations count as others'.
+func (c *Client) Capacity(ctx context.Context, partitionID, size, projectID string) (Capacity, error) {
+	if err := requireNonEmpty("partition ID or size", partitionID, size); err != nil {
 		return Capacity{}, err
 	}
-	request := &models.V1PartitionCapacityRequest{ID: owner.PartitionID, Sizeid: size, Projectid: &owner.ProjectID}
+	request := &models.V1PartitionCapacityRequest{ID: partitionID, Sizeid: size, Projectid: &projectID}
 	reply, err := c.api.Partition.PartitionCapacity(partition.NewPartitionCapacityParams().WithContext(ctx).WithBody(request), nil)
 	if err != nil {
 		return Capacity{}, err

@@ -14,25 +14,34 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-func predictFirewall(before, after *extensionscontroller.Cluster) (Change, error) {
-	s, err := shoot.FromCluster(after)
+func newFirewall(s *shoot.Shoot) Change {
+	change := newChange("", s.Firewall.Size)
+	change.Effect, change.Added, change.Spare = Create, exactly(firewall.Replicas(s.Firewall)), exactly(firewall.Replicas(s.Firewall))
+	return change
+}
+
+// PredictFirewallUpdate returns what a maintenance window does to the firewall. The Change is empty unless the Shoot
+// asks for automatic updates of the image.
+func PredictFirewallUpdate(cluster *extensionscontroller.Cluster) (Change, error) {
+	if !validation.InfrastructureOf(cluster.Shoot).Firewall.AutoUpdateMachineImage || v1beta1helper.HibernationIsEnabled(cluster.Shoot) {
+		return Change{}, nil
+	}
+	s, err := shoot.FromCluster(cluster)
 	if err != nil {
 		return Change{}, err
 	}
+	return predictFirewall(s, s, nil, []Cause{{Field: field.NewPath(shoot.InfrastructureConfigPath, "firewall", "autoUpdateMachineImage").String()}})
+}
+
+// predictFirewall compares the deployments. A move to another seed rolls the firewall too, and a request for the newest image may.
+func predictFirewall(old, s *shoot.Shoot, moves, requests []Cause) (Change, error) {
 	change := newChange("", s.Firewall.Size)
-	if before == nil {
-		change.Effect, change.Added, change.Spare = Create, exactly(firewall.Replicas(s.Firewall)), exactly(firewall.Replicas(s.Firewall))
-		return change, nil
-	}
-	old, err := shoot.FromCluster(before)
-	if err != nil {
-		return Change{}, fmt.Errorf("the old Shoot: %w", err)
-	}
 	firewall.AssumeRunning(old)
 	live, err := deploymentOf(old, nil)
 	if err != nil {
@@ -44,11 +53,7 @@ func predictFirewall(before, after *extensionscontroller.Cluster) (Change, error
 	}
 
 	path := field.NewPath(shoot.InfrastructureConfigPath, "firewall")
-	rolling := rollCauses(path, live.Spec.Template.Spec, wanted.Spec.Template.Spec)
-	if from, to := before.Shoot.Spec.SeedName, after.Shoot.Spec.SeedName; from != nil && to != nil {
-		rolling = append(rolling, changedFields(field.NewPath("spec", "seedName"), from, to)...)
-	}
-	requests := updateRequests(before.Shoot, after.Shoot, s.Firewall)
+	rolling := append(rollCauses(path, live.Spec.Template.Spec, wanted.Spec.Template.Spec), moves...)
 	countFirewalls(&change, live, wanted, len(rolling)+len(requests) > 0)
 	switch {
 	case len(rolling)+len(requests) > 0:
@@ -67,10 +72,14 @@ func predictFirewall(before, after *extensionscontroller.Cluster) (Change, error
 	if firewall.Recreates(wanted) && s.Firewall.UpdateStrategy == "" {
 		change.note("Recreate stays in force until the Shoot states RollingUpdate, though later plans cannot tell")
 	}
-	if change.Effect != None && v1beta1helper.HibernationIsEnabled(after.Shoot) {
-		change.note("this waits for the wake-up")
-	}
 	return change, nil
+}
+
+func seedCauses(before, after *gardencorev1beta1.Shoot) []Cause {
+	if before.Spec.SeedName == nil || after.Spec.SeedName == nil {
+		return nil
+	}
+	return changedFields(field.NewPath("spec", "seedName"), before.Spec.SeedName, after.Spec.SeedName)
 }
 
 func deploymentOf(s *shoot.Shoot, live *firewallv2.FirewallDeployment) (*firewallv2.FirewallDeployment, error) {
@@ -116,7 +125,10 @@ func countFirewalls(change *Change, live, wanted *firewallv2.FirewallDeployment,
 		return
 	}
 	change.Replaced, change.Offline = exactly(min(from, to)), firewall.Recreates(wanted)
-	if !firewall.Recreates(wanted) || live.Spec.Template.Spec.Size != wanted.Spec.Template.Spec.Size {
+	if size := live.Spec.Template.Spec.Size; size != change.Size {
+		change.OldSize = size
+	}
+	if !firewall.Recreates(wanted) || change.OldSize != "" {
 		change.Spare = exactly(to)
 	}
 }

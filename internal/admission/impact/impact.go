@@ -3,10 +3,14 @@
 package impact
 
 import (
+	"fmt"
+	"slices"
+
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
@@ -32,6 +36,8 @@ type Change struct {
 	Causes []Cause `json:"causes"`
 	// Size is the size of the servers after the edit. For a removed pool it is the size that the pool had.
 	Size string `json:"size"`
+	// OldSize is the size of the replaced servers, if that is another one.
+	OldSize string `json:"oldSize,omitempty"`
 	// Replaced and Freed servers lose their disks. Added servers are additional ones.
 	Replaced Count `json:"replaced"`
 	Freed    Count `json:"freed"`
@@ -62,6 +68,11 @@ type Count struct {
 
 func exactly(n int) Count {
 	return Count{Min: n, Max: n}
+}
+
+// Plus adds two ranges.
+func (c Count) Plus(other Count) Count {
+	return Count{Min: c.Min + other.Min, Max: c.Max + other.Max}
 }
 
 func (c *Count) include(n int) {
@@ -95,11 +106,34 @@ func Predict(before, after *extensionscontroller.Cluster, config *configv1alpha1
 	if stored != nil {
 		consentEdit{before: stored, after: after.Shoot, config: config}.explain(changes)
 	}
-	change, err := predictFirewall(before, after)
+	current, err := shoot.FromCluster(after)
 	if err != nil {
 		return changes, err
 	}
-	return append(changes, change), nil
+	if before == nil {
+		return append(changes, newFirewall(current)), nil
+	}
+	old, err := shoot.FromCluster(before)
+	if err != nil {
+		return changes, fmt.Errorf("the old Shoot: %w", err)
+	}
+	change, err := predictFirewall(old, current, seedCauses(stored, after.Shoot), updateRequests(stored, after.Shoot, current.Firewall))
+	if err != nil {
+		return changes, err
+	}
+	if change.Effect != None && v1beta1helper.HibernationIsEnabled(after.Shoot) {
+		change.note("this waits for the wake-up")
+	}
+	changes = append(changes, change)
+	explainProfile(changes, old, current)
+	return changes, nil
+}
+
+// PredictMaintenance returns a Change for each pool that Gardener's maintenance changes, from before to after.
+func PredictMaintenance(before, after *gardencorev1beta1.Shoot, config *configv1alpha1.ControllerConfiguration) ([]Change, error) {
+	changes, err := predictPools(before, after)
+	consentEdit{before: before, after: after, config: config}.explain(changes)
+	return slices.DeleteFunc(changes, func(change Change) bool { return change.Effect == None }), err
 }
 
 func newChange(pool, size string) Change {

@@ -27,10 +27,12 @@ const (
 	firewall     = fixture.Firewall
 	exported     = "/metadata/creationTimestamp = '2026-01-01T00:00:00Z'"
 	nightly      = "/spec/hibernation/schedules = [{start: '0 20 * * *', end: '0 6 * * *'}]"
+	yearly       = "/spec/hibernation/schedules = [{start: '0 12 24 12 *'}]"
 	hibernated   = "/spec/hibernation/enabled = true"
 	localDNS     = "/spec/systemComponents/nodeLocalDNS/enabled = true"
 
 	rolls     = "REPLACES 2 to 3 machines and wipes their disks; needs 1 spare server of size c1-medium-x86"
+	freesAll  = "FREES 2 to 3 machines and wipes their disks"
 	rollsOnce = "REPLACES 1 machine; needs 1 spare server of size n1-medium-x86"
 )
 

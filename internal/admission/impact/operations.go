@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/gardener/gardener/pkg/utils"
@@ -37,6 +38,18 @@ func requestsFor(pool string, before, after *gardencorev1beta1.Shoot) (rotations
 func AsksForMaintenance(before, after *gardencorev1beta1.Shoot) bool {
 	const annotation, operation = v1beta1constants.GardenerOperation, v1beta1constants.ShootOperationMaintain
 	return slices.Contains(operationsIn(after, annotation), operation) && !hasAlready(before, annotation, operation)
+}
+
+// WaitsForWindow reports whether Gardener holds an edit's change back until the shoot's maintenance window.
+func WaitsForWindow(before, after *gardencorev1beta1.Shoot, change Change) bool {
+	isOther := func(cause Cause) bool {
+		return cause.Field != annotationPath(v1beta1constants.GardenerMaintenanceOperation)
+	}
+	if len(change.Causes) > 0 && !slices.ContainsFunc(change.Causes, isOther) {
+		return true
+	}
+	startsReconcile := len(operationsIn(after, v1beta1constants.GardenerOperation)) > 0 || len(hibernationCauses(before, after)) > 0
+	return v1beta1helper.ShootConfinesSpecUpdateRollout(after.Spec.Maintenance) && !startsReconcile
 }
 
 // hasAlready reports whether the garden already has the operation. An old Shoot from a user's file does not count:

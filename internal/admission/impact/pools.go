@@ -70,11 +70,19 @@ func (e poolEdit) predict(change *Change) error {
 	if !keepsMachines && updates {
 		change.note("it has no machines to update; later ones get the new settings")
 	}
+	if change.Replaced.Max > 0 && e.old.Machine.Type != e.current.Machine.Type {
+		change.OldSize = e.old.Machine.Type
+	}
 	if change.Freed.Max > 0 {
 		causes = append(causes, e.shrinkCauses()...)
 	}
-	if size := sizeOf(e.after, e.current); size.Max > 0 && hibernatesOnSchedule(e.after) && !hibernatesOnSchedule(e.before) {
-		change.Freed = Count{Min: max(change.Freed.Min, size.Min), Max: max(change.Freed.Max, size.Max)}
+	if allowed := sizeOf(e.after, e.current); min(sizeOf(e.before, e.old).Min, allowed.Max) > allowed.Min {
+		change.Freed.Max += min(sizeOf(e.before, e.old).Min, allowed.Max) - allowed.Min
+		causes = append(causes, changedFields(e.path.Child("minimum"), e.old.Minimum, e.current.Minimum)...)
+		change.note("cluster-autoscaler frees the nodes above the new minimum when it finds them unneeded")
+	}
+	if e.current.Maximum > 0 && schedulesHibernation(e.before, e.after) {
+		change.Freed = Count{Min: max(change.Freed.Min, int(e.current.Minimum)), Max: max(change.Freed.Max, int(e.current.Maximum))}
 		causes = append(causes, Cause{Field: field.NewPath("spec", "hibernation", "schedules").String()})
 		change.note("that happens at each scheduled hibernation")
 	}
@@ -199,15 +207,6 @@ func (e poolEdit) shrinkCauses() []Cause {
 		return hibernationCauses(e.before, e.after)
 	}
 	return changedFields(e.path.Child("maximum"), e.old.Maximum, e.current.Maximum)
-}
-
-func hibernatesOnSchedule(shoot *gardencorev1beta1.Shoot) bool {
-	return shoot.Spec.Hibernation != nil &&
-		slices.ContainsFunc(shoot.Spec.Hibernation.Schedules, func(schedule gardencorev1beta1.HibernationSchedule) bool { return schedule.Start != nil })
-}
-
-func hibernationCauses(before, after *gardencorev1beta1.Shoot) []Cause {
-	return changedFields(field.NewPath("spec", "hibernation", "enabled"), v1beta1helper.HibernationIsEnabled(before), v1beta1helper.HibernationIsEnabled(after))
 }
 
 // liveCauses returns the other edits that reach the pool's nodes or its MachineDeployment.

@@ -102,5 +102,5 @@ func (e consentEdit) isOff() bool {
 }
 
 func (e consentEdit) hibernates() bool {
-	return v1beta1helper.HibernationIsEnabled(e.after) || (hibernatesOnSchedule(e.after) && !hibernatesOnSchedule(e.before))
+	return v1beta1helper.HibernationIsEnabled(e.after) || schedulesHibernation(e.before, e.after)
 }

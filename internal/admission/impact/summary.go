@@ -28,15 +28,15 @@ func (c Change) Verdict() string {
 	add(c.Effect == InPlace, "updates in place")
 	add(c.Effect == Create && c.Added.Max == 0, "starts without machines")
 	add(c.Effect == Free && !c.Wipes(), "goes, and has no machines")
-	add(c.Replaced.Max > 0, "REPLACES "+c.Replaced.of("machine")+c.wiping(c.Replaced))
-	add(c.Freed.Max > 0, "FREES "+c.Freed.of("machine")+c.wiping(c.Freed))
+	add(c.Replaced.Max > 0, "REPLACES "+c.Replaced.Of("machine")+c.wiping(c.Replaced))
+	add(c.Freed.Max > 0, "FREES "+c.Freed.Of("machine")+c.wiping(c.Freed))
 	add(c.Releases, "RELEASES any node that waits for consent and wipes its disks")
 	add(c.Offline, "takes the shoot OFFLINE")
 	if c.Added == c.Spare {
-		add(c.Added.Max > 0, "allocates "+c.Added.of("server")+" of size "+c.Size)
+		add(c.Added.Max > 0, "allocates "+c.Added.Of("server")+" of size "+c.Size)
 	} else {
-		add(c.Added.Max > 0, "adds "+c.Added.of("machine"))
-		add(c.Spare.Max > 0, "needs "+c.Spare.of("spare server")+" of size "+c.Size)
+		add(c.Added.Max > 0, "adds "+c.Added.Of("machine"))
+		add(c.Spare.Max > 0, "needs "+c.Spare.Of("spare server")+" of size "+c.Size)
 	}
 	add(c.Replaced.Max > 0 && c.Spare.Max == 0, "needs no spare server")
 	return strings.Join(parts, "; ")
@@ -53,7 +53,8 @@ func (c Change) wiping(machines Count) string {
 	}
 }
 
-func (c Count) of(noun string) string {
+// Of puts the range before a noun with a regular plural.
+func (c Count) Of(noun string) string {
 	if c.Max != 1 {
 		noun += "s"
 	}

@@ -38,23 +38,18 @@ func CheckCloudProfile(profile, stored *gardencorev1beta1.CloudProfile) Report {
 }
 
 // CheckRemovedPartitions refuses the removal of a partition that has shoots, because those could then not even be
-// deleted. It calls listShoots only if a partition is removed.
-func CheckRemovedPartitions(profile, stored *gardencorev1beta1.CloudProfile, listShoots func() ([]gardencorev1beta1.Shoot, error)) (Report, error) {
-	var report Report
+// deleted.
+func CheckRemovedPartitions(profile, stored *gardencorev1beta1.CloudProfile, edits []ShootEdit) (report Report) {
 	remaining, removed := partitionsOf(NewProfile(profile.Spec).config), partitionsOf(NewProfile(stored.Spec).config)
 	maps.DeleteFunc(removed, func(id, _ string) bool { _, remains := remaining[id]; return remains })
 	if len(removed) == 0 {
-		return report, nil
-	}
-	shoots, err := listShoots()
-	if err != nil {
-		return report, err
+		return report
 	}
 
 	users := map[string][]string{}
-	for _, shoot := range shoots {
-		id := InfrastructureOf(&shoot).PartitionID
-		users[id] = append(users[id], shoot.Namespace+"/"+shoot.Name)
+	for _, edit := range edits {
+		id := InfrastructureOf(edit.Old.Shoot).PartitionID
+		users[id] = append(users[id], edit.Old.Namespace+"/"+edit.Old.Name)
 	}
 	for _, id := range slices.Sorted(maps.Keys(removed)) {
 		if names := users[id]; len(names) > 0 {
@@ -62,7 +57,7 @@ func CheckRemovedPartitions(profile, stored *gardencorev1beta1.CloudProfile, lis
 				len(names), strings.Join(names[:min(len(names), maxShootsNamed)], ", "))))
 		}
 	}
-	return report, nil
+	return report
 }
 
 func inspectCloudProfile(profile *gardencorev1beta1.CloudProfile) (config metalv1alpha1.CloudProfileConfig, report Report) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/gardener/gardener/pkg/controllermanager/controller/namespacedcloudprofile"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -72,6 +73,18 @@ func (r *Report) checkAdditions(path *field.Path, added, base metalv1alpha1.Meta
 			r.Add(field.Forbidden(path.Child("networkIsolation"), onlyInParent))
 		}
 	}
+}
+
+// MergedProfile returns what a defaulted NamespacedCloudProfile offers under a parent. Without a parent, it takes the
+// merged spec in the status, as an exported profile has it. The result is nil if there is none.
+func MergedProfile(profile *gardencorev1beta1.NamespacedCloudProfile, parent *Profile) *Profile {
+	if profile = profile.DeepCopy(); parent != nil {
+		namespacedcloudprofile.MergeCloudProfiles(profile, &gardencorev1beta1.CloudProfile{Spec: *parent.Spec.DeepCopy()})
+	}
+	if profile.Status.CloudProfileSpec.Type == "" || ApplyAdditions(profile) != nil {
+		return nil
+	}
+	return NewProfile(profile.Status.CloudProfileSpec)
 }
 
 // ApplyAdditions extends the providerConfig in a NamespacedCloudProfile's status, which Gardener takes from the parent

@@ -7,7 +7,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/plan"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -28,7 +27,8 @@ func changesOf(before, after edits) []impact.Change {
 	GinkgoHelper()
 	old := shoot.With(before...)
 	result := planOf(fixture.Stream(old), profile, old.With(after...))
-	Expect(result.Wipes).To(Equal(strings.Contains(printed(result.WriteText), "REPLACES") || strings.Contains(printed(result.WriteText), "FREES")))
+	verdicts, _, _ := strings.Cut(printed(result.WriteText), "  maintenance")
+	Expect(result.Wipes).To(Equal(strings.Contains(verdicts, "REPLACES") || strings.Contains(verdicts, "FREES")))
 	return result.Shoots[0].Changes
 }
 
@@ -62,6 +62,18 @@ var _ = Describe("An edit", func() {
 		newer := profile.With(fixture.Installation + "/firewallControllerVersions/- = {version: v2.6.0, url: 'https://example.com/c', classification: supported}")
 		expectVerdict(planOf(fixture.Stream(profile, shoot), newer, shoot).Shoots[0].Changes[1], "applies live", edits{"spec.cloudProfile"})
 	})
+
+	DescribeTable("of the partition reaches the shoots that it isolates:", func(access, edit string, pool, firewall impact.Effect, note string) {
+		isolated := shoot.With(fixture.ControlPlane + "/networkAccessType = " + access)
+		changes := planOf(fixture.Stream(profile, isolated), profile.With(fixture.Isolation+edit)).Shoots[0].Changes
+		Expect(changes).To(HaveExactElements(HaveField("Effect", pool), HaveField("Effect", firewall)))
+		Expect(strings.Join(changes[0].Notes, "")).To(HavePrefix(note))
+	},
+		Entry("NTP", "restricted", "/ntpServers = [198.51.100.124]", impact.Live, impact.Live, "running nodes keep the old"),
+		Entry("not a baseline shoot", "baseline", "/ntpServers = [198.51.100.124]", impact.None, impact.None, ""),
+		Entry("a mirror", "restricted", "/registryMirrors/0/ip = 198.51.100.81", impact.Live, impact.Live, ""),
+		Entry("the allowed networks", "forbidden", "/allowedNetworks/ingress/- = 203.0.113.0/24", impact.None, impact.Live, ""),
+	)
 
 	It("may correct a node network that the shoot was never given", func() {
 		old := shoot.With("/spec/networking/nodes = 10.0.0.0/22")
@@ -126,6 +138,6 @@ var _ = Describe("An edit", func() {
 	It("blames the old Shoot for a version that is none", func() {
 		inputs, checked := load(fixture.Stream(shoot.With(version+"banana")), profile, shoot)
 		Expect(checked.Findings).To(BeEmpty())
-		Expect(plan.Make(inputs, nil)).Error().To(MatchError(And(ContainSubstring("the old Shoot"), ContainSubstring("banana"))))
+		Expect(errorOf(inputs)).To(MatchError(And(ContainSubstring("the old Shoot"), ContainSubstring("banana"))))
 	})
 })

@@ -72,7 +72,7 @@ var _ = Describe("A new shoot", func() {
 		inputs, _ := load("", profile, shoot.With(fixture.ControlPlane+"/networkAccessType = forbidden"))
 		stored := inputs.Shoots[0].Profile.Spec.ProviderConfig
 		stored.Raw = bytes.ReplaceAll(stored.Raw, []byte("198.51.100.123"), []byte("203.0.113.1"))
-		Expect(plan.Make(inputs, nil)).Error().To(MatchError(ContainSubstring("policy allow-to-ntp needs 203.0.113.1")))
+		Expect(errorOf(inputs)).To(MatchError(ContainSubstring("policy allow-to-ntp needs 203.0.113.1")))
 	})
 
 	It("is not refused for storage that it may not even be attached to", func() {
@@ -83,7 +83,7 @@ var _ = Describe("A new shoot", func() {
 
 	DescribeTable("cannot be planned", func(message string, manifests ...fixture.Manifest) {
 		inputs, _ := load("", manifests...)
-		Expect(plan.Make(inputs, nil)).Error().To(MatchError(ContainSubstring(message)))
+		Expect(errorOf(inputs)).To(MatchError(ContainSubstring(message)))
 	},
 		Entry("without its profile", "Shoot garden-dev/demo: its profile is not among the inputs", shoot),
 		Entry("without a Shoot", "nothing to plan", profile),

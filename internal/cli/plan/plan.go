@@ -1,4 +1,4 @@
-// Package plan says, without a cluster, what a Shoot will get or what an edit will do to it.
+// Package plan says, without a cluster, what a Shoot will get, and what an edit or the maintenance will do to it.
 package plan
 
 import (
@@ -9,46 +9,58 @@ import (
 	"path"
 	"runtime"
 	"slices"
+	"strings"
+	"time"
 
-	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/maintenance"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/httpurl"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
-	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
 // Plan covers all Shoots of the input. Its JSON is what `-o json` prints.
 type Plan struct {
 	// GardenerVersion is the version whose defaults and pool hashes the plan assumes.
 	GardenerVersion string `json:"gardenerVersion"`
-	// Wipes is true if the edits replace or free any server.
+	// Wipes is true if the edits replace or free any server, or bring on a maintenance that does.
 	Wipes    bool               `json:"wipes"`
 	Shoots   []ShootPlan        `json:"shoots"`
+	Totals   []Total            `json:"totals"`
 	Warnings []validate.Finding `json:"warnings"`
+	// Errors name the Shoots that could not be planned. Those are in no other field.
+	Errors []string `json:"errors"`
 }
 
 // ShootPlan is the plan for one shoot.
 type ShootPlan struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	// New is false for an edit of a stored Shoot.
+	// New is false for an edit, and for a Shoot that comes from a garden.
 	New       bool   `json:"new"`
 	Partition string `json:"partition"`
 	// Changes has the pools and then the firewall, and is empty for a shoot without workers.
 	Changes []impact.Change `json:"changes"`
+	// Maintenance has the maintenances that follow, as far as they change something or fail.
+	Maintenance []maintenance.Run `json:"maintenance"`
 	// Servers, Networks and Components describe the shoot after the edit.
 	Servers    []Servers   `json:"servers"`
 	Networks   []Network   `json:"networks"`
 	Components []Component `json:"components"`
 
+	edited              bool
+	endpoint, projectID string
+	// windows holds, by pool, the window that one of the Changes waits for.
+	windows map[string]*maintenance.Window
 	objects *objects
 }
 
@@ -78,8 +90,16 @@ type Component struct {
 	Condition string `json:"condition,omitempty"`
 }
 
-// Make plans all Shoots. It fails if any of them cannot be planned.
-func Make(inputs validate.Inputs, warnings []validate.Finding) (Plan, error) {
+// Options say for which time the plan is made.
+type Options struct {
+	Now time.Time
+	// Until is the date to which maintenances are predicted. If it is zero, only the next one is.
+	Until    time.Time
+	Defaults *defaulting.Settings
+}
+
+// Make plans all Shoots. If some cannot be planned, it returns the plan of the others with the error.
+func Make(inputs validate.Inputs, warnings []validate.Finding, options Options) (Plan, error) {
 	if len(inputs.Shoots) == 0 {
 		return Plan{}, errors.New("nothing to plan: the input holds no Shoot of type metal")
 	}
@@ -87,24 +107,36 @@ func Make(inputs validate.Inputs, warnings []validate.Finding) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	plan := Plan{GardenerVersion: version.Gardener(), Shoots: make([]ShootPlan, len(inputs.Shoots)), Warnings: warnings}
-	errs := make([]error, len(inputs.Shoots))
-	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(inputs.Shoots), func(i int) {
-		if plan.Shoots[i], errs[i] = planShoot(inputs.Shoots[i], inputs.Configuration, vector); errs[i] != nil {
-			errs[i] = fmt.Errorf("%s: %w", plan.Shoots[i].title(), errs[i])
+	now := options.Now.UTC().Truncate(time.Second)
+	p := planner{vector: vector, forecaster: &maintenance.Forecaster{
+		Now: now, Until: options.Until, Defaults: options.Defaults, Admit: inputs.Admit, Config: inputs.Configuration,
+	}}
+	shoots, errs := make([]ShootPlan, len(inputs.Shoots)), make([]error, len(inputs.Shoots))
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(shoots), func(i int) { shoots[i], errs[i] = p.planShoot(inputs.Shoots[i]) })
+
+	plan := Plan{GardenerVersion: version.Gardener(), Shoots: shoots[:0], Warnings: warnings, Errors: []string{}}
+	for i, s := range shoots {
+		if errs[i] != nil {
+			errs[i] = fmt.Errorf("%s: %w", s.title(), errs[i])
+			plan.Errors = append(plan.Errors, errs[i].Error())
+			continue
 		}
-	})
-	if err := errors.Join(errs...); err != nil {
-		return Plan{}, err
+		plan.Shoots = append(plan.Shoots, s)
+		plan.Wipes = plan.Wipes || slices.ContainsFunc(s.Changes, impact.Change.Wipes) || slices.ContainsFunc(s.Maintenance, maintenance.Run.IsBroughtOn)
 	}
-	plan.Wipes = slices.ContainsFunc(plan.Shoots, func(s ShootPlan) bool { return slices.ContainsFunc(s.Changes, impact.Change.Wipes) })
-	return plan, nil
+	plan.Totals = totalsOf(plan.Shoots, now)
+	return plan, errors.Join(errs...)
 }
 
-func planShoot(input validate.DefaultedShoot, config *configv1alpha1.ControllerConfiguration, vector images.Vector) (plan ShootPlan, err error) {
+type planner struct {
+	vector     images.Vector
+	forecaster *maintenance.Forecaster
+}
+
+func (p planner) planShoot(input validate.DefaultedShoot) (plan ShootPlan, err error) {
 	plan = ShootPlan{
-		Namespace: input.Namespace, Name: cmp.Or(input.Name, input.GenerateName), New: input.Old == nil,
-		Changes: []impact.Change{}, Servers: []Servers{}, Networks: []Network{}, Components: []Component{},
+		Namespace: input.Namespace, Name: cmp.Or(input.Name, input.GenerateName), New: input.Old == nil && !input.Running, edited: input.Old != nil,
+		Changes: []impact.Change{}, Maintenance: []maintenance.Run{}, Servers: []Servers{}, Networks: []Network{}, Components: []Component{},
 	}
 	if v1beta1helper.IsWorkerless(input.Shoot) {
 		return plan, nil
@@ -112,20 +144,46 @@ func planShoot(input validate.DefaultedShoot, config *configv1alpha1.ControllerC
 	if input.Profile == nil || (input.Old != nil && input.Old.Profile == nil) {
 		return plan, errors.New("its profile is not among the inputs, or cannot be used; give the CloudProfile too")
 	}
-	var before *extensionscontroller.Cluster
-	if input.Old != nil {
-		before = input.Old.Cluster()
-	}
-	if plan.Changes, err = impact.Predict(before, input.Cluster(), config); err != nil {
+	if err := p.predictChanges(&plan, input); err != nil {
 		return plan, err
 	}
-	if plan.objects, err = prepare(input.Cluster(), config, vector); err != nil {
+	if plan.Maintenance, err = p.forecaster.Forecast(input.Old, input.ShootWithProfile); err != nil {
+		return plan, err
+	}
+	if plan.objects, err = prepare(input.Cluster(), p.forecaster.Config, p.vector); err != nil {
 		return plan, err
 	}
 	s := plan.objects.values.Shoot
+	plan.endpoint, plan.projectID = installationAt(s.Installation.Endpoint), s.Owner.ProjectID
 	plan.Partition, plan.Servers, plan.Networks = s.Owner.PartitionID, serversOf(input.Shoot, s), networksOf(s)
 	plan.Components, err = plan.objects.components()
 	return plan, err
+}
+
+// predictChanges compares a garden's Shoot that is not edited with itself.
+func (p planner) predictChanges(plan *ShootPlan, input validate.DefaultedShoot) (err error) {
+	if plan.New {
+		plan.Changes, err = impact.Predict(nil, input.Cluster(), p.forecaster.Config)
+		return err
+	}
+	old := cmp.Or(input.Old, &input.ShootWithProfile)
+	plan.Changes, err = impact.Predict(old.Cluster(), input.Cluster(), p.forecaster.Config)
+	plan.windows = map[string]*maintenance.Window{}
+	for _, change := range plan.Changes {
+		if change.Effect != impact.None && impact.WaitsForWindow(old.Shoot, input.Shoot, change) {
+			plan.windows[change.Pool] = new(maintenance.NextWindow(input.Shoot, p.forecaster.Now))
+		}
+	}
+	return err
+}
+
+// installationAt gives all spellings of an endpoint one form.
+func installationAt(endpoint string) string {
+	address, ok := httpurl.Parse(strings.TrimSpace(endpoint))
+	if !ok {
+		return ""
+	}
+	return address.Scheme + "://" + address.Host + strings.TrimRight(address.Path, "/")
 }
 
 func serversOf(object *gardencorev1beta1.Shoot, s *shoot.Shoot) (servers []Servers) {
@@ -134,7 +192,7 @@ func serversOf(object *gardencorev1beta1.Shoot, s *shoot.Shoot) (servers []Serve
 		if i < 0 {
 			i, servers = len(servers), append(servers, Servers{Size: size})
 		}
-		servers[i].Count.Min, servers[i].Count.Max, servers[i].For = servers[i].Count.Min+least, servers[i].Count.Max+most, append(servers[i].For, user)
+		servers[i].Count, servers[i].For = servers[i].Count.Plus(impact.Count{Min: least, Max: most}), append(servers[i].For, user)
 	}
 	for _, pool := range object.Spec.Provider.Workers {
 		add(pool.Machine.Type, "pool "+pool.Name, int(pool.Minimum), int(pool.Maximum))

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -31,6 +32,15 @@ func TestPlan(t *testing.T) {
 	RunSpecs(t, "Plan")
 }
 
+// options has a time that lies ahead of the real one, by which Gardener's validation judges versions.
+var options plan.Options
+
+var _ = BeforeEach(func() {
+	settings, err := defaulting.FromEnvironment(nil)
+	Expect(err).NotTo(HaveOccurred())
+	options = plan.Options{Now: time.Date(2100, time.June, 1, 12, 0, 0, 0, time.UTC), Defaults: settings}
+})
+
 // load reads the old manifests from a file, unless there are none.
 func load(old string, current ...fixture.Manifest) (validate.Inputs, validate.Result) {
 	GinkgoHelper()
@@ -39,18 +49,21 @@ func load(old string, current ...fixture.Manifest) (validate.Inputs, validate.Re
 		from = []string{filepath.Join(GinkgoT().TempDir(), "old.yaml")}
 		Expect(os.WriteFile(from[0], []byte(old), 0o600)).To(Succeed())
 	}
-	settings, err := defaulting.FromEnvironment(nil)
-	Expect(err).NotTo(HaveOccurred())
-	return validate.Load(validate.Options{Paths: []string{"-"}, Stdin: strings.NewReader(fixture.Stream(current...)), Defaults: settings}, from)
+	return validate.Load(validate.Options{Paths: []string{"-"}, Stdin: strings.NewReader(fixture.Stream(current...)), Defaults: options.Defaults}, from)
 }
 
 func planOf(old string, current ...fixture.Manifest) plan.Plan {
 	GinkgoHelper()
 	inputs, checked := load(old, current...)
 	Expect(checked).To(And(HaveField("Findings", BeEmpty()), HaveField("Errors", BeEmpty())))
-	result, err := plan.Make(inputs, checked.Warnings)
+	result, err := plan.Make(inputs, checked.Warnings, options)
 	Expect(err).NotTo(HaveOccurred())
 	return result
+}
+
+func errorOf(inputs validate.Inputs) error {
+	_, err := plan.Make(inputs, nil, options)
+	return err
 }
 
 func printed(write func(io.Writer) error) string {

@@ -7,7 +7,6 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
-	"github.com/gardener/gardener/pkg/controllermanager/controller/namespacedcloudprofile"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -36,6 +35,8 @@ type index struct {
 	stored *index
 	// isStored marks the old side, whose Shoots are defaulted but not judged.
 	isStored bool
+	// acceptsExports makes the findings on a garden's own objects warnings, since the garden holds those already.
+	acceptsExports bool
 }
 
 type key struct {
@@ -144,7 +145,7 @@ func (i *index) profile(reference gardencorev1beta1.CloudProfileReference, names
 }
 
 // resolve gives up on a profile with lost values, which would make its shoots look wrong.
-func (i *index) resolve(o *object) *validation.Profile {
+func (i *index) resolve(o *object) (merged *validation.Profile) {
 	if len(o.lost()) > 0 {
 		return nil
 	}
@@ -154,20 +155,11 @@ func (i *index) resolve(o *object) *validation.Profile {
 		return validation.NewProfile(profile.Spec)
 	case *gardencorev1beta1.NamespacedCloudProfile:
 		gardencorev1beta1.SetObjectDefaults_NamespacedCloudProfile(profile)
-		// Without the parent, an exported profile still has the merged result in its status.
-		if parent, err := i.parentOf(profile); err == nil {
-			if apiserver.Guard(func() error {
-				namespacedcloudprofile.MergeCloudProfiles(profile, &gardencorev1beta1.CloudProfile{Spec: *parent.Spec.DeepCopy()})
-				return nil
-			}) != nil {
-				return nil
-			}
-		}
-		if profile.Status.CloudProfileSpec.Type != "" && validation.ApplyAdditions(profile) == nil {
-			return validation.NewProfile(profile.Status.CloudProfileSpec)
-		}
+		parent, _ := i.parentOf(profile)
+		// A profile that Gardener cannot merge stays nil.
+		_ = apiserver.Guard(func() error { merged = validation.MergedProfile(profile, parent); return nil })
 	}
-	return nil
+	return merged
 }
 
 func (i *index) parentOf(profile *gardencorev1beta1.NamespacedCloudProfile) (*validation.Profile, error) {

@@ -27,6 +27,8 @@ type Inputs struct {
 type DefaultedShoot struct {
 	validation.ShootWithProfile
 	Old *validation.ShootWithProfile
+	// Running is true for a garden's own Shoot if there is no old side. It is then neither new nor edited.
+	Running bool
 }
 
 // Load checks like Run, and also returns the objects. A Shoot or a profile that is in the old paths too is judged as an
@@ -40,7 +42,7 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 	}
 	old, current := read(oldPaths, options.Stdin, &result), read(options.Paths, options.Stdin, &result)
 	old.other, current.other, current.stored, old.isStored = current, old, old, true
-	if len(oldPaths) > 0 {
+	if current.acceptsExports = len(oldPaths) == 0; len(oldPaths) > 0 {
 		old.checkAsStored(options, &result)
 	}
 	current.checkAll(options, &result)
@@ -52,7 +54,7 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 		}
 	}
 	for _, o := range current.shoots() {
-		shoot := DefaultedShoot{ShootWithProfile: *o.shoot}
+		shoot := DefaultedShoot{ShootWithProfile: *o.shoot, Running: current.acceptsExports && o.isExport()}
 		if o.predecessor != nil {
 			shoot.Old = o.predecessor.shoot
 			result.Warnings = append(result.Warnings, assumedVersions(o.predecessor, o)...)
@@ -153,7 +155,6 @@ func inherit(shoot, stored *gardencorev1beta1.Shoot) {
 	if networking := shoot.Spec.Networking; networking != nil && stored.Spec.Networking != nil {
 		networking.Nodes = cmp.Or(networking.Nodes, stored.Spec.Networking.Nodes)
 	}
-	// Gardener's default is a random window, which would make every Shoot look edited.
 	maintenance := cmp.Or(shoot.Spec.Maintenance, &gardencorev1beta1.Maintenance{})
 	maintenance.TimeWindow = cmp.Or(maintenance.TimeWindow, stored.Spec.Maintenance.TimeWindow.DeepCopy())
 	shoot.Spec.Maintenance = maintenance

@@ -10,6 +10,7 @@ import (
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	"github.com/gardener/gardener/pkg/client/kubernetes"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -162,4 +163,18 @@ func (o *object) lost() validation.Lost {
 func (o *object) problems() []decoding.Problem {
 	isListed := func(problem decoding.Problem) bool { return slices.Contains(o.Problems, problem) }
 	return slices.Concat(o.Problems, slices.DeleteFunc(slices.Clone(o.decodeProblems), isListed))
+}
+
+// isExport reports whether the object was read from a garden.
+func (o *object) isExport() bool {
+	typed, ok := o.typed.(metav1.Object)
+	return ok && !typed.GetCreationTimestamp().Time.IsZero()
+}
+
+// accept turns the object's errors into warnings.
+func (o *object) accept() {
+	for _, err := range o.report.Errors {
+		o.report.Warnings = append(o.report.Warnings, validation.Warning{Field: err.Field, Message: "would be refused today: " + err.ErrorBody()})
+	}
+	o.report.Errors, o.omitted = nil, 0
 }

@@ -57,13 +57,7 @@ func (i *index) checkCloudProfileEdit(o *object, profile, stored *gardencorev1be
 		edits = append(edits, u.ShootEdit)
 	}
 	o.report.Merge(validation.CheckProfileEdit(edits))
-	removals, _ := validation.CheckRemovedPartitions(profile, stored, func() (shoots []gardencorev1beta1.Shoot, _ error) {
-		for _, u := range users {
-			shoots = append(shoots, *u.Old.Shoot)
-		}
-		return shoots, nil
-	})
-	o.report.Merge(removals)
+	o.report.Merge(validation.CheckRemovedPartitions(profile, stored, edits))
 	if isTooLargeForGardener(&profile.Spec) || isTooLargeForGardener(&stored.Spec) {
 		return
 	}

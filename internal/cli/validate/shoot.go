@@ -63,8 +63,11 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 		old = new(i.withProfile(stored))
 		inherit(shoot, stored)
 	}
+	// Gardener's default is a random window, and a garden will have drawn another.
+	window := ptr.Deref(shoot.Spec.Maintenance, gardencorev1beta1.Maintenance{}).TimeWindow
 	// The checks below name the fields that have stayed without a default.
 	_ = apiserver.Default(shoot, stored, spec)
+	shoot.Spec.Maintenance.TimeWindow = window
 	o.checkNameLength(shoot)
 	o.checkCaseOfTypes(shoot)
 	defaulting.StampFirewallUpdate(shoot, stored, time.Now())

@@ -34,7 +34,11 @@ func Run(options Options) Result {
 func (i *index) checkAll(options Options, result *Result) {
 	i.resolveProfiles()
 	for batch := range slices.Chunk(i.all, batchSize) {
-		onAllCores(batch, func(o *object) { o.conclude(o.isTooLarge || i.check(o, options)) })
+		onAllCores(batch, func(o *object) {
+			if o.conclude(o.isTooLarge || i.check(o, options)); i.acceptsExports && o.isExport() {
+				o.accept()
+			}
+		})
 		for _, o := range batch {
 			if result.add(o); result.isFull(o) {
 				return

@@ -74,7 +74,7 @@ func (a *Actuator) describeShortages(ctx context.Context, w *extensionsv1alpha1.
 	}
 	for _, size := range slices.Sorted(maps.Keys(demands)) {
 		if demands[size].refused {
-			capacity, err := api.Capacity(ctx, s.Owner, size)
+			capacity, err := api.Capacity(ctx, s.Owner.PartitionID, size, s.Owner.ProjectID)
 			shortages = append(shortages, demands[size].describe(fmt.Sprintf("of size %s in partition %s", size, s.Owner.PartitionID), capacity, err))
 		}
 	}

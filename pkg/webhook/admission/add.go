@@ -50,7 +50,7 @@ func NewValidator(mgr manager.Manager, options Options) (*extensionswebhook.Webh
 		Name: ValidatorName,
 		Path: "/webhooks/validate",
 		Validators: map[extensionswebhook.Validator][]extensionswebhook.Type{
-			&validator{garden: newGarden(mgr), policy: options.Policy}: {
+			&validator{garden: newGarden(mgr), policy: options.Policy, defaults: options.Defaults}: {
 				{Obj: &gardencorev1beta1.Shoot{}},
 				{Obj: &gardencorev1beta1.CloudProfile{}},
 				{Obj: &gardencorev1beta1.NamespacedCloudProfile{}},

@@ -3,12 +3,12 @@ package admission
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
-	"k8s.io/apimachinery/pkg/util/sets"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -48,26 +48,45 @@ func (g garden) parentOf(ctx context.Context, profile *gardencorev1beta1.Namespa
 	return validation.NewProfile(parent.Spec), nil
 }
 
-// shootsOf returns the Shoots that use a CloudProfile, also through a NamespacedCloudProfile.
-func (g garden) shootsOf(ctx context.Context, profileName string) ([]gardencorev1beta1.Shoot, error) {
-	shoots, namespaced := &gardencorev1beta1.ShootList{}, &gardencorev1beta1.NamespacedCloudProfileList{}
-	if err := g.live.List(ctx, shoots, client.MatchingLabels{providerLabel: "true"}); err != nil {
-		return nil, fmt.Errorf("looking for shoots in the removed partitions: %w", err)
-	}
+// profileEdit is what a profile offers before and after an edit.
+type profileEdit struct {
+	old, edited *validation.Profile
+}
+
+// editsOfProfile returns the Shoots that use a CloudProfile, also through a NamespacedCloudProfile.
+func (g garden) editsOfProfile(ctx context.Context, profile, stored *gardencorev1beta1.CloudProfile) ([]validation.ShootEdit, error) {
+	namespaced := &gardencorev1beta1.NamespacedCloudProfileList{}
 	if err := g.cached.List(ctx, namespaced); err != nil {
 		return nil, fmt.Errorf("listing the NamespacedCloudProfiles: %w", err)
 	}
-	children := sets.New[client.ObjectKey]()
+	parent := profileEdit{old: validation.NewProfile(stored.Spec), edited: validation.NewProfile(profile.Spec)}
+	profiles := map[client.ObjectKey]profileEdit{{Name: profile.Name}: parent}
 	for _, child := range namespaced.Items {
-		if child.Spec.Parent.Name == profileName {
-			children.Insert(client.ObjectKeyFromObject(&child))
+		if child.Spec.Parent.Name == profile.Name {
+			profiles[client.ObjectKeyFromObject(&child)] = profileEdit{old: validation.MergedProfile(&child, parent.old), edited: validation.MergedProfile(&child, parent.edited)}
 		}
 	}
-	return slices.DeleteFunc(shoots.Items, func(shoot gardencorev1beta1.Shoot) bool {
-		reference := gardenerutils.BuildV1beta1CloudProfileReference(&shoot)
-		if reference != nil && reference.Kind == v1beta1constants.CloudProfileReferenceKindNamespacedCloudProfile {
-			return !children.Has(client.ObjectKey{Namespace: shoot.Namespace, Name: reference.Name})
+	return g.editsOf(ctx, metav1.NamespaceAll, profiles)
+}
+
+// editsOf returns the Shoots in a namespace that use one of the profiles. Only a NamespacedCloudProfile's key has a namespace.
+func (g garden) editsOf(ctx context.Context, namespace string, profiles map[client.ObjectKey]profileEdit) (edits []validation.ShootEdit, err error) {
+	shoots := &gardencorev1beta1.ShootList{}
+	if err := g.live.List(ctx, shoots, client.InNamespace(namespace), client.MatchingLabels{providerLabel: "true"}); err != nil {
+		return nil, fmt.Errorf("listing the profile's Shoots: %w", err)
+	}
+	for i := range shoots.Items {
+		shoot := &shoots.Items[i]
+		reference := ptr.Deref(gardenerutils.BuildV1beta1CloudProfileReference(shoot), gardencorev1beta1.CloudProfileReference{})
+		key := client.ObjectKey{Name: reference.Name}
+		if reference.Kind == v1beta1constants.CloudProfileReferenceKindNamespacedCloudProfile {
+			key.Namespace = shoot.Namespace
 		}
-		return reference == nil || reference.Name != profileName
-	}), nil
+		if profile, uses := profiles[key]; uses {
+			edits = append(edits, validation.ShootEdit{
+				Old: validation.ShootWithProfile{Shoot: shoot, Profile: profile.old}, New: validation.ShootWithProfile{Shoot: shoot, Profile: profile.edited},
+			})
+		}
+	}
+	return edits, nil
 }

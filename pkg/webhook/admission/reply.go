@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -12,8 +13,14 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 )
 
-// maxErrors keeps a reply readable.
-const maxErrors = 200
+const (
+	// maxErrors keeps a reply readable.
+	maxErrors = 200
+	// safeWarningsLength is half of the 4096 characters that an API server passes on, since other webhooks warn too.
+	safeWarningsLength = 2048
+	// summaryField stands in place of a field in the warning that sums up the others.
+	summaryField = "summary"
+)
 
 // reportingHandler adds what the library's handler does not support: warnings, and errors by field, which kubectl prints
 // one to a line.
@@ -42,8 +49,29 @@ func reply(ctx context.Context, report validation.Report) error {
 	if surplus := len(report.Errors) - maxErrors; surplus > 0 {
 		report.Errors = append(report.Errors[:maxErrors], field.Invalid(field.NewPath("spec"), field.OmitValueType{}, fmt.Sprintf("has %d more errors", surplus)))
 	}
+	if mayBeCutOff(report.Warnings) {
+		count := len(report.Warnings)
+		if report.Warnings[0].Field == summaryField {
+			report.Warnings[0].Message += fmt.Sprintf("; %d warnings follow, and may be cut off", count-1)
+		} else {
+			sumUp(&report, fmt.Sprintf("%d warnings follow, and may be cut off; gardener-extension validate prints them all", count))
+		}
+	}
 	if pending, ok := ctx.Value(reportKey{}).(*validation.Report); ok {
 		*pending = report
 	}
 	return report.Errors.ToAggregate()
+}
+
+// sumUp puts a warning first, where an API server does not drop it.
+func sumUp(report *validation.Report, message string) {
+	report.Warnings = slices.Insert(report.Warnings, 0, validation.Warning{Field: summaryField, Message: message})
+}
+
+func mayBeCutOff(warnings []validation.Warning) bool {
+	length := 0
+	for _, warning := range warnings {
+		length += len(warning.String())
+	}
+	return length > safeWarningsLength
 }

@@ -3,8 +3,6 @@ package admission
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -17,14 +15,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
 type validator struct {
-	garden garden
-	policy validation.Policy
+	garden   garden
+	policy   validation.Policy
+	defaults *defaulting.Settings
 }
 
 // Validate implements extensionswebhook.Validator.
@@ -98,31 +97,11 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 			return report, err
 		}
 	}
-	return v.checkUpdate(current, old), nil
-}
-
-func (v *validator) checkCloudProfile(ctx context.Context, profile, stored *gardencorev1beta1.CloudProfile) (validation.Report, error) {
-	if profile.Spec.Type != metalv1alpha1.ProviderType {
-		return validation.Report{}, nil
+	if report = v.policy.CheckShoot(current, &old); len(report.Errors) == 0 {
+		warnOfDelays(&report, shoot, stored)
+		v.warnOfWipes(&report, current, old)
 	}
-	report := validation.CheckCloudProfile(profile, stored)
-	if stored == nil {
-		return report, nil
-	}
-	removals, err := validation.CheckRemovedPartitions(profile, stored, func() ([]gardencorev1beta1.Shoot, error) { return v.garden.shootsOf(ctx, profile.Name) })
-	report.Merge(removals)
-	return report, err
-}
-
-func (v *validator) checkNamespacedCloudProfile(ctx context.Context, profile, stored *gardencorev1beta1.NamespacedCloudProfile) (validation.Report, error) {
-	if stored != nil && equality.Semantic.DeepEqual(profile.Spec.ProviderConfig, stored.Spec.ProviderConfig) {
-		return validation.Report{}, nil
-	}
-	parent, err := v.garden.parentOf(ctx, profile)
-	if err != nil || parent.Spec.Type != metalv1alpha1.ProviderType {
-		return validation.Report{}, err
-	}
-	return validation.CheckNamespacedCloudProfile(profile, stored, parent), nil
+	return report, nil
 }
 
 func (v *validator) checkReference(ctx context.Context, reference validation.Reference) (validation.Report, error) {
@@ -133,29 +112,4 @@ func (v *validator) checkReference(ctx context.Context, reference validation.Ref
 		return validation.Report{}, fmt.Errorf("reading Secret %s: %w", reference.Secret, err)
 	}
 	return reference.Check(secret), nil
-}
-
-// checkUpdate validates an update. If it is valid, each pool or firewall that would lose disks gets a warning.
-func (v *validator) checkUpdate(current, old validation.ShootWithProfile) validation.Report {
-	report := v.policy.CheckShoot(current, &old)
-	if len(report.Errors) > 0 {
-		return report
-	}
-	warnOfDelays(&report, current.Shoot, old.Shoot)
-	// A failed prediction does not refuse the update. Without a profile, only the firewall's prediction fails.
-	// The operator's configuration is in the seeds, so admission does not know it.
-	changes, _ := impact.Predict(old.Cluster(), current.Cluster(), nil)
-	for _, change := range changes {
-		if change.Wipes() || change.Releases {
-			var fields []string
-			for _, cause := range change.Causes {
-				fields = append(fields, cause.Field)
-			}
-			report.Warnings = append(report.Warnings, validation.Warning{
-				Field:   change.Subject(),
-				Message: strings.Join(slices.Concat([]string{change.Verdict(), "caused by " + strings.Join(fields, ", ")}, change.Notes), "; "),
-			})
-		}
-	}
-	return report
 }

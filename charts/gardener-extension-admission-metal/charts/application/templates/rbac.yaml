@@ -21,7 +21,7 @@ rules:
 - apiGroups: [core.gardener.cloud]
   resources: [cloudprofiles, namespacedcloudprofiles]
   verbs: [get, list, watch]
-# To see whether a partition that leaves a CloudProfile has shoots.
+# To see which shoots an edit of a profile would break or roll.
 - apiGroups: [core.gardener.cloud]
   resources: [shoots]
   verbs: [list]

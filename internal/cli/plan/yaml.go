@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -17,58 +16,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 )
-
-// WriteText prints what a new shoot gets, and the verdicts on an edited one.
-func (p Plan) WriteText(out io.Writer) error {
-	var lines []string
-	for _, s := range p.Shoots {
-		switch {
-		case len(s.Changes) == 0:
-			lines = append(lines, s.title()+" has no workers, and nothing in metal-stack")
-		case s.New:
-			lines = append(append(lines, s.title()+" is new in partition "+s.Partition), s.inventory()...)
-		default:
-			lines = append(append(lines, s.title()), s.verdicts()...)
-		}
-	}
-	for _, line := range lines {
-		if _, err := fmt.Fprintln(out, output.Printable(line)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s ShootPlan) verdicts() (lines []string) {
-	for _, change := range s.Changes {
-		lines = append(lines, "  "+change.Subject()+": "+change.Verdict())
-		for _, cause := range change.Causes {
-			lines = append(lines, "    "+cause.String())
-		}
-		for _, note := range change.Notes {
-			lines = append(lines, "    note: "+note)
-		}
-	}
-	return lines
-}
-
-func (s ShootPlan) inventory() []string {
-	lines := []string{"  servers"}
-	for _, servers := range s.Servers {
-		lines = append(lines, fmt.Sprintf("    %s: %s (%s)", servers.Size, servers.Count, strings.Join(servers.For, ", ")))
-	}
-	lines = append(lines, "  networks")
-	for _, network := range s.Networks {
-		lines = append(lines, "    "+network.Role+": "+cmp.Or(network.Name, "a new private network"))
-	}
-	for i, component := range s.Components {
-		if i == 0 || component.Cluster != s.Components[i-1].Cluster {
-			lines = append(lines, "  components in the "+component.Cluster)
-		}
-		lines = append(lines, strings.TrimRight("    "+component.Name+" "+component.Condition, " "))
-	}
-	return lines
-}
 
 // WriteYAML prints the objects that the controllers would write. No Secret keeps its values.
 func (p Plan) WriteYAML(out io.Writer) error {
