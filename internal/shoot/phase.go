@@ -49,3 +49,10 @@ func (p Phase) IsDeletingOrMigrating() bool { return p.deletingOrMigrating }
 // IsShuttingDown reports whether the control plane in this seed is stopped or about to stop, for whichever reason.
 // The shoot's API server may be gone then.
 func (p Phase) IsShuttingDown() bool { return p.wantsHibernation || p.deletingOrMigrating }
+
+// IsMigrating holds in both seeds, from the start of a control plane migration to the end of the restore.
+func IsMigrating(object *gardencorev1beta1.Shoot) bool {
+	last := object.Status.LastOperation
+	return v1beta1helper.ShouldPrepareShootForMigration(object) || v1beta1helper.ShootHasOperationType(last, gardencorev1beta1.LastOperationTypeMigrate) ||
+		(v1beta1helper.ShootHasOperationType(last, gardencorev1beta1.LastOperationTypeRestore) && last.State != gardencorev1beta1.LastOperationStateSucceeded)
+}

@@ -76,7 +76,7 @@ func (c *check) examine(ctx context.Context) {
 		}
 		return
 	}
-	if isMigrating(c.cluster.Shoot) {
+	if shoot.IsMigrating(c.cluster.Shoot) {
 		c.find(Rolls, "Shoot", "its control plane is moving between seeds, and our restore replaces the firewall; let the migration finish first")
 		return
 	}
@@ -93,12 +93,6 @@ func (c *check) examine(ctx context.Context) {
 		c.checkFirewall(s)
 		c.checkPools(s)
 	}
-}
-
-func isMigrating(object *gardencorev1beta1.Shoot) bool {
-	last := object.Status.LastOperation
-	return v1beta1helper.ShouldPrepareShootForMigration(object) || v1beta1helper.ShootHasOperationType(last, gardencorev1beta1.LastOperationTypeMigrate) ||
-		(v1beta1helper.ShootHasOperationType(last, gardencorev1beta1.LastOperationTypeRestore) && last.State != gardencorev1beta1.LastOperationStateSucceeded)
 }
 
 // checkProgress warns of unfinished work, which a new extension takes up as soon as it starts.

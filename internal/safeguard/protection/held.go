@@ -47,6 +47,12 @@ func (s Settings) Held(ctx context.Context, seed client.Reader) (Holds, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.HeldAmong(o.deployments, o.sets, o.machines), nil
+}
+
+// HeldAmong is Held for a caller that has listed the shoot's objects.
+func (s Settings) HeldAmong(deployments []machinev1alpha1.MachineDeployment, sets []machinev1alpha1.MachineSet, machines []machinev1alpha1.Machine) Holds {
+	o := machineObjects{deployments: deployments, sets: sets, machines: machines}
 	var holds Holds
 	add := func(machine *machinev1alpha1.Machine, cause Cause) {
 		if deployment := deploymentOf(machine); cause != "" && !s.allow(o.deployments, deployment) {
@@ -64,7 +70,7 @@ func (s Settings) Held(ctx context.Context, seed client.Reader) (Holds, error) {
 		}
 	}
 	slices.SortFunc(holds, func(a, b Hold) int { return cmp.Compare(a.Machine.Name, b.Machine.Name) })
-	return holds, nil
+	return holds
 }
 
 // NeedsConsent reports whether a Machine that is restored from another seed needs consent. Such a Machine has no status, so the
@@ -133,12 +139,17 @@ func ProtectedReplicas(ctx context.Context, seed client.Reader, namespace string
 }
 
 func (h Hold) String() string {
-	what := "volumes not checked yet"
-	if volumes, _ := volumesOf(h.Machine); len(withoutConsent(volumes)) > 0 {
-		what = excerpt.List(withoutConsent(volumes), ", ")
-	}
-	return fmt.Sprintf("%s in pool %s (%s) holds %s", h.Machine.Name, h.Pool, h.Cause, what)
+	return fmt.Sprintf("%s in pool %s (%s) holds %s", h.Machine.Name, h.Pool, h.Cause, h.Volumes())
 }
+
+// Volumes names what the node holds.
+func (h Hold) Volumes() string {
+	volumes, _ := volumesOf(h.Machine)
+	return cmp.Or(excerpt.List(withoutConsent(volumes), ", "), "volumes not checked yet")
+}
+
+// Command is what the owner runs in the shoot to let the node go.
+func (h Hold) Command() string { return consentCommand(h.Machine.Name) }
 
 // String lists the held nodes, and explains how the shoot's owner consents.
 func (h Holds) String() string {

@@ -78,6 +78,19 @@ func volumesOf(machine *machinev1alpha1.Machine) (volumes []volume, seen bool) {
 	return volumes, err == nil
 }
 
+// ProtectedVolumes names the volumes that keep a Machine's server from being wiped. It is nil if they have not been checked yet.
+func ProtectedVolumes(machine *machinev1alpha1.Machine) []string {
+	switch stateOf(machine) {
+	case Unseen:
+		return nil
+	case Protected:
+		volumes, _ := volumesOf(machine)
+		return withoutConsent(volumes)
+	default:
+		return []string{}
+	}
+}
+
 // withoutConsent names the volumes that protect their node, by their claims where they have one.
 func withoutConsent(volumes []volume) []string {
 	var names []string

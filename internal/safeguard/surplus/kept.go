@@ -24,8 +24,12 @@ func ReadKept(ctx context.Context, seed client.Reader, namespace string) ([]Serv
 	if err := seed.List(ctx, deployments, client.InNamespace(namespace)); err != nil {
 		return nil, fmt.Errorf("listing the MachineDeployments: %w", err)
 	}
-	var kept []Server
-	for _, deployment := range deployments.Items {
+	return KeptOn(deployments.Items), nil
+}
+
+// KeptOn is ReadKept for a caller that has listed the shoot's MachineDeployments.
+func KeptOn(deployments []machinev1alpha1.MachineDeployment) (kept []Server) {
+	for _, deployment := range deployments {
 		var servers []Server
 		// The next collection overwrites an annotation that somebody has damaged.
 		_ = json.Unmarshal([]byte(deployment.Annotations[annotationKept]), &servers)
@@ -35,7 +39,7 @@ func ReadKept(ctx context.Context, seed client.Reader, namespace string) ([]Serv
 			}
 		}
 	}
-	return kept, nil
+	return kept
 }
 
 // WriteKept stores those of the servers that are kept, if that changes anything.
@@ -68,12 +72,13 @@ func WriteKept(ctx context.Context, seed client.Client, namespace string, server
 func Describe(servers []Server) string {
 	var parts []string
 	for _, server := range servers {
-		parts = append(parts, fmt.Sprintf("server %s (%s) %s", server.ID, server.Name, server.explanation()))
+		parts = append(parts, fmt.Sprintf("server %s (%s) %s", server.ID, server.Name, server.Explanation()))
 	}
 	return excerpt.List(parts, "; ")
 }
 
-func (s Server) explanation() string {
+// Explanation is what Describe says after the server's name.
+func (s Server) Explanation() string {
 	free := "free it with `metalctl machine delete " + s.ID + "`, which wipes its disks"
 	switch s.Verdict {
 	case HasNode:

@@ -48,6 +48,11 @@ func (s Server) IsKept() bool {
 	return s.Verdict != InUse && s.Verdict != Surplus
 }
 
+// IsServerOf reports whether a worker is a Machine's server. A Machine gets its provider ID only after the allocation.
+func IsServerOf(machine *machinev1alpha1.Machine, worker metal.Machine) bool {
+	return machine.Name == worker.Name && (machine.Spec.ProviderID == "" || worker.HasProviderID(machine.Spec.ProviderID))
+}
+
 // observation is the state of metal-api, the seed and the shoot from which the verdicts follow.
 type observation struct {
 	Namespace string
@@ -71,9 +76,7 @@ func (o observation) verdicts() []Server {
 
 func (o observation) verdictOn(worker metal.Machine) Verdict {
 	switch {
-	case slices.ContainsFunc(o.Machines, func(machine machinev1alpha1.Machine) bool {
-		return machine.Name == worker.Name && (machine.Spec.ProviderID == "" || worker.HasProviderID(machine.Spec.ProviderID))
-	}):
+	case slices.ContainsFunc(o.Machines, func(machine machinev1alpha1.Machine) bool { return IsServerOf(&machine, worker) }):
 		return InUse
 	case !worker.IsAllocatedFor(o.Namespace):
 		return Foreign

@@ -48,10 +48,10 @@ func evaluateFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []fi
 	for _, fw := range firewalls {
 		switch {
 		case fw.DeletionTimestamp != nil:
-		case isReady(fw):
+		case firewall.IsReady(fw):
 			serving++
 		default:
-			kind, explanation := failingCondition(fw.Status.Conditions)
+			kind, explanation := firewall.FailingCondition(fw.Status.Conditions)
 			problems = append(problems, "; Firewall "+fw.Name+": "+explanation)
 			// At the end of a roll the new firewall forwards already, while it shortens its route.
 			if kind == firewallv2.FirewallDistanceConfigured {
@@ -84,10 +84,6 @@ func evaluateFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []fi
 	return healthy()
 }
 
-func isReady(fw firewallv2.Firewall) bool {
-	return firewallv2.EvaluateFirewallStatus(&fw, 0, 0).Result == firewallv2.FirewallStatusReady
-}
-
 func isStuck(deployment *firewallv2.FirewallDeployment) bool {
 	progress := deployment.Status.Conditions.Get(firewallv2.FirewallDeploymentProgressing)
 	return progress != nil && progress.Status == firewallv2.ConditionFalse && !firewall.HasConverged(deployment)
@@ -95,22 +91,6 @@ func isStuck(deployment *firewallv2.FirewallDeployment) bool {
 
 func progressing(threshold time.Duration, detail string) (*result, error) {
 	return &result{Status: gardencorev1beta1.ConditionProgressing, Detail: detail, ProgressingThreshold: &threshold}, nil
-}
-
-// failingCondition names the first condition, in the order of a firewall's provisioning, that is not true.
-func failingCondition(conditions firewallv2.Conditions) (failing firewallv2.ConditionType, explanation string) {
-	for _, kind := range []firewallv2.ConditionType{
-		firewallv2.FirewallCreated, firewallv2.FirewallReady, firewallv2.FirewallControllerConnected,
-		firewallv2.FirewallControllerSeedConnected, firewallv2.FirewallDistanceConfigured, firewallv2.FirewallProvisioned,
-	} {
-		switch condition := conditions.Get(kind); {
-		case condition == nil:
-			return kind, fmt.Sprintf("condition %s is not reported", kind)
-		case condition.Status != firewallv2.ConditionTrue:
-			return kind, fmt.Sprintf("condition %s is %s (%s)", kind, condition.Status, strings.TrimSuffix(condition.Message, "."))
-		}
-	}
-	return "", "it is not ready"
 }
 
 // evaluateSeedAccess adds to a verdict the firewalls whose access to the seed is out of date. Only a roll renews it.
@@ -123,7 +103,7 @@ func evaluateSeedAccess(verdict *result, deployment *firewallv2.FirewallDeployme
 		switch loss := firewall.LostAccess(deployment, fw); {
 		// The provider replaces a firewall that cannot start.
 		case loss == "", fw.DeletionTimestamp != nil, firewall.CannotStart(deployment, fw):
-		case loss == firewall.AddressChanged && isReady(fw):
+		case loss == firewall.AddressChanged && firewall.IsReady(fw):
 			findings = append(findings, fmt.Sprintf("Firewall %s still reports, but %s", fw.Name, loss))
 		default:
 			findings, failed = append(findings, fmt.Sprintf("Firewall %s has lost its access to the seed: %s", fw.Name, loss)), true
