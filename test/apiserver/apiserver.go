@@ -5,6 +5,7 @@ package apiserver
 import (
 	"context"
 	"slices"
+	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -27,6 +28,11 @@ type Server struct {
 // node that called it, which is usually BeforeSuite.
 func Start(ctx context.Context, crds ...CRDs) Server {
 	GinkgoHelper()
+	return start(ctx, func(stop func() error) { DeferCleanup(stop) }, crds)
+}
+
+func start(ctx context.Context, cleanUp func(stop func() error), crds []CRDs) Server {
+	GinkgoHelper()
 	paths, err := programs.Ensure(ctx, GinkgoWriter, programs.Etcd, programs.KubeAPIServer)
 	Expect(err).NotTo(HaveOccurred())
 
@@ -45,7 +51,7 @@ func Start(ctx context.Context, crds ...CRDs) Server {
 	}
 	config, err := environment.Start()
 	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(environment.Stop)
+	cleanUp(environment.Stop)
 
 	server := Server{Environment: environment}
 	server.Client, err = client.New(config, client.Options{Scheme: scheme.New()})
@@ -58,9 +64,19 @@ func Start(ctx context.Context, crds ...CRDs) Server {
 // ManagedResources, machine-controller-manager's resources and the provider's own.
 func StartSeed(ctx context.Context, more ...CRDs) Server {
 	GinkgoHelper()
+	return Start(ctx, append(more, seedCRDs(ctx)...)...)
+}
+
+// StartSeedFor is StartSeed for a Go benchmark, which has called Gomega's RegisterTestingT.
+func StartSeedFor(b *testing.B) Server {
+	return start(b.Context(), func(stop func() error) { b.Cleanup(func() { Expect(stop()).To(Succeed()) }) }, seedCRDs(b.Context()))
+}
+
+func seedCRDs(ctx context.Context) []CRDs {
+	GinkgoHelper()
 	metal, err := MetalCRDs()
 	Expect(err).NotTo(HaveOccurred())
-	return Start(ctx, append(more, metal, Gardener(ctx, "extensions.gardener.cloud_*", "resources.gardener.cloud_*", "machine.sapcloud.io_*"))...)
+	return []CRDs{metal, Gardener(ctx, "extensions.gardener.cloud_*", "resources.gardener.cloud_*", "machine.sapcloud.io_*")}
 }
 
 // Gardener is GardenerCRDs for a Ginkgo node, which fails on an error.

@@ -70,7 +70,7 @@ var _ = Describe("The command", Ordered, func() {
 				role.Rules[i].Resources[j] = "others"
 			}
 		}
-		kubeconfig := seed.kubeconfigWith(ctx, role)
+		kubeconfig := seed.KubeconfigWith(ctx, role)
 		// The binding takes a moment to count.
 		Eventually(ctx, run).WithArguments("--kubeconfig", kubeconfig).Should(unusable(resource + `\S* (\S+ )?is forbidden`))
 	},
