@@ -53,7 +53,7 @@ func (h Health) Problem(now time.Time) string {
 	case h.IsSilent() && h.LastHeard.IsZero():
 		return "is silent"
 	case h.IsSilent():
-		return fmt.Sprintf("has been silent for %s, after the event %s", duration.HumanDuration(now.Sub(h.LastHeard)), h.LastEvent.Name)
+		return fmt.Sprintf("has been silent for %s, after the event %s", duration.HumanDuration(max(0, now.Sub(h.LastHeard))), h.LastEvent.Name)
 	case h.CrashLoop && h.LastError.Message != "":
 		return "is in a crash loop: " + h.LastError.Message
 	case h.CrashLoop:

@@ -106,6 +106,15 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 		Expect(s.WaitForConditions(ctx)).To(Succeed())
 	})
 
+	It("is shown by status, with each node's server", func(ctx SpecContext) {
+		served := And(HaveField("Ready", true), HaveField("Server.Rack", Not(BeEmpty())), HaveField("Server.Health.LastEvent.Name", "Phoned Home"))
+		Eventually(ctx, s.status).Should(And(
+			HaveField("State", BeEquivalentTo("ok")), HaveField("Phase", BeEquivalentTo("running")), HaveField("Network.ID", *s.networks()[0].ID),
+			HaveField("Nodes", And(HaveLen(3), HaveEach(And(served, HaveField("Pool", BeElementOf("default", "large")), HaveField("ProtectedVolumes", Equal([]string{})))))),
+			HaveField("Firewalls", ConsistOf(served)),
+		))
+	})
+
 	It("has certificates that its programs accept", func(ctx SpecContext) {
 		s.expectCertificates(ctx)
 	})
