@@ -39,6 +39,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&ImageProviderConfig{},
 		&InfrastructureConfig{},
 		&InfrastructureStatus{},
+		&WorkerConfig{},
 		&WorkerStatus{},
 	)
 	return nil

@@ -1,6 +1,42 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// WorkerConfig is the providerConfig of a worker pool.
+//
+// +kubebuilder:object:root=true
+type WorkerConfig struct {
+	metav1.TypeMeta `json:",inline"`
+
+	// FilesystemLayout is the ID of a layout in metal-api. Without it, metal-api chooses one by size and image.
+	// A change replaces the pool's machines.
+	FilesystemLayout string `json:"filesystemLayout,omitempty"`
+	// Placement says which servers are spread over racks. The default is Cluster. A change reaches later nodes only.
+	Placement Placement `json:"placement,omitempty"`
+	// NodeTemplate describes the pool's nodes to cluster-autoscaler while the pool has none.
+	NodeTemplate *NodeTemplate `json:"nodeTemplate,omitempty"`
+	// PowerCycleAfter is how long a node must be unready before its server is power-cycled. Without it, none is.
+	PowerCycleAfter *metav1.Duration `json:"powerCycleAfter,omitempty"`
+}
+
+// Placement names the group of servers that is spread over a partition's racks.
+type Placement string
+
+const (
+	// PlacementCluster spreads the shoot's servers of one size, whatever their pools.
+	PlacementCluster Placement = "Cluster"
+	// PlacementPool spreads the pool's servers.
+	PlacementPool Placement = "Pool"
+)
+
+// NodeTemplate adds to what the CloudProfile says about a pool's machine type.
+type NodeTemplate struct {
+	// Capacity holds extended resources, such as example.com/fpga.
+	Capacity corev1.ResourceList `json:"capacity,omitempty"`
+}
 
 // WorkerStatus is the providerStatus of a Worker.
 //
