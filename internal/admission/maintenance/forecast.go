@@ -68,7 +68,7 @@ type Forecaster struct {
 	// Until makes a forecast go on to the first window that begins at or after it.
 	Until    time.Time
 	Defaults *defaulting.Settings
-	// Admit returns the reason why the garden would refuse a maintenance's update. If it is nil, each update is accepted.
+	// Admit returns the reason why the garden would refuse a maintenance's update.
 	Admit func(updated, stored *gardencorev1beta1.Shoot, profile *validation.Profile) error
 	// Config is nil if the operator's configuration is not known.
 	Config *configv1alpha1.ControllerConfiguration

@@ -95,10 +95,8 @@ func (g *garden) update(_ context.Context, _ client.WithWatch, object client.Obj
 	if equality.Semantic.DeepEqual(updated.Spec, g.shoot.Spec) {
 		return nil
 	}
-	if g.Admit != nil {
-		if err := g.Admit(updated, g.shoot, g.profile); err != nil {
-			return err
-		}
+	if err := g.Admit(updated, g.shoot, g.profile); err != nil {
+		return err
 	}
 	g.shoot.Spec, g.changed = updated.Spec, true
 	return nil

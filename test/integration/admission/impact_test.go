@@ -17,6 +17,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/plan"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
 // planEdit runs the command on what the garden holds and what the user is about to send.
@@ -105,8 +106,29 @@ var _ = Describe("The commands", func() {
 		Entry("for a guard that finds no old Shoot", "nothing to compare", "--fail-on-replace", "--from", filepath.Join(fixture.Examples(), "cloudprofile.yaml"), "-"),
 		Entry("for a missing old file", "missing.yaml: no such file", "--from", "missing.yaml", "-"),
 		Entry("for standard input on both sides", "cannot hold both", "--from", "-", "-"),
+		Entry("for a date that is none", "2006-01-02", "--at", "tomorrow", "-"),
+		Entry("for a date that has passed", "only looks ahead", "--at", "2020-01-01", "-"),
+		Entry("for an endpoint without credentials", "METAL_AUTH_HMAC", "--endpoint", "http://127.0.0.1:1", "-"),
 		Entry("for an unknown format", "text, json or yaml", "-o", "xml", "-"),
 	)
+
+	It("plan looks ahead, asks metal-api with a key that can only view, and still prints the plan if that is refused", func(ctx SpecContext) {
+		sim := fixture.StartMetal()
+		sim.AddHMACKey(metalsim.AuthTypeView, "view-key")
+		expiring := exampleProfile.With("/spec/kubernetes/versions/1/expirationDate = '2100-01-01T00:00:00Z'")
+		running := exampleShoot.With("/metadata/creationTimestamp = '2026-01-01T00:00:00Z'")
+		planWith := func(key string) (stdout, stderr string, exitCode int) {
+			return execute(ctx, fixture.Stream(expiring, running), []string{"METAL_AUTH_HMAC_AUTH_TYPE=Metal-View", "METAL_AUTH_HMAC=" + key}, "plan", "--at", "2100-01-01", "--endpoint", sim.URL(), "-")
+		}
+		stdout, stderr, exitCode := planWith("view-key")
+		Expect(exitCode).To(BeZero(), stderr)
+		Expect(stdout).To(MatchRegexp(`c1-large-x86: .*; 0 free\n +would STARVE: garden-dev/demo, pool large.*\n +c1-medium-x86: .*; 4 free\n$`))
+
+		stdout, stderr, exitCode = planWith("s31337")
+		Expect(exitCode).To(Equal(2))
+		Expect(stdout).To(ContainSubstring("maintenance within a day of 2100-01-01"))
+		Expect(stderr).To(And(ContainSubstring("rejected the credentials"), Not(ContainSubstring("s31337"))))
+	})
 
 	It("compute the same hashes in every time zone", func(ctx SpecContext) {
 		rotated := exampleShoot.With("/status/credentials/rotation/certificateAuthorities = {phase: Completed, lastInitiationTime: '2026-01-01T00:00:00Z'}")

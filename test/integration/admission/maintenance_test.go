@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	. "github.com/onsi/ginkgo/v2"
@@ -42,12 +41,9 @@ var _ = Describe("gardener-controller-manager's maintenance", func() {
 	)
 
 	DescribeTable("does what plan and admission have said of a profile's edit:", func(ctx SpecContext, shootEdits, profileEdits edits, rolled int, updates ...string) {
-		// The window lies hours ahead, so that only the operation starts a maintenance.
-		begin := time.Now().UTC().Add(6 * time.Hour)
-		window := fmt.Sprintf("/spec/maintenance/timeWindow = {begin: %s, end: %s}", begin.Format("150000-0700"), begin.Add(time.Hour).Format("150000-0700"))
 		own := renamed(profile)
 		child := renamed(fakegarden.NamespacedProfile()).With("/spec/parent/name = "+nameOf(own), "/spec/providerConfig")
-		shoot := shootOn(own).With(append(shootEdits, window)...)
+		shoot := shootOn(own).With(shootEdits...)
 		for _, m := range []fixture.Manifest{own, child, shoot} {
 			owner.eventuallyCreate(ctx, m)
 		}
@@ -77,12 +73,7 @@ var _ = Describe("gardener-controller-manager's maintenance", func() {
 			return owner.try(ctx, shootWith(own, "{type: marker, image: {name: debian}}").With("/spec/kubernetes/version")).err
 		}).Should(Succeed())
 
-		owner.edit(ctx, shoot, "/metadata/annotations/gardener.cloud~1operation = maintain").accepted()
-		var maintained fixture.Manifest
-		Eventually(func() string {
-			maintained = owner.get(ctx, shoot).accepted()
-			return maintained.At("/status/lastMaintenance/state")
-		}).Should(MatchRegexp("Succeeded|Failed"))
+		maintained := owner.maintain(ctx, shoot)
 		Expect(maintained.At("/status/lastMaintenance/state") == `"Failed"`).To(Equal(predictedRun.Failure != ""), "%s", maintained.At("/status/lastMaintenance"))
 		Expect(versionsOf(maintained)).To(Equal(predicted))
 		var happened []string
