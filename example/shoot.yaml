@@ -13,6 +13,8 @@ spec:
   region: example-region
   kubernetes:
     version: 1.34.3
+    kubelet:
+      maxPods: 250 # Gives each node a /23.
   # Without "nodes", the provider allocates the node network.
   networking:
     type: calico

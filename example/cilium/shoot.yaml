@@ -15,6 +15,8 @@ spec:
   region: example-region
   kubernetes:
     version: 1.34.3
+    kubelet:
+      maxPods: 250 # Gives each node a /23.
     # Cilium takes its place.
     kubeProxy:
       enabled: false

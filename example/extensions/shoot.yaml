@@ -39,6 +39,8 @@ spec:
   region: example-region
   kubernetes:
     version: 1.34.3
+    kubelet:
+      maxPods: 250 # Gives each node a /23.
     kubeAPIServer:
       auditConfig:
         auditPolicy:

@@ -14,6 +14,8 @@ spec:
   region: example-region
   kubernetes:
     version: 1.34.3
+    kubelet:
+      maxPods: 250 # Gives each node a /23.
   networking:
     type: calico
     pods: 10.240.0.0/13

@@ -9,9 +9,9 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
-// Shoot returns the example Shoot, which has the pools default and large.
+// Shoot returns the example Shoot, which has the pools default and large. It leaves maxPods to admission.
 func Shoot() fixture.Manifest {
-	return fixture.Example("shoot.yaml", "Shoot")
+	return fixture.Example("shoot.yaml", "Shoot").With("/spec/kubernetes/kubelet")
 }
 
 // WorkerlessShoot returns the example Shoot without workers.

@@ -1,5 +1,5 @@
-// Package fakegarden lets tests of admission do without a garden. It has their manifests, and runs the admission code
-// of gardener-apiserver in the test's own process.
+// Package fakegarden lets tests of admission do without a garden. It has their manifests, and completes them as
+// gardener-apiserver would.
 package fakegarden
 
 import (

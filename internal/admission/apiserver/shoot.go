@@ -95,7 +95,11 @@ func Validate(shoot, stored *gardencorev1beta1.Shoot, profile *gardencorev1beta1
 	for _, err := range errs {
 		// Gardener quotes the whole image here, with its providerConfig.
 		if i := strings.LastIndex(err.Detail, "}: machine image "); i >= 0 && strings.HasSuffix(err.Field, ".machine.image") {
-			err.Field, err.Detail = err.Field+".version", err.Detail[i+len("}: "):]
+			err.Detail = err.Detail[i+len("}: "):]
+			// Another version cures all but the architecture, and our own rules name the version too.
+			if !strings.Contains(err.Detail, "CPU architecture") {
+				err.Field += ".version"
+			}
 		}
 	}
 	return errs

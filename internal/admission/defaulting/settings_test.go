@@ -26,7 +26,7 @@ func create(overrides string, edits ...string) (fixture.Manifest, []validation.W
 	Expect(settings.Unknown).To(BeEmpty())
 
 	shoot := &gardencorev1beta1.Shoot{}
-	Expect(json.Unmarshal(fixture.Example("shoot.yaml", "Shoot").With("/spec/networking").With(edits...), shoot)).To(Succeed())
+	Expect(json.Unmarshal(fixture.Example("shoot.yaml", "Shoot").With("/spec/networking", "/spec/kubernetes/kubelet").With(edits...), shoot)).To(Succeed())
 	Expect(apiserver.Default(shoot, nil, nil)).To(Succeed())
 	warnings := settings.Apply(shoot, nil, nil)
 	return fixture.Raw(shoot).Raw, warnings

@@ -55,7 +55,7 @@ var _ = Describe("Gardener's plugins", func() {
 			HaveField("Field", pool+".machine."+field), HaveField("Message", And(ContainSubstring(message), Not(ContainSubstring("31337")))))))
 	},
 		Entry("an architecture that the type lacks", withArchitectures, "{type: x86, architecture: arm64, image: {name: ubuntu}}", "type", "CPU architecture"),
-		Entry("an image of another architecture", withArchitectures, "{type: arm, image: {name: debian, version: 12.0.2, providerConfig: {a: 31337}}}", "image.version", "CPU architecture"),
+		Entry("an image of another architecture", withArchitectures, "{type: arm, image: {name: debian, version: 12.0.2, providerConfig: {a: 31337}}}", "image", "CPU architecture"),
 		Entry("no image, if the first image of a profile without capabilities does not suit it", withArchitectures, "{type: arm}", "image.name", "ubuntu"),
 		Entry("a flavor that the type cannot boot", withCapabilities, "{type: old, image: {name: debian, version: 13.0.1}}", "image.version", "machine capabilities"),
 	)

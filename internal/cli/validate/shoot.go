@@ -3,6 +3,7 @@ package validate
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -85,7 +87,7 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 	// The plugins come first, because their errors list the profile's choices.
 	o.addPluginErrors(shoot, stored, profile)
 	o.addGardenerErrors(func() field.ErrorList { return static })
-	if stored == nil || !isWellFormed {
+	if stored == nil || !isWellFormed || (equality.Semantic.DeepEqual(shoot.Spec, stored.Spec) && maps.Equal(shoot.Annotations, stored.Annotations)) {
 		return true
 	}
 	o.addGardenerErrors(func() field.ErrorList { return i.profileSwitchErrors(shoot, stored) })

@@ -17,9 +17,8 @@ import (
 )
 
 var (
-	profile = fixture.Example("cloudprofile.yaml", "CloudProfile")
-	// shoot has no reason for a warning.
-	shoot         = fixture.Example("shoot.yaml", "Shoot").With("/spec/kubernetes/kubelet/maxPods = 110")
+	profile       = fixture.Example("cloudprofile.yaml", "CloudProfile")
+	shoot         = fixture.Example("shoot.yaml", "Shoot")
 	secret        = fixture.Example("credentials.yaml", "Secret")
 	binding       = fixture.Example("credentials.yaml", "CredentialsBinding")
 	secretBinding = fixture.FromYAML("{apiVersion: core.gardener.cloud/v1beta1, kind: SecretBinding, metadata: {name: a}, provider: {type: metal}, secretRef: {name: a}}")

@@ -36,7 +36,7 @@ var (
 	owner, unchecked *user
 
 	exampleProfile = fixture.Example("cloudprofile.yaml", "CloudProfile")
-	exampleShoot   = fixture.Example("shoot.yaml", "Shoot")
+	exampleShoot   = fakegarden.Shoot()
 	exampleSecret  = fixture.Example("credentials.yaml", "Secret")
 	exampleBinding = fixture.Example("credentials.yaml", "CredentialsBinding")
 	profile        = fakegarden.Profile()

@@ -3,12 +3,15 @@ package admission_test
 import (
 	"context"
 	"encoding/json"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
@@ -86,6 +89,26 @@ var _ = Describe("Admission and validate agree on", func() {
 
 	It("a CloudProfile", func(ctx SpecContext) {
 		expectAgreement(ctx, exampleProfile.With(fixture.Installation+"/endpoint", fixture.Isolation+`/ntpServers/- = "2001:db8::1"`), under(installation, "endpoint"))
+	})
+
+	It("an edit of a CloudProfile, with the garden's own copies as the old side", func(ctx SpecContext) {
+		own := renamed(profile)
+		owner.eventuallyCreate(ctx, own)
+		shoot := owner.eventuallyCreate(ctx, shootOn(own)).accepted()
+		edited := filepath.Join(GinkgoT().TempDir(), "profile.json")
+		for edit, refusal := range map[string]string{
+			"/spec/machineImages/0/versions/0":                 "version is still in use by shoot",
+			fixture.Isolation + "/dnsServers = [198.51.100.1]": "field is immutable",
+		} {
+			// The garden's cache may lack the Shoot at first, so the edit is only tried.
+			Eventually(func() error {
+				return garden.Client.Update(ctx, object(owner.get(ctx, own).accepted().With(edit)), client.DryRunAll)
+			}).Should(MatchError(ContainSubstring(refusal)))
+			Expect(os.WriteFile(edited, own.With(edit), 0o600)).To(Succeed())
+			stdout, stderr, exitCode := execute(ctx, fixture.Stream(owner.get(ctx, own).accepted(), shoot), nil, "plan", "--from", "-", edited)
+			Expect(stdout + stderr).To(ContainSubstring(refusal))
+			Expect(exitCode).To(Equal(validate.ExitFindings))
+		}
 	})
 
 	It("a NamespacedCloudProfile", func(ctx SpecContext) {
