@@ -28,8 +28,8 @@ demo: bin/sandbox ## Create and delete a shoot in a local sandbox; FILES="a.yaml
 	@exec bin/sandbox demo $(if $(filter example,$(FILES)),--upgrade-to=1.35.4) $(FILES)
 
 .PHONY: sandbox
-sandbox: bin/sandbox ## Create the same shoot and keep it until Ctrl-C; takes FILES too
-	@exec bin/sandbox up $(FILES)
+sandbox: bin/sandbox ## Create the same shoot and keep it until Ctrl-C; takes FILES too, and OPTIONS="--free-servers 1"
+	@exec bin/sandbox up $(OPTIONS) $(FILES)
 
 .PHONY: build
 build: first-build-notice ## Build bin/gardener-extension; VERSION=v1.2.3 sets its version

@@ -106,6 +106,10 @@ var _ = Describe("A Shoot in the garden", long, func() {
 		shoot.expectNothingLeft()
 		Expect(landscape.Seed.Get(ctx, client.ObjectKey{Name: shoot.Namespace}, &corev1.Namespace{})).To(Satisfy(apierrors.IsNotFound))
 		for _, each := range files.Objects() {
+			// gardener-controller-manager has backed off while the Shoot was there. An edit makes it look again at once.
+			Expect(client.IgnoreNotFound(garden.Client.Patch(ctx, each, kube.MergePatch(`{"metadata":{"labels":{"unused":"true"}}}`)))).To(Succeed())
+		}
+		for _, each := range files.Objects() {
 			Eventually(ctx, func() error { return garden.Client.Get(ctx, client.ObjectKeyFromObject(each), each) }).Should(Satisfy(apierrors.IsNotFound))
 		}
 	})

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/gardener/gardener/pkg/client/kubernetes"
@@ -69,6 +68,8 @@ type Options struct {
 	OnStocked func(*metalsim.Simulator)
 	// Metal configures the simulator.
 	Metal metalsim.Options
+	// Limits restrict what Stock gives to the simulator.
+	Limits hardware.Limits
 	// Progress receives each step with its time.
 	Progress io.Writer
 	// StepTimeout limits each step of a flow. It defaults to three minutes; a context's deadline can shorten it.
@@ -84,6 +85,8 @@ type Sandbox struct {
 	Metal          *metalsim.Simulator
 	Provider       seed.Provider
 	LogDir         string
+	// Binary is the gardener-extension that runs.
+	Binary string
 	// Progress writes to Options.Progress, between the lines of the steps.
 	Progress io.Writer
 	// Garden is nil without Options.Garden.
@@ -91,18 +94,17 @@ type Sandbox struct {
 
 	workspace *workspace
 	seed      *seed.Seed
+	supplier  *hardware.Supplier
 	onStocked func(*metalsim.Simulator)
 	cleanup   steps.Cleanup
 	// shoots stops the control planes of the shoots, after the pods in the seed that talk to them.
 	shoots steps.Cleanup
-	// stocking serializes Stock. Two calls at once could both add the same network or image.
-	stocking sync.Mutex
 }
 
 // Start builds the programs if necessary, and returns when the provider is ready. The context limits only the start.
 // On an error nothing is left running.
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
-	s := &Sandbox{onStocked: options.OnStocked}
+	s := &Sandbox{supplier: &hardware.Supplier{Limits: options.Limits}, onStocked: options.OnStocked}
 	if err := s.start(ctx, options); err != nil {
 		s.Stop()
 		return nil, err
@@ -116,7 +118,8 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 		return err
 	}
 	s.workspace, s.LogDir, s.Progress = w, LogDir(w.dir), w.steps
-	w.programs[programs.Extension] = cmp.Or(options.Binary, w.programs[programs.Extension])
+	s.Binary = cmp.Or(options.Binary, w.programs[programs.Extension])
+	w.programs[programs.Extension] = s.Binary
 	provider := seed.ProviderOptions{Registration: options.Registration, Config: options.Config, Values: options.ProviderValues}
 	if !options.Garden {
 		return s.startMetalAndSeed(ctx, options.Metal, provider, nil)
@@ -145,6 +148,7 @@ func (s *Sandbox) startMetalAndSeed(ctx context.Context, metal metalsim.Options,
 	if s.Metal, err = metalsim.Start(metal); err != nil {
 		return err
 	}
+	s.supplier.Metal = s.Metal
 	s.cleanup.Add(s.Metal.Close)
 	s.cleanup.Add(s.shoots.Run)
 	return s.startSeed(ctx, seedName, provider, garden)
@@ -181,15 +185,13 @@ func (s *Sandbox) Stop() {
 
 // Stock gives the simulator what the manifests refer to: credentials, project, partition, networks, egress IPs, a node
 // network that the Shoot brings, and the CloudProfile's sizes and images. Each call adds free machines for one such
-// shoot, with its pools at their maximum and a roll under way.
+// shoot, with its pools at their maximum and a roll under way, unless Options.Limits say otherwise.
 func (s *Sandbox) Stock(m *Manifests) error {
 	m = m.DeepCopy()
 	if err := m.Complete(); err != nil {
 		return err
 	}
-	s.stocking.Lock()
-	defer s.stocking.Unlock()
-	if err := hardware.Stock(s.Metal, m); err != nil {
+	if err := s.supplier.Stock(m); err != nil {
 		return err
 	}
 	if s.onStocked != nil {

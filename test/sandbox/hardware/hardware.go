@@ -39,11 +39,17 @@ type rack struct {
 	Options
 	firewalls map[string]*firewallController
 	joined    map[string]bool
+	// unreachable holds the workers whose Nodes are marked as such.
+	unreachable map[string]bool
+}
+
+func newRack(options Options) *rack {
+	return &rack{Options: options, firewalls: map[string]*firewallController{}, joined: map[string]bool{}, unreachable: map[string]bool{}}
 }
 
 // Start runs a shoot's machines until the returned function is called.
 func Start(options Options) (stop func()) {
-	r := &rack{Options: options, firewalls: map[string]*firewallController{}, joined: map[string]bool{}}
+	r := newRack(options)
 	return steps.Background(func(ctx context.Context) { steps.Loop(ctx, options.Log, r.sync) })
 }
 
@@ -60,8 +66,12 @@ func (r *rack) sync(ctx context.Context) error {
 	}
 
 	var errs []error
-	forwarded := map[string]bool{}
+	forwarded, hasDeadFirewall := map[string]bool{}, false
 	for _, machine := range firewalls {
+		if !isAlive(machine) {
+			hasDeadFirewall = true
+			continue
+		}
 		allocation := *machine.Allocation.Allocationuuid
 		if r.firewalls[allocation] == nil {
 			r.firewalls[allocation] = &firewallController{machine: machine, resolve: r.Resolve}
@@ -76,11 +86,15 @@ func (r *rack) sync(ctx context.Context) error {
 	}
 
 	for _, machine := range workers {
+		// A node reaches its API server only through a working firewall.
+		connected := forwarded[*primaryNetwork(machine).Networkid]
 		switch allocation := *machine.Allocation.Allocationuuid; {
-		case !forwarded[*primaryNetwork(machine).Networkid]:
-			// A node reaches its API server only through a working firewall.
+		case !isAlive(machine) || !connected && hasDeadFirewall:
+			errs = append(errs, r.setUnreachable(ctx, machine, true))
+		case !connected:
+			// The gap between two firewalls is shorter here than the time after which a Node turns unready.
 		case r.joined[allocation]:
-			errs = append(errs, r.updateInPlace(ctx, machine))
+			errs = append(errs, r.setUnreachable(ctx, machine, false), r.updateInPlace(ctx, machine))
 		default:
 			err := r.join(ctx, machine)
 			r.joined[allocation], errs = err == nil, append(errs, err)
@@ -91,7 +105,11 @@ func (r *rack) sync(ctx context.Context) error {
 
 func hasBooted(machine *models.V1MachineResponse) bool {
 	events := machine.Events.Log
-	return *machine.Liveliness == string(metalsim.Alive) && len(events) > 0 && *events[0].Event == metalsim.EventPhonedHome
+	return len(events) > 0 && *events[0].Event == metalsim.EventPhonedHome
+}
+
+func isAlive(machine *models.V1MachineResponse) bool {
+	return *machine.Liveliness == string(metalsim.Alive)
 }
 
 // primaryNetwork returns the node network, of which metal-api gives every machine exactly one.

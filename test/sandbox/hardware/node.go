@@ -29,9 +29,41 @@ func (r *rack) join(ctx context.Context, machine *models.V1MachineResponse) erro
 	return client.IgnoreAlreadyExists(shoot.Create(ctx, node))
 }
 
+// setUnreachable does at once what kube-controller-manager does for a Node whose kubelet has fallen silent, or undoes
+// that. It writes only on a change, so that a test can set a Node's readiness itself.
+func (r *rack) setUnreachable(ctx context.Context, machine *models.V1MachineResponse, unreachable bool) error {
+	allocation, shoot := *machine.Allocation.Allocationuuid, r.Shoot()
+	if r.unreachable[allocation] == unreachable || shoot == nil {
+		return nil
+	}
+	ready := readyCondition()
+	if unreachable {
+		ready.Status, ready.Reason, ready.Message = corev1.ConditionUnknown, "NodeStatusUnknown", "The kubelet has stopped reporting."
+	}
+	node := &corev1.Node{}
+	if err := shoot.Get(ctx, client.ObjectKey{Name: *machine.Allocation.Hostname}, node); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	for i, condition := range node.Status.Conditions {
+		if condition.Type == ready.Type {
+			node.Status.Conditions[i] = ready
+		}
+	}
+	if err := shoot.Status().Update(ctx, node); err != nil {
+		return err
+	}
+	r.unreachable[allocation] = unreachable
+	return nil
+}
+
+func readyCondition() corev1.NodeCondition {
+	now := metav1.Now()
+	return corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastHeartbeatTime: now, LastTransitionTime: now}
+}
+
 // NodeFor returns the Node of an external kubelet, which waits for metal-ccm to give it a provider ID and addresses.
 func NodeFor(machine *models.V1MachineResponse) *corev1.Node {
-	hostname, now := *machine.Allocation.Hostname, metav1.Now()
+	hostname := *machine.Allocation.Hostname
 	capacity := corev1.ResourceList{
 		corev1.ResourceCPU:    *resource.NewQuantity(int64(*machine.Hardware.CPUCores), resource.DecimalSI),
 		corev1.ResourceMemory: *resource.NewQuantity(*machine.Hardware.Memory, resource.BinarySI),
@@ -46,9 +78,7 @@ func NodeFor(machine *models.V1MachineResponse) *corev1.Node {
 			Capacity:    capacity,
 			Allocatable: capacity,
 			NodeInfo:    corev1.NodeSystemInfo{OperatingSystem: "linux", OSImage: *machine.Allocation.Image.ID},
-			Conditions: []corev1.NodeCondition{{
-				Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastHeartbeatTime: now, LastTransitionTime: now,
-			}},
+			Conditions:  []corev1.NodeCondition{readyCondition()},
 		},
 	}
 }

@@ -18,6 +18,9 @@ import (
 // exitInterrupted is what shells report for a program that Ctrl-C has ended.
 const exitInterrupted = 130
 
+// maxFreeServers keeps a slip of the finger from filling the memory.
+const maxFreeServers = 1000
+
 var errInterrupted = errors.New("interrupted")
 
 func main() {
@@ -76,6 +79,19 @@ func newCommand() *cobra.Command {
 		}
 		return deleteAndVerify(ctx, l)
 	}).Flags().StringVar(&version, "upgrade-to", "", "a later Kubernetes minor version, whose roll has to wait for a local volume")
-	add("up", "Create a shoot and keep it until Ctrl-C", stayUp)
+
+	const freeServersFlag = "free-servers"
+	up := add("up", "Create a shoot and keep it until Ctrl-C", stayUp)
+	free := up.Flags().Int(freeServersFlag, 0, "how many servers of each size are free once the shoot is up (default: always enough)")
+	up.PreRunE = func(*cobra.Command, []string) error {
+		options.limits.FixedCredentials = true
+		if up.Flags().Changed(freeServersFlag) {
+			options.limits.FreeServers = free
+		}
+		if *free < 0 || *free > maxFreeServers {
+			return fmt.Errorf("--%s must be between 0 and %d", freeServersFlag, maxFreeServers)
+		}
+		return nil
+	}
 	return root
 }

@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
 )
 
 const defaultStepTimeout = 2 * time.Minute
@@ -22,6 +21,7 @@ const defaultStepTimeout = 2 * time.Minute
 type options struct {
 	dir         string
 	stepTimeout time.Duration
+	limits      hardware.Limits
 }
 
 // landscape is a sandbox with one shoot that is up.
@@ -82,6 +82,7 @@ func runLandscape(ctx context.Context, out io.Writer, options options, files *sa
 		Dir:         options.dir,
 		Config:      files.ControllerConfiguration,
 		Garden:      true,
+		Limits:      options.limits,
 		OnStocked:   func(metal *metalsim.Simulator) { first.Do(func() { l.before = takeInventory(metal) }) },
 		Progress:    out,
 		StepTimeout: options.stepTimeout,
@@ -106,35 +107,6 @@ func runLandscape(ctx context.Context, out io.Writer, options options, files *sa
 		return err
 	}
 	return then(ctx, l)
-}
-
-func stayUp(ctx context.Context, l *landscape) error {
-	l.say("\nUp after %s.\n", l.elapsed())
-	printTable(l.out, [][]string{
-		{"Garden", "export KUBECONFIG=" + l.Garden.Kubeconfig},
-		{"Seed", "export KUBECONFIG=" + l.SeedKubeconfig},
-		{"Shoot", "export KUBECONFIG=" + l.shoot.Kubeconfig},
-		{"Its namespace in the seed", l.shoot.Namespace},
-		{"metal-api", l.Metal.URL()},
-		{"Provider metrics", "http://" + l.Provider.MetricsAddress + "/metrics"},
-		{"Logs", l.LogDir},
-	})
-
-	shoot := fmt.Sprintf("-n %s shoot %s", l.object.Namespace, l.object.Name)
-	l.say("\nTry these with the garden's KUBECONFIG, in another terminal. Each operation shows its steps here.\n")
-	printTable(l.out, [][]string{
-		{"Follow the shoots", "kubectl get shoots -A --watch"},
-		{"Change this one", "kubectl edit " + shoot},
-		{"Apply an edited file, or a new one", "kubectl apply -f FILE"},
-		{"Look into this one", "kubectl --kubeconfig " + l.shoot.Kubeconfig + " get nodes"},
-		{"Or into any other", "kubectl --kubeconfig " + filepath.Join(filepath.Dir(l.SeedKubeconfig), "shoot--PROJECT--NAME", "kubeconfig") + " get nodes"},
-		{"Confirm its deletion", "kubectl annotate " + shoot + " " + v1beta1constants.ConfirmationDeletion + "=true"},
-		{"Delete it", "kubectl delete " + shoot},
-	})
-	l.say("\nPress Ctrl-C to stop.")
-	<-ctx.Done()
-	l.say("\nStopping")
-	return nil
 }
 
 // say prints a line. It ignores errors, so that a closed pipe does not leave a shoot half deleted.
