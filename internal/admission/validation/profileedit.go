@@ -79,7 +79,9 @@ func (s shootsByProblem) add(path, text string, names []string) {
 }
 
 func (s shootsByProblem) sorted() []problem {
-	return slices.SortedFunc(maps.Keys(s), func(a, b problem) int { return cmp.Or(strings.Compare(a.path, b.path), strings.Compare(a.text, b.text)) })
+	return slices.SortedFunc(maps.Keys(s), func(a, b problem) int {
+		return cmp.Or(strings.Compare(a.path, b.path), strings.Compare(a.text, b.text))
+	})
 }
 
 // firstUncovered returns the first of the old networks that lies in none of the edited ones.
