@@ -1,6 +1,10 @@
 package shoot
 
 import (
+	"errors"
+	"fmt"
+	"time"
+
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
@@ -36,4 +40,19 @@ func decodeControlPlaneConfig(raw *runtime.RawExtension) (metalv1alpha1.ControlP
 		return config, errorcode.Configurationf("%s: %w", ControlPlaneConfigPath, err)
 	}
 	return config, nil
+}
+
+// MinPowerCycleAfter leaves a server the time to boot, so that a power cycle does not interrupt an ordinary reboot.
+const MinPowerCycleAfter = 5 * time.Minute
+
+// DecodeWorkerConfig reads a pool's stored providerConfig. Admission once accepted anything there, so an error must stop
+// nothing: the result then holds the fields that are usable, and the others are unset.
+func DecodeWorkerConfig(raw *runtime.RawExtension) (metalv1alpha1.WorkerConfig, error) {
+	var config metalv1alpha1.WorkerConfig
+	err := DecodeStored(raw, &config)
+	if after := config.PowerCycleAfter; after != nil && after.Duration < MinPowerCycleAfter {
+		config.PowerCycleAfter = nil
+		err = errors.Join(err, fmt.Errorf("powerCycleAfter: must be at least %s", MinPowerCycleAfter))
+	}
+	return config, err
 }
