@@ -25,7 +25,7 @@ func main() {
 	// A pool's hash includes the time of a rotation as text, with its zone. plan must use the same zone as a pod does.
 	time.Local = time.UTC
 	servers := serverCommands()
-	tools := []*cobra.Command{newValidateCommand(), newPlanCommand(), newStatusCommand(), newTakeoverCheckCommand(), newCloudProfileCommand()}
+	tools := []*cobra.Command{newValidateCommand(), newPlanCommand(), newStatusCommand(), newOrphansCommand(), newTakeoverCheckCommand(), newCloudProfileCommand()}
 	command, err := newRootCommand(slices.Concat(servers, tools)).ExecuteC()
 	if err == nil {
 		return

@@ -36,7 +36,7 @@ func (c *Client) CheckPartition(ctx context.Context, id string) error {
 // answers every search with an empty list, which must not be taken for "nothing is left".
 func (c *Client) CheckInstallation(ctx context.Context, owner Owner) error {
 	unknown, err := "project "+owner.ProjectID, c.CheckProject(ctx, owner.ProjectID)
-	if err == nil {
+	if err == nil && owner.PartitionID != AnyPartition {
 		unknown, err = "partition "+owner.PartitionID, c.CheckPartition(ctx, owner.PartitionID)
 	}
 	if !Is(err, NotFound) {
@@ -49,7 +49,7 @@ func (c *Client) CheckInstallation(ctx context.Context, owner Owner) error {
 	}
 	// Gardener retries both codes, and accepts a force deletion only with the second.
 	return v1beta1helper.NewErrorWithCodes(fmt.Errorf("metal-api does not know the shoot's %s, so it may be another installation than the one that holds the shoot's servers; "+
-		"correct the CloudProfile's endpoint, or delete the shoot by force and free its servers by hand", unknown),
+		"correct the CloudProfile's endpoint, or delete the shoot by force and then run `%s --endpoint URL` with the right one", unknown, owner.FreeCommand()),
 		gardencorev1beta1.ErrorRetryableConfigurationProblem, gardencorev1beta1.ErrorCleanupClusterResources)
 }
 

@@ -1,6 +1,7 @@
 // Package metal is the extension's only way to metal-api, and keeps metal-go's types to itself.
 //
-// metal-api drops empty filters and then answers for every project, so each search here refuses an empty one.
+// metal-api drops empty filters and then answers for every project, so each search here refuses an empty one. Only Holdings
+// asks for every project on purpose.
 package metal
 
 import (

@@ -98,6 +98,7 @@ func everyCall() []TableEntry {
 		"FreeWorker": func(ctx context.Context, c *metal.Client) error {
 			return errorOf(c.FreeWorker(ctx, owner, "id", "w"))
 		},
+		"Holdings":        func(ctx context.Context, c *metal.Client) error { return errorOf(c.Holdings(ctx)) },
 		"Images":          func(ctx context.Context, c *metal.Client) error { return errorOf(c.Images(ctx)) },
 		"Inventory":       func(ctx context.Context, c *metal.Client) error { return errorOf(c.Inventory(ctx)) },
 		"CheckProject":    func(ctx context.Context, c *metal.Client) error { return c.CheckProject(ctx, "p") },

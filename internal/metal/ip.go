@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/metal-stack/metal-go/api/client/ip"
 	"github.com/metal-stack/metal-go/api/models"
@@ -19,6 +20,8 @@ type IP struct {
 	NetworkID string
 	Ephemeral bool
 	Tags      []string
+	Name      string
+	Created   time.Time
 }
 
 // MachineID returns the machine to which the IP is bound, if any. metal-api refuses to free such an IP.
@@ -120,6 +123,8 @@ func convertIP(model *models.V1IPResponse) (IP, error) {
 		NetworkID: ptr.Deref(model.Networkid, ""),
 		Ephemeral: *model.Type == models.V1IPResponseTypeEphemeral,
 		Tags:      model.Tags,
+		Name:      model.Name,
+		Created:   time.Time(model.Created),
 	}, nil
 }
 

@@ -19,6 +19,7 @@ import (
 // Network is a network in metal-api.
 type Network struct {
 	ID           string
+	Name         string
 	ProjectID    string
 	PartitionID  string
 	ParentID     string
@@ -65,7 +66,7 @@ func (c *Client) OwnedNetworks(ctx context.Context, owner Owner) ([]Network, err
 	}
 	networks, err := c.findNetworks(ctx, &models.V1NetworkFindRequest{
 		Projectid:   owner.ProjectID,
-		Partitionid: owner.PartitionID,
+		Partitionid: owner.partitionFilter(),
 		Labels:      map[string]string{tag.ClusterID: owner.ID},
 	})
 	// The caller may free these networks, so the filter is checked again here.
@@ -147,6 +148,7 @@ func convertNetwork(model *models.V1NetworkResponse) (Network, error) {
 	}
 	converted := Network{
 		ID:           *model.ID,
+		Name:         model.Name,
 		ProjectID:    model.Projectid,
 		PartitionID:  model.Partitionid,
 		ParentID:     model.Parentnetworkid,

@@ -6,6 +6,9 @@ import (
 	"github.com/metal-stack/metal-lib/pkg/tag"
 )
 
+// AnyPartition is the partition of an Owner that is known only from its tags. An IP's tag does not tell the partition.
+const AnyPartition = "*"
+
 // Owner is the shoot whose resources a call is about. metal-stack's tags call it a cluster.
 type Owner struct {
 	// ID is the Shoot's UID.
@@ -35,6 +38,11 @@ func (o Owner) Owns(ipTag string) bool {
 	return ok && id == o.ID
 }
 
+// FreeCommand returns the command that frees what a force deletion has left of the owner.
+func (o Owner) FreeCommand() string {
+	return "gardener-extension orphans --kubeconfig GARDEN --free " + o.ID
+}
+
 // userOf returns the ID of the cluster whose use of an IP the tag marks.
 func userOf(ipTag string) (clusterID string, ok bool) {
 	switch key, value, _ := strings.Cut(ipTag, "="); key {
@@ -46,6 +54,13 @@ func userOf(ipTag string) (clusterID string, ok bool) {
 	default:
 		return "", false
 	}
+}
+
+func (o Owner) partitionFilter() string {
+	if o.PartitionID == AnyPartition {
+		return ""
+	}
+	return o.PartitionID
 }
 
 func (o Owner) validate() error {

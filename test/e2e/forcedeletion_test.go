@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"context"
 	"os"
+	"os/exec"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	. "github.com/onsi/ginkgo/v2"
@@ -13,8 +14,12 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/binary"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
@@ -30,7 +35,7 @@ func (s *testShoot) expectNothingInSeed(ctx context.Context) {
 
 func (s *testShoot) expectForceDeletion(ctx context.Context) {
 	GinkgoHelper()
-	inject("", 0, metalsim.Hang())
+	defer inject("", 0, metalsim.Hang())()
 	s.sandbox.Metal.ResetCalls()
 	s.Update(func(shoot *gardencorev1beta1.Shoot) {
 		shoot.Annotations["confirmation.gardener.cloud/force-deletion"] = "true"
@@ -41,10 +46,34 @@ func (s *testShoot) expectForceDeletion(ctx context.Context) {
 	s.expectNothingInSeed(ctx)
 	Expect(changes(s.sandbox.Metal)).To(BeEmpty())
 	Expect(s.machines("firewall")).To(ConsistOf(HaveField("Tags", ContainElement(s.clusterTag()))))
-	advice := And(ContainSubstring(s.project), ContainSubstring(s.clusterTag()), ContainSubstring(s.egressTag()))
+	advice := And(ContainSubstring(s.project), ContainSubstring(s.clusterTag()), ContainSubstring(s.egressTag()), ContainSubstring("orphans --kubeconfig GARDEN --free "+s.id()))
 	Expect(list(ctx, s.sandbox.Seed, &eventsv1.EventList{}, client.InNamespace("default")).Items).To(ContainElement(And(
 		HaveField("Regarding.Name", s.Namespace), HaveField("Reason", "ResourcesMayRemain"), HaveField("Note", advice))))
 	Expect(os.ReadFile(s.sandbox.Provider.LogFile)).To(ContainSubstring("the node network with " + s.clusterTag()))
+}
+
+// freeLeftovers runs the command of a force deletion's message. The sandbox has no garden, so an empty one stands in.
+func (s *testShoot) freeLeftovers(ctx context.Context) {
+	GinkgoHelper()
+	garden := apiserver.StartGarden(ctx)
+	Expect(garden.Create(ctx, &gardencorev1beta1.CloudProfile{
+		ObjectMeta: metav1.ObjectMeta{Name: "metal"}, Spec: gardencorev1beta1.CloudProfileSpec{Type: metalv1alpha1.ProviderType},
+	})).To(Succeed())
+	kubeconfig := garden.KubeconfigWith(ctx, apiserver.DocumentedRole("../../docs/operations/orphans.md"))
+	s.sandbox.Metal.AddHMACKey(metalsim.AuthTypeEdit, "edit-key")
+	executable := binary.Path(ctx)
+	run := func(args ...string) (string, error) {
+		command := exec.CommandContext(ctx, executable, append([]string{"orphans", "--kubeconfig", kubeconfig, "--endpoint", s.sandbox.Metal.URL()}, args...)...)
+		command.Env, command.Stderr = []string{"METAL_AUTH_HMAC_AUTH_TYPE=" + metalsim.AuthTypeEdit, "METAL_AUTH_HMAC=edit-key"}, GinkgoWriter
+		output, err := command.Output()
+		return string(output), err
+	}
+	Eventually(ctx, func() string {
+		listing, _ := run() // It exits with 1 when it lists something.
+		return listing
+	}).Should(ContainSubstring(s.id() + "  " + s.Namespace))
+
+	Expect(run("--free", s.id(), "--confirm", s.id(), "--allow-empty-garden")).To(HavePrefix("Nothing of " + s.id() + " is left"))
 }
 
 func (s *testShoot) crashFirewallManager(ctx context.Context) {

@@ -80,9 +80,12 @@ var _ = Describe("A shoot that moves in hibernation", Ordered, longest, func() {
 		Expect(s.workerAllocations()).To(Equal(nodes))
 	})
 
-	It("is deleted by force with its Extensions, although firewall-controller-manager is dead", func(ctx SpecContext) {
+	It("is deleted by force with its Extensions, although firewall-controller-manager is dead, and then freed by orphans", func(ctx SpecContext) {
 		s.crashFirewallManager(ctx)
 
 		s.expectForceDeletion(ctx)
+
+		s.freeLeftovers(ctx)
+		s.expectNothingLeft()
 	})
 })

@@ -24,7 +24,7 @@ import (
 // Client returns controller-runtime's fake client with our scheme and the objects. Like an API server, it gives each
 // object that it creates a UID, and has a status subresource for Machines. It does no defaulting or validation.
 func Client(objects ...client.Object) client.Client {
-	return builder().WithObjects(objects...).WithStatusSubresource(&machinev1alpha1.Machine{}).WithInterceptorFuncs(interceptor.Funcs{
+	return builder(scheme.New()).WithObjects(objects...).WithStatusSubresource(&machinev1alpha1.Machine{}).WithInterceptorFuncs(interceptor.Funcs{
 		Create: func(ctx context.Context, next client.WithWatch, object client.Object, options ...client.CreateOption) error {
 			object.SetUID(uuid.NewUUID())
 			return next.Create(ctx, object, options...)
@@ -32,10 +32,15 @@ func Client(objects ...client.Object) client.Client {
 	}).Build()
 }
 
+// Garden returns a fake client with the garden's kinds and the objects. It gives no object a UID.
+func Garden(objects ...client.Object) client.Client {
+	return builder(scheme.NewForGarden()).WithObjects(objects...).Build()
+}
+
 // Unreachable returns a client whose reads fail.
 func Unreachable() client.Client {
 	err := errors.New("the API server does not answer")
-	return builder().WithInterceptorFuncs(interceptor.Funcs{
+	return builder(scheme.New()).WithInterceptorFuncs(interceptor.Funcs{
 		Get: func(context.Context, client.WithWatch, client.ObjectKey, client.Object, ...client.GetOption) error {
 			return err
 		},
@@ -44,8 +49,7 @@ func Unreachable() client.Client {
 }
 
 // builder uses the plain tracker. The default one tracks managed fields, which makes every write slow.
-func builder() *fake.ClientBuilder {
-	types := scheme.New()
+func builder(types *runtime.Scheme) *fake.ClientBuilder {
 	return fake.NewClientBuilder().WithScheme(types).WithObjectTracker(testing.NewObjectTracker(types, serializer.NewCodecFactory(types).UniversalDecoder()))
 }
 

@@ -23,7 +23,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
@@ -79,20 +78,25 @@ type Shoot struct {
 
 // New allocates the shoot's network and servers. They are installed when the simulator's jobs are finished.
 func New(ctx context.Context, sim *metalsim.Simulator, project, name string, nodes int32) *Shoot {
-	sim.AddProject(metalsim.Project{ID: project})
-	s := &Shoot{Namespace: "shoot--dev--" + name, Owner: metal.Owner{ID: "uid-" + name, ProjectID: project, PartitionID: fixture.Partition}, sim: sim}
+	s := newWithNetwork(ctx, sim, metal.Owner{ID: "uid-" + name, ProjectID: project, PartitionID: fixture.Partition}, name)
+	s.Secret = &corev1.Secret{ObjectMeta: s.meta("cloudprovider"), Data: fixture.Credentials()}
+	s.addExtensions(name)
+	s.addPool(ctx, nodes)
+	s.addFirewall(ctx)
+	return s
+}
+
+func newWithNetwork(ctx context.Context, sim *metalsim.Simulator, owner metal.Owner, name string) *Shoot {
+	sim.AddProject(metalsim.Project{ID: owner.ProjectID})
+	s := &Shoot{Namespace: "shoot--dev--" + name, Owner: owner, sim: sim}
 	var err error
 	s.API, err = metal.NewConnector(metal.DefaultTimeout).Connect(sim.URL(), fixture.Credentials())
 	Expect(err).NotTo(HaveOccurred())
 	s.Network, err = s.API.AllocateNodeNetwork(ctx, s.Owner, name)
 	Expect(err).NotTo(HaveOccurred())
 
-	s.Manifest = exampleShoot().With("/metadata/name = "+name, "/metadata/uid = "+s.Owner.ID, fixture.Infrastructure+"/projectID = "+project)
+	s.Manifest = exampleShoot().With("/metadata/name = "+name, "/metadata/uid = "+s.Owner.ID, fixture.Infrastructure+"/projectID = "+owner.ProjectID)
 	s.Profile = exampleProfile().With(fixture.Installation + "/endpoint = " + sim.URL())
-	s.Secret = &corev1.Secret{ObjectMeta: s.meta("cloudprovider"), Data: fixture.Credentials()}
-	s.addExtensions(name)
-	s.addPool(ctx, nodes)
-	s.addFirewall(ctx)
 	return s
 }
 
@@ -156,10 +160,8 @@ func (s *Shoot) AllocateWorker(ctx context.Context, name string) metal.Machine {
 }
 
 func (s *Shoot) addFirewall(ctx context.Context) {
-	fw := &firewallv2.Firewall{ObjectMeta: s.meta("firewall-0"), Status: firewallv2.FirewallStatus{Phase: firewallv2.FirewallPhaseRunning}, Spec: firewallv2.FirewallSpec{
-		Project: s.Owner.ProjectID, Partition: fixture.Partition, Size: fixture.Size, Image: fixture.FirewallImage, Networks: []string{fixture.Internet, s.Network.ID}, Userdata: UserData,
-	}}
-	Expect(fakeseed.AllocateFirewall(s.sim, fw.Name, fw.Spec, s.Owner.Tag())).To(Succeed())
+	fw := &firewallv2.Firewall{ObjectMeta: s.meta("firewall-0"), Status: firewallv2.FirewallStatus{Phase: firewallv2.FirewallPhaseRunning}, Spec: s.firewallSpec()}
+	s.AllocateFirewall(fw.Name)
 	servers, err := s.API.Firewalls(ctx, s.Owner)
 	Expect(servers, err).To(HaveLen(1))
 	fw.Status.MachineStatus = &firewallv2.MachineStatus{MachineID: servers[0].ID, AllocationTimestamp: metav1.Now()}

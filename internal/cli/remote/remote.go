@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
@@ -72,5 +73,9 @@ func (c Cluster) Connect() (client.Reader, error) {
 func NewReader(config *rest.Config) (client.Reader, error) {
 	// Without a logger, controller-runtime prints a stack trace after 30 seconds.
 	logf.SetLogger(logr.Discard())
-	return client.New(config, client.Options{Scheme: scheme.New()})
+	kinds := scheme.New()
+	if err := gardencorev1beta1.AddToScheme(kinds); err != nil {
+		return nil, err
+	}
+	return client.New(config, client.Options{Scheme: kinds})
 }

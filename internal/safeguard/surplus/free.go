@@ -19,19 +19,3 @@ func Free(ctx context.Context, api *metal.Client, owner metal.Owner, recorder ev
 	}
 	return nil
 }
-
-// FreeAll frees every worker that a driver allocated for a shoot that is being deleted.
-func FreeAll(ctx context.Context, api *metal.Client, owner metal.Owner, namespace string, recorder events.Recorder) error {
-	workers, err := api.Workers(ctx, owner)
-	if err != nil {
-		return fmt.Errorf("searching for the shoot's workers: %w", err)
-	}
-	for _, worker := range workers {
-		if worker.IsAllocatedFor(namespace) {
-			if err := Free(ctx, api, owner, recorder, worker.ID, worker.Name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}

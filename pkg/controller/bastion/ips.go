@@ -12,9 +12,9 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/bastion"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/ipuse"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/ipuse"
 )
 
 // ipAnnotations ask MetalLB and Cilium for certain IPs, each in its old and its new spelling.

@@ -146,7 +146,8 @@ var _ = Describe("The deletion of an Infrastructure", func() {
 		s.edit(forceDeletion)
 		Expect(s.delete(ctx)).To(Succeed())
 		Expect(sim.Calls()).To(BeEmpty())
-		Expect(s.events()).To(ConsistOf(event("Warning ResourcesMayRemain", "project "+project, s.clusterTag(), s.egressTag())))
+		Expect(s.events()).To(ConsistOf(event("Warning ResourcesMayRemain", "project "+project, s.clusterTag(), s.egressTag(),
+			"gardener-extension orphans --kubeconfig GARDEN --free "+strings.TrimPrefix(s.clusterTag(), clusterIDKey+"="))))
 	})
 
 	DescribeTable("removes firewall-controller-manager's webhooks", func(ctx SpecContext, operation func(context.Context) error, left int) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -16,9 +15,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
-
-// maxListedIPs bounds the error about a network that is still in use.
-const maxListedIPs = 5
 
 // ensureNodeNetwork returns the node CIDR. It allocates only for a shoot that never had one.
 func (o *operation) ensureNodeNetwork(ctx context.Context, recorded *string) (netip.Prefix, error) {
@@ -83,41 +79,4 @@ func (o *operation) recordedPrefix(networks []metal.Network, recorded string) (n
 			"the node network %s, labelled %s, is missing from project %s, and is not allocated again", recorded, o.Owner.Tag(), o.Owner.ProjectID)
 	}
 	return cidr, nil
-}
-
-// freeNodeNetworks frees the networks with the shoot's label. One that the user brought does not have it.
-func (o *operation) freeNodeNetworks(ctx context.Context) error {
-	networks, err := o.API.OwnedNetworks(ctx, o.Owner)
-	if err != nil {
-		return fmt.Errorf("searching for the node network: %w", err)
-	}
-	for _, network := range networks {
-		remaining, err := o.API.FreeNetwork(ctx, network.ID)
-		if err != nil {
-			return fmt.Errorf("freeing node network %s: %w", network.ID, err)
-		}
-		if len(remaining) > 0 {
-			return stillInUse(network, remaining)
-		}
-		o.Log.Info("Freed node network", "networkID", network.ID)
-		o.Events.Record(events.NodeNetworkFreed, network.ID, "Freed node network %s", network.ID)
-	}
-	return nil
-}
-
-// stillInUse is retried while only ephemeral IPs remain, which metal-api releases some time after their machine.
-func stillInUse(network metal.Network, ips []metal.IP) error {
-	var listed []string
-	for _, ip := range ips[:min(len(ips), maxListedIPs)] {
-		if machineID, ok := ip.MachineID(); ok {
-			listed = append(listed, fmt.Sprintf("%s of machine %s", ip.Address, machineID))
-		} else {
-			listed = append(listed, ip.Address.String())
-		}
-	}
-	code, advice := gardencorev1beta1.ErrorRetryableInfraDependencies, "waiting for their release"
-	if slices.ContainsFunc(ips, func(ip metal.IP) bool { return !ip.Ephemeral }) {
-		code, advice = gardencorev1beta1.ErrorInfraDependencies, "the shoot never frees static IPs, so free them and retry"
-	}
-	return errorcode.Errorf(code, "node network %s still has %d IP(s), such as %s; %s", network.ID, len(ips), strings.Join(listed, ", "), advice)
 }

@@ -18,7 +18,8 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/ipuse"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/teardown"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
@@ -37,7 +38,8 @@ func (a *Actuator) Delete(ctx context.Context, log logr.Logger, w *extensionsv1a
 	}
 	// Servers without a Machine are freed only if the Shoot itself is deleted, and not just its Worker.
 	if s != nil && cluster.Shoot.DeletionTimestamp != nil {
-		if err := surplus.FreeAll(ctx, api, s.Owner, w.Namespace, events.For(a.recorder, w)); err != nil {
+		releaser := ipuse.Releaser{Log: log, Events: events.For(a.recorder, w), API: api, Owner: s.Owner}
+		if err := (teardown.Teardown{Releaser: releaser}).FreeWorkers(ctx, w.Namespace); err != nil {
 			return err
 		}
 	}

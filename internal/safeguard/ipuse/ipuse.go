@@ -36,8 +36,8 @@ func (r Releaser) Release(ctx context.Context, address netip.Addr, isReleased fu
 		return nil
 	}
 
-	ip.Tags = append(slices.DeleteFunc(ip.Tags, func(tag string) bool { return isReleased(tag) || slices.Contains(remainingTags, tag) }), remainingTags...)
-	if ip.Ephemeral && !ip.IsUsed() {
+	ip, freed := AfterRelease(ip, isReleased, remainingTags...)
+	if freed {
 		r.Log.Info("Freeing IP", "ip", address)
 		if err := r.API.FreeIP(ctx, address); err != nil {
 			return fmt.Errorf("freeing IP %s: %w", address, err)
@@ -51,4 +51,11 @@ func (r Releaser) Release(ctx context.Context, address netip.Addr, isReleased fu
 	}
 	r.Events.Record(events.IPReleased, address.String(), "Gave up the use of IP %s, which stays allocated", address)
 	return nil
+}
+
+// AfterRelease returns the IP with the tags that Release leaves on it, and whether Release frees it.
+func AfterRelease(ip metal.IP, isReleased func(tag string) bool, remainingTags ...string) (_ metal.IP, freed bool) {
+	others := slices.DeleteFunc(slices.Clone(ip.Tags), func(tag string) bool { return isReleased(tag) || slices.Contains(remainingTags, tag) })
+	ip.Tags = slices.Concat(others, remainingTags)
+	return ip, ip.Ephemeral && !ip.IsUsed()
 }
