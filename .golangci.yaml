@@ -65,7 +65,7 @@ linters:
             - &safeguard github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard
         shoot-and-programs:
           list-mode: lax
-          files: ["**/internal/shoot/**", "**/internal/machinedriver/**", "**/internal/jumphost/**", "**/internal/auditforwarder/**", "!$test"]
+          files: ["**/internal/shoot/**", "**/internal/jumphost/**", "**/internal/auditforwarder/**", "!$test"]
           deny: *project
           allow:
             - *pkg-apis
@@ -73,6 +73,18 @@ linters:
             - *util
             - *metal
             - *safeguard
+        machine-driver:
+          list-mode: lax
+          files: ["**/internal/machinedriver/**", "!$test"]
+          deny: *project
+          allow:
+            - *pkg-apis
+            - *apis
+            - *util
+            - *metal
+            - *safeguard
+            - &shoot github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot
+            - &machinedriver github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver
         component:
           list-mode: lax
           files: ["**/internal/component/**", "!$test"]
@@ -83,8 +95,8 @@ linters:
             - *util
             - *metal
             - *safeguard
-            - &shoot github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot
-            - &machinedriver github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver
+            - *shoot
+            - *machinedriver
             - &jumphost github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/jumphost
             - &auditforwarder github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder
             - &component github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component

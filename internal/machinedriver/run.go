@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver/powercycle"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
@@ -78,6 +79,7 @@ func Run(server *options.MCServer) error {
 
 	driver := New(connector, seed.GetEventRecorder(metalv1alpha1.ExtensionName), seed.live, shoot.live,
 		Options{CreationTimeout: server.SafetyOptions.MachineCreationTimeout.Duration, Nodes: shoot.GetCache()})
+	go driver.Cycler(server.Namespace, seed.forPowerCycles(), shoot.forPowerCycles()).Run(ctx)
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
 		machines := &machinev1alpha1.MachineList{}
 		if err := seed.GetCache().List(ctx, machines); err != nil {
@@ -99,6 +101,10 @@ type connection struct {
 	cluster.Cluster
 	// live bypasses the cache.
 	live client.Client
+}
+
+func (c connection) forPowerCycles() powercycle.Cluster {
+	return powercycle.Cluster{Live: c.live, Cache: c.GetCache(), Events: c.GetEventRecorder(metalv1alpha1.ExtensionName)}
 }
 
 // connect builds clients from the machine controller's flags, since that does not share its own with drivers. It makes no

@@ -92,6 +92,9 @@ func everyCall() []TableEntry {
 			_, _, err := c.Worker(ctx, owner, "id", "w")
 			return err
 		},
+		"PowerCycleWorker": func(ctx context.Context, c *metal.Client) error {
+			return c.PowerCycleWorker(ctx, owner, "id", "w", func() error { return nil })
+		},
 		"FreeFirewall": func(ctx context.Context, c *metal.Client) error {
 			return errorOf(c.FreeFirewall(ctx, owner, "id", "f"))
 		},

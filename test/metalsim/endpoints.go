@@ -7,7 +7,7 @@ func endpoints() []endpoint {
 		get, post, del = http.MethodGet, http.MethodPost, http.MethodDelete
 		ok, created    = http.StatusOK, http.StatusCreated
 	)
-	return []endpoint{
+	return append([]endpoint{
 		{ListNetworks, get, "/network", RoleView, unfiltered((*state).listNetworks)},
 		{FindNetwork, get, "/network/{id}", RoleView, byID((*state).findNetwork)},
 		{FindNetworks, post, "/network/find", RoleView, withBody(ok, (*state).findNetworks)},
@@ -47,5 +47,5 @@ func endpoints() []endpoint {
 
 		{CheckHealth, get, "/health", anonymous, (*state).checkHealth},
 		{VersionInfo, get, "/version", anonymous, plain((*state).versionInfo)},
-	}
+	}, powerEndpoints()...)
 }

@@ -88,6 +88,7 @@ func (st *state) importMachine(model *models.V1MachineResponse) error {
 		allocation: model.Allocation, created: now(), changed: now(),
 	}
 	m.allocation.Image = st.imageModel(installed)
+	m.follow(EventBootingNewKernel)
 	m.log(EventPhonedHome)
 	st.machines[m.id] = m
 	return nil

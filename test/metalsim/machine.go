@@ -45,6 +45,7 @@ type machine struct {
 	state                 string
 	silent, crashLoop     bool
 	silentBMC             bool
+	power                 power
 	// events are newest first and never empty.
 	events    []*models.V1MachineProvisioningEvent
 	lastError *models.V1MachineProvisioningEvent
@@ -59,6 +60,7 @@ type machine struct {
 
 func (m *machine) log(event string) {
 	m.events = slices.Insert(m.events, 0, &models.V1MachineProvisioningEvent{Event: &event, Time: now()})
+	m.follow(event)
 }
 
 // send logs events that come from the machine itself, as soon as it is able to send them.

@@ -27,7 +27,7 @@ func (s *Simulator) UnlockMachine(id string) error {
 // stops until it is revived. Its liveliness changes at once, where the real server waits for five minutes.
 func (s *Simulator) SetSilent(id string, silent bool) error {
 	return s.changeMachine(id, func(m *machine) {
-		if m.silent != silent {
+		if m.power.hung = false; m.silent != silent {
 			m.silent, m.heard = silent, now()
 			m.send()
 		}

@@ -41,6 +41,8 @@ type Options struct {
 	// ReclaimTime is how long a freed machine is being wiped. Meanwhile it has no allocation, yet counts neither as free
 	// nor as waiting. By default it can be allocated again at once.
 	ReclaimTime time.Duration
+	// BootTime is how long a restart takes until "Phoned Home". It defaults to a second.
+	BootTime time.Duration
 }
 
 // Simulator is a running metal-api.

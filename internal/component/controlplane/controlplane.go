@@ -9,8 +9,6 @@ import (
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	networkingv1 "k8s.io/api/networking/v1"
-	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/cloudcontroller"
@@ -59,7 +57,7 @@ func (v Values) SeedObjects(cluster *extensionscontroller.Cluster, secrets workl
 	if err := errors.Join(cloudControllerErr, firewallManagerErr, durosErr); err != nil {
 		return nil, err
 	}
-	return v.Pull.ApplyTo(slices.Concat(cloudController, firewallManager, durosController, v.ingressControllerPolicy())), nil
+	return v.Pull.ApplyTo(slices.Concat(cloudController, firewallManager, durosController, driverRightsInSeed(v.Shoot.Namespace), v.ingressControllerPolicy())), nil
 }
 
 func (v Values) durosSeedObjects(cluster *extensionscontroller.Cluster, kubeconfig string) ([]client.Object, error) {
@@ -109,7 +107,7 @@ func (v Values) ShootObjects(secrets workload.Secrets) []client.Object {
 		cloudcontroller.ShootObjects(v.Shoot),
 		[]client.Object{nodeCIDRConfigMap(v.NodeCIDR)},
 		firewallmanager.ShootObjects(),
-		driverRights(),
+		driverRightsInShoot(),
 		workload.Objects(firewallpolicy.Policies(v.Policies())),
 		droptailer.Objects(v.Images[images.Droptailer], secrets),
 		// A shoot without Duros gets these CRDs too. Removing them would delete other drivers' snapshots.
@@ -132,13 +130,6 @@ func (v Values) ShootObjects(secrets workload.Secrets) []client.Object {
 		}))
 	}
 	return v.forShoot(objects)
-}
-
-// driverRights returns the rights that the machine driver needs in the shoot to protect local volumes, beyond those
-// that Gardener gives it.
-func driverRights() []client.Object {
-	driver := workload.Account{Name: v1beta1constants.DeploymentNameMachineControllerManager, Namespace: metav1.NamespaceSystem}
-	return driver.GrantEverywhere(protection.ObjectName, workload.Rule(storagev1.GroupName, "storageclasses", workload.Read))
 }
 
 // StorageObjects returns csi-lvm for the shoot.

@@ -43,6 +43,11 @@ const (
 	FirewallReplaced      Reason = "FirewallReplaced"
 	FirewallKept          Reason = "FirewallKept"
 
+	PowerCycled       Reason = "PowerCycled"
+	PowerCycleFailed  Reason = "PowerCycleFailed"
+	PowerCycleWaiting Reason = "PowerCycleWaiting"
+	PowerCycleRefused Reason = "PowerCycleRefused"
+
 	UnknownDefaultStorageClass Reason = "UnknownDefaultStorageClass"
 	LocalVolumesRemain         Reason = "LocalVolumesRemain"
 	DurosVolumesRemain         Reason = "DurosVolumesRemain"
@@ -69,7 +74,7 @@ func (r Reason) action() string {
 		return "Update"
 	case FirewallAdopted, FirewallReleased:
 		return "HandOver"
-	case FirewallRestarted:
+	case FirewallRestarted, PowerCycled, PowerCycleFailed, PowerCycleWaiting, PowerCycleRefused:
 		return "Restart"
 	case FirewallAccessRenewed:
 		return "Renew"

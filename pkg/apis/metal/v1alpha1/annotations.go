@@ -6,6 +6,14 @@ import "time"
 // StorageClass, a worker pool or a Shoot.
 const AnnotationAllowWipe = GroupName + "/allow-wipe"
 
+// Annotations on a Node.
+const (
+	// AnnotationPowerCycle with the value "true" asks for one power cycle of the node's server. The machine driver removes it.
+	AnnotationPowerCycle = GroupName + "/power-cycle"
+	// AnnotationPowerCycleStatus is where the machine driver says what became of the last power cycle, or why one waits.
+	AnnotationPowerCycleStatus = GroupName + "/power-cycle-status"
+)
+
 // Annotations on a Shoot.
 const (
 	// AnnotationKeepWorkerHash, whatever its value, makes every pool keep its MachineClass name, so that no node rolls.

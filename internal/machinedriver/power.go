@@ -1,0 +1,22 @@
+package machinedriver
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver/powercycle"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+)
+
+// Cycler returns what power-cycles the servers of the shoot with that namespace, using the driver's credentials.
+func (d *Driver) Cycler(namespace string, seed, shoot powercycle.Cluster) *powercycle.Cycler {
+	return &powercycle.Cycler{Namespace: namespace, Seed: seed, Shoot: shoot, Connect: func(ctx context.Context) (*metal.Client, metal.Owner, error) {
+		class, err := d.openAny(ctx, namespace)
+		if err != nil {
+			return nil, metal.Owner{}, err
+		} else if class == nil {
+			return nil, metal.Owner{}, errors.New("the shoot has no MachineClass")
+		}
+		return class.api, class.owner, nil
+	}}
+}

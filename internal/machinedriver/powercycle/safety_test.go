@@ -1,0 +1,174 @@
+package powercycle_test
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/metal-stack/metal-go/api/client/machine"
+	"github.com/metal-stack/metal-go/api/models"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver/powercycle"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/inmemory"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
+)
+
+// reallocate frees the server of node a, and allocates it again under the same name.
+func reallocate(tag string) {
+	GinkgoHelper()
+	Expect(sim.Client().Machine().FreeMachine(machine.NewFreeMachineParams().WithID(servers["a"]), nil)).Error().NotTo(HaveOccurred())
+	Expect(sim.Client().Machine().AllocateMachine(machine.NewAllocateMachineParams().WithBody(&models.V1MachineAllocateRequest{
+		UUID: servers["a"], Name: "a", Tags: []string{tag},
+		Projectid: new(fixture.Project), Partitionid: new(fixture.Partition), Sizeid: new(fixture.Size), Imageid: new(fixture.Image),
+		Networks: []*models.V1MachineAllocationNetwork{{Networkid: new(fixture.NodeNetwork)}},
+	}), nil)).Error().NotTo(HaveOccurred())
+}
+
+func passToNeighbour() {
+	reallocate("cluster.metal-stack.io/id=neighbour")
+	sim.FinishJobs()
+}
+
+// beforePatch returns a client that calls the function before each patch. Its error fails the patch.
+func beforePatch(c client.Client, before func() error) client.Client {
+	return interceptor.NewClient(c.(client.WithWatch), interceptor.Funcs{
+		Patch: func(ctx context.Context, next client.WithWatch, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+			if err := before(); err != nil {
+				return err
+			}
+			return next.Patch(ctx, object, patch, options...)
+		},
+	})
+}
+
+func countOf(ctx context.Context, name string) int {
+	return powercycle.RecordOf(getMachine(ctx, name)).Count
+}
+
+var _ = Describe("A power cycle", func() {
+	BeforeEach(func(ctx SpecContext) { startShoot(ctx, "a", "b", "c", "d") })
+
+	It("revives a hung server without a wipe, although its boot order was left at the network", func(ctx SpecContext) {
+		Expect(sim.Client().Machine().MachinePxe(machine.NewMachinePxeParams().WithID(servers["a"]).WithBody(struct{}{}), nil)).Error().NotTo(HaveOccurred())
+		Expect(sim.HangMachine(servers["a"])).To(Succeed())
+		goDown(ctx, "a")
+		syncAfter(ctx, after)
+		sim.FinishJobs()
+
+		server, owned, err := api.Worker(ctx, owner, servers["a"], "a")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(owned).To(BeTrue())
+		Expect(server.Health.IsSilent()).To(BeFalse())
+		Expect(sim.Wipes(servers["a"])).To(BeZero())
+	})
+
+	It("finds the server through the Machine, whatever the Node says", func(ctx SpecContext) {
+		withNode(func(n *corev1.Node) { n.Spec.ProviderID = "metal://" + fixture.Partition + "/" + servers["b"] })(ctx)
+		ask(ctx, "a")
+		syncAfter(ctx, 0)
+		Expect(cycled()).To(Equal([]string{"a"}))
+	})
+
+	DescribeTable("is refused", func(ctx SpecContext, arrange func(context.Context), reason string) {
+		arrange(ctx)
+		goDown(ctx, "a", "b")
+		syncAfter(ctx, after)
+		By("and keeps no other node waiting")
+		Expect(cycled()).To(Equal([]string{"b"}))
+		ask(ctx, "a")
+		Expect(cycler.Sync(ctx, now.Add(15*time.Minute))).To(Succeed())
+
+		Expect(sim.Calls()).NotTo(ContainElement(And(HaveField("ID", servers["a"]), HaveField("Operation", BeElementOf(metalsim.MachineDisk, metalsim.MachineCycle)))))
+		Expect(countOf(ctx, "a")).To(BeZero())
+		Expect(getNode(ctx, "a").Annotations).To(ConsistOf(And(HavePrefix("Refused at "), ContainSubstring(reason))))
+		Expect(drain(ownEvents)).To(ContainElement(And(HavePrefix("Warning PowerCycleRefused"), ContainSubstring(reason))))
+	},
+		Entry("for a server that has passed to another owner", func(context.Context) { passToNeighbour() }, "no longer belongs"),
+		Entry("for a server that is being installed", func(context.Context) {
+			reallocate(owner.Tag())
+			Expect(sim.SetSilent(servers["a"], true)).To(Succeed())
+		}, "being installed"),
+		Entry("before a reinstallation", func(context.Context) { Expect(sim.BeginReinstall(servers["a"])).To(Succeed()) }, "being installed"),
+		Entry("for a server that was switched off", func(context.Context) {
+			Expect(sim.Client().Machine().MachineOff(machine.NewMachineOffParams().WithID(servers["a"]).WithBody(struct{}{}), nil)).Error().NotTo(HaveOccurred())
+		}, "switched off"),
+		Entry("for a Machine in deletion", func(ctx context.Context) { Expect(seed.Delete(ctx, getMachine(ctx, "a"))).To(Succeed()) }, "drained and deleted"),
+	)
+
+	It("is refused for a Node without a Machine", func(ctx SpecContext) {
+		Expect(inShoot.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "own"}, Spec: corev1.NodeSpec{ProviderID: "metal:///p/" + servers["a"]}})).To(Succeed())
+		ask(ctx, "own")
+		syncAfter(ctx, 0)
+		Expect(sim.Calls()).To(BeEmpty())
+		Expect(statusOf(ctx, "own")).To(HaveSuffix("it has no Machine"))
+	})
+
+	DescribeTable("is not sent if, while it is being counted,", func(ctx SpecContext, meanwhile func(context.Context) error) {
+		ask(ctx, "a")
+		cycler.Seed.Live = beforePatch(seed, func() error { return meanwhile(ctx) })
+		Expect(cycler.Sync(ctx, now)).NotTo(Succeed())
+		Expect(cycled()).To(BeEmpty())
+	},
+		Entry("the seed fails", func(context.Context) error { return errors.New("no answer") }),
+		Entry("the Machine is deleted", func(ctx context.Context) error { return seed.Delete(ctx, getMachine(ctx, "a")) }),
+		Entry("the server passes to another owner", func(context.Context) error { passToNeighbour(); return nil }),
+		Entry("the request is withdrawn", func(ctx context.Context) error {
+			withNode(func(n *corev1.Node) { delete(n.Annotations, metalv1alpha1.AnnotationPowerCycle) })(ctx)
+			return nil
+		}),
+	)
+
+	It("is sent once by two drivers", func(ctx SpecContext) {
+		goDown(ctx, "a")
+		now = now.Add(after)
+		first := cycler
+		restartDriver()
+		first.Seed.Live = beforePatch(seed, func() error { return cycler.Sync(ctx, now) })
+		Expect(first.Sync(ctx, now)).NotTo(Succeed())
+		Expect(cycled()).To(Equal([]string{"a"}))
+	})
+
+	It("counts if its reply is lost", func(ctx SpecContext) {
+		sim.Inject(metalsim.Fault{Operation: metalsim.MachineCycle, Effect: metalsim.LoseReply()})
+		goDown(ctx, "a")
+		for attempts := 1; attempts <= 2; attempts++ {
+			now = now.Add(time.Hour)
+			Expect(cycler.Sync(ctx, now)).NotTo(Succeed())
+			Expect(statusOf(ctx, "a")).To(HavePrefix("Unconfirmed at "))
+			syncAfter(ctx, time.Minute)
+			Expect(cycled()).To(HaveLen(attempts))
+		}
+		syncAfter(ctx, time.Hour)
+		Expect(cycled()).To(HaveLen(2))
+	})
+
+	DescribeTable("waits, and uses no attempt, while metal-api fails", func(ctx SpecContext, operation metalsim.Operation) {
+		end := sim.Inject(metalsim.Fault{Operation: operation, Effect: metalsim.Error(http.StatusInternalServerError, "broken")})
+		ask(ctx, "a")
+		Expect(cycler.Sync(ctx, now)).NotTo(Succeed())
+		Expect(statusOf(ctx, "a")).To(Equal("Waiting: metal-api is unavailable"))
+		end()
+		syncAfter(ctx, 59*time.Second)
+		Expect(cycled()).To(BeEmpty())
+		syncAfter(ctx, time.Second)
+		Expect(cycled()).To(Equal([]string{"a"}))
+		Expect(countOf(ctx, "a")).To(Equal(1))
+	}, Entry("to read the server", metalsim.FindMachine), Entry("to set the boot order", metalsim.MachineDisk))
+
+	It("waits while the Cluster cannot be read", func(ctx SpecContext) {
+		ask(ctx, "a")
+		cycler.Seed.Live = inmemory.Unreachable()
+		Expect(cycler.Sync(ctx, now)).NotTo(Succeed())
+		Expect(sim.Calls()).To(BeEmpty())
+		Expect(statusOf(ctx, "a")).To(ContainSubstring("cannot be read"))
+	})
+})
