@@ -110,7 +110,7 @@ func (c *orphansCommand) run(command *cobra.Command, args []string) (err error) 
 		return errors.New("interrupted; repeat the command to go on")
 	} else if err != nil {
 		// metal-api's messages quote names that others have chosen.
-		return errors.New(output.Printable(credentials.Redact(err, c.options.Credentials.Token).Error()))
+		return errors.New(output.Printable(err.Error()))
 	}
 	if err := output.Write(command.OutOrStdout(), c.format, result); err != nil || !result.HasFindings() {
 		return err

@@ -121,10 +121,5 @@ func (p *planCommand) connect(ctx context.Context) (func(*plan.Plan) error, erro
 		return nil, err
 	}
 	api, err := metal.NewConnector(metal.DefaultTimeout).ConnectWith(p.endpoint, access)
-	return func(result *plan.Plan) error {
-		if err := result.AddCapacity(ctx, api, p.endpoint); err != nil {
-			return credentials.Redact(err, access.Token)
-		}
-		return nil
-	}, err
+	return func(result *plan.Plan) error { return result.AddCapacity(ctx, api, p.endpoint) }, err
 }

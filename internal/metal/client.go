@@ -94,6 +94,7 @@ func (c *Connector) ConnectWith(endpoint string, credentials Credentials) (*Clie
 		Connector:  c,
 		openAPI:    openAPI,
 		endpoint:   address.Host + address.Path,
+		token:      credentials.Token,
 		paddedHMAC: credentials.HMAC != strings.TrimSpace(credentials.HMAC),
 	}, strfmt.Default)}, nil
 }

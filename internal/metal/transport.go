@@ -23,6 +23,7 @@ type transport struct {
 
 	openAPI    runtime.ContextualTransport
 	endpoint   string
+	token      string
 	paddedHMAC bool
 }
 
@@ -50,6 +51,10 @@ func (t *transport) submit(operation *runtime.ClientOperation) (any, error) {
 	case reply.status == 0:
 		return nil, &Error{Kind: Unavailable, Operation: operation.ID, Message: fmt.Sprint(err), cause: err}
 	case reply.status >= http.StatusMultipleChoices:
+		// A server may repeat the token in its refusal. An HMAC key is never sent.
+		if t.token != "" {
+			reply.body = bytes.ReplaceAll(reply.body, []byte(t.token), []byte("<token>"))
+		}
 		failure := classify(operation.ID, reply.status, reply.body)
 		if failure.Kind == WrongCredentials && t.paddedHMAC {
 			failure.Message += "; the HMAC key in the secret starts or ends with white space, such as a line break"

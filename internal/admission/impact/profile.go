@@ -38,6 +38,9 @@ func explainProfile(changes []Change, old, current *shoot.Shoot) {
 			continue
 		}
 		change.Effect, change.Causes = Live, append(change.Causes, causes...)
+		if len(endpoint) > 0 {
+			change.note("the new endpoint must lead to the same metal-api, or the shoot's reconciles fail")
+		}
 		if change.Pool != "" && len(servers) > 0 {
 			change.note("running nodes keep the old DNS and NTP servers, which the firewall no longer lets them reach; only later nodes get the new ones")
 		}

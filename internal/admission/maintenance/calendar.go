@@ -1,6 +1,7 @@
 package maintenance
 
 import (
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -99,20 +100,47 @@ func (c *calendar) profileAt(at time.Time) *validation.Profile {
 // nextChance returns when a maintenance may next do something to a Shoot that the last one left as it was. The expiry
 // of another version matters only after a failure, since it may change the version that Gardener chooses.
 func (c *calendar) nextChance(shoot *gardencorev1beta1.Shoot, last time.Time, failed bool) (time.Time, bool) {
-	inUse := sets.New(version{number: shoot.Spec.Kubernetes.Version})
-	for _, pool := range shoot.Spec.Provider.Workers {
-		image := ptr.Deref(pool.Machine.Image, gardencorev1beta1.ShootMachineImage{})
-		inUse.Insert(version{image.Name, ptr.Deref(image.Version, "")})
-		if pool.Kubernetes != nil {
-			inUse.Insert(version{number: ptr.Deref(pool.Kubernetes.Version, "")})
-		}
-	}
+	inUse := versionsInUse(shoot, shoot)
 	for _, t := range c.transitions[c.passed(last):] {
 		if failed || inUse.Has(t.version) || t.stage != gardencorev1beta1.ClassificationExpired {
 			return t.at, true
 		}
 	}
 	return time.Time{}, false
+}
+
+// versionsInUse returns the versions of a Shoot, and of those of its pools that the other Shoot has too.
+func versionsInUse(shoot, other *gardencorev1beta1.Shoot) sets.Set[version] {
+	inUse := sets.New(version{number: shoot.Spec.Kubernetes.Version})
+	for _, pool := range shoot.Spec.Provider.Workers {
+		if !slices.ContainsFunc(other.Spec.Provider.Workers, func(w gardencorev1beta1.Worker) bool { return w.Name == pool.Name }) {
+			continue
+		}
+		image := ptr.Deref(pool.Machine.Image, gardencorev1beta1.ShootMachineImage{})
+		inUse.Insert(version{image.Name, ptr.Deref(image.Version, "")})
+		if pool.Kubernetes != nil {
+			inUse.Insert(version{number: ptr.Deref(pool.Kubernetes.Version, "")})
+		}
+	}
+	return inUse
+}
+
+// lastAffectedDate returns the latest date of a version in use that an edit may give another outcome: by moving the Shoot
+// to that version, or by changing what the profile offers in its place.
+func (c *calendar) lastAffectedDate(old *calendar, shoot, oldShoot *gardencorev1beta1.Shoot) time.Time {
+	affected := versionsInUse(shoot, oldShoot)
+	kept := affected.Intersection(versionsInUse(oldShoot, shoot))
+	for _, t := range slices.Backward(c.transitions) {
+		if affected.Has(t.version) && (!kept.Has(t.version) || !c.offersSame(old)) {
+			return t.at
+		}
+	}
+	return time.Time{}
+}
+
+func (c *calendar) offersSame(other *calendar) bool {
+	a, b := &c.profile.Spec, &other.profile.Spec
+	return c == other || (reflect.DeepEqual(a.Kubernetes, b.Kubernetes) && reflect.DeepEqual(a.MachineImages, b.MachineImages))
 }
 
 // lastEditedDate returns the latest date that an edit of the profile sets. It leaves out the expiry of a new version,

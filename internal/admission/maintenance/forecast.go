@@ -3,7 +3,6 @@
 package maintenance
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -14,6 +13,7 @@ import (
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/defaulting"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
@@ -68,8 +68,7 @@ type Forecaster struct {
 	// Until makes a forecast go on to the first window that begins at or after it.
 	Until    time.Time
 	Defaults *defaulting.Settings
-	// Admit returns the reason why the garden would refuse a maintenance's update.
-	Admit func(updated, stored *gardencorev1beta1.Shoot, profile *validation.Profile) error
+	Policy   validation.Policy
 	// Config is nil if the operator's configuration is not known.
 	Config *configv1alpha1.ControllerConfiguration
 
@@ -78,7 +77,7 @@ type Forecaster struct {
 }
 
 // Forecast returns the Shoot's maintenances up to the next window, or up to Until. old is nil unless the Shoot or its
-// profile is edited. The result then also has the later maintenances that a date in the edit brings on.
+// profile is edited. The result then also has the later maintenances that the edit brings on.
 func (f *Forecaster) Forecast(old *validation.ShootWithProfile, current validation.ShootWithProfile) ([]Run, error) {
 	if v1beta1helper.IsWorkerless(current.Shoot) || current.DeletionTimestamp != nil {
 		return []Run{}, nil
@@ -87,8 +86,10 @@ func (f *Forecaster) Forecast(old *validation.ShootWithProfile, current validati
 	if old == nil {
 		return f.simulate(current, shown)
 	}
-	lastEdited := f.calendarOf(current.Profile).lastEditedDate(f.calendarOf(old.Profile))
-	end := slices.MaxFunc([]time.Time{shown, lastEdited.Add(day)}, time.Time.Compare)
+	dates, oldDates := f.calendarOf(current.Profile), f.calendarOf(old.Profile)
+	end := slices.MaxFunc([]time.Time{
+		shown, dates.lastEditedDate(oldDates).Add(day), dates.lastAffectedDate(oldDates, current.Shoot, old.Shoot).Add(day),
+	}, time.Time.Compare)
 	runs, err := f.simulate(withoutNewOperation(current, old.Shoot), end)
 	if err != nil {
 		return nil, err
@@ -156,8 +157,7 @@ func (f *Forecaster) simulate(s validation.ShootWithProfile, end time.Time) ([]R
 	}
 	runs, dates, from := []Run{}, f.calendarOf(s.Profile), f.Now
 	shoot := s.DeepCopy()
-	// Gardener starts the operations of a window only on a shoot that has been reconciled.
-	shoot.Status.LastOperation = cmp.Or(shoot.Status.LastOperation, &gardencorev1beta1.LastOperation{State: gardencorev1beta1.LastOperationStateSucceeded})
+	apiserver.TakeAsRunning(shoot)
 	requested := slices.Contains(v1beta1helper.GetShootGardenerOperations(shoot.Annotations), v1beta1constants.ShootOperationMaintain)
 	lastFailure := ""
 	for range maxRuns {

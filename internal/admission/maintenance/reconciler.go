@@ -95,7 +95,7 @@ func (g *garden) update(_ context.Context, _ client.WithWatch, object client.Obj
 	if equality.Semantic.DeepEqual(updated.Spec, g.shoot.Spec) {
 		return nil
 	}
-	if err := g.Admit(updated, g.shoot, g.profile); err != nil {
+	if err := Admit(g.Policy, updated, g.shoot, g.profile); err != nil {
 		return err
 	}
 	g.shoot.Spec, g.changed = updated.Spec, true

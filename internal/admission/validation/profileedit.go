@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
@@ -22,7 +23,7 @@ type ShootEdit struct {
 	Old, New ShootWithProfile
 }
 
-// CheckProfileEdit refuses an edit of a profile after which the reconciles of forbidden shoots would fail. A shoot that
+// CheckProfileEdit refuses an edit of a profile that would break forbidden shoots. A shoot that
 // is cut off already blocks nothing, so that a profile can be repaired in steps.
 func CheckProfileEdit(edits []ShootEdit) Report {
 	type partitionEdit struct {
@@ -47,11 +48,21 @@ func CheckProfileEdit(edits []ShootEdit) Report {
 		if old == nil || edited == nil || edited.NetworkIsolation == nil || cutOff(partition.id, old.NetworkIsolation) != "" {
 			continue
 		}
-		path := egressPath(partitionPath(partitionsOf(partition.edited.config)[partition.id], partition.id).Child("networkIsolation")).String()
-		if reason := cutOff(partition.id, edited.NetworkIsolation); reason != "" {
-			broken.add(path, reason, names)
-		} else if network := firstUncovered(old.NetworkIsolation.AllowedNetworks.Egress, edited.NetworkIsolation.AllowedNetworks.Egress); network != "" {
-			atRisk.add(path, network, names)
+		before, after := old.NetworkIsolation, edited.NetworkIsolation
+		path := partitionPath(partitionsOf(partition.edited.config)[partition.id], partition.id).Child("networkIsolation")
+		if reason := cutOff(partition.id, after); reason != "" {
+			broken.add(egressPath(path), reason, names)
+			continue
+		}
+		if len(before.NTPServers) > 0 && !sets.New(after.NTPServers...).HasAny(before.NTPServers...) {
+			broken.add(path.Child("ntpServers"), "their nodes keep the old servers, and could reach none; add the new ones first, and remove the old ones when those nodes are replaced", names)
+		}
+		// Only a seed knows the addresses of a shoot's API server, storage and load balancers.
+		if network := firstUncovered(before.AllowedNetworks.Egress, after.AllowedNetworks.Egress); network != "" {
+			atRisk.add(egressPath(path), "no longer has all of "+network+", which cuts off an API server or a storage in the removed part", names)
+		}
+		if network := firstUncovered(before.AllowedNetworks.Ingress, after.AllowedNetworks.Ingress); network != "" {
+			atRisk.add(path.Child("allowedNetworks", "ingress"), "no longer has all of "+network+", which closes the load balancers and policies in the removed part", names)
 		}
 	}
 
@@ -60,10 +71,8 @@ func CheckProfileEdit(edits []ShootEdit) Report {
 		report.Add(&field.Error{Type: field.ErrorTypeForbidden, Field: p.path, BadValue: "",
 			Detail: fmt.Sprintf("would break forbidden shoots (%s): %s", countAndName(broken[p]), p.text)})
 	}
-	// Only a seed knows the addresses of a shoot's API server and storage.
 	for _, p := range atRisk.sorted() {
-		report.Warnings = append(report.Warnings, Warning{Field: p.path, Message: fmt.Sprintf(
-			"no longer has all of %s; forbidden shoots (%s) break if their API server or storage is in the removed part", p.text, countAndName(atRisk[p]))})
+		report.Warnings = append(report.Warnings, Warning{Field: p.path, Message: fmt.Sprintf("%s; that may break forbidden shoots (%s)", p.text, countAndName(atRisk[p]))})
 	}
 	return report
 }
@@ -74,8 +83,9 @@ type problem struct {
 
 type shootsByProblem map[problem][]string
 
-func (s shootsByProblem) add(path, text string, names []string) {
-	s[problem{path, text}] = append(s[problem{path, text}], names...)
+func (s shootsByProblem) add(path *field.Path, text string, names []string) {
+	key := problem{path.String(), text}
+	s[key] = append(s[key], names...)
 }
 
 func (s shootsByProblem) sorted() []problem {

@@ -35,6 +35,16 @@ var _ = Describe("An edit of a profile with shoots", func() {
 		Entry("a mirror", fixture.Isolation+"/registryMirrors/0/ip = 203.0.113.2", "203.0.113.2"),
 	)
 
+	It("must leave running nodes one of their NTP servers", func() {
+		Expect(check(profile, profile.With(fixture.Isolation+"/ntpServers = [198.51.100.124]"), forbidden).Errors).To(ConsistOf(HaveField("Field", isolation+".ntpServers")))
+		Expect(check(profile, profile.With(fixture.Isolation+"/ntpServers/- = 198.51.100.124"), forbidden)).To(BeZero())
+	})
+
+	It("gets a warning if it removes a network in which a load balancer may be", func() {
+		report := check(profile, profile.With(fixture.Isolation+"/allowedNetworks/ingress = [203.0.113.0/25]"), forbidden)
+		Expect(report).To(And(HaveField("Errors", BeEmpty()), HaveField("Warnings", ConsistOf(HaveField("Field", isolation+".allowedNetworks.ingress")))))
+	})
+
 	It("names the first shoots, and counts the rest", func() {
 		var shoots []fixture.Manifest
 		for i := range 7 {

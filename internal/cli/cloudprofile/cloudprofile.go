@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/credentials"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
@@ -37,7 +36,7 @@ func Generate(ctx context.Context, options Options, access metal.Credentials, no
 	}
 	inventory, err := client.Inventory(ctx)
 	if err != nil {
-		return Result{}, credentials.Redact(err, access.Token)
+		return Result{}, err
 	}
 
 	b := &builder{Options: options, inventory: inventory, now: now}

@@ -2,7 +2,6 @@
 package credentials
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,12 +26,4 @@ func FromEnv(getenv func(string) string) (metal.Credentials, error) {
 		return metal.Credentials{}, fmt.Errorf("%s must be one of %s", envHMACType, strings.Join(types, ", "))
 	}
 	return credentials, nil
-}
-
-// Redact removes the token from an error, in case a server repeats it. An HMAC key is never sent.
-func Redact(err error, token string) error {
-	if token == "" || !strings.Contains(err.Error(), token) {
-		return err
-	}
-	return errors.New(strings.ReplaceAll(err.Error(), token, "<token>"))
 }

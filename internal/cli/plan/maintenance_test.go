@@ -122,6 +122,17 @@ var _ = Describe("The maintenance", func() {
 		Entry("that lets it expire later", edits{olderImage, manual}, nil, edits{olderImageExpires("2100-09-01T00:00:00Z")}, edits{olderImageExpires("2100-10-01T00:00:00Z")}),
 		Entry("that lets a Kubernetes version expire which the shoot gets first", edits{version + "1.34.1"}, nil, nil, kubernetesExpires("2100-07-01T00:00:00Z"),
 			tonight+" pool default live 1.34.3", "2100-07-01 pool default replace 1.35.4"+brought),
+		Entry("that drops the patch which an expiry would have led to", edits{version + "1.34.1", manual}, nil, kubernetesExpires("2100-07-01T00:00:00Z")[1:2], edits{"/spec/kubernetes/versions/1"},
+			"2100-07-01 pool default replace 1.35.4"+brought),
+		Entry("that moves the shoot to a patch which expires", edits{version + "1.34.1", manual}, edits{version + "1.34.3"}, kubernetesExpires("2100-07-01T00:00:00Z")[:1], nil,
+			"2100-07-01 pool default replace 1.35.4"+brought),
+		Entry("that gives an expiring image its first successor", edits{manual}, nil, edits{debian + "/0/expirationDate = '2100-07-01T00:00:00Z'"}, edits{newImage},
+			"2100-07-01 pool default replace 12.0.20261201"+brought),
+		Entry("that adds a pool whose image expires one day", edits{olderImage, manual},
+			edits{"/spec/provider/workers/- = {name: new, minimum: 1, maximum: 1, machine: {type: c1-large-x86, image: {name: debian, version: 12.0.20260601}}}"},
+			edits{olderImageExpires("2100-09-01T00:00:00Z")}, nil),
+		Entry("that adds an image for a Shoot that rotates its encryption key", edits{"/spec/maintenance/autoRotation/credentials/etcdEncryptionKey = {rotationPeriod: 24h}"}, nil, nil, edits{newImage},
+			tonight+" pool default replace 12.0.20261201"+brought),
 		Entry("that adds a second roll", edits{olderImage}, nil, nil, kubernetesExpires("2100-07-01T00:00:00Z"),
 			tonight+" pool default replace 12.0.20260901"+anyway, "2100-07-01 pool default replace 1.35.4"+brought),
 		Entry("that turns automatic updates on", edits{olderImage, manual}, edits{automatic}, nil, nil, tonight+" pool default replace 12.0.20260901"+brought),
@@ -159,6 +170,13 @@ var _ = Describe("The maintenance", func() {
       spec.provider.workers[0].machine.image.version: 12.0.20260901 -> 12.0.20261201
       note: nodes with local volumes are protected and will wait for consent, unless the operator has turned that off
 `))
+	})
+
+	It("is not left out for a Shoot whose NamespacedCloudProfile is missing", func() {
+		inputs, checked := load(fixture.Stream(profile, running, running.With("/metadata/name = other", "/spec/cloudProfile = {kind: NamespacedCloudProfile, name: own}")), profile.With(newImage))
+		result, err := plan.Make(inputs, checked.Warnings, options)
+		Expect(err).To(MatchError(HavePrefix("Shoot garden-dev/other: its profile is not among the inputs")))
+		Expect(result.Shoots).To(HaveLen(1))
 	})
 
 	It("follows a NamespacedCloudProfile that puts off an expiry", func() {

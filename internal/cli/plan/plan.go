@@ -109,7 +109,7 @@ func Make(inputs validate.Inputs, warnings []validate.Finding, options Options) 
 	}
 	now := options.Now.UTC().Truncate(time.Second)
 	p := planner{vector: vector, forecaster: &maintenance.Forecaster{
-		Now: now, Until: options.Until, Defaults: options.Defaults, Admit: inputs.Admit, Config: inputs.Configuration,
+		Now: now, Until: options.Until, Defaults: options.Defaults, Policy: inputs.Policy, Config: inputs.Configuration,
 	}}
 	shoots, errs := make([]ShootPlan, len(inputs.Shoots)), make([]error, len(inputs.Shoots))
 	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(shoots), func(i int) { shoots[i], errs[i] = p.planShoot(inputs.Shoots[i]) })

@@ -90,6 +90,8 @@ func (v *view) judgeMachineInDeletion(machine *machinev1alpha1.Machine) {
 	switch {
 	case metal.Mentions(last.Description, metal.Locked):
 		v.block(subject, "its server to be unlocked in metal-api")
+	case last.Type == machinev1alpha1.MachineOperationDelete && last.State == machinev1alpha1.MachineStateFailed:
+		v.trouble(subject, "has failed, and is tried again: %s", last.Description)
 	case last.Type == machinev1alpha1.MachineOperationDelete:
 		v.wait(subject, "its drain and its server's release: %s", last.Description)
 	default:

@@ -196,6 +196,9 @@ var _ = Describe("A shoot", func() {
 			_, err := s.API.FreeWorker(ctx, s.Owner, s.ServerOf(1), "web-1")
 			s.Machines[1].Status.LastOperation.Description = err.Error()
 			expect(ctx, status.Troubled, `blocked: the deletion of Machine web-1 waits for its server to be unlocked`, `waiting: the deletion of Machine web-0 waits for its drain.*Drain failed`)
+
+			s.Machines[0].Status.LastOperation.State = machinev1alpha1.MachineStateFailed
+			expect(ctx, status.Troubled, `blocked: the deletion of Machine web-1`, `trouble: the deletion of Machine web-0 has failed.*Drain failed`)
 		})
 
 		It("for a server and its installation in a firewall's roll", func(ctx SpecContext) {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	configvalidation "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/validation"
@@ -84,7 +85,7 @@ func (i *index) checkNamespacedCloudProfile(o *object, profile *gardencorev1beta
 	o.predecessor = i.stored.predecessorOf(o)
 	o.report.Merge(validation.CheckNamespacedCloudProfile(profile, storedAs[*gardencorev1beta1.NamespacedCloudProfile](o), parent))
 	offers := &gardencorev1beta1.CloudProfileSpec{Kubernetes: ptr.Deref(profile.Spec.Kubernetes, gardencorev1beta1.KubernetesSettings{}), MachineImages: profile.Spec.MachineImages}
-	if merged := i.profiles[o]; merged != nil && isTooLargeForGardener(&merged.Spec) {
+	if merged := i.profiles[o]; merged != nil && apiserver.IsTooLarge(&merged.Spec) {
 		offers = &merged.Spec
 	}
 	o.addProfileErrors(offers, func() field.ErrorList { return gardenerNamespacedProfileErrors(profile) })

@@ -15,10 +15,8 @@ import (
 	"github.com/gardener/gardener/pkg/utils/validation/kubernetesversion"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/utils/ptr"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
 )
 
 // addGardenerErrors runs a part of Gardener's validation. It adds the errors on those fields that have no finding yet.
@@ -42,23 +40,9 @@ func (o *object) addGardenerErrors(validate func() field.ErrorList) {
 	o.report.Add(slices.DeleteFunc(errs, func(err *field.Error) bool { return known[err.Field] })...)
 }
 
-// maxOffers limits a profile for Gardener's checks, which compare each version with every other, and each type with every zone.
-const maxOffers = 1000
-
-func isTooLargeForGardener(profile *gardencorev1beta1.CloudProfileSpec) bool {
-	count := len(profile.Kubernetes.Versions) + len(profile.MachineTypes)
-	for _, image := range profile.MachineImages {
-		count += len(image.Versions)
-	}
-	for _, region := range profile.Regions {
-		count += len(region.Zones)
-	}
-	return count > maxOffers
-}
-
 func (o *object) addProfileErrors(profile *gardencorev1beta1.CloudProfileSpec, validate func() field.ErrorList) {
-	if isTooLargeForGardener(profile) {
-		o.report.Warn(field.NewPath("spec"), fmt.Sprintf("has more than %d versions, machine types and zones, so Gardener's own checks were left out", maxOffers))
+	if apiserver.IsTooLarge(profile) {
+		o.report.Warn(field.NewPath("spec"), fmt.Sprintf("has more than %d versions, machine types and zones, so Gardener's own checks were left out", apiserver.MaxOffers))
 		return
 	}
 	o.addGardenerErrors(validate)
@@ -66,9 +50,9 @@ func (o *object) addProfileErrors(profile *gardencorev1beta1.CloudProfileSpec, v
 
 func gardenerShootErrors(versioned *gardencorev1beta1.Shoot) field.ErrorList {
 	shoot := apiserver.Internal(versioned)
-	completeMetadata(&shoot.ObjectMeta, true)
+	apiserver.CompleteMetadata(&shoot.ObjectMeta, true)
 	completeShoot(shoot)
-	if errs := unboundedNumbers(shoot); len(errs) > 0 {
+	if errs := apiserver.UnboundedNumbers(shoot); len(errs) > 0 {
 		return errs
 	}
 	if shoot.Spec.Kubernetes.Version == "" {
@@ -80,44 +64,11 @@ func gardenerShootErrors(versioned *gardencorev1beta1.Shoot) field.ErrorList {
 	return validateShoot(shoot)
 }
 
-// unboundedNumbers finds the values with which Gardener's validation would compute for ever.
-func unboundedNumbers(shoot *gardencore.Shoot) field.ErrorList {
-	path := field.NewPath("spec", "kubernetes")
-	errs := unboundedThresholds(shoot.Spec.Kubernetes.Kubelet, path.Child("kubelet"))
-	for i, pool := range shoot.Spec.Provider.Workers {
-		if pool.Kubernetes != nil {
-			errs = append(errs, unboundedThresholds(pool.Kubernetes.Kubelet, field.NewPath("spec", "provider", "workers").Index(i).Child("kubernetes", "kubelet"))...)
-		}
-	}
-	// Gardener raises two to the power of the remaining bits before it looks at the range.
-	if manager := shoot.Spec.Kubernetes.KubeControllerManager; manager != nil && manager.NodeCIDRMaskSize != nil && *manager.NodeCIDRMaskSize < 0 {
-		errs = append(errs, field.Invalid(path.Child("kubeControllerManager", "nodeCIDRMaskSize"), *manager.NodeCIDRMaskSize, "must not be negative"))
-	}
-	return errs
-}
-
-// unboundedThresholds covers the quantities that decoding takes for plain strings, because they may be percentages too.
-func unboundedThresholds(kubelet *gardencore.KubeletConfig, path *field.Path) (errs field.ErrorList) {
-	if kubelet == nil {
-		return nil
-	}
-	for kind, eviction := range map[string]*gardencore.KubeletConfigEviction{"evictionHard": kubelet.EvictionHard, "evictionSoft": kubelet.EvictionSoft} {
-		e := ptr.Deref(eviction, gardencore.KubeletConfigEviction{})
-		for name, threshold := range map[string]*string{"memoryAvailable": e.MemoryAvailable, "imageFSAvailable": e.ImageFSAvailable,
-			"imageFSInodesFree": e.ImageFSInodesFree, "nodeFSAvailable": e.NodeFSAvailable, "nodeFSInodesFree": e.NodeFSInodesFree} {
-			if threshold != nil && decoding.IsUnboundedQuantity(*threshold) {
-				errs = append(errs, field.Invalid(path.Child(kind, name), *threshold, "must be a quantity such as 200Mi, or a percentage"))
-			}
-		}
-	}
-	return errs
-}
-
 // gardenerUpdateErrors keeps only the errors on fields that can replace machines. The other errors may be false,
 // because a file can leave out values that a garden keeps.
 func gardenerUpdateErrors(versioned, versionedOld *gardencorev1beta1.Shoot) field.ErrorList {
 	shoot, old := apiserver.Internal(versioned), apiserver.Internal(versionedOld)
-	if len(unboundedNumbers(old)) > 0 {
+	if len(apiserver.UnboundedNumbers(old)) > 0 {
 		return nil // No garden has stored this.
 	}
 	completeShoot(shoot)
@@ -151,13 +102,13 @@ func validateShoot(shoot *gardencore.Shoot) field.ErrorList {
 
 func gardenerProfileErrors(versioned *gardencorev1beta1.CloudProfile) field.ErrorList {
 	profile := apiserver.InternalProfile(versioned)
-	completeMetadata(&profile.ObjectMeta, false)
+	apiserver.CompleteMetadata(&profile.ObjectMeta, false)
 	return gardencorevalidation.ValidateCloudProfile(profile)
 }
 
 func gardenerNamespacedProfileErrors(versioned *gardencorev1beta1.NamespacedCloudProfile) field.ErrorList {
 	profile := apiserver.InternalNamespacedProfile(versioned)
-	completeMetadata(&profile.ObjectMeta, true)
+	apiserver.CompleteMetadata(&profile.ObjectMeta, true)
 	return gardencorevalidation.ValidateNamespacedCloudProfile(profile)
 }
 

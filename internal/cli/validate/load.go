@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
@@ -18,9 +19,7 @@ type Inputs struct {
 	Shoots []DefaultedShoot
 	// Configuration is nil unless the files hold one.
 	Configuration *configv1alpha1.ControllerConfiguration
-	// Admit returns why a garden would refuse an update that is derived from a defaulted Shoot: by Gardener's static
-	// rules, its ShootValidator, or our own rules. It applies no defaults, changes nothing, and is safe for concurrent use.
-	Admit func(updated, stored *gardencorev1beta1.Shoot, profile *validation.Profile) error
+	Policy        validation.Policy
 }
 
 // DefaultedShoot is a Shoot with all defaults applied. Old is nil for a new Shoot, and has the old profile.
@@ -47,7 +46,7 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 	}
 	current.checkAll(options, &result)
 
-	inputs, successors := Inputs{Admit: options.admit}, map[*object]*gardencorev1beta1.Shoot{}
+	inputs, successors := Inputs{Policy: options.Policy}, map[*object]*gardencorev1beta1.Shoot{}
 	for _, o := range slices.Concat(old.all, current.all) {
 		if configuration, ok := o.typed.(*configv1alpha1.ControllerConfiguration); ok {
 			inputs.Configuration = configuration
@@ -63,6 +62,7 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 	}
 
 	hasShoots, users := len(inputs.Shoots) > 0, map[*object][]user{}
+	editsParent := slices.ContainsFunc(current.all, func(o *object) bool { return o.GroupVersionKind.Kind == kindProfile && o.predecessor != nil })
 	for _, o := range old.shoots() {
 		profiles, fate := current.editedProfiles(o.shoot.Shoot), "is left out"
 		unchanged := current.withProfile(o.shoot.Shoot)
@@ -72,7 +72,7 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 		if successors[o] != nil {
 			continue
 		}
-		if len(profiles) > 0 {
+		if len(profiles) > 0 || (editsParent && current.lacksNamespacedProfile(o.shoot.Shoot)) {
 			unchanged.Shoot, fate = unchanged.DeepCopy(), "is taken to stay as it is"
 			inputs.Shoots = append(inputs.Shoots, DefaultedShoot{ShootWithProfile: unchanged, Old: o.shoot})
 			result.Warnings = append(result.Warnings, assumedVersions(o, o)...)
@@ -147,10 +147,7 @@ func (i *index) shoots() []*object {
 // inherit keeps what a garden keeps when an edit leaves it out.
 func inherit(shoot, stored *gardencorev1beta1.Shoot) {
 	shoot.Namespace, shoot.UID, shoot.Status = cmp.Or(shoot.Namespace, stored.Namespace), stored.UID, *stored.Status.DeepCopy()
-	// The old Shoot is taken to run, which Gardener demands for a rotation.
-	shoot.Status.LastOperation = cmp.Or(shoot.Status.LastOperation, &gardencorev1beta1.LastOperation{
-		Type: gardencorev1beta1.LastOperationTypeReconcile, State: gardencorev1beta1.LastOperationStateSucceeded,
-	})
+	apiserver.TakeAsRunning(shoot)
 	shoot.Spec.DNS = cmp.Or(shoot.Spec.DNS, stored.Spec.DNS.DeepCopy())
 	if networking := shoot.Spec.Networking; networking != nil && stored.Spec.Networking != nil {
 		networking.Nodes = cmp.Or(networking.Nodes, stored.Spec.Networking.Nodes)

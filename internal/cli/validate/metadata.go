@@ -1,7 +1,6 @@
 package validate
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -19,7 +18,7 @@ const maxProjectAndShootName = 21
 
 // checkMetadata is for Secrets and bindings. For Shoots and profiles, it is part of Gardener's validation.
 func (o *object) checkMetadata(meta metav1.ObjectMeta) {
-	completeMetadata(&meta, true)
+	apiserver.CompleteMetadata(&meta, true)
 	o.report.Add(apivalidation.ValidateObjectMeta(&meta, true, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata"))...)
 }
 
@@ -33,15 +32,4 @@ func (o *object) checkNameLength(shoot *gardencorev1beta1.Shoot) {
 		o.report.Warn(field.NewPath("metadata", "name"),
 			fmt.Sprintf("Gardener refuses a new Shoot if its name and its project's name together have more than %d characters", maxProjectAndShootName))
 	}
-}
-
-// completeMetadata stands in for kubectl and the API server.
-func completeMetadata(meta *metav1.ObjectMeta, namespaced bool) {
-	if meta.Name == "" && meta.GenerateName != "" {
-		meta.Name = meta.GenerateName + "xxxxx"
-	}
-	if meta.Namespace = cmp.Or(meta.Namespace, apiserver.Namespace); !namespaced {
-		meta.Namespace = ""
-	}
-	meta.ManagedFields = nil
 }

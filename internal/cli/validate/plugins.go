@@ -1,17 +1,11 @@
 package validate
 
 import (
-	"cmp"
-	"context"
 	"slices"
 
-	gardencorevalidation "github.com/gardener/gardener/pkg/api/core/validation"
-	gardencore "github.com/gardener/gardener/pkg/apis/core"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	shootregistry "github.com/gardener/gardener/pkg/apiserver/registry/core/shoot"
 	listers "github.com/gardener/gardener/pkg/client/core/listers/core/v1beta1"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -23,7 +17,7 @@ import (
 
 // pluginErrors runs Gardener's checks of a Shoot against its profile, which may be nil. stored is nil for a new Shoot.
 func pluginErrors(shoot, stored *gardencorev1beta1.Shoot, profile *validation.Profile) field.ErrorList {
-	if profile == nil || isTooLargeForGardener(&profile.Spec) {
+	if profile == nil || apiserver.IsTooLarge(&profile.Spec) {
 		return nil
 	}
 	// A version that is none gets two errors.
@@ -99,38 +93,4 @@ func (i *index) profileSwitchErrors(shoot, stored *gardencorev1beta1.Shoot) fiel
 		return field.ErrorList{field.Forbidden(field.NewPath("spec", "cloudProfile"), err.Error())}
 	}
 	return nil
-}
-
-// admit is Inputs.Admit.
-func (o Options) admit(updated, stored *gardencorev1beta1.Shoot, profile *validation.Profile) error {
-	report := o.Policy.CheckShoot(validation.ShootWithProfile{Shoot: updated, Profile: profile}, &validation.ShootWithProfile{Shoot: stored, Profile: profile})
-	report.Add(pluginErrors(updated, stored, profile)...)
-	// A garden has accepted the stored Shoot, so an error that it has too comes from what its file leaves out.
-	if static := (validation.Report{Errors: staticUpdateErrors(updated, stored)}); len(static.Errors) > 0 {
-		report.Merge(static.Ratchet(validation.Report{Errors: staticUpdateErrors(stored, stored)}))
-	}
-	return report.Errors.ToAggregate()
-}
-
-// staticUpdateErrors takes an update that was derived from the stored Shoot through Gardener's registry.
-func staticUpdateErrors(updated, stored *gardencorev1beta1.Shoot) field.ErrorList {
-	return apiserver.Check(func() field.ErrorList {
-		shoot, old := apiserver.Internal(updated), apiserver.Internal(stored)
-		if errs := slices.Concat(unboundedNumbers(shoot), unboundedNumbers(old)); len(errs) > 0 {
-			return errs
-		}
-		// The garden has filled in the profile's reference at the creation, and an update keeps that.
-		gardenerutils.SyncCloudProfileFields(nil, old)
-		if equality.Semantic.DeepEqual(updated.Spec.CloudProfile, stored.Spec.CloudProfile) {
-			shoot.Spec.CloudProfile = old.Spec.CloudProfile.DeepCopy()
-		}
-		for _, s := range []*gardencore.Shoot{shoot, old} {
-			completeMetadata(&s.ObjectMeta, true)
-			s.ResourceVersion, s.Spec.SeedName = "1", nil
-		}
-		old.Status.LastOperation = cmp.Or(old.Status.LastOperation, &gardencore.LastOperation{Type: gardencore.LastOperationTypeReconcile, State: gardencore.LastOperationStateSucceeded})
-		shootregistry.SyncDNSProviderCredentials(old)
-		shootregistry.NewStrategy(0).PrepareForUpdate(context.Background(), shoot, old)
-		return gardencorevalidation.ValidateShootUpdate(shoot, old)
-	})
 }

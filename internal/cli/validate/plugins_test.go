@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/maintenance"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakegarden"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
@@ -120,13 +121,13 @@ var _ = Describe("Gardener's plugins", func() {
 	})
 })
 
-var _ = Describe("Admit", func() {
+var _ = Describe("A maintenance's admission of a loaded Shoot", func() {
 	withOlder := profile.With("/spec/kubernetes/versions/- = {version: 1.33.5}", "/spec/machineImages/0/versions/0"+expired)
 	admit := func(m fixture.Manifest, edits ...string) error {
 		inputs, _ := load(nil, withOlder, m)
 		stored := inputs.Shoots[0]
 		before := fixture.Manifest(fixture.Raw(stored.Shoot).Raw)
-		err := inputs.Admit(fakegarden.Decode[gardencorev1beta1.Shoot](before.With(edits...)), stored.Shoot, stored.Profile)
+		err := maintenance.Admit(inputs.Policy, fakegarden.Decode[gardencorev1beta1.Shoot](before.With(edits...)), stored.Shoot, stored.Profile)
 		Expect(fixture.Raw(stored.Shoot).Raw).To(MatchJSON(string(before)))
 		return err
 	}

@@ -32,6 +32,11 @@ func (i *index) editedProfiles(stored *gardencorev1beta1.Shoot) []*object {
 	return slices.DeleteFunc(profiles, func(o *object) bool { return o == nil || o.predecessor == nil })
 }
 
+// lacksNamespacedProfile reports whether nothing tells which CloudProfile a Shoot depends on.
+func (i *index) lacksNamespacedProfile(shoot *gardencorev1beta1.Shoot) bool {
+	return shoot.Spec.CloudProfile != nil && shoot.Spec.CloudProfile.Kind == kindNamespacedProfile && i.profileObjectOf(shoot) == nil
+}
+
 // checkProfileEdits runs the rules that need a profile's stored version and its Shoots.
 func (i *index) checkProfileEdits(users map[*object][]user, result *Result) {
 	for _, o := range i.all {
@@ -58,7 +63,7 @@ func (i *index) checkCloudProfileEdit(o *object, profile, stored *gardencorev1be
 	}
 	o.report.Merge(validation.CheckProfileEdit(edits))
 	o.report.Merge(validation.CheckRemovedPartitions(profile, stored, edits))
-	if isTooLargeForGardener(&profile.Spec) || isTooLargeForGardener(&stored.Spec) {
+	if apiserver.IsTooLarge(&profile.Spec) || apiserver.IsTooLarge(&stored.Spec) {
 		return
 	}
 	o.addGardenerErrors(func() field.ErrorList {
@@ -83,7 +88,7 @@ func (i *index) checkNamespacedProfileEdit(o *object, profile, stored *gardencor
 	merged := stored.DeepCopy()
 	merged.Status.CloudProfileSpec = i.stored.profiles[o.predecessor].Spec
 	parent, err := i.parentOf(profile)
-	if err != nil || i.profiles[o] == nil || isTooLargeForGardener(&i.profiles[o].Spec) || isTooLargeForGardener(&merged.Status.CloudProfileSpec) {
+	if err != nil || i.profiles[o] == nil || apiserver.IsTooLarge(&i.profiles[o].Spec) || apiserver.IsTooLarge(&merged.Status.CloudProfileSpec) {
 		return
 	}
 	o.addGardenerErrors(func() field.ErrorList {

@@ -8,11 +8,9 @@ import (
 	"strings"
 	"time"
 
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/impact"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/maintenance"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
@@ -27,9 +25,7 @@ const (
 
 // newForecaster cannot know the operator's configuration, which is in the seeds.
 func (v *validator) newForecaster() *maintenance.Forecaster {
-	return &maintenance.Forecaster{Now: time.Now(), Defaults: v.defaults, Admit: func(updated, stored *gardencorev1beta1.Shoot, profile *validation.Profile) error {
-		return apiserver.Validate(updated, stored, &profile.Spec).ToAggregate()
-	}}
+	return &maintenance.Forecaster{Now: time.Now(), Defaults: v.defaults, Policy: v.policy}
 }
 
 // warnOfWipes adds a warning for each pool or firewall that would lose disks, by the edit of a Shoot or by a maintenance
