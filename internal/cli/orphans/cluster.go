@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
-	"github.com/google/uuid"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
@@ -19,19 +18,15 @@ import (
 // firewallName matches the names that firewall-controller-manager gives. They begin with the shoot's namespace in the seed.
 var firewallName = regexp.MustCompile(`^(.+)-firewall-[0-9a-z]{5}$`)
 
-// isUID reports whether the ID has the form of a Shoot's UID, which no part of one has.
-func isUID(id string) bool {
-	parsed, err := uuid.Parse(id)
-	return err == nil && parsed.String() == id
-}
-
 // describe says what a cluster has, and what freeing it would do.
 func (s *survey) describe(owner metal.Owner) Cluster {
 	held := s.byOwner[owner]
-	cluster := Cluster{ID: owner.ID, Project: owner.ProjectID, Namespace: namespaceOf(held), Notes: []string{}}
+	cluster := Cluster{ID: owner.ID, Project: owner.ProjectID, Namespace: namespaceOf(held), held: held}
+	keptWorker := ""
 	for _, worker := range held.Workers {
 		resource := server(kindWorker, worker)
 		if !worker.IsAllocatedFor(cluster.Namespace) {
+			keptWorker = worker.ID
 			resource.Action, resource.Reason = actionKeep, "it was allocated by hand or by another tool"
 			if namespace := worker.DriverNamespace(); namespace != "" {
 				resource.Reason = "it was allocated for " + namespace
@@ -48,10 +43,13 @@ func (s *survey) describe(owner metal.Owner) Cluster {
 	for _, network := range held.Networks {
 		cluster.Resources = append(cluster.Resources, s.describeNetwork(held, network))
 	}
-	cluster.Refusal, cluster.Notes = s.refusal(cluster, held), s.notes(cluster, held)
-	if cluster.Refusal != "" {
-		for i := range cluster.Resources {
-			cluster.Resources[i].Action = actionKeep
+	cluster.Refusal, cluster.Notes = s.refusal(cluster), s.notes(cluster, held)
+	for i := range cluster.Resources {
+		switch resource := &cluster.Resources[i]; {
+		case cluster.Refusal != "":
+			resource.Action = actionKeep
+		case keptWorker != "" && (resource.Kind == kindIP || resource.Kind == kindNetwork):
+			resource.Action, resource.Reason = actionKeep, "worker "+keptWorker+" stays"
 		}
 	}
 	return cluster
@@ -140,26 +138,6 @@ func (s *survey) nodeNetworks(held metal.Holdings) []metal.Network {
 		ids.Insert(network.ID)
 	}
 	return slices.DeleteFunc(slices.Clone(s.networks), func(network metal.Network) bool { return !ids.Has(network.ID) })
-}
-
-// refusal says why nothing of the cluster is freed, if that is so.
-func (s *survey) refusal(cluster Cluster, held metal.Holdings) string {
-	if !isUID(cluster.ID) {
-		return "its ID is no Shoot's UID, so another tool manages it"
-	}
-	if cluster.Namespace == "" && len(held.Servers()) > 0 {
-		return "neither a firewall nor a node network shows that its servers were allocated for a shoot with this ID; " +
-			"remove their tag in metal-api, or free them with `metalctl machine delete`, which wipes their disks"
-	}
-	networks := s.nodeNetworks(held)
-	for _, shoot := range s.shoots {
-		hasOtherNetwork := len(shoot.nodeCIDRs) > 0 && !slices.ContainsFunc(networks, shoot.usesNetwork)
-		if shoot.mayUseProject(cluster.Project) && shoot.mayHaveNamespace(cluster.Namespace) && !hasOtherNetwork {
-			return fmt.Sprintf("Shoot %s has its name and no other node network, so it may be this cluster with a new UID, "+
-				"as after a restore of the garden; if it is a new shoot, wait until it has its own network, or delete it first", shoot.key)
-		}
-	}
-	return ""
 }
 
 // notes gives the signs that help to tell a leftover from a cluster that somebody else runs.

@@ -43,6 +43,11 @@ func Free(ctx context.Context, options Options, request Request) (*Report, error
 	}
 	report := &Report{Overview: found.overview(), ID: request.UID, Outcome: NothingHeld, Cluster: cluster, Remaining: []Resource{}}
 	if cluster == nil {
+		for _, owner := range found.owners("") {
+			if owner.ID == request.UID {
+				return nil, fmt.Errorf("%s is in project %s, and --project names another", owner.ID, owner.ProjectID)
+			}
+		}
 		return report, nil
 	}
 	report.Remaining = cluster.Resources
@@ -106,11 +111,11 @@ func (s *session) free(ctx context.Context, request Request, report *Report) err
 	var problem error
 	for deadline := time.Now().Add(request.Wait); ; {
 		// The question may have been open for hours, so both sides are read again.
-		_, current, err := s.find(ctx, shown.ID)
+		found, current, err := s.find(ctx, shown.ID)
 		if err != nil {
 			return err
 		}
-		if problem = s.attempt(ctx, shown, current); isFailedCall(problem) {
+		if problem = s.attempt(ctx, shown, found, current); isFailedCall(problem) {
 			return problem
 		}
 		if !errors.Is(problem, teardown.ErrWaiting) || time.Now().After(deadline) {
@@ -147,14 +152,14 @@ func (s *session) free(ctx context.Context, request Request, report *Report) err
 }
 
 // attempt runs the provider's own deletion, and stops it at anything that was not shown or must stay by now.
-func (s *session) attempt(ctx context.Context, shown Cluster, current *Cluster) error {
+func (s *session) attempt(ctx context.Context, shown Cluster, found *survey, current *Cluster) error {
+	// The cluster is judged as it was shown, because by now it may have lost the servers that show its name.
+	if refusal := found.refusal(shown); refusal != "" {
+		return errors.New(refusal)
+	}
 	var now []Resource
 	if current != nil {
 		now = current.Resources
-		// A cluster that has lost its namespace since is not held back: the one that was shown still holds.
-		if current.Refusal != "" && current.Namespace != "" {
-			return errors.New(current.Refusal)
-		}
 	}
 	if err := checkShown(shown, now); err != nil {
 		return err
@@ -162,7 +167,7 @@ func (s *session) attempt(ctx context.Context, shown Cluster, current *Cluster) 
 	owner := metal.Owner{ID: shown.ID, ProjectID: shown.Project, PartitionID: metal.AnyPartition}
 	down := teardown.Teardown{
 		Releaser: ipuse.Releaser{Log: logr.Discard(), Events: events.For(eventPrinter{s}, nil), API: s.api, Owner: owner},
-		Approve:  func(found metal.Holdings) error { return approve(shown, now, found) },
+		Approve:  func(found metal.Holdings) error { return approve(owner, shown, now, found) },
 	}
 	// Without a namespace, no server was shown.
 	if shown.Namespace != "" {
@@ -178,7 +183,7 @@ func (s *session) attempt(ctx context.Context, shown Cluster, current *Cluster) 
 	return down.ReleaseAddresses(ctx)
 }
 
-func approve(shown Cluster, now []Resource, found metal.Holdings) error {
+func approve(owner metal.Owner, shown Cluster, now []Resource, found metal.Holdings) error {
 	var resources []Resource
 	for _, worker := range found.Workers {
 		resources = append(resources, server(kindWorker, worker))
@@ -187,7 +192,7 @@ func approve(shown Cluster, now []Resource, found metal.Holdings) error {
 		resources = append(resources, server(kindFirewall, firewall))
 	}
 	for _, ip := range found.IPs {
-		resources = append(resources, Resource{Kind: kindIP, ID: ip.Address.String(), Allocated: ip.Created})
+		resources = append(resources, describeIP(owner, ip))
 	}
 	for _, network := range found.Networks {
 		resources = append(resources, Resource{Kind: kindNetwork, ID: network.ID, Allocated: network.Created})
@@ -206,8 +211,11 @@ func approve(shown Cluster, now []Resource, found metal.Holdings) error {
 
 func checkShown(shown Cluster, resources []Resource) error {
 	for _, resource := range resources {
-		if !slices.ContainsFunc(shown.Resources, resource.isSame) {
+		switch i := slices.IndexFunc(shown.Resources, resource.isSame); {
+		case i < 0:
 			return fmt.Errorf("%s %s was not shown, so something may still allocate for this cluster", resource.Kind, resource.ID)
+		case resource.Kind == kindIP && resource.Action == actionFree && shown.Resources[i].Action != actionFree:
+			return fmt.Errorf("ip %s was shown to stay, and would now be freed; repeat the command", resource.ID)
 		}
 	}
 	return nil

@@ -9,9 +9,13 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	clientevents "k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/orphans"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/ipuse"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/teardown"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/runningshoot"
@@ -89,6 +93,10 @@ var _ = Describe("Freeing a cluster", func() {
 		Entry("if the list of Shoots breaks off", func(context.Context) { l.options.Garden = firstPageOnly{l.garden} }, "listing the Shoots"),
 		Entry("for a part of a UID", func(context.Context) { l.request.UID = l.request.UID[:8] }, "one whole Shoot UID"),
 		Entry("for a pattern", func(context.Context) { l.request.UID = "*" }, "one whole Shoot UID"),
+		Entry("for the wrong project", func(context.Context) {
+			l.sim.AddProject(metalsim.Project{ID: fixture.OtherProject})
+			l.options.Project = fixture.OtherProject
+		}, "--project names another"),
 		Entry("for an ID in two projects", func(context.Context) {
 			l.sim.AddProject(metalsim.Project{ID: fixture.OtherProject})
 			fixture.AllocateIP(l.sim, fixture.OtherProject, fixture.Internet, "static", l.gone.Owner.EgressTag())
@@ -114,6 +122,33 @@ var _ = Describe("Freeing a cluster", func() {
 		Entry("of such a Shoot without a status or a network", func(ctx context.Context) {
 			l.addShoot(ctx, l.gone.Manifest.With(newUID, "/status", "/spec/networking/nodes"))
 		}, orphans.Refused, "with a new UID"),
+		Entry("of such a Shoot if metal-api lists no networks", func(ctx context.Context) {
+			l.addShoot(ctx, l.gone.Manifest.With(newUID))
+			l.sim.Inject(metalsim.Fault{Operation: metalsim.FindNetworks, Effect: metalsim.EmptyList()})
+		}, orphans.Refused, "with a new UID"),
+		Entry("of one that is restored during the question, if metal-api then lists no servers", func(ctx context.Context) {
+			l.whileAsking(func() {
+				l.addShoot(ctx, l.gone.Manifest.With(newUID))
+				l.sim.Inject(metalsim.Fault{Operation: metalsim.FindMachines, Times: 2, Effect: metalsim.EmptyList()})
+			})
+		}, orphans.Incomplete, "with a new UID"),
+		Entry("of such a Shoot without servers", func(ctx context.Context) {
+			l.addShoot(ctx, l.gone.Manifest.With(newUID))
+			down := teardown.Teardown{Releaser: ipuse.Releaser{Events: events.For(&clientevents.FakeRecorder{}, nil), API: l.gone.API, Owner: l.gone.Owner}}
+			Expect(down.FreeServers(ctx, l.gone.Namespace)).To(Succeed())
+			l.sim.FinishJobs()
+			l.sim.ResetCalls()
+		}, orphans.Refused, "with a new UID"),
+		Entry("of a cluster whose firewall is the only one for a Shoot's worker", func(ctx context.Context) {
+			l.neighbour.Network = l.gone.Network
+			l.neighbour.AllocateWorker(ctx, "behind-the-old-firewall")
+		}, orphans.Refused, "Shoot garden-dev/neighbour"),
+		Entry("if an IP that was shown to stay has lost its other user", func(ctx context.Context) {
+			l.whileAsking(func() {
+				l.setTags(ctx, l.sharedIP, l.gone.Owner.ServiceTag("default", "web"))
+				l.sim.ResetCalls()
+			})
+		}, orphans.Incomplete, "was shown to stay"),
 		Entry("of a cluster whose servers are not named as a shoot's", func(context.Context) {
 			l.gone.Owner.ID, l.request.UID = fixture.ClusterID, fixture.ClusterID
 			l.gone.AllocateFirewall("cluster-api-firewall-abcde")
@@ -138,7 +173,7 @@ var _ = Describe("Freeing a cluster", func() {
 		l.gone.Namespace = l.neighbour.Namespace
 		tagged := l.gone.AllocateWorker(ctx, "tagged-by-metal-ccm")
 
-		Expect(l.free(ctx)).To(ended(orphans.Incomplete, tagged.ID))
+		Expect(l.free(ctx)).To(And(ended(orphans.Incomplete, tagged.ID), HaveField("Cluster.Resources", ContainElement(resource("ip", l.serviceIP, "keep")))))
 
 		Expect(l.workers(ctx)).To(ConsistOf(HaveField("ID", tagged.ID)))
 		Expect(l.changes()).To(HaveEach(HaveField("Operation", metalsim.FreeMachine)))

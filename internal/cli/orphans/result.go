@@ -1,6 +1,10 @@
 package orphans
 
-import "time"
+import (
+	"time"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+)
 
 // The kinds of a Resource, and what freeing its cluster does to it.
 const (
@@ -41,6 +45,8 @@ type Cluster struct {
 	Notes     []string   `json:"notes"`
 	// Refusal says why the command would free nothing of it.
 	Refusal string `json:"refusal,omitempty"`
+
+	held metal.Holdings
 }
 
 // Overview tells how well the garden and metal-api fit together. It counts the clusters of all projects.
