@@ -214,8 +214,9 @@ func checkShown(shown Cluster, resources []Resource) error {
 		switch i := slices.IndexFunc(shown.Resources, resource.isSame); {
 		case i < 0:
 			return fmt.Errorf("%s %s was not shown, so something may still allocate for this cluster", resource.Kind, resource.ID)
-		case resource.Kind == kindIP && resource.Action == actionFree && shown.Resources[i].Action != actionFree:
-			return fmt.Errorf("ip %s was shown to stay, and would now be freed; repeat the command", resource.ID)
+		case resource.Kind == kindIP && shown.Resources[i].Action == actionUntag && resource.Action == actionFree,
+			resource.Kind == kindIP && shown.Resources[i].Action == actionKeep && resource.Action != actionKeep:
+			return fmt.Errorf("ip %s was shown to stay, and the action would now be %s; repeat the command", resource.ID, resource.Action)
 		}
 	}
 	return nil

@@ -78,6 +78,11 @@ var _ = Describe("Freeing a cluster", func() {
 		}
 	})
 
+	It("is not held up by a Shoot without workers that has the same name", func(ctx SpecContext) {
+		l.addShoot(ctx, l.gone.Manifest.With(newUID, "/status", "/spec/provider = {type: metal}", "/spec/networking"))
+		expectFreed(ctx)
+	})
+
 	DescribeTable("fails before any change", func(ctx SpecContext, prepare func(context.Context), message string) {
 		prepare(ctx)
 		Expect(l.free(ctx)).Error().To(MatchError(ContainSubstring(message)))
@@ -139,6 +144,11 @@ var _ = Describe("Freeing a cluster", func() {
 			l.sim.FinishJobs()
 			l.sim.ResetCalls()
 		}, orphans.Refused, "with a new UID"),
+		Entry("of a cluster with only IPs, beside a Shoot that has nothing yet", func(ctx context.Context) {
+			l.gone.Owner.ID, l.request.UID = fixture.ClusterID, fixture.ClusterID
+			fixture.AllocateIP(l.sim, fixture.Project, fixture.Internet, "ephemeral", l.gone.Owner.ServiceTag("shop", "front"))
+			l.addShoot(ctx, l.gone.Manifest.With("/metadata/name = restored", "/metadata/uid = restored", "/status"))
+		}, orphans.Refused, "garden-dev/restored has nothing under its own UID"),
 		Entry("of a cluster whose firewall is the only one for a Shoot's worker", func(ctx context.Context) {
 			l.neighbour.Network = l.gone.Network
 			l.neighbour.AllocateWorker(ctx, "behind-the-old-firewall")

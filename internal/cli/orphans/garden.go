@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -31,7 +32,7 @@ type gardenShoot struct {
 	// namespace is that in the seed. It is empty until gardenlet has begun.
 	namespace string
 	name      string
-	isMetal   bool
+	usesMetal bool
 	// project is empty if the Shoot's configuration does not decode.
 	project   string
 	nodeCIDRs []netip.Prefix
@@ -60,10 +61,10 @@ func newGardenShoot(object *gardencorev1beta1.Shoot) gardenShoot {
 		ids:       []string{string(object.UID), string(object.Status.UID)},
 		namespace: object.Status.TechnicalID,
 		name:      object.Name,
-		isMetal:   object.Spec.Provider.Type == metalv1alpha1.ProviderType,
+		usesMetal: object.Spec.Provider.Type == metalv1alpha1.ProviderType && !v1beta1helper.IsWorkerless(object),
 	}
 	var config metalv1alpha1.InfrastructureConfig
-	if s.isMetal && shoot.DecodeStored(object.Spec.Provider.InfrastructureConfig, &config) == nil {
+	if s.usesMetal && shoot.DecodeStored(object.Spec.Provider.InfrastructureConfig, &config) == nil {
 		s.project = config.ProjectID
 	}
 	given := ptr.Deref(ptr.Deref(object.Spec.Networking, gardencorev1beta1.Networking{}).Nodes, "")
@@ -76,7 +77,7 @@ func newGardenShoot(object *gardencorev1beta1.Shoot) gardenShoot {
 }
 
 func (s gardenShoot) mayUseProject(id string) bool {
-	return s.isMetal && (s.project == id || s.project == "")
+	return s.usesMetal && (s.project == id || s.project == "")
 }
 
 func (s gardenShoot) usesNetwork(network metal.Network) bool {

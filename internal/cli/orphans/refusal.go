@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
+	"github.com/metal-stack/metal-lib/pkg/tag"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
@@ -30,9 +31,13 @@ func (s *survey) refusal(cluster Cluster) string {
 			return fmt.Sprintf("Shoot %s has its name and no other node network, so it may be this cluster with a new UID, "+
 				"as after a restore of the garden; if it is a new shoot, wait until it has its own network, or delete it first", shoot.key)
 		}
+		if cluster.Namespace == "" && len(cluster.held.Networks) == 0 && shoot.mayUseProject(cluster.Project) && s.holdsNothing(shoot) {
+			return fmt.Sprintf("nothing shows its name, and Shoot %s has nothing under its own UID, so it may be this cluster with a new UID; "+
+				"wait until that Shoot has a firewall, or delete it first", shoot.key)
+		}
 	}
 	if key := s.dependentShoot(cluster); key != "" {
-		return "its firewall is the only one for servers of Shoot " + key
+		return "its firewall is the only one for servers of Shoot " + key + "; give the firewall that Shoot's UID in its tag " + tag.ClusterID + ", or delete the Shoot first"
 	}
 	return ""
 }
@@ -48,6 +53,10 @@ func (s gardenShoot) mayBeNamesakeOf(cluster Cluster) bool {
 // hasOtherNetwork needs to see that network, because metal-api can answer with an empty list by mistake.
 func (s *survey) hasOtherNetwork(shoot gardenShoot, cluster Cluster) bool {
 	return slices.ContainsFunc(s.networks, shoot.usesNetwork) && !slices.ContainsFunc(s.nodeNetworks(cluster.held), shoot.usesNetwork)
+}
+
+func (s *survey) holdsNothing(shoot gardenShoot) bool {
+	return !slices.ContainsFunc(s.owners(shoot.project), func(owner metal.Owner) bool { return slices.Contains(shoot.ids, owner.ID) })
 }
 
 // dependentShoot returns a Shoot of the garden whose workers would be left without a firewall.
