@@ -45,6 +45,11 @@ func endpoints() []endpoint {
 		{PartitionCapacity, post, "/partition/capacity", RoleNone, withBody(ok, (*state).partitionCapacity)},
 		{FindProject, get, "/project/{id}", RoleView, byID((*state).findProject)},
 
+		{ListFilesystemLayouts, get, "/filesystemlayout", RoleView, plain((*state).listLayouts)},
+		{TryFilesystemLayout, post, "/filesystemlayout/try", RoleAdmin, withBody(ok, (*state).tryLayout)},
+		{MatchFilesystemLayout, post, "/filesystemlayout/matches", RoleAdmin, withBody(ok, (*state).matchLayout)},
+		{TrySizeImageConstraint, post, "/size-image-constraint/try", RoleAdmin, withBody(ok, (*state).tryImageConstraint)},
+
 		{CheckHealth, get, "/health", anonymous, (*state).checkHealth},
 		{VersionInfo, get, "/version", anonymous, plain((*state).versionInfo)},
 	}, powerEndpoints()...)

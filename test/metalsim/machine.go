@@ -146,10 +146,12 @@ func (st *state) machineModel(m *machine) *models.V1MachineResponse {
 		Hardware: &models.V1MachineHardware{
 			CPUCores: &size.Cores,
 			Memory:   &size.MemoryBytes,
-			Disks:    []*models.V1MachineBlockDevice{{Name: new(diskName), Size: &size.StorageBytes}},
-			Cpus:     []*models.V1MetalCPU{},
-			Gpus:     []*models.V1MetalGPU{},
-			Nics:     []*models.V1MachineNic{},
+			Disks: convert(st.disksOf(m), func(d Disk) *models.V1MachineBlockDevice {
+				return &models.V1MachineBlockDevice{Name: &d.Device, Size: &d.Bytes}
+			}),
+			Cpus: []*models.V1MetalCPU{},
+			Gpus: []*models.V1MetalGPU{},
+			Nics: []*models.V1MachineNic{},
 		},
 	}
 }

@@ -192,32 +192,6 @@ func (st *state) checkQuota(id string) error {
 	return nil
 }
 
-func (st *state) chooseLayout(o order) (string, error) {
-	if o.Filesystemlayoutid != "" {
-		_, err := lookUp(st.layouts, "filesystemlayout", o.Filesystemlayoutid)
-		return o.Filesystemlayoutid, err
-	}
-	if o.size.NoDefaultLayout {
-		return "", fmt.Errorf("could not find a matching filesystemLayout for size:%s and image:%s", o.size.ID, o.image.id)
-	}
-	return defaultLayout, nil
-}
-
-// checkDisks comes after the choice of a machine, so a size without free machines hides an unfit layout.
-func (st *state) checkDisks(m *machine, layout string) error {
-	size := st.hardware[m.size]
-	switch device := cmp.Or(size.LayoutDisk.Device, diskName); {
-	case layout != defaultLayout:
-		return nil
-	case device != diskName:
-		return fmt.Errorf("device:%s does not exist on given hardware", device)
-	case size.LayoutDisk.Bytes > size.StorageBytes:
-		return fmt.Errorf("device:%s is not big enough required:%dMiB, existing:%dMiB", device, size.LayoutDisk.Bytes/mebibyte, size.StorageBytes/mebibyte)
-	default:
-		return nil
-	}
-}
-
 func (st *state) newAllocation(o order, layout string, networks []*models.V1MachineNetwork) *models.V1MachineAllocation {
 	partition := st.partitionModel(o.partition)
 	return &models.V1MachineAllocation{
@@ -239,18 +213,6 @@ func (st *state) newAllocation(o order, layout string, networks []*models.V1Mach
 		Reinstall:      new(false),
 		// The real server never sets it, not even after the machine has phoned home.
 		Succeeded:        new(false),
-		Filesystemlayout: layoutModel(layout),
-	}
-}
-
-func layoutModel(id string) *models.V1FilesystemLayoutResponse {
-	return &models.V1FilesystemLayoutResponse{
-		ID:             &id,
-		Constraints:    &models.V1FilesystemLayoutConstraints{Images: map[string]string{}, Sizes: []string{}},
-		Disks:          []*models.V1Disk{},
-		Filesystems:    []*models.V1Filesystem{},
-		Logicalvolumes: []*models.V1LogicalVolume{},
-		Raid:           []*models.V1Raid{},
-		Volumegroups:   []*models.V1VolumeGroup{},
+		Filesystemlayout: st.layoutModel(layout),
 	}
 }

@@ -69,8 +69,8 @@ func (st *state) hardwareMatches(m *machine, query *models.V1MachineFindRequest)
 		matches(query.Rackid, m.rack) &&
 		matches(query.StateValue, m.state) &&
 		matches(query.HardwareMemory, size.MemoryBytes) &&
-		containsAll([]string{diskName}, query.DiskNames) &&
-		containsAll([]int64{size.StorageBytes}, query.DiskSizes)
+		containsAll(convert(st.disksOf(m), func(d Disk) string { return d.Device }), query.DiskNames) &&
+		containsAll(convert(st.disksOf(m), func(d Disk) int64 { return d.Bytes }), query.DiskSizes)
 }
 
 func allocationMatches(allocation *models.V1MachineAllocation, query *models.V1MachineFindRequest) bool {

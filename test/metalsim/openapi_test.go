@@ -36,6 +36,7 @@ func samples(l lab) map[metalsim.Operation]sample {
 	worker := *must(l.allocateMachine(machineIn(nodes))).ID
 	gateway := *must(l.allocateFirewall(firewallIn(nodes, internet))).ID
 	address := *must(l.allocateIP(ipIn(internet))).Ipaddress
+	l.AddFilesystemLayout("small", metalsim.Disk{Bytes: 1 << 30})
 	Expect(l.SetCrashLoop(worker, true)).To(Succeed())
 
 	return map[metalsim.Operation]sample{
@@ -70,6 +71,10 @@ func samples(l lab) map[metalsim.Operation]sample {
 		metalsim.FindPartition:      {parameter: partitionID},
 		metalsim.PartitionCapacity:  {body: "{}"},
 		metalsim.FindProject:        {parameter: projectID},
+
+		metalsim.TryFilesystemLayout:    {body: encode(models.V1FilesystemLayoutTryRequest{Size: new(sizeID), Image: new(machineImage)})},
+		metalsim.MatchFilesystemLayout:  {body: encode(models.V1FilesystemLayoutMatchRequest{Machine: &worker, Filesystemlayout: new("small")})},
+		metalsim.TrySizeImageConstraint: {body: encode(models.V1SizeImageConstraintTryRequest{Size: new(sizeID), Image: new(machineImage)})},
 	}
 }
 

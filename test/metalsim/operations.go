@@ -42,6 +42,11 @@ const (
 	PartitionCapacity Operation = "partitionCapacity"
 	FindProject       Operation = "findProject"
 
+	ListFilesystemLayouts  Operation = "listFilesystemLayouts"
+	TryFilesystemLayout    Operation = "tryFilesystemLayout"
+	MatchFilesystemLayout  Operation = "matchFilesystemLayout"
+	TrySizeImageConstraint Operation = "trySizeImageConstraint"
+
 	CheckHealth Operation = "health"
 	VersionInfo Operation = "info"
 )

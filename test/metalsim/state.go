@@ -28,12 +28,14 @@ type state struct {
 	projects     map[string]Project
 	sizes        map[string]Size
 	images       map[string]image
-	layouts      map[string]bool
+	layouts      map[string][]Disk
 	reservations map[reservationKey]int
 
 	// hardware and sites keep the last description of each size and partition, also after its removal.
 	hardware map[string]Size
 	sites    map[string]Partition
+	// disks has the machines whose disks differ from their size's.
+	disks map[string][]Disk
 
 	networks map[string]*network
 	ips      map[netip.Addr]*ipAddress
@@ -60,7 +62,8 @@ func newState(options Options) *state {
 		projects:     map[string]Project{},
 		sizes:        map[string]Size{},
 		images:       map[string]image{},
-		layouts:      map[string]bool{defaultLayout: true},
+		layouts:      map[string][]Disk{defaultLayout: nil},
+		disks:        map[string][]Disk{},
 		reservations: map[reservationKey]int{},
 		hardware:     map[string]Size{},
 		sites:        map[string]Partition{},

@@ -40,15 +40,15 @@ type Size struct {
 	UnsupportedImages []string
 	// NoDefaultLayout makes allocations fail unless they name a filesystem layout.
 	NoDefaultLayout bool
-	// LayoutDisk is what the default layout demands of a machine, whose only disk is /dev/sda with StorageBytes.
+	// LayoutDisk is what the default layout demands of a machine, whose disk is /dev/sda with StorageBytes, unless SetDisks says otherwise.
 	LayoutDisk Disk
 }
 
-// Disk is a device that a filesystem layout partitions.
+// Disk is a device of a machine, or one that a filesystem layout partitions.
 type Disk struct {
 	// Device defaults to /dev/sda.
 	Device string
-	// Bytes is the sum of the partitions.
+	// Bytes is the device's size, or the sum of the layout's partitions.
 	Bytes int64
 }
 
@@ -127,13 +127,6 @@ func (s *Simulator) AddImage(stock Image) error {
 	added.features = slices.Compact(added.features)
 	st.images[stock.ID] = added
 	return nil
-}
-
-// AddFilesystemLayout adds a layout that allocations can name. The layout "default" always exists.
-func (s *Simulator) AddFilesystemLayout(id string) {
-	st, unlock := s.lock()
-	defer unlock()
-	st.layouts[id] = true
 }
 
 // AddSizeReservation adds a reservation, or replaces the amount of an existing one.
