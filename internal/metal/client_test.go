@@ -87,6 +87,9 @@ func everyCall() []TableEntry {
 		"AllocateWorker": func(ctx context.Context, c *metal.Client) error {
 			return errorOf(c.AllocateWorker(ctx, owner, workerRequest("w")))
 		},
+		"TryWorker": func(ctx context.Context, c *metal.Client) error {
+			return errorOf(c.TryWorker(ctx, owner.PartitionID, "s", "i-1.0", ""))
+		},
 		"CheckInstallation": func(ctx context.Context, c *metal.Client) error { return c.CheckInstallation(ctx, owner) },
 		"Worker": func(ctx context.Context, c *metal.Client) error {
 			_, _, err := c.Worker(ctx, owner, "id", "w")

@@ -148,8 +148,10 @@ func (c *Client) AllocateWorker(ctx context.Context, owner Owner, request Worker
 		Networks:      []*models.V1MachineAllocationNetwork{{Networkid: &request.Network, Autoacquire: new(true)}},
 		UserData:      request.UserData,
 		Tags:          request.Tags,
-		PlacementTags: []string{owner.Tag()},
+		PlacementTags: []string{cmp.Or(request.PlacementTag, owner.Tag())},
 		SSHPubKeys:    request.SSHKeys,
+
+		Filesystemlayoutid: request.FilesystemLayout,
 	}
 	for _, server := range request.DNSServers {
 		body.DNSServers = append(body.DNSServers, &models.V1DNSServer{IP: &server.IP})

@@ -47,7 +47,7 @@ var refusalMessages = []struct {
 		// The size's constraints on images.
 		`violate image constraint`, `no patch version given`, `version of image is invalid`, `versionconstraint .* is invalid`,
 		// The filesystem layout.
-		`matching filesystemlayout`, `fsl match`,
+		`matching filesystemlayout`, `fsl match`, `does not exist on given hardware`, `is not big enough required`,
 		// The machine's networks.
 		`unable to gather networks`, `does not have prefixes configured`, `acquire ip not possible`,
 		// The partition's super network.

@@ -3,9 +3,13 @@ package shoot
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
+	corevalidation "github.com/gardener/gardener/pkg/utils/validation/kubernetes/core"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/decoding"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
@@ -50,9 +54,41 @@ const MinPowerCycleAfter = 5 * time.Minute
 func DecodeWorkerConfig(raw *runtime.RawExtension) (metalv1alpha1.WorkerConfig, error) {
 	var config metalv1alpha1.WorkerConfig
 	err := DecodeStored(raw, &config)
-	if after := config.PowerCycleAfter; after != nil && after.Duration < MinPowerCycleAfter {
-		config.PowerCycleAfter = nil
-		err = errors.Join(err, fmt.Errorf("powerCycleAfter: must be at least %s", MinPowerCycleAfter))
+	return config, errors.Join(err, DropUnusable(nil, &config).ToAggregate())
+}
+
+// DropUnusable unsets the values of a WorkerConfig that are out of range, and returns an error for each.
+func DropUnusable(path *field.Path, config *metalv1alpha1.WorkerConfig) (errs field.ErrorList) {
+	placements := []metalv1alpha1.Placement{metalv1alpha1.PlacementCluster, metalv1alpha1.PlacementPool}
+	if config.Placement != "" && !slices.Contains(placements, config.Placement) {
+		errs = append(errs, field.NotSupported(path.Child("placement"), string(config.Placement), placements))
+		config.Placement = ""
 	}
-	return config, err
+	if after := config.PowerCycleAfter; after != nil && after.Duration < MinPowerCycleAfter {
+		errs = append(errs, field.Invalid(path.Child("powerCycleAfter"), after.Duration.String(),
+			fmt.Sprintf("must be at least %.0fm, so that a server has the time to reboot", MinPowerCycleAfter.Minutes())))
+		config.PowerCycleAfter = nil
+	}
+	if config.NodeTemplate == nil {
+		return errs
+	}
+	capacity := config.NodeTemplate.Capacity
+	for _, name := range slices.Sorted(maps.Keys(capacity)) {
+		switch path, amount := path.Child("nodeTemplate", "capacity").Key(string(name)), capacity[name]; {
+		case !corevalidation.IsExtendedResourceName(name):
+			errs = append(errs, field.Invalid(path, string(name), "must be an extended resource, such as example.com/fpga; cpu, gpu and memory come from the profile's machine type"))
+		case amount.Sign() < 0 || amount.CmpInt64(amount.Value()) != 0:
+			errs = append(errs, field.Invalid(path, amount.String(), "must be a whole number, and not negative"))
+		default:
+			continue
+		}
+		delete(capacity, name)
+	}
+	return errs
+}
+
+// UsableWorkerConfig is DecodeWorkerConfig for callers that leave the report to admission and the Worker controller.
+func UsableWorkerConfig(raw *runtime.RawExtension) metalv1alpha1.WorkerConfig {
+	config, _ := DecodeWorkerConfig(raw)
+	return config
 }

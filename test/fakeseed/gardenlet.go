@@ -259,9 +259,10 @@ func (g *Gardenlet) DeployWorker(ctx context.Context) error {
 	}
 	object := &extensionsv1alpha1.Worker{ObjectMeta: g.meta(g.Shoot.Name)}
 	if err := g.apply(ctx, object, func() {
-		object.Spec, object.Finalizers, object.Annotations = desired.Spec, []string{WorkerFinalizer}, nil
+		object.Spec, object.Finalizers = desired.Spec, []string{WorkerFinalizer}
+		delete(object.Annotations, v1beta1constants.GardenerOperation)
 		if g.isRestoring() {
-			object.Annotations = map[string]string{v1beta1constants.GardenerOperation: v1beta1constants.GardenerOperationRestore}
+			metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1beta1constants.GardenerOperation, v1beta1constants.GardenerOperationRestore)
 		}
 	}); err != nil || !g.isRestoring() {
 		return err

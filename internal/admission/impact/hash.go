@@ -70,6 +70,7 @@ func (in hashInputs) workerPool() (extensionsv1alpha1.WorkerPool, error) {
 		KubernetesVersion:   &in.version,
 		KubeletConfig:       &in.kubelet,
 		UpdateStrategy:      in.worker.UpdateStrategy,
+		ProviderConfig:      in.worker.ProviderConfig,
 	}, nil
 }
 
@@ -117,6 +118,10 @@ func hashFields(path *field.Path, before, after hashInputs) []hashField {
 			func(in *hashInputs) { in.worker.Machine.Image = oldImage },
 		},
 		{changedFields(path.Child("volume"), old.Volume, after.worker.Volume), func(in *hashInputs) { in.worker.Volume = old.Volume }},
+		{
+			changedFields(path.Child("providerConfig", "filesystemLayout"), configOf(old).FilesystemLayout, configOf(after.worker).FilesystemLayout),
+			func(in *hashInputs) { in.worker.ProviderConfig = old.ProviderConfig },
+		},
 		{changedFields(path.Child("cri"), old.CRI, after.worker.CRI), func(in *hashInputs) { in.worker.CRI = old.CRI }},
 		{
 			changedFields(kubelet.Child("kubeReserved"), before.kubelet.KubeReserved, after.kubelet.KubeReserved),

@@ -24,6 +24,8 @@ const (
 	ownHash      = annotate + "cluster.metal-stack.io~1use-worker-hash-default = "
 	imageVersion = pool + "/machine/image/version = "
 	pool         = fixture.Pool
+	poolConfig   = pool + "/providerConfig"
+	layout       = poolConfig + "/filesystemLayout"
 	firewall     = fixture.Firewall
 	exported     = "/metadata/creationTimestamp = '2026-01-01T00:00:00Z'"
 	nightly      = "/spec/hibernation/schedules = [{start: '0 20 * * *', end: '0 6 * * *'}]"

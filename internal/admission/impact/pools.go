@@ -103,6 +103,9 @@ func (e poolEdit) predict(change *Change) error {
 	if updates && keepsMachines {
 		e.explainInPlace(change)
 	}
+	if change.Effect != Replace {
+		e.explainPlacement(change)
+	}
 	return nil
 }
 
@@ -213,7 +216,7 @@ func (e poolEdit) shrinkCauses() []Cause {
 func (e poolEdit) liveCauses() []Cause {
 	spec, before, after := field.NewPath("spec"), inputsOf(e.before, e.old), inputsOf(e.after, e.current)
 	causes := slices.Concat(
-		changedFields(e.path, e.old, e.current),
+		e.ownCauses(),
 		changedFields(spec.Child("provider", "workersSettings"), e.before.Spec.Provider.WorkersSettings, e.after.Spec.Provider.WorkersSettings),
 		changedFields(nodeLocalDNSPath(), before.nodeLocalDNS, after.nodeLocalDNS),
 		hibernationCauses(e.before, e.after),

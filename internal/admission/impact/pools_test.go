@@ -40,6 +40,16 @@ var _ = Describe("An edit", func() {
 		Entry("without a surge", edits{pool + "/maxSurge = 0", pool + "/maxUnavailable = 1"}, edits{version + "1.35.4"},
 			"REPLACES 2 to 3 machines and wipes their disks; needs no spare server", "version"),
 
+		Entry("to a layout, beside a placement", nil, edits{layout + " = raid1", poolConfig + "/placement = Pool"}, rolls, "workers[0].providerConfig.filesystemLayout"),
+		Entry("to another layout and image", edits{layout + " = raid1"}, edits{layout + " = raid0", imageVersion + "12.0.20260601"}, rolls, "filesystemLayout", "image.version"),
+		Entry("that removes its layout", edits{layout + " = raid1"}, edits{poolConfig}, rolls, "filesystemLayout"),
+		Entry("to a layout under the pin", edits{pin + " = ''"}, edits{layout + " = raid1"}, "applies live", "filesystemLayout"),
+		Entry("to the rest of its providerConfig", edits{layout + " = raid1"},
+			edits{poolConfig + " = {filesystemLayout: raid1, placement: Pool, powerCycleAfter: 15m, nodeTemplate: {capacity: {a.io/b: 1}}}"},
+			"applies live", "providerConfig.placement", "providerConfig.powerCycleAfter", "providerConfig.nodeTemplate.capacity[a.io/b]"),
+		Entry("that spells out its providerConfig", nil, edits{poolConfig + " = {kind: WorkerConfig, placement: Cluster}"}, "changes nothing"),
+		Entry("that removes a providerConfig which we do not understand", edits{poolConfig + " = {filesystemLayout: 7, other: 1}"}, edits{poolConfig}, "changes nothing"),
+
 		Entry("in place", inPlace, edits{version + "1.35.4"}, "updates in place", "spec.kubernetes.version"),
 		Entry("in place by hand", edits{pool + "/updateStrategy = ManualInPlaceUpdate", imageVersion + "'12.0'"}, edits{version + "1.35.4"}, "updates in place", "spec.kubernetes.version"),
 		Entry("in place with a surge", append(edits{pool + "/maxSurge = 1"}, inPlace...), edits{version + "1.35.4"},
@@ -68,6 +78,10 @@ var _ = Describe("An edit", func() {
 		Entry("in hibernation", edits{hibernated}, edits{version + "1.35.4"}, "applies live", "spec.kubernetes.version"),
 		Entry("at the wake-up", edits{hibernated}, edits{"/spec/hibernation", version + "1.35.4"}, "applies live; allocates 2 servers of size c1-medium-x86", "version", "hibernation.enabled"),
 	)
+
+	It("of a layout waits for the consent of protected nodes", func() {
+		Expect(predict(nil, edits{layout + " = raid1"})[0].Protection).To(BeEquivalentTo("waits"))
+	})
 
 	It("that renames a pool frees it", func() {
 		changes := predict(nil, edits{pool + "/name = renamed"})

@@ -38,6 +38,7 @@ func (s *decodedShoot) checkPool(pool gardencorev1beta1.Worker, path *field.Path
 	if surge > 0 && v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) {
 		r.Warn(path.Child("maxSurge"), "each in-place update replaces that many machines and wipes their disks; with 0, all stay")
 	}
+	r.Merge(checkWorkerConfig(path.Child("providerConfig"), pool))
 	r.checkConsent(path.Child("annotations"), pool.Annotations)
 	if key := metalv1alpha1.AnnotationAllowWipe; pool.Annotations[key] == "false" {
 		r.Warn(path.Child("annotations").Key(key), `"false" is written to the pool's Nodes, where it undoes any consent for a single node; remove the annotation instead`)

@@ -18,6 +18,10 @@ import (
 // Machine had to wait for a server.
 const AnnotationServerWait = metalv1alpha1.GroupName + "/server-wait"
 
+// TagKeyPool is the key of a tag that only one pool of one shoot bears. metal-api spreads the servers of a project that
+// have any of the placement tags, so the tags of the cluster and of the pool's name cannot be combined.
+const TagKeyPool = metalv1alpha1.GroupName + "/pool"
+
 // Keys of a MachineClass's secret.
 const (
 	SecretKeyUserData = "userData"
@@ -37,6 +41,11 @@ type ProviderSpec struct {
 	SSHKeys    []string    `json:"sshKeys,omitempty"`
 	DNSServers []DNSServer `json:"dnsServers,omitempty"`
 	NTPServers []NTPServer `json:"ntpServers,omitempty"`
+	// FilesystemLayout is a layout's ID. Without it, metal-api chooses one. The stock driver ignores it.
+	FilesystemLayout string `json:"filesystemLayout,omitempty"`
+	// PlacementTag is one of the Tags. Its bearers are spread over racks; without it, the cluster's servers are.
+	// The stock driver ignores it.
+	PlacementTag string `json:"placementTag,omitempty"`
 }
 
 // DNSServer replaces the partition's DNS servers on a machine.

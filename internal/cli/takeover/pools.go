@@ -49,6 +49,7 @@ func (c *check) checkPools(s *shoot.Shoot) {
 			c.verdict.Annotations = pins
 		}
 		c.checkImage(pool, status.MachineImages)
+		c.checkProviderConfig(pool)
 	}
 	c.verdict.Command = annotateCommand(c.verdict)
 	for _, name := range slices.Sorted(maps.Keys(unclaimed)) {
@@ -91,7 +92,7 @@ func (c *check) checkPool(pool livePool, pins map[string]string) (needsPins bool
 
 // predict returns the class that the Worker controller would give the pool, and what would make it roll.
 func predict(pool livePool, cluster *extensionscontroller.Cluster) (class string, changes []string, err error) {
-	if pool.Hash, err = machines.Hash(pool.WorkerPool, cluster, pool.LiveClass()); err != nil {
+	if err := pool.ResolveHash(cluster); err != nil {
 		return "", nil, err
 	}
 	if pool.live != nil {
@@ -147,6 +148,25 @@ func (c *check) checkImage(pool livePool, inUse []metalv1alpha1.MachineImage) {
 	live, wanted := c.classSpec(pool.live).Image, machines.ResolveImage(pool.MachineImage, c.config.MachineImages, inUse).Image
 	if live != "" && live != wanted {
 		c.warn("pool "+pool.Name, "later machines would get the image %s instead of %s", wanted, live)
+	}
+}
+
+// checkProviderConfig warns of a providerConfig, because metal-stack's own extension ignores it and we do not.
+func (c *check) checkProviderConfig(pool livePool) {
+	subject := "pool " + pool.Name
+	config, err := shoot.DecodeWorkerConfig(pool.ProviderConfig)
+	if err != nil {
+		c.warn(subject, "we would ignore a part of its providerConfig: %s", err)
+	}
+	if pool.live == nil {
+		return
+	}
+	if layout := config.FilesystemLayout; layout != c.classSpec(pool.live).FilesystemLayout && layout != "" && pool.ResolveHash(c.cluster) == nil {
+		if pool.IgnoresLayout {
+			c.warn(subject, "its filesystemLayout %q is ignored so far, and would apply with its next roll", layout)
+		} else {
+			c.warn(subject, "later machines would get the filesystemLayout %q", layout)
+		}
 	}
 }
 

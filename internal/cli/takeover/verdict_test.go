@@ -127,6 +127,10 @@ var _ = Describe("A shoot", func() {
 		Expect(verdictOn(ctx, nil, change)).To(And(HaveField("Findings", BeEmpty()), HaveField("Warnings", ContainElement(saying("", subject, pattern)))))
 	},
 		Entry("when hibernated with an earlier hash", all(hibernated(), withEarlierHash), "pool default", "no machine to replace"),
+		Entry("with a layout that the incumbent ignored", with("Worker", "/spec/pools/0/providerConfig = {filesystemLayout: raid1}"), "pool default", `"raid1" is ignored so far`),
+		Entry("with such a layout and an earlier hash that is pinned",
+			all(withEarlierHash, annotated(map[string]string{keepHash: ""}), with("Worker", "/spec/pools/0/providerConfig = {filesystemLayout: raid1}")), "pool default", `later machines.*"raid1"`),
+		Entry("with a providerConfig that does not decode", with("Worker", "/spec/pools/0/providerConfig = {placement: 7}"), "pool default", "ignore.*placement"),
 		Entry("on an older Gardener", reconciledBy("v1.138.3"), "Gardener", "v1.138.3 is untested"),
 		Entry("on a newer Gardener", reconciledBy("v1.999.0"), "Gardener", "v1.999.0 is untested"),
 		Entry("on a Kubernetes that only an older Gardener has", with("Cluster", inShoot+"/spec/kubernetes/version = 1.32.9"), "Shoot", "Kubernetes 1.32.9 is untested"),

@@ -30,6 +30,8 @@ type Pool struct {
 	Worker *extensionsv1alpha1.Worker
 	// Hash ends the class's name. A change of it replaces the pool's machines.
 	Hash string
+	// IgnoresLayout is set while the pool runs without the layout that it stores. ResolveHash decides that.
+	IgnoresLayout bool
 	// LiveTemplate is that of the pool's MachineDeployment before this reconcile, and empty for a new pool.
 	LiveTemplate machinev1alpha1.MachineTemplateSpec
 	// Image is the image's ID in metal-api.
@@ -92,6 +94,11 @@ func (p Pool) providerSpec() machineclass.ProviderSpec {
 		Image:     p.Image,
 		Network:   p.NodeNetworkID,
 		Tags:      p.tags(),
+
+		FilesystemLayout: p.Layout(),
+	}
+	if id := p.placementID(); id != "" {
+		spec.PlacementTag = tag.New(machineclass.TagKeyPool, id)
 	}
 	// metal-api refuses an empty key.
 	if key := string(p.Worker.Spec.SSHPublicKey); strings.TrimSpace(key) != "" {
@@ -108,10 +115,10 @@ func (p Pool) providerSpec() machineclass.ProviderSpec {
 	return spec
 }
 
-// IsFixedTag reports whether every machine has a tag of ours with this key.
+// IsFixedTag reports whether the provider sets the tag with this key itself.
 func IsFixedTag(key string) bool {
 	_, fixed := Pool{Shoot: &shoot.Shoot{}, Worker: &extensionsv1alpha1.Worker{}}.fixedTags()[key]
-	return fixed
+	return fixed || key == machineclass.TagKeyPool
 }
 
 func (p Pool) fixedTags() map[string]string {
@@ -127,10 +134,28 @@ func (p Pool) fixedTags() map[string]string {
 	}
 }
 
+// NodeLabels returns the pool's labels, and the one by which its servers are spread. As a label, that one also reaches the
+// tags of the running servers, so that they count after a change of the placement.
+func (p Pool) NodeLabels() map[string]string {
+	if id := p.placementID(); id != "" {
+		return utils.MergeStringMaps(p.Labels, map[string]string{machineclass.TagKeyPool: id})
+	}
+	return p.Labels
+}
+
+// placementID is empty unless the pool is spread by itself. It has the shoot's UID, because a namespace may be too long
+// for a label's value.
+func (p Pool) placementID() string {
+	if shoot.UsableWorkerConfig(p.ProviderConfig).Placement != metalv1alpha1.PlacementPool {
+		return ""
+	}
+	return p.Shoot.Owner.ID + "." + p.Name
+}
+
 // tags lets the fixed tags win over the pool's labels: with another shoot's ID, orphan collection would free that
 // shoot's machines.
 func (p Pool) tags() []string {
-	values := utils.MergeStringMaps(p.Labels, p.fixedTags())
+	values := utils.MergeStringMaps(p.NodeLabels(), p.fixedTags())
 	var tags []string
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		tags = append(tags, tag.New(key, values[key]))
@@ -145,6 +170,9 @@ func (p Pool) nodeTemplate() *machinev1alpha1.NodeTemplate {
 	if known := p.NodeTemplate; known != nil {
 		maps.Copy(template.Capacity, known.Capacity)
 		template.VirtualCapacity = known.VirtualCapacity
+	}
+	if own := shoot.UsableWorkerConfig(p.ProviderConfig).NodeTemplate; own != nil {
+		maps.Copy(template.Capacity, own.Capacity)
 	}
 	return template
 }

@@ -20,7 +20,7 @@ func (p Pool) Deployment() worker.MachineDeployment {
 		Maximum:                      p.Maximum,
 		Priority:                     p.Priority,
 		Strategy:                     p.strategy(),
-		Labels:                       p.Labels,
+		Labels:                       p.NodeLabels(),
 		Annotations:                  p.Annotations,
 		Taints:                       p.Taints,
 		MachineConfiguration:         genericactuator.ReadMachineConfiguration(p.WorkerPool),

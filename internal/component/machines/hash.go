@@ -15,10 +15,11 @@ import (
 // Hash returns the suffix of a pool's class name. liveClass is the class that the pool's MachineDeployment references,
 // or empty; during a roll two classes exist, and only the deployment says which is current.
 //
-// Nothing of ours goes into the computed hash. Adding anything would replace every machine of every shoot.
+// Gardener's hash does not cover the providerConfig. We add only a layout that is set: anything that all pools have
+// would replace every machine of every shoot.
 func Hash(pool extensionsv1alpha1.WorkerPool, cluster *extensionscontroller.Cluster, liveClass string) (string, error) {
 	if _, pinned := cluster.Shoot.Annotations[metalv1alpha1.AnnotationKeepWorkerHash]; !pinned {
-		return worker.WorkerPoolHash(pool, cluster, nil, nil)
+		return computeHash(pool, cluster)
 	}
 
 	annotation := metalv1alpha1.AnnotationUseWorkerHashPrefix + pool.Name
@@ -33,8 +34,17 @@ func Hash(pool extensionsv1alpha1.WorkerPool, cluster *extensionscontroller.Clus
 	case isStated:
 		return stated, nil
 	default:
-		return worker.WorkerPoolHash(pool, cluster, nil, nil)
+		return computeHash(pool, cluster)
 	}
+}
+
+// computeHash leaves the layout out for an in-place pool, whose update would drain the nodes and not change their disks.
+func computeHash(pool extensionsv1alpha1.WorkerPool, cluster *extensionscontroller.Cluster) (string, error) {
+	var own []string
+	if layout := layoutOf(pool); layout != "" {
+		own = []string{"filesystemLayout=" + layout}
+	}
+	return worker.WorkerPoolHash(pool, cluster, own, nil)
 }
 
 // HashOf returns the hash in the name of a class.

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
@@ -105,6 +106,22 @@ var _ = Describe("A pool", func() {
 		Expect(class().NodeTemplate).To(capacity("8"))
 	})
 
+	It("has the same class with a providerConfig that sets nothing, or nothing usable", func() {
+		before := class()
+		for _, config := range []string{`{"placement": "Cluster", "powerCycleAfter": "1h"}`, `[]`, `{"filesystemLayout": 1, "placement": "Rack", "nodeTemplate": {"capacity": {"cpu": 9, "a.io/b": -1}}}`} {
+			pool.ProviderConfig = &runtime.RawExtension{Raw: []byte(config)}
+			Expect(class()).To(Equal(before))
+		}
+	})
+
+	It("has a class with its layout, a placement tag of its own, and its extended resources", func() {
+		pool.ProviderConfig = &runtime.RawExtension{Raw: []byte(`{"filesystemLayout": "raid1", "placement": "Pool", "nodeTemplate": {"capacity": {"a.io/b": 4}}, "powerCycleAfter": 1}`)}
+		own := "metal.provider.extensions.gardener.cloud/pool=" + fixture.ClusterID + ".default"
+		Expect(providerSpec()).To(And(HaveField("FilesystemLayout", "raid1"), HaveField("PlacementTag", own), HaveField("Tags", ContainElement(own))))
+		Expect(pool.Deployment().Labels).To(Equal(map[string]string{"team": "a=b,c", machineclass.TagKeyPool: fixture.ClusterID + ".default"}))
+		Expect(class().NodeTemplate.Capacity).To(And(HaveLen(4), HaveKeyWithValue(corev1.ResourceName("a.io/b"), resource.MustParse("4"))))
+	})
+
 	It("has one deployment with its bounds undivided, whatever its zones", func() {
 		pool.Zones, pool.Priority = []string{"a", "b"}, new(int32(7))
 		Expect(pool.Deployment()).To(And(
@@ -157,9 +174,12 @@ var _ = Describe("A pool", func() {
 			Entry("Gardener's if it is stated without the pin", map[string]string{use: "ccccc"}, "", "bf1c6"),
 		)
 
-		It("ignores everything that is ours", func() {
-			pool.ProviderConfig, pool.Labels = fixture.Raw(map[string]string{"any": "thing"}), nil
+		It("ignores everything that is ours but the layout", func() {
+			pool.ProviderConfig, pool.Labels = fixture.Raw(map[string]string{"any": "thing", "placement": "Pool", "powerCycleAfter": "1h"}), nil
 			Expect(hash(nil, "")).To(Equal("bf1c6"))
+			pool.ProviderConfig = fixture.Raw(map[string]string{"filesystemLayout": "raid1"})
+			Expect(hash(nil, "")).To(Equal("6fafa"))
+			Expect(hash(map[string]string{keep: ""}, "ns-default-bf1c6")).To(Equal("bf1c6"))
 		})
 
 		DescribeTable("is refused if the stated one", func(stated, liveClass string) {

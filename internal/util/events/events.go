@@ -38,6 +38,7 @@ const (
 	FirewallStrategyKept Reason = "FirewallStrategyKept"
 	PoolRolling          Reason = "PoolRolling"
 	PoolUpdatingInPlace  Reason = "PoolUpdatingInPlace"
+	PoolConfigIgnored    Reason = "PoolConfigIgnored"
 
 	FirewallAccessRenewed Reason = "FirewallAccessRenewed"
 	FirewallReplaced      Reason = "FirewallReplaced"
@@ -82,7 +83,7 @@ func (r Reason) action() string {
 		return "Deploy"
 	case AuditForwarderRemoved, EnvironmentRemoved, EnvironmentDeleted:
 		return "Remove"
-	case UnknownDefaultStorageClass, LocalVolumesRemain, DurosVolumesRemain:
+	case PoolConfigIgnored, UnknownDefaultStorageClass, LocalVolumesRemain, DurosVolumesRemain:
 		return "Reconcile"
 	case ResourcesMayRemain:
 		return "ForceDelete"

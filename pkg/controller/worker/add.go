@@ -51,6 +51,9 @@ func AddToManager(ctx context.Context, mgr manager.Manager, options Options) err
 	if err := actuator.addConsentController(mgr); err != nil {
 		return err
 	}
+	if err := mgr.Add(manager.RunnableFunc(actuator.RecordInitialLayouts)); err != nil {
+		return err
+	}
 	options.Controller.RateLimiter = actuator.retries
 	return worker.Add(ctx, mgr, worker.AddArgs{
 		Actuator:                  actuator,

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -108,16 +109,32 @@ func (d *delegate) recordRoll(ctx context.Context, pool machines.Pool) {
 	}
 	changes := change("class", oldClass, pool.ClassName())
 	// If the old class cannot be read, the event only lacks the details.
-	if class := (&machinev1alpha1.MachineClass{}); d.live.Get(ctx, client.ObjectKey{Namespace: d.worker.Namespace, Name: oldClass}, class) == nil {
-		if old, err := machineclass.Decode(class); err == nil {
-			changes = slices.Concat(change("size", old.Size, pool.MachineType), change("image", old.Image, pool.Image), changes)
-		}
+	if old, err := d.liveSpec(ctx, pool); err == nil {
+		changes = append(hardwareChanges(old, pool), changes...)
 	}
 	if v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) {
 		d.events.Record(events.PoolUpdatingInPlace, pool.Name, "Updating pool %s in place: %s", pool.Name, strings.Join(changes, ", "))
 		return
 	}
 	d.events.Record(events.PoolRolling, pool.Name, "Rolling pool %s: %s", pool.Name, strings.Join(changes, ", "))
+}
+
+// liveSpec reads the class that the pool has so far.
+func (d *delegate) liveSpec(ctx context.Context, pool machines.Pool) (machineclass.ProviderSpec, error) {
+	class := &machinev1alpha1.MachineClass{}
+	if err := d.live.Get(ctx, client.ObjectKey{Namespace: d.worker.Namespace, Name: pool.LiveClass()}, class); err != nil {
+		return machineclass.ProviderSpec{}, err
+	}
+	return machineclass.Decode(class)
+}
+
+func hardwareChanges(old machineclass.ProviderSpec, pool machines.Pool) []string {
+	const unset = "metal-api's choice"
+	return slices.Concat(
+		change("size", old.Size, pool.MachineType),
+		change("image", old.Image, pool.Image),
+		change("layout", cmp.Or(old.FilesystemLayout, unset), cmp.Or(pool.Layout(), unset)),
+	)
 }
 
 // change describes a changed value, and returns nothing for an unchanged one.

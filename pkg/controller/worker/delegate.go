@@ -108,10 +108,6 @@ func (d *delegate) addPool(ctx context.Context, pool extensionsv1alpha1.WorkerPo
 	if err != nil {
 		return err
 	}
-	hash, err := machines.Hash(pool, d.cluster, live.Spec.Class.Name)
-	if err != nil {
-		return err
-	}
 	userData, err := worker.FetchUserData(ctx, d.seed, d.worker.Namespace, pool)
 	if err != nil {
 		return err
@@ -120,16 +116,19 @@ func (d *delegate) addPool(ctx context.Context, pool extensionsv1alpha1.WorkerPo
 	if !slices.Contains(d.usedImages, image) {
 		d.usedImages = append(d.usedImages, image)
 	}
-	d.pools = append(d.pools, machines.Pool{
+	resolved := machines.Pool{
 		WorkerPool:    pool,
 		Shoot:         d.shoot,
 		Worker:        d.worker,
-		Hash:          hash,
 		LiveTemplate:  live,
 		Image:         image.Image,
 		NodeNetworkID: d.nodeNetworkID,
 		UserData:      userData,
-	})
+	}
+	if err := resolved.ResolveHash(d.cluster); err != nil {
+		return err
+	}
+	d.pools = append(d.pools, resolved)
 	return nil
 }
 
@@ -146,13 +145,15 @@ func (d *delegate) liveTemplate(ctx context.Context, pool extensionsv1alpha1.Wor
 	return live.Spec.Template, nil
 }
 
-// PreReconcileHook writes the firewall, without which no node can join, and then the classes.
+// PreReconcileHook checks the pools. It then writes the firewall, without which no node can join, and the classes.
 func (d *delegate) PreReconcileHook(ctx context.Context) error {
 	if i, isSet := ctx.Value(interruptKey{}).(*interrupt); isSet {
 		i.afterwards = d.firewalls.Settle
 	}
-	if err := d.reconcileFirewall(ctx); err != nil {
-		return err
+	for _, step := range []func(context.Context) error{d.checkFit, d.acceptPoolConfigs, d.reconcileFirewall} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
 	// For a class that it finds new, the generic actuator waits until it sees two MachineSets. A quick roll, such as
 	// that of an empty pool, is over before then, and the wait would run into its timeout.

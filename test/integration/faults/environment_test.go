@@ -9,7 +9,9 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
 
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fakeseed"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
 // concurrentScenarios keeps two cores busy while some scenarios wait for the API server.
@@ -49,6 +51,7 @@ func startEnvironment(ctx context.Context) *environment {
 	example, err := fakeseed.Example()
 	Expect(err).NotTo(HaveOccurred())
 	example.Shoot.Spec.Provider.Workers[0].Minimum = 1
+	example.Shoot.Spec.Provider.Workers[1].ProviderConfig = fixture.Raw(metalv1alpha1.WorkerConfig{FilesystemLayout: "raid1", Placement: metalv1alpha1.PlacementPool})
 	return &environment{source: startSeed(ctx, "source"), destination: startSeed(ctx, "destination"), example: example}
 }
 

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -101,7 +102,7 @@ func (s *scenario) interceptMetal(request *http.Request, next http.RoundTripper)
 	if err != nil {
 		return nil, err
 	}
-	searches := strings.HasSuffix(request.URL.Path, "/find") || strings.HasSuffix(request.URL.Path, "/capacity")
+	searches := slices.Contains([]string{"find", "capacity", "try", "matches"}, path.Base(request.URL.Path))
 	effect := s.interceptor.pass(call{target: toMetal, request: name, changes: request.Method != http.MethodGet && !searches})
 	if effect == refused {
 		// This is how metal-api reports an outage of its database.

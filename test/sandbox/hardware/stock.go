@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
@@ -134,6 +135,9 @@ func (s *Supplier) addMachines(m *manifests.Manifests, infrastructure *metalv1al
 	}
 	for _, pool := range m.Shoot.Spec.Provider.Workers {
 		image := metalsim.Image{ID: imageID(m, pool.Machine.Image.Name, *pool.Machine.Image.Version)}
+		if layout := shoot.UsableWorkerConfig(pool.ProviderConfig).FilesystemLayout; layout != "" {
+			s.Metal.AddFilesystemLayout(layout)
+		}
 		count, err := largestSize(pool)
 		if err == nil {
 			err = add(pool.Machine.Type, image, int(pool.Minimum), count)

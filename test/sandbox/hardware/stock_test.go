@@ -3,6 +3,7 @@ package hardware
 import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	metalgo "github.com/metal-stack/metal-go"
+	"github.com/metal-stack/metal-go/api/client/filesystemlayout"
 	"github.com/metal-stack/metal-go/api/client/network"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -81,6 +82,15 @@ var _ = Describe("Stocking the simulator", func() {
 		Expect(metal.FreeMachines()).To(HaveLen((3 + 1) + (2 + 1) + machinesPerFirewall))
 		Expect(metal.PrivateNetworks()).To(BeEmpty())
 		Expect(metal.IPs()).To(BeEmpty())
+	})
+
+	It("adds the layout that a pool names", func() {
+		database, err := manifests.Load("../../../example/cloudprofile.yaml", "../../../example/database")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(database.Complete()).To(Succeed())
+		Expect(supplier.Stock(database)).To(Succeed())
+		Expect(metal.Client().Filesystemlayout().ListFilesystemLayouts(filesystemlayout.NewListFilesystemLayoutsParams(), nil)).To(
+			HaveField("Payload", ContainElement(HaveField("ID", HaveValue(Equal("raid1"))))))
 	})
 
 	DescribeTable("adds the node network that a Shoot brings, once",

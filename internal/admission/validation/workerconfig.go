@@ -1,0 +1,41 @@
+package validation
+
+import (
+	"fmt"
+	"strings"
+
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+const maxLayoutLength = 253
+
+func checkWorkerConfig(path *field.Path, pool gardencorev1beta1.Worker) Report {
+	var config metalv1alpha1.WorkerConfig
+	return embedded{path, "WorkerConfig", MaxShootConfigSize}.decode(pool.ProviderConfig, &config, &config.TypeMeta, func(r *Report) {
+		r.Add(shoot.DropUnusable(path, &config)...)
+		switch layout := config.FilesystemLayout; {
+		case len(layout) > maxLayoutLength:
+			r.Add(field.TooLong(path.Child("filesystemLayout"), "", maxLayoutLength))
+		case layout != strings.TrimSpace(layout):
+			r.Add(field.Invalid(path.Child("filesystemLayout"), layout, "must be a layout's ID in metal-api, without white space around it"))
+		}
+		timeout := ptr.Deref(pool.MachineControllerManagerSettings, gardencorev1beta1.MachineControllerManagerSettings{}).MachineHealthTimeout
+		if after := config.PowerCycleAfter; after != nil && timeout != nil && timeout.Duration <= after.Duration {
+			r.Warn(path.Child("powerCycleAfter"), fmt.Sprintf("the pool's machineHealthTimeout of %s replaces an unready node first", timeout.Duration))
+		}
+	})
+}
+
+func (r *Report) checkInPlaceLayout(path *field.Path, pool, old gardencorev1beta1.Worker) {
+	layout, oldLayout := shoot.UsableWorkerConfig(pool.ProviderConfig).FilesystemLayout, shoot.UsableWorkerConfig(old.ProviderConfig).FilesystemLayout
+	if layout != oldLayout && v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) {
+		r.Add(field.Invalid(path.Child("providerConfig", "filesystemLayout"), layout,
+			fmt.Sprintf("disks cannot be laid out anew in place; keep %q, or add a new pool and remove this one", oldLayout)))
+	}
+}

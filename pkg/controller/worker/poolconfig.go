@@ -1,0 +1,71 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+)
+
+// acceptPoolConfigs warns of what it ignores in the pools' providerConfigs, and records the initial layouts.
+func (d *delegate) acceptPoolConfigs(ctx context.Context) error {
+	for _, pool := range d.pools {
+		config, err := shoot.DecodeWorkerConfig(pool.ProviderConfig)
+		if err != nil {
+			d.events.Warn(events.PoolConfigIgnored, pool.Name, "Ignoring a part of the providerConfig of pool %s: %s", pool.Name, err)
+		}
+		if pool.IgnoresLayout {
+			d.events.Warn(events.PoolConfigIgnored, pool.Name+".filesystemLayout", "Pool %s runs without its filesystemLayout %q, which applies with its next roll. "+
+				"To roll it now, remove the field, let the shoot reconcile, and set the field again", pool.Name, config.FilesystemLayout)
+		}
+	}
+	return d.recordInitialLayoutsOf(ctx, d.worker)
+}
+
+// RecordInitialLayouts annotates the Workers as the provider starts. Their next reconcile may come from an edit that adds
+// a layout, which would otherwise count as an initial one. A failure is only logged, because that reconcile records them too.
+func (a *Actuator) RecordInitialLayouts(ctx context.Context) error {
+	workers := &extensionsv1alpha1.WorkerList{}
+	if err := a.seed.List(ctx, workers); err != nil {
+		logf.FromContext(ctx).Error(err, "Could not list the Workers to record their layouts")
+	}
+	for _, listed := range workers.Items {
+		if listed.Spec.Type != metalv1alpha1.ProviderType || metav1.HasAnnotation(listed.ObjectMeta, machines.AnnotationInitialLayouts) {
+			continue
+		}
+		if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+			w := &extensionsv1alpha1.Worker{}
+			if err := a.live.Get(ctx, client.ObjectKeyFromObject(&listed), w); err != nil {
+				return err
+			}
+			return a.recordInitialLayoutsOf(ctx, w)
+		}); client.IgnoreNotFound(err) != nil {
+			logf.FromContext(ctx).Error(err, "Could not record a Worker's layouts", "namespace", listed.Namespace)
+		}
+	}
+	return nil
+}
+
+func (a *Actuator) recordInitialLayoutsOf(ctx context.Context, w *extensionsv1alpha1.Worker) error {
+	layouts, err := json.Marshal(machines.InitialLayouts(w))
+	if err != nil || w.Annotations[machines.AnnotationInitialLayouts] == string(layouts) {
+		return err
+	}
+	// The lock keeps an outdated copy of the Worker from replacing a newer record.
+	patch := client.MergeFromWithOptions(w.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	metav1.SetMetaDataAnnotation(&w.ObjectMeta, machines.AnnotationInitialLayouts, string(layouts))
+	if err := a.seed.Patch(ctx, w, patch); err != nil {
+		return fmt.Errorf("recording the pools' initial layouts: %w", err)
+	}
+	return nil
+}
