@@ -6,18 +6,15 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // StartGarden is Start with Shoots and CloudProfiles as CRDs without a schema. That serves a program that only reads
-// them, and starts much sooner than the sandbox's garden.
+// them, and starts much sooner than the sandbox's garden. Create them as unstructured objects, because a CRD takes no protobuf.
 func StartGarden(ctx context.Context) Server {
 	GinkgoHelper()
-	server := Start(ctx, CRDs{gardenCRD("Shoot", apiextensionsv1.NamespaceScoped), gardenCRD("CloudProfile", apiextensionsv1.ClusterScoped)})
-	Expect(gardencorev1beta1.AddToScheme(server.Scheme())).To(Succeed())
-	return server
+	return Start(ctx, CRDs{gardenCRD("Shoot", apiextensionsv1.NamespaceScoped), gardenCRD("CloudProfile", apiextensionsv1.ClusterScoped)})
 }
 
 func gardenCRD(kind string, scope apiextensionsv1.ResourceScope) *apiextensionsv1.CustomResourceDefinition {

@@ -14,12 +14,12 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/binary"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
@@ -56,9 +56,9 @@ func (s *testShoot) expectForceDeletion(ctx context.Context) {
 func (s *testShoot) freeLeftovers(ctx context.Context) {
 	GinkgoHelper()
 	garden := apiserver.StartGarden(ctx)
-	Expect(garden.Create(ctx, &gardencorev1beta1.CloudProfile{
-		ObjectMeta: metav1.ObjectMeta{Name: "metal"}, Spec: gardencorev1beta1.CloudProfileSpec{Type: metalv1alpha1.ProviderType},
-	})).To(Succeed())
+	profile := &unstructured.Unstructured{}
+	Expect(profile.UnmarshalJSON(fixture.Example("cloudprofile.yaml", "CloudProfile"))).To(Succeed())
+	Expect(garden.Create(ctx, profile)).To(Succeed())
 	kubeconfig := garden.KubeconfigWith(ctx, apiserver.DocumentedRole("../../docs/operations/orphans.md"))
 	s.sandbox.Metal.AddHMACKey(metalsim.AuthTypeEdit, "edit-key")
 	executable := binary.Path(ctx)
