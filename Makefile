@@ -79,6 +79,11 @@ bench: first-build-notice ## Measure the provider on a full seed; SHOOTS=250, an
 	go build -o bin/bench ./test/bench/cmd/bench
 	@exec bin/bench -shoots='$(or $(SHOOTS),250)' -profile='$(or $(PROFILE),false)'
 
+.PHONY: bench-roll
+bench-roll: first-build-notice ## Measure a roll of five nodes with one spare server; WIPE=2m and INSTALL=2m
+	go build -o bin/bench-roll ./test/bench/cmd/roll
+	@exec bin/bench-roll -wipe='$(or $(WIPE),2m)' -install='$(or $(INSTALL),2m)'
+
 # `make test` leaves this out, because the race detector needs a C compiler and its own build of all dependencies.
 # That build is quicker without optimization and debug information.
 RACE_FLAGS    = -race -gcflags='all=-N -l -dwarf=false'

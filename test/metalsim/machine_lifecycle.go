@@ -34,8 +34,8 @@ func (st *state) setMachineTags(m *machine, requested []string) {
 	}
 	byKey := map[string]string{}
 	for _, t := range slices.Concat(requested, serverTags) {
-		key, _, _ := strings.Cut(t, "=")
-		byKey[key] = t
+		// A tag without a value stands beside one with the same key.
+		byKey[strings.SplitAfter(t, "=")[0]] = t
 	}
 	m.tags = shuffled(st, sortedByID(byKey))
 }
@@ -58,6 +58,13 @@ func (st *state) updateMachine(request *models.V1MachineUpdateRequest) (*models.
 	m.allocation.SSHPubKeys = listOr(request.SSHPubKeys, m.allocation.SSHPubKeys)
 	m.changed = now()
 	return st.machineModel(m), st.checkReferences(m)
+}
+
+// SetProvisioningTime changes Options.ProvisioningTime for the machines that are allocated from now on.
+func (s *Simulator) SetProvisioningTime(duration time.Duration) {
+	st, unlock := s.lock()
+	defer unlock()
+	st.options.ProvisioningTime = duration
 }
 
 // SetReclaimTime changes Options.ReclaimTime for the machines that are freed from now on.

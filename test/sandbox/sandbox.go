@@ -74,6 +74,8 @@ type Options struct {
 	Progress io.Writer
 	// StepTimeout limits each step of a flow. It defaults to three minutes; a context's deadline can shorten it.
 	StepTimeout time.Duration
+	// KeepDeletionPauses lets the deletion of a Machine take as long as in a real seed.
+	KeepDeletionPauses bool
 }
 
 // Sandbox is a running landscape. Its methods are safe for concurrent use.
@@ -97,6 +99,8 @@ type Sandbox struct {
 	supplier  *hardware.Supplier
 	onStocked func(*metalsim.Simulator)
 	cleanup   steps.Cleanup
+
+	keepDeletionPauses bool
 	// shoots stops the control planes of the shoots, after the pods in the seed that talk to them.
 	shoots steps.Cleanup
 }
@@ -104,7 +108,7 @@ type Sandbox struct {
 // Start builds the programs if necessary, and returns when the provider is ready. The context limits only the start.
 // On an error nothing is left running.
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
-	s := &Sandbox{supplier: &hardware.Supplier{Limits: options.Limits}, onStocked: options.OnStocked}
+	s := &Sandbox{supplier: &hardware.Supplier{Limits: options.Limits}, onStocked: options.OnStocked, keepDeletionPauses: options.KeepDeletionPauses}
 	if err := s.start(ctx, options); err != nil {
 		s.Stop()
 		return nil, err
@@ -170,6 +174,8 @@ func (s *Sandbox) startSeed(ctx context.Context, name string, provider seed.Prov
 		Garden:   garden,
 		Steps:    w.steps,
 		Log:      w.log,
+
+		KeepDeletionPauses: s.keepDeletionPauses,
 	}); err != nil {
 		return err
 	}

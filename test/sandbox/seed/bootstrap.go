@@ -26,8 +26,10 @@ func (s *Seed) bootstrap(ctx context.Context) error {
 		return err
 	}
 	s.cleanup.Add(s.Kubelet.Start(s.Cluster))
-	deletions := &machineDeletions{seed: s.Cluster}
-	s.cleanup.Add(steps.Background(func(ctx context.Context) { steps.Loop(ctx, s.Options.Log, deletions.skipPauses) }))
+	if !s.Options.KeepDeletionPauses {
+		deletions := &machineDeletions{seed: s.Cluster}
+		s.cleanup.Add(steps.Background(func(ctx context.Context) { steps.Loop(ctx, s.Options.Log, deletions.skipPauses) }))
+	}
 	return s.addSeedObjects(ctx)
 }
 

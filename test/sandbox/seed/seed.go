@@ -38,6 +38,8 @@ type Options struct {
 	Garden func() (Garden, error)
 	Steps  *steps.Runner
 	Log    *slog.Logger
+	// KeepDeletionPauses turns machineDeletions off.
+	KeepDeletionPauses bool
 }
 
 // Seed is a running seed.
