@@ -46,6 +46,7 @@ type machine struct {
 	silent, crashLoop     bool
 	silentBMC             bool
 	power                 power
+	preallocated          bool
 	// events are newest first and never empty.
 	events    []*models.V1MachineProvisioningEvent
 	lastError *models.V1MachineProvisioningEvent
@@ -113,7 +114,7 @@ func (m *machine) isWaiting() bool {
 }
 
 func (m *machine) isAllocatable() bool {
-	return m.isWaiting() && m.state == stateAvailable
+	return m.isWaiting() && !m.preallocated && m.state == stateAvailable
 }
 
 // pool returns the machines of one size in one partition.

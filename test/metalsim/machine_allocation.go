@@ -78,11 +78,7 @@ func (st *state) allocate(request *allocationRequest, role string) (*machine, er
 		return nil, err
 	}
 
-	m.allocation = st.newAllocation(o, layout, networks)
-	m.changed = now()
-	st.setMachineTags(m, o.Tags)
-	st.provision(m)
-	return m, nil
+	return st.preallocate(m, st.newAllocation(o, layout, networks), o.Tags), nil
 }
 
 func (st *state) resolveOrder(request *allocationRequest, role string) (o order, err error) {

@@ -208,6 +208,44 @@ var _ = Describe("Allocating a machine", func() {
 		Expect(l.FreeMachines()).To(ConsistOf(haveID(*free[0].ID), haveID(*free[1].ID), haveID(*free[2].ID)))
 	})
 
+	It("serves a project with room in its reservation, even if the others' reservations exceed the stock", func() {
+		l.AddSizeReservation(metalsim.SizeReservation{PartitionID: partitionID, SizeID: sizeID, ProjectID: otherProject, Amount: 100})
+		l.AddSizeReservation(metalsim.SizeReservation{PartitionID: partitionID, SizeID: sizeID, ProjectID: projectID, Amount: 1})
+		must(l.allocateMachine(request))
+		Expect(errorOf(l.allocateMachine(request))).To(beRefused(422, "no machine available"))
+	})
+
+	It("sets what a project has beyond its reservation against the reservation of another", func() {
+		for range poolSize - 1 {
+			must(l.allocateMachine(request))
+		}
+		l.AddSizeReservation(metalsim.SizeReservation{PartitionID: partitionID, SizeID: sizeID, ProjectID: "earlier", Amount: 1})
+		Expect(errorOf(l.allocateMachine(request))).To(beRefused(422, "no machine available"))
+		l.AddSizeReservation(metalsim.SizeReservation{PartitionID: partitionID, SizeID: sizeID, ProjectID: projectID, Amount: 1})
+		must(l.allocateMachine(request))
+	})
+
+	It("neither shows a machine nor counts it for its rack until its allocation is written", func() {
+		Expect(l.AddMachines(partitionID, sizeID, 9)).To(Succeed())
+		must(l.allocateMachine(request))
+		must(l.allocateMachine(request))
+		l.SetAllocationTime(never)
+		atOnce := make(chan struct{})
+		close(atOnce)
+		l.Inject(metalsim.Fault{Operation: metalsim.AllocateMachine, Effect: metalsim.Late(atOnce)})
+		for range 4 {
+			Expect(errorOf(l.allocateMachine(request))).To(HaveOccurred())
+		}
+		Expect(l.Machines()).To(HaveLen(2))
+
+		l.FinishJobs()
+		byRack := map[string]int{}
+		for _, m := range l.Machines() {
+			byRack[m.Rackid]++
+		}
+		Expect(byRack).To(ConsistOf(1, 1, 4))
+	})
+
 	It("takes the machine that a uuid names, even a reserved one, but only once", func() {
 		request.UUID, request.Sizeid, request.Partitionid = *l.FreeMachines()[0].ID, nil, nil
 		Expect(l.ReserveMachine(request.UUID)).To(Succeed())

@@ -14,7 +14,7 @@ func (st *state) chooseMachine(o order) (*machine, error) {
 
 	pool := st.pool(o.partition.ID, o.size.ID)
 	candidates := filter(pool, (*machine).isAllocatable)
-	if len(candidates) <= st.reservationsOf(o.partition.ID, o.size.ID, o.project).heldForOthers {
+	if len(candidates) == 0 || !st.reservationsAllow(o, len(candidates)) {
 		return nil, errors.New("no machine available")
 	}
 

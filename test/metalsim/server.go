@@ -71,6 +71,12 @@ func (e exchange) isCloudController() bool {
 }
 
 func (e exchange) serve() reply {
+	answer := e.handle()
+	e.awaitAllocation(answer)
+	return answer
+}
+
+func (e exchange) handle() reply {
 	handle := e.admit(e.request)
 	st, unlock := e.simulator.lock()
 	defer unlock()

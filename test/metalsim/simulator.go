@@ -36,6 +36,9 @@ type Options struct {
 	BasePath string
 	// IPReleaseDelay is how long the IPs of a freed machine linger. It defaults to 200 ms.
 	IPReleaseDelay time.Duration
+	// AllocationTime passes between the choice of a machine and the writing of its allocation and tags, which the reply
+	// waits for. By default the two are one step.
+	AllocationTime time.Duration
 	// ProvisioningTime is how long a machine takes from allocation to "Phoned Home". It defaults to 200 ms.
 	ProvisioningTime time.Duration
 	// ReclaimTime is how long a freed machine is being wiped. Meanwhile it has no allocation, yet counts neither as free
