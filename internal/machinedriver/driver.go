@@ -11,6 +11,7 @@ import (
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clientevents "k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,9 +28,13 @@ type Driver struct {
 	seed      client.Client
 	shoot     client.Client
 	options   Options
-	// reported holds the names of the latest Machines whose allocation has had its event. It only prevents repeated events.
+	// reported holds the names of the latest Machines whose allocation has had its event. That prevents repeated events. The
+	// value is the server, if this process allocated it, which saves SyncLabels a read.
 	reported *lru.Cache
 	memory   memory
+	queues   queues
+	// labelRetries delays SyncLabels for the Machines on which it has failed.
+	labelRetries *flowcontrol.Backoff
 }
 
 // Options are what the driver takes from the program that runs it.
@@ -38,6 +43,12 @@ type Options struct {
 	CreationTimeout time.Duration
 	// Nodes reads the shoot's Nodes, once for each volume in a drain. It should be a cache.
 	Nodes client.Reader
+	// RefusalLifetime is how long metal-api's word that a size has no free server holds for all Machines of that size.
+	RefusalLifetime time.Duration
+	// TurnLimit is how long one allocation can hold up the next. Zero means defaultTurnLimit.
+	TurnLimit time.Duration
+	// LabelRetry is the first pause after a failure to update a server's tags.
+	LabelRetry time.Duration
 }
 
 // reportedLimit exceeds the number of machines that a shoot creates at a time.
@@ -45,7 +56,10 @@ const reportedLimit = 1000
 
 // New returns a driver that records its allocations as events on the Machines. The clients must not have a cache.
 func New(connector *metal.Connector, recorder clientevents.EventRecorder, seed, shoot client.Client, options Options) *Driver {
-	return &Driver{connector: connector, recorder: recorder, seed: seed, shoot: shoot, options: options, reported: lru.New(reportedLimit)}
+	return &Driver{
+		connector: connector, recorder: recorder, seed: seed, shoot: shoot, options: options, reported: lru.New(reportedLimit),
+		labelRetries: flowcontrol.NewBackOff(options.LabelRetry, labelRetryGrowth*options.LabelRetry),
+	}
 }
 
 // CreateMachine allocates a machine, unless an earlier attempt did and its reply was lost.
@@ -54,32 +68,47 @@ func (d *Driver) CreateMachine(ctx context.Context, request *driver.CreateMachin
 	if err != nil {
 		return nil, err
 	}
-	machine, found, err := class.find(ctx, request.Machine)
+	object, endTurn, err := d.awaitTurn(ctx, class, request.Machine)
 	if err != nil {
 		return nil, err
 	}
+	defer endTurn()
+	machine, found, err := class.find(ctx, object)
 	if found {
-		d.recordFound(request.Machine, machine)
-	} else {
-		workerRequest, err := class.workerRequest(request.Machine.Name)
-		if err != nil {
-			return nil, err
-		}
-		if err := d.ensureJoinTime(ctx, request.Machine, class.userData); err != nil {
-			return nil, err
-		}
-		if machine, err = class.api.AllocateWorker(ctx, class.owner, workerRequest); err != nil {
-			if metal.Is(err, metal.Unavailable) {
-				d.memory.noteUnansweredAllocation()
-			}
-			return nil, failure("allocating a machine of size "+class.spec.Size+" in partition "+class.spec.Partition, err)
-		}
-		d.reported.Add(request.Machine.Name, nil)
-		klog.FromContext(ctx).Info("Allocated machine", "machine", request.Machine.Name, "id", machine.ID)
-		events.For(d.recorder, request.Machine).Record(events.MachineAllocated, machine.ID,
-			"Allocated machine %s of size %s with image %s", machine.ID, class.spec.Size, class.spec.Image)
+		d.recordFound(object, machine)
+	} else if err == nil {
+		machine, err = d.allocate(ctx, class, object)
 	}
-	return &driver.CreateMachineResponse{ProviderID: machine.ProviderID(class.owner), NodeName: request.Machine.Name}, nil
+	if err != nil {
+		return nil, err
+	}
+	return &driver.CreateMachineResponse{ProviderID: machine.ProviderID(class.owner), NodeName: object.Name}, nil
+}
+
+func (d *Driver) allocate(ctx context.Context, class *class, object *machinev1alpha1.Machine) (metal.Machine, error) {
+	workerRequest, err := class.workerRequest(object.Name)
+	if err != nil {
+		return metal.Machine{}, err
+	}
+	if err := d.ensureJoinTime(ctx, object, class.userData); err != nil {
+		return metal.Machine{}, err
+	}
+	machine, err := class.api.AllocateWorker(ctx, class.owner, workerRequest)
+	if err != nil {
+		refusal := failure("allocating a machine of size "+class.spec.Size+" in partition "+class.spec.Partition, err)
+		switch {
+		case metal.Is(err, metal.Unavailable):
+			d.memory.noteUnansweredAllocation()
+		case metal.Is(err, metal.NoFreeMachine):
+			d.queues.of(class).noteRefusal(refusal)
+		}
+		return metal.Machine{}, refusal
+	}
+	d.reported.Add(object.Name, machine)
+	klog.FromContext(ctx).Info("Allocated machine", "machine", object.Name, "id", machine.ID)
+	events.For(d.recorder, object).Record(events.MachineAllocated, machine.ID,
+		"Allocated machine %s of size %s with image %s", machine.ID, class.spec.Size, class.spec.Image)
+	return machine, nil
 }
 
 // InitializeMachine has nothing to do: metal-api installs a machine as soon as it is allocated.

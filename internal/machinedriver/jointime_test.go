@@ -99,7 +99,7 @@ var _ = Describe("A Machine that waits for a server", func() {
 		server, flags := options.NewMCServer(), pflag.NewFlagSet("driver", pflag.ContinueOnError)
 		machinedriver.AddFlags(server, flags)
 		Expect(flags.Parse(nil)).To(Succeed())
-		Expect(server.ResourceExhaustedRetry.Duration).To(Equal(30 * time.Second))
+		Expect(server.ResourceExhaustedRetry.Duration).To(Equal(10 * time.Second))
 		Expect(flags.Parse([]string{"--resource-exhausted-retry=2m"})).To(Succeed())
 		Expect(server.ResourceExhaustedRetry.Duration).To(Equal(2 * time.Minute))
 	})

@@ -33,9 +33,10 @@ const CommandName = "machine-controller"
 
 const (
 	collectionInterval = 15 * time.Second
+	labelInterval      = 15 * time.Second
 	// refusalRetry replaces machine-controller-manager's ten minutes, during which a roll would wait although a server is free
 	// again.
-	refusalRetry = 30 * time.Second
+	refusalRetry = 10 * time.Second
 	// requestTimeout keeps an API server that hangs from stopping the driver's work.
 	requestTimeout = 30 * time.Second
 )
@@ -77,8 +78,17 @@ func Run(server *options.MCServer) error {
 	}
 	go guard.Run(ctx, seed.GetCache(), shoot.GetCache())
 
-	driver := New(connector, seed.GetEventRecorder(metalv1alpha1.ExtensionName), seed.live, shoot.live,
-		Options{CreationTimeout: server.SafetyOptions.MachineCreationTimeout.Duration, Nodes: shoot.GetCache()})
+	driver := New(connector, seed.GetEventRecorder(metalv1alpha1.ExtensionName), seed.live, shoot.live, Options{
+		CreationTimeout: server.SafetyOptions.MachineCreationTimeout.Duration,
+		Nodes:           shoot.GetCache(),
+		RefusalLifetime: min(server.ResourceExhaustedRetry.Duration, refusalRetry),
+		LabelRetry:      labelInterval,
+	})
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if err := driver.SyncLabels(ctx, seed.GetCache(), server.Namespace); err != nil {
+			klog.ErrorS(err, "Could not bring all labels to the servers")
+		}
+	}, labelInterval)
 	go driver.Cycler(server.Namespace, seed.forPowerCycles(), shoot.forPowerCycles()).Run(ctx)
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
 		machines := &machinev1alpha1.MachineList{}

@@ -98,6 +98,9 @@ func everyCall() []TableEntry {
 		"PowerCycleWorker": func(ctx context.Context, c *metal.Client) error {
 			return c.PowerCycleWorker(ctx, owner, "id", "w", func() error { return nil })
 		},
+		"RelabelWorker": func(ctx context.Context, c *metal.Client) error {
+			return errorOf(c.RelabelWorker(ctx, owner, "id", "w", metal.LabelEdit{}))
+		},
 		"FreeFirewall": func(ctx context.Context, c *metal.Client) error {
 			return errorOf(c.FreeFirewall(ctx, owner, "id", "f"))
 		},

@@ -84,6 +84,7 @@ var _ = Describe("A pool", func() {
 		for _, tag := range fixed {
 			key, _, _ := strings.Cut(tag, "=")
 			pool.Labels[key] = "another-shoot"
+			Expect(machineclass.IsPoolLabel(key)).To(BeFalse(), "the driver would take %s off the running servers", key)
 		}
 		Expect(providerSpec().Tags).To(And(HaveLen(8), Equal(fixed)))
 	})

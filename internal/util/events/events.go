@@ -40,6 +40,9 @@ const (
 	PoolUpdatingInPlace  Reason = "PoolUpdatingInPlace"
 	PoolConfigIgnored    Reason = "PoolConfigIgnored"
 
+	MachineTagsUpdated  Reason = "MachineTagsUpdated"
+	MachineTagsOutdated Reason = "MachineTagsOutdated"
+
 	FirewallAccessRenewed Reason = "FirewallAccessRenewed"
 	FirewallReplaced      Reason = "FirewallReplaced"
 	FirewallKept          Reason = "FirewallKept"
@@ -71,7 +74,7 @@ func (r Reason) action() string {
 		return "Free"
 	case FirewallRolling, FirewallReplaced, FirewallKept, PoolRolling:
 		return "Roll"
-	case FirewallStrategyKept, PoolUpdatingInPlace:
+	case FirewallStrategyKept, PoolUpdatingInPlace, MachineTagsUpdated, MachineTagsOutdated:
 		return "Update"
 	case FirewallAdopted, FirewallReleased:
 		return "HandOver"

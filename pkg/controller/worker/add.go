@@ -6,11 +6,9 @@ import (
 
 	"github.com/gardener/gardener/extensions/pkg/controller/worker"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/reconciling"
@@ -38,7 +36,7 @@ func NewActuator(mgr manager.Manager, options Options) *Actuator {
 		seed:         mgr.GetClient(),
 		live:         mgr.GetAPIReader(),
 		recorder:     mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
-		retries:      &retries{TypedRateLimiter: workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]()},
+		retries:      newRetries(),
 		consentLocks: keymutex.NewHashed(consentLockCount),
 	}
 	a.generic = genericactuator.NewActuator(interruptibleManager{mgr}, nil, a, metal.CodesOf)
@@ -54,7 +52,7 @@ func AddToManager(ctx context.Context, mgr manager.Manager, options Options) err
 	if err := mgr.Add(manager.RunnableFunc(actuator.RecordInitialLayouts)); err != nil {
 		return err
 	}
-	options.Controller.RateLimiter = actuator.retries
+	options.Controller.RateLimiter = actuator.RateLimiter()
 	return worker.Add(ctx, mgr, worker.AddArgs{
 		Actuator:                  actuator,
 		ControllerOptions:         options.Controller,

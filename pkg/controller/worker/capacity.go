@@ -49,6 +49,7 @@ func (a *Actuator) explainShortage(ctx context.Context, w *extensionsv1alpha1.Wo
 	if !slices.Contains(v1beta1helper.ExtractErrorCodes(failure), gardencorev1beta1.ErrorInfraResourcesDepleted) {
 		return failure
 	}
+	a.retries.short.Store(client.ObjectKeyFromObject(w), nil)
 	shortages, err := a.describeShortages(ctx, w, cluster)
 	if err != nil {
 		logf.FromContext(ctx).Error(err, "Cannot count the missing servers")

@@ -45,6 +45,9 @@ func (a *Actuator) applyClass(ctx context.Context, pool machines.Pool) error {
 	if _, err := controllerutils.GetAndCreateOrMergePatch(ctx, a.seed, class, func() error {
 		wantedClass.TypeMeta, wantedClass.ObjectMeta = class.TypeMeta, class.ObjectMeta
 		*class = *wantedClass
+		if pool.LiveClass() == class.Name {
+			machineclass.NoteFormerLabels(class, pool.LiveTemplate.Spec.NodeTemplateSpec.Labels, pool.NodeLabels())
+		}
 		return nil
 	}, controllerutils.SkipEmptyPatch{}); err != nil {
 		return fmt.Errorf("writing the MachineClass: %w", err)

@@ -5,17 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"time"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/go-logr/logr"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
@@ -82,22 +78,4 @@ func (a *Actuator) reportHolds(w *extensionsv1alpha1.Worker, holds protection.Ho
 	a.retries.held.Store(client.ObjectKeyFromObject(w), nil)
 	return v1beta1helper.NewErrorWithCodes(errors.Join(holdError{holds: holds, isAlone: failure == nil}, failure),
 		append(v1beta1helper.ExtractErrorCodes(failure), gardencorev1beta1.ErrorRetryableConfigurationProblem)...)
-}
-
-// holdRetryInterval is how soon a held Worker notices a consent. The roll itself goes on without the Worker.
-const holdRetryInterval = 20 * time.Second
-
-// retries is a rate limiter that requeues a held Worker at a fixed interval. The usual back-off grows to a quarter of an
-// hour, and Gardener's RequeueAfterError loses the error codes.
-type retries struct {
-	workqueue.TypedRateLimiter[reconcile.Request]
-	// held has the Workers whose reconcile has just ended in a hold.
-	held sync.Map
-}
-
-func (r *retries) When(request reconcile.Request) time.Duration {
-	if _, isHeld := r.held.LoadAndDelete(request.NamespacedName); isHeld {
-		return holdRetryInterval
-	}
-	return r.TypedRateLimiter.When(request)
 }

@@ -75,6 +75,7 @@ func lifecycle() []step {
 		{name: stepName{update, worker}, before: tasks{(*scenario).leakClassSecret, (*scenario).BeginCARotation, (*scenario).DeployWorker, (*scenario).scheduleOrphanCollection},
 			work: (*scenario).reconcileWorker, after: tasks{(*scenario).EndCARotation},
 			changes: changes{metalsim.AllocateFirewall: 1, metalsim.AllocateMachine: 2, metalsim.FreeMachine: 2}, leaves: updated},
+		{name: stepName{update, "tags"}, before: tasks{(*scenario).passLabelsToMachines}, work: (*scenario).syncLabels, after: tasks{(*scenario).expectUpdatedTags}, leaves: updated},
 
 		{name: stepName{migration, worker}, before: tasks{(*scenario).beginMigration, (*scenario).holdClassSecret, (*scenario).extendTimeouts}, work: (*scenario).migrateWorker,
 			after: tasks{(*scenario).PersistState, (*scenario).DropMachineObjects}, leaves: updated},

@@ -41,6 +41,7 @@ type provider struct {
 	controlPlane   extensionscontrolplane.Actuator
 	worker         extensionsworker.Actuator
 	driver         driver.Driver
+	newDriver      func() *machinedriver.Driver
 }
 
 // interceptedManager gives the actuators a client without a cache, and drops their events.
@@ -77,7 +78,10 @@ func (s *scenario) newProvider(in *seed) (p provider, err error) {
 	p.infrastructure = infrastructure.NewActuator(mgr, infrastructure.Options{Metal: connector})
 	p.worker = worker.NewActuator(mgr, worker.Options{Config: config, Metal: connector})
 	// The seed's API server also serves as that of the shoot, which thus has no Nodes.
-	p.driver = machinedriver.New(connector, &events.FakeRecorder{}, mgr.client, in.Client, machinedriver.Options{Nodes: in.Client})
+	p.newDriver = func() *machinedriver.Driver {
+		return machinedriver.New(connector, &events.FakeRecorder{}, mgr.client, in.Client, machinedriver.Options{Nodes: in.Client})
+	}
+	p.driver = p.newDriver()
 	p.controlPlane, err = controlplane.NewActuator(mgr, controlplane.Options{Config: config, Images: vector, Metal: connector, ShootWebhookConfig: shootWebhooks})
 	return p, err
 }

@@ -14,17 +14,19 @@ import (
 )
 
 func (s *scenario) beginCreation(ctx context.Context) error {
+	s.Shoot.Spec.Provider.Workers[0].Labels = createdLabels
 	if err := errors.Join(s.editFirewall(fixture.FirewallImage, keptEgressIP, oldEgressIP), s.moveInto(s.source)); err != nil {
 		return err
 	}
 	return s.BeginCreation(ctx, s.current.client)
 }
 
-// beginUpdate swaps an egress IP, rolls the firewall, grows the first pool and rolls the second. The new credentials
-// change the ControlPlane.
+// beginUpdate swaps an egress IP, rolls the firewall, grows and relabels the first pool and rolls the second. The new
+// credentials change the ControlPlane.
 func (s *scenario) beginUpdate(ctx context.Context) error {
 	pools := s.Shoot.Spec.Provider.Workers
 	pools[0].Minimum++
+	pools[0].Labels = updatedLabels
 	pools[1].Machine.Image = pools[0].Machine.Image
 
 	const key = "the-rotated-key"
