@@ -100,6 +100,9 @@ func (e poolEdit) predict(change *Change) error {
 		}
 	}
 	change.Causes = append(change.Causes, causes...)
+	if change.Effect == Replace && !v1beta1helper.IsUpdateStrategyInPlace(e.current.UpdateStrategy) && !maps.Equal(e.old.Labels, e.current.Labels) {
+		change.note("the old nodes get the edited labels only if one of them is held for its data")
+	}
 	if updates && keepsMachines {
 		e.explainInPlace(change)
 	}

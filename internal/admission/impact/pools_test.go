@@ -97,3 +97,14 @@ var _ = Describe("An edit", func() {
 	})
 
 })
+
+var _ = Describe("A pool's edited labels", func() {
+	const label = pool + "/labels/a = b"
+	mention := ContainElement(ContainSubstring("edited labels"))
+
+	It("get a note only if a roll keeps them from the old nodes", func() {
+		Expect(predict(nil, edits{label, version + "1.35.4"})[0].Notes).To(mention)
+		Expect(predict(nil, edits{label})[0].Notes).NotTo(mention)
+		Expect(predict(nil, edits{version + "1.35.4"})[0].Notes).NotTo(mention)
+	})
+})
