@@ -23,7 +23,8 @@ func driverRightsInShoot() []client.Object {
 	driver := workload.Account{Name: v1beta1constants.DeploymentNameMachineControllerManager, Namespace: metav1.NamespaceSystem}
 	return slices.Concat(
 		driver.GrantEverywhere(protection.ObjectName, workload.Rule(storagev1.GroupName, "storageclasses", workload.Read)),
-		driver.GrantIn(metav1.NamespaceDefault, powerCycleRole, workload.Rule(eventsv1.GroupName, "events", "create patch")),
+		// The events go to the namespace "default", but the resource manager cannot write a Role there.
+		driver.GrantEverywhere(powerCycleRole, workload.Rule(eventsv1.GroupName, "events", "create patch")),
 	)
 }
 
