@@ -120,6 +120,7 @@ var _ = Describe("A pool", func() {
 		own := "metal.provider.extensions.gardener.cloud/pool=" + fixture.ClusterID + ".default"
 		Expect(providerSpec()).To(And(HaveField("FilesystemLayout", "raid1"), HaveField("PlacementTag", own), HaveField("Tags", ContainElement(own))))
 		Expect(pool.Deployment().Labels).To(Equal(map[string]string{"team": "a=b,c", machineclass.TagKeyPool: fixture.ClusterID + ".default"}))
+		Expect(machineclass.IsPoolLabel(machineclass.TagKeyPool)).To(BeTrue(), "the driver would not tag the running servers")
 		Expect(class().NodeTemplate.Capacity).To(And(HaveLen(4), HaveKeyWithValue(corev1.ResourceName("a.io/b"), resource.MustParse("4"))))
 	})
 
