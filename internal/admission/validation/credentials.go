@@ -53,33 +53,43 @@ func hasOnlyToken(secret *corev1.Secret) bool {
 
 // Reference is how a binding names its credentials.
 type Reference struct {
-	Path   *field.Path
+	Path *field.Path
+	// Kind is KindSecret or KindInternalSecret.
+	Kind   string
 	Secret client.ObjectKey
 }
 
+// The kinds that can hold credentials. A project's members cannot read an InternalSecret.
+const (
+	KindSecret         = "Secret"
+	KindInternalSecret = "InternalSecret"
+)
+
 // SecretBindingReference returns the Secret that a SecretBinding names.
 func SecretBindingReference(binding *gardencorev1beta1.SecretBinding) Reference { //nolint:staticcheck // Gardens still have them.
-	return newReference("secretRef", binding.Namespace, binding.SecretRef.Namespace, binding.SecretRef.Name)
+	return newReference("secretRef", KindSecret, binding.Namespace, binding.SecretRef.Namespace, binding.SecretRef.Name)
 }
 
-// CredentialsBindingReference returns the Secret that a CredentialsBinding names, or a report if it names something else.
+// CredentialsBindingReference returns the secret that a CredentialsBinding names, or a report if it names something else.
 func CredentialsBindingReference(binding *securityv1alpha1.CredentialsBinding) (Reference, Report) {
 	var report Report
 	target := binding.CredentialsRef
-	reference := newReference("credentialsRef", binding.Namespace, target.Namespace, target.Name)
-	if target.Kind != "Secret" {
-		report.Add(field.NotSupported(reference.Path.Child("kind"), target.Kind, []string{"Secret"}))
-	} else if target.APIVersion != corev1.SchemeGroupVersion.String() {
-		report.Add(field.NotSupported(reference.Path.Child("apiVersion"), target.APIVersion, []string{corev1.SchemeGroupVersion.String()}))
+	reference := newReference("credentialsRef", target.Kind, binding.Namespace, target.Namespace, target.Name)
+	apiVersions := map[string]string{KindSecret: corev1.SchemeGroupVersion.String(), KindInternalSecret: gardencorev1beta1.SchemeGroupVersion.String()}
+	if apiVersion, known := apiVersions[target.Kind]; !known {
+		report.Add(field.NotSupported(reference.Path.Child("kind"), target.Kind, []string{KindInternalSecret, KindSecret}))
+	} else if target.APIVersion != apiVersion {
+		report.Add(field.NotSupported(reference.Path.Child("apiVersion"), target.APIVersion, []string{apiVersion}))
 	}
 	return reference, report
 }
 
-func newReference(fieldName, ownNamespace, namespace, name string) Reference {
-	return Reference{Path: field.NewPath(fieldName), Secret: client.ObjectKey{Namespace: cmp.Or(namespace, ownNamespace), Name: name}}
+func newReference(fieldName, kind, ownNamespace, namespace, name string) Reference {
+	return Reference{Path: field.NewPath(fieldName), Kind: kind, Secret: client.ObjectKey{Namespace: cmp.Or(namespace, ownNamespace), Name: name}}
 }
 
-// Check validates the referenced Secret, which is nil if it does not exist.
+// Check validates the referenced secret, which is nil if it does not exist. Its findings give nothing away, because
+// Gardener lets only a user who may read the secret write its binding.
 func (r Reference) Check(secret *corev1.Secret) Report {
 	var report Report
 	if secret == nil {
@@ -88,10 +98,10 @@ func (r Reference) Check(secret *corev1.Secret) Report {
 	}
 	found := CheckSecret(secret, nil)
 	for _, err := range found.Errors {
-		report.Add(field.Invalid(r.Path, r.Secret.String(), fmt.Sprintf("the Secret's %s: %s", err.Field, err.Detail)))
+		report.Add(field.Invalid(r.Path, r.Secret.String(), fmt.Sprintf("the %s's %s: %s", r.Kind, err.Field, err.Detail)))
 	}
 	for _, warning := range found.Warnings {
-		report.Warn(r.Path, "the Secret's "+warning.String())
+		report.Warn(r.Path, "the "+r.Kind+"'s "+warning.String())
 	}
 	return report
 }

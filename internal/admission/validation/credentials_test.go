@@ -60,7 +60,15 @@ var _ = Describe("Credentials", func() {
 	It("must be in a Secret that exists", func() {
 		reference, _ := referenceOf(binding)
 		expectRefused(reference.Check(nil), []string{"credentialsRef"})
-		_, report := referenceOf(binding.With("/credentialsRef/apiVersion = core.gardener.cloud/v1beta1", "/credentialsRef/kind = InternalSecret"))
-		expectRefused(report, []string{"credentialsRef.kind"})
 	})
+
+	DescribeTable("may be named as", func(apiVersion, kind, field string) {
+		_, report := referenceOf(binding.With("/credentialsRef/apiVersion = "+apiVersion, "/credentialsRef/kind = "+kind))
+		expectRefused(report, strings.Fields(field))
+	},
+		Entry("a Secret", "v1", "Secret", ""),
+		Entry("an InternalSecret", "core.gardener.cloud/v1beta1", "InternalSecret", ""),
+		Entry("no InternalSecret of another group", "v1", "InternalSecret", "credentialsRef.apiVersion"),
+		Entry("no WorkloadIdentity", "security.gardener.cloud/v1alpha1", "WorkloadIdentity", "credentialsRef.kind"),
+	)
 })

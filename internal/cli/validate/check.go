@@ -102,11 +102,11 @@ func storedAs[T runtime.Object](o *object) (stored T) {
 
 // checkReference does not demand the Secret, which is rarely kept beside the manifests.
 func (i *index) checkReference(o *object, reference validation.Reference) {
-	switch found := i.find("Secret", reference.Secret.Namespace, reference.Secret.Name); {
+	switch found := i.find(reference.Kind, reference.Secret.Namespace, reference.Secret.Name); {
 	case reference.Secret.Name == "":
 		o.report.Add(field.Required(reference.Path.Child("name"), ""))
 	case found == nil:
-		o.report.Warn(reference.Path, notCheckedAgainstIt("Secret "+reference.Secret.String()+" is not among the inputs"))
+		o.report.Warn(reference.Path, notCheckedAgainstIt(reference.Kind+" "+reference.Secret.String()+" is not among the inputs"))
 	case !found.holdsCredentials():
 		// A Secret that holds credentials is checked as an object of its own.
 		o.report.Merge(reference.Check(found.typed.(*corev1.Secret)))

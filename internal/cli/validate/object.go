@@ -62,6 +62,7 @@ func knownKinds() []knownKind {
 		{core.WithKind("SecretBinding"), &gardencorev1beta1.SecretBinding{}}, //nolint:staticcheck // Users' files still have them.
 		{securityv1alpha1.SchemeGroupVersion.WithKind("CredentialsBinding"), &securityv1alpha1.CredentialsBinding{}},
 		{corev1.SchemeGroupVersion.WithKind("Secret"), &corev1.Secret{}},
+		{core.WithKind(validation.KindInternalSecret), &corev1.Secret{}}, // The two kinds have the same fields.
 		{configv1alpha1.SchemeGroupVersion.WithKind("ControllerConfiguration"), &configv1alpha1.ControllerConfiguration{}},
 	}
 }

@@ -61,12 +61,14 @@ func NewValidator(mgr manager.Manager, options Options) (*extensionswebhook.Webh
 	})
 }
 
-// NewSecretsValidator returns the webhook that checks the Secrets which Gardener has labelled as bound to this provider.
+// NewSecretsValidator returns the webhook that checks the secrets which Gardener has labelled as bound to this provider.
 func NewSecretsValidator(mgr manager.Manager) (*extensionswebhook.Webhook, error) {
 	return newWebhook(mgr, v1beta1constants.LabelShootProviderPrefix+metalv1alpha1.ProviderType, extensionswebhook.Args{
-		Name:       SecretsValidatorName,
-		Path:       "/webhooks/validate/secrets",
-		Validators: map[extensionswebhook.Validator][]extensionswebhook.Type{&validator{}: {{Obj: &corev1.Secret{}}}},
+		Name: SecretsValidatorName,
+		Path: "/webhooks/validate/secrets",
+		Validators: map[extensionswebhook.Validator][]extensionswebhook.Type{
+			&validator{}: {{Obj: &corev1.Secret{}}, {Obj: &gardencorev1beta1.InternalSecret{}}},
+		},
 	})
 }
 

@@ -2,7 +2,6 @@ package admission
 
 import (
 	"context"
-	"fmt"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -10,7 +9,6 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -47,9 +45,9 @@ func (v *validator) check(ctx context.Context, object, oldObject client.Object) 
 	case *gardencorev1beta1.NamespacedCloudProfile:
 		stored, _ := oldObject.(*gardencorev1beta1.NamespacedCloudProfile)
 		return v.checkNamespacedCloudProfile(ctx, object, stored)
-	case *corev1.Secret:
-		if stored, _ := oldObject.(*corev1.Secret); !isBindingDryRun(ctx, object) {
-			return validation.CheckSecret(object, stored), nil
+	case *corev1.Secret, *gardencorev1beta1.InternalSecret:
+		if secret := asSecret(object); !isBindingDryRun(ctx, secret) {
+			return validation.CheckSecret(secret, asSecret(oldObject)), nil
 		}
 	case *gardencorev1beta1.SecretBinding: //nolint:staticcheck // Gardens still have them.
 		stored, isUpdate := oldObject.(*gardencorev1beta1.SecretBinding) //nolint:staticcheck // Gardens still have them.
@@ -69,7 +67,7 @@ func (v *validator) check(ctx context.Context, object, oldObject client.Object) 
 	return validation.Report{}, nil
 }
 
-// isBindingDryRun recognizes the copy of a bound Secret that gardener-apiserver creates in a dry run at every write
+// isBindingDryRun recognizes the copy of a bound secret that gardener-apiserver creates in a dry run at every write
 // of a binding. Refusing it would block all edits of a stored binding; checkReference validates a new binding.
 func isBindingDryRun(ctx context.Context, secret *corev1.Secret) bool {
 	request, err := admission.RequestFromContext(ctx)
@@ -105,11 +103,9 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 }
 
 func (v *validator) checkReference(ctx context.Context, reference validation.Reference) (validation.Report, error) {
-	secret := &corev1.Secret{}
-	if err := v.garden.live.Get(ctx, reference.Secret, secret); apierrors.IsNotFound(err) {
-		secret = nil
-	} else if err != nil {
-		return validation.Report{}, fmt.Errorf("reading Secret %s: %w", reference.Secret, err)
+	secret, err := v.garden.secretOf(ctx, reference)
+	if client.IgnoreNotFound(err) != nil {
+		return validation.Report{}, err
 	}
 	return reference.Check(secret), nil
 }

@@ -29,6 +29,9 @@ rules:
 - apiGroups: [""]
   resources: [secrets, namespaces]
   verbs: [get]
+- apiGroups: [core.gardener.cloud]
+  resources: [internalsecrets]
+  verbs: [get]
 # Kubernetes cannot limit a creation to names.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
