@@ -17,6 +17,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/inmemory"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
 
@@ -66,6 +67,20 @@ var _ = Describe("Orphan collection", func() {
 	BeforeEach(setUp)
 	BeforeEach(func(ctx SpecContext) {
 		Expect(cluster.Create(ctx, &machinev1alpha1.MachineDeployment{ObjectMeta: named("default")})).To(Succeed())
+	})
+
+	It("keeps the old server of a preserved Machine that never became a node", func(ctx SpecContext) {
+		preserved := addMachine(ctx, "")
+		created, err := create(ctx)
+		Expect(err).NotTo(HaveOccurred())
+		id := metal.MachineIDOf(created.ProviderID)
+		Expect(sim.Backdate(id, 24*time.Hour)).To(Succeed())
+		kube.SetStatus(ctx, cluster, preserved, `{"currentStatus": {"phase": "Failed", "preserveExpiryTime": "2100-01-01T00:00:00Z"}}`)
+
+		collect(ctx)
+
+		Expect(allocatedIDs()).To(ConsistOf(id))
+		Expect(surplus.ReadKept(ctx, cluster, namespace)).To(BeEmpty())
 	})
 
 	It("sees the cluster's workers under the IDs that the driver gave them, and nothing else", func(ctx SpecContext) {

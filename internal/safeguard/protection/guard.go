@@ -107,6 +107,7 @@ func (d desiredMarks) decide(ctx context.Context, shoot *storage) (failure error
 	for i := range d.machines {
 		machine, m := &d.machines[i], &mark{inDeletion: d.machines[i].DeletionTimestamp != nil}
 		m.volumes, _ = volumesOf(machine)
+		m.isPreserved = machine.Status.CurrentStatus.PreserveExpiryTime != nil
 		if shoot != nil {
 			volumes, err := shoot.on(ctx, machine)
 			if failure = cmp.Or(failure, err); volumes != nil {

@@ -94,18 +94,21 @@ func needsConsent(machine *machinev1alpha1.Machine) bool {
 
 // causeFor is empty for a Machine that nothing wants to delete.
 func (s Settings) causeFor(o machineObjects, machine *machinev1alpha1.Machine) Cause {
-	status := machine.Status.CurrentStatus
 	switch {
 	case v1beta1helper.HibernationIsEnabled(s.Shoot):
 		return Hibernation
 	case s.pool(deploymentOf(machine)) == nil:
 		return PoolRemoval
-	case status.Phase == machinev1alpha1.MachineFailed && status.PreserveExpiryTime == nil:
+	case machineutils.IsFailed(machine) && !machineutils.IsPreserved(machine):
 		return Timeout
 	}
 	i := slices.IndexFunc(o.deployments, func(d machinev1alpha1.MachineDeployment) bool { return d.Name == deploymentOf(machine) })
 	if i < 0 {
 		return ""
+	}
+	// A set deletes its preserved Machines last, whatever their priority.
+	goesBefore := func(other *machinev1alpha1.Machine) bool {
+		return !machineutils.IsPreserved(other) && (machineutils.IsPreserved(machine) || !needsConsent(other))
 	}
 	for _, g := range o.groupsOf(&o.deployments[i]) {
 		isPicked := g.excess() > 0 && machine.Annotations[machineutils.MachinePriority] == "1"
@@ -118,7 +121,7 @@ func (s Settings) causeFor(o machineObjects, machine *machinev1alpha1.Machine) C
 		case !slices.Contains(g.machines, machine):
 		case g.isReplaced():
 			return Roll
-		case isPicked, excess > len(g.machines)-g.count(needsConsent):
+		case isPicked, excess > g.count(goesBefore):
 			return ScaleDown
 		}
 	}

@@ -2,8 +2,10 @@ package protection_test
 
 import (
 	"context"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,6 +63,32 @@ var _ = Describe("The provider", func() {
 		kube.Merge(ctx, cluster, p.deployment, `{"spec": {"replicas": 0}}`)
 		Expect(held(ctx)).To(WithTransform(protection.Holds.String, And(
 			ContainSubstring("1 node(s) wait"), ContainSubstring("a in pool default (scale-down) holds default/data-a"), ContainSubstring("kubectl annotate node a "+allowWipe+"=true"))))
+	})
+
+	It("reports a scale-down whose only other node is preserved, since that goes last", func(ctx SpecContext) {
+		current := p.addSet(ctx, "new", 1)
+		current.addProtectedWorker(ctx, "a")
+		current.addWorker(ctx, "b").preserve(ctx, time.Hour)
+		sync(ctx)
+		Expect(held(ctx)).To(ConsistOf(And(HaveField("Machine.Name", "a"), HaveField("Cause", protection.ScaleDown))))
+	})
+
+	It("does not ask for consent to a preserved node that a scale-down would not take", func(ctx SpecContext) {
+		current := p.addSet(ctx, "new", 1)
+		current.addProtectedWorker(ctx, "a")
+		current.addProtectedWorker(ctx, "b").preserve(ctx, time.Hour)
+		sync(ctx)
+		Expect(held(ctx)).To(ConsistOf(HaveField("Machine.Name", "a")))
+	})
+
+	It("reports a failed node when its preservation has ended", func(ctx SpecContext) {
+		w := p.addSet(ctx, "new", 1).addProtectedWorker(ctx, "node")
+		sync(ctx)
+		w.setPhase(ctx, machinev1alpha1.MachineFailed)
+		w.preserve(ctx, time.Hour)
+		Expect(held(ctx)).To(BeEmpty())
+		w.preserve(ctx, -time.Minute)
+		Expect(held(ctx)).To(ConsistOf(HaveField("Cause", protection.Timeout)))
 	})
 
 	It("reports only the surge node of a roll that was undone", func(ctx SpecContext) {

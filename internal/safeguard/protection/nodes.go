@@ -40,7 +40,10 @@ func (d desiredMarks) nodeChanges(nodes []corev1.Node, staleTaints sets.Set[stri
 		}
 		annotate(&after.ObjectMeta, AnnotationState, string(state))
 		annotate(&after.ObjectMeta, annotationProtectedBy, claims)
-		disableScaleDown(&after.ObjectMeta, state == Protected)
+		// machine-controller-manager relies on our annotation if that was there when the preservation began.
+		if m := d.marks[before.Name]; state == Protected || m == nil || !m.isPreserved {
+			disableScaleDown(&after.ObjectMeta, state == Protected)
+		}
 		if staleTaints.Has(before.Name) {
 			after.Spec.Taints = slices.DeleteFunc(after.Spec.Taints, isRollTaint)
 		}

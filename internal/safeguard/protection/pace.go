@@ -23,6 +23,7 @@ type mark struct {
 	// mayBeSkipped lets the set delete a healthy Machine instead of this one, if this one is unavailable and protected.
 	mayBeSkipped bool
 	inDeletion   bool
+	isPreserved  bool
 }
 
 // priority keeps an unavailable Machine first in line for deletion. A roll expects its set to delete that Machine, and would

@@ -3,6 +3,7 @@ package protection_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
@@ -125,6 +126,11 @@ func (s set) addProtectedWorker(ctx context.Context, name string) worker {
 func (w worker) setPhase(ctx context.Context, phase machinev1alpha1.MachinePhase) {
 	GinkgoHelper()
 	kube.SetStatus(ctx, cluster, w.machine, `{"currentStatus": {"phase": "`+string(phase)+`"}}`)
+}
+
+func (w worker) preserve(ctx context.Context, timeLeft time.Duration) {
+	GinkgoHelper()
+	kube.SetStatus(ctx, cluster, w.machine, `{"currentStatus": {"preserveExpiryTime": "`+time.Now().Add(timeLeft).Format(time.RFC3339)+`"}}`)
 }
 
 func annotations[Object client.Object](ctx context.Context, object Object) map[string]string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"time"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
@@ -264,6 +265,17 @@ var _ = Describe("A worker", func() {
 			Entry("may remove", "null", Not(HaveKey(scaleDownDisabled))),
 			Entry("too if its owner has said so", `"true"`, HaveKey(scaleDownDisabled)),
 		)
+
+		It("that cluster-autoscaler leaves alone despite consent while it is preserved", func(ctx SpecContext) {
+			sync(ctx)
+			w.preserve(ctx, time.Hour)
+			consent(ctx, claim)
+			sync(ctx)
+			Expect(annotations(ctx, w.node)).To(HaveKey(scaleDownDisabled))
+			kube.SetStatus(ctx, cluster, w.machine, `{"currentStatus": {"preserveExpiryTime": null}}`)
+			sync(ctx)
+			Expect(annotations(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}})).NotTo(HaveKey(scaleDownDisabled))
+		})
 
 		It("that loses the taint of a roll which was undone, if machine-controller-manager has failed to remove it", func(ctx SpecContext) {
 			const key = "deployment.machine.sapcloud.io/prefer-no-schedule"
