@@ -62,6 +62,14 @@ func (c *Connector) For(shoot string) *Connector {
 	return &own
 }
 
+// WithTimeout returns a Connector for calls that are worth only a short wait. It has a circuit breaker of its own, so that a
+// metal-api which is merely slow does not limit the other calls.
+func (c *Connector) WithTimeout(timeout time.Duration) *Connector {
+	own := *c
+	own.timeout, own.breaker = timeout, &breaker{routes: map[route]*timeouts{}}
+	return &own
+}
+
 // Client talks to one metal-api with one set of credentials. It is cheap to make.
 type Client struct {
 	api     *client.MetalAPI

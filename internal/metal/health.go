@@ -1,13 +1,14 @@
 package metal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/metal-stack/metal-go/api/client/machine"
 	"github.com/metal-stack/metal-go/api/models"
-	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/utils/ptr"
 )
 
@@ -21,10 +22,14 @@ const (
 	Dead   Liveliness = "Dead"
 )
 
-// EventPhonedHome ends an installation: the server runs its operating system.
-const EventPhonedHome = "Phoned Home"
+const (
+	// EventBootingNewKernel is the installer's last event. A server that is slow to boot counts as silent after it.
+	EventBootingNewKernel = "Booting New Kernel"
+	// EventPhonedHome ends an installation: the server runs its operating system. Its switch reports this, so it needs no firewall.
+	EventPhonedHome = "Phoned Home"
+)
 
-// Event is a step in a server's provisioning, such as "Installing".
+// Event is a step in a server's provisioning, such as "Installing". Its texts are fit for a status: see redact.
 type Event struct {
 	Name    string    `json:"name"`
 	Time    time.Time `json:"time,omitzero"`
@@ -47,20 +52,43 @@ func (h Health) IsSilent() bool {
 	return h.Liveliness == Silent || h.Liveliness == Dead
 }
 
-// Problem says what is wrong with the server, as the predicate of a sentence. It is empty if nothing is.
-func (h Health) Problem(now time.Time) string {
+// IsCrashing reports whether the server has crashed since its allocation. metal-api keeps the flag of a free server's crash until
+// the next installation has ended.
+func (m Machine) IsCrashing() bool {
+	return m.Health.CrashLoop && !m.Health.LastError.Time.Before(m.Allocated)
+}
+
+// Problem says what is wrong with the server, as the predicate of a sentence. It is empty if nothing is. It names no duration,
+// so that a status which quotes it stays the same while time passes.
+func (m Machine) Problem() string {
+	var problems []string
 	switch {
-	case h.IsSilent() && h.LastHeard.IsZero():
-		return "is silent"
-	case h.IsSilent():
-		return fmt.Sprintf("has been silent for %s, after the event %s", duration.HumanDuration(max(0, now.Sub(h.LastHeard))), h.LastEvent.Name)
-	case h.CrashLoop && h.LastError.Message != "":
-		return "is in a crash loop: " + h.LastError.Message
-	case h.CrashLoop:
-		return "is in a crash loop"
-	default:
-		return ""
+	case m.Health.IsSilent() && m.Health.LastHeard.IsZero():
+		problems = append(problems, "is silent")
+	case m.Health.IsSilent():
+		problems = append(problems, "has been silent since "+m.Health.LastHeard.UTC().Format(time.RFC3339))
 	}
+	switch {
+	case m.IsCrashing() && m.Health.LastError.Message != "":
+		problems = append(problems, fmt.Sprintf("is in a crash loop with the error %q", m.Health.LastError.Message))
+	case m.IsCrashing():
+		problems = append(problems, "is in a crash loop")
+	}
+	return strings.Join(problems, " and ")
+}
+
+// Describe names the server with its rack and its health, for somebody who cannot ask metal-api.
+func (m Machine) Describe() string {
+	text := "server " + m.ID + " in rack " + cmp.Or(m.Rack, "unknown")
+	if problem := m.Problem(); problem != "" {
+		text += ", which " + problem
+	}
+	return fmt.Sprintf("%s (liveliness %s, last event %s)", text, cmp.Or(m.Health.Liveliness, "not recorded"), cmp.Or(m.Health.LastEvent.Name, "not recorded"))
+}
+
+// DescribeMissing is Describe for a server that a search for the shoot's servers has not found.
+func DescribeMissing(id string) string {
+	return "server " + id + ", which metal-api does not list as this shoot's: it was freed, or has lost its tag"
 }
 
 // Issues returns the IDs of metal-api's issues, such as "crashloop", for those of the owner's workers and firewalls that have
@@ -86,22 +114,23 @@ func (c *Client) Issues(ctx context.Context, owner Owner) (map[string][]string, 
 
 func convertHealth(model *models.V1MachineResponse) Health {
 	events := ptr.Deref(model.Events, models.V1MachineRecentProvisioningEvents{})
+	userData := ptr.Deref(model.Allocation, models.V1MachineAllocation{}).UserData
 	health := Health{
 		Liveliness: Liveliness(ptr.Deref(model.Liveliness, "")),
 		LastHeard:  time.Time(events.LastEventTime),
-		LastError:  convertEvent(events.LastErrorEvent),
+		LastError:  convertEvent(events.LastErrorEvent, userData),
 		CrashLoop:  ptr.Deref(events.CrashLoop, false),
 	}
 	// The newest event comes first.
 	if len(events.Log) > 0 {
-		health.LastEvent = convertEvent(events.Log[0])
+		health.LastEvent = convertEvent(events.Log[0], userData)
 	}
 	return health
 }
 
-func convertEvent(model *models.V1MachineProvisioningEvent) Event {
+func convertEvent(model *models.V1MachineProvisioningEvent, userData string) Event {
 	if model == nil {
 		return Event{}
 	}
-	return Event{Name: ptr.Deref(model.Event, ""), Time: time.Time(model.Time), Message: model.Message}
+	return Event{Name: redact(ptr.Deref(model.Event, ""), userData), Time: time.Time(model.Time), Message: redact(model.Message, userData)}
 }

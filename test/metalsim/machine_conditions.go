@@ -50,6 +50,14 @@ func (s *Simulator) SetCrashLoop(id string, crashLoop bool) error {
 	})
 }
 
+// Crash starts a crash loop whose event has a message, as the installer sends its error.
+func (s *Simulator) Crash(id, message string) error {
+	if err := s.SetCrashLoop(id, true); err != nil {
+		return err
+	}
+	return s.changeMachine(id, func(m *machine) { m.lastError.Message = message })
+}
+
 // SetSilentBMC puts a machine's BMC in or out of the state that it has after twenty minutes without a report.
 func (s *Simulator) SetSilentBMC(id string, silent bool) error {
 	return s.changeMachine(id, func(m *machine) { m.silentBMC = silent })

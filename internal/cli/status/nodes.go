@@ -10,9 +10,11 @@ import (
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/machineutils"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
@@ -67,6 +69,8 @@ func (v *view) judgeMachine(machine *machinev1alpha1.Machine, node Node) {
 	}
 	switch phase := machine.Status.CurrentStatus.Phase; {
 	case node.Server == nil && v.blockOnShortage(waiter, v.sizeOf(node.Pool), last.Description):
+	case phase == machinev1alpha1.MachineFailed && machineutils.IsPreserved(machine):
+		v.trouble(subject, "%s", machines.DescribePreserved(machine))
 	case phase == machinev1alpha1.MachineFailed, phase == machinev1alpha1.MachineCrashLoopBackOff, phase == machinev1alpha1.MachineInPlaceUpdateFailed:
 		v.trouble(subject, "has failed: %s", last.Description)
 	case node.Server == nil:

@@ -124,6 +124,9 @@ type Server struct {
 	Health     *metal.Health `json:"health,omitempty"`
 	// Issues is nil unless metal-api was asked for them, and has answered.
 	Issues []string `json:"issues,omitzero"`
+
+	// trouble describes a server that is silent or crashing.
+	trouble string
 }
 
 // Network is the node network.

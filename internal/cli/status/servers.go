@@ -40,6 +40,9 @@ func (v *view) describe(machine metal.Machine) *Server {
 	server := &Server{
 		ID: machine.ID, Allocation: Allocated, Size: machine.Size, Name: machine.Name, Rack: machine.Rack, Image: machine.Image, IPs: machine.IPs, Health: &machine.Health,
 	}
+	if machine.Problem() != "" {
+		server.trouble = machine.Describe()
+	}
 	if v.answers.issues.isKnown() {
 		server.Issues = append([]string{}, v.answers.issues.value[machine.ID]...)
 	}
@@ -51,9 +54,9 @@ func (v *view) judgeServer(subject string, server *Server) {
 	switch {
 	case server == nil:
 	case server.Allocation == Missing:
-		v.trouble(subject, "has the server %s, which metal-api does not list as this shoot's: it was freed, or has lost its tag", server.ID)
-	case server.Health != nil && server.Health.Problem(v.now) != "":
-		v.trouble(subject, "has the server %s in rack %s, which %s", server.ID, server.Rack, server.Health.Problem(v.now))
+		v.trouble(subject, "has the %s", metal.DescribeMissing(server.ID))
+	case server.trouble != "":
+		v.trouble(subject, "has the %s", server.trouble)
 	}
 }
 

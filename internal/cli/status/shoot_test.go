@@ -98,9 +98,16 @@ var _ = Describe("A shoot", func() {
 			Expect(sim.SetSilent(s.ServerOf(1), true)).To(Succeed())
 			s.Machines[1].Status.CurrentStatus.Phase, s.Machines[1].Status.Conditions[0].Status = machinev1alpha1.MachineUnknown, corev1.ConditionUnknown
 			got := expect(ctx, status.Troubled,
-				`trouble: Machine web-1 has the server `+s.ServerOf(1)+` in rack partition-a-rack0\d, which has been silent for \d+s, after the event Phoned Home`,
+				`trouble: Machine web-1 has the server `+s.ServerOf(1)+` in rack partition-a-rack0\d, which has been silent since 20\S+ \(liveliness Unknown, last event Phoned Home\)`,
 				`trouble: node web-1 is unhealthy: condition "Ready"`)
 			Expect(got.Nodes[1]).To(And(HaveField("Ready", false), HaveField("Server.Health.Liveliness", metal.Silent), HaveField("Server.Issues", ConsistOf("liveliness-unknown"))))
+		})
+
+		It("a failed Machine that is preserved", func(ctx SpecContext) {
+			s.Machines[1].Status.CurrentStatus = machinev1alpha1.CurrentStatus{
+				Phase: machinev1alpha1.MachineFailed, PreserveExpiryTime: new(metav1.Date(2100, 1, 2, 3, 4, 5, 0, time.UTC)),
+			}
+			expect(ctx, status.Troubled, `trouble: Machine web-1 has failed, and is preserved until 2100-01-02T03:04:05Z`)
 		})
 
 		It("a server that crashes while it is installed", func(ctx SpecContext) {
@@ -120,6 +127,8 @@ var _ = Describe("A shoot", func() {
 			s.Deployment.Annotations = map[string]string{
 				metalv1alpha1.GroupName + "/kept-servers": string(fixture.Raw([]surplus.Server{{ID: s.ServerOf(0), Name: "web-0", Verdict: surplus.HasNode}}).Raw),
 			}
+			// The older server is listed first, and both may be from the same millisecond.
+			Expect(sim.Backdate(s.ServerOf(0), time.Second)).To(Succeed())
 			s.Machines, s.Firewalls = nil, nil
 			got := expect(ctx, status.Troubled, `trouble: firewall \S+ \(firewall-0\) has the shoot's tag but no Firewall`,
 				`trouble: server \S+ \(web-0\) runs a Node but has no Machine`, `trouble: server \S+ \(web-1\) has no Machine`)

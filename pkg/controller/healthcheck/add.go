@@ -9,7 +9,6 @@ import (
 	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
 	"github.com/gardener/gardener/extensions/pkg/controller/controlplane/genericactuator"
 	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
-	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck/general"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/go-logr/logr"
@@ -31,6 +30,8 @@ import (
 
 const (
 	defaultSyncPeriod = 30 * time.Second
+	// metalTimeout leaves a check the time to report without metal-api.
+	metalTimeout = 10 * time.Second
 
 	controlPlaneHealthy     = string(gardencorev1beta1.ShootControlPlaneHealthy)
 	systemComponentsHealthy = string(gardencorev1beta1.ShootSystemComponentsHealthy)
@@ -43,6 +44,7 @@ type Options struct {
 	// Config may be nil.
 	Config         *extensionsconfigv1alpha1.HealthCheckConfig
 	WipeProtection configv1alpha1.WipeProtection
+	Metal          *metal.Connector
 }
 
 // AddToManager adds a health controller for each type of resource, and the gauges.
@@ -53,6 +55,7 @@ func AddToManager(mgr manager.Manager, options Options) error {
 		recorder:       mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
 		shootOptions:   ptr.Deref(config.ShootRESTOptions, extensionsconfigv1alpha1.RESTOptions{}),
 		wipeProtection: options.WipeProtection,
+		metal:          options.Metal.WithTimeout(metalTimeout),
 	}
 	// Only the leader runs a plain Runnable, so only the leader publishes the gauges.
 	if err := mgr.Add(manager.RunnableFunc(func(context.Context) error { return metrics.Registry.Register(newGauges(c, mgr.GetLogger())) })); err != nil {
@@ -73,22 +76,20 @@ func AddToManager(mgr manager.Manager, options Options) error {
 
 func (c checker) controlPlaneChecks() checks {
 	return checks{
-		{ConditionType: controlPlaneHealthy, HealthCheck: c.seedDeployment(cloudcontroller.Name)},
-		{ConditionType: controlPlaneHealthy, HealthCheck: c.seedDeployment(firewallmanager.Name)},
-		{ConditionType: systemComponentsHealthy, HealthCheck: general.CheckManagedResource(genericactuator.ControlPlaneShootChartResourceName)},
-		{ConditionType: systemComponentsHealthy, HealthCheck: general.CheckManagedResource(genericactuator.StorageClassesChartResourceName)},
-		{ConditionType: systemComponentsHealthy, HealthCheck: seedCheck(c.checkFirewall)},
-		{ConditionType: systemComponentsHealthy, HealthCheck: seedCheck(c.checkDuros)},
-		{ConditionType: systemComponentsHealthy, HealthCheck: c.inShoot(c.checkLoadBalancers)},
+		{ConditionType: controlPlaneHealthy, HealthCheck: inOrder(c.seedDeployment(cloudcontroller.Name), c.seedDeployment(firewallmanager.Name))},
+		// The firewall comes first, since its failure explains the others.
+		{ConditionType: systemComponentsHealthy, HealthCheck: inOrder(
+			c.checkFirewallAndServers,
+			c.managedResource(genericactuator.ControlPlaneShootChartResourceName),
+			c.managedResource(genericactuator.StorageClassesChartResourceName),
+			c.checkDuros,
+			c.inShoot(c.checkLoadBalancers),
+		)},
 	}
 }
 
 func (c checker) workerChecks() checks {
-	return checks{
-		{ConditionType: everyNodeReady, HealthCheck: c.inShoot(c.checkNodes), ErrorCodeCheckFunc: metal.CodesOf},
-		{ConditionType: everyNodeReady, HealthCheck: seedCheck(c.checkKeptServers)},
-		{ConditionType: everyNodeReady, HealthCheck: seedCheck(c.checkHeldNodes)},
-	}
+	return checks{{ConditionType: everyNodeReady, HealthCheck: inOrder(c.checkNodes, c.checkKeptServers, c.checkHeldNodes)}}
 }
 
 type checks = []healthcheck.ConditionTypeToHealthCheck

@@ -3,11 +3,14 @@ package healthcheck
 import (
 	"context"
 	"fmt"
+	"time"
 
 	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
 	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
+	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck/general"
 	"github.com/gardener/gardener/extensions/pkg/util"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,7 +20,10 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/diagnosis"
 )
 
 // result is a verdict. A check returns an error only if it could not read what it judges.
@@ -58,6 +64,15 @@ type checker struct {
 	recorder       events.EventRecorder
 	shootOptions   extensionsconfigv1alpha1.RESTOptions
 	wipeProtection configv1alpha1.WipeProtection
+	metal          *metal.Connector
+}
+
+// quietJoinTime is how long a new server is left to its installation before metal-api is asked about it.
+const quietJoinTime = 2 * time.Minute
+
+// diagnose does not call metal-api if there are no findings.
+func (c checker) diagnose(ctx context.Context, namespace string, findings diagnosis.Findings) diagnosis.Report {
+	return findings.WithoutNewerThan(quietJoinTime).Diagnose(ctx, c.seed, c.metal, namespace)
 }
 
 // inShoot gives a shootCheck its client, which uses the seed's REST mapper. The client that Gardener's library would inject
@@ -70,6 +85,15 @@ func (c checker) inShoot(check shootCheck) seedCheck {
 			return nil, fmt.Errorf("connecting to the shoot: %w", err)
 		}
 		return check(ctx, namespace, shoot)
+	}
+}
+
+func (c checker) managedResource(name string) seedCheck {
+	return func(ctx context.Context, namespace string) (*result, error) {
+		check := general.CheckManagedResource(name)
+		healthcheck.SourceClientInfo(c.seed, check)
+		check.SetLoggerSuffix(metalv1alpha1.ProviderType, extensionsv1alpha1.ControlPlaneResource)
+		return check.Check(ctx, types.NamespacedName{Namespace: namespace})
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/reconciling"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/apiserver"
@@ -30,6 +31,7 @@ func runControllers() {
 	mgr := newManager(client.New)
 	Expect(healthcheck.AddToManager(mgr, healthcheck.Options{
 		Settings: reconciling.Settings{Controller: controller.Options{MaxConcurrentReconciles: 5}},
+		Metal:    metal.NewConnector(metal.DefaultTimeout),
 		// The period is also each run's time limit. The spec asks for runs by changing the Cluster.
 		Config: &extensionsconfigv1alpha1.HealthCheckConfig{SyncPeriod: metav1.Duration{Duration: time.Hour}},
 	})).To(Succeed())

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
 
 func AuditCheck(seed client.Client) func(context.Context, string) (*result, error) {
@@ -26,7 +28,7 @@ func NewGauges(mgr manager.Manager) prometheus.Collector {
 
 // RunChecks runs the checks of one condition of the ControlPlane or the Worker, through Gardener's actuator.
 func RunChecks(ctx context.Context, mgr manager.Manager, namespace, condition string) (*[]healthcheck.Result, error) {
-	c := checker{seed: mgr.GetClient()}
+	c := checker{seed: mgr.GetClient(), metal: metal.NewConnector(metalTimeout)}
 	checks := slices.DeleteFunc(slices.Concat(c.controlPlaneChecks(), c.workerChecks()),
 		func(check healthcheck.ConditionTypeToHealthCheck) bool { return check.ConditionType != condition })
 	return healthcheck.NewActuator(mgr, "", "", nil, checks, extensionsconfigv1alpha1.RESTOptions{}, nil).

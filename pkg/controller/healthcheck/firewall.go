@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/diagnosis"
 )
 
 const (
@@ -22,6 +24,18 @@ const (
 	noThreshold = time.Duration(math.MaxInt64)
 )
 
+// checkFirewallAndServers adds to a bad verdict what metal-api says of the firewalls that are not ready.
+func (c checker) checkFirewallAndServers(ctx context.Context, namespace string) (*result, error) {
+	verdict, err := c.checkFirewall(ctx, namespace)
+	if err != nil || verdict.Status == gardencorev1beta1.ConditionTrue {
+		return verdict, err
+	}
+	firewalls, err := firewall.List(ctx, c.seed, namespace)
+	verdict.Detail = diagnosis.Join(verdict.Detail, c.diagnose(ctx, namespace, diagnosis.OfFirewalls(firewalls)).String())
+	return verdict, err
+}
+
+// checkFirewall reads only the seed, since the gauges run it at every scrape.
 func (c checker) checkFirewall(ctx context.Context, namespace string) (*result, error) {
 	deployment := &firewallv2.FirewallDeployment{}
 	if err := c.seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: firewall.DeploymentName}, deployment); err != nil {
@@ -31,6 +45,8 @@ func (c checker) checkFirewall(ctx context.Context, namespace string) (*result, 
 	if err != nil {
 		return nil, err
 	}
+	// The cache lists in any order, which would change the message.
+	slices.SortFunc(firewalls, func(a, b firewallv2.Firewall) int { return strings.Compare(a.Name, b.Name) })
 	verdict, err := evaluateFirewalls(deployment, firewalls)
 	if err != nil {
 		return nil, err

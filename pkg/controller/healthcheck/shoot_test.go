@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	extensionshealthcheck "github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
@@ -141,13 +142,19 @@ func conditions(failing string, kinds ...string) string {
 	return string(encoded)
 }
 
-// expect runs the checks of one condition, and returns the error codes.
-func (s *testShoot) expect(ctx context.Context, kind gardencorev1beta1.ConditionType, status gardencorev1beta1.ConditionStatus, message string) []gardencorev1beta1.ErrorCode {
+// check runs the checks of one condition.
+func (s *testShoot) check(ctx context.Context, kind gardencorev1beta1.ConditionType) *extensionshealthcheck.Result {
 	GinkgoHelper()
 	results, err := healthcheck.RunChecks(ctx, direct, s.namespace, string(kind))
 	Expect(err).NotTo(HaveOccurred())
 	Expect(*results).To(HaveLen(1))
-	result := (*results)[0]
+	return &(*results)[0]
+}
+
+// expect runs the checks of one condition, and returns the error codes.
+func (s *testShoot) expect(ctx context.Context, kind gardencorev1beta1.ConditionType, status gardencorev1beta1.ConditionStatus, message string) []gardencorev1beta1.ErrorCode {
+	GinkgoHelper()
+	result := s.check(ctx, kind)
 	Expect(result.GetDetails()).To(MatchRegexp(message))
 	Expect(result.Status).To(Equal(status), result.GetDetails())
 	return result.Codes

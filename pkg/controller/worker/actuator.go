@@ -31,13 +31,13 @@ type Actuator struct {
 	consentLocks keymutex.KeyMutex
 }
 
-// Reconcile runs Gardener's reconcile. It reports the nodes that wait for consent, and explains a shortage of servers.
+// Reconcile runs Gardener's reconcile. It reports the nodes that wait for consent, and explains servers that are missing or not ready.
 func (a *Actuator) Reconcile(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
 	err := a.explainShortage(ctx, w, cluster, a.reconcileUntilHeld(ctx, log, w, cluster))
 	if held, isHeld := errors.AsType[holdError](err); isHeld && held.isAlone && restoreEndsDespiteHolds(cluster) {
 		return nil
 	}
-	return err
+	return a.explainServers(ctx, w, cluster, err)
 }
 
 // Migrate prepares the firewalls and the Machines for the next seed. gardenlet then stores and removes the machine

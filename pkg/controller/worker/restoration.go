@@ -34,7 +34,7 @@ import (
 // without a phase, so that the creation timeout applies to running nodes.
 func (a *Actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
 	if err := a.restore(ctx, w, cluster); err != nil {
-		return a.explainShortage(ctx, w, cluster, err)
+		return a.explainServers(ctx, w, cluster, a.explainShortage(ctx, w, cluster, err))
 	}
 	// Gardener allows no edit and no deletion until a restore has ended, so a protected node must not block it. The
 	// next reconcile reports the node. Reconcile's own check is not enough here: it trusts the Machines' marks from the

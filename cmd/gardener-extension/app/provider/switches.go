@@ -136,6 +136,7 @@ func (p *Provider) addHealthChecks(_ context.Context, mgr manager.Manager) error
 		Settings:       p.settings(&p.concurrency.healthCheck),
 		Config:         p.config.HealthCheckConfig,
 		WipeProtection: p.config.WipeProtection,
+		Metal:          p.connector,
 	})
 }
 
