@@ -124,6 +124,8 @@ var _ = Describe("A hibernating shoot", Ordered, long, func() {
 		Expect(s.WaitForConditions(ctx)).To(Succeed())
 	})
 
+	It("power-cycles a hung server, but not one that has passed to another owner", func(ctx SpecContext) { powerCycleSpec(ctx, s) })
+
 	It("is deleted in hibernation, and leaves nothing", func(ctx SpecContext) {
 		s.hibernate(true)
 		Expect(s.Reconcile(ctx)).To(Succeed())

@@ -47,7 +47,7 @@ func startDatacenter(m *manifests.Manifests) (*datacenter, error) {
 		return nil, err
 	}
 	// The background jobs run once per turn, and never by the clock.
-	simulator, err := metalsim.Start(metalsim.Options{Seed: 1, IPReleaseDelay: 24 * time.Hour, ProvisioningTime: 24 * time.Hour})
+	simulator, err := metalsim.Start(metalsim.Options{Seed: 1, IPReleaseDelay: 24 * time.Hour, ProvisioningTime: 24 * time.Hour, BootTime: 24 * time.Hour})
 	if err != nil {
 		return nil, err
 	}

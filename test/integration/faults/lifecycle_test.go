@@ -4,6 +4,7 @@ import (
 	"context"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
@@ -76,6 +77,8 @@ func lifecycle() []step {
 			work: (*scenario).reconcileWorker, after: tasks{(*scenario).EndCARotation},
 			changes: changes{metalsim.AllocateFirewall: 1, metalsim.AllocateMachine: 2, metalsim.FreeMachine: 2}, leaves: updated},
 		{name: stepName{update, "tags"}, before: tasks{(*scenario).passLabelsToMachines}, work: (*scenario).syncLabels, after: tasks{(*scenario).expectUpdatedTags}, leaves: updated},
+		{name: stepName{update, "power cycles"}, before: tasks{setMachinePhases(machinev1alpha1.MachineRunning), (*scenario).loseNode}, work: (*scenario).cyclePower,
+			after: tasks{(*scenario).expectTwoCyclesAtMost, (*scenario).expectCyclesCounted, setMachinePhases("")}, leaves: updated},
 
 		{name: stepName{migration, worker}, before: tasks{(*scenario).beginMigration, (*scenario).holdClassSecret, (*scenario).extendTimeouts}, work: (*scenario).migrateWorker,
 			after: tasks{(*scenario).PersistState, (*scenario).DropMachineObjects}, leaves: updated},
@@ -86,7 +89,7 @@ func lifecycle() []step {
 			work: (*scenario).restoreInfrastructure, leaves: updated},
 		{name: stepName{restoration, controlPlane}, before: tasks{(*scenario).DeployControlPlane}, work: (*scenario).restoreControlPlane, leaves: updated},
 		{name: stepName{restoration, worker}, before: tasks{(*scenario).DeployMachineControllerManager, (*scenario).DeployWorker, (*scenario).scheduleOrphanCollection}, work: (*scenario).restoreWorker,
-			after: tasks{(*scenario).expectNoExtendedTimeout}, changes: changes{metalsim.AllocateFirewall: 1, metalsim.FreeMachine: 1}, leaves: updated},
+			after: tasks{(*scenario).expectCyclesCounted, (*scenario).expectNoExtendedTimeout}, changes: changes{metalsim.AllocateFirewall: 1, metalsim.FreeMachine: 1}, leaves: updated},
 
 		{name: stepName{deletion, controlPlane + " (reconcile)"}, before: tasks{(*scenario).BeginDeletion}, work: (*scenario).reconcileControlPlane, leaves: updated},
 		{name: stepName{deletion, worker}, before: tasks{(*scenario).RequestWorkerDeletion, (*scenario).scheduleOrphanCollection}, work: (*scenario).deleteWorker,

@@ -28,6 +28,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver/powercycle"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/controlplane"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/infrastructure"
@@ -42,6 +43,7 @@ type provider struct {
 	worker         extensionsworker.Actuator
 	driver         driver.Driver
 	newDriver      func() *machinedriver.Driver
+	cycler         *powercycle.Cycler
 }
 
 // interceptedManager gives the actuators a client without a cache, and drops their events.
@@ -82,6 +84,9 @@ func (s *scenario) newProvider(in *seed) (p provider, err error) {
 		return machinedriver.New(connector, &events.FakeRecorder{}, mgr.client, in.Client, machinedriver.Options{Nodes: in.Client})
 	}
 	p.driver = p.newDriver()
+	p.cycler = p.newDriver().Cycler(s.Namespace,
+		powercycle.Cluster{Live: mgr.client, Cache: mgr.client, Events: &events.FakeRecorder{}}, powercycle.Cluster{Events: &events.FakeRecorder{}})
+	p.cycler.BootOrderWait = 0
 	p.controlPlane, err = controlplane.NewActuator(mgr, controlplane.Options{Config: config, Images: vector, Metal: connector, ShootWebhookConfig: shootWebhooks})
 	return p, err
 }

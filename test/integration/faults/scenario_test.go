@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,6 +35,9 @@ type scenario struct {
 	interceptor interceptor
 	reads       *readCache
 	names       fakeseed.Names
+
+	// clock is the time that the power cycles see.
+	clock time.Time
 
 	baseline baseline
 	// stored holds every firewall that has been in the stored state.

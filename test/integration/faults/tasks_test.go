@@ -3,6 +3,7 @@ package faults_test
 import (
 	"context"
 	"errors"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,6 +28,7 @@ func (s *scenario) beginUpdate(ctx context.Context) error {
 	pools := s.Shoot.Spec.Provider.Workers
 	pools[0].Minimum++
 	pools[0].Labels = updatedLabels
+	pools[0].ProviderConfig = fixture.Raw(metalv1alpha1.WorkerConfig{TypeMeta: metalv1alpha1.TypeMeta("WorkerConfig"), PowerCycleAfter: &metav1.Duration{Duration: time.Hour / 2}})
 	pools[1].Machine.Image = pools[0].Machine.Image
 
 	const key = "the-rotated-key"

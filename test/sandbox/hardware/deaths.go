@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/metal-stack/metal-go/api/models"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // Deaths lets an operator make servers die, with one file in Dir for each. The file has the name of a node or a
-// firewall, or a server's ID. Removing it revives the server.
+// firewall, or a server's ID. Removing it revives the server. With the suffix ".hung", a power cycle does so too.
 type Deaths struct {
 	Metal *metalsim.Simulator
 	Dir   string
@@ -34,15 +35,21 @@ func (d *Deaths) Sync() error {
 	d.servers = map[string]string{}
 	wanted := map[string]bool{}
 	for _, file := range files {
+		name, hangs := strings.CutSuffix(file.Name(), ".hung")
 		id, known := before[file.Name()]
 		if !known {
-			id = d.find(file.Name())
+			id = d.find(name)
 		}
 		d.servers[file.Name()], wanted[id] = id, true
 		switch {
 		case known:
 		case id == "":
 			d.say("No node, firewall or server is called %q. Remove that file from %s.", file.Name(), d.Dir)
+		case hangs:
+			if err := d.Metal.HangMachine(id); err != nil {
+				return err
+			}
+			d.say("Server %s hangs.", id)
 		default:
 			if err := d.Metal.SetSilent(id, true); err != nil {
 				return err

@@ -87,6 +87,18 @@ var _ = Describe("A file in the folder of dead servers", func() {
 		Expect(out.String()).To(Equal("\nServer " + workerID + " has died.\n\nServer " + workerID + " is alive again.\n"))
 	})
 
+	DescribeTable("outlasts a power cycle", func(ctx SpecContext, file string, afterwards corev1.ConditionStatus) {
+		touch(file)
+		Expect(readiness(ctx)).To(Equal(corev1.ConditionUnknown))
+		Expect(metal.Client().Machine().MachineCycle(machine.NewMachineCycleParams().WithID(workerID).WithBody(struct{}{}), nil)).Error().NotTo(HaveOccurred())
+		metal.FinishJobs()
+		Expect(deaths.Sync()).To(Succeed())
+		Expect(readiness(ctx)).To(Equal(afterwards))
+	},
+		Entry("as a rule", worker, corev1.ConditionUnknown),
+		Entry("unless the server only hangs", worker+".hung", corev1.ConditionTrue),
+	)
+
 	It("cuts the nodes off when it names their only firewall", func(ctx SpecContext) {
 		touch(firewall)
 		Expect(readiness(ctx)).To(Equal(corev1.ConditionUnknown))

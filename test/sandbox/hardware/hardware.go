@@ -57,7 +57,7 @@ func (r *rack) sync(ctx context.Context) error {
 	var firewalls, workers []*models.V1MachineResponse
 	for _, machine := range r.Metal.Machines() {
 		switch {
-		case !slices.Contains(machine.Tags, tag.ClusterID+"="+r.ClusterID) || !hasBooted(machine):
+		case !slices.Contains(machine.Tags, tag.ClusterID+"="+r.ClusterID) || !hasBooted(machine) && !isRestarting(machine):
 		case *machine.Allocation.Role == models.V1MachineAllocationRoleFirewall:
 			firewalls = append(firewalls, machine)
 		default:
@@ -108,8 +108,13 @@ func hasBooted(machine *models.V1MachineResponse) bool {
 	return len(events) > 0 && *events[0].Event == metalsim.EventPhonedHome
 }
 
+func isRestarting(machine *models.V1MachineResponse) bool {
+	events := machine.Events.Log
+	return len(events) > 0 && *events[0].Event == metalsim.EventPlannedReboot
+}
+
 func isAlive(machine *models.V1MachineResponse) bool {
-	return *machine.Liveliness == string(metalsim.Alive)
+	return !isRestarting(machine) && *machine.Liveliness == string(metalsim.Alive)
 }
 
 // primaryNetwork returns the node network, of which metal-api gives every machine exactly one.
