@@ -3,14 +3,18 @@ package machinedriver
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver/powercycle"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
 
+// bootOrderWait covers a BMC that fails once. metal-bmc tries a second time after three seconds.
+const bootOrderWait = 30 * time.Second
+
 // Cycler returns what power-cycles the servers of the shoot with that namespace, using the driver's credentials.
 func (d *Driver) Cycler(namespace string, seed, shoot powercycle.Cluster) *powercycle.Cycler {
-	return &powercycle.Cycler{Namespace: namespace, Seed: seed, Shoot: shoot, Connect: func(ctx context.Context) (*metal.Client, metal.Owner, error) {
+	return &powercycle.Cycler{Namespace: namespace, Seed: seed, Shoot: shoot, BootOrderWait: bootOrderWait, Connect: func(ctx context.Context) (*metal.Client, metal.Owner, error) {
 		class, err := d.openAny(ctx, namespace)
 		if err != nil {
 			return nil, metal.Owner{}, err

@@ -47,8 +47,8 @@ type Machine struct {
 	projectID string
 	role      string
 	tags      []string
-	// installed is false until an installation has ended, and while a reinstallation is pending.
-	installed bool
+	// powerRefusal is empty if the machine may be power-cycled.
+	powerRefusal PowerRefusal
 	// userData holds tokens. As a pointer, it stays out of a printed Machine.
 	userData *string
 }
@@ -207,7 +207,7 @@ func convertMachine(model *models.V1MachineResponse) (Machine, error) {
 		converted.projectID = ptr.Deref(allocation.Project, "")
 		converted.role = ptr.Deref(allocation.Role, "")
 		converted.userData = &allocation.UserData
-		converted.installed = allocation.BootInfo != nil && !ptr.Deref(allocation.Reinstall, false)
+		converted.powerRefusal = powerRefusalOf(model, converted.Health)
 		if allocation.Image != nil {
 			converted.Image = ptr.Deref(allocation.Image.ID, "")
 		}

@@ -2,15 +2,20 @@ package metal
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"github.com/metal-stack/metal-go/api/client/machine"
 	"github.com/metal-stack/metal-go/api/models"
+	"k8s.io/utils/ptr"
 )
 
 const (
 	// eventPlannedReboot is what metal-api logs for the commands "cycle", "reset" and "off". Its message is the command.
 	eventPlannedReboot = "Planned Reboot"
 	commandOff         = "OFF"
+	// lateSignOfLife is how long the switches may go on reporting a server that is off.
+	lateSignOfLife = 5 * time.Minute
 )
 
 // PowerRefusal is the reason why a server must not be power-cycled.
@@ -20,14 +25,15 @@ func (r PowerRefusal) Error() string { return string(r) }
 
 // The refusals.
 const (
-	NotOwned     PowerRefusal = "its server no longer belongs to this shoot"
-	NotInstalled PowerRefusal = "its server is being installed or has booted from the network, so a restart could wipe it"
-	SwitchedOff  PowerRefusal = "its server was switched off through metal-api"
+	NotOwned         PowerRefusal = "its server no longer belongs to this shoot"
+	NotInstalled     PowerRefusal = "its server is being installed or has booted from the network, so a restart could wipe it"
+	SwitchedOff      PowerRefusal = "its server was switched off through metal-api"
+	LockedByOperator PowerRefusal = "its server is locked in metal-api"
 )
 
 // PowerCycleWorker restarts a machine from its disk, if it still is the owner's worker with that name. metal-api checks no owner
-// for power commands. beforeCycle runs once all checks have passed, and its error stops the cycle. After that, a failed call may
-// still have restarted the server.
+// for power commands. beforeCycle runs once the boot order has been sent, and its error stops the cycle. It must give the BMC time:
+// metal-bmc repeats a failed command later, and carries out the next one meanwhile.
 func (c *Client) PowerCycleWorker(ctx context.Context, owner Owner, id, name string, beforeCycle func() error) error {
 	if err := c.checkPowerCycle(ctx, owner, id, name); err != nil {
 		return err
@@ -51,19 +57,42 @@ func (c *Client) PowerCycleWorker(ctx context.Context, owner Owner, id, name str
 }
 
 func (c *Client) checkPowerCycle(ctx context.Context, owner Owner, id, name string) error {
-	worker, owned, err := c.Worker(ctx, owner, id, name)
-	switch last := worker.Health.LastEvent; {
+	switch worker, owned, err := c.Worker(ctx, owner, id, name); {
 	case err != nil:
 		return err
 	case !owned:
 		return NotOwned
-	case !worker.installed, last.Name != EventPhonedHome && last.Name != eventPlannedReboot:
-		return NotInstalled
-	case last.Name == eventPlannedReboot && last.Message == commandOff:
-		// Somebody may be working on the hardware, and some BMCs take a cycle for the command to switch on.
-		return SwitchedOff
+	case worker.powerRefusal != "":
+		return worker.powerRefusal
 	}
 	return nil
+}
+
+// powerRefusalOf needs an allocated machine. Somebody may be working on the hardware of one that is locked or off, and some BMCs
+// take a cycle for the command to switch on.
+func powerRefusalOf(model *models.V1MachineResponse, health Health) PowerRefusal {
+	last := health.LastEvent.Name
+	if model.Allocation.BootInfo == nil || ptr.Deref(model.Allocation.Reinstall, false) || last != EventPhonedHome && last != eventPlannedReboot {
+		return NotInstalled
+	}
+	if model.State != nil && ptr.Deref(model.State.Value, "") == models.V1MachineStateValueLOCKED {
+		return LockedByOperator
+	}
+	for _, event := range model.Events.Log {
+		if event != nil && ptr.Deref(event.Event, "") == eventPlannedReboot {
+			if event.Message == commandOff && health.LastHeard.Sub(time.Time(event.Time)) < lateSignOfLife {
+				return SwitchedOff
+			}
+			break
+		}
+	}
+	return ""
+}
+
+// MayHaveCycled reports whether an error of PowerCycleWorker comes from the command itself.
+func MayHaveCycled(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Operation == "machineCycle"
 }
 
 // isQueued reports whether metal-api has taken a power command. It takes one for a machine whose size or partition is gone, and

@@ -121,6 +121,11 @@ func (s *Simulator) HangMachine(id string) error {
 	return s.changeMachine(id, func(m *machine) { m.power.hung, m.silent, m.heard = true, true, now() })
 }
 
+// PhoneHomeLate logs the sign of life that a switch may still report for a machine that is off.
+func (s *Simulator) PhoneHomeLate(id string) error {
+	return s.changeMachine(id, func(m *machine) { m.log(EventPhonedHome) })
+}
+
 // BeginReinstall leaves an allocated machine as metal-api does before its BMC has restarted it for a reinstallation.
 func (s *Simulator) BeginReinstall(id string) error {
 	return s.changeMachine(id, func(m *machine) {

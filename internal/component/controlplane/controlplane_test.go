@@ -65,6 +65,12 @@ var _ = Describe("The components", func() {
 		Entry("in the shoot too if the operator asks", true, []string{fixture.Namespace, "kube-system", "firewall", "metallb-system", "csi-lvm"}),
 	)
 
+	It("stay in the namespaces that the shoot's resource manager sees", func() {
+		for _, object := range inShoot() {
+			Expect(object.GetNamespace()).To(BeElementOf("", "kube-system", "firewall", "metallb-system", "csi-lvm"), object.GetName())
+		}
+	})
+
 	It("run on the pools for system components, whatever their taints, and are rendered alike each time", func() {
 		pool := func(taint string, allowed bool) gardencorev1beta1.Worker {
 			return gardencorev1beta1.Worker{

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machineutils"
-	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/apimachinery/pkg/util/wait"
 	clientevents "k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,15 +16,16 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
 const (
 	syncInterval = 10 * time.Second
 	// syncTimeout bounds a pass, and so the age of what a cycle is based on.
-	syncTimeout = time.Minute
-	// retryInterval follows an attempt that metal-api has stopped. The other nodes get their turn meanwhile.
+	syncTimeout = 2 * time.Minute
+	// retryInterval follows an attempt that ended without a command. The other nodes get their turn meanwhile.
 	retryInterval = time.Minute
+	// refusalRetryInterval is longer, so that a rack of locked servers does not take up every pass.
+	refusalRetryInterval = 5 * time.Minute
 )
 
 // Cluster is the Cycler's access to one API server. Cache may be the same as Live.
@@ -42,8 +41,10 @@ type Cycler struct {
 	Seed, Shoot Cluster
 	// Connect returns a client for the shoot's metal-api.
 	Connect func(context.Context) (*metal.Client, metal.Owner, error)
+	// BootOrderWait lies between setting the boot order and the cycle.
+	BootOrderWait time.Duration
 
-	// setbacks holds, by node, why its last attempt ended before it was counted.
+	// setbacks holds, by node, why its last attempt ended without a command.
 	setbacks map[string]setback
 }
 
@@ -73,9 +74,6 @@ func (c *Cycler) Sync(ctx context.Context, now time.Time) error {
 		workers, decision, err = c.decide(ctx, c.Seed.Live, c.Shoot.Live, now)
 	}
 	errs := []error{err}
-	if decision.Cycle != "" {
-		errs = append(errs, c.cycle(ctx, workers[decision.Cycle], now))
-	}
 	for _, w := range workers {
 		switch refusal := decision.Refused[w.name]; {
 		case w.node == nil, w.name == decision.Cycle:
@@ -88,6 +86,9 @@ func (c *Cycler) Sync(ctx context.Context, now time.Time) error {
 		if w.describe().hasRecovered(now) {
 			errs = append(errs, client.IgnoreNotFound(writeRecord(ctx, c.Seed.Live, w.machine, Record{})))
 		}
+	}
+	if decision.Cycle != "" {
+		errs = append(errs, c.cycle(ctx, workers[decision.Cycle], now))
 	}
 	return errors.Join(errs...)
 }
@@ -108,71 +109,16 @@ func (c *Cycler) decide(ctx context.Context, seed, inShoot client.Reader, now ti
 	s, err := readSettings(ctx, c.Seed.Live, c.Namespace)
 	for i, node := range nodes {
 		nodes[i].Obstacle = cmp.Or(node.Obstacle, c.setbacks[node.Name].reason)
-		if machine := workers[node.Name].machine; machine != nil {
-			nodes[i].After = s.after[machineutils.GetMachineDeploymentName(machine)]
+		w := workers[node.Name]
+		if w.machine != nil {
+			nodes[i].After = s.after[machineutils.GetMachineDeploymentName(w.machine)]
+		}
+		// The drain of an unready node cannot end, because its pods do not terminate.
+		if node.Requested && node.Ready && w.node.Spec.Unschedulable && nodes[i].Obstacle == "" {
+			var podsErr error
+			nodes[i].Obstacle, podsErr = w.drainObstacle(ctx, c.Shoot.Live)
+			err = errors.Join(err, podsErr)
 		}
 	}
 	return workers, Decide(Shoot{Obstacle: s.obstacle, FirewallUpSince: s.firewallUpSince, Nodes: nodes}, now), err
 }
-
-// cycle counts the attempt and removes the request before the command. A crash or a lost reply can therefore lose a cycle, but
-// never add one.
-func (c *Cycler) cycle(ctx context.Context, w worker, now time.Time) error {
-	node, id := w.describe(), metal.MachineIDOf(w.machine.Spec.ProviderID)
-	record := Record{Count: node.Record.Count + 1, Last: now.UTC().Truncate(time.Second)}
-	cause := "on request"
-	if !node.Requested {
-		cause = fmt.Sprintf("after %s unready, attempt %d of %d", duration.HumanDuration(now.Sub(node.Since)), record.Count, maxInARow)
-	}
-
-	var checked, counted bool
-	api, owner, err := c.Connect(ctx)
-	if err == nil {
-		err = api.PowerCycleWorker(ctx, owner, id, w.name, func() error {
-			checked = true
-			if err := writeRecord(ctx, c.Seed.Live, w.machine, record); err != nil {
-				return err
-			}
-			if counted = true; node.Requested {
-				return c.takeRequest(ctx, w, "Accepted at "+timestamp(now))
-			}
-			return nil
-		})
-	}
-
-	_, isRefusal := errors.AsType[metal.PowerRefusal](err)
-	switch {
-	case err == nil:
-		logf.FromContext(ctx).Info("Power-cycled machine", "machine", w.name, "id", id)
-		return c.report(ctx, w, events.PowerCycled, fmt.Sprintf("Cycled at %s: server %s, %s", timestamp(now), id, cause))
-	case counted:
-		return errors.Join(err, c.report(ctx, w, events.PowerCycleFailed,
-			fmt.Sprintf("Unconfirmed at %s: server %s, %s, may not have been cycled: %s", timestamp(now), id, cause, summary(err))))
-	case checked:
-		// The Machine has changed or cannot be written. The next pass decides anew.
-		return err
-	case isRefusal && node.Requested:
-		return c.refuse(ctx, w, summary(err), now)
-	}
-	if c.setbacks == nil {
-		c.setbacks = map[string]setback{}
-	}
-	c.setbacks[w.name] = setback{reason: summary(err), until: now.Add(retryInterval)}
-	if isRefusal {
-		return c.showWait(ctx, w, summary(err))
-	}
-	return errors.Join(err, c.showWait(ctx, w, summary(err)))
-}
-
-// summary is an error for the shoot's owner. It leaves out the seed's details, which the log has.
-func summary(err error) string {
-	if refusal, ok := errors.AsType[metal.PowerRefusal](err); ok {
-		return string(refusal)
-	}
-	if failure, ok := errors.AsType[*metal.Error](err); ok {
-		return string(failure.Kind)
-	}
-	return "the machine driver has met an error"
-}
-
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

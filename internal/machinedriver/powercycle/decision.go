@@ -35,8 +35,9 @@ type Node struct {
 	// After is the pool's powerCycleAfter, or zero.
 	After time.Duration
 	// Ready has had its value from Since on.
-	Ready bool
-	Since time.Time
+	Ready  bool
+	Since  time.Time
+	BootID string
 	// Serves is false for a node that is joining or leaving. Its readiness then says nothing about an outage.
 	Serves    bool
 	Requested bool
@@ -96,28 +97,30 @@ func (s Shoot) reasonToWait(node Node, now time.Time) string {
 		return cmp.Or(s.Obstacle, node.Obstacle)
 	case s.FirewallUpSince == nil:
 		return "the firewall is down"
-	case s.mostNodesWereDown(now):
+	case s.mostNodesWereDown(now, ""):
 		return "most nodes are down"
+	case s.mostNodesWereDown(now, node.Name):
+		return "most nodes would be down without it"
 	case node.Requested:
 		return ""
 	case node.NeedsRequest != "":
 		return node.NeedsRequest + ", so it is only cycled on request"
 	case node.Record.Count >= maxInARow:
 		return fmt.Sprintf("%d power cycles in a row have not helped, so it is only cycled on request", node.Record.Count)
-	case s.FirewallUpSince.After(now.Add(-settleTime)), s.mostNodesWereDown(now.Add(-settleTime)):
+	case s.FirewallUpSince.After(now.Add(-settleTime)), s.mostNodesWereDown(now.Add(-settleTime), ""):
 		return "the firewall or most nodes have only just come up"
 	}
 	return ""
 }
 
-// mostNodesWereDown reports whether more than half of the nodes were unready at some point since then. One node alone is never
-// most, or the node of a shoot that has no other could not be cycled.
-func (s Shoot) mostNodesWereDown(since time.Time) bool {
+// mostNodesWereDown reports whether more than half of the nodes were unready at some point since then, with the named one
+// counted as unready. One node alone is never most, or the node of a shoot that has no other could not be cycled.
+func (s Shoot) mostNodesWereDown(since time.Time, target string) bool {
 	var down, all int
 	for _, node := range s.Nodes {
 		if node.Serves {
 			all++
-			if !node.Ready || node.Since.After(since) {
+			if !node.Ready || node.Since.After(since) || node.Name == target {
 				down++
 			}
 		}
@@ -134,9 +137,9 @@ func (n Node) isUnreadyFor(duration time.Duration, now time.Time) bool {
 }
 
 // isBooting reports whether a cycled node has neither come back nor had its time. A node that was ready at its cycle still looks
-// ready for a while.
+// ready for a while, and one that flaps may turn ready before the BMC acts.
 func (n Node) isBooting(now time.Time) bool {
-	isBack := n.Ready && n.Since.After(n.Record.Last)
+	isBack := n.Ready && n.Since.After(n.Record.Last) && (n.BootID == "" || n.BootID != n.Record.BootID)
 	return !isBack && now.Sub(n.Record.Last) < bootTime
 }
 

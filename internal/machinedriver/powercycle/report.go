@@ -33,8 +33,12 @@ func (c *Cycler) showWait(ctx context.Context, w worker, reason string) error {
 	return nil
 }
 
+func refusedStatus(reason string, now time.Time) string {
+	return "Refused at " + timestamp(now) + ": " + reason
+}
+
 func (c *Cycler) refuse(ctx context.Context, w worker, reason string, now time.Time) error {
-	status := "Refused at " + timestamp(now) + ": " + reason
+	status := refusedStatus(reason, now)
 	if err := c.takeRequest(ctx, w, status); err != nil {
 		return err
 	}

@@ -100,6 +100,40 @@ var _ = Describe("In a shoot of four nodes", func() {
 		Expect(cycled()).To(Equal([]string{"a", "b"}))
 	})
 
+	It("a node that turns ready without a new boot is not back", func(ctx SpecContext) {
+		setBootID := func(id string) {
+			node := getNode(ctx, "a")
+			node.Status.NodeInfo.BootID = id
+			Expect(inShoot.Status().Update(ctx, node)).To(Succeed())
+		}
+		setBootID("old")
+		goDown(ctx, "a", "b")
+		syncAfter(ctx, after)
+		comeBack(ctx, "a")
+		syncAfter(ctx, 0)
+		Expect(cycled()).To(Equal([]string{"a"}))
+		setBootID("new")
+		syncAfter(ctx, 0)
+		Expect(cycled()).To(Equal([]string{"a", "b"}))
+	})
+
+	It("a request waits for the end of the owner's drain", func(ctx SpecContext) {
+		pod := func(name, ownerKind string) *corev1.Pod {
+			return &corev1.Pod{Spec: corev1.PodSpec{NodeName: "a"}, ObjectMeta: metav1.ObjectMeta{
+				Namespace: "default", Name: name, OwnerReferences: []metav1.OwnerReference{{Kind: ownerKind, Controller: new(true)}},
+			}}
+		}
+		Expect(inShoot.Create(ctx, pod("agent", "DaemonSet"))).To(Succeed())
+		Expect(inShoot.Create(ctx, pod("database", "StatefulSet"))).To(Succeed())
+		withNode(func(n *corev1.Node) { n.Spec.Unschedulable = true })(ctx)
+		ask(ctx, "a")
+		syncAfter(ctx, 0)
+		Expect(statusOf(ctx, "a")).To(ContainSubstring("finish its drain"))
+		Expect(inShoot.Delete(ctx, pod("database", ""))).To(Succeed())
+		syncAfter(ctx, 0)
+		Expect(cycled()).To(Equal([]string{"a"}))
+	})
+
 	It("nodes that stay down take turns", func(ctx SpecContext) {
 		goDown(ctx, "a", "b")
 		for range 6 {
@@ -142,6 +176,13 @@ var _ = Describe("In a shoot of four nodes", func() {
 	},
 		Entry("while the firewall is down", func(ctx context.Context) { setFirewall(ctx, firewallv2.ConditionFalse) }, "firewall is down"),
 		Entry("while most nodes are down", func(ctx context.Context) { goDown(ctx, "b", "c") }, "most nodes are down"),
+		Entry("if it would take most nodes down", func(ctx context.Context) { comeBack(ctx, "a"); goDown(ctx, "b", "c"); withConfig("{}")(ctx) }, "would be down"),
+		Entry("for a ready node in a roll", func(ctx context.Context) {
+			comeBack(ctx, "a")
+			withNode(func(n *corev1.Node) {
+				n.Spec.Taints = []corev1.Taint{{Key: "deployment.machine.sapcloud.io/prefer-no-schedule"}}
+			})(ctx)
+		}, "rolled"),
 		Entry("in a hibernation", withShoot(func(s *gardencorev1beta1.Shoot) {
 			s.Spec.Hibernation = &gardencorev1beta1.Hibernation{Enabled: new(true)}
 		}), "hibernated"),

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
 
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/metal-stack/metal-go/api/client/machine"
 	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
@@ -101,6 +103,11 @@ var _ = Describe("A power cycle", func() {
 		Entry("for a server that was switched off", func(context.Context) {
 			Expect(sim.Client().Machine().MachineOff(machine.NewMachineOffParams().WithID(servers["a"]).WithBody(struct{}{}), nil)).Error().NotTo(HaveOccurred())
 		}, "switched off"),
+		Entry("for a server that was heard once more after it was switched off", func(context.Context) {
+			Expect(sim.Client().Machine().MachineOff(machine.NewMachineOffParams().WithID(servers["a"]).WithBody(struct{}{}), nil)).Error().NotTo(HaveOccurred())
+			Expect(sim.PhoneHomeLate(servers["a"])).To(Succeed())
+		}, "switched off"),
+		Entry("for a locked server", func(context.Context) { Expect(sim.LockMachine(servers["a"])).To(Succeed()) }, "locked"),
 		Entry("for a Machine in deletion", func(ctx context.Context) { Expect(seed.Delete(ctx, getMachine(ctx, "a"))).To(Succeed()) }, "drained and deleted"),
 	)
 
@@ -114,9 +121,11 @@ var _ = Describe("A power cycle", func() {
 
 	DescribeTable("is not sent if, while it is being counted,", func(ctx SpecContext, meanwhile func(context.Context) error) {
 		ask(ctx, "a")
-		cycler.Seed.Live = beforePatch(seed, func() error { return meanwhile(ctx) })
-		Expect(cycler.Sync(ctx, now)).NotTo(Succeed())
+		cycler.Seed.Live = beforePatch(seed, sync.OnceValue(func() error { return meanwhile(ctx) }))
+		_ = cycler.Sync(ctx, now) // A refusal is no error.
+		Expect(sim.Count(metalsim.MachineDisk)).To(Equal(1))
 		Expect(cycled()).To(BeEmpty())
+		Expect(countOf(ctx, "a")).To(BeZero())
 	},
 		Entry("the seed fails", func(context.Context) error { return errors.New("no answer") }),
 		Entry("the Machine is deleted", func(ctx context.Context) error { return seed.Delete(ctx, getMachine(ctx, "a")) }),
@@ -126,6 +135,45 @@ var _ = Describe("A power cycle", func() {
 			return nil
 		}),
 	)
+
+	It("gives the BMC time for the boot order, and spares a node that is back by then", func(ctx SpecContext) {
+		goDown(ctx, "a")
+		cycler.BootOrderWait = time.Hour
+		impatient, cancel := context.WithCancel(ctx)
+		defer cancel()
+		sim.Inject(metalsim.Fault{Operation: metalsim.MachineDisk, Times: 1, OnStrike: func() { time.AfterFunc(100*time.Millisecond, cancel) }})
+		Expect(cycler.Sync(impatient, now.Add(after))).To(MatchError(context.Canceled))
+
+		restartDriver()
+		sim.Inject(metalsim.Fault{Operation: metalsim.MachineDisk, Effect: metalsim.Before(func() { comeBack(ctx, "a") })})
+		syncAfter(ctx, after)
+		Expect(sim.Count(metalsim.MachineDisk)).To(Equal(2))
+		Expect(cycled()).To(BeEmpty())
+	})
+
+	It("is not sent for two nodes by two drivers", func(ctx SpecContext) {
+		goDown(ctx, "a")
+		now = now.Add(after)
+		first := cycler
+		restartDriver()
+		first.Seed.Live = beforePatch(seed, sync.OnceValue(func() error {
+			ask(ctx, "b")
+			return cycler.Sync(ctx, now)
+		}))
+		Expect(first.Sync(ctx, now)).To(MatchError(ContainSubstring("another driver")))
+		Expect(cycled()).To(Equal([]string{"b"}))
+		Expect(countOf(ctx, "a")).To(BeZero())
+	})
+
+	It("is refused for a ready node that its health timeout could replace", func(ctx SpecContext) {
+		edit(ctx, seed, getMachine(ctx, "a"), func(m *machinev1alpha1.Machine) {
+			m.Spec.MachineConfiguration = &machinev1alpha1.MachineConfiguration{MachineHealthTimeout: &metav1.Duration{Duration: 10 * time.Minute}}
+		})
+		ask(ctx, "a")
+		syncAfter(ctx, 0)
+		Expect(sim.Calls()).To(BeEmpty())
+		Expect(statusOf(ctx, "a")).To(MatchRegexp("^Refused .*machineHealthTimeout"))
+	})
 
 	It("is sent once by two drivers", func(ctx SpecContext) {
 		goDown(ctx, "a")

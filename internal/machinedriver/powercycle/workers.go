@@ -17,8 +17,14 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// taintScaleDown is on a node that cluster-autoscaler drains.
-const taintScaleDown = "ToBeDeletedByClusterAutoscaler"
+const (
+	// taintScaleDown is on a node that cluster-autoscaler drains.
+	taintScaleDown = "ToBeDeletedByClusterAutoscaler"
+	// taintRoll is on the old nodes of a roll, which deletes an unready one at once.
+	taintRoll = "deployment.machine.sapcloud.io/prefer-no-schedule"
+	// minHealthTimeout keeps machine-controller-manager from replacing a healthy node while it boots.
+	minHealthTimeout = 2 * bootTime
+)
 
 // worker is a Node and the Machine of the same name. Either may be nil. The Node is its owner's to edit, so only the Machine
 // leads to a server.
@@ -51,6 +57,7 @@ func (w worker) describe() Node {
 	n := Node{Name: w.name}
 	if w.node != nil {
 		n.Requested = w.node.Annotations[metalv1alpha1.AnnotationPowerCycle] == "true" && !w.inheritsRequest()
+		n.BootID = w.node.Status.NodeInfo.BootID
 		for _, condition := range w.node.Status.Conditions {
 			if condition.Type == corev1.NodeReady {
 				n.Ready, n.Since = condition.Status == corev1.ConditionTrue, condition.LastTransitionTime.Time
@@ -66,12 +73,16 @@ func (w worker) describe() Node {
 		return n
 	}
 
-	phase := w.machine.Status.CurrentStatus.Phase
+	phase, config := w.machine.Status.CurrentStatus.Phase, w.machine.Spec.MachineConfiguration
 	updateFailed := phase == machinev1alpha1.MachineInPlaceUpdateFailed
 	switch {
 	case w.machine.DeletionTimestamp != nil, w.node.DeletionTimestamp != nil:
 		n.Refusal = "it is being drained and deleted"
-	case slices.ContainsFunc(w.node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == taintScaleDown }):
+	case n.Ready && config != nil && config.MachineHealthTimeout != nil && config.MachineHealthTimeout.Duration < minHealthTimeout:
+		n.Refusal = "its pool's machineHealthTimeout is below " + minHealthTimeout.String() + ", so it could be replaced while it boots"
+	case n.Ready && w.hasTaint(taintRoll):
+		n.Obstacle = "its pool is being rolled"
+	case w.hasTaint(taintScaleDown):
 		n.Obstacle = "cluster-autoscaler is draining it"
 	case phase == machinev1alpha1.MachineInPlaceUpdating, phase == machinev1alpha1.MachineInPlaceUpdateSuccessful,
 		metav1.HasLabel(w.node.ObjectMeta, machinev1alpha1.LabelKeyNodeSelectedForUpdate) && !updateFailed:
@@ -83,10 +94,29 @@ func (w worker) describe() Node {
 	case machineutils.IsFailed(w.machine), updateFailed:
 		n.NeedsRequest = "its Machine has failed"
 	case w.node.Spec.Unschedulable:
-		// Only the owner knows whether a drain with kubectl has ended.
 		n.NeedsRequest = "it is cordoned"
 	}
 	return n
+}
+
+func (w worker) hasTaint(key string) bool {
+	return slices.ContainsFunc(w.node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
+}
+
+// drainObstacle is empty once a cordoned node has no pod left that kubectl would evict.
+func (w worker) drainObstacle(ctx context.Context, shoot client.Reader) (string, error) {
+	pods := &corev1.PodList{}
+	if err := shoot.List(ctx, pods, &client.ListOptions{Raw: &metav1.ListOptions{FieldSelector: "spec.nodeName=" + w.name}}); err != nil {
+		return "its pods cannot be read", fmt.Errorf("listing the pods of Node %s: %w", w.name, err)
+	}
+	for _, pod := range pods.Items {
+		owner := metav1.GetControllerOf(&pod)
+		stays := owner != nil && owner.Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey)
+		if !stays && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+			return "it is cordoned and still has pods: finish its drain, or uncordon it", nil
+		}
+	}
+	return "", nil
 }
 
 // inheritsRequest reports whether the annotation comes from the pool. machine-controller-manager would put it back after each

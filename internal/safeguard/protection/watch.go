@@ -71,7 +71,7 @@ func watch(ctx context.Context, informers cache.Informers, kind client.Object, n
 }
 
 // Trim is the transform of the machine driver's caches. Whole pods and Nodes would double its memory. It keeps what the guard
-// reads, the Nodes' attached volumes, which the drain needs, and their readiness, which the power cycles need.
+// reads, the Nodes' attached volumes, which the drain needs, and their readiness and boot ID, which the power cycles need.
 func Trim(object any) (any, error) {
 	switch o := object.(type) {
 	case *corev1.Pod:
@@ -81,7 +81,7 @@ func Trim(object any) (any, error) {
 		o.Spec, o.Status = corev1.PodSpec{Volumes: o.Spec.Volumes}, corev1.PodStatus{}
 	case *corev1.Node:
 		conditions := o.Status.Conditions
-		o.Status = corev1.NodeStatus{VolumesAttached: o.Status.VolumesAttached}
+		o.Status = corev1.NodeStatus{VolumesAttached: o.Status.VolumesAttached, NodeInfo: corev1.NodeSystemInfo{BootID: o.Status.NodeInfo.BootID}}
 		for _, condition := range conditions {
 			if condition.Type == corev1.NodeReady {
 				o.Status.Conditions = []corev1.NodeCondition{condition}
