@@ -1,6 +1,7 @@
-# How the project's shoots sign in to metal-api.
-apiVersion: v1
-kind: Secret
+# How the project's shoots sign in to metal-api. The operator applies both objects.
+# The project's members cannot read an InternalSecret. They could read a Secret, and the key opens all of metal-api.
+apiVersion: core.gardener.cloud/v1beta1
+kind: InternalSecret
 metadata:
   name: metal
   namespace: garden-dev
@@ -16,7 +17,7 @@ metadata:
 provider:
   type: metal
 credentialsRef:
-  apiVersion: v1
-  kind: Secret
+  apiVersion: core.gardener.cloud/v1beta1
+  kind: InternalSecret
   name: metal
   namespace: garden-dev

@@ -136,6 +136,12 @@ func (g *Garden) EnsureProject(ctx context.Context, namespace string) error {
 	return g.garden.EnsureProject(ctx, namespace)
 }
 
+// ProjectAdmin adds an admin to the project of a namespace, and returns that user's access, under Gardener's own roles.
+// It needs gardener-controller-manager.
+func (g *Garden) ProjectAdmin(ctx context.Context, namespace string) (*rest.Config, error) {
+	return g.garden.ProjectAdmin(ctx, namespace)
+}
+
 // Apply creates users' objects in order, with the projects and extension types that they need, and fills each with the
 // garden's reply. It prints the garden's warnings as progress, and stops at the first refusal.
 func (g *Garden) Apply(ctx context.Context, objects ...client.Object) error {

@@ -27,7 +27,7 @@ func secretWith(changes ...string) *corev1.Secret {
 }
 
 var _ = Describe("Credentials", func() {
-	binding := fixture.Example("credentials.yaml", "CredentialsBinding")
+	_, binding := fixture.PlainCredentials()
 	referenceOf := func(m fixture.Manifest) (validation.Reference, validation.Report) {
 		return validation.CredentialsBindingReference(fakegarden.Decode[securityv1alpha1.CredentialsBinding](m))
 	}

@@ -45,7 +45,7 @@ var _ = Describe("A new shoot", func() {
 	})
 
 	It("prints its objects with placeholders, the same each time and whatever the secrets are", func() {
-		text := printed(planOf("", profile, withSecrets, fixture.Example("credentials.yaml", "Secret"), shoot).WriteYAML)
+		text := printed(planOf("", profile, withSecrets, fixture.Example("credentials.yaml", "InternalSecret"), shoot).WriteYAML)
 		Expect(text).To(And(
 			ContainSubstring("network: <node network ID>"), ContainSubstring("node-cidr: <node CIDR>"), ContainSubstring("cidr: <API server address>/32"),
 			ContainSubstring("admin-key: <secret>"), ContainSubstring(".dockerconfigjson: <secret>"), Not(ContainSubstring("240.0.0.0/22")), Not(ContainSubstring("240.0.4.1")),

@@ -19,10 +19,10 @@ import (
 var (
 	profile       = fixture.Example("cloudprofile.yaml", "CloudProfile")
 	shoot         = fixture.Example("shoot.yaml", "Shoot")
-	secret        = fixture.Example("credentials.yaml", "Secret")
-	binding       = fixture.Example("credentials.yaml", "CredentialsBinding")
 	secretBinding = fixture.FromYAML("{apiVersion: core.gardener.cloud/v1beta1, kind: SecretBinding, metadata: {name: a}, provider: {type: metal}, secretRef: {name: a}}")
 	config        = fixture.Example("controller-config.yaml", "ControllerConfiguration")
+
+	secret, binding = fixture.PlainCredentials()
 )
 
 func TestValidate(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 )
 
 var _ = Describe("The validator", func() {
-	secret, binding := fixture.Example("credentials.yaml", "Secret"), fixture.Example("credentials.yaml", "CredentialsBinding")
+	secret, binding := fixture.PlainCredentials()
 	tokenSecret := secret.With("/stringData", "/data/metalAPIKey = dG9rZW4=")
 
 	It("leaves the objects of other providers alone", func() {

@@ -37,9 +37,9 @@ var (
 
 	exampleProfile = fixture.Example("cloudprofile.yaml", "CloudProfile")
 	exampleShoot   = fakegarden.Shoot()
-	exampleSecret  = fixture.Example("credentials.yaml", "Secret")
-	exampleBinding = fixture.Example("credentials.yaml", "CredentialsBinding")
 	profile        = fakegarden.Profile()
+
+	exampleSecret, exampleBinding = fixture.PlainCredentials()
 )
 
 func TestAdmission(t *testing.T) {

@@ -149,7 +149,7 @@ var _ = Describe("Admission and validate agree on", func() {
 				case document.GroupVersionKind.Kind == "ControllerRegistration":
 					// One registration may serve a kind, and the garden has this very one.
 					Expect(owner.replace(ctx, document.JSON).err).To(Succeed())
-				case document.Name == "splunk-token": // The Shoot that follows refers to it.
+				case document.Name == "splunk-token" || document.GroupVersionKind.Kind == "InternalSecret": // What follows refers to it.
 					owner.eventuallyCreate(ctx, document.JSON)
 				default:
 					Eventually(func() error { return owner.try(ctx, renamed(document.JSON)).err }).Should(Succeed(), document.String())
@@ -157,7 +157,7 @@ var _ = Describe("Admission and validate agree on", func() {
 				kinds = append(kinds, document.GroupVersionKind.Kind)
 			}
 		}
-		Expect(kinds).To(ContainElements("CloudProfile", "Secret", "CredentialsBinding", "ControllerDeployment", "ControllerRegistration", "Shoot", "Shoot", "Shoot"))
+		Expect(kinds).To(ContainElements("CloudProfile", "InternalSecret", "Secret", "CredentialsBinding", "ControllerDeployment", "ControllerRegistration", "Shoot", "Shoot", "Shoot"))
 	})
 })
 

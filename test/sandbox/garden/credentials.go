@@ -6,33 +6,39 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
+	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// CredentialsOf returns the Secret that a Shoot's binding leads to.
+// CredentialsOf returns what a Shoot's binding leads to. Like gardenlet, it copies all keys of an InternalSecret into a Secret.
 //
 //nolint:staticcheck // Users still have SecretBindings.
 func (g *Garden) CredentialsOf(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*corev1.Secret, error) {
-	var key client.ObjectKey
+	var reference corev1.ObjectReference
 	if name := shoot.Spec.CredentialsBindingName; name != nil {
 		binding := &securityv1alpha1.CredentialsBinding{}
 		if err := g.Client.Get(ctx, client.ObjectKey{Namespace: shoot.Namespace, Name: *name}, binding); err != nil {
 			return nil, err
 		}
-		if reference := binding.CredentialsRef; reference.Kind == "Secret" {
-			key = client.ObjectKey{Namespace: reference.Namespace, Name: reference.Name}
-		}
+		reference = binding.CredentialsRef
 	} else if name := shoot.Spec.SecretBindingName; name != nil {
 		binding := &gardencorev1beta1.SecretBinding{}
 		if err := g.Client.Get(ctx, client.ObjectKey{Namespace: shoot.Namespace, Name: *name}, binding); err != nil {
 			return nil, err
 		}
-		key = client.ObjectKey{Namespace: binding.SecretRef.Namespace, Name: binding.SecretRef.Name}
+		reference = corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Namespace: binding.SecretRef.Namespace, Name: binding.SecretRef.Name}
 	}
-	if key.Name == "" {
-		return nil, errors.New("the Shoot has no binding that leads to a Secret")
+	credentials, err := kubernetesutils.GetCredentialsByObjectReference(ctx, g.Client, reference)
+	if err != nil {
+		return nil, err
 	}
-	secret := &corev1.Secret{}
-	return secret, g.Client.Get(ctx, key, secret)
+	switch credentials := credentials.(type) {
+	case *corev1.Secret:
+		return credentials, nil
+	case *gardencorev1beta1.InternalSecret:
+		return &corev1.Secret{ObjectMeta: credentials.ObjectMeta, Data: credentials.Data}, nil
+	default:
+		return nil, errors.New("the Shoot's binding leads to neither a Secret nor an InternalSecret")
+	}
 }

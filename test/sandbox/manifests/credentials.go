@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"crypto/rand"
+	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
@@ -13,15 +14,20 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/yamlfile"
 )
 
-// credentials returns the Secret that the Shoot's binding names; without the binding, the one Secret that holds
-// credentials for metal-api; and without that, a made-up key.
+var (
+	secretKind         = corev1.SchemeGroupVersion.WithKind("Secret")
+	internalSecretKind = gardencorev1beta1.SchemeGroupVersion.WithKind("InternalSecret")
+)
+
+// credentials returns the secret that the Shoot's binding names; without the binding, the one secret that holds
+// credentials for metal-api; and without that, a made-up key. An InternalSecret has a Secret's fields, and keeps its kind.
 func (docs documents) credentials(shoot *gardencorev1beta1.Shoot) (*corev1.Secret, error) {
 	bound, err := docs.boundSecret(shoot)
 	if err != nil {
 		return nil, err
 	}
-	secrets := docs.ofKind(corev1.SchemeGroupVersion.WithKind("Secret"))
-	candidates := secrets.named(bound.Name)
+	secrets := slices.Concat(docs.ofKind(secretKind), docs.ofKind(internalSecretKind))
+	candidates := secrets.ofKind(bound.GroupVersionKind()).named(bound.Name)
 	if bound.Name == "" {
 		if candidates, err = secrets.withCredentials(); err != nil {
 			return nil, err
@@ -40,23 +46,23 @@ func (docs documents) credentials(shoot *gardencorev1beta1.Shoot) (*corev1.Secre
 }
 
 // boundSecret is empty if the files lack the Shoot's binding.
-func (docs documents) boundSecret(shoot *gardencorev1beta1.Shoot) (corev1.SecretReference, error) {
+func (docs documents) boundSecret(shoot *gardencorev1beta1.Shoot) (corev1.ObjectReference, error) {
 	bindings := docs.ofKind(securityv1alpha1.SchemeGroupVersion.WithKind("CredentialsBinding")).
 		named(ptr.Deref(shoot.Spec.CredentialsBindingName, ""))
 	if len(bindings) > 0 {
 		binding := &securityv1alpha1.CredentialsBinding{}
 		err := bindings.decodeOnly(binding, "CredentialsBindings of that name")
-		return corev1.SecretReference{Namespace: binding.CredentialsRef.Namespace, Name: binding.CredentialsRef.Name}, err
+		return binding.CredentialsRef, err
 	}
 
 	//nolint:staticcheck // Users' files still have SecretBindings.
 	bindingName, binding := shoot.Spec.SecretBindingName, &gardencorev1beta1.SecretBinding{}
 	bindings = docs.ofKind(gardencorev1beta1.SchemeGroupVersion.WithKind("SecretBinding")).named(ptr.Deref(bindingName, ""))
 	if len(bindings) == 0 {
-		return corev1.SecretReference{}, nil
+		return corev1.ObjectReference{}, nil
 	}
 	err := bindings.decodeOnly(binding, "SecretBindings of that name")
-	return binding.SecretRef, err
+	return corev1.ObjectReference{APIVersion: "v1", Kind: secretKind.Kind, Namespace: binding.SecretRef.Namespace, Name: binding.SecretRef.Name}, err
 }
 
 func (docs documents) withCredentials() (documents, error) {

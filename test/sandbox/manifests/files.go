@@ -74,7 +74,8 @@ func (f *Files) readDependencies(docs documents) error {
 		gardencorev1beta1.SchemeGroupVersion.WithKind("CloudProfile"),
 		gardencorev1beta1.SchemeGroupVersion.WithKind("NamespacedCloudProfile"),
 		corev1.SchemeGroupVersion.WithKind("ConfigMap"),
-		corev1.SchemeGroupVersion.WithKind("Secret"),
+		secretKind,
+		internalSecretKind,
 		gardencorev1beta1.SchemeGroupVersion.WithKind("SecretBinding"),
 		securityv1alpha1.SchemeGroupVersion.WithKind("CredentialsBinding"),
 	} {
@@ -122,7 +123,7 @@ func (f *Files) placeShoot(docs documents) error {
 	return nil
 }
 
-// provideCredentials adds the Shoot's binding and its Secret, where the files lack them.
+// provideCredentials adds the Shoot's binding and its secret, where the files lack them.
 func (f *Files) provideCredentials(docs documents) error {
 	secret, err := docs.credentials(f.Shoot)
 	if err != nil {
@@ -132,9 +133,15 @@ func (f *Files) provideCredentials(docs documents) error {
 	if err != nil {
 		return err
 	}
-	if secret.Name == "" { // The files have no Secret, so it was generated.
-		secret.Namespace, secret.Name = bound.Namespace, cmp.Or(bound.Name, "sandbox-credentials")
-		f.Dependencies = slices.Insert(f.Dependencies, 0, client.Object(secret))
+	if secret.Name == "" { // The files have no secret, so it was generated.
+		secret.Namespace, secret.Name = cmp.Or(bound.Namespace, f.Shoot.Namespace), cmp.Or(bound.Name, "sandbox-credentials")
+		var generated client.Object = &gardencorev1beta1.InternalSecret{ObjectMeta: secret.ObjectMeta, Data: secret.Data}
+		secret.SetGroupVersionKind(internalSecretKind)
+		if bound.Kind == secretKind.Kind || f.Shoot.Spec.SecretBindingName != nil { //nolint:staticcheck // Users' files still have SecretBindings.
+			secret.SetGroupVersionKind(secretKind)
+			generated = secret
+		}
+		f.Dependencies = slices.Insert(f.Dependencies, 0, generated)
 	}
 	secret.Namespace = cmp.Or(secret.Namespace, f.Shoot.Namespace)
 	if bound.Name == "" {
@@ -157,7 +164,7 @@ func (f *Files) bindingFor(secret *corev1.Secret) client.Object {
 	return &securityv1alpha1.CredentialsBinding{
 		ObjectMeta:     metav1.ObjectMeta{Namespace: f.Shoot.Namespace, Name: *spec.CredentialsBindingName},
 		Provider:       securityv1alpha1.CredentialsBindingProvider{Type: metalv1alpha1.ProviderType},
-		CredentialsRef: corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Namespace: secret.Namespace, Name: secret.Name},
+		CredentialsRef: corev1.ObjectReference{APIVersion: secret.APIVersion, Kind: secret.Kind, Namespace: secret.Namespace, Name: secret.Name},
 	}
 }
 

@@ -20,7 +20,7 @@ import (
 type Manifests struct {
 	CloudProfile *gardencorev1beta1.CloudProfile
 	Shoot        *gardencorev1beta1.Shoot
-	// Secret holds the credentials for metal-api in its Data.
+	// Secret holds the credentials for metal-api in its Data, also if they come from an InternalSecret.
 	Secret                  *corev1.Secret
 	ControllerConfiguration *configv1alpha1.ControllerConfiguration
 	// Resources are Secrets and ConfigMaps for the Shoot's spec.resources and its audit policy.

@@ -10,6 +10,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/manifests"
@@ -29,6 +31,10 @@ spec:
     infrastructureConfig: {partitionID: partition-a, projectID: project}
     workers:
       - {name: pool, minimum: 1, maximum: 1, machine: {type: c1-medium-x86}}
+`
+	plainBinding = `  credentialsBindingName: own
+---
+{apiVersion: security.gardener.cloud/v1alpha1, kind: CredentialsBinding, metadata: {name: own}, credentialsRef: {apiVersion: v1, kind: Secret, name: mine}}
 `
 )
 
@@ -51,7 +57,7 @@ func load(paths ...string) *manifests.Manifests {
 
 var _ = Describe("Loading manifests", func() {
 	It("follows the binding to the credentials", func() {
-		m := load(example, file(secret("another", "metalAPIHMac")))
+		m := load(example, file(secret("another", "metalAPIHMac")+secret("metal", "metalAPIHMac")))
 		Expect(m.Secret.Data).To(HaveKeyWithValue("metalAPIHMac", BeEquivalentTo("replace-with-your-key")))
 		Expect(m.ControllerConfiguration.MachineImages).NotTo(BeEmpty())
 	})
@@ -97,7 +103,7 @@ var _ = Describe("Reading files for a garden", func() {
 		files := read(example)
 		Expect(files.Shoot.Spec).To(Equal(load(example).Shoot.Spec))
 		Expect(files.Dependencies).To(HaveExactElements(
-			BeAssignableToTypeOf(&gardencorev1beta1.CloudProfile{}), BeAssignableToTypeOf(&corev1.Secret{}), HaveField("CredentialsRef.Name", "metal"),
+			BeAssignableToTypeOf(&gardencorev1beta1.CloudProfile{}), BeAssignableToTypeOf(&gardencorev1beta1.InternalSecret{}), HaveField("CredentialsRef.Name", "metal"),
 		))
 	})
 
@@ -123,6 +129,20 @@ var _ = Describe("Reading files for a garden", func() {
 		Expect(files.Dependencies).To(HaveLen(3))
 		Expect(files.Dependencies[0]).To(And(HaveField("Namespace", "shared"), HaveField("Name", "key"), HaveField("Data", HaveKey("metalAPIHMac"))))
 	})
+
+	DescribeTable("binds a key in an InternalSecret, or in a Secret if the files say so:", func(content, kind string, secret client.Object) {
+		Expect(read(profile, file(bareShoot+content)).Dependencies).To(ConsistOf(
+			BeAssignableToTypeOf(&gardencorev1beta1.CloudProfile{}),
+			And(BeAssignableToTypeOf(secret), HaveField("Name", secret.GetName())),
+			And(BeAssignableToTypeOf(&securityv1alpha1.CredentialsBinding{}), HaveField("CredentialsRef.Kind", kind), HaveField("CredentialsRef.Name", secret.GetName())),
+		))
+	},
+		Entry("no credentials", "", "InternalSecret", &gardencorev1beta1.InternalSecret{ObjectMeta: metav1.ObjectMeta{Name: "sandbox-credentials"}}),
+		Entry("an InternalSecret alone", "---\n{apiVersion: core.gardener.cloud/v1beta1, kind: InternalSecret, metadata: {name: mine}, stringData: {metalAPIHMac: key}}",
+			"InternalSecret", &gardencorev1beta1.InternalSecret{ObjectMeta: metav1.ObjectMeta{Name: "mine"}}),
+		Entry("a binding to a Secret alone", plainBinding, "Secret", &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "mine"}}),
+		Entry("a binding and its Secret", plainBinding+secret("mine", "metalAPIHMac"), "Secret", &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "mine"}}),
+	)
 
 	It("drops what would make a run depend on the time of day", func() {
 		spec := read(profile, file(bareShoot+`  maintenance: {timeWindow: {begin: 010000+0000, end: 020000+0000}, autoUpdate: {kubernetesVersion: true}}
