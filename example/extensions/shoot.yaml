@@ -96,6 +96,7 @@ spec:
         defaultLimits:
           defaultRequest: {cpu: 100m, memory: 128Mi}
           default: {memory: 512Mi}
+        defaultQuota: {pods: 50, requests.cpu: 8, requests.memory: 32Gi}
         environments:
           # The namespace shop-prod. Outside the cluster, its pods reach the database and nothing else.
           - app: shop
@@ -108,10 +109,12 @@ spec:
               defaultRequest: {cpu: 250m, memory: 256Mi}
               default: {memory: 1Gi}
               max: {memory: 8Gi}
+            quota: {pods: 200, requests.cpu: 32, requests.memory: 128Gi, services.loadbalancers: 1}
             egress:
               - cidrs: [198.51.100.32/28]
                 ports:
                   - port: 5432
+            allowedExposure: [LoadBalancer]
             aliases:
               - name: database
                 host: db.example.com

@@ -1,11 +1,14 @@
 package e2e_test
 
 import (
+	"context"
+
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
@@ -30,6 +33,21 @@ var _ = Describe("A shoot with extras", Ordered, longest, func() {
 	It("has its environments from its creation", func(ctx SpecContext) {
 		Expect(s.environmentObjects(ctx)).To(ContainElements(HavePrefix(prod+"/environment-egress@"), HavePrefix("firewall/environment-"+prod+"@"), HavePrefix(preview+"/")))
 		s.expectCondition(ctx, environmentsType, gardencorev1beta1.ConditionTrue, "")
+	})
+
+	It("revokes a group before gardenlet gets to the Extension, and grants it again with that", func(ctx SpecContext) {
+		admins := func(ctx context.Context) []rbacv1.Subject {
+			return read[rbacv1.RoleBinding](ctx, s.Client, client.ObjectKey{Namespace: prod, Name: "environment-admins"}).Subjects
+		}
+		config := exampleEnvironments()
+		config.Environments[0].AdminGroups = nil
+		s.setExtension(environmentsType, config)
+		Expect(s.ReconcileOperatingSystemConfigs(ctx)).To(Succeed())
+		Eventually(ctx, admins).Should(BeEmpty())
+
+		s.setExtension(environmentsType, exampleEnvironments())
+		Expect(s.Reconcile(ctx)).To(Succeed())
+		Expect(admins(ctx)).To(HaveLen(1))
 	})
 
 	Describe("has Bastions that", func() { bastionSpecs(shoot) })

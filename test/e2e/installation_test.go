@@ -61,7 +61,7 @@ var _ = Describe("The registration", func() {
 		Eventually(ctx, func(ctx context.Context) (running []string) {
 			for _, match := range regexp.MustCompile(`controller_runtime_max_concurrent_reconciles\{controller="(.+)"}`).FindAllStringSubmatch(get(ctx, landscape.Provider.MetricsAddress, "/metrics"), -1) {
 				// These serve no kind of their own.
-				if !regexp.MustCompile("^(heartbeat|healthcheck|webhook-certificate|firewall|wipe-consent)").MatchString(match[1]) {
+				if !regexp.MustCompile("^(heartbeat|healthcheck|webhook-certificate|firewall|wipe-consent|environments-revocation)").MatchString(match[1]) {
 					running = append(running, match[1])
 				}
 			}

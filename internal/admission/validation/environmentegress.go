@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/environments"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -33,6 +34,19 @@ func (r *Report) checkEgress(path *field.Path, rule metalv1alpha1.EnvironmentEgr
 			r.Add(field.Invalid(path.Child("port"), port.Port, validation.InclusiveRangeError(1, math.MaxUint16)))
 		} else if end := port.EndPort; end != nil && (*end < port.Port || *end > math.MaxUint16) {
 			r.Add(field.Invalid(path.Child("endPort"), *end, validation.InclusiveRangeError(int(port.Port), math.MaxUint16)))
+		}
+	})
+}
+
+func (r *Report) checkExposure(path *field.Path, environment metalv1alpha1.Environment) {
+	if len(environment.AllowedExposure) > 0 && !environments.IsConfined(environment) {
+		r.Warn(path, "has no effect: an environment without egress rules is not confined, and may open its Services in every way")
+	}
+	known := []string{string(metalv1alpha1.ExposureLoadBalancer), string(metalv1alpha1.ExposureNodePort), string(metalv1alpha1.ExposureExternalIP)}
+	seen := unique{}
+	checkEach(r, path, environment.AllowedExposure, maxEntries, func(path *field.Path, exposure metalv1alpha1.Exposure) {
+		if r.Choose(path, string(exposure), known, "the ways to open a Service") {
+			seen.check(r, path, string(exposure))
 		}
 	})
 }

@@ -10,12 +10,14 @@ import (
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/csilvm"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/environments"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/metallb"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -38,6 +40,7 @@ func ReadEnvironmentsConfig(object *gardencorev1beta1.Shoot, raw *runtime.RawExt
 			r.Add(field.Forbidden(path, "a workerless shoot has neither pods nor a firewall"))
 		}
 		r.checkLimits(path.Child("defaultLimits"), config.DefaultLimits)
+		r.checkQuota(path.Child("defaultQuota"), config.DefaultQuota)
 		namespaces := unique{}
 		checkEach(r, path.Child("environments"), config.Environments, maxEnvironments, func(path *field.Path, environment metalv1alpha1.Environment) {
 			r.checkNamespace(path, environment, namespaces)
@@ -76,6 +79,22 @@ func (r *Report) warnOfDeletedNamespaces(current, old []metalv1alpha1.Environmen
 	}
 }
 
+func (r *Report) warnOfRenewedAccounts(current, old []metalv1alpha1.Environment) {
+	formerAdmins, renewed := map[string][]string{}, sets.New[string]()
+	for _, environment := range old {
+		formerAdmins[environment.Namespace()] = environment.AdminGroups
+	}
+	isOwn := func(account metalv1alpha1.PipelineServiceAccount) bool { return account.Namespace == "" }
+	for _, environment := range current {
+		if !sets.New(environment.AdminGroups...).HasAll(formerAdmins[environment.Namespace()]...) && slices.ContainsFunc(environment.PipelineServiceAccounts, isOwn) {
+			renewed.Insert(environment.Namespace())
+		}
+	}
+	if renewed.Len() > 0 {
+		r.Warn(field.NewPath("spec", "extensions"), "removing an admin group ends all tokens of the pipeline accounts in "+strings.Join(sets.List(renewed), ", "))
+	}
+}
+
 func (r *Report) checkNamespace(path *field.Path, environment metalv1alpha1.Environment, namespaces unique) {
 	appIsValid := r.checkName(path.Child("app"), environment.App, validation.IsDNS1123Label)
 	if nameIsValid := r.checkName(path.Child("name"), environment.Name, validation.IsDNS1123Label); !appIsValid || !nameIsValid {
@@ -107,8 +126,11 @@ func (r *Report) checkEnvironment(path *field.Path, environment metalv1alpha1.En
 	r.checkGroups(path.Child("adminGroups"), environment.AdminGroups)
 	r.checkGroups(path.Child("readerGroups"), environment.ReaderGroups)
 	r.checkPipelines(path.Child("pipelineServiceAccounts"), environment.PipelineServiceAccounts)
+	r.checkAllowedBindings(path.Child("allowedRoleBindings"), environment.AllowedRoleBindings)
 	r.checkLimits(path.Child("limits"), environment.Limits)
+	r.checkQuota(path.Child("quota"), environment.Quota)
 	checkEach(r, path.Child("egress"), environment.Egress, maxEntries, r.checkEgress)
+	r.checkExposure(path.Child("allowedExposure"), environment)
 
 	aliases := unique{}
 	checkEach(r, path.Child("aliases"), environment.Aliases, maxEntries, func(path *field.Path, alias metalv1alpha1.DNSAlias) {
@@ -151,6 +173,17 @@ func (r *Report) checkPipelines(path *field.Path, accounts []metalv1alpha1.Pipel
 			r.Add(field.Invalid(path.Child("name"), account.Name, "is reserved: every pod runs as this account unless it names another"))
 		} else if r.checkName(path.Child("name"), account.Name, validation.IsDNS1123Subdomain) {
 			seen.check(r, path, strings.TrimPrefix(account.Namespace+"/"+account.Name, "/"))
+		}
+	})
+}
+
+func (r *Report) checkAllowedBindings(path *field.Path, names []string) {
+	seen := unique{}
+	checkEach(r, path, names, maxEntries, func(path *field.Path, name string) {
+		if slices.Contains(environments.BindingNames(), name) {
+			r.Add(field.Invalid(path, name, "is reserved for the environment's own binding"))
+		} else if r.checkName(path, name, content.IsPathSegmentName) {
+			seen.check(r, path, name)
 		}
 	})
 }

@@ -73,6 +73,18 @@ var _ = Describe("A Shoot's extensions are validated:", func() {
 		Expect(checkEdit(shoot, profile, "/spec/extensions/0/disabled = true").Warnings).To(ConsistOf(HaveField("Message", HaveSuffix("the namespaces a-gone"))))
 	})
 
+	It("an edit that ends a pipeline's tokens gets a warning", func() {
+		withAdmins := func(groups string) string {
+			return one("pipelineServiceAccounts: [{name: ci}], adminGroups: " + groups)
+		}
+		shoot := exampleShoot.With(withAdmins("[a, b]"))
+		Expect(checkEdit(shoot, profile, withAdmins("[c, b, a]")).Warnings).To(BeEmpty())
+		Expect(checkEdit(shoot, profile, withAdmins("[a]")).Warnings).To(ConsistOf(HaveField("Message", HaveSuffix("pipeline accounts in a-b"))))
+	})
+	It("an exposure that needs no allowance gets a warning", func() {
+		Expect(checkEdit(exampleShoot, profile, one("allowedExposure: [NodePort]")).Warnings).To(ConsistOf(HaveField("Message", ContainSubstring("is not confined"))))
+	})
+
 	const first, forbidden = extensionConfig + ".environments[0]", fixture.ControlPlane + "/networkAccessType = forbidden"
 
 	DescribeTable("metal-environments with", expectOfNewShoot,
@@ -97,6 +109,15 @@ var _ = Describe("A Shoot's extensions are validated:", func() {
 		entry("bad aliases", under(first, "aliases[0].host aliases[1].name aliases[2].name aliases[2].host"),
 			one(`aliases: [{name: a, host: 192.0.2.1}, {name: a, host: a.example.com.}, {name: 1a, host: "https://a"}]`)),
 		entry("quantities that would take hours to read", under(first+".limits.max", "cpu memory"), one(`limits: {max: {cpu: "1e-999999999", memory: "1E999999999"}}`)),
+		entry("a quota", nil, one("quota: {pods: 0, requests.cpu: 500m, limits.memory: 1.1Gi, count/jobs.batch: 3, requests.hugepages-2Mi: 1Gi, a.storageclass.storage.k8s.io/requests.storage: 1Ti}")),
+		entry("a quota that no ResourceQuota can have", under(first, "quota[count/] quota[count/jobs.batch] quota[cpu] quota[pod] quota[pods]"),
+			one("quota: {count/: 1, count/jobs.batch: 500m, cpu: -1, pod: 1, pods: 1.5}")),
+		entry("a quota that would take hours to read", under(first, "quota.cpu"), one(`quota: {cpu: "1e999999999"}`)),
+		entry("a bad default quota", under(extensionConfig, "defaultQuota[pod]"), extension("metal-environments", "{defaultQuota: {pod: 1}}")),
+		entry("bad exposures", under(first, "allowedExposure[1] allowedExposure[2] allowedExposure[3]"),
+			one(`egress: [{cidrs: [192.0.2.0/24], ports: [{port: 1}]}], allowedExposure: [NodePort, NodePort, Ingress, ""]`)),
+		entry("bad names of bindings", under(first, "allowedRoleBindings[1] allowedRoleBindings[2] allowedRoleBindings[3]"),
+			one(`allowedRoleBindings: ["team:audit", "team:audit", a/b, environment-admins]`)),
 		entry("limits that no LimitRange can have", under(first+".limits", "defaultRequest[cpu] default[memory] max[pods]"),
 			one("limits: {defaultRequest: {cpu: 2}, default: {memory: -1}, max: {cpu: 1, pods: 1}}")),
 	)

@@ -56,6 +56,7 @@ func (p Policy) CheckShoot(object ShootWithProfile, stored *ShootWithProfile) Re
 		report = report.Ratchet(preexisting)
 		report.checkImmutables(current, old)
 		report.warnOfDeletedNamespaces(current.environments, old.environments)
+		report.warnOfRenewedAccounts(current.environments, old.environments)
 	}
 
 	for i, pool := range object.Spec.Provider.Workers {

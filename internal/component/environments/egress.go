@@ -68,28 +68,14 @@ func protocolOf(port metalv1alpha1.EgressPort) *corev1.Protocol {
 	return new(cmp.Or(port.Protocol, corev1.ProtocolTCP))
 }
 
-// Guard keeps a team from lifting its confinement. NetworkPolicies add up, and the roles admin and edit may write them.
-func Guard() []client.Object {
-	meta := metav1.ObjectMeta{Name: "metal-environments-egress", Labels: map[string]string{labelManagedBy: metalv1alpha1.EnvironmentsExtensionType}}
-	return []client.Object{
-		&admissionregistrationv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionregistrationv1.ValidatingAdmissionPolicySpec{
-			MatchConstraints: &admissionregistrationv1.MatchResources{
-				NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{labelConfined: "true"}},
-				ResourceRules: []admissionregistrationv1.NamedRuleWithOperations{{RuleWithOperations: admissionregistrationv1.RuleWithOperations{
-					Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update, admissionregistrationv1.Delete},
-					Rule:       admissionregistrationv1.Rule{APIGroups: []string{networkingv1.GroupName}, APIVersions: []string{"v1"}, Resources: []string{"networkpolicies"}},
-				}}},
-			},
-			Validations: []admissionregistrationv1.Validation{{
-				// Those who may delete any namespace are the cluster's admins and its own controllers.
-				Expression: "((object == null || !has(object.spec.egress)) && (oldObject == null || oldObject.metadata.name != '" + PolicyName + "'))" +
-					" || authorizer.group('').resource('namespaces').check('delete').allowed()",
-				Message: "the egress rules of this environment are set in the Shoot",
-				Reason:  new(metav1.StatusReasonForbidden),
-			}},
+// egressGuard keeps a team from lifting its confinement. NetworkPolicies add up, and the roles admin and edit may write them.
+func egressGuard() []client.Object {
+	return guard{
+		name: "egress", namespaces: confinedNamespaces(), group: networkingv1.GroupName, resource: "networkpolicies",
+		operations: operations{admissionregistrationv1.Create, admissionregistrationv1.Update, admissionregistrationv1.Delete},
+		rules: []rule{{
+			allows:  "(object == null || !has(object.spec.egress)) && (oldObject == null || oldObject.metadata.name != '" + PolicyName + "')",
+			refusal: "the egress rules of this environment are set in the Shoot",
 		}},
-		&admissionregistrationv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionregistrationv1.ValidatingAdmissionPolicyBindingSpec{
-			PolicyName: meta.Name, ValidationActions: []admissionregistrationv1.ValidationAction{admissionregistrationv1.Deny},
-		}},
-	}
+	}.objects()
 }

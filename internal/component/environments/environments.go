@@ -6,7 +6,6 @@ import (
 
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	podsecurity "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,6 +28,7 @@ const (
 // Values are what the objects depend on beside the environment.
 type Values struct {
 	DefaultLimits *metalv1alpha1.ContainerLimits
+	DefaultQuota  corev1.ResourceList
 	// ClusterNetworks are the CIDRs of the nodes, pods and Services. APIServer holds the CIDRs of the shoot's API server.
 	ClusterNetworks, APIServer []string
 }
@@ -48,8 +48,18 @@ func Objects(environment metalv1alpha1.Environment, values Values) []client.Obje
 			}},
 		})
 	}
+	quota := environment.Quota
+	if quota == nil {
+		quota = values.DefaultQuota
+	}
+	if len(quota) > 0 {
+		objects = append(objects, &corev1.ResourceQuota{ObjectMeta: meta(environment, namePrefix+"quota"), Spec: corev1.ResourceQuotaSpec{Hard: quota.DeepCopy()}})
+	}
 	if IsConfined(environment) {
 		namespace.Labels[labelConfined] = "true"
+		for _, exposure := range environment.AllowedExposure {
+			namespace.Labels[labelAllowing(exposure)] = "true"
+		}
 		objects = append(objects, networkPolicy(environment, values), firewallPolicy(environment))
 	}
 	for _, alias := range environment.Aliases {
@@ -82,34 +92,4 @@ func meta(environment metalv1alpha1.Environment, name string) metav1.ObjectMeta 
 	return metav1.ObjectMeta{Name: name, Namespace: environment.Namespace(), Labels: map[string]string{
 		labelManagedBy: metalv1alpha1.EnvironmentsExtensionType, LabelApp: environment.App, LabelEnvironment: environment.Name,
 	}}
-}
-
-func access(environment metalv1alpha1.Environment) (objects []client.Object) {
-	bind := func(name, role string, subjects []rbacv1.Subject) {
-		if len(subjects) > 0 {
-			objects = append(objects, &rbacv1.RoleBinding{
-				ObjectMeta: meta(environment, namePrefix+name),
-				RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role},
-				Subjects:   subjects,
-			})
-		}
-	}
-	var pipelines []rbacv1.Subject
-	for _, account := range environment.PipelineServiceAccounts {
-		if account.Namespace == "" {
-			objects = append(objects, &corev1.ServiceAccount{ObjectMeta: meta(environment, account.Name)})
-		}
-		pipelines = append(pipelines, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Name: account.Name, Namespace: cmp.Or(account.Namespace, environment.Namespace())})
-	}
-	bind("admins", "admin", groups(environment.AdminGroups))
-	bind("readers", "view", groups(environment.ReaderGroups))
-	bind("pipelines", "edit", pipelines)
-	return objects
-}
-
-func groups(names []string) (subjects []rbacv1.Subject) {
-	for _, name := range names {
-		subjects = append(subjects, rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: name})
-	}
-	return subjects
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -52,6 +53,17 @@ var _ = Describe("An environment's objects", func() {
 		Expect(render("limits: {}")).To(HaveLen(1))
 	})
 
+	It("take the environment's own quota in place of the default one, and none for an empty quota", func() {
+		values := environments.Values{DefaultQuota: corev1.ResourceList{"pods": resource.MustParse("9")}}
+		quotas := func(own corev1.ResourceList) []*corev1.ResourceQuota {
+			return fixture.All[*corev1.ResourceQuota](environments.Objects(metalv1alpha1.Environment{App: "shop", Name: "prod", Quota: own}, values))
+		}
+		own := corev1.ResourceList{"secrets": resource.MustParse("3")}
+		Expect(quotas(nil)).To(ConsistOf(HaveField("Spec.Hard", values.DefaultQuota)))
+		Expect(quotas(own)).To(ConsistOf(HaveField("Spec.Hard", own)))
+		Expect(quotas(corev1.ResourceList{})).To(BeEmpty())
+	})
+
 	It("restrict before they grant access, and can be traced back to the environment", func() {
 		var names []string
 		for _, object := range render(everyField)[1:] {
@@ -60,7 +72,7 @@ var _ = Describe("An environment's objects", func() {
 		}
 		Expect(names).To(HaveExactElements("environment-limits", "environment-egress", "environment-shop-prod", "database",
 			"own", "environment-admins", "environment-readers", "environment-pipelines"))
-		for _, object := range environments.Guard() {
+		for _, object := range environments.Guards(true) {
 			Expect(environments.NamespaceOf(object)).To(BeEmpty())
 		}
 	})

@@ -66,6 +66,7 @@ const (
 	EnvironmentRemoved Reason = "EnvironmentRemoved"
 	EnvironmentDeleted Reason = "EnvironmentDeleted"
 	EnvironmentFailed  Reason = "EnvironmentFailed"
+	EnvironmentRevoked Reason = "EnvironmentRevoked"
 )
 
 func (r Reason) action() string {
@@ -84,7 +85,7 @@ func (r Reason) action() string {
 		return "Renew"
 	case AuditForwarderDeployed, AuditForwarderStopped, AuditRefused, EnvironmentCreated, EnvironmentFailed:
 		return "Deploy"
-	case AuditForwarderRemoved, EnvironmentRemoved, EnvironmentDeleted:
+	case AuditForwarderRemoved, EnvironmentRemoved, EnvironmentDeleted, EnvironmentRevoked:
 		return "Remove"
 	case PoolConfigIgnored, UnknownDefaultStorageClass, LocalVolumesRemain, DurosVolumesRemain:
 		return "Reconcile"

@@ -9,6 +9,7 @@ import (
 	reconcilerutils "github.com/gardener/gardener/pkg/controllerutils/reconciler"
 	"github.com/go-logr/logr"
 	clientevents "k8s.io/client-go/tools/events"
+	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission/validation"
@@ -22,6 +23,13 @@ type actuator struct {
 	seed     client.Client
 	liveSeed client.Reader
 	recorder clientevents.EventRecorder
+	revoker  *revoker
+}
+
+func newActuator(seed client.Client, liveSeed, garden client.Reader, recorder clientevents.EventRecorder) *actuator {
+	return &actuator{seed: seed, liveSeed: liveSeed, recorder: recorder, revoker: &revoker{
+		seed: seed, liveSeed: liveSeed, garden: garden, recorder: recorder, locks: keymutex.NewHashed(lockCount),
+	}}
 }
 
 // Reconcile applies the listed environments. It does not touch a shoot that is hibernated, or being deleted or migrated.
@@ -42,11 +50,18 @@ func (a *actuator) Reconcile(ctx context.Context, _ logr.Logger, object *extensi
 	case len(report.Errors) > 0:
 		return errorcode.Configuration(report.Errors)
 	}
-	desired, err := a.desiredState(ctx, cluster, config)
+	defer a.revoker.lock(object.Namespace)()
+	// The Extension may be older than the Shoot, and must not give back what that has revoked.
+	granted, err := a.revoker.newestGrants(ctx, object, cluster.Shoot)
 	if err != nil {
 		return err
 	}
-	return a.converge(ctx, object, desired, deletable)
+	revocationErr := a.revoker.revoke(ctx, object, granted)
+	desired, err := a.desiredState(ctx, cluster, config, granted)
+	if err == nil {
+		err = a.converge(ctx, object, desired, deletable)
+	}
+	return errors.Join(revocationErr, err)
 }
 
 // Restore finds the environments in the shoot, which has moved with its etcd.
@@ -75,6 +90,7 @@ func (a *actuator) Delete(ctx context.Context, _ logr.Logger, object *extensions
 	if err != nil {
 		return err
 	}
+	defer a.revoker.lock(object.Namespace)()
 	return a.converge(ctx, object, desiredState{}, deletable)
 }
 

@@ -125,7 +125,7 @@ var _ = Describe("The environments' actuator", func() {
 
 		Expect(apply(ctx)).To(HaveExactElements(ready(preview)))
 
-		Expect(managedObjects(ctx)).To(HaveEach(HavePrefix(preview)))
+		Expect(slices.DeleteFunc(managedObjects(ctx), isGuard)).To(HaveEach(HavePrefix(preview)))
 		Expect(readNamespace(ctx, prod)).To(And(HaveField("DeletionTimestamp", BeNil()),
 			HaveField("Labels", And(HaveKeyWithValue(enforce, "baseline"), Not(HaveKey(HavePrefix(metalv1alpha1.GroupName)))))))
 		config.Environments = both

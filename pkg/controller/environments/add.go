@@ -34,12 +34,17 @@ const (
 	repairInterval = 10 * time.Minute
 )
 
-// AddToManager adds the controller.
-func AddToManager(ctx context.Context, mgr manager.Manager, settings reconciling.Settings) error {
+// AddToManager adds the controller, and the one that revokes access between its reconciles. garden is nil if the provider
+// has no access to the garden.
+func AddToManager(ctx context.Context, mgr manager.Manager, settings reconciling.Settings, garden client.Reader) error {
+	a := newActuator(mgr.GetClient(), mgr.GetAPIReader(), garden, mgr.GetEventRecorder(metalv1alpha1.ExtensionName))
+	if err := a.revoker.addToManager(mgr, settings.ExtensionClasses); err != nil {
+		return err
+	}
 	settings.Controller.ReconciliationTimeout = timeout
 	requested := predicate.And(predicates.Default(ctx, mgr, settings.IgnoreOperationAnnotation)...)
 	return extension.Add(mgr, extension.AddArgs{
-		Actuator:                  &actuator{seed: mgr.GetClient(), liveSeed: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName)},
+		Actuator:                  a,
 		Name:                      ControllerName,
 		FinalizerSuffix:           metalv1alpha1.EnvironmentsExtensionType,
 		Type:                      metalv1alpha1.EnvironmentsExtensionType,

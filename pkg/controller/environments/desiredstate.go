@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,10 +26,10 @@ type desiredState struct {
 }
 
 type desiredEnvironment struct {
-	namespace string
+	metalv1alpha1.Environment
+
 	// objects begin with the namespace.
-	objects  []client.Object
-	confined bool
+	objects []client.Object
 	// policyError says why the firewall will ignore the egress rules. The environment is created anyway, and stays closed.
 	policyError error
 }
@@ -41,14 +42,17 @@ func (state desiredState) objects() []client.Object {
 	return objects
 }
 
-func (a *actuator) desiredState(ctx context.Context, cluster *extensionscontroller.Cluster, config metalv1alpha1.EnvironmentsConfig) (state desiredState, err error) {
+func (a *actuator) desiredState(ctx context.Context, cluster *extensionscontroller.Cluster, config metalv1alpha1.EnvironmentsConfig, granted environments.Grants) (state desiredState, err error) {
 	s, err := shoot.FromCluster(cluster)
 	if err != nil {
 		return state, err
 	}
-	values := environments.Values{DefaultLimits: config.DefaultLimits}
-	if slices.ContainsFunc(config.Environments, environments.IsConfined) {
-		state.shared = environments.Guard()
+	values := environments.Values{DefaultLimits: config.DefaultLimits, DefaultQuota: config.DefaultQuota}
+	confined := slices.ContainsFunc(config.Environments, environments.IsConfined)
+	if len(config.Environments) > 0 {
+		state.shared = environments.Guards(confined)
+	}
+	if confined {
 		if values.ClusterNetworks, err = a.clusterNetworks(ctx, s); err != nil {
 			return state, err
 		}
@@ -57,7 +61,12 @@ func (a *actuator) desiredState(ctx context.Context, cluster *extensionscontroll
 		}
 	}
 	for _, environment := range config.Environments {
-		desired := desiredEnvironment{namespace: environment.Namespace(), objects: environments.Objects(environment, values), confined: environments.IsConfined(environment)}
+		desired := desiredEnvironment{Environment: environment, objects: environments.Objects(environment, values)}
+		for _, object := range desired.objects {
+			if binding, ok := object.(*rbacv1.RoleBinding); ok {
+				granted.Restrict(binding)
+			}
+		}
 		if isolation := s.Isolation(); s.IsForbidden() && isolation != nil {
 			if errs := validation.CheckAllowedEgress(field.NewPath("egress"), environment.Egress, isolation.AllowedNetworks.Egress); len(errs) > 0 {
 				desired.policyError = errorcode.Configurationf("the firewall ignores all its rules: %w", errs[0])

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
+	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/crds"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -65,8 +66,9 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 var (
 	s        *seedshoot.Shoot
 	actuator extension.Actuator
+	revoker  ctrlreconcile.Reconciler
 	object   *extensionsv1alpha1.Extension
-	// config starts as the example's. Its first environment, prod, has every field and is retained. The second, preview,
+	// config starts as the example's. Its first environment, prod, has nearly every field and is retained. The second, preview,
 	// has the deletionPolicy Delete.
 	config *metalv1alpha1.EnvironmentsConfig
 	// This API server never finishes the deletion of a namespace, so each spec has an app of its own.
@@ -75,7 +77,8 @@ var (
 
 var _ = BeforeEach(func(ctx SpecContext) {
 	s, app = seedshoot.New(ctx, server, "extensions/shoot.yaml"), "shop"+rand.String(5)
-	actuator, config = environments.NewActuator(s, s.Recorder), &metalv1alpha1.EnvironmentsConfig{}
+	actuator, revoker = environments.NewControllers(s, nil, s.Recorder)
+	config = &metalv1alpha1.EnvironmentsConfig{}
 	Expect(json.Unmarshal(s.Cluster(ctx).Shoot.Spec.Extensions[1].ProviderConfig.Raw, config)).To(Succeed())
 	config.Environments[0].App, config.Environments[1].App, prod, preview = app, app, app+"-prod", app+"-preview"
 
@@ -84,8 +87,16 @@ var _ = BeforeEach(func(ctx SpecContext) {
 	s.Succeed(ctx, object)
 })
 
+// syncCluster puts the config into the Cluster resource, as gardenlet does at the start of an operation.
+func syncCluster(ctx context.Context) {
+	GinkgoHelper()
+	s.Edit(ctx, "/spec/extensions/1/providerConfig = "+string(fixture.Raw(config).Raw))
+}
+
 func reconcile(ctx context.Context) error {
 	GinkgoHelper()
+	syncCluster(ctx)
+	Expect(s.Has(ctx, object)).To(BeTrue())
 	object.Spec.ProviderConfig = fixture.Raw(config)
 	Expect(s.Update(ctx, object)).To(Succeed())
 	return actuator.Reconcile(ctx, GinkgoLogr, object)
@@ -130,7 +141,8 @@ func as(user string, groups ...string) client.Client {
 func managedObjects(ctx context.Context) (names []string) {
 	GinkgoHelper()
 	for _, example := range []client.Object{
-		&rbacv1.RoleBinding{}, &corev1.ServiceAccount{}, &corev1.Service{}, &corev1.LimitRange{}, &networkingv1.NetworkPolicy{}, &firewallv1.ClusterwideNetworkPolicy{},
+		&rbacv1.RoleBinding{}, &corev1.ServiceAccount{}, &corev1.Service{}, &corev1.LimitRange{}, &corev1.ResourceQuota{},
+		&networkingv1.NetworkPolicy{}, &firewallv1.ClusterwideNetworkPolicy{},
 		&admissionregistrationv1.ValidatingAdmissionPolicy{}, &admissionregistrationv1.ValidatingAdmissionPolicyBinding{},
 	} {
 		kind, err := s.GroupVersionKindFor(example)

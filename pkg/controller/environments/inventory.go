@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,7 +21,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/environments"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -41,6 +42,7 @@ func kinds() []schema.GroupVersionKind {
 		firewallv1.GroupVersion.WithKind("ClusterwideNetworkPolicy"),
 		networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"),
 		corev1.SchemeGroupVersion.WithKind("LimitRange"),
+		corev1.SchemeGroupVersion.WithKind("ResourceQuota"),
 		corev1.SchemeGroupVersion.WithKind(namespaceKind),
 		admissionregistrationv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"),
 		admissionregistrationv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy"),
@@ -130,6 +132,10 @@ func (i *inventory) apply(ctx context.Context, object client.Object) error {
 	if err == nil {
 		err = i.shoot.Patch(ctx, object, client.RawPatch(types.ApplyPatchType, patch), client.FieldOwner(fieldManager), client.ForceOwnership)
 	}
+	// A team that has used up its quota must not fail the shoot's reconcile.
+	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota") {
+		return errorcode.Configurationf("%s does not fit: %w", name, err)
+	}
 	if err != nil {
 		return fmt.Errorf("applying %s: %w", name, err)
 	}
@@ -140,20 +146,6 @@ func (i *inventory) delete(ctx context.Context, object *metav1.PartialObjectMeta
 	name := nameOf(object)
 	if err := i.shoot.Delete(ctx, object, client.Preconditions{UID: &object.UID}); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("deleting %s: %w", name, err)
-	}
-	return nil
-}
-
-// checkConfinement finds a NetworkPolicy that allows more egress. A team may have created it before the environment had rules.
-func (i *inventory) checkConfinement(ctx context.Context, namespace string) error {
-	policies := &networkingv1.NetworkPolicyList{}
-	if err := i.shoot.List(ctx, policies, client.InNamespace(namespace)); err != nil {
-		return fmt.Errorf("listing the NetworkPolicies in %s: %w", namespace, err)
-	}
-	for _, policy := range policies.Items {
-		if policy.Name != environments.PolicyName && len(policy.Spec.Egress) > 0 && slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeEgress) {
-			return errorcode.Configurationf("NetworkPolicy %s/%s allows egress beyond the environment's rules", namespace, policy.Name)
-		}
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func (r *run) apply(ctx context.Context, desired desiredState) {
 	group.SetLimit(concurrency)
 	for _, environment := range desired.environments {
 		group.Go(func() error {
-			name, namespace := environment.namespace, environment.objects[0]
+			name, namespace := environment.Namespace(), environment.objects[0]
 			_, existed := r.inventory.ours[nameOf(namespace)]
 			// A namespace that is not ours gets nothing, and neither does the firewall on its behalf.
 			if !r.record(name, r.inventory.apply(ctx, namespace)) {
@@ -89,8 +89,10 @@ func (r *run) apply(ctx context.Context, desired desiredState) {
 			}
 			r.applyEach(ctx, name, environment.objects[1:])
 			r.record(name, environment.policyError)
-			if environment.confined {
-				r.record(name, r.inventory.checkConfinement(ctx, name))
+			r.record(name, checkBindings(ctx, r.inventory.shoot, environment.Environment))
+			if environments.IsConfined(environment.Environment) {
+				r.record(name, checkNetworkPolicies(ctx, r.inventory.shoot, name))
+				r.record(name, checkServices(ctx, r.inventory.shoot, environment.Environment))
 			}
 			return nil
 		})

@@ -55,7 +55,7 @@ func (a *actuator) report(ctx context.Context, object *extensionsv1alpha1.Extens
 
 	namespaces := sets.KeySet(failures).Delete("")
 	for _, environment := range desired.environments {
-		namespaces.Insert(environment.namespace)
+		namespaces.Insert(environment.Namespace())
 	}
 	status := &metalv1alpha1.EnvironmentsStatus{TypeMeta: metalv1alpha1.TypeMeta("EnvironmentsStatus")}
 	for _, namespace := range sets.List(namespaces) {

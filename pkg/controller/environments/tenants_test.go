@@ -2,6 +2,8 @@ package environments_test
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
 	. "github.com/onsi/ginkgo/v2"
@@ -28,6 +30,8 @@ func deploy(ctx context.Context, user client.Client, namespace string) error {
 func allowAllEgress(namespace string) *networkingv1.NetworkPolicy {
 	return &networkingv1.NetworkPolicy{ObjectMeta: named(namespace, "open"), Spec: networkingv1.NetworkPolicySpec{Egress: []networkingv1.NetworkPolicyEgressRule{{}}}}
 }
+
+func isGuard(name string) bool { return strings.HasPrefix(name, "/metal-environments-") }
 
 func beForbidden() OmegaMatcher { return MatchError(apierrors.IsForbidden, "IsForbidden") }
 
@@ -96,12 +100,14 @@ var _ = Describe("A team's environments", func() {
 	It("revoke a removed group, and lose what is no longer listed", func(ctx SpecContext) {
 		apply(ctx)
 		Eventually(ctx, deploy).WithArguments(operator, prod).Should(Succeed())
-		config.DefaultLimits = nil
+		config.DefaultLimits, config.DefaultQuota = nil, nil
 		config.Environments[0] = metalv1alpha1.Environment{App: app, Name: "prod", AdminGroups: []string{`oidc:"$(team)" ä: #1`}}
 
 		Expect(apply(ctx)).To(HaveEach(HaveField("Ready", true)))
 
-		Expect(managedObjects(ctx)).To(ConsistOf(HavePrefix(prod+"/environment-admins@"), HavePrefix(preview+"/environment-admins@")))
+		objects := managedObjects(ctx)
+		Expect(objects).NotTo(ContainElement(MatchRegexp("^/metal-environments-(egress|services)@")))
+		Expect(slices.DeleteFunc(objects, isGuard)).To(ConsistOf(HavePrefix(prod+"/environment-admins@"), HavePrefix(preview+"/environment-admins@")))
 		Eventually(ctx, deploy).WithArguments(operator, prod).Should(beForbidden())
 		Expect(deploy(ctx, as("someone", config.Environments[0].AdminGroups...), prod)).To(Succeed())
 	})

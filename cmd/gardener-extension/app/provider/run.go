@@ -110,7 +110,7 @@ func installCRDs(ctx context.Context, mgr manager.Manager) error {
 func (p *Provider) connectToGarden() (client.Client, error) {
 	path := os.Getenv(v1beta1constants.EnvGenericGardenKubeconfig)
 	if path == "" {
-		p.Logger().Info("Without injectGardenKubeconfig, a new firewall's address reaches status.networking.egressCIDRs only with the Shoot's next reconcile")
+		p.Logger().Info("Without injectGardenKubeconfig, a new firewall's address in status.networking.egressCIDRs and a revocation in an environment wait for the Shoot's next reconcile")
 		return nil, nil
 	}
 	config, err := kubernetes.RESTConfigFromKubeconfigFile(path, kubernetes.AuthTokenFile)

@@ -128,7 +128,11 @@ func (p *Provider) addAudit(ctx context.Context, mgr manager.Manager) error {
 }
 
 func (p *Provider) addEnvironments(ctx context.Context, mgr manager.Manager) error {
-	return environments.AddToManager(ctx, mgr, p.settings(&p.concurrency.environments))
+	garden, err := p.connectToGarden()
+	if err != nil {
+		return fmt.Errorf("reading the garden's kubeconfig: %w", err)
+	}
+	return environments.AddToManager(ctx, mgr, p.settings(&p.concurrency.environments), garden)
 }
 
 func (p *Provider) addHealthChecks(_ context.Context, mgr manager.Manager) error {

@@ -16,6 +16,8 @@ type EnvironmentsConfig struct {
 
 	// DefaultLimits apply to each environment that has no limits of its own.
 	DefaultLimits *ContainerLimits `json:"defaultLimits,omitempty"`
+	// DefaultQuota applies to each environment that has no quota of its own.
+	DefaultQuota corev1.ResourceList `json:"defaultQuota,omitempty"`
 	// Environments are the namespaces to set up.
 	Environments []Environment `json:"environments,omitempty"`
 }
@@ -36,10 +38,16 @@ type Environment struct {
 	ReaderGroups []string `json:"readerGroups,omitempty"`
 	// PipelineServiceAccounts get the role edit.
 	PipelineServiceAccounts []PipelineServiceAccount `json:"pipelineServiceAccounts,omitempty"`
+	// AllowedRoleBindings names the RoleBindings of the cluster's admins that may give others access to the namespace.
+	AllowedRoleBindings []string `json:"allowedRoleBindings,omitempty"`
 	// Limits replace the list's defaults as a whole.
 	Limits *ContainerLimits `json:"limits,omitempty"`
+	// Quota holds the hard limits of a ResourceQuota. It replaces the list's default as a whole, also if it is empty.
+	Quota corev1.ResourceList `json:"quota,omitzero"`
 	// Egress opens the firewall. With any rule, the namespace can reach nothing else outside the cluster.
 	Egress []EnvironmentEgress `json:"egress,omitempty"`
+	// AllowedExposure lists how the Services of an environment with egress rules may be opened to the outside.
+	AllowedExposure []Exposure `json:"allowedExposure,omitempty"`
 	// Aliases are names in the namespace for outside hosts.
 	Aliases []DNSAlias `json:"aliases,omitempty"`
 }
@@ -57,6 +65,18 @@ const (
 	DeletionPolicyRetain DeletionPolicy = "Retain"
 	// DeletionPolicyDelete deletes it.
 	DeletionPolicyDelete DeletionPolicy = "Delete"
+)
+
+// Exposure is a way in which a Service is reached from outside the cluster.
+type Exposure string
+
+const (
+	// ExposureLoadBalancer is a Service of the type LoadBalancer.
+	ExposureLoadBalancer Exposure = "LoadBalancer"
+	// ExposureNodePort is a Service of the type NodePort.
+	ExposureNodePort Exposure = "NodePort"
+	// ExposureExternalIP is a Service with externalIPs.
+	ExposureExternalIP Exposure = "ExternalIP"
 )
 
 // PipelineServiceAccount is an account that deploys into an environment.

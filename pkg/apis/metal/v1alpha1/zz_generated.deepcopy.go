@@ -400,10 +400,22 @@ func (in *Environment) DeepCopyInto(out *Environment) {
 		*out = make([]PipelineServiceAccount, len(*in))
 		copy(*out, *in)
 	}
+	if in.AllowedRoleBindings != nil {
+		in, out := &in.AllowedRoleBindings, &out.AllowedRoleBindings
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Limits != nil {
 		in, out := &in.Limits, &out.Limits
 		*out = new(ContainerLimits)
 		(*in).DeepCopyInto(*out)
+	}
+	if in.Quota != nil {
+		in, out := &in.Quota, &out.Quota
+		*out = make(v1.ResourceList, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val.DeepCopy()
+		}
 	}
 	if in.Egress != nil {
 		in, out := &in.Egress, &out.Egress
@@ -411,6 +423,11 @@ func (in *Environment) DeepCopyInto(out *Environment) {
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
+	}
+	if in.AllowedExposure != nil {
+		in, out := &in.AllowedExposure, &out.AllowedExposure
+		*out = make([]Exposure, len(*in))
+		copy(*out, *in)
 	}
 	if in.Aliases != nil {
 		in, out := &in.Aliases, &out.Aliases
@@ -479,6 +496,13 @@ func (in *EnvironmentsConfig) DeepCopyInto(out *EnvironmentsConfig) {
 		in, out := &in.DefaultLimits, &out.DefaultLimits
 		*out = new(ContainerLimits)
 		(*in).DeepCopyInto(*out)
+	}
+	if in.DefaultQuota != nil {
+		in, out := &in.DefaultQuota, &out.DefaultQuota
+		*out = make(v1.ResourceList, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val.DeepCopy()
+		}
 	}
 	if in.Environments != nil {
 		in, out := &in.Environments, &out.Environments
