@@ -1,12 +1,14 @@
 package e2e_test
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -184,6 +186,46 @@ var _ = Describe("A node with a local volume", Ordered, longest, func() {
 		Entry("health timeout", "Unknown"),
 		Entry("creation timeout", "Pending"),
 	)
+
+	It("is preserved when its server dies, and is replaced when its owner ends that", func(ctx SpecContext) {
+		preserve := func(settings *gardencorev1beta1.MachineControllerManagerSettings) {
+			s.editPool(func(pool *gardencorev1beta1.Worker) { pool.MachineControllerManagerSettings = settings })
+			Expect(s.Reconcile(ctx)).To(Succeed())
+		}
+		expectHealth := func(pattern string) {
+			GinkgoHelper()
+			Eventually(ctx, func(ctx context.Context) ([]gardencorev1beta1.Condition, error) {
+				// A change of the Cluster runs the checks before their period has passed.
+				kube.Merge(ctx, landscape.Seed, &extensionsv1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}, `{"metadata": {"annotations": {"asked": "`+rand.String(5)+`"}}}`)
+				return s.Conditions(ctx)
+			}).WithPolling(time.Second).Should(ContainElement(HaveField("Message", MatchRegexp(pattern))))
+		}
+		before := s.Object().Spec.Provider.Workers[0].MachineControllerManagerSettings
+		settings := cmp.Or(before, &gardencorev1beta1.MachineControllerManagerSettings{}).DeepCopy()
+		settings.AutoPreserveFailedMachineMax, settings.MachinePreserveTimeout = new(int32(1)), &metav1.Duration{Duration: time.Hour}
+		preserve(settings)
+
+		machine, id := inSeed[machinev1alpha1.Machine](ctx, s, node), *s.machines("machine")[0].ID
+		Expect(landscape.Metal.SetSilent(id, true)).To(Succeed())
+		DeferCleanup(landscape.Metal.SetSilent, id, false)
+		expectHealth("Dead server: Node " + node + " is unhealthy.* server " + id + " in rack ")
+		Eventually(ctx, s.machineObjects).Should(ConsistOf(HaveField("Status.CurrentStatus.Phase", machinev1alpha1.MachineUnknown)))
+		Expect(landscape.Seed.Status().Patch(ctx, machine, kube.MergePatch(`{"status": {"currentStatus": {"lastUpdateTime": "2020-01-01T00:00:00Z"}}}`))).To(Succeed())
+		// machine-controller-manager ignores a change of the status alone.
+		Expect(s.Client.Status().Patch(ctx, nodeNamed(node), kube.MergePatch(`{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}`))).To(Succeed())
+
+		expectHealth("Machine " + node + " has failed, and is preserved until .* server " + id)
+		Expect(inSeed[machinev1alpha1.Machine](ctx, s, node).Status.CurrentStatus.PreserveExpiryTime.Time).To(BeTemporally("~", time.Now().Add(time.Hour), 10*time.Minute))
+		Eventually(ctx, read[corev1.Node]).WithArguments(s.Client, client.ObjectKey{Name: node}).Should(Satisfy(func(n *corev1.Node) bool { return health.IsNodePreservedAndUnhealthy(*n) }))
+
+		By("consenting, which does not end the preservation")
+		onClaim(ctx)
+		s.expectUntouched(ctx, node)
+
+		Expect(s.Client.Patch(ctx, nodeNamed(node), kube.MergePatch(`{"metadata": {"annotations": {"node.machine.sapcloud.io/preserve": "false"}}}`))).To(Succeed())
+		expectReplaced(ctx)
+		preserve(before)
+	})
 
 	DescribeTable("refuses, until there is consent, the deletion of its", func(ctx SpecContext, remove func(context.Context) error) {
 		Expect(remove(ctx)).To(MatchError(And(ContainSubstring("wipes its disks"), ContainSubstring("kubectl annotate node "+node+" "+allowWipe+"=true"))))
