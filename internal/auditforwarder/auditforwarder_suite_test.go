@@ -90,8 +90,10 @@ func send(from *http.Client, body io.Reader) (int, error) {
 
 func post(body string) (int, error) { return send(apiServer, strings.NewReader(body)) }
 
-func metrics() string {
-	response, err := http.Get("http://" + forwarder.MetricsAddress + "/metrics")
+func metrics() string { return get("/metrics") }
+
+func get(path string) string {
+	response, err := http.Get("http://" + forwarder.MetricsAddress + path)
 	Expect(err).NotTo(HaveOccurred())
 	defer func() { _ = response.Body.Close() }()
 	return string(auditfixture.Must(io.ReadAll(response.Body)))

@@ -91,6 +91,37 @@ var _ = Describe("The audit forwarder", func() {
 		}, "504"),
 	)
 
+	DescribeTable("tells why an output fails, in its own words, when the receiver", func(disturb func(), cause string) {
+		disturb()
+		launch()
+		Expect(get("/failures")).To(MatchJSON(`{}`))
+		Expect(post(listOf(oddEvent))).To(Equal(http.StatusServiceUnavailable))
+		Expect(get("/failures")).To(MatchJSON(`{"splunk": "` + cause + `"}`))
+	},
+		Entry("is down", func() { splunk.Close() }, "the receiver cannot be reached"),
+		Entry("has another CA", func() { outputs[1].CAFile = "ca.crt" }, "the receiver's certificate is not trusted"),
+		Entry("wants another token", func() { splunk.Configure(func(settings *fixture.SplunkSettings) { settings.Token = "another" }) },
+			"the receiver answered 403 Forbidden, with Splunk's code 4 (the token is invalid)"),
+	)
+
+	It("forgets a failure at the next delivery", func() {
+		launch()
+		archive.Fail(http.StatusBadGateway)
+		Expect(post(listOf(oddEvent))).To(Equal(http.StatusServiceUnavailable))
+		archive.Answer(nil)
+		Expect(post(listOf(oddEvent))).To(Equal(http.StatusOK))
+		Expect(get("/failures")).To(MatchJSON(`{}`))
+	})
+
+	It("counts the events of an output that is off, and takes the batch for the others", func() {
+		outputs[1].Off, outputs[1].TokenFile, outputs[1].CAFile = true, "", ""
+		launch()
+		Expect(post(listOf(oddEvent))).To(Equal(http.StatusOK))
+		Expect(splunk.Posts()).To(BeEmpty())
+		Expect(archive.Lines()).To(HaveExactElements(oddEvent))
+		Expect(metrics()).To(And(ContainSubstring(`{output="splunk",result="dropped"} 1`), ContainSubstring(`{output="splunk",result="delivered"} 0`)))
+	})
+
 	It("gives up on a receiver that hangs", func() {
 		outputs = outputs[1:2]
 		splunk.Answer(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })

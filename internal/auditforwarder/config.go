@@ -27,6 +27,8 @@ type OutputConfig struct {
 	Index     string                        `json:"index,omitempty"`
 	TokenFile string                        `json:"tokenFile,omitempty"`
 	CAFile    string                        `json:"caFile,omitempty"`
+	// Off is for an output without usable credentials. Refusing its batches would hold up the other outputs.
+	Off bool `json:"off,omitempty"`
 }
 
 func loadOutputs(path string, stdout io.Writer) (map[string]output, error) {
@@ -55,6 +57,9 @@ func loadOutputs(path string, stdout io.Writer) (map[string]output, error) {
 
 // newOutput begins each error with the field's name.
 func newOutput(config OutputConfig, host, dir string, stdout io.Writer) (output, error) {
+	if config.Off {
+		return off{}, nil
+	}
 	switch config.Type {
 	case metalv1alpha1.AuditOutputStdout:
 		return newStream(stdout), nil

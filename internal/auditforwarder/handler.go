@@ -28,7 +28,14 @@ type output interface {
 	deliver(ctx context.Context, events []event) error
 }
 
-// handler acknowledges a batch once every output has it. After any other answer the API server sends it again.
+// off is an output that is turned off.
+type off struct{}
+
+var errOff = errors.New("the output is turned off")
+
+func (off) deliver(context.Context, []event) error { return errOff }
+
+// handler acknowledges a batch once every output that is on has it. After any other answer the API server sends it again.
 type handler struct {
 	log     logr.Logger
 	outputs map[string]output
@@ -46,6 +53,7 @@ func newHandler(log logr.Logger, outputs map[string]output, timeout time.Duratio
 		// The counters start at zero, so that a rate shows the first failure.
 		h.metrics.events.WithLabelValues(name, delivered)
 		h.metrics.events.WithLabelValues(name, failed)
+		h.metrics.events.WithLabelValues(name, dropped)
 	}
 	return h
 }
@@ -101,6 +109,10 @@ func (h *handler) deliver(ctx context.Context, events []event) error {
 		group.Go(func() error {
 			start := time.Now()
 			err := output.deliver(ctx, events)
+			if errors.Is(err, errOff) {
+				h.metrics.events.WithLabelValues(name, dropped).Add(float64(len(events)))
+				return nil
+			}
 			h.metrics.observe(name, len(events), time.Since(start), err)
 			if err == nil {
 				return nil

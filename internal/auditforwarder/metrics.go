@@ -15,15 +15,18 @@ const MetricsPrefix = "provider_metal_audit_"
 const (
 	delivered = "delivered"
 	failed    = "failed"
+	dropped   = "dropped"
 )
 
 type metrics struct {
 	requests, events, acknowledgments *prometheus.CounterVec
 	durations                         *prometheus.HistogramVec
+	failures                          *failures
 }
 
 func newMetrics() *metrics {
 	return &metrics{
+		failures: &failures{byOutput: map[string]failure{}},
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: MetricsPrefix + "requests_total",
 			Help: "Batches from the API server, by the status of the answer.",
@@ -50,15 +53,17 @@ func (m *metrics) observe(output string, events int, duration time.Duration, err
 		result = failed
 	}
 	m.events.WithLabelValues(output, result).Add(float64(events))
+	m.failures.observe(output, err)
 	m.durations.WithLabelValues(output).Observe(duration.Seconds())
 }
 
-// handler serves /metrics and /healthz. A failing output does not fail /healthz, since the other outputs still get events.
+// handler serves /metrics, /failures and /healthz. A failing output does not fail /healthz, since the other outputs still get events.
 func (m *metrics) handler() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m.requests, m.events, m.acknowledgments, m.durations, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	mux.Handle("GET "+FailuresPath, m.failures)
 	return mux
 }

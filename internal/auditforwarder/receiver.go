@@ -76,7 +76,14 @@ func (a answer) err() error {
 	if a.status/100 == 2 {
 		return nil
 	}
-	return fmt.Errorf("the receiver answered %d %s", a.status, http.StatusText(a.status))
+	return refusal{status: a.status}
+}
+
+// refusal is an answer that does not take the events. Errors that wrap it add only numbers and our own words.
+type refusal struct{ status int }
+
+func (r refusal) Error() string {
+	return fmt.Sprintf("the receiver answered %d %s", r.status, http.StatusText(r.status))
 }
 
 // post sends the pieces, which share the events' memory, as one body.

@@ -86,6 +86,12 @@ var _ = Describe("The forwarder's objects", func() {
 		Expect(fixture.All[*networkingv1.NetworkPolicy](objects())).To(ConsistOf(HaveField("Spec.PodSelector", *forwarder().Spec.Selector)))
 	})
 
+	It("let the provider's pods through the shoot namespace's network policies", func() {
+		Expect(fixture.Named[*corev1.Service](objects(), audit.Name).Annotations).To(And(
+			HaveKeyWithValue("networking.resources.gardener.cloud/pod-label-selector-namespace-alias", "all-shoots"),
+			HaveKeyWithValue("networking.resources.gardener.cloud/namespace-selectors", MatchJSON(`[{"matchLabels": {"gardener.cloud/role": "extension"}}]`))))
+	})
+
 	It("meet Gardener's checklist", func() { checklist.ExpectDeployment(forwarder(), objects()) })
 
 	It("have the configured replicas, unless the shoot is hibernated", func() {

@@ -11,6 +11,7 @@ import (
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils"
+	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -34,6 +35,8 @@ const (
 	defaultReplicas = 2
 	filesPath       = "/etc/audit-forwarder"
 	configKey       = "config.json"
+	containerName   = "audit-forwarder"
+	metricsPortName = "metrics"
 )
 
 // Values are what the objects depend on.
@@ -50,11 +53,6 @@ type Values struct {
 	EgressCIDRs []string
 }
 
-// Credentials belong to one output. The token and the CA may each be empty.
-type Credentials struct {
-	Token, CA []byte
-}
-
 // Objects returns the forwarder, and the secret with which the API server reaches it.
 func Objects(values Values) ([]client.Object, error) {
 	files, err := forwarderFiles(values)
@@ -69,7 +67,7 @@ func Objects(values Values) ([]client.Object, error) {
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, modeAnnotation, string(cmp.Or(values.Config.WebhookMode, metalv1alpha1.AuditModeBatch)))
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, checksumAnnotation, utils.ComputeSHA256Hex(kubeconfig))
 
-	service, err := workload.Service(deployment, auditforwarder.MetricsPort)
+	service, err := service(deployment)
 	if err != nil {
 		return nil, err
 	}
@@ -77,13 +75,21 @@ func Objects(values Values) ([]client.Object, error) {
 		workload.Secret(Name, values.Namespace, files),
 		workload.Secret(webhookName, values.Namespace, map[string][]byte{kubeconfigKey: kubeconfig}),
 		deployment, service, workload.DisruptionBudget(deployment), workload.Autoscaler(deployment),
-		workload.ServiceMonitor(service, monitoringv1.Endpoint{Port: "metrics"}, auditforwarder.MetricsPrefix+".+"),
+		workload.ServiceMonitor(service, monitoringv1.Endpoint{Port: metricsPortName}, auditforwarder.MetricsPrefix+".+"),
 	}
 	if len(values.EgressCIDRs) > 0 {
 		objects = append(objects, workload.EgressPolicy(Name+"-to-outputs", values.Namespace, service.Spec.Selector,
 			networkingv1.NetworkPolicyEgressRule{To: workload.Addresses(values.EgressCIDRs...)}))
 	}
 	return objects, nil
+}
+
+// service also admits the provider's pods, whose health check asks each forwarder about its outputs.
+func service(deployment *appsv1.Deployment) (*corev1.Service, error) {
+	service, err := workload.Service(deployment, auditforwarder.MetricsPort)
+	metav1.SetMetaDataAnnotation(&service.ObjectMeta, resourcesv1alpha1.NetworkingPodLabelSelectorNamespaceAlias, v1beta1constants.LabelNetworkPolicyShootNamespaceAlias)
+	extensions := metav1.LabelSelector{MatchLabels: map[string]string{v1beta1constants.GardenRole: v1beta1constants.GardenRoleExtension}}
+	return service, cmp.Or(err, gardenerutils.InjectNetworkPolicyNamespaceSelectors(service, extensions))
 }
 
 func forwarderFiles(values Values) (files map[string][]byte, err error) {
@@ -103,7 +109,7 @@ func forwarderFiles(values Values) (files map[string][]byte, err error) {
 	for _, output := range values.Config.Outputs {
 		credentials := values.Credentials[output.Name]
 		config.Outputs = append(config.Outputs, auditforwarder.OutputConfig{
-			Name: output.Name, Type: output.Type, URL: output.URL, Index: output.Index,
+			Name: output.Name, Type: output.Type, URL: output.URL, Index: output.Index, Off: credentials.Unusable,
 			TokenFile: add(output.Name+".token", credentials.Token), CAFile: add(output.Name+".ca", credentials.CA),
 		})
 	}
@@ -155,7 +161,7 @@ func container(image string) corev1.Container {
 	readiness := workload.Probe(corev1.URISchemeHTTP, auditforwarder.MetricsPort, "/healthz")
 	readiness.PeriodSeconds = 2
 	return corev1.Container{
-		Name:  "audit-forwarder",
+		Name:  containerName,
 		Image: image,
 		Args: []string{
 			auditforwarder.CommandName,
@@ -166,7 +172,7 @@ func container(image string) corev1.Container {
 		},
 		Ports: []corev1.ContainerPort{
 			{Name: "events", ContainerPort: auditforwarder.Port, Protocol: corev1.ProtocolTCP},
-			{Name: "metrics", ContainerPort: auditforwarder.MetricsPort, Protocol: corev1.ProtocolTCP},
+			{Name: metricsPortName, ContainerPort: auditforwarder.MetricsPort, Protocol: corev1.ProtocolTCP},
 		},
 		LivenessProbe:  workload.Probe(corev1.URISchemeHTTP, auditforwarder.MetricsPort, "/healthz"),
 		ReadinessProbe: readiness,

@@ -61,6 +61,7 @@ const (
 	AuditForwarderStopped  Reason = "AuditForwarderStopped"
 	AuditForwarderRemoved  Reason = "AuditForwarderRemoved"
 	AuditRefused           Reason = "AuditRefused"
+	AuditDegraded          Reason = "AuditDegraded"
 
 	EnvironmentCreated Reason = "EnvironmentCreated"
 	EnvironmentRemoved Reason = "EnvironmentRemoved"
@@ -83,7 +84,7 @@ func (r Reason) action() string {
 		return "Restart"
 	case FirewallAccessRenewed:
 		return "Renew"
-	case AuditForwarderDeployed, AuditForwarderStopped, AuditRefused, EnvironmentCreated, EnvironmentFailed:
+	case AuditForwarderDeployed, AuditForwarderStopped, AuditRefused, AuditDegraded, EnvironmentCreated, EnvironmentFailed:
 		return "Deploy"
 	case AuditForwarderRemoved, EnvironmentRemoved, EnvironmentDeleted, EnvironmentRevoked:
 		return "Remove"

@@ -41,13 +41,18 @@ type actuator struct {
 	recorder clientevents.EventRecorder
 }
 
-// Reconcile succeeds once the forwarder is ready, as gardenlet starts the API server next.
+// Reconcile waits until the forwarder is ready, as gardenlet starts the API server next. In the mode batch the API server
+// works without it, so a broken output or forwarder is left to the health check.
 func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Extension) error {
 	cluster, err := shoot.ReadCluster(ctx, a.seed, object.Namespace)
 	if err != nil {
 		return err
 	}
+	var broken []metalv1alpha1.BrokenAuditOutput
 	values, err := a.values(ctx, object, cluster)
+	if err == nil {
+		values.Credentials, broken, err = a.allCredentials(ctx, cluster, values.Config)
+	}
 	if errorcode.IsConfiguration(err) {
 		events.For(a.recorder, object).Warn(events.AuditRefused, audit.Name, "%v", err)
 	}
@@ -72,7 +77,7 @@ func (a *actuator) Reconcile(ctx context.Context, log logr.Logger, object *exten
 	if err := secrets.Cleanup(ctx); err != nil {
 		return err
 	}
-	return a.report(ctx, object)
+	return a.report(ctx, object, broken)
 }
 
 func (a *actuator) deploy(ctx context.Context, object *extensionsv1alpha1.Extension, values audit.Values) error {
@@ -96,6 +101,23 @@ func (a *actuator) deploy(ctx context.Context, object *extensionsv1alpha1.Extens
 		recorder.Record(events.AuditForwarderDeployed, content, "Deployed the audit forwarder with the outputs %q", outputNames(values.Config))
 	}
 
+	notReady := a.waitForRollout(ctx, object)
+	if notReady == nil || !isBatch(values.Config) {
+		return notReady
+	}
+	// The API server gets its mode and its kubeconfig from the applied objects.
+	resource := &resourcesv1alpha1.ManagedResource{}
+	if err := a.seed.Get(ctx, keyIn(object), resource); err != nil {
+		return errors.Join(notReady, err)
+	}
+	if err := health.CheckManagedResourceApplied(resource); err != nil {
+		return err
+	}
+	events.For(a.recorder, object).Warn(events.AuditDegraded, audit.Name, "Going on although the audit forwarder is not ready: %v", notReady)
+	return nil
+}
+
+func (a *actuator) waitForRollout(ctx context.Context, object *extensionsv1alpha1.Extension) error {
 	ctx, cancel := context.WithTimeout(ctx, rolloutTimeout)
 	defer cancel()
 	if err := managedresources.WaitUntilHealthy(ctx, a.seed, object.Namespace, audit.Name); err != nil {
@@ -112,14 +134,17 @@ func (a *actuator) deploy(ctx context.Context, object *extensionsv1alpha1.Extens
 	})
 }
 
-func (a *actuator) report(ctx context.Context, object *extensionsv1alpha1.Extension) error {
+func (a *actuator) report(ctx context.Context, object *extensionsv1alpha1.Extension, broken []metalv1alpha1.BrokenAuditOutput) error {
+	for _, output := range broken {
+		events.For(a.recorder, object).Warn(events.AuditDegraded, output.Name, "Output %s %s", output.Name, output.Message)
+	}
 	forwarder := &appsv1.Deployment{}
 	if err := a.seed.Get(ctx, keyIn(object), forwarder); err != nil {
 		return err
 	}
 	before := object.DeepCopy()
 	object.Status.ProviderStatus = &runtime.RawExtension{Object: &metalv1alpha1.AuditStatus{
-		TypeMeta: metalv1alpha1.TypeMeta("AuditStatus"), ReadyReplicas: forwarder.Status.ReadyReplicas, Version: version.Get(),
+		TypeMeta: metalv1alpha1.TypeMeta("AuditStatus"), ReadyReplicas: forwarder.Status.ReadyReplicas, Version: version.Get(), BrokenOutputs: broken,
 	}}
 	return a.seed.Status().Patch(ctx, object, client.MergeFrom(before))
 }

@@ -60,6 +60,9 @@ var _ = Describe("The audit actuator", func() {
 	// applyResource does the resource manager's work, with one ready pod.
 	applyResource := func(ctx context.Context) {
 		if mr := resource(); s.Has(ctx, mr) && mr.Status.ObservedGeneration != mr.Generation {
+			files := fixture.Named[*corev1.Secret](deployed(ctx), forwarderName)
+			Expect(client.IgnoreNotFound(s.Delete(ctx, files))).To(Succeed())
+			Expect(s.Create(ctx, files)).To(Succeed())
 			deployment := forwarder(ctx)
 			Expect(client.IgnoreAlreadyExists(s.Create(ctx, deployment))).To(Succeed())
 			s.SetStatus(ctx, deployment, `{"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "conditions": [{"type": "Available", "status": "True"}]}`)
@@ -82,6 +85,10 @@ var _ = Describe("The audit actuator", func() {
 	setToken := func(ctx context.Context, text string) {
 		Expect(s.Update(ctx, &corev1.Secret{ObjectMeta: s.Meta("ref-splunk-token"), Data: map[string][]byte{"token": []byte(text)}})).To(Succeed())
 	}
+	setConfig := func(ctx context.Context, edit string) {
+		object.Spec.ProviderConfig.Raw = fixture.FromYAML(config).With(edit)
+		Expect(s.Update(ctx, object)).To(Succeed())
+	}
 	// connect does the webhook's work.
 	connect := func(ctx context.Context) {
 		component.APIServer{Deployment: apiServer}.Connect(forwarder(ctx), false)
@@ -90,7 +97,8 @@ var _ = Describe("The audit actuator", func() {
 	expectNothingLeft := func(ctx context.Context) {
 		GinkgoHelper()
 		Expect(s.Has(ctx, resource())).To(BeFalse())
-		Expect(s.SecretNames(ctx)).To(ConsistOf("gardener", "ref-splunk-token"))
+		// The resource manager would delete the forwarder's own Secret.
+		Expect(s.SecretNames(ctx)).To(ConsistOf("gardener", "ref-splunk-token", forwarderName))
 	}
 
 	BeforeEach(func(ctx SpecContext) {
@@ -143,14 +151,36 @@ var _ = Describe("The audit actuator", func() {
 		Expect(actuator.Reconcile(impatient, GinkgoLogr, object)).NotTo(Succeed())
 	})
 
-	Describe("at its first look at a rollout", func() {
-		BeforeEach(func() {
-			until := retry.Until
-			DeferCleanup(func() { retry.Until = until })
-			retry.Until = func(ctx context.Context, _ time.Duration, poll retry.Func) error {
-				_, err := poll(ctx)
-				return err
-			}
+	// lookOnce ends each wait after its first look, as if its time had run out.
+	lookOnce := func() {
+		until := retry.Until
+		DeferCleanup(func() { retry.Until = until })
+		retry.Until = func(ctx context.Context, _ time.Duration, poll retry.Func) error {
+			_, err := poll(ctx)
+			return err
+		}
+	}
+
+	Describe("in the mode batch, when the time for a rollout is up,", func() {
+		BeforeEach(lookOnce)
+
+		It("goes on without a ready forwarder, and says so", func(ctx SpecContext) {
+			s.SetStatus(ctx, forwarder(ctx), `{"readyReplicas": 0, "conditions": [{"type": "Available", "status": "False"}]}`)
+			Expect(actuator.Reconcile(ctx, GinkgoLogr, object)).To(Succeed())
+			Expect(s.Events()).To(ConsistOf(And(HavePrefix("Warning AuditDegraded"), ContainSubstring("Available"))))
+		})
+
+		It("fails if the objects are not applied, as the API server would get another mode", func(ctx SpecContext) {
+			setToken(ctx, "another")
+			Expect(actuator.Reconcile(ctx, GinkgoLogr, object)).To(MatchError(ContainSubstring("observed generation")))
+		})
+	})
+
+	Describe("in a blocking mode, at its first look at a rollout,", func() {
+		BeforeEach(func(ctx SpecContext) {
+			setConfig(ctx, "/webhookMode = blocking")
+			Expect(run(ctx, actuator.Reconcile)).To(Succeed())
+			lookOnce()
 		})
 
 		It("succeeds if the pods are ready, although the resource manager has missed that", func(ctx SpecContext) {
@@ -171,6 +201,94 @@ var _ = Describe("The audit actuator", func() {
 		)
 	})
 
+	DescribeTableSubtree("with", func(prepare func(context.Context), message string) {
+		files := func(ctx context.Context) map[string][]byte {
+			return fixture.Named[*corev1.Secret](deployed(ctx), forwarderName).Data
+		}
+		status := func(ctx context.Context) string {
+			return string(kube.Read[extensionsv1alpha1.Extension](ctx, s, s.Namespace, object.Name).Status.ProviderStatus.Raw)
+		}
+		expectReported := func(ctx context.Context, effect string) {
+			GinkgoHelper()
+			Expect(s.Events()).To(ContainElement(And(HavePrefix("Warning AuditDegraded Output splunk "+effect), ContainSubstring(message), Not(ContainSubstring(token)))))
+			Expect(status(ctx)).To(And(ContainSubstring(`"message":"`+effect), Not(ContainSubstring(token))))
+		}
+		BeforeEach(func(ctx SpecContext) {
+			prepare(ctx)
+			// A missing resource is not waited for.
+			until := retry.Until
+			DeferCleanup(func() { retry.Until = until })
+			retry.Until = func(ctx context.Context, interval time.Duration, poll retry.Func) error {
+				if done, err := poll(ctx); done || err == nil {
+					return err
+				}
+				return until(ctx, interval, poll)
+			}
+		})
+
+		It("wakes up in the mode batch, with the output's former credentials", func(ctx SpecContext) {
+			before := files(ctx)
+			s.Edit(ctx, seedshoot.WantsHibernation)
+			Expect(run(ctx, actuator.Reconcile)).To(Succeed())
+			s.Edit(ctx, "/spec/hibernation")
+
+			Expect(run(ctx, actuator.Reconcile)).To(Succeed())
+
+			Expect(forwarder(ctx).Spec.Replicas).To(HaveValue(BeEquivalentTo(2)))
+			Expect(files(ctx)).To(Equal(before))
+			expectReported(ctx, "keeps its former token and CA")
+		})
+
+		It("turns the output off in the mode batch if its receiver is new, until it is mended", func(ctx SpecContext) {
+			setConfig(ctx, "/outputs/0/url = https://new.example.com")
+			for range 2 {
+				Expect(run(ctx, actuator.Reconcile)).To(Succeed())
+				Expect(files(ctx)).To(And(Not(HaveKey("splunk.token")), HaveKeyWithValue("config.json", HaveSuffix(`"off":true},{"name":"stdout","type":"stdout"}]}`))))
+			}
+			expectReported(ctx, "is off")
+
+			setToken(ctx, "mended")
+			setConfig(ctx, "/outputs/0/caResourceName")
+			Expect(run(ctx, actuator.Reconcile)).To(Succeed())
+			Expect(files(ctx)).To(And(HaveKey("splunk.token"), HaveKeyWithValue("config.json", Not(ContainSubstring("off")))))
+			Expect(status(ctx)).NotTo(ContainSubstring("brokenOutputs"))
+		})
+
+		It("refuses and changes nothing in a blocking mode", func(ctx SpecContext) {
+			before := deployed(ctx)
+			for _, mode := range []string{"blocking", "blocking-strict"} {
+				setConfig(ctx, "/webhookMode = " + mode)
+				Expect(run(ctx, actuator.Reconcile)).To(MatchError(And(ContainSubstring(message), Not(ContainSubstring(token)))))
+			}
+			Expect(deployed(ctx)).To(Equal(before))
+		})
+	},
+		Entry("a token with a second line", func(ctx context.Context) { setToken(ctx, token+"\nInjected: header") }, "more than one line"),
+		Entry("an empty token", func(ctx context.Context) { setToken(ctx, "\n") }, `needs the key "token"`),
+		Entry("a token that is too long", func(ctx context.Context) { setToken(ctx, strings.Repeat(token, 1000)) }, "with 1 to 8192 bytes"),
+		Entry("a CA that is no certificate", func(ctx context.Context) {
+			s.Merge(ctx, &corev1.ConfigMap{ObjectMeta: s.Meta("ref-ca")}, `{"data": {"ca.crt": "no certificate"}}`)
+		}, `the key "ca.crt" of the resource "ca"`),
+		Entry("a token under another key", func(ctx context.Context) {
+			s.Merge(ctx, &corev1.Secret{ObjectMeta: s.Meta("ref-splunk-token")}, `{"data": {"token": null}, "stringData": {"hec": "`+token+`"}}`)
+		}, `needs the key "token"`),
+		Entry("a missing resource", func(ctx context.Context) { kube.Remove(ctx, s, &corev1.ConfigMap{ObjectMeta: s.Meta("ref-ca")}) }, `"ref-ca" not found`),
+	)
+
+	It("waits for gardenlet's copy of a resource", func(ctx SpecContext) {
+		kube.Remove(ctx, s, &corev1.ConfigMap{ObjectMeta: s.Meta("ref-ca")})
+		until := retry.Until
+		DeferCleanup(func() { retry.Until = until })
+		retry.Until = func(ctx context.Context, interval time.Duration, poll retry.Func) error {
+			retry.Until = until
+			Expect(poll(ctx)).To(BeFalse())
+			s.Add(ctx, &corev1.ConfigMap{ObjectMeta: s.Meta("ref-ca"), Data: map[string]string{"ca.crt": string(ca)}})
+			return until(ctx, interval, poll)
+		}
+		Expect(actuator.Reconcile(ctx, GinkgoLogr, object)).To(Succeed())
+		Expect(s.Events()).To(BeEmpty())
+	})
+
 	DescribeTable("refuses, changes nothing and shows no token, for", func(ctx SpecContext, prepare func(context.Context), message string) {
 		before := deployed(ctx)
 		prepare(ctx)
@@ -180,14 +298,12 @@ var _ = Describe("The audit actuator", func() {
 		Expect(s.Events()).To(ConsistOf(And(HavePrefix("Warning AuditRefused"), ContainSubstring(message), Not(ContainSubstring(token)))))
 		Expect(deployed(ctx)).To(Equal(before))
 	},
-		Entry("a token with a second line", func(ctx context.Context) { setToken(ctx, token+"\nInjected: header") }, "more than one line"),
-		Entry("an empty token", func(ctx context.Context) { setToken(ctx, "\n") }, `needs the key "token"`),
-		Entry("a token that is too long", func(ctx context.Context) { setToken(ctx, strings.Repeat(token, 1000)) }, "with 1 to 8192 bytes"),
-		Entry("a CA that is no certificate", func(ctx context.Context) {
-			s.Merge(ctx, &corev1.ConfigMap{ObjectMeta: s.Meta("ref-ca")}, `{"data": {"ca.crt": "no certificate"}}`)
-		}, `the key "ca.crt" of the resource "ca"`),
-		Entry("an invalid configuration", func(context.Context) {
-			object.Spec.ProviderConfig.Raw = fixture.FromYAML(config).With("/webhookMode = eventually")
+		Entry("an empty token in a blocking mode", func(ctx context.Context) {
+			setConfig(ctx, "/webhookMode = blocking")
+			setToken(ctx, "")
+		}, `needs the key "token"`),
+		Entry("an invalid configuration", func(ctx context.Context) {
+			setConfig(ctx, "/webhookMode = eventually")
 		}, "webhookMode"),
 		Entry("the extension audit in the Shoot", func(ctx context.Context) { s.Edit(ctx, "/spec/extensions/- = {type: audit}") }, `also has the extension "audit"`),
 		Entry("the extension audit from the operator", func(ctx context.Context) {

@@ -3,8 +3,11 @@ package healthcheck
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,7 +27,36 @@ func (c checker) checkAudit(ctx context.Context, namespace string) (*result, err
 	if !apiServer.IsConnected() {
 		return unhealthy("the API server does not send its audit events to %s", audit.Name)
 	}
-	return checkDeployment(ctx, c.seed, client.ObjectKey{Namespace: namespace, Name: audit.Name})
+	if verdict, err := checkDeployment(ctx, c.seed, client.ObjectKey{Namespace: namespace, Name: audit.Name}); err != nil || verdict.Status != gardencorev1beta1.ConditionTrue {
+		return verdict, err
+	}
+	return c.checkAuditOutputs(ctx, namespace)
+}
+
+// checkAuditOutputs reports what the last reconcile has passed over, and what the forwarder cannot deliver.
+func (c checker) checkAuditOutputs(ctx context.Context, namespace string) (*result, error) {
+	object, status := &extensionsv1alpha1.Extension{}, metalv1alpha1.AuditStatus{}
+	if err := c.seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: metalv1alpha1.AuditExtensionType}, object); err != nil {
+		return missing("the Extension", err)
+	}
+	if err := shoot.DecodeStored(object.Status.ProviderStatus, &status); err != nil {
+		return nil, err
+	}
+	failures, err := audit.ReadFailures(ctx, c.seed, namespace)
+	if err != nil {
+		return nil, err
+	}
+	var problems []string
+	for _, output := range status.BrokenOutputs {
+		problems = append(problems, fmt.Sprintf("audit output %s %s", output.Name, output.Message))
+	}
+	for _, output := range slices.Sorted(maps.Keys(failures)) {
+		problems = append(problems, fmt.Sprintf("audit output %s takes no events: %s", output, failures[output]))
+	}
+	if len(problems) > 0 {
+		return unhealthy("%s", strings.Join(problems, "; "))
+	}
+	return healthy()
 }
 
 // checkEnvironments shows the Shoot's owner the problems in the provider status, which only operators can read.

@@ -3,15 +3,25 @@ package healthcheck_test
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
 	"strings"
 
+	gardenerhealthcheck "github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/audit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/auditfixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/inprocess"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 )
 
@@ -35,7 +45,63 @@ var _ = Describe("The health of the Extension", func() {
 		Expect(server.Update(ctx, apiServer)).To(Succeed())
 		Expect(check(ctx, s.namespace)).To(HaveField("Detail", ContainSubstring("metal-audit-forwarder does not exist")))
 		createDeployment(ctx, s.meta("metal-audit-forwarder"))
+		s.createExtension(ctx, "metal-audit")
 		Expect(check(ctx, s.namespace)).To(HaveField("Status", isTrue))
+	})
+
+	Describe("metal-audit, with a ready forwarder,", func() {
+		var object *extensionsv1alpha1.Extension
+		check := func(ctx context.Context) (*gardenerhealthcheck.SingleCheckResult, error) {
+			return healthcheck.AuditCheck(server)(ctx, s.namespace)
+		}
+		addPod := func(ctx context.Context, name, metricsAddress string) {
+			address := netip.MustParseAddrPort(metricsAddress)
+			pod := &corev1.Pod{ObjectMeta: s.meta(name), Spec: corev1.PodSpec{Containers: []corev1.Container{{
+				Name: "audit-forwarder", Image: "i", Ports: []corev1.ContainerPort{{Name: "metrics", ContainerPort: int32(address.Port())}},
+			}}}}
+			pod.Labels = map[string]string{"app": audit.Name}
+			create(ctx, pod, `{"podIP": "`+address.Addr().String()+`", "conditions": [{"type": "Ready", "status": "True"}]}`)
+		}
+		BeforeEach(func(ctx SpecContext) {
+			apiServer := createDeployment(ctx, s.meta("kube-apiserver"))
+			audit.APIServer{Deployment: apiServer}.Connect(createDeployment(ctx, s.meta(audit.Name)), true)
+			Expect(server.Update(ctx, apiServer)).To(Succeed())
+			object = s.createExtension(ctx, "metal-audit")
+		})
+
+		It("names an output that the reconcile has passed over", func(ctx SpecContext) {
+			kube.SetStatus(ctx, server, object, `{"providerStatus": {"apiVersion": "metal.provider.extensions.gardener.cloud/v1alpha1", "kind": "AuditStatus",
+				"brokenOutputs": [{"name": "splunk", "message": "is off: no token"}]}}`)
+			Expect(check(ctx)).To(And(HaveField("Status", isFalse), HaveField("Detail", "audit output splunk is off: no token")))
+		})
+
+		It("names an output that refuses one forwarder's events, until it takes some", func(ctx SpecContext) {
+			pki, receiver := auditfixture.NewPKI(), fixture.NewReceiver()
+			flags := pki.WriteFiles(GinkgoT().TempDir(), fixture.CA(receiver.Server), auditforwarder.OutputConfig{Name: "archive", Type: "https", URL: receiver.URL, CAFile: "receiver.crt"})
+			var forwarder *inprocess.Server
+			for _, name := range []string{"idle", "used"} {
+				forwarder = auditfixture.Must(inprocess.Start(func(log io.Writer) inprocess.Command { return auditforwarder.New(log, log) }, flags...))
+				addPod(ctx, name, forwarder.MetricsAddress)
+			}
+			earlierVersion := httptest.NewServer(http.NotFoundHandler())
+			DeferCleanup(earlierVersion.Close)
+			addPod(ctx, "earlier", earlierVersion.Listener.Addr().String())
+			apiServer := pki.ClientWith(pki.Client)
+			DeferCleanup(apiServer.CloseIdleConnections)
+			send := func() {
+				response := auditfixture.Must(apiServer.Post("https://"+forwarder.Address, "", strings.NewReader(auditfixture.List("{}"))))
+				Expect(response.Body.Close()).To(Succeed())
+			}
+
+			receiver.Fail(http.StatusUnauthorized)
+			send()
+			Eventually(check).WithContext(ctx).Should(And(HaveField("Status", isFalse),
+				HaveField("Detail", "audit output archive takes no events: the receiver answered 401 Unauthorized")))
+
+			receiver.Answer(nil)
+			send()
+			Expect(check(ctx)).To(HaveField("Status", isTrue))
+		})
 	})
 
 	It("metal-environments names the first environments that are not ready, or else a failed repair", func(ctx SpecContext) {

@@ -69,4 +69,15 @@ type AuditStatus struct {
 	ReadyReplicas int32 `json:"readyReplicas"`
 	// Version is the version of the provider that ran the last reconcile.
 	Version string `json:"version"`
+	// BrokenOutputs are those whose token or CA the last reconcile could not use. Only the mode batch goes on without them.
+	// +optional
+	BrokenOutputs []BrokenAuditOutput `json:"brokenOutputs,omitempty"`
+}
+
+// BrokenAuditOutput is an output whose token or CA is missing or unusable.
+type BrokenAuditOutput struct {
+	// Name is the output's name.
+	Name string `json:"name"`
+	// Message gives the cause, and says whether the output still gets events.
+	Message string `json:"message"`
 }
