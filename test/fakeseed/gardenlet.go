@@ -210,6 +210,9 @@ func (g *Gardenlet) Worker() (*extensionsv1alpha1.Worker, error) {
 			return nil, err
 		}
 		pool.Minimum, pool.Maximum, pool.MaxSurge, pool.Annotations = worker.Minimum, worker.Maximum, *worker.MaxSurge, worker.Annotations
+		if worker.MaxUnavailable != nil {
+			pool.MaxUnavailable = *worker.MaxUnavailable
+		}
 		pool.UserDataSecretRef = corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: UserDataSecret}, Key: UserDataSecret}
 		object.Spec.Pools = append(object.Spec.Pools, pool)
 	}

@@ -66,7 +66,7 @@ func (p Policy) CheckShoot(object ShootWithProfile, stored *ShootWithProfile) Re
 		oldPool := PoolNamed(old.Shoot, pool.Name)
 		if oldPool != nil {
 			found = found.Ratchet(old.checkPool(*oldPool, path))
-			found.checkInPlaceLayout(path, pool, *oldPool)
+			found.checkInPlaceLayout(path, pool, *oldPool, old.Status.LastOperation)
 		}
 		report.Merge(found)
 		report.checkInPlaceImage(path, pool, oldPool, object.Profile)

@@ -32,7 +32,11 @@ func checkWorkerConfig(path *field.Path, pool gardencorev1beta1.Worker) Report {
 	})
 }
 
-func (r *Report) checkInPlaceLayout(path *field.Path, pool, old gardencorev1beta1.Worker) {
+// checkInPlaceLayout lets a layout be corrected until the Shoot's creation has succeeded, which a wrong one prevents.
+func (r *Report) checkInPlaceLayout(path *field.Path, pool, old gardencorev1beta1.Worker, last *gardencorev1beta1.LastOperation) {
+	if v1beta1helper.ShootHasOperationType(last, gardencorev1beta1.LastOperationTypeCreate) && last.State != gardencorev1beta1.LastOperationStateSucceeded {
+		return
+	}
 	layout, oldLayout := shoot.UsableWorkerConfig(pool.ProviderConfig).FilesystemLayout, shoot.UsableWorkerConfig(old.ProviderConfig).FilesystemLayout
 	if layout != oldLayout && v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) {
 		r.Add(field.Invalid(path.Child("providerConfig", "filesystemLayout"), layout,

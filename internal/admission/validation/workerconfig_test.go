@@ -63,5 +63,12 @@ var _ = Describe("A pool's providerConfig", func() {
 		expectRefused(checkEdit(plain, profile, layout+" = raid1"), refused("filesystemLayout"))
 		expectRefused(checkEdit(laidOut, profile, layout+" = raid0"), refused("filesystemLayout"))
 		expectRefused(checkEdit(laidOut, profile, config), refused("filesystemLayout"))
+
+		after := func(operation, state string) fixture.Manifest {
+			return laidOut.With("/status/lastOperation = {type: " + operation + ", state: " + state + "}")
+		}
+		expectRefused(checkEdit(after("Create", "Failed"), profile, layout+" = raid0"), nil)
+		expectRefused(checkEdit(after("Create", "Succeeded"), profile, layout+" = raid0"), refused("filesystemLayout"))
+		expectRefused(checkEdit(after("Reconcile", "Failed"), profile, layout+" = raid0"), refused("filesystemLayout"))
 	})
 })

@@ -158,15 +158,8 @@ func (c *check) checkProviderConfig(pool livePool) {
 	if err != nil {
 		c.warn(subject, "we would ignore a part of its providerConfig: %s", err)
 	}
-	if pool.live == nil {
-		return
-	}
-	if layout := config.FilesystemLayout; layout != c.classSpec(pool.live).FilesystemLayout && layout != "" && pool.ResolveHash(c.cluster) == nil {
-		if pool.IgnoresLayout {
-			c.warn(subject, "its filesystemLayout %q is ignored so far, and would apply with its next roll", layout)
-		} else {
-			c.warn(subject, "later machines would get the filesystemLayout %q", layout)
-		}
+	if pool.ResolveHash(c.cluster) == nil && pool.IgnoresLayout {
+		c.warn(subject, "its filesystemLayout %q is ignored so far, and would stay so until it is edited", config.FilesystemLayout)
 	}
 }
 

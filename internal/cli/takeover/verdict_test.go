@@ -129,7 +129,7 @@ var _ = Describe("A shoot", func() {
 		Entry("when hibernated with an earlier hash", all(hibernated(), withEarlierHash), "pool default", "no machine to replace"),
 		Entry("with a layout that the incumbent ignored", with("Worker", "/spec/pools/0/providerConfig = {filesystemLayout: raid1}"), "pool default", `"raid1" is ignored so far`),
 		Entry("with such a layout and an earlier hash that is pinned",
-			all(withEarlierHash, annotated(map[string]string{keepHash: ""}), with("Worker", "/spec/pools/0/providerConfig = {filesystemLayout: raid1}")), "pool default", `later machines.*"raid1"`),
+			all(withEarlierHash, annotated(map[string]string{keepHash: ""}), with("Worker", "/spec/pools/0/providerConfig = {filesystemLayout: raid1}")), "pool default", `"raid1" is ignored so far`),
 		Entry("with a providerConfig that does not decode", with("Worker", "/spec/pools/0/providerConfig = {placement: 7}"), "pool default", "ignore.*placement"),
 		Entry("on an older Gardener", reconciledBy("v1.138.3"), "Gardener", "v1.138.3 is untested"),
 		Entry("on a newer Gardener", reconciledBy("v1.999.0"), "Gardener", "v1.999.0 is untested"),

@@ -5,6 +5,7 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	extensionsv1alpha1helper "github.com/gardener/gardener/pkg/api/extensions/v1alpha1/helper"
+	"github.com/gardener/gardener/pkg/utils"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"k8s.io/utils/ptr"
 )
@@ -25,6 +26,9 @@ func (p Pool) Deployment() worker.MachineDeployment {
 		Taints:                       p.Taints,
 		MachineConfiguration:         genericactuator.ReadMachineConfiguration(p.WorkerPool),
 		ClusterAutoscalerAnnotations: extensionsv1alpha1helper.GetMachineDeploymentClusterAutoscalerAnnotations(p.ClusterAutoscaler),
+	}
+	if layout := p.Layout(); layout != "" {
+		deployment.Annotations = utils.MergeStringMaps(p.Annotations, map[string]string{annotationLayout: layout})
 	}
 	if settings := p.MachineControllerManagerSettings; settings != nil {
 		deployment.AutoPreserveFailedMachineMax = ptr.Deref(settings.AutoPreserveFailedMachineMax, 0)

@@ -2,55 +2,73 @@ package machines
 
 import (
 	"encoding/json"
+	"slices"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
-	"github.com/gardener/gardener/extensions/pkg/controller/worker"
-	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// AnnotationInitialLayouts on a Worker maps pools to the layouts that they have stored ever since a provider that knows
-// layouts first saw the Worker. Other providers accept the field and ignore it. A running pool's class looks the same
-// whether its layout was ignored or has just been added, and only the latter may replace its machines.
-const AnnotationInitialLayouts = metalv1alpha1.GroupName + "/initial-layouts"
+const (
+	// AnnotationInitialLayouts on a Worker maps each pool to the layouts that it ignores, because it stored them while it ran
+	// under a provider that ignores the field. Only a layout that is set later may replace its machines.
+	AnnotationInitialLayouts = metalv1alpha1.GroupName + "/initial-layouts"
+	// annotationLayout in a pool's node template names the layout that applies. Unlike the Worker's annotations and the
+	// classes, the template survives a migration.
+	annotationLayout = metalv1alpha1.GroupName + "/filesystem-layout"
+)
 
-// InitialLayouts returns what AnnotationInitialLayouts should hold. Without a readable annotation, that is every layout.
-func InitialLayouts(w *extensionsv1alpha1.Worker) map[string]string {
-	var recorded map[string]string
-	isFirstSight := json.Unmarshal([]byte(w.Annotations[AnnotationInitialLayouts]), &recorded) != nil
-	initial := map[string]string{}
-	for _, pool := range w.Spec.Pools {
-		if layout := layoutOf(pool); layout != "" && (isFirstSight || recorded[pool.Name] == layout) {
-			initial[pool.Name] = layout
-		}
+// InitialLayouts returns the layouts that the pool ignores. If the Worker has no record of the pool, those are its stored
+// ones, provided that it runs without a layout.
+func (p Pool) InitialLayouts(object *gardencorev1beta1.Shoot) []string {
+	var record map[string][]string
+	err := json.Unmarshal([]byte(p.Worker.Annotations[AnnotationInitialLayouts]), &record)
+	if layouts, isRecorded := record[p.Name]; isRecorded && err == nil {
+		return layouts
 	}
-	return initial
+	if p.LiveClass() == "" || p.liveLayout() != "" {
+		return []string{}
+	}
+	return p.StoredLayouts(object)
 }
 
-// ResolveHash sets Hash and IgnoresLayout. A pool that runs without its initial layout goes on ignoring that layout until
-// it rolls for another reason, so that an upgrade or a takeover replaces nothing.
+// StoredLayouts returns the pool's layouts in the Worker and in the Shoot, which may be ahead of it.
+func (p Pool) StoredLayouts(object *gardencorev1beta1.Shoot) []string {
+	layouts := []string{layoutOf(p.WorkerPool)}
+	for _, pool := range object.Spec.Provider.Workers {
+		if pool.Name == p.Name {
+			layouts = append(layouts, shoot.UsableWorkerConfig(pool.ProviderConfig).FilesystemLayout)
+		}
+	}
+	return slices.DeleteFunc(slices.Compact(layouts), func(layout string) bool { return layout == "" })
+}
+
+// ResolveHash sets Hash and IgnoresLayout. An initial layout stays out of the hash, so that an upgrade or a takeover replaces nothing.
 func (p *Pool) ResolveHash(cluster *extensionscontroller.Cluster) (err error) {
-	p.IgnoresLayout = false
-	p.Hash, err = Hash(p.WorkerPool, cluster, p.LiveClass())
-	if err != nil || InitialLayouts(p.Worker)[p.Name] == "" || v1beta1helper.IsUpdateStrategyInPlace(p.UpdateStrategy) {
-		return err
+	hashed := p.WorkerPool
+	if p.IgnoresLayout = slices.Contains(p.InitialLayouts(cluster.Shoot), layoutOf(hashed)); p.IgnoresLayout {
+		hashed.ProviderConfig = nil
 	}
-	// A pinned pool that is still on Gardener's old hash has none to compute.
-	if withoutLayout, err := worker.WorkerPoolHash(p.WorkerPool, cluster, nil, nil); err == nil && withoutLayout == HashOf(p.LiveClass()) {
-		p.Hash, p.IgnoresLayout = withoutLayout, true
-	}
-	return nil
+	p.Hash, err = Hash(hashed, cluster, p.LiveClass())
+	return err
 }
 
 // Layout returns the layout that the pool's next server gets. It is empty if metal-api chooses one.
 func (p Pool) Layout() string {
-	if p.IgnoresLayout {
+	switch {
+	case p.IsRefused:
+		return p.liveLayout()
+	case p.IgnoresLayout:
 		return ""
 	}
 	return layoutOf(p.WorkerPool)
+}
+
+func (p Pool) liveLayout() string {
+	return p.LiveTemplate.Spec.NodeTemplateSpec.Annotations[annotationLayout]
 }
 
 func layoutOf(pool extensionsv1alpha1.WorkerPool) string {

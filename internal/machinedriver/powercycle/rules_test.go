@@ -66,6 +66,13 @@ var _ = Describe("In a shoot of four nodes", func() {
 		Expect(drain(seedEvents)).To(told)
 	})
 
+	It("an unusable value beside powerCycleAfter does not turn it off", func(ctx SpecContext) {
+		withConfig(`{"powerCycleAfter":"10m","placement":"Rack"}`)(ctx)
+		goDown(ctx, "a")
+		syncAfter(ctx, after)
+		Expect(cycled()).To(Equal([]string{"a"}))
+	})
+
 	It("the count starts again only after an hour of readiness", func(ctx SpecContext) {
 		for range 3 {
 			goDown(ctx, "a")
@@ -210,7 +217,7 @@ var _ = Describe("In a shoot of four nodes", func() {
 	},
 		Entry("a pool without the field", withShoot(func(s *gardencorev1beta1.Shoot) { s.Spec.Provider.Workers[0].ProviderConfig = nil })),
 		Entry("a pool that was removed", withShoot(func(s *gardencorev1beta1.Shoot) { s.Spec.Provider.Workers[0].Name = "other" })),
-		Entry("a pool whose configuration cannot be read", withConfig(`{"apiVersion":"metal.provider.extensions.gardener.cloud/v1alpha1","kind":"WorkerConfig","powerCycleAfter":"10m","placement":7}`)),
+		Entry("a pool whose configuration cannot be read", withConfig(`{"apiVersion":"metal.provider.extensions.gardener.cloud/v1alpha1","kind":"WorkerConfig","powerCycleAfter":7}`)),
 		Entry("a cordoned node", withNode(func(n *corev1.Node) { n.Spec.Unschedulable = true })),
 		Entry("a failed Machine", inPhase(machinev1alpha1.MachineFailed)),
 		Entry("after a failed update", inPhase(machinev1alpha1.MachineInPlaceUpdateFailed)),

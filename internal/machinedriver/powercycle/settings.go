@@ -39,7 +39,7 @@ func readSettings(ctx context.Context, seed client.Reader, namespace string) (se
 		s.obstacle = "the shoot is being hibernated, woken up, migrated or deleted"
 	}
 	for _, pool := range object.Spec.Provider.Workers {
-		if config, err := shoot.DecodeWorkerConfig(pool.ProviderConfig); err == nil && config.PowerCycleAfter != nil {
+		if config := shoot.UsableWorkerConfig(pool.ProviderConfig); config.PowerCycleAfter != nil {
 			s.after[namespace+"-"+pool.Name] = config.PowerCycleAfter.Duration
 		}
 	}

@@ -46,6 +46,10 @@ type delegate struct {
 	usedImages    []metalv1alpha1.MachineImage
 	// storedMachines is the state from the previous seed. It is empty except in a restore.
 	storedMachines *shootstate.MachineState
+	// initialLayouts is what machines.AnnotationInitialLayouts should hold.
+	initialLayouts map[string][]string
+	// refusals name the pools of a running shoot that stay as they are, because metal-api would refuse their servers.
+	refusals       error
 	classesWritten bool
 }
 
@@ -68,7 +72,7 @@ func (a *Actuator) newDelegate(ctx context.Context, w *extensionsv1alpha1.Worker
 	}
 	d := &delegate{
 		Actuator: a, worker: w, cluster: cluster, events: events.For(a.recorder, w), firewalls: a.firewallsOf(w, cluster),
-		shoot: s, storedImages: status.MachineImages,
+		shoot: s, storedImages: status.MachineImages, initialLayouts: map[string][]string{},
 	}
 	if d.storedMachines, err = storedMachines(w); err != nil {
 		return nil, err
@@ -128,6 +132,7 @@ func (d *delegate) addPool(ctx context.Context, pool extensionsv1alpha1.WorkerPo
 	if err := resolved.ResolveHash(d.cluster); err != nil {
 		return err
 	}
+	d.initialLayouts[pool.Name] = resolved.InitialLayouts(d.cluster.Shoot)
 	d.pools = append(d.pools, resolved)
 	return nil
 }
@@ -147,13 +152,13 @@ func (d *delegate) liveTemplate(ctx context.Context, pool extensionsv1alpha1.Wor
 
 // PreReconcileHook checks the pools. It then writes the firewall, without which no node can join, and the classes.
 func (d *delegate) PreReconcileHook(ctx context.Context) error {
-	if i, isSet := ctx.Value(interruptKey{}).(*interrupt); isSet {
-		i.afterwards = d.firewalls.Settle
-	}
 	for _, step := range []func(context.Context) error{d.checkFit, d.acceptPoolConfigs, d.reconcileFirewall} {
 		if err := step(ctx); err != nil {
 			return err
 		}
+	}
+	if i, isSet := ctx.Value(interruptKey{}).(*interrupt); isSet {
+		i.afterwards, i.refusals = d.firewalls.Settle, d.refusals
 	}
 	// For a class that it finds new, the generic actuator waits until it sees two MachineSets. A quick roll, such as
 	// that of an empty pool, is over before then, and the wait would run into its timeout.
@@ -165,12 +170,13 @@ func (d *delegate) DeployMachineClasses(ctx context.Context) error {
 	if d.classesWritten {
 		return nil
 	}
-	for _, pool := range d.pools {
+	written := slices.DeleteFunc(slices.Clone(d.pools), keepsLiveClass)
+	for _, pool := range written {
 		if err := d.applyClass(ctx, pool); err != nil {
 			return fmt.Errorf("worker pool %s: %w", pool.Name, err)
 		}
 	}
-	if err := d.refreshClassSecrets(ctx, d.worker.Namespace, d.cluster, d.pools); err != nil {
+	if err := d.refreshClassSecrets(ctx, d.worker.Namespace, d.cluster, written); err != nil {
 		return err
 	}
 	// The consent is published after the classes, which store it, and before the MachineDeployments, which may start a roll.
@@ -204,9 +210,9 @@ func (d *delegate) GenerateMachineDeployments(ctx context.Context) (worker.Machi
 	return deployments, nil
 }
 
-// UpdateMachineImagesStatus records the images in use.
+// UpdateMachineImagesStatus records the images in use. It records none beside a refusal, because a wrong mapping would outlast its removal.
 func (d *delegate) UpdateMachineImagesStatus(ctx context.Context) error {
-	if slices.Equal(d.usedImages, d.storedImages) {
+	if d.refusals != nil || slices.Equal(d.usedImages, d.storedImages) {
 		return nil
 	}
 	raw, err := json.Marshal(metalv1alpha1.WorkerStatus{TypeMeta: metalv1alpha1.TypeMeta("WorkerStatus"), MachineImages: d.usedImages})
@@ -221,6 +227,9 @@ func (d *delegate) UpdateMachineImagesStatus(ctx context.Context) error {
 // PostReconcileHook deletes unused legacy class secrets and waits for the firewall's machines. After a hibernation it
 // checks that no worker is still allocated.
 func (d *delegate) PostReconcileHook(ctx context.Context) error {
+	if err := d.forgetEditedLayouts(ctx); err != nil {
+		return err
+	}
 	if err := d.deleteUnusedClassSecrets(ctx, d.worker.Namespace); err != nil {
 		return err
 	}

@@ -1,25 +1,30 @@
 package worker
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
-// checkFit fails if metal-api would refuse the servers of a new or rolling pool. It runs before anything is written, so a
-// new shoot has no firewall yet, and a roll has freed no node. A question that metal-api does not answer blocks nothing.
+// checkFit asks whether metal-api would refuse the servers of a new or changed pool. It runs before anything is written. A
+// refusal fails a new shoot before it has a firewall, and in a running one stops only that pool. A question that metal-api
+// does not answer blocks nothing.
 func (d *delegate) checkFit(ctx context.Context) error {
 	if !d.mayRefusePools() {
 		return nil
@@ -28,58 +33,109 @@ func (d *delegate) checkFit(ctx context.Context) error {
 	asking, cancel := context.WithTimeout(ctx, metal.DefaultTimeout)
 	defer cancel()
 	var problems field.ErrorList
+	var pools []machines.Pool
 	for _, pool := range d.pools {
-		needed, keepsSize, err := d.needsFitCheck(ctx, pool)
+		found, liveImage, err := d.tryPool(ctx, asking, pool)
 		if err != nil {
 			return fmt.Errorf("worker pool %s: %w", pool.Name, err)
 		}
-		if !needed {
-			continue
-		}
-		refusals, err := d.api.TryWorker(asking, d.shoot.Owner.PartitionID, pool.MachineType, pool.Image, pool.Layout())
-		if err != nil {
-			logf.FromContext(ctx).Error(err, "Could not check whether a pool's size, image and layout fit", "pool", pool.Name)
-		}
-		// A size that was removed from metal-api must not block the rest of a running shoot.
-		if refusals.Size != "" && !keepsSize {
-			problems = append(problems, d.refuse(pool, pool.MachineType, refusals.Size, "machine", "type"))
-		}
-		if refusals.Image != "" {
-			problems = append(problems, d.refuse(pool, pool.Image, refusals.Image, "machine", "image"))
-		}
-		if refusals.Layout != "" {
-			problems = append(problems, d.refuse(pool, pool.Layout(), refusals.Layout, "providerConfig", "filesystemLayout"))
+		problems = append(problems, found...)
+		if len(found) == 0 {
+			pools = append(pools, pool)
+		} else if pool.LiveClass() != "" {
+			pools = append(pools, asRefused(pool, liveImage))
 		}
 	}
-	return errorcode.Configuration(problems)
+	if len(problems) == 0 || !d.hasRun() {
+		return errorcode.Configuration(problems)
+	}
+	d.pools, d.refusals = pools, errors.New(problems.ToAggregate().Error())
+	return nil
+}
+
+// asRefused returns the pool with its live hardware. An update in place goes on, because it needs no server.
+func asRefused(pool machines.Pool, liveImage string) machines.Pool {
+	pool.IsRefused, pool.Image = true, liveImage
+	if keepsLiveClass(pool) {
+		// Gardener's labels name the configuration that a node was installed with.
+		pool.Hash, pool.Labels = machines.HashOf(pool.LiveClass()), pool.LiveTemplate.Spec.NodeTemplateSpec.Labels
+	}
+	return pool
+}
+
+func keepsLiveClass(pool machines.Pool) bool {
+	return pool.IsRefused && !v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy)
+}
+
+func (d *delegate) hasRun() bool {
+	return slices.ContainsFunc(d.pools, func(pool machines.Pool) bool { return pool.LiveClass() != "" })
 }
 
 // mayRefusePools is false while the Shoot cannot be edited, and for the hibernation of a shoot that has run.
 func (d *delegate) mayRefusePools() bool {
 	phase := shoot.PhaseOf(d.cluster.Shoot)
-	hasRun := slices.ContainsFunc(d.pools, func(pool machines.Pool) bool { return pool.LiveClass() != "" })
-	return !phase.IsDeletingOrMigrating() && !shoot.IsMigrating(d.cluster.Shoot) && (!phase.WantsHibernation() || !hasRun)
+	return !phase.IsDeletingOrMigrating() && !shoot.IsMigrating(d.cluster.Shoot) && (!phase.WantsHibernation() || !d.hasRun())
 }
 
-// needsFitCheck reports whether the pool is new, asks for other hardware, or starts a roll that takes servers.
-func (d *delegate) needsFitCheck(ctx context.Context, pool machines.Pool) (needed, keepsSize bool, err error) {
-	switch {
-	case pool.Maximum == 0, pool.LiveClass() == pool.ClassName():
-		return false, false, nil
-	case pool.LiveClass() == "":
-		return true, false, nil
-	case v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy):
-		return false, false, nil
+// tryPool asks metal-api if the pool is new, wants other hardware, or starts a roll that takes servers.
+func (d *delegate) tryPool(ctx, asking context.Context, pool machines.Pool) (problems field.ErrorList, liveImage string, err error) {
+	if pool.Maximum == 0 {
+		return nil, "", nil
 	}
-	old, err := d.liveSpec(ctx, pool)
-	if client.IgnoreNotFound(err) != nil {
-		return false, false, fmt.Errorf("reading MachineClass %s: %w", pool.LiveClass(), err)
+	var old machineclass.ProviderSpec
+	var replaced int32
+	if pool.LiveClass() != "" {
+		// A class that exists with this hardware is the live one, or that of a roll's old nodes, which an undo must save.
+		class := &machinev1alpha1.MachineClass{}
+		if err := d.live.Get(ctx, client.ObjectKey{Namespace: d.worker.Namespace, Name: pool.ClassName()}, class); client.IgnoreNotFound(err) != nil {
+			return nil, "", fmt.Errorf("reading MachineClass %s: %w", pool.ClassName(), err)
+		}
+		// A live class that is missing or damaged is written anew.
+		if spec, err := machineclass.Decode(class); err == nil && len(hardwareChanges(spec, pool)) == 0 || err != nil && pool.LiveClass() == pool.ClassName() {
+			return nil, "", nil
+		}
+		if old, err = d.liveSpec(ctx, pool); client.IgnoreNotFound(err) != nil {
+			return nil, "", fmt.Errorf("reading MachineClass %s: %w", pool.LiveClass(), err)
+		}
+		if replaced, err = d.replacedMachines(ctx, pool); err != nil || replaced == 0 && len(hardwareChanges(old, pool)) == 0 {
+			return nil, "", err
+		}
+	}
+	refusals, err := d.api.TryWorker(asking, d.shoot.Owner.PartitionID, pool.MachineType, pool.Image, pool.Layout())
+	if err != nil {
+		logf.FromContext(ctx).Error(err, "Could not check whether a pool's size, image and layout fit", "pool", pool.Name)
+	}
+	// A running pool's retired size stops only a roll that would free a server which nothing can replace.
+	if refusals.Size != "" && (old.Size != pool.MachineType || freesFirst(pool, replaced)) {
+		problems = append(problems, d.refuse(pool, pool.MachineType, refusals.Size, "machine", "type"))
+	}
+	if refusals.Image != "" {
+		problems = append(problems, d.refuse(pool, pool.Image, refusals.Image, "machine", "image"))
+	}
+	if refusals.Layout != "" {
+		problems = append(problems, d.refuse(pool, pool.Layout(), refusals.Layout, "providerConfig", "filesystemLayout"))
+	}
+	return problems, cmp.Or(old.Image, pool.Image), nil
+}
+
+// replacedMachines returns how many machines the pool's new class would replace.
+func (d *delegate) replacedMachines(ctx context.Context, pool machines.Pool) (int32, error) {
+	if pool.LiveClass() == pool.ClassName() || v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy) {
+		return 0, nil
 	}
 	live := &machinev1alpha1.MachineDeployment{}
 	if err := d.live.Get(ctx, client.ObjectKey{Namespace: d.worker.Namespace, Name: machines.DeploymentName(d.worker.Namespace, pool.Name)}, live); client.IgnoreNotFound(err) != nil {
-		return false, false, fmt.Errorf("reading the MachineDeployment: %w", err)
+		return 0, fmt.Errorf("reading the MachineDeployment: %w", err)
 	}
-	return max(live.Spec.Replicas, pool.Minimum) > 0 || len(hardwareChanges(old, pool)) > 0, old.Size == pool.MachineType, nil
+	return max(live.Spec.Replicas, pool.Minimum), nil
+}
+
+// freesFirst reports whether a roll frees a machine before its successor has joined. Without a surge, every roll does.
+func freesFirst(pool machines.Pool, replaced int32) bool {
+	// Gardener has validated both values.
+	surge, _ := intstr.GetScaledValueFromIntOrPercent(&pool.MaxSurge, int(replaced), true)
+	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(&pool.MaxUnavailable, int(replaced), false)
+	return replaced > 0 && (unavailable > 0 || surge == 0)
 }
 
 // refuse names the field as it stands in the Shoot.

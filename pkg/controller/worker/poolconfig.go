@@ -4,8 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,11 +28,20 @@ func (d *delegate) acceptPoolConfigs(ctx context.Context) error {
 			d.events.Warn(events.PoolConfigIgnored, pool.Name, "Ignoring a part of the providerConfig of pool %s: %s", pool.Name, err)
 		}
 		if pool.IgnoresLayout {
-			d.events.Warn(events.PoolConfigIgnored, pool.Name+".filesystemLayout", "Pool %s runs without its filesystemLayout %q, which applies with its next roll. "+
-				"To roll it now, remove the field, let the shoot reconcile, and set the field again", pool.Name, config.FilesystemLayout)
+			d.events.Warn(events.PoolConfigIgnored, pool.Name+".filesystemLayout", "Pool %s runs without its filesystemLayout %q, which it had stored before the field took effect. "+
+				"To apply it, remove the field, let the shoot reconcile, and set the field again", pool.Name, config.FilesystemLayout)
 		}
 	}
-	return d.recordInitialLayoutsOf(ctx, d.worker)
+	return d.recordInitialLayoutsOf(ctx, d.worker, d.initialLayouts)
+}
+
+// forgetEditedLayouts runs only when all rolls have ended. Until then, undoing an edit must lead back to the old nodes' hash.
+func (d *delegate) forgetEditedLayouts(ctx context.Context) error {
+	for _, pool := range d.pools {
+		stored := pool.StoredLayouts(d.cluster.Shoot)
+		d.initialLayouts[pool.Name] = slices.DeleteFunc(d.initialLayouts[pool.Name], func(layout string) bool { return !slices.Contains(stored, layout) })
+	}
+	return d.recordInitialLayoutsOf(ctx, d.worker, d.initialLayouts)
 }
 
 // RecordInitialLayouts annotates the Workers as the provider starts. Their next reconcile may come from an edit that adds
@@ -48,7 +60,7 @@ func (a *Actuator) RecordInitialLayouts(ctx context.Context) error {
 			if err := a.live.Get(ctx, client.ObjectKeyFromObject(&listed), w); err != nil {
 				return err
 			}
-			return a.recordInitialLayoutsOf(ctx, w)
+			return a.recordRunningPools(ctx, w)
 		}); client.IgnoreNotFound(err) != nil {
 			logf.FromContext(ctx).Error(err, "Could not record a Worker's layouts", "namespace", listed.Namespace)
 		}
@@ -56,13 +68,34 @@ func (a *Actuator) RecordInitialLayouts(ctx context.Context) error {
 	return nil
 }
 
-func (a *Actuator) recordInitialLayoutsOf(ctx context.Context, w *extensionsv1alpha1.Worker) error {
-	layouts, err := json.Marshal(machines.InitialLayouts(w))
+// recordRunningPools leaves out a pool without a MachineDeployment, because a restore may still bring one.
+func (a *Actuator) recordRunningPools(ctx context.Context, w *extensionsv1alpha1.Worker) error {
+	object, err := extensionscontroller.GetShoot(ctx, a.live, w.Namespace)
+	if err != nil || object == nil {
+		return err
+	}
+	record := map[string][]string{}
+	for _, pool := range w.Spec.Pools {
+		live := &machinev1alpha1.MachineDeployment{}
+		if err := a.live.Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: machines.DeploymentName(w.Namespace, pool.Name)}, live); err == nil {
+			record[pool.Name] = machines.Pool{WorkerPool: pool, Worker: w, LiveTemplate: live.Spec.Template}.InitialLayouts(object)
+		} else if client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return a.recordInitialLayoutsOf(ctx, w, record)
+}
+
+func (a *Actuator) recordInitialLayoutsOf(ctx context.Context, w *extensionsv1alpha1.Worker, record map[string][]string) error {
+	layouts, err := json.Marshal(record)
 	if err != nil || w.Annotations[machines.AnnotationInitialLayouts] == string(layouts) {
 		return err
 	}
-	// The lock keeps an outdated copy of the Worker from replacing a newer record.
-	patch := client.MergeFromWithOptions(w.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	patch := client.MergeFrom(w.DeepCopy())
+	// The lock keeps an outdated copy of the Worker from replacing the record that was made at the start.
+	if !metav1.HasAnnotation(w.ObjectMeta, machines.AnnotationInitialLayouts) {
+		patch = client.MergeFromWithOptions(w.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	}
 	metav1.SetMetaDataAnnotation(&w.ObjectMeta, machines.AnnotationInitialLayouts, string(layouts))
 	if err := a.seed.Patch(ctx, w, patch); err != nil {
 		return fmt.Errorf("recording the pools' initial layouts: %w", err)
