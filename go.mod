@@ -32,6 +32,7 @@ require (
 	github.com/robfig/cron v1.2.0
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.10
+	github.com/texttheater/golang-levenshtein v1.0.1
 	go.universe.tf/metallb v0.15.2
 	go.yaml.in/yaml/v2 v2.4.4
 	go.yaml.in/yaml/v3 v3.0.5
@@ -69,7 +70,6 @@ require (
 	github.com/docker/docker-credential-helpers v0.9.5 // indirect
 	github.com/google/go-containerregistry v0.22.0 // indirect
 	github.com/opencontainers/image-spec v1.1.1 // indirect
-	github.com/texttheater/golang-levenshtein v1.0.1 // indirect
 	gomodules.xyz/jsonpatch/v2 v2.5.0 // indirect
 )
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"go4.org/netipx"
@@ -56,6 +57,19 @@ func AsksForIsolation(object *gardencorev1beta1.Shoot) (bool, error) {
 // AccessType returns the networkAccessType, which is baseline unless the configuration says otherwise.
 func AccessType(config metalv1alpha1.ControlPlaneConfig) metalv1alpha1.NetworkAccessType {
 	return cmp.Or(ptr.Deref(config.NetworkAccessType, ""), metalv1alpha1.NetworkAccessBaseline)
+}
+
+// AccessTypes returns the values of networkAccessType, from the weakest isolation to the strongest.
+func AccessTypes() []metalv1alpha1.NetworkAccessType {
+	return []metalv1alpha1.NetworkAccessType{metalv1alpha1.NetworkAccessBaseline, metalv1alpha1.NetworkAccessRestricted, metalv1alpha1.NetworkAccessForbidden}
+}
+
+// EffectiveAccess returns the type by which the controllers treat a stored one. They take a typo for restricted.
+func EffectiveAccess(access metalv1alpha1.NetworkAccessType) metalv1alpha1.NetworkAccessType {
+	if slices.Contains(AccessTypes(), access) {
+		return access
+	}
+	return metalv1alpha1.NetworkAccessRestricted
 }
 
 // isIsolated also holds for an unknown access type: stored shoots have typos here, and must not be opened by them.

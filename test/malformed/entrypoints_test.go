@@ -11,10 +11,12 @@ import (
 	extensionswebhook "github.com/gardener/gardener/extensions/pkg/webhook"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	securityv1alpha1 "github.com/gardener/gardener/pkg/apis/security/v1alpha1"
 	gardenertest "github.com/gardener/gardener/pkg/utils/test"
 	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -142,7 +144,8 @@ func (l landscape) asReceived() fixture.Manifest {
 
 // throughAdmission creates and updates every object, and reports whether the new Shoot was accepted.
 func (l landscape) throughAdmission(g Gomega) (accepted bool) {
-	mgr := managerWith(gardenScheme, decoded[gardencorev1beta1.CloudProfile](l.profile))
+	secret, binding := fixture.PlainCredentials()
+	mgr := managerWith(gardenScheme, decoded[gardencorev1beta1.CloudProfile](l.profile), decoded[corev1.Secret](secret), decoded[securityv1alpha1.CredentialsBinding](binding))
 	mutator, validator := must(admissionwebhook.NewMutator(mgr, options)), must(admissionwebhook.NewValidator(mgr, options))
 	defaulted := func(object, stored fixture.Manifest) fixture.Manifest {
 		_, once := send(g, mutator, object, stored)

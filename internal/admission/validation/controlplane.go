@@ -17,21 +17,8 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-func accessTypes() []metalv1alpha1.NetworkAccessType {
-	return []metalv1alpha1.NetworkAccessType{metalv1alpha1.NetworkAccessBaseline, metalv1alpha1.NetworkAccessRestricted, metalv1alpha1.NetworkAccessForbidden}
-}
-
 func isKnownAccess(access metalv1alpha1.NetworkAccessType) bool {
-	return slices.Contains(accessTypes(), access)
-}
-
-// effectiveAccess returns the type by which the controllers treat a stored one. They take a typo for restricted, so an
-// update may correct it to that.
-func effectiveAccess(access metalv1alpha1.NetworkAccessType) metalv1alpha1.NetworkAccessType {
-	if isKnownAccess(access) {
-		return access
-	}
-	return metalv1alpha1.NetworkAccessRestricted
+	return slices.Contains(shoot.AccessTypes(), access)
 }
 
 func (s *decodedShoot) checkControlPlane(r *Report) {
@@ -39,7 +26,7 @@ func (s *decodedShoot) checkControlPlane(r *Report) {
 	// The controller makes the same checks. Those of the isolation need the partition, and a known access type.
 	resolved := &shoot.Shoot{Owner: metal.Owner{PartitionID: s.infrastructure.PartitionID}, Firewall: s.infrastructure.Firewall, ControlPlane: config}
 	if access := ptr.Deref(config.NetworkAccessType, metalv1alpha1.NetworkAccessBaseline); !isKnownAccess(access) {
-		r.Add(field.NotSupported(path.Child("networkAccessType"), string(access), accessTypes()))
+		r.Add(field.NotSupported(path.Child("networkAccessType"), string(access), shoot.AccessTypes()))
 	} else if s.offer != nil {
 		resolved.Installation = s.offer.MetalControlPlane
 	}

@@ -18,8 +18,14 @@ import (
 
 const tokenUnsupported = "firewall-controller-manager cannot use a token, so no firewall could be created; give " + metalv1alpha1.SecretKeyHMAC + " instead"
 
-// CheckSecret checks new credentials for metal-api, or those that an update changes. It quotes no value.
+// CheckSecret checks new credentials for metal-api and their limits, or what an update changes. It quotes no value.
 func CheckSecret(secret, stored *corev1.Secret) Report {
+	report := checkKey(secret, stored)
+	report.Merge(checkLimitKeys(secret, stored))
+	return report
+}
+
+func checkKey(secret, stored *corev1.Secret) Report {
 	var report Report
 	isKept := func(key string) bool { return bytes.Equal(secret.Data[key], stored.Data[key]) }
 	if stored != nil && (secret.DeletionTimestamp != nil || (isKept(metalv1alpha1.SecretKeyHMAC) && isKept(metalv1alpha1.SecretKeyToken))) {

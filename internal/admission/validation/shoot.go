@@ -150,8 +150,8 @@ func (r *Report) checkImmutables(current, old decodedShoot) {
 	if id, oldID := current.infrastructure.PartitionID, old.infrastructure.PartitionID; id != "" && oldID != "" && id != oldID {
 		refuse(infrastructurePath().Child("partitionID"), id, oldID)
 	}
-	if access, oldAccess := shoot.AccessType(current.controlPlane), shoot.AccessType(old.controlPlane); isKnownAccess(access) && access != effectiveAccess(oldAccess) {
-		refuse(controlPlanePath().Child("networkAccessType"), string(access), string(effectiveAccess(oldAccess)))
+	if access, oldAccess := shoot.AccessType(current.controlPlane), shoot.AccessType(old.controlPlane); isKnownAccess(access) && access != shoot.EffectiveAccess(oldAccess) {
+		refuse(controlPlanePath().Child("networkAccessType"), string(access), string(shoot.EffectiveAccess(oldAccess)))
 	}
 }
 

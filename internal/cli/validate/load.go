@@ -72,6 +72,9 @@ func Load(options Options, oldPaths []string) (Inputs, Result) {
 		if successors[o] != nil {
 			continue
 		}
+		for _, warning := range current.checkLimits(o.shoot.Shoot, o.shoot.Shoot).Warnings {
+			result.Warnings = append(result.Warnings, o.finding(warning.Field, warning.Message))
+		}
 		if len(profiles) > 0 || (editsParent && current.lacksNamespacedProfile(o.shoot.Shoot)) {
 			unchanged.Shoot, fate = unchanged.DeepCopy(), "is taken to stay as it is"
 			inputs.Shoots = append(inputs.Shoots, DefaultedShoot{ShootWithProfile: unchanged, Old: o.shoot})

@@ -82,6 +82,9 @@ func (i *index) checkShoot(o *object, shoot *gardencorev1beta1.Shoot, options Op
 		return true
 	}
 	o.report.Merge(options.Policy.CheckShoot(*o.shoot, old))
+	if stored == nil || shoot.DeletionTimestamp == nil {
+		o.report.Merge(i.checkLimits(shoot, stored))
+	}
 	static := apiserver.Check(func() field.ErrorList { return gardenerShootErrors(shoot) })
 	isWellFormed := len(o.report.Errors)+len(static) == 0
 	// The plugins come first, because their errors list the profile's choices.

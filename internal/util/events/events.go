@@ -39,6 +39,7 @@ const (
 	PoolRolling          Reason = "PoolRolling"
 	PoolUpdatingInPlace  Reason = "PoolUpdatingInPlace"
 	PoolConfigIgnored    Reason = "PoolConfigIgnored"
+	LimitsExceeded       Reason = "LimitsExceeded"
 
 	MachineTagsUpdated  Reason = "MachineTagsUpdated"
 	MachineTagsOutdated Reason = "MachineTagsOutdated"
@@ -88,7 +89,7 @@ func (r Reason) action() string {
 		return "Deploy"
 	case AuditForwarderRemoved, EnvironmentRemoved, EnvironmentDeleted, EnvironmentRevoked:
 		return "Remove"
-	case PoolConfigIgnored, UnknownDefaultStorageClass, LocalVolumesRemain, DurosVolumesRemain:
+	case PoolConfigIgnored, LimitsExceeded, UnknownDefaultStorageClass, LocalVolumesRemain, DurosVolumesRemain:
 		return "Reconcile"
 	case ResourcesMayRemain:
 		return "ForceDelete"

@@ -19,6 +19,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/duros"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/limits"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/seedaccess"
 )
 
@@ -71,8 +73,14 @@ func (r *reconciliation) lookUp(ctx context.Context, s *shoot.Shoot) (l componen
 		}
 	}
 	if !l.ShuttingDown {
-		l.Network, err = r.networkReader(ctx, s)
-		return l, err
+		api, err := s.Connect(ctx, r.seed, r.options.Metal, r.controlPlane.Spec.SecretRef)
+		if err != nil {
+			return l, err
+		}
+		l.Network = networkReader(ctx, api)
+		// metal-ccm and the firewall's policies would follow a refused edit before the Worker sees it.
+		verdict, err := limits.Check(ctx, r.seed, api, r.cluster, s, r.controlPlane.Spec.SecretRef)
+		return l, cmp.Or(err, errorcode.Configuration(verdict.Refused))
 	}
 	deployed := &appsv1.Deployment{}
 	err = client.IgnoreNotFound(r.seed.Get(ctx, r.key(cloudcontroller.Name), deployed))
@@ -81,18 +89,14 @@ func (r *reconciliation) lookUp(ctx context.Context, s *shoot.Shoot) (l componen
 }
 
 // networkReader returns a function that asks metal-api for each network at most once.
-func (r *reconciliation) networkReader(ctx context.Context, s *shoot.Shoot) (func(id string) (metal.Network, error), error) {
-	api, err := s.Connect(ctx, r.seed, r.options.Metal, r.controlPlane.Spec.SecretRef)
-	if err != nil {
-		return nil, err
-	}
+func networkReader(ctx context.Context, api *metal.Client) func(id string) (metal.Network, error) {
 	known := map[string]metal.Network{}
 	return func(id string) (_ metal.Network, err error) {
 		if _, ok := known[id]; !ok {
 			known[id], err = api.Network(ctx, id)
 		}
 		return known[id], err
-	}, nil
+	}
 }
 
 // currentSSHKey returns the newest of gardenlet's key pairs; a rotation leaves the previous one beside it.

@@ -15,6 +15,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/limits"
 )
 
 // Validate checks an InfrastructureConfig against metal-api before each reconcile and restore. It names every problem at
@@ -43,6 +44,10 @@ func (a *Actuator) validate(ctx context.Context, infrastructure *extensionsv1alp
 	api, err := s.Connect(ctx, a.seed, a.connector, infrastructure.Spec.SecretRef)
 	if err != nil {
 		return nil, err
+	}
+	// The limits come first and alone, because the other checks would tell of a project or network that is not the shoot's.
+	if verdict, err := limits.Check(ctx, a.seed, api, cluster, s, infrastructure.Spec.SecretRef); err != nil || len(verdict.Refused) > 0 {
+		return verdict.Refused, err
 	}
 	live, err := firewall.Get(ctx, a.seed, s.Namespace)
 	if err != nil {

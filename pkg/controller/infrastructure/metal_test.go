@@ -45,9 +45,18 @@ func offerIPv6() {
 
 func addFirewall(networkID string, tags ...string) (id string) {
 	GinkgoHelper()
+	return addFirewallWith([]string{networkID}, tags...)
+}
+
+func addFirewallWith(networkIDs []string, tags ...string) (id string) {
+	GinkgoHelper()
+	var attached []*models.V1MachineAllocationNetwork
+	for _, networkID := range networkIDs {
+		attached = append(attached, &models.V1MachineAllocationNetwork{Networkid: &networkID})
+	}
 	reply, err := sim.Client().Firewall().AllocateFirewall(firewall.NewAllocateFirewallParams().WithBody(&models.V1FirewallCreateRequest{
 		Name: "firewall", Tags: tags, Projectid: new(project), Partitionid: new(fixture.Partition), Sizeid: new(fixture.Size), Imageid: new(fixture.FirewallImage),
-		Networks: []*models.V1MachineAllocationNetwork{{Networkid: &networkID}},
+		Networks: attached,
 	}), nil)
 	Expect(err).NotTo(HaveOccurred())
 	return *reply.Payload.ID

@@ -80,6 +80,9 @@ func (a *Actuator) newDelegate(ctx context.Context, w *extensionsv1alpha1.Worker
 	if d.api, err = s.Connect(ctx, a.seed, a.options.Metal, w.Spec.SecretRef); err != nil {
 		return nil, err
 	}
+	if err := d.checkLimits(ctx); err != nil {
+		return nil, err
+	}
 	if d.nodeNetworkID, err = d.findNodeNetwork(ctx); err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func NewSecretsValidator(mgr manager.Manager) (*extensionswebhook.Webhook, error
 		Name: SecretsValidatorName,
 		Path: "/webhooks/validate/secrets",
 		Validators: map[extensionswebhook.Validator][]extensionswebhook.Type{
-			&validator{}: {{Obj: &corev1.Secret{}}, {Obj: &gardencorev1beta1.InternalSecret{}}},
+			&validator{garden: newGarden(mgr)}: {{Obj: &corev1.Secret{}}, {Obj: &gardencorev1beta1.InternalSecret{}}},
 		},
 	})
 }

@@ -53,8 +53,10 @@ type webhooks struct {
 	mutator, validator, secrets *extensionswebhook.Webhook
 }
 
+// newWebhooks adds the example Shoot's binding to the objects, with credentials that have no limits.
 func newWebhooks(objects ...client.Object) webhooks {
 	GinkgoHelper()
+	objects = append(credentials("metal", "unlimited", "{}"), objects...)
 	gardenScheme := scheme.NewForGarden()
 	// The builder's own tracker takes far longer to set up than a spec takes to run.
 	tracker := clienttesting.NewObjectTracker(gardenScheme, serializer.NewCodecFactory(gardenScheme).UniversalDecoder())

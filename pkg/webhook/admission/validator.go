@@ -46,9 +46,7 @@ func (v *validator) check(ctx context.Context, object, oldObject client.Object) 
 		stored, _ := oldObject.(*gardencorev1beta1.NamespacedCloudProfile)
 		return v.checkNamespacedCloudProfile(ctx, object, stored)
 	case *corev1.Secret, *gardencorev1beta1.InternalSecret:
-		if secret := asSecret(object); !isBindingDryRun(ctx, secret) {
-			return validation.CheckSecret(secret, asSecret(oldObject)), nil
-		}
+		return v.checkSecret(ctx, object, oldObject), nil
 	case *gardencorev1beta1.SecretBinding: //nolint:staticcheck // Gardens still have them.
 		stored, isUpdate := oldObject.(*gardencorev1beta1.SecretBinding) //nolint:staticcheck // Gardens still have them.
 		if v1beta1helper.SecretBindingHasType(object, metalv1alpha1.ProviderType) && (!isUpdate || !equality.Semantic.DeepEqual(object.Provider, stored.Provider)) {
@@ -56,7 +54,8 @@ func (v *validator) check(ctx context.Context, object, oldObject client.Object) 
 		}
 	case *securityv1alpha1.CredentialsBinding:
 		// Only a creation is checked, because Gardener lets neither the provider nor the reference change.
-		if object.Provider.Type == metalv1alpha1.ProviderType && oldObject == nil {
+		// The maintenance creates only the successor of a SecretBinding, whose Secret is in use already.
+		if object.Provider.Type == metalv1alpha1.ProviderType && oldObject == nil && !isMaintenance(ctx) {
 			reference, report := validation.CredentialsBindingReference(object)
 			if len(report.Errors) > 0 {
 				return report, nil
@@ -85,7 +84,9 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 		return report, err
 	}
 	if stored == nil {
-		return v.policy.CheckShoot(current, nil), nil
+		report = v.policy.CheckShoot(current, nil)
+		report.Add(v.checkLimits(ctx, shoot, nil)...)
+		return report, nil
 	}
 
 	// The stored Shoot is checked against its old profile, so that a move is refused if the new profile lacks something.
@@ -95,7 +96,8 @@ func (v *validator) checkShoot(ctx context.Context, shoot, stored *gardencorev1b
 			return report, err
 		}
 	}
-	if report = v.policy.CheckShoot(current, &old); len(report.Errors) == 0 {
+	report = v.policy.CheckShoot(current, &old)
+	if report.Add(v.checkLimits(ctx, shoot, stored)...); len(report.Errors) == 0 {
 		warnOfDelays(&report, shoot, stored)
 		v.warnOfWipes(&report, current, old)
 	}

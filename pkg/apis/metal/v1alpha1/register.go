@@ -23,6 +23,16 @@ const (
 	SecretKeyToken = "metalAPIKey"
 )
 
+// Optional keys of the credentials secret, which limit the shoots that use it.
+const (
+	// SecretKeyAllowedProjects lists the projects in which a shoot may lie, separated by commas or white space.
+	SecretKeyAllowedProjects = "allowedProjectIDs"
+	// SecretKeyAllowedNetworks lists the networks that a firewall may attach, in the same way.
+	SecretKeyAllowedNetworks = "allowedNetworkIDs"
+	// SecretKeyMinimumAccess holds the weakest networkAccessType that a shoot may have.
+	SecretKeyMinimumAccess = "minimumNetworkAccessType"
+)
+
 // SchemeGroupVersion is the group and version of the kinds in this package.
 var SchemeGroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha1"}
 

@@ -25,7 +25,14 @@ rules:
 - apiGroups: [core.gardener.cloud]
   resources: [shoots]
   verbs: [list]
-# The Secret that a new binding names, and the namespace that owns the webhook configurations.
+# To find a Shoot's limits, and the Shoots of a secret whose limits change.
+- apiGroups: [core.gardener.cloud]
+  resources: [secretbindings]
+  verbs: [get, list]
+- apiGroups: [security.gardener.cloud]
+  resources: [credentialsbindings]
+  verbs: [get, list]
+# The secret that a binding names, and the namespace that owns the webhook configurations.
 - apiGroups: [""]
   resources: [secrets, namespaces]
   verbs: [get]
