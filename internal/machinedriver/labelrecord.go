@@ -5,13 +5,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"github.com/metal-stack/metal-lib/pkg/tag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -23,6 +27,10 @@ type labelRecord struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// Removed are the labels that the pool has lost, until metal-ccm can no longer put them on the Node.
 	Removed map[string]string `json:"removed,omitempty"`
+	// Displaced holds, by key, the tags of others that a label has replaced. They come back when the pool loses that label.
+	Displaced map[string][]string `json:"displaced,omitempty"`
+	// Former are the tags that the server may have from earlier labels, while the record is pending.
+	Former []string `json:"former,omitempty"`
 	// Pending is set before metal-api is called, and until it has confirmed the tags.
 	Pending bool `json:"pending,omitempty"`
 	// RemovedAt is the time of that confirmation, if there are removed labels.
@@ -46,11 +54,32 @@ func needsLabelSync(machine *machinev1alpha1.Machine) bool {
 		(!found || record.Pending || len(record.Removed) > 0 || !maps.Equal(record.Labels, wantedLabels(machine)))
 }
 
-// changedTo returns the record of an update that is about to be made. It keeps every key that the server may have from us.
-func (r labelRecord) changedTo(wanted map[string]string) labelRecord {
-	removed := labels.Merge(r.Removed, r.Labels)
-	maps.DeleteFunc(removed, func(key, _ string) bool { return labels.Set(wanted).Has(key) })
-	return labelRecord{Labels: wanted, Removed: removed, Pending: true}
+// changedTo returns the record of an update that is about to be made. It keeps every tag that the server may have from us.
+func (r labelRecord) changedTo(wanted map[string]string, server metal.Machine) labelRecord {
+	former := sets.New(r.Former...)
+	for key, value := range r.Labels {
+		former.Insert(tag.New(key, value))
+	}
+	next := labelRecord{Labels: wanted, Removed: labels.Merge(r.Removed, r.Labels), Displaced: map[string][]string{}, Former: sets.List(former), Pending: true}
+	maps.Copy(next.Displaced, r.Displaced)
+	maps.Copy(next.Displaced, next.edit().Displaced(server))
+	maps.DeleteFunc(next.Removed, func(key, value string) bool {
+		return labels.Set(wanted).Has(key) || slices.Contains(next.Displaced[key], tag.New(key, value))
+	})
+	return next
+}
+
+func (r labelRecord) edit() metal.LabelEdit {
+	return metal.LabelEdit{Set: r.Labels, Remove: r.Former, Restore: r.Displaced}
+}
+
+// confirm notes that metal-api has made the update.
+func (r *labelRecord) confirm() {
+	r.Pending, r.Former = false, nil
+	maps.DeleteFunc(r.Displaced, func(key string, _ []string) bool { return !labels.Set(r.Labels).Has(key) })
+	if len(r.Removed) > 0 {
+		r.RemovedAt = metav1.Now()
+	}
 }
 
 func (d *Driver) storeRecord(ctx context.Context, machine *machinev1alpha1.Machine, record labelRecord) error {

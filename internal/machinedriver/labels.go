@@ -70,8 +70,8 @@ func (d *Driver) syncLabelsOf(ctx context.Context, class *class, key client.Obje
 			return err
 		}
 	}
-	if wanted := wantedLabels(machine); record.Pending || !maps.Equal(record.Labels, wanted) {
-		if record, err = d.updateTags(ctx, class, machine, record.changedTo(wanted)); err != nil {
+	if record.Pending || !maps.Equal(record.Labels, wantedLabels(machine)) {
+		if record, err = d.updateTags(ctx, class, machine, record); err != nil {
 			return err
 		}
 	}
@@ -108,17 +108,20 @@ func (d *Driver) firstRecord(ctx context.Context, class *class, machine *machine
 
 // updateTags stores the pending record first. After a lost reply or a restart, no tag of ours then passes for another's.
 func (d *Driver) updateTags(ctx context.Context, class *class, machine *machinev1alpha1.Machine, record labelRecord) (labelRecord, error) {
+	id := metal.MachineIDOf(machine.Spec.ProviderID)
+	server, owned, err := class.api.Worker(ctx, class.owner, id, machine.Name)
+	if !owned {
+		return record, cmp.Or(err, errNotOwned)
+	}
+	record = record.changedTo(wantedLabels(machine), server)
 	if err := d.storeRecord(ctx, machine, record); err != nil {
 		return record, err
 	}
-	id, edit := metal.MachineIDOf(machine.Spec.ProviderID), metal.LabelEdit{Set: record.Labels, Remove: slices.Collect(maps.Keys(record.Removed))}
-	if owned, err := class.api.RelabelWorker(ctx, class.owner, id, machine.Name, edit); err != nil || !owned {
+	if owned, err := class.api.RelabelWorker(ctx, class.owner, id, machine.Name, record.edit()); err != nil || !owned {
 		return record, cmp.Or(err, errNotOwned)
 	}
 	events.For(d.recorder, machine).Record(events.MachineTagsUpdated, id, "Gave machine %s its pool's labels as tags", id)
-	if record.Pending = false; len(record.Removed) > 0 {
-		record.RemovedAt = metav1.Now()
-	}
+	record.confirm()
 	return record, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -120,6 +121,10 @@ var _ = Describe("A pool's labels", func() {
 
 		Expect(sync(ctx)).To(Succeed())
 		Expect(server()).To(haveTags("tier=silver"))
+
+		relabel(ctx, nil)
+		Expect(sync(ctx)).To(Succeed())
+		Expect(server()).To(haveTags())
 	})
 
 	DescribeTable("leave no tag behind if they are edited again after", func(ctx SpecContext, operation metalsim.Operation, effect metalsim.Effect, next labels, tags ...string) {
@@ -136,6 +141,44 @@ var _ = Describe("A pool's labels", func() {
 		Entry("a failed update", metalsim.UpdateMachine, metalsim.Error(http.StatusConflict, "modified"), labels{"tier": "tin"}, "tier=tin"),
 		Entry("a lost reply", metalsim.UpdateMachine, metalsim.LoseReply(), labels{"tier": "gold", "team": "a"}, "tier=gold", "team=a"),
 	)
+
+	DescribeTable("give way again to the tag of another that they have displaced", func(ctx SpecContext, value string, faults ...metalsim.Effect) {
+		Expect(sync(ctx)).To(Succeed())
+		for _, wanted := range []labels{{"asset": value}, {"asset": "edited"}, {}} {
+			relabel(ctx, wanted)
+			for _, effect := range faults {
+				sim.Inject(metalsim.Fault{Operation: metalsim.UpdateMachine, Times: 1, Effect: effect})
+				Expect(sync(ctx)).NotTo(Succeed())
+			}
+			Expect(sync(ctx)).To(Succeed())
+			if value, isSet := wanted["asset"]; isSet {
+				Expect(slices.DeleteFunc(server().Tags, func(tag string) bool { return !strings.HasPrefix(tag, "asset=") })).To(ConsistOf("asset=" + value))
+			}
+		}
+		Expect(server()).To(haveTags())
+	},
+		Entry("with another value", "b"),
+		Entry("with the same value", "4711"),
+		Entry("also if updates fail", "b", metalsim.Error(http.StatusConflict, "modified")),
+		Entry("also if replies are lost", "b", metalsim.LoseReply()),
+	)
+
+	It("leave a value that another has given to their key", func(ctx SpecContext) {
+		Expect(sync(ctx)).To(Succeed())
+		update(models.V1MachineUpdateRequest{Tags: append(slices.Clone(others), "tier=theirs", "team=a")})
+		relabel(ctx, nil)
+		Expect(sync(ctx)).To(Succeed())
+		Expect(server()).To(haveTags("tier=theirs"))
+	})
+
+	It("leave no earlier value behind if they are removed after a failed edit", func(ctx SpecContext) {
+		relabel(ctx, labels{"tier": "silver"})
+		sim.Inject(metalsim.Fault{Operation: metalsim.UpdateMachine, Times: 1, Effect: metalsim.Error(http.StatusConflict, "modified")})
+		Expect(sync(ctx)).NotTo(Succeed())
+		relabel(ctx, nil)
+		Expect(sync(ctx)).To(Succeed())
+		Expect(server()).To(haveTags())
+	})
 
 	It("do not reach a server that has passed to another owner", func(ctx SpecContext) {
 		Expect(sync(ctx)).To(Succeed())

@@ -2,7 +2,6 @@ package metal
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -27,8 +26,23 @@ func (m Machine) Labels() map[string]string {
 
 // LabelEdit is a change of a machine's tags. It has no effect on a key that is no pool label, such as those that mark the owner.
 type LabelEdit struct {
-	Set    map[string]string
+	// Set replaces all tags with these keys.
+	Set map[string]string
+	// Remove holds whole tags, so that another value of the same key stays.
 	Remove []string
+	// Restore holds, by key, the tags to add if that key is left without any.
+	Restore map[string][]string
+}
+
+// Displaced returns, by key, the machine's tags that Set replaces and Remove does not name.
+func (e LabelEdit) Displaced(m Machine) map[string][]string {
+	displaced := map[string][]string{}
+	for key := range e.Set {
+		if tags := withKey(sets.New(m.tags...).Delete(e.Remove...), key); len(tags) > 0 {
+			displaced[key] = tags
+		}
+	}
+	return displaced
 }
 
 // RelabelWorker edits a machine's tags if it still is the owner's worker with that name. metal-api does not check that, and
@@ -49,15 +63,23 @@ func (c *Client) RelabelWorker(ctx context.Context, owner Owner, id, name string
 }
 
 func (e LabelEdit) applyTo(tags []string) sets.Set[string] {
-	edited, keys := sets.New(tags...), slices.AppendSeq(slices.Clone(e.Remove), maps.Keys(e.Set))
-	for _, key := range keys {
-		if !machineclass.IsPoolLabel(key) {
-			continue
-		}
-		maps.DeleteFunc(edited, func(text string, _ sets.Empty) bool { return strings.HasPrefix(text, key+"=") })
-		if value, isSet := e.Set[key]; isSet {
-			edited.Insert(tag.New(key, value))
+	edited := sets.New(tags...)
+	for _, text := range e.Remove {
+		if key, _, _ := strings.Cut(text, "="); machineclass.IsPoolLabel(key) {
+			edited.Delete(text)
 		}
 	}
+	for key, displaced := range e.Restore {
+		if machineclass.IsPoolLabel(key) && len(withKey(edited, key)) == 0 {
+			edited.Insert(displaced...)
+		}
+	}
+	for key, value := range machineclass.PoolLabels(e.Set) {
+		edited.Delete(withKey(edited, key)...).Insert(tag.New(key, value))
+	}
 	return edited
+}
+
+func withKey(tags sets.Set[string], key string) []string {
+	return slices.DeleteFunc(sets.List(tags), func(text string) bool { return !strings.HasPrefix(text, key+"=") })
 }
