@@ -9,7 +9,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 )
 
-// bootOrderWait covers a BMC that fails once. metal-bmc tries a second time after three seconds.
+// bootOrderWait leaves ten seconds after each boot order. metal-bmc tries a second time after three.
 const bootOrderWait = 30 * time.Second
 
 // Cycler returns what power-cycles the servers of the shoot with that namespace, using the driver's credentials.

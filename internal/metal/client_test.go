@@ -96,7 +96,7 @@ func everyCall() []TableEntry {
 			return err
 		},
 		"PowerCycleWorker": func(ctx context.Context, c *metal.Client) error {
-			return c.PowerCycleWorker(ctx, owner, "id", "w", func() error { return nil })
+			return c.PowerCycleWorker(ctx, owner, "id", "w", 0, func() error { return nil })
 		},
 		"RelabelWorker": func(ctx context.Context, c *metal.Client) error {
 			return errorOf(c.RelabelWorker(ctx, owner, "id", "w", metal.LabelEdit{}))

@@ -16,6 +16,8 @@ const (
 	commandOff         = "OFF"
 	// lateSignOfLife is how long the switches may go on reporting a server that is off.
 	lateSignOfLife = 5 * time.Minute
+	// bootOrders is how often the boot order is sent. metal-bmc puts a failed command behind those that wait, which may include the cycle.
+	bootOrders = 3
 )
 
 // PowerRefusal is the reason why a server must not be power-cycled.
@@ -32,17 +34,23 @@ const (
 )
 
 // PowerCycleWorker restarts a machine from its disk, if it still is the owner's worker with that name. metal-api checks no owner
-// for power commands. beforeCycle runs once the boot order has been sent, and its error stops the cycle. It must give the BMC time:
-// metal-bmc repeats a failed command later, and carries out the next one meanwhile.
-func (c *Client) PowerCycleWorker(ctx context.Context, owner Owner, id, name string, beforeCycle func() error) error {
-	if err := c.checkPowerCycle(ctx, owner, id, name); err != nil {
-		return err
-	}
+// for power commands. The boot orders are spread over the wait. beforeCycle runs after that, and its error stops the cycle.
+func (c *Client) PowerCycleWorker(ctx context.Context, owner Owner, id, name string, wait time.Duration, beforeCycle func() error) error {
 	// metal-hammer wipes a server that boots from the network. metal-api changes the boot order at the end of an installation,
 	// but goes on if that fails, and the first start of the system does not pass through the firmware.
 	var empty models.V1EmptyBody = struct{}{}
-	if _, err := c.api.Machine.MachineDisk(machine.NewMachineDiskParams().WithContext(ctx).WithID(id).WithBody(empty), nil); !isQueued(err) {
-		return err
+	for range bootOrders {
+		if err := c.checkPowerCycle(ctx, owner, id, name); err != nil {
+			return err
+		}
+		if _, err := c.api.Machine.MachineDisk(machine.NewMachineDiskParams().WithContext(ctx).WithID(id).WithBody(empty), nil); !isQueued(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(wait / bootOrders):
+		}
 	}
 	if err := beforeCycle(); err != nil {
 		return err

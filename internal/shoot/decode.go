@@ -46,8 +46,14 @@ func decodeControlPlaneConfig(raw *runtime.RawExtension) (metalv1alpha1.ControlP
 	return config, nil
 }
 
-// MinPowerCycleAfter leaves a server the time to boot, so that a power cycle does not interrupt an ordinary reboot.
-const MinPowerCycleAfter = 5 * time.Minute
+const (
+	// MinPowerCycleAfter leaves a server the time to boot, so that a power cycle does not interrupt an ordinary reboot.
+	MinPowerCycleAfter = 5 * time.Minute
+	// BootTime is how long a reboot may take. The firmware of a large server takes many minutes.
+	BootTime = 15 * time.Minute
+	// DefaultHealthTimeout replaces Gardener's ten minutes, with which a slow reboot would cost a node its local volumes.
+	DefaultHealthTimeout = 7 * 24 * time.Hour
+)
 
 // DecodeWorkerConfig reads a pool's stored providerConfig. Admission once accepted anything there, so an error must stop
 // nothing: the result then holds the fields that are usable, and the others are unset.

@@ -62,7 +62,7 @@ func powerCycleSpec(ctx context.Context, s *testShoot) {
 	Expect(s.Client.Patch(ctx, node(ctx), kube.MergePatch(`{"metadata": {"annotations": {"`+metalv1alpha1.AnnotationPowerCycle+`": "true"}}}`))).To(Succeed())
 
 	Eventually(ctx, node).Should(haveStatus("Refused at .* no longer belongs"))
-	Expect(landscape.Metal.Count(metalsim.MachineDisk)).To(Equal(1))
+	Expect(landscape.Metal.Count(metalsim.MachineDisk)).To(Equal(3))
 	Expect(landscape.Metal.Count(metalsim.MachineCycle)).To(Equal(1))
 	freeServer(*server.ID)
 }

@@ -29,7 +29,7 @@ func (c *Cycler) cycle(ctx context.Context, w worker, now time.Time) error {
 	a, id := &attempt{worker: w, now: now}, metal.MachineIDOf(w.machine.Spec.ProviderID)
 	api, owner, err := c.Connect(ctx)
 	if err == nil {
-		err = api.PowerCycleWorker(ctx, owner, id, w.name, func() error { return c.commit(ctx, a) })
+		err = api.PowerCycleWorker(ctx, owner, id, w.name, c.BootOrderWait, func() error { return c.commit(ctx, a) })
 	}
 	switch what := "at " + timestamp(a.now) + ": server " + id + ", " + a.cause(); {
 	case err == nil:
@@ -46,12 +46,7 @@ func (c *Cycler) cycle(ctx context.Context, w worker, now time.Time) error {
 // commit decides anew after the wait. It counts the attempt and removes the request before the command, so that a crash or a lost
 // reply can lose a cycle, but never add one.
 func (c *Cycler) commit(ctx context.Context, a *attempt) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(c.BootOrderWait):
-		a.now = a.now.Add(c.BootOrderWait)
-	}
+	a.now = a.now.Add(c.BootOrderWait)
 	workers, decision, err := c.decide(ctx, c.Seed.Live, c.Shoot.Live, a.now)
 	if err != nil {
 		return err

@@ -41,7 +41,7 @@ type Cycler struct {
 	Seed, Shoot Cluster
 	// Connect returns a client for the shoot's metal-api.
 	Connect func(context.Context) (*metal.Client, metal.Owner, error)
-	// BootOrderWait lies between setting the boot order and the cycle.
+	// BootOrderWait lies between the first boot order and the cycle.
 	BootOrderWait time.Duration
 
 	// setbacks holds, by node, why its last attempt ended without a command.

@@ -7,13 +7,15 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
 const (
 	// maxInARow bounds the automatic cycles of a node that does not recover.
 	maxInARow = 2
-	// bootTime is how long a cycled node has to come back. The firmware of a large server takes many minutes.
-	bootTime = 15 * time.Minute
+	// bootTime is how long a cycled node has to come back.
+	bootTime = shoot.BootTime
 	// recoveryTime is how long a node must be ready before its count starts again.
 	recoveryTime = time.Hour
 	// settleTime follows an outage. Its nodes have been unready for long, and return one by one without help.

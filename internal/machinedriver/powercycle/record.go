@@ -17,6 +17,8 @@ import (
 // annotationRecord holds a Machine's Record as JSON. The shoot's owner cannot edit it there, and a migration carries it along.
 const annotationRecord = metalv1alpha1.GroupName + "/power-cycles"
 
+const undoTimeout = 5 * time.Second
+
 // Record counts a node's power cycles since it last recovered.
 type Record struct {
 	Count int       `json:"count"`
@@ -41,8 +43,11 @@ func writeRecord(ctx context.Context, seed client.Writer, machine *machinev1alph
 	return nil
 }
 
-// undoRecord puts back the Record of a Machine as it was read, whatever else has changed since.
+// undoRecord puts back the Record of a Machine as it was read, whatever else has changed since. It outlasts the context,
+// whose end may be why the cycle was given up.
 func undoRecord(ctx context.Context, seed client.Writer, machine *machinev1alpha1.Machine) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	defer cancel()
 	value := "null"
 	if earlier, had := machine.Annotations[annotationRecord]; had {
 		encoded, _ := json.Marshal(earlier) // A string always encodes.

@@ -73,6 +73,50 @@ var _ = Describe("A power cycle", func() {
 		Expect(sim.Wipes(servers["a"])).To(BeZero())
 	})
 
+	It("wipes nothing if the BMC has not carried out the first two boot orders", func(ctx SpecContext) {
+		sim.Inject(metalsim.Fault{Operation: metalsim.FindMachine, Effect: metalsim.Before(func() {
+			if sim.Count(metalsim.MachineDisk) <= 2 {
+				_, _ = sim.Client().Machine().MachinePxe(machine.NewMachinePxeParams().WithID(servers["a"]).WithBody(struct{}{}), nil) // Counted below.
+			}
+		})})
+		ask(ctx, "a")
+		syncAfter(ctx, 0)
+		Expect(cycled()).To(Equal([]string{"a"}))
+		Expect(sim.Wipes(servers["a"])).To(BeZero())
+		Expect(sim.Count(metalsim.MachinePXE)).To(Equal(3))
+	})
+
+	It("sends no further boot order to a server that has passed to another owner", func(ctx SpecContext) {
+		pass := sync.OnceFunc(passToNeighbour)
+		sim.Inject(metalsim.Fault{Operation: metalsim.FindMachine, Effect: metalsim.Before(func() {
+			if sim.Count(metalsim.MachineDisk) > 0 {
+				pass()
+			}
+		})})
+		ask(ctx, "a")
+		syncAfter(ctx, 0)
+		Expect(sim.Count(metalsim.MachineDisk)).To(Equal(1))
+		Expect(cycled()).To(BeEmpty())
+	})
+
+	It("uses no attempt if its pass runs out of time after counting it", func(ctx SpecContext) {
+		goDown(ctx, "a")
+		pass, end := context.WithCancel(ctx)
+		defer end()
+		cycler.Seed.Live = interceptor.NewClient(seed.(client.WithWatch), interceptor.Funcs{
+			Patch: func(ctx context.Context, next client.WithWatch, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+				defer end()
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				return next.Patch(ctx, object, patch, options...)
+			},
+		})
+		Expect(cycler.Sync(pass, now.Add(after))).To(MatchError(context.Canceled))
+		Expect(cycled()).To(BeEmpty())
+		Expect(countOf(ctx, "a")).To(BeZero())
+	})
+
 	It("finds the server through the Machine, whatever the Node says", func(ctx SpecContext) {
 		withNode(func(n *corev1.Node) { n.Spec.ProviderID = "metal://" + fixture.Partition + "/" + servers["b"] })(ctx)
 		ask(ctx, "a")
@@ -123,7 +167,7 @@ var _ = Describe("A power cycle", func() {
 		ask(ctx, "a")
 		cycler.Seed.Live = beforePatch(seed, sync.OnceValue(func() error { return meanwhile(ctx) }))
 		_ = cycler.Sync(ctx, now) // A refusal is no error.
-		Expect(sim.Count(metalsim.MachineDisk)).To(Equal(1))
+		Expect(sim.Count(metalsim.MachineDisk)).To(Equal(3))
 		Expect(cycled()).To(BeEmpty())
 		Expect(countOf(ctx, "a")).To(BeZero())
 	},
@@ -147,7 +191,7 @@ var _ = Describe("A power cycle", func() {
 		restartDriver()
 		sim.Inject(metalsim.Fault{Operation: metalsim.MachineDisk, Effect: metalsim.Before(func() { comeBack(ctx, "a") })})
 		syncAfter(ctx, after)
-		Expect(sim.Count(metalsim.MachineDisk)).To(Equal(2))
+		Expect(sim.Count(metalsim.MachineDisk)).To(Equal(1 + 3))
 		Expect(cycled()).To(BeEmpty())
 	})
 
