@@ -69,6 +69,7 @@ func (p Policy) CheckShoot(object ShootWithProfile, stored *ShootWithProfile) Re
 			found.checkInPlaceLayout(path, pool, *oldPool, old.Status.LastOperation)
 		}
 		report.Merge(found)
+		report.checkPowerCycleAfter(path, pool, oldPool)
 		report.checkInPlaceImage(path, pool, oldPool, object.Profile)
 	}
 	return report

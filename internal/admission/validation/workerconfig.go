@@ -3,9 +3,11 @@ package validation
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -25,11 +27,27 @@ func checkWorkerConfig(path *field.Path, pool gardencorev1beta1.Worker) Report {
 		case layout != strings.TrimSpace(layout):
 			r.Add(field.Invalid(path.Child("filesystemLayout"), layout, "must be a layout's ID in metal-api, without white space around it"))
 		}
-		timeout := ptr.Deref(pool.MachineControllerManagerSettings, gardencorev1beta1.MachineControllerManagerSettings{}).MachineHealthTimeout
-		if after := config.PowerCycleAfter; after != nil && timeout != nil && timeout.Duration <= after.Duration {
-			r.Warn(path.Child("powerCycleAfter"), fmt.Sprintf("the pool's machineHealthTimeout of %s replaces an unready node first", timeout.Duration))
-		}
 	})
+}
+
+// checkPowerCycleAfter is not ratcheted like the others, since an edit of either time must be checked. The old pool may be nil.
+func (r *Report) checkPowerCycleAfter(path *field.Path, pool gardencorev1beta1.Worker, old *gardencorev1beta1.Worker) {
+	if times := powerCycleTimesOf(pool); times.after > 0 && times.healthTimeout-shoot.BootTime <= times.after && (old == nil || times != powerCycleTimesOf(*old)) {
+		r.Add(field.Invalid(path.Child("providerConfig", "powerCycleAfter"), times.after.String(),
+			fmt.Sprintf("must be more than %.0fm below the pool's machineHealthTimeout of %s, or the server is wiped while it boots", shoot.BootTime.Minutes(), times.healthTimeout)))
+	}
+}
+
+type powerCycleTimes struct{ after, healthTimeout time.Duration }
+
+// powerCycleTimesOf is zero for a pool without automatic cycles, or without a health timeout.
+func powerCycleTimesOf(pool gardencorev1beta1.Worker) powerCycleTimes {
+	settings := ptr.Deref(pool.MachineControllerManagerSettings, gardencorev1beta1.MachineControllerManagerSettings{})
+	after := shoot.UsableWorkerConfig(pool.ProviderConfig).PowerCycleAfter
+	if after == nil || ptr.Deref(settings.DisableHealthTimeout, false) {
+		return powerCycleTimes{}
+	}
+	return powerCycleTimes{after.Duration, ptr.Deref(settings.MachineHealthTimeout, metav1.Duration{Duration: shoot.DefaultHealthTimeout}).Duration}
 }
 
 // checkInPlaceLayout lets a layout be corrected until the Shoot's creation has succeeded, which a wrong one prevents.

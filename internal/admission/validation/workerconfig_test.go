@@ -48,9 +48,18 @@ var _ = Describe("A pool's providerConfig", func() {
 		Entry(nil, "{filesystemLayout: 7, placement: Rack, powerCycleAfter: 1s, nodeTemplate: {capacity: {cpu: 1}}}"),
 	)
 
-	It("gives a warning for a power cycle that comes after the replacement", func() {
-		report := checkNew(exampleShoot.With(config+"/powerCycleAfter = 15m", fixture.Pool+"/machineControllerManager/machineHealthTimeout = 10m"), profile)
-		Expect(warnedFields(report)).To(ConsistOf(configField + ".powerCycleAfter"))
+	It("leaves a cycled server the time to boot before its replacement, unless both times are as stored", func() {
+		const after, settings = config + "/powerCycleAfter = ", fixture.Pool + "/machineControllerManager"
+		const timeout = settings + "/machineHealthTimeout = "
+		tight, refusal := exampleShoot.With(after+"15m", timeout+"30m"), refused("powerCycleAfter")
+		expectRefused(checkNew(tight, profile), refusal)
+		expectRefused(checkNew(tight.With(timeout+"30m1s"), profile), nil)
+		expectRefused(checkNew(tight.With(settings+"/disableHealthTimeout = true"), profile), nil)
+		expectRefused(checkNew(exampleShoot.With(after+"168h"), profile), refusal)
+
+		expectRefused(checkEdit(tight, profile, fixture.Pool+"/maximum = 5"), nil)
+		expectRefused(checkEdit(tight, profile, timeout+"20m"), refusal)
+		expectRefused(checkEdit(tight, profile, after+"20m"), refusal)
 	})
 
 	It("may change its layout, unless the pool updates in place", func() {

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	extensionswebhook "github.com/gardener/gardener/extensions/pkg/webhook"
@@ -13,11 +14,9 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
-
-// machineHealthTimeout is seven days. With Gardener's ten minutes, a slow reboot would cost a node its local volumes.
-const machineHealthTimeout = "10080m"
 
 type ensurer struct {
 	genericmutator.NoopEnsurer
@@ -37,7 +36,7 @@ func (e *ensurer) EnsureMachineControllerManagerDeployment(ctx context.Context, 
 	}
 
 	sidecar := machinecontrollermanager.ProviderSidecarContainer(cluster.Shoot, deployment.Namespace, metalv1alpha1.ExtensionName, imageSet[images.Extension])
-	sidecar.Args = extensionswebhook.EnsureStringWithPrefix(sidecar.Args, "--machine-health-timeout=", machineHealthTimeout)
+	sidecar.Args = extensionswebhook.EnsureStringWithPrefix(sidecar.Args, "--machine-health-timeout=", fmt.Sprintf("%.0fm", shoot.DefaultHealthTimeout.Minutes()))
 	sidecar.Args = slices.Insert(sidecar.Args, 0, machinedriver.CommandName)
 	sidecar.ImagePullPolicy = e.options.Pull.Policy
 
