@@ -214,15 +214,20 @@ var _ = Describe("A node with a local volume", Ordered, longest, func() {
 		// machine-controller-manager ignores a change of the status alone.
 		Expect(s.Client.Status().Patch(ctx, nodeNamed(node), kube.MergePatch(`{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}`))).To(Succeed())
 
-		expectHealth("Machine " + node + " has failed, and is preserved until .* server " + id)
+		expectHealth("Machine " + node + " has failed, and is preserved until .* until there is consent to wipe default/" + claim.Name + ".* server " + id)
 		Expect(inSeed[machinev1alpha1.Machine](ctx, s, node).Status.CurrentStatus.PreserveExpiryTime.Time).To(BeTemporally("~", time.Now().Add(time.Hour), 10*time.Minute))
 		Eventually(ctx, read[corev1.Node]).WithArguments(s.Client, client.ObjectKey{Name: node}).Should(Satisfy(func(n *corev1.Node) bool { return health.IsNodePreservedAndUnhealthy(*n) }))
 
-		By("consenting, which does not end the preservation")
-		onClaim(ctx)
-		s.expectUntouched(ctx, node)
-
+		By("ending the preservation, which leaves the node held and its Machine at rest")
 		Expect(s.Client.Patch(ctx, nodeNamed(node), kube.MergePatch(`{"metadata": {"annotations": {"node.machine.sapcloud.io/preserve": "false"}}}`))).To(Succeed())
+		expectHealth(node + ` in pool default \(health or creation timeout\)`)
+		version := func(ctx context.Context) string { return inSeed[machinev1alpha1.Machine](ctx, s, node).ResourceVersion }
+		Eventually(ctx, func(g Gomega, ctx context.Context) {
+			g.Consistently(ctx, version).WithTimeout(3 * time.Second).Should(Equal(version(ctx)))
+		}).Should(Succeed())
+		Expect(s.allocationByName()).To(HaveKey(node))
+
+		onClaim(ctx)
 		expectReplaced(ctx)
 		preserve(before)
 	})

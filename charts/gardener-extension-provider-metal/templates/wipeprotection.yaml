@@ -49,4 +49,38 @@ spec:
   paramRef:
     selector: {}
     parameterNotFoundAction: Allow
+---
+# A MachineSet annotates a failed Machine for preservation, and the machine controller removes that again if the Node has its own
+# value. They would take turns for as long as the policy above keeps the Machine.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: metal-wipe-protection-preservation
+  labels:
+    {{- include "labels" . | nindent 4 }}
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    namespaceSelector:
+      matchLabels: {shoot.gardener.cloud/provider: metal}
+    resourceRules:
+    - {apiGroups: [machine.sapcloud.io], apiVersions: [v1alpha1], resources: [machines], operations: [UPDATE]}
+  validations:
+  - expression: >-
+      object.metadata.?annotations[?'node.machine.sapcloud.io/preserve'].orValue('') != 'auto-preserved'
+      || oldObject.metadata.?annotations[?'node.machine.sapcloud.io/preserve'].orValue('') == 'auto-preserved'
+      || object.metadata.?annotations[?'node.machine.sapcloud.io/last-applied-node-preserve-value'].orValue('') == ''
+      || object.metadata.?annotations[?'metal.provider.extensions.gardener.cloud/protection'].orValue('') in ['Unprotected', 'Allowed']
+    reason: Forbidden
+    message: the annotation on its Node decides whether this Machine is preserved
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: metal-wipe-protection-preservation
+  labels:
+    {{- include "labels" . | nindent 4 }}
+spec:
+  policyName: metal-wipe-protection-preservation
+  validationActions: [Deny]
 {{- end }}

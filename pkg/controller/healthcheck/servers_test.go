@@ -158,6 +158,22 @@ var _ = Describe("A shoot's health, with what metal-api hears of its servers,", 
 		Expect(s.check(ctx, nodes)).To(And(HaveField("FailedChecks", 1), HaveField("GetDetails()", MatchRegexp(`connecting to the shoot.*As last seen: Dead server: Node node .*`+id))))
 	})
 
+	It("names the server of an in-place update that has been away for longer than a reboot", func(ctx SpecContext) {
+		Expect(sim.SetSilent(id, true)).To(Succeed())
+		kube.SetStatus(ctx, server, machine("node"), `{"currentStatus": {"phase": "InPlaceUpdating"}}`)
+		kube.SetStatus(ctx, server, theNode(), unreachableFor(10*time.Minute))
+		Expect(s.check(ctx, nodes).GetDetails()).NotTo(ContainSubstring(id))
+		kube.SetStatus(ctx, server, theNode(), unreachableFor(16*time.Minute))
+		s.expect(ctx, nodes, isFalse, `^Dead server: Node node is unhealthy.*; it has the server `+id)
+	})
+
+	It("promises no end of a preservation while a volume lacks consent", func(ctx SpecContext) {
+		kube.Merge(ctx, server, machine("node"), `{"metadata": {"annotations": {"metal.provider.extensions.gardener.cloud/protection": "Protected",
+			"metal.provider.extensions.gardener.cloud/local-volumes": "[{\"name\": \"v\", \"claim\": \"default/data\"}]"}}}`)
+		kube.SetStatus(ctx, server, machine("node"), `{"currentStatus": {"phase": "Failed", "preserveExpiryTime": "2100-01-02T03:04:05Z"}}`)
+		s.expect(ctx, nodes, isFalse, `stays beyond that until there is consent to wipe default/data .*kubectl annotate node node \S+allow-wipe=true.*no Node`)
+	})
+
 	It("tells a preserved machine from a failed one", func(ctx SpecContext) {
 		Expect(sim.SetSilent(id, true)).To(Succeed())
 		kube.SetStatus(ctx, server, machine("node"), `{"currentStatus": {"phase": "Failed", "preserveExpiryTime": "2100-01-02T03:04:05Z"}}`)

@@ -5,6 +5,7 @@ import (
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/machineutils"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -53,6 +54,23 @@ var _ = Describe("The seed's policy", Ordered, func() {
 		})
 	})
 
+	It("refuses to preserve a held Machine automatically if its Node decides", func(ctx SpecContext) {
+		annotate := func(key, value string, options ...client.PatchOption) error {
+			return cluster.Patch(ctx, w.machine.DeepCopy(), kube.MergePatch(`{"metadata": {"annotations": {"`+key+`": "`+value+`"}}}`), options...)
+		}
+		preserve := func() error {
+			return annotate(machineutils.PreserveMachineAnnotationKey, machineutils.PreserveMachineAnnotationValueAutoPreserved, client.DryRunAll)
+		}
+		Expect(annotate(machineutils.LastAppliedNodePreserveValueAnnotationKey, "false")).To(Succeed())
+		Eventually(preserve).Should(MatchError(ContainSubstring("the annotation on its Node decides")))
+		Expect(annotate(machineutils.PreserveMachineAnnotationKey, "now", client.DryRunAll)).To(Succeed())
+
+		Expect(annotate(machineutils.LastAppliedNodePreserveValueAnnotationKey, "")).To(Succeed())
+		Expect(annotate(machineutils.PreserveMachineAnnotationKey, machineutils.PreserveMachineAnnotationValueAutoPreserved)).To(Succeed())
+		By("and no other edit of a Machine that is preserved already")
+		Expect(annotate(machineutils.LastAppliedNodePreserveValueAnnotationKey, "false")).To(Succeed())
+	})
+
 	DescribeTable("lets a Machine go that the guard has not checked", func(ctx SpecContext, change func(context.Context)) {
 		change(ctx)
 		Eventually(ctx, deleteMachine).Should(Succeed())
@@ -73,6 +91,6 @@ var _ = Describe("The seed's policy", Ordered, func() {
 var _ = Describe("The provider's chart", func() {
 	It("has no policy if the protection is off", func() {
 		Expect(policyInChart("config: {wipeProtection: {enabled: false}}")).To(BeEmpty())
-		Expect(policyInChart("config: {wipeProtection: {enabled: }}")).To(HaveLen(2))
+		Expect(policyInChart("config: {wipeProtection: {enabled: }}")).To(HaveLen(4))
 	})
 })

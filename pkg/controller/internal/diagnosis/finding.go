@@ -19,6 +19,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
 )
 
@@ -51,6 +52,10 @@ type finding struct {
 }
 
 func (f finding) isJoining() bool { return !f.joiningSince.IsZero() }
+
+func (f finding) isUnreadyFor(age time.Duration) bool {
+	return f.ready != nil && f.ready.Status != corev1.ConditionTrue && time.Since(f.ready.LastTransitionTime.Time) > age
+}
 
 // Findings are the Machines or Firewalls of a shoot that are not ready.
 type Findings []finding
@@ -93,7 +98,8 @@ func ofMachines(objects []machinev1alpha1.Machine, nodeOf func(*machinev1alpha1.
 			f.symptom, f.isPreserved = "Machine "+machine.Name+" "+machines.DescribePreserved(machine), true
 		case status.Phase == machinev1alpha1.MachineUnknown && node == nil && isKnown:
 			f.symptom = "Node " + nodeName(machine) + " is gone"
-		case status.Phase == machinev1alpha1.MachineRunning, status.Phase == machinev1alpha1.MachineUnknown:
+		case status.Phase == machinev1alpha1.MachineRunning, status.Phase == machinev1alpha1.MachineUnknown,
+			status.Phase == machinev1alpha1.MachineInPlaceUpdating && f.isUnreadyFor(shoot.BootTime):
 			f.symptom = describeUnhealthy(nodeName(machine), node)
 		// Gardener's own messages tell why a Machine has no server.
 		case f.serverID == "":

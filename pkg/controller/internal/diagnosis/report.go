@@ -114,8 +114,9 @@ func (r Report) String() string {
 		sentences = append(sentences, fmt.Sprintf("%d more node(s) are not ready", more))
 	}
 	if slices.ContainsFunc(named, func(f finding) bool { return f.isPreserved }) {
-		sentences = append(sentences, "A preserved machine keeps its server for inspection and is not replaced; to have it wiped sooner, consent for any local volumes, "+
-			"and then annotate its Node with "+machineutils.PreserveMachineAnnotationKey+"="+machineutils.PreserveMachineAnnotationValueFalse)
+		sentences = append(sentences, "A preserved machine keeps its server for inspection and is not replaced; to end the preservation, annotate its Node with "+
+			machineutils.PreserveMachineAnnotationKey+"="+machineutils.PreserveMachineAnnotationValueFalse+
+			", or if it has no Node, ask Gardener's operator to annotate the Machine")
 	}
 	if r.unanswered {
 		sentences = append(sentences, "The state of the servers is unknown, since metal-api could not be asked")
