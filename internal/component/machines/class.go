@@ -32,8 +32,6 @@ type Pool struct {
 	Hash string
 	// IgnoresLayout is set while the pool runs without the layout that it stores. ResolveHash decides that.
 	IgnoresLayout bool
-	// IsRefused is set if metal-api would refuse the hardware that the pool asks for. It then keeps its live layout.
-	IsRefused bool
 	// LiveTemplate is that of the pool's MachineDeployment before this reconcile, and empty for a new pool.
 	LiveTemplate machinev1alpha1.MachineTemplateSpec
 	// Image is the image's ID in metal-api.

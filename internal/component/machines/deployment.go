@@ -5,7 +5,6 @@ import (
 	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	extensionsv1alpha1helper "github.com/gardener/gardener/pkg/api/extensions/v1alpha1/helper"
-	"github.com/gardener/gardener/pkg/utils"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"k8s.io/utils/ptr"
 )
@@ -22,13 +21,10 @@ func (p Pool) Deployment() worker.MachineDeployment {
 		Priority:                     p.Priority,
 		Strategy:                     p.strategy(),
 		Labels:                       p.NodeLabels(),
-		Annotations:                  p.Annotations,
+		Annotations:                  p.nodeAnnotations(),
 		Taints:                       p.Taints,
 		MachineConfiguration:         genericactuator.ReadMachineConfiguration(p.WorkerPool),
 		ClusterAutoscalerAnnotations: extensionsv1alpha1helper.GetMachineDeploymentClusterAutoscalerAnnotations(p.ClusterAutoscaler),
-	}
-	if layout := p.Layout(); layout != "" {
-		deployment.Annotations = utils.MergeStringMaps(p.Annotations, map[string]string{annotationLayout: layout})
 	}
 	if settings := p.MachineControllerManagerSettings; settings != nil {
 		deployment.AutoPreserveFailedMachineMax = ptr.Deref(settings.AutoPreserveFailedMachineMax, 0)

@@ -2,11 +2,13 @@ package machines
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"github.com/gardener/gardener/pkg/utils"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
@@ -58,13 +60,20 @@ func (p *Pool) ResolveHash(cluster *extensionscontroller.Cluster) (err error) {
 
 // Layout returns the layout that the pool's next server gets. It is empty if metal-api chooses one.
 func (p Pool) Layout() string {
-	switch {
-	case p.IsRefused:
-		return p.liveLayout()
-	case p.IgnoresLayout:
+	if p.IgnoresLayout {
 		return ""
 	}
 	return layoutOf(p.WorkerPool)
+}
+
+// nodeAnnotations marks the layout that applies. The pool's own annotations cannot set that mark.
+func (p Pool) nodeAnnotations() map[string]string {
+	if layout := p.Layout(); layout != "" {
+		return utils.MergeStringMaps(p.Annotations, map[string]string{annotationLayout: layout})
+	}
+	annotations := maps.Clone(p.Annotations)
+	delete(annotations, annotationLayout)
+	return annotations
 }
 
 func (p Pool) liveLayout() string {

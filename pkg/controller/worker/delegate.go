@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/gardener/shootstate"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -22,6 +24,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	workerfirewall "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker/firewall"
@@ -48,8 +51,6 @@ type delegate struct {
 	storedMachines *shootstate.MachineState
 	// initialLayouts is what machines.AnnotationInitialLayouts should hold.
 	initialLayouts map[string][]string
-	// refusals name the pools of a running shoot that stay as they are, because metal-api would refuse their servers.
-	refusals       error
 	classesWritten bool
 }
 
@@ -155,13 +156,21 @@ func (d *delegate) liveTemplate(ctx context.Context, pool extensionsv1alpha1.Wor
 
 // PreReconcileHook checks the pools. It then writes the firewall, without which no node can join, and the classes.
 func (d *delegate) PreReconcileHook(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{d.checkFit, d.acceptPoolConfigs, d.reconcileFirewall} {
+	refusals, err := d.checkFit(ctx)
+	if err != nil || (len(refusals) > 0 && !d.hasRun()) {
+		return cmp.Or(err, errorcode.Configuration(refusals))
+	}
+	for _, step := range []func(context.Context) error{d.acceptPoolConfigs, d.reconcileFirewall} {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
+	// No pool changes beside a refused one, because an edit may shrink or remove a pool in favour of that one.
+	if len(refusals) > 0 {
+		return errorcode.Errorf(gardencorev1beta1.ErrorRetryableConfigurationProblem, "%s", refusals.ToAggregate())
+	}
 	if i, isSet := ctx.Value(interruptKey{}).(*interrupt); isSet {
-		i.afterwards, i.refusals = d.firewalls.Settle, d.refusals
+		i.afterwards = d.firewalls.Settle
 	}
 	// For a class that it finds new, the generic actuator waits until it sees two MachineSets. A quick roll, such as
 	// that of an empty pool, is over before then, and the wait would run into its timeout.
@@ -173,13 +182,12 @@ func (d *delegate) DeployMachineClasses(ctx context.Context) error {
 	if d.classesWritten {
 		return nil
 	}
-	written := slices.DeleteFunc(slices.Clone(d.pools), keepsLiveClass)
-	for _, pool := range written {
+	for _, pool := range d.pools {
 		if err := d.applyClass(ctx, pool); err != nil {
 			return fmt.Errorf("worker pool %s: %w", pool.Name, err)
 		}
 	}
-	if err := d.refreshClassSecrets(ctx, d.worker.Namespace, d.cluster, written); err != nil {
+	if err := d.refreshClassSecrets(ctx, d.worker.Namespace, d.cluster, d.pools); err != nil {
 		return err
 	}
 	// The consent is published after the classes, which store it, and before the MachineDeployments, which may start a roll.
@@ -213,9 +221,9 @@ func (d *delegate) GenerateMachineDeployments(ctx context.Context) (worker.Machi
 	return deployments, nil
 }
 
-// UpdateMachineImagesStatus records the images in use. It records none beside a refusal, because a wrong mapping would outlast its removal.
+// UpdateMachineImagesStatus records the images in use.
 func (d *delegate) UpdateMachineImagesStatus(ctx context.Context) error {
-	if d.refusals != nil || slices.Equal(d.usedImages, d.storedImages) {
+	if slices.Equal(d.usedImages, d.storedImages) {
 		return nil
 	}
 	raw, err := json.Marshal(metalv1alpha1.WorkerStatus{TypeMeta: metalv1alpha1.TypeMeta("WorkerStatus"), MachineImages: d.usedImages})

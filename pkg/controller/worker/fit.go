@@ -1,9 +1,7 @@
 package worker
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -19,52 +17,25 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
-// checkFit asks whether metal-api would refuse the servers of a new or changed pool. It runs before anything is written. A
-// refusal fails a new shoot before it has a firewall, and in a running one stops only that pool. A question that metal-api
-// does not answer blocks nothing.
-func (d *delegate) checkFit(ctx context.Context) error {
+// checkFit asks whether metal-api would refuse the servers of a new or changed pool. It runs before anything is written.
+// A question that metal-api does not answer blocks nothing.
+func (d *delegate) checkFit(ctx context.Context) (refusals field.ErrorList, err error) {
 	if !d.mayRefusePools() {
-		return nil
+		return nil, nil
 	}
 	// All pools share one timeout, so that a hanging metal-api delays the reconcile only once.
 	asking, cancel := context.WithTimeout(ctx, metal.DefaultTimeout)
 	defer cancel()
-	var problems field.ErrorList
-	var pools []machines.Pool
 	for _, pool := range d.pools {
-		found, liveImage, err := d.tryPool(ctx, asking, pool)
+		found, err := d.tryPool(ctx, asking, pool)
 		if err != nil {
-			return fmt.Errorf("worker pool %s: %w", pool.Name, err)
+			return nil, fmt.Errorf("worker pool %s: %w", pool.Name, err)
 		}
-		problems = append(problems, found...)
-		if len(found) == 0 {
-			pools = append(pools, pool)
-		} else if pool.LiveClass() != "" {
-			pools = append(pools, asRefused(pool, liveImage))
-		}
+		refusals = append(refusals, found...)
 	}
-	if len(problems) == 0 || !d.hasRun() {
-		return errorcode.Configuration(problems)
-	}
-	d.pools, d.refusals = pools, errors.New(problems.ToAggregate().Error())
-	return nil
-}
-
-// asRefused returns the pool with its live hardware. An update in place goes on, because it needs no server.
-func asRefused(pool machines.Pool, liveImage string) machines.Pool {
-	pool.IsRefused, pool.Image = true, liveImage
-	if keepsLiveClass(pool) {
-		// Gardener's labels name the configuration that a node was installed with.
-		pool.Hash, pool.Labels = machines.HashOf(pool.LiveClass()), pool.LiveTemplate.Spec.NodeTemplateSpec.Labels
-	}
-	return pool
-}
-
-func keepsLiveClass(pool machines.Pool) bool {
-	return pool.IsRefused && !v1beta1helper.IsUpdateStrategyInPlace(pool.UpdateStrategy)
+	return refusals, nil
 }
 
 func (d *delegate) hasRun() bool {
@@ -78,9 +49,9 @@ func (d *delegate) mayRefusePools() bool {
 }
 
 // tryPool asks metal-api if the pool is new, wants other hardware, or starts a roll that takes servers.
-func (d *delegate) tryPool(ctx, asking context.Context, pool machines.Pool) (problems field.ErrorList, liveImage string, err error) {
+func (d *delegate) tryPool(ctx, asking context.Context, pool machines.Pool) (problems field.ErrorList, err error) {
 	if pool.Maximum == 0 {
-		return nil, "", nil
+		return nil, nil
 	}
 	var old machineclass.ProviderSpec
 	var replaced int32
@@ -88,17 +59,17 @@ func (d *delegate) tryPool(ctx, asking context.Context, pool machines.Pool) (pro
 		// A class that exists with this hardware is the live one, or that of a roll's old nodes, which an undo must save.
 		class := &machinev1alpha1.MachineClass{}
 		if err := d.live.Get(ctx, client.ObjectKey{Namespace: d.worker.Namespace, Name: pool.ClassName()}, class); client.IgnoreNotFound(err) != nil {
-			return nil, "", fmt.Errorf("reading MachineClass %s: %w", pool.ClassName(), err)
+			return nil, fmt.Errorf("reading MachineClass %s: %w", pool.ClassName(), err)
 		}
 		// A live class that is missing or damaged is written anew.
 		if spec, err := machineclass.Decode(class); err == nil && len(hardwareChanges(spec, pool)) == 0 || err != nil && pool.LiveClass() == pool.ClassName() {
-			return nil, "", nil
+			return nil, nil
 		}
 		if old, err = d.liveSpec(ctx, pool); client.IgnoreNotFound(err) != nil {
-			return nil, "", fmt.Errorf("reading MachineClass %s: %w", pool.LiveClass(), err)
+			return nil, fmt.Errorf("reading MachineClass %s: %w", pool.LiveClass(), err)
 		}
 		if replaced, err = d.replacedMachines(ctx, pool); err != nil || replaced == 0 && len(hardwareChanges(old, pool)) == 0 {
-			return nil, "", err
+			return nil, err
 		}
 	}
 	refusals, err := d.api.TryWorker(asking, d.shoot.Owner.PartitionID, pool.MachineType, pool.Image, pool.Layout())
@@ -115,7 +86,7 @@ func (d *delegate) tryPool(ctx, asking context.Context, pool machines.Pool) (pro
 	if refusals.Layout != "" {
 		problems = append(problems, d.refuse(pool, pool.Layout(), refusals.Layout, "providerConfig", "filesystemLayout"))
 	}
-	return problems, cmp.Or(old.Image, pool.Image), nil
+	return problems, nil
 }
 
 // replacedMachines returns how many machines the pool's new class would replace.

@@ -27,7 +27,7 @@ type holdError struct {
 func (e holdError) Error() string { return e.holds.String() }
 
 // reconcileUntilHeld runs Gardener's reconcile. If a protected node would have to be wiped, it interrupts the wait for
-// the machines, and reports the nodes that need consent. It does the same for a pool that metal-api would refuse.
+// the machines, and reports the nodes that need consent.
 func (a *Actuator) reconcileUntilHeld(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
 	settings := a.protectionOf(ctx, cluster.Shoot, w.Namespace)
 	// A hibernation does not begin unless every node may be wiped.
@@ -37,14 +37,8 @@ func (a *Actuator) reconcileUntilHeld(ctx context.Context, log logr.Logger, w *e
 		}
 	}
 
-	wait := &interrupt{}
-	wait.check = func() error { return cmp.Or(wait.refusals, a.interruptIfHeld(ctx, settings)) }
+	wait := &interrupt{check: func() error { return a.interruptIfHeld(ctx, settings) }}
 	failure := a.generic.Reconcile(context.WithValue(ctx, interruptKey{}, wait), log, w, cluster)
-	if wait.refusals != nil && wait.fired {
-		unsettled := wait.afterwards(ctx)
-		failure = v1beta1helper.NewErrorWithCodes(errors.Join(wait.refusals, unsettled),
-			append(v1beta1helper.ExtractErrorCodes(unsettled), gardencorev1beta1.ErrorRetryableConfigurationProblem)...)
-	}
 	holds, err := settings.Held(ctx, a.live)
 	if err != nil || len(holds) == 0 {
 		return cmp.Or(failure, err)

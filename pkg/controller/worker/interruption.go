@@ -22,8 +22,6 @@ type interruptKey struct{}
 type interrupt struct {
 	check func() error
 	fired bool
-	// refusals end the wait at once. Gardener would go on to delete a removed pool, which a refused one may be meant to replace.
-	refusals error
 	// afterwards stands in for PostReconcileHook, which an interrupted reconcile does not reach.
 	afterwards func(context.Context) error
 }

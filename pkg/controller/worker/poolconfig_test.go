@@ -267,6 +267,13 @@ var _ = Describe("A pool's providerConfig", func() {
 			expectRollTo(ctx, "raid1")
 		})
 
+		It("ignores it although the pool's annotations imitate the mark of one that applies", func(ctx SpecContext) {
+			s.Shoot.Spec.Provider.Workers[1].Annotations = map[string]string{metalv1alpha1.GroupName + "/filesystem-layout": "raid1"}
+			Expect(s.reconcile(ctx)).To(Succeed())
+			s.storeAsReleased(ctx)
+			expectNoRoll(ctx)
+		})
+
 		It("ignores it after a hibernation", func(ctx SpecContext) {
 			for _, asleep := range []bool{true, false} {
 				s.Hibernate(asleep)
@@ -309,16 +316,16 @@ var _ = Describe("A pool's providerConfig", func() {
 			expectNoRoll(ctx)
 		})
 
-		It("keeps the pool as it is, and lets the other pools go on", func(ctx SpecContext) {
+		It("keeps all pools as they are, also one that the edit shrinks in favour of the refused one", func(ctx SpecContext) {
 			class, template := s.class(ctx, "large"), s.deployment(ctx, "large").Spec.Template
 			s.configure("{filesystemLayout: nvme}")
 			s.rollLargePool()
-			s.Shoot.Spec.Provider.Workers[0].Minimum = 2
+			s.Shoot.Spec.Provider.Workers[0].Minimum, s.Shoot.Spec.Provider.Workers[0].Maximum = 0, 0
 
 			Expect(s.reconcile(ctx)).To(beRefused("workers[1].providerConfig.filesystemLayout"))
 			s.Settle(ctx)
 
-			Expect(s.Changes()).To(HaveExactElements(metalsim.AllocateMachine))
+			Expect(s.Changes()).To(BeEmpty())
 			Expect(s.class(ctx, "large")).To(And(HaveField("Name", class.Name), HaveField("ProviderSpec", class.ProviderSpec)))
 			Expect(s.deployment(ctx, "large").Spec.Template).To(Equal(template))
 		})
