@@ -121,6 +121,7 @@ var _ = Describe("A baseline shoot", Ordered, long, func() {
 
 	It("gives its components the rights that they need, and no more", func(ctx SpecContext) {
 		s.expectRights(ctx, baselineRights)
+		s.expectRights(ctx, firewallRights)
 	})
 
 	It("has Calico's eBPF data plane fitted to its hosts", func(ctx SpecContext) {

@@ -42,6 +42,14 @@ var baselineRights = []right{
 	{"kube-system:duros-controller", false, "get", "secrets", "default", ""},
 }
 
+// firewallRights hold for a new shoot, and after an upgrade or a takeover.
+var firewallRights = []right{
+	{"kube-system:firewall-controller-manager", true, "watch", "secrets", "", ""},
+	{"kube-system:firewall-controller-manager", true, "update", "services", "firewall", "node-exporter"},
+	{"kube-system:firewall-controller-manager", false, "update", "secrets", "kube-system", ""},
+	{"kube-system:firewall-controller-manager", false, "create", "clusterrolebindings.rbac.authorization.k8s.io", "", ""},
+}
+
 var durosRights = []right{
 	{"kube-system:duros-controller", true, "delete", "storageclasses.storage.k8s.io", "", "gold"},
 	{"kube-system:duros-controller", false, "delete", "storageclasses.storage.k8s.io", "", "csi-lvm"},

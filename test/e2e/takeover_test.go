@@ -225,6 +225,7 @@ var _ = Describe("A shoot of the incumbent", Ordered, long, func() {
 	It("becomes healthy, still with its servers", func(ctx SpecContext) {
 		Expect(s.WaitForConditions(ctx)).To(Succeed())
 		Expect(s.allocations()).To(Equal(allocations))
+		s.expectRights(ctx, firewallRights)
 	})
 
 	It("runs with the images and values of metal-roles", func(ctx SpecContext) {

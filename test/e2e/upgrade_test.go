@@ -80,6 +80,7 @@ var _ = Describe("A shoot of the released version", Ordered, ContinueOnFailure, 
 			return firewall.Status.ControllerStatus, err
 		}).Should(And(Not(BeNil()), HaveField("SeedUpdated.Time", BeTemporally(">", upgraded))))
 		Expect(s.WaitForConditions(ctx)).To(Succeed())
+		s.expectRights(ctx, firewallRights)
 	})
 
 	It("has nothing allocated, changed or freed in metal-api", func() {

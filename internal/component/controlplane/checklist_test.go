@@ -91,8 +91,8 @@ func expectNoWildcards(objects []client.Object) {
 	}
 	for name, roleRules := range rules {
 		for _, rule := range roleRules {
-			// firewall-controller-manager grants this very rule to the firewall.
-			if name == "system:firewall-controller-manager" && slices.Equal(rule.Resources, []string{"events"}) {
+			// firewall-controller-manager insists on this very rule.
+			if name == "firewall-controller-shoot-access-shoot-firewall" && slices.Equal(rule.Resources, []string{"events"}) {
 				continue
 			}
 			Expect(slices.Concat(rule.APIGroups, rule.Resources, rule.Verbs)).NotTo(ContainElement("*"), name)

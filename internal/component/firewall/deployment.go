@@ -21,7 +21,7 @@ import (
 )
 
 // DeploymentName is the name of a shoot's FirewallDeployment.
-const DeploymentName = "shoot-firewall"
+const DeploymentName = firewallmanager.FirewallDeploymentName
 
 // Values are what the FirewallDeployment depends on.
 type Values struct {

@@ -20,6 +20,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/firewallcalls"
 )
 
 const (
@@ -28,6 +30,9 @@ const (
 	// and waits for two minutes if its write meets a conflict.
 	reportInterval = 4 * time.Second
 	retryInterval  = 300 * time.Millisecond
+	rightsInterval = 20 * time.Second
+	// exporterIP stands for the firewall's own address.
+	exporterIP = "192.0.2.1"
 )
 
 // firewallController takes firewall-controller's way to its monitor: the seed's address and token come from the user
@@ -41,12 +46,13 @@ type firewallController struct {
 	// The shoot's address and CA are read only at start. Only the token is read again.
 	shootCluster *clientcmdv1.Cluster
 	shootToken   string
-	shoot        client.Client
+	shoot        client.WithWatch
 
 	// forwards holds from the first report until the seed no longer knows the firewall, which then drops its rules.
-	forwards bool
-	next     time.Time
-	lastErr  error
+	forwards   bool
+	next       time.Time
+	usedRights time.Time
+	lastErr    error
 }
 
 func (f *firewallController) sync(ctx context.Context) error {
@@ -74,12 +80,14 @@ func (f *firewallController) report(ctx context.Context) error {
 		return fmt.Errorf("connecting to the shoot: %w", err)
 	}
 
+	if err := f.useRights(ctx); err != nil {
+		return err
+	}
+
 	monitor := &firewallv2.FirewallMonitor{}
 	if err := f.shoot.Get(ctx, client.ObjectKey{Namespace: firewallv2.FirewallShootNamespace, Name: firewall.Name}, monitor); err != nil {
 		return err
 	}
-	restart := slices.Contains(strings.Split(monitor.Annotations[firewallv2.FirewallRestartSystemdServicesAnnotation], ","), "firewall-controller")
-	delete(monitor.Annotations, firewallv2.FirewallRestartSystemdServicesAnnotation)
 	now := metav1.Now()
 	monitor.ControllerStatus = &firewallv2.ControllerStatus{
 		Message:           "reported by the sandbox",
@@ -91,7 +99,33 @@ func (f *firewallController) report(ctx context.Context) error {
 		return err
 	}
 	f.forwards = true
-	if restart {
+	return f.restartOnRequest(ctx, monitor)
+}
+
+// useRights makes firewall-controller's other calls, when it starts and then now and again.
+func (f *firewallController) useRights(ctx context.Context) error {
+	if time.Since(f.usedRights) < rightsInterval {
+		return nil
+	}
+	// A dry run passes authorization and admission. No exporter runs here.
+	if err := errors.Join(firewallcalls.FillCaches(ctx, f.shoot), firewallcalls.ExposeExporters(ctx, client.NewDryRunClient(f.shoot), exporterIP)); err != nil {
+		return err
+	}
+	f.usedRights = time.Now()
+	return nil
+}
+
+func (f *firewallController) restartOnRequest(ctx context.Context, monitor *firewallv2.FirewallMonitor) error {
+	services, requested := monitor.Annotations[firewallv2.FirewallRestartSystemdServicesAnnotation]
+	if !requested {
+		return nil
+	}
+	patch := client.MergeFrom(monitor.DeepCopy())
+	delete(monitor.Annotations, firewallv2.FirewallRestartSystemdServicesAnnotation)
+	if err := f.shoot.Patch(ctx, monitor, patch); err != nil {
+		return err
+	}
+	if slices.Contains(strings.Split(services, ","), "firewall-controller") {
 		f.shootCluster, f.shoot = nil, nil
 	}
 	return nil
@@ -143,7 +177,7 @@ func (f *firewallController) connectToShoot(ctx context.Context, access *firewal
 }
 
 // newClient connects to the loopback address behind a URL. TLS still checks the URL's name, and DNS is never asked.
-func (f *firewallController) newClient(server string, ca []byte, token string) (client.Client, error) {
+func (f *firewallController) newClient(server string, ca []byte, token string) (client.WithWatch, error) {
 	parsed, err := url.Parse(server)
 	if err != nil {
 		return nil, err
@@ -152,10 +186,11 @@ func (f *firewallController) newClient(server string, ca []byte, token string) (
 	if address == "" {
 		return nil, fmt.Errorf("%s is not an address under which a firewall reaches an API server", server)
 	}
-	return client.New(&rest.Config{
+	return client.NewWithWatch(&rest.Config{
 		Host:            parsed.Scheme + "://" + address,
 		BearerToken:     token,
 		TLSClientConfig: rest.TLSClientConfig{CAData: ca, ServerName: parsed.Hostname()},
 		QPS:             -1,
+		WarningHandler:  rest.NoWarnings{},
 	}, client.Options{Scheme: helper.MustNewFirewallScheme()})
 }
