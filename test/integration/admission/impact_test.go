@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/plan"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 )
@@ -128,6 +129,16 @@ var _ = Describe("The commands", func() {
 		Expect(exitCode).To(Equal(2))
 		Expect(stdout).To(ContainSubstring("maintenance within a day of 2100-01-01"))
 		Expect(stderr).To(And(ContainSubstring("rejected the credentials"), Not(ContainSubstring("s31337"))))
+	})
+
+	It("orphans reads the real garden, and lists only the cluster that it does not have", func(ctx SpecContext) {
+		sim, stored := fixture.StartMetal(), object(owner.eventuallyCreate(ctx, renamed(exampleShoot)).accepted())
+		for _, id := range []string{string(stored.GetUID()), fixture.ClusterID} {
+			fixture.AllocateIP(sim, fixture.Project, fixture.Internet, "static", metal.Owner{ID: id}.EgressTag())
+		}
+		stdout, stderr, exitCode := execute(ctx, "", []string{"METAL_AUTH_HMAC=" + fixture.HMAC}, "orphans", "--kubeconfig", garden.Kubeconfig, "--endpoint", sim.URL())
+		Expect(exitCode).To(Equal(1), stderr)
+		Expect(stdout).To(And(ContainSubstring(fixture.ClusterID), Not(ContainSubstring(string(stored.GetUID())))))
 	})
 
 	It("compute the same hashes in every time zone", func(ctx SpecContext) {

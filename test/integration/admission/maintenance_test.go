@@ -70,7 +70,7 @@ var _ = Describe("gardener-controller-manager's maintenance", func() {
 		Expect(slices.ContainsFunc(applied.warnings, func(text string) bool { return strings.Contains(text, "will ROLL 1 shoot") })).To(Equal(rolled > 0))
 		Eventually(func() string { return owner.get(ctx, child).At("/status") }).Should(ContainSubstring("marker"))
 		Eventually(func() error {
-			return owner.try(ctx, shootWith(own, "{type: marker, image: {name: debian}}").With("/spec/kubernetes/version")).err
+			return owner.try(ctx, shootWith(own, "{type: marker, image: {name: debian, version: 12.0.20260601}}").With("/spec/kubernetes/version")).err
 		}).Should(Succeed())
 
 		maintained := owner.maintain(ctx, shoot)
