@@ -20,7 +20,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	component "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/audit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
@@ -257,7 +259,7 @@ var _ = Describe("The audit actuator", func() {
 		It("refuses and changes nothing in a blocking mode", func(ctx SpecContext) {
 			before := deployed(ctx)
 			for _, mode := range []string{"blocking", "blocking-strict"} {
-				setConfig(ctx, "/webhookMode = " + mode)
+				setConfig(ctx, "/webhookMode = "+mode)
 				Expect(run(ctx, actuator.Reconcile)).To(MatchError(And(ContainSubstring(message), Not(ContainSubstring(token)))))
 			}
 			Expect(deployed(ctx)).To(Equal(before))
@@ -274,6 +276,27 @@ var _ = Describe("The audit actuator", func() {
 		}, `needs the key "token"`),
 		Entry("a missing resource", func(ctx context.Context) { kube.Remove(ctx, s, &corev1.ConfigMap{ObjectMeta: s.Meta("ref-ca")}) }, `"ref-ca" not found`),
 	)
+
+	It("asks for a reconcile when a late copy mends an output, and not before", func(ctx SpecContext) {
+		setToken(ctx, "")
+		setConfig(ctx, "/outputs/0/url = https://new.example.com")
+		Expect(run(ctx, actuator.Reconcile)).To(Succeed())
+		s.Merge(ctx, object, `{"spec": {"type": "metal-audit"}}`)
+		s.Succeed(ctx, object)
+		queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
+		DeferCleanup(queue.ShutDown)
+		Expect(audit.MendedOutputs(actuator, 20*time.Millisecond).Start(ctx, queue)).To(Succeed())
+		Consistently(queue.Len, 300*time.Millisecond).Should(BeZero())
+
+		setToken(ctx, "late")
+
+		Eventually(queue.Len, time.Minute).Should(Equal(1))
+		request, _ := queue.Get()
+		Expect(request.NamespacedName).To(Equal(client.ObjectKeyFromObject(object)))
+		Expect(run(ctx, actuator.Reconcile)).To(Succeed())
+		Expect(fixture.Named[*corev1.Secret](deployed(ctx), forwarderName).Data).To(HaveKeyWithValue("splunk.token", []byte("late")))
+		Expect(string(kube.Read[extensionsv1alpha1.Extension](ctx, s, s.Namespace, object.Name).Status.ProviderStatus.Raw)).NotTo(ContainSubstring("brokenOutputs"))
+	})
 
 	It("waits for gardenlet's copy of a resource", func(ctx SpecContext) {
 		kube.Remove(ctx, s, &corev1.ConfigMap{ObjectMeta: s.Meta("ref-ca")})

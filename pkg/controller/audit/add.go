@@ -4,7 +4,9 @@ package audit
 import (
 	"context"
 
+	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/extension"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
@@ -28,13 +30,15 @@ type Options struct {
 
 // AddToManager adds the controller.
 func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
+	a := &actuator{Options: options, seed: mgr.GetClient(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName)}
 	return extension.Add(mgr, extension.AddArgs{
-		Actuator:                  &actuator{Options: options, seed: mgr.GetClient(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName)},
+		Actuator:                  a,
 		Name:                      ControllerName,
 		FinalizerSuffix:           metalv1alpha1.AuditExtensionType,
 		Type:                      metalv1alpha1.AuditExtensionType,
 		ControllerOptions:         options.Controller,
 		Predicates:                predicates.Default(ctx, mgr, options.IgnoreOperationAnnotation),
+		WatchBuilder:              extensionscontroller.NewWatchBuilder(func(c controller.Controller) error { return c.Watch(a.mendedOutputs(mendInterval)) }),
 		IgnoreOperationAnnotation: options.IgnoreOperationAnnotation,
 		ExtensionClasses:          options.ExtensionClasses,
 	})
