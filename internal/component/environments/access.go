@@ -8,6 +8,7 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -16,14 +17,15 @@ import (
 
 const (
 	// AdminsBinding is the RoleBinding of an environment's admin groups.
-	AdminsBinding    = namePrefix + "admins"
+	AdminsBinding = namePrefix + "admins"
+	// PipelinesBinding is the RoleBinding of its pipeline accounts.
+	PipelinesBinding = namePrefix + "pipelines"
 	readersBinding   = namePrefix + "readers"
-	pipelinesBinding = namePrefix + "pipelines"
 )
 
 // BindingNames returns the names of the RoleBindings that an environment can have.
 func BindingNames() []string {
-	return []string{AdminsBinding, readersBinding, pipelinesBinding}
+	return []string{AdminsBinding, readersBinding, PipelinesBinding}
 }
 
 func access(environment metalv1alpha1.Environment) (objects []client.Object) {
@@ -45,7 +47,7 @@ func access(environment metalv1alpha1.Environment) (objects []client.Object) {
 	}
 	bind(AdminsBinding, "admin", groups(environment.AdminGroups))
 	bind(readersBinding, "view", groups(environment.ReaderGroups))
-	bind(pipelinesBinding, "edit", pipelines)
+	bind(PipelinesBinding, "edit", pipelines)
 	return objects
 }
 
@@ -56,37 +58,44 @@ func groups(names []string) (subjects []rbacv1.Subject) {
 	return subjects
 }
 
-// Grants holds the subjects of each RoleBinding that a configuration asks for.
-type Grants map[client.ObjectKey][]rbacv1.Subject
+// Grants is the access that a configuration gives. It holds the environments by their namespaces.
+type Grants map[string]metalv1alpha1.Environment
 
 // GrantsOf returns the access that a configuration gives.
 func GrantsOf(config metalv1alpha1.EnvironmentsConfig) Grants {
 	grants := Grants{}
 	for _, environment := range config.Environments {
-		for _, object := range access(environment) {
-			if binding, ok := object.(*rbacv1.RoleBinding); ok {
-				grants[client.ObjectKeyFromObject(binding)] = binding.Subjects
-			}
-		}
+		grants[environment.Namespace()] = environment
 	}
 	return grants
 }
 
+func (g Grants) subjects(namespace, name string) []rbacv1.Subject {
+	for _, object := range access(g[namespace]) {
+		if binding, ok := object.(*rbacv1.RoleBinding); ok && binding.Name == name {
+			return binding.Subjects
+		}
+	}
+	return nil
+}
+
 // Covers reports whether these grants include all of the others.
 func (g Grants) Covers(others Grants) bool {
-	for key, subjects := range others {
-		if slices.ContainsFunc(subjects, func(subject rbacv1.Subject) bool { return !slices.Contains(g[key], subject) }) {
-			return false
+	for namespace := range others {
+		for _, name := range BindingNames() {
+			if !sets.New(g.subjects(namespace, name)...).HasAll(others.subjects(namespace, name)...) {
+				return false
+			}
 		}
 	}
 	return true
 }
 
-// OwnAccounts returns the names of an environment's pipeline accounts that are in its own namespace.
+// OwnAccounts returns the names of the pipeline accounts that are created for an environment.
 func (g Grants) OwnAccounts(namespace string) (names []string) {
-	for _, subject := range g[client.ObjectKey{Namespace: namespace, Name: pipelinesBinding}] {
-		if subject.Namespace == namespace {
-			names = append(names, subject.Name)
+	for _, account := range g[namespace].PipelineServiceAccounts {
+		if account.Namespace == "" {
+			names = append(names, account.Name)
 		}
 	}
 	return names
@@ -94,12 +103,18 @@ func (g Grants) OwnAccounts(namespace string) (names []string) {
 
 // Restrict removes from one of our bindings the subjects that are not granted, and returns their names.
 func (g Grants) Restrict(binding *rbacv1.RoleBinding) (removed []string) {
+	granted := g.subjects(binding.Namespace, binding.Name)
+	return RemoveSubjects(binding, func(subject rbacv1.Subject) bool { return !slices.Contains(granted, subject) })
+}
+
+// RemoveSubjects removes the subjects that match, and returns their names.
+func RemoveSubjects(binding *rbacv1.RoleBinding, matches func(rbacv1.Subject) bool) (removed []string) {
 	var kept []rbacv1.Subject
 	for _, subject := range binding.Subjects {
-		if slices.Contains(g[client.ObjectKeyFromObject(binding)], subject) {
-			kept = append(kept, subject)
-		} else {
+		if matches(subject) {
 			removed = append(removed, subject.Name)
+		} else {
+			kept = append(kept, subject)
 		}
 	}
 	binding.Subjects = kept

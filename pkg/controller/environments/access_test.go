@@ -140,6 +140,18 @@ var _ = Describe("An environment's admin", func() {
 		Expect(operator.Create(ctx, &corev1.Secret{ObjectMeta: named(prod, "plain")})).To(Succeed())
 	})
 
+	It("cannot renew a token with a service account of the environment, unlike one from elsewhere", func(ctx SpecContext) {
+		s.Add(ctx, adminBinding("chart", account(prod), account("ci")))
+		for _, name := range []string{"app", "deployer"} {
+			asker := as("system:serviceaccount:" + prod + ":" + name)
+			Eventually(ctx, func(ctx context.Context) error {
+				_, err := deployerToken(ctx, asker, time.Hour)
+				return err
+			}).Should(beRefused("cannot ask for tokens"))
+		}
+		Expect(deployerToken(ctx, as("system:serviceaccount:ci:app"), time.Hour)).NotTo(BeEmpty())
+	})
+
 	It("loses a pipeline's token with the revocation, which no other edit ends", func(ctx SpecContext) {
 		token, err := deployerToken(ctx, operator, time.Hour)
 		Expect(err).NotTo(HaveOccurred())

@@ -3,6 +3,7 @@ package environments
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -56,12 +57,15 @@ func (a *actuator) Reconcile(ctx context.Context, _ logr.Logger, object *extensi
 	if err != nil {
 		return err
 	}
-	revocationErr := a.revoker.revoke(ctx, object, granted)
-	desired, err := a.desiredState(ctx, cluster, config, granted)
-	if err == nil {
-		err = a.converge(ctx, object, desired, deletable)
+	unrevoked, err := a.revoker.revoke(ctx, object, granted)
+	if err != nil {
+		return err
 	}
-	return errors.Join(revocationErr, err)
+	desired, err := a.desiredState(ctx, cluster, config, granted)
+	if err != nil {
+		return err
+	}
+	return a.converge(ctx, object, desired, deletable, unrevoked)
 }
 
 // Restore finds the environments in the shoot, which has moved with its etcd.
@@ -91,7 +95,7 @@ func (a *actuator) Delete(ctx context.Context, _ logr.Logger, object *extensions
 		return err
 	}
 	defer a.revoker.lock(object.Namespace)()
-	return a.converge(ctx, object, desiredState{}, deletable)
+	return a.converge(ctx, object, desiredState{}, deletable, nil)
 }
 
 // ForceDelete leaves the shoot alone.
@@ -104,7 +108,7 @@ func (*actuator) Migrate(context.Context, logr.Logger, *extensionsv1alpha1.Exten
 	return nil
 }
 
-func (a *actuator) converge(ctx context.Context, object *extensionsv1alpha1.Extension, desired desiredState, deletable []string) error {
+func (a *actuator) converge(ctx context.Context, object *extensionsv1alpha1.Extension, desired desiredState, deletable []string, unrevoked map[string][]error) error {
 	inShoot, err := shoot.NewClient(ctx, a.seed, object.Namespace)
 	if err != nil {
 		return err
@@ -113,8 +117,9 @@ func (a *actuator) converge(ctx context.Context, object *extensionsv1alpha1.Exte
 	if err != nil {
 		return err
 	}
-	run := &run{inventory: inventory, events: events.For(a.recorder, object), failures: map[string][]error{}}
-	run.prune(ctx, deletable)
+	run := &run{inventory: inventory, events: events.For(a.recorder, object), unrevoked: unrevoked, failures: map[string][]error{}}
+	maps.Copy(run.failures, unrevoked)
+	run.prune(ctx, desired, deletable)
 	run.apply(ctx, desired)
 	return errors.Join(a.report(ctx, object, desired, run.failures, deletable), run.retryable())
 }

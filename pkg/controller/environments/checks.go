@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/environments"
@@ -26,10 +28,37 @@ func checkBindings(ctx context.Context, shoot client.Reader, environment metalv1
 	}
 	var errs []error
 	for _, binding := range bindings.Items {
-		// The name counts too, because a team can write with our field manager.
-		isOwn := isOurs(&binding) && slices.Contains(environments.BindingNames(), binding.Name)
-		if !isOwn && environments.BindsOutsiders(&binding) && !slices.Contains(environment.AllowedRoleBindings, binding.Name) {
+		if !isOwnBinding(&binding) && environments.BindsOutsiders(&binding) && !slices.Contains(environment.AllowedRoleBindings, binding.Name) {
 			errs = append(errs, errorcode.Configurationf("RoleBinding %s/%s grants access that the Shoot does not list", binding.Namespace, binding.Name))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// isOwnBinding looks at the name too, because a team can write with our field manager.
+func isOwnBinding(binding *rbacv1.RoleBinding) bool {
+	return isOurs(binding) && slices.Contains(environments.BindingNames(), binding.Name)
+}
+
+// checkTokenSecrets finds the tokens without an expiry that a former admin could read.
+func checkTokenSecrets(ctx context.Context, shoot client.Reader, namespace client.Object) error {
+	text, ok := namespace.GetAnnotations()[annotationRevoked]
+	if !ok {
+		return nil
+	}
+	revoked, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return errorcode.Configurationf("the annotation %s of Namespace %s: %w", annotationRevoked, namespace.GetName(), err)
+	}
+	secrets := &metav1.PartialObjectMetadataList{}
+	secrets.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
+	if err := shoot.List(ctx, secrets, client.InNamespace(namespace.GetName()), client.MatchingFields{"type": string(corev1.SecretTypeServiceAccountToken)}); err != nil {
+		return fmt.Errorf("listing the token Secrets in %s: %w", namespace.GetName(), err)
+	}
+	var errs []error
+	for _, secret := range secrets.Items {
+		if !secret.CreationTimestamp.After(revoked) {
+			errs = append(errs, errorcode.Configurationf("Secret %s/%s holds a token that a former admin may have", secret.Namespace, secret.Name))
 		}
 	}
 	return errors.Join(errs...)

@@ -42,6 +42,10 @@ func (state desiredState) objects() []client.Object {
 	return objects
 }
 
+func (state desiredState) has(namespace string) bool {
+	return slices.ContainsFunc(state.environments, func(environment desiredEnvironment) bool { return environment.Namespace() == namespace })
+}
+
 func (a *actuator) desiredState(ctx context.Context, cluster *extensionscontroller.Cluster, config metalv1alpha1.EnvironmentsConfig, granted environments.Grants) (state desiredState, err error) {
 	s, err := shoot.FromCluster(cluster)
 	if err != nil {
@@ -65,6 +69,9 @@ func (a *actuator) desiredState(ctx context.Context, cluster *extensionscontroll
 		for _, object := range desired.objects {
 			if binding, ok := object.(*rbacv1.RoleBinding); ok {
 				granted.Restrict(binding)
+				if binding.Name == environments.AdminsBinding {
+					recordGranted(binding, groupsIn(binding))
+				}
 			}
 		}
 		if isolation := s.Isolation(); s.IsForbidden() && isolation != nil {

@@ -95,7 +95,7 @@ func (i *inventory) scan(ctx context.Context, kind schema.GroupVersionKind, desi
 		for _, object := range page.Items {
 			object.SetGroupVersionKind(kind)
 			switch name := nameOf(&object); {
-			case object.DeletionTimestamp != nil && desired.Has(name) && kind.Kind == namespaceKind:
+			case object.DeletionTimestamp != nil && desired.Has(name) && (kind.Kind == namespaceKind || kind.Kind == rbacv1.ServiceAccountKind):
 				i.conflicts[name] = "is still being deleted"
 			case isOurs(&object):
 				i.ours[name] = object.UID
@@ -129,6 +129,14 @@ func (i *inventory) apply(ctx context.Context, object client.Object) error {
 		object.SetResourceVersion("1")
 	}
 	patch, err := json.Marshal(object)
+	if binding, ok := object.(*rbacv1.RoleBinding); ok && len(binding.Subjects) == 0 {
+		// An apply that omits the subjects would leave those that another write has set.
+		patch, err = json.Marshal(struct {
+			*rbacv1.RoleBinding
+
+			Subjects []rbacv1.Subject `json:"subjects"`
+		}{binding, []rbacv1.Subject{}})
+	}
 	if err == nil {
 		err = i.shoot.Patch(ctx, object, client.RawPatch(types.ApplyPatchType, patch), client.FieldOwner(fieldManager), client.ForceOwnership)
 	}

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -16,67 +16,72 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 )
 
-// revoke removes from our bindings all subjects that are not granted. It goes on after a failure.
-func (r *revoker) revoke(ctx context.Context, object *extensionsv1alpha1.Extension, granted environments.Grants) error {
+// revoke removes from our bindings all subjects that are not granted. It goes on after the failures that it returns by namespace.
+func (r *revoker) revoke(ctx context.Context, object *extensionsv1alpha1.Extension, granted environments.Grants) (map[string][]error, error) {
 	r.enforced.Delete(object.Namespace)
 	inShoot, err := shoot.NewClient(ctx, r.seed, object.Namespace)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var errs []error
+	pass, failures := revocation{shoot: inShoot, events: events.For(r.recorder, object), granted: granted}, map[string][]error{}
 	for _, name := range environments.BindingNames() {
 		bindings := &rbacv1.RoleBindingList{}
 		if err := inShoot.List(ctx, bindings, client.MatchingFields{metav1.ObjectNameField: name}); err != nil {
-			return fmt.Errorf("listing the shoot's RoleBindings: %w", err)
+			return nil, fmt.Errorf("listing the shoot's RoleBindings: %w", err)
 		}
 		for _, binding := range bindings.Items {
-			if isOurs(&binding) {
-				errs = append(errs, restrictBinding(ctx, inShoot, events.For(r.recorder, object), &binding, granted))
+			if !isOurs(&binding) {
+				continue
+			}
+			if err := pass.restrict(ctx, &binding); err != nil {
+				failures[binding.Namespace] = append(failures[binding.Namespace], err)
 			}
 		}
 	}
-	if err := errors.Join(errs...); err != nil {
-		return err
+	if len(failures) == 0 {
+		r.enforced.Store(object.Namespace, granted)
 	}
-	r.enforced.Store(object.Namespace, granted)
-	return nil
+	return failures, nil
 }
 
-// restrictBinding empties a binding and does not delete it, because one that a finalizer holds still grants.
-func restrictBinding(ctx context.Context, inShoot client.Client, recorder events.Recorder, binding *rbacv1.RoleBinding, granted environments.Grants) error {
-	patch, namespace := client.MergeFromWithOptions(binding.DeepCopy(), client.MergeFromWithOptimisticLock{}), binding.Namespace
-	removed := granted.Restrict(binding)
-	if len(removed) == 0 {
-		return nil
-	}
-	if err := inShoot.Patch(ctx, binding, patch, client.FieldOwner(fieldManager)); err != nil {
-		return client.IgnoreNotFound(fmt.Errorf("revoking access in RoleBinding %s/%s: %w", namespace, binding.Name, err))
-	}
-	recorder.Record(events.EnvironmentRevoked, namespace+"."+binding.Name, "Removed %q from the RoleBinding %s/%s", removed, namespace, binding.Name)
+// revocation is one pass over a shoot's bindings.
+type revocation struct {
+	shoot   client.Client
+	events  events.Recorder
+	granted environments.Grants
+}
+
+// restrict empties a binding and does not delete it, because one that a finalizer holds still grants.
+func (r revocation) restrict(ctx context.Context, binding *rbacv1.RoleBinding) error {
+	before := binding.DeepCopy()
 	if binding.Name != environments.AdminsBinding {
-		return nil
+		return r.write(ctx, before, binding, r.granted.Restrict(binding))
 	}
-	var errs []error
-	for _, name := range granted.OwnAccounts(namespace) {
-		if err := renewAccount(ctx, inShoot, client.ObjectKey{Namespace: namespace, Name: name}); err != nil {
-			recorder.Warn(events.EnvironmentFailed, namespace+"."+name, "The ServiceAccount %s/%s may have kept its tokens. Delete it to end them: %v", namespace, name, err)
-			errs = append(errs, fmt.Errorf("renewing ServiceAccount %s/%s: %w", namespace, name, err))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// renewAccount replaces a pipeline's account with its copy. That ends all its tokens, which a former admin may have taken along.
-func renewAccount(ctx context.Context, inShoot client.Client, key client.ObjectKey) error {
-	old := &corev1.ServiceAccount{}
-	if err := inShoot.Get(ctx, key, old); err != nil || !isOurs(old) {
-		return client.IgnoreNotFound(err)
-	}
-	if err := inShoot.Delete(ctx, old, client.Preconditions{UID: &old.UID}); client.IgnoreNotFound(err) != nil {
+	pending := r.noteRemovedAdmins(binding)
+	if err := r.write(ctx, before, binding, r.granted.Restrict(binding)); err != nil || pending.isDone() {
 		return err
 	}
-	renewed := old.DeepCopy()
-	// With its managed fields the copy stays ours, and what the team has added stays theirs.
-	renewed.ObjectMeta = metav1.ObjectMeta{Namespace: old.Namespace, Name: old.Name, Labels: old.Labels, Annotations: old.Annotations, ManagedFields: old.ManagedFields}
-	return inShoot.Create(ctx, renewed, client.FieldOwner(fieldManager))
+	before = binding.DeepCopy()
+	err := r.cleanUp(ctx, binding.Namespace, &pending)
+	pending.noteIn(binding)
+	return errors.Join(err, r.write(ctx, before, binding, nil))
+}
+
+// write patches a binding if it has changed, and reports the subjects that it has lost.
+func (r revocation) write(ctx context.Context, before, binding *rbacv1.RoleBinding, removed []string) error {
+	if equality.Semantic.DeepEqual(before, binding) {
+		return nil
+	}
+	// Our field manager would make another's binding ours, and so have it deleted.
+	owner := client.FieldOwner(revocationManager)
+	if isOurs(before) {
+		owner = fieldManager
+	}
+	if err := r.shoot.Patch(ctx, binding, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), owner); err != nil {
+		return client.IgnoreNotFound(fmt.Errorf("revoking access in RoleBinding %s/%s: %w", binding.Namespace, binding.Name, err))
+	}
+	if len(removed) > 0 {
+		r.events.Record(events.EnvironmentRevoked, binding.Namespace+"."+binding.Name, "Removed %q from the RoleBinding %s/%s", removed, binding.Namespace, binding.Name)
+	}
+	return nil
 }

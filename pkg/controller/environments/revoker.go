@@ -2,6 +2,7 @@ package environments
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -23,6 +24,7 @@ import (
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/environments"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -99,7 +101,12 @@ func (r *revoker) revokeIfEdited(ctx context.Context, object *extensionsv1alpha1
 	if enforced, ok := r.enforced.Load(object.Namespace); ok && granted.Covers(enforced.(environments.Grants)) {
 		return nil
 	}
-	return r.revoke(ctx, object, granted)
+	failures, err := r.revoke(ctx, object, granted)
+	for namespace, errs := range failures {
+		events.For(r.recorder, object).Warn(events.EnvironmentFailed, namespace, "%s: the revocation is not complete, and is tried again: %v", namespace, errors.Join(errs...))
+		err = errors.Join(err, errors.Join(errs...))
+	}
+	return err
 }
 
 // lock keeps the actuator from applying a grant that it read before a revocation.

@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,6 +27,8 @@ const concurrency = 8
 type run struct {
 	inventory *inventory
 	events    events.Recorder
+	// unrevoked holds the failures of the revocation before this run, by namespace.
+	unrevoked map[string][]error
 
 	mutex sync.Mutex
 	// failures are by namespace. The failures of the shared objects have the empty key.
@@ -40,8 +44,17 @@ func (r *run) record(namespace string, err error) (ok bool) {
 	return err == nil
 }
 
-func (r *run) prune(ctx context.Context, deletable []string) {
+// awaitsRevocation reports whether an object is an admins' binding whose record the next attempt at a revocation needs.
+func (r *run) awaitsRevocation(object client.Object) bool {
+	return object.GetObjectKind().GroupVersionKind().Kind == "RoleBinding" && object.GetName() == environments.AdminsBinding &&
+		(len(r.unrevoked[object.GetNamespace()]) > 0 || object.GetAnnotations()[annotationPending] != "")
+}
+
+func (r *run) prune(ctx context.Context, desired desiredState, deletable []string) {
 	for _, object := range r.inventory.stale {
+		if r.awaitsRevocation(object) && desired.has(object.Namespace) {
+			continue
+		}
 		if object.Kind == namespaceKind {
 			r.record(object.Name, r.removeNamespace(ctx, object, slices.Contains(deletable, object.Name)))
 		} else {
@@ -90,6 +103,7 @@ func (r *run) apply(ctx context.Context, desired desiredState) {
 			r.applyEach(ctx, name, environment.objects[1:])
 			r.record(name, environment.policyError)
 			r.record(name, checkBindings(ctx, r.inventory.shoot, environment.Environment))
+			r.record(name, checkTokenSecrets(ctx, r.inventory.shoot, namespace))
 			if environments.IsConfined(environment.Environment) {
 				r.record(name, checkNetworkPolicies(ctx, r.inventory.shoot, name))
 				r.record(name, checkServices(ctx, r.inventory.shoot, environment.Environment))
@@ -102,7 +116,15 @@ func (r *run) apply(ctx context.Context, desired desiredState) {
 
 func (r *run) applyEach(ctx context.Context, namespace string, objects []client.Object) {
 	for _, object := range objects {
-		r.record(namespace, r.inventory.apply(ctx, object))
+		if binding, ok := object.(*rbacv1.RoleBinding); ok {
+			// A revocation could not end the tokens of an account that is not ours.
+			environments.RemoveSubjects(binding, func(subject rbacv1.Subject) bool {
+				return subject.Namespace == namespace && r.inventory.conflicts[subject.Kind+" "+path.Join(namespace, subject.Name)] != ""
+			})
+		}
+		if !r.awaitsRevocation(object) {
+			r.record(namespace, r.inventory.apply(ctx, object))
+		}
 	}
 }
 
