@@ -77,7 +77,10 @@ func readIDs(value string) (ids sets.Set[string], fault string) {
 	return ids, ""
 }
 
-var separators = regexp.MustCompile(`[^a-z0-9]`)
+var (
+	separators  = regexp.MustCompile(`[^a-z0-9]`)
+	accessWords = regexp.MustCompile(`accesstype|networkaccess|isolation|^min(imum|imal)?(network|access)`)
+)
 
 // limitMeantBy returns the limit whose name a key nearly has. A plain projectID is none, since secrets hold such notes.
 func limitMeantBy(key string) string {
@@ -88,11 +91,11 @@ func limitMeantBy(key string) string {
 		}
 	}
 	switch allows := strings.Contains(letters, "allow"); {
-	case strings.Contains(letters, "accesstype"), strings.Contains(letters, "networkaccess"):
+	case accessWords.MatchString(letters):
 		return metalv1alpha1.SecretKeyMinimumAccess
-	case allows && strings.Contains(letters, "project"):
+	case allows && strings.Contains(letters, "project"), strings.Contains(letters, "projectids"), letters == "projects":
 		return metalv1alpha1.SecretKeyAllowedProjects
-	case allows && strings.Contains(letters, "network"):
+	case allows && strings.Contains(letters, "network"), strings.Contains(letters, "networkids"), letters == "networks":
 		return metalv1alpha1.SecretKeyAllowedNetworks
 	}
 	return ""

@@ -46,7 +46,7 @@ var _ = Describe("The limits of credentials", func() {
 	}
 
 	DescribeTable("judge a new Shoot with", func(limits string, m fixture.Manifest, fields string) { expectRefused(limits, m, nil, fields) },
-		Entry("anything, if there are none", "{projectID: note, networkID: note, metalAPIKey: '', endpoint: x}", beyond, ""),
+		Entry("anything, if there are none", "{projectID: note, networkID: note, metalAPIKey: '', endpoint: x, minioAccessKey: x}", beyond, ""),
 		Entry("what they allow", all, within.With(networks+"[mpls, internet]", external+"mpls", egress+"[{networkID: mpls, ips: [192.0.2.1]}]"), ""),
 		Entry("a stronger isolation", all, within.With(access+"forbidden"), ""),
 		Entry("no workers", all, fakegarden.WorkerlessShoot(), ""),
@@ -92,6 +92,13 @@ var _ = Describe("The limits of credentials", func() {
 		Entry(nil, "allowed-networks", "internet"),
 		Entry(nil, "allowedFirewallNetworkIDs", "internet"),
 		Entry(nil, "minNetworkAccess", "restricted"),
+		Entry(nil, "minimumNetworkType", "restricted"),
+		Entry(nil, "minimumAccess", "restricted"),
+		Entry(nil, "minimumIsolation", "restricted"),
+		Entry(nil, "projectIDs", "own"),
+		Entry(nil, "networkIDs", "internet"),
+		Entry(nil, "projects", "own"),
+		Entry(nil, "networks", "internet"),
 		Entry(nil, "networkAccessType", "restricted"),
 		Entry(nil, "minimumNetworkAcessType", "restricted"),
 	)

@@ -1,6 +1,7 @@
 package infrastructure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -16,8 +17,10 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/ipuse"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/egress"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/limits"
 )
 
 // Actuator is both the actuator and the ConfigValidator of the Infrastructure controller.
@@ -57,6 +60,10 @@ func (a *Actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 	if err != nil {
 		return err
 	}
+	verdict, err := limits.Check(ctx, a.seed, op.API, cluster, s, infrastructure.Spec.SecretRef)
+	if err := cmp.Or(err, errorcode.Configuration(verdict.Refused)); err != nil {
+		return err
+	}
 	if err := a.recordPlacement(ctx, infrastructure, s); err != nil {
 		return err
 	}
@@ -68,6 +75,9 @@ func (a *Actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 		return fmt.Errorf("updating the status: %w", err)
 	}
 	if err := op.reconcileEgressIPs(ctx); err != nil {
+		return err
+	}
+	if err := a.egress.RecordClaims(ctx, infrastructure, s.Firewall, len(verdict.LeftOut) > 0); err != nil {
 		return err
 	}
 	// gardenlet copies the list to the Shoot as soon as this reconcile has ended.

@@ -7,6 +7,7 @@ import (
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,16 +23,24 @@ import (
 // this type to the Shoot, so the shoot stays healthy, and its owner does not see a fault of the secret.
 const conditionWithinLimits gardencorev1beta1.ConditionType = "WithinCredentialLimits"
 
-// checkLimits reports all that lies beyond the credentials' limits, and fails only for what the shoot does not have yet.
+// checkLimits reports all that lies beyond the credentials' limits, and fails only for an addition that cannot be left out.
 func (d *delegate) checkLimits(ctx context.Context) error {
 	verdict, err := limits.Check(ctx, d.seed, d.api, d.cluster, d.shoot, d.worker.Spec.SecretRef)
 	if err != nil {
 		return err
 	}
 	status, reason, message := gardencorev1beta1.ConditionTrue, "LimitsKept", "The shoot is within the limits of its credentials."
-	if problems := limitProblems(verdict); len(problems) > 0 {
-		status, reason, message = gardencorev1beta1.ConditionFalse, string(events.LimitsExceeded), excerpt.List(problems, "; ")
+	if len(verdict.Exceeded) > 0 {
+		status, reason, message = gardencorev1beta1.ConditionFalse, string(events.LimitsExceeded), describeLimits(verdict)
 		d.events.Warn(events.LimitsExceeded, d.worker.Name, "%s", message)
+		// The shoot's owner can read the event, so only the condition names a faulty key.
+		var faults []string
+		for _, fault := range verdict.Limits.Faults {
+			faults = append(faults, "the credentials' key "+fault.Key+" "+fault.Message)
+		}
+		if len(faults) > 0 {
+			message = excerpt.List(faults, "; ") + "; " + message
+		}
 	}
 	// A lost report is no reason to stop a running shoot's reconcile, and the next one repeats it.
 	if err := d.setLimitsCondition(ctx, verdict.Limits.IsSet(), status, reason, message); err != nil {
@@ -40,17 +49,18 @@ func (d *delegate) checkLimits(ctx context.Context) error {
 	return errorcode.Configuration(verdict.Refused)
 }
 
-func limitProblems(verdict limits.Verdict) (problems []string) {
-	for _, fault := range verdict.Limits.Faults {
-		problems = append(problems, "the credentials' key "+fault.Key+" "+fault.Message)
-	}
-	if len(problems) > 0 {
-		return problems
+// describeLimits names what is left out first, so that a shortened list still has it.
+func describeLimits(verdict limits.Verdict) string {
+	var problems []string
+	for _, err := range verdict.LeftOut {
+		problems = append(problems, err.Field+" is left out: "+err.Detail)
 	}
 	for _, err := range verdict.Exceeded {
-		problems = append(problems, err.Field+": "+err.Detail)
+		if !slices.ContainsFunc(verdict.LeftOut, func(leftOut *field.Error) bool { return leftOut.Field == err.Field }) {
+			problems = append(problems, err.Field+": "+err.Detail)
+		}
 	}
-	return problems
+	return excerpt.List(problems, "; ")
 }
 
 // setLimitsCondition writes only a change. Without limits, it removes the condition.

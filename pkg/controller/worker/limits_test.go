@@ -34,6 +34,12 @@ func (s testShoot) limitsCondition(ctx context.Context) *gardencorev1beta1.Condi
 	return v1beta1helper.GetCondition(kube.Read[extensionsv1alpha1.Worker](ctx, s.Seed, s.Namespace, s.Shoot.Name).Status.Conditions, "WithinCredentialLimits")
 }
 
+// startMachineControllerManager plays gardenlet, since a hibernation ends by stopping it.
+func (s testShoot) startMachineControllerManager(ctx context.Context) {
+	GinkgoHelper()
+	Expect(kubernetesutils.ScaleDeployment(ctx, s.Seed, client.ObjectKey{Namespace: s.Namespace, Name: v1beta1constants.DeploymentNameMachineControllerManager}, 1)).To(Succeed())
+}
+
 var _ = Describe("The limits of a Worker's credentials", func() {
 	tighter := map[string]string{"allowedProjectIDs": "other", "allowedNetworkIDs": "other", "minimumNetworkAccessType": "forbidden"}
 
@@ -52,23 +58,24 @@ var _ = Describe("The limits of a Worker's credentials", func() {
 		Expect(s.limitsCondition(ctx)).To(BeNil())
 	})
 
-	DescribeTable("take nothing from a running shoot through its life, once they are", func(ctx SpecContext, limits map[string]string, report string) {
+	DescribeTable("take nothing from a running shoot through its life, once they are", func(ctx SpecContext, limits map[string]string, report, event string) {
 		s := newRunningShoot(ctx)
 		s.limit(ctx, limits)
 		Expect(s.reconcile(ctx)).To(Succeed())
 		Expect(s.Changes()).To(BeEmpty())
 		Expect(s.limitsCondition(ctx)).To(And(HaveField("Status", gardencorev1beta1.ConditionFalse), HaveField("Message", ContainSubstring(report))))
-		Expect(s.Events()).To(ContainElement(shootenv.Event("Warning", "LimitsExceeded", report)))
+		Expect(s.Events()).To(ContainElement(shootenv.Event("Warning", "LimitsExceeded", event)))
+		Expect(s.Events()).NotTo(ContainElement(shootenv.Event("Warning", "LimitsExceeded", "allowedProjects")))
 
-		By("refusing another network")
-		s.EditFirewall(func(config *metalv1alpha1.Firewall) { config.Networks = []string{fixture.Internet, "mpls"} })
-		Expect(s.reconcile(ctx)).To(fixture.BeAConfigurationProblem("firewall.networks[1]: Forbidden"))
-		Expect(s.FirewallDeployment(ctx).Spec.Template.Spec.Networks).NotTo(ContainElement("mpls"))
+		By("leaving out another network, and keeping the one that it replaces")
+		before := s.FirewallDeployment(ctx).Spec
+		s.EditFirewall(func(config *metalv1alpha1.Firewall) { config.Networks = []string{"mpls"} })
+		Expect(s.reconcile(ctx)).To(Succeed())
+		Expect(s.FirewallDeployment(ctx).Spec).To(Equal(before))
+		Expect(s.limitsCondition(ctx).Message).To(ContainSubstring("firewall.networks[0] is left out"))
 
 		By("rolling the firewall")
-		s.EditFirewall(func(config *metalv1alpha1.Firewall) {
-			config.Networks, config.Size = []string{fixture.Internet}, fixture.Size
-		})
+		s.EditFirewall(func(config *metalv1alpha1.Firewall) { config.Size = fixture.Size })
 		Expect(s.reconcile(ctx)).To(Succeed())
 		s.Settle(ctx)
 		Expect(s.Changes()).To(HaveExactElements(metalsim.AllocateFirewall, metalsim.FreeMachine))
@@ -78,24 +85,46 @@ var _ = Describe("The limits of a Worker's credentials", func() {
 		s.Metal.ResetCalls()
 		s.move(ctx)
 		Expect(s.restore(ctx)).To(Succeed())
+		Expect(s.FirewallDeployment(ctx).Spec.Template.Spec.Networks).To(Equal(before.Template.Spec.Networks))
 
 		By("being deleted")
 		Expect(s.delete(ctx)).To(Succeed())
 		Expect(s.Metal.Machines()).To(BeEmpty())
 	},
-		Entry("tighter", tighter, "is not among the credentials' allowedProjectIDs"),
-		Entry("faulty", map[string]string{"allowedProjects": "other"}, "key allowedProjects is no limit"),
+		Entry("tighter", tighter, "is not among the credentials' allowedProjectIDs", "allowedProjectIDs"),
+		Entry("faulty", map[string]string{"allowedProjects": "other"}, "key allowedProjects is no limit", "the credentials' limits are faulty"),
 	)
 
-	It("let a shoot hibernate and wake up", func(ctx SpecContext) {
+	It("let a shoot wake up without what was added while it slept", func(ctx SpecContext) {
 		s := newRunningShoot(ctx)
+		before := s.FirewallDeployment(ctx).Spec
+		s.Hibernate(true)
+		Expect(s.reconcile(ctx)).To(Succeed())
+		s.EditFirewall(func(config *metalv1alpha1.Firewall) {
+			config.Networks = append(config.Networks, "mpls")
+			config.RateLimits = append(config.RateLimits, metalv1alpha1.RateLimit{NetworkID: "mpls", RateLimit: 10})
+			config.EgressRules = append(config.EgressRules, metalv1alpha1.EgressRule{NetworkID: fixture.Internet, IPs: []string{"192.0.2.1"}})
+		})
 		s.limit(ctx, tighter)
 		for _, enabled := range []bool{true, false} {
 			s.Hibernate(enabled)
-			// A hibernation ends by stopping machine-controller-manager, and gardenlet starts it again.
-			Expect(kubernetesutils.ScaleDeployment(ctx, s.Seed, client.ObjectKey{Namespace: s.Namespace, Name: v1beta1constants.DeploymentNameMachineControllerManager}, 1)).To(Succeed())
+			s.startMachineControllerManager(ctx)
 			Expect(s.reconcile(ctx)).To(Succeed())
 		}
-		Expect(s.Changes()).To(ContainElement(metalsim.AllocateMachine))
+		Expect(s.Changes()).To(And(ContainElement(metalsim.AllocateMachine), Not(ContainElement(metalsim.AllocateFirewall))))
+		Expect(s.FirewallDeployment(ctx).Spec).To(Equal(before))
+		Expect(s.Events()).To(ContainElement(shootenv.Event("Warning", "LimitsExceeded", "networks[1] is left out")))
+	})
+
+	It("give no server to a shoot that was created hibernated, once its project is withdrawn", func(ctx SpecContext) {
+		s := newShoot(ctx)
+		s.Hibernate(true)
+		Expect(s.reconcile(ctx)).To(Succeed())
+		s.limit(ctx, map[string]string{"allowedProjectIDs": "other"})
+		s.Hibernate(false)
+		s.startMachineControllerManager(ctx)
+		Expect(s.reconcile(ctx)).To(fixture.BeAConfigurationProblem("projectID: Forbidden"))
+		Expect(s.delete(ctx)).To(Succeed())
+		Expect(s.Changes()).To(BeEmpty())
 	})
 })

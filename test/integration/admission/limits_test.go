@@ -37,7 +37,8 @@ func newLimitedProject(ctx SpecContext, name string) *limitedProject {
 	return p
 }
 
-// The seed refuses the other's node network, and its IP in a common network: see the Infrastructure controller's specs.
+// Admission cannot tell whose a node network is, or an IP in a common network. The seed refuses the other's: see
+// pkg/controller/infrastructure/limits_test.go.
 var _ = Describe("Two projects that share one admin key", Ordered, func() {
 	const controlPlane = "spec.provider.controlPlaneConfig"
 	var red, blue *limitedProject
@@ -47,7 +48,7 @@ var _ = Describe("Two projects that share one admin key", Ordered, func() {
 		try(blue, red)
 	}
 
-	It("cannot use the other's project, networks or egress IPs, nor a weaker isolation", func(ctx SpecContext) {
+	It("cannot use the other's project or networks, nor a weaker isolation", func(ctx SpecContext) {
 		asEach(func(own, other *limitedProject) {
 			expectRefused := func(fields []string, edits ...string) {
 				GinkgoHelper()
@@ -58,7 +59,8 @@ var _ = Describe("Two projects that share one admin key", Ordered, func() {
 				Expect(validateManifests(ctx, profile, own.secret, own.binding, m).Findings).To(HaveLen(len(fields)))
 			}
 			attach := fixture.Firewall + "/networks/- = " + other.network
-			expectRefused(under(infrastructure, "projectID"), fixture.Infrastructure+"/projectID = "+other.projectID, "/spec/networking/nodes = 10.0.0.0/22")
+			expectRefused(under(infrastructure, "projectID"), fixture.Infrastructure+"/projectID = "+other.projectID)
+			// The egress rule and the default are refused for the network that they name, whoever owns the IP.
 			expectRefused(append(under(firewall, "networks[2] egressRules[0].ips[0]"), controlPlane+".cloudControllerManager.defaultExternalNetwork"), attach,
 				fixture.Firewall+"/egressRules = [{networkID: "+other.network+", ips: [192.0.2.1]}]",
 				fixture.ControlPlane+"/cloudControllerManager/defaultExternalNetwork = "+other.network)

@@ -3,6 +3,7 @@ package egress
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -26,6 +27,9 @@ import (
 
 // aclExtension lets the egress CIDRs through to the shoot's API server. It reads them only when it is reconciled.
 const aclExtension = "acl"
+
+// annotationClaimed lists an Infrastructure's egress IPs while the credentials' limits make them differ from its spec.
+const annotationClaimed = metalv1alpha1.GroupName + "/claimed-egress-ips"
 
 // checkTimeout bounds the wait for the garden when the list has not changed.
 const checkTimeout = 3 * time.Second
@@ -88,10 +92,28 @@ func (p Publisher) publishInGarden(ctx context.Context, cluster *extensionscontr
 	return nil
 }
 
+// RecordClaims notes the IPs of a firewall that lacks a part of the Infrastructure's spec, and otherwise removes the note.
+func (p Publisher) RecordClaims(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure, config metalv1alpha1.Firewall, isPartial bool) error {
+	before := infrastructure.DeepCopy()
+	if delete(infrastructure.Annotations, annotationClaimed); isPartial {
+		metav1.SetMetaDataAnnotation(&infrastructure.ObjectMeta, annotationClaimed, strings.Join(IPsOf(config), " "))
+	}
+	if maps.Equal(before.Annotations, infrastructure.Annotations) {
+		return nil
+	}
+	if err := p.Seed.Patch(ctx, infrastructure, client.MergeFrom(before)); err != nil {
+		return fmt.Errorf("recording the claimed egress IPs: %w", err)
+	}
+	return nil
+}
+
 // claimedIPs returns the Infrastructure's egress IPs once its reconcile has claimed them, and until then the deployment's.
 // An IP that is not claimed yet may belong to somebody else.
 func claimedIPs(infrastructure *extensionsv1alpha1.Infrastructure, deployment *firewallv2.FirewallDeployment) (ips []string, err error) {
 	if status := infrastructure.Status; status.ObservedGeneration == infrastructure.Generation && status.LastError == nil {
+		if claimed, isSet := infrastructure.Annotations[annotationClaimed]; isSet {
+			return strings.Fields(claimed), nil
+		}
 		var config metalv1alpha1.InfrastructureConfig
 		err := shoot.DecodeStored(infrastructure.Spec.ProviderConfig, &config)
 		return IPsOf(config.Firewall), err
