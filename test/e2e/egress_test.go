@@ -23,11 +23,10 @@ func (s *testShoot) firewallCIDRs() (cidrs []string) {
 
 var _ = Describe("A Shoot's egress CIDRs", func() {
 	It("are right in the garden at the end of its creation", long, func(ctx SpecContext) {
-		files, err := sandbox.ReadFiles(examples)
-		Expect(err).NotTo(HaveOccurred())
+		files := smallShootFiles()
 		in := startSandbox(ctx, sandbox.Options{Config: files.ControllerConfiguration, Garden: true})
-		garden, object, m := in.Garden, files.Shoot, small(example())
-		object.Name, object.Spec.Provider = m.Shoot.Name, m.Shoot.Spec.Provider
+		garden, object := in.Garden, files.Shoot
+		object.Spec.Provider.Workers[0].Minimum = 1
 
 		Expect(garden.Apply(ctx, files.Objects()...)).To(Succeed())
 		Expect(garden.Await(ctx, object)).To(Succeed())

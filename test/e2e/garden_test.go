@@ -25,16 +25,13 @@ import (
 )
 
 var _ = Describe("A Shoot in the garden", long, func() {
-	It("is created, edited and deleted from there, shows its progress, and has Bastions", func(ctx SpecContext) {
+	It("is created, edited and deleted from there, shows its progress, has Bastions, and hides its key from its owner", func(ctx SpecContext) {
 		garden, err := landscape.AddGarden(ctx)
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(garden.Stop)
 		Expect(list(ctx, landscape.Seed, &corev1.PodList{}, client.InNamespace(landscape.Provider.Namespace)).Items).To(ConsistOf(HaveField("Name", landscape.Provider.Pod.Name)))
-		files, err := sandbox.ReadFiles(examples)
-		Expect(err).NotTo(HaveOccurred())
-		object, own := files.Shoot, example().Shoot
-		object.Name, object.Spec.Provider = own.Name, own.Spec.Provider
-		object.Spec.Provider.Workers = object.Spec.Provider.Workers[:1]
+		files := smallShootFiles()
+		object, move := files.Shoot, startKeyMove(ctx, garden, files)
 		row := printedRow(garden, client.ObjectKeyFromObject(object))
 
 		By("applying it while metal-api refuses the credentials")
@@ -78,12 +75,13 @@ var _ = Describe("A Shoot in the garden", long, func() {
 		second.expectToLeadToNode(ctx)
 		Expect(garden.Client.Delete(ctx, first.Bastion)).To(Succeed())
 
-		By("naming the partition as the pool's zone, adding a machine, and asking for maintenance")
+		By("naming the partition as the pool's zone, adding a machine, moving to a new key in an InternalSecret, and asking for maintenance")
 		Expect(object.Status.LastMaintenance).To(BeNil())
 		patch := client.MergeFrom(object.DeepCopy())
 		metav1.SetMetaDataAnnotation(&object.ObjectMeta, "gardener.cloud/operation", "maintain")
 		pool := &object.Spec.Provider.Workers[0]
 		pool.Zones, pool.Minimum = []string{partition}, 3
+		object.Spec.CredentialsBindingName = &move.newBinding
 		Expect(garden.Client.Patch(ctx, object, patch)).To(Succeed())
 		Eventually(ctx, func() (*gardencorev1beta1.Shoot, error) { return object, garden.Await(ctx, object) }).Should(
 			HaveField("Status.LastMaintenance", HaveValue(HaveField("State", gardencorev1beta1.LastOperationStateSucceeded))),
@@ -92,6 +90,10 @@ var _ = Describe("A Shoot in the garden", long, func() {
 		Expect(shoot.workerAllocations()).To(And(HaveLen(3), ContainElements(allocated)))
 		Expect(shoot.machines("firewall")).To(ConsistOf(HaveField("Allocation.Allocationuuid", firewalls[0].Allocation.Allocationuuid)))
 		first.expectGone(ctx)
+
+		By("withdrawing the old key, and searching for both keys")
+		move.finish(ctx)
+		move.expectKeysHiddenFromOwner(ctx, shoot)
 
 		By("deleting it together with all that it uses, and its other Bastion")
 		Expect(garden.Client.Delete(ctx, object)).To(MatchError(ContainSubstring("confirmation.gardener.cloud/deletion")))
