@@ -8,6 +8,9 @@ metadata:
 stringData:
   # The key of metal-api's HMAC type Metal-Admin.
   metalAPIHMac: replace-with-your-key
+  # The metal projects and firewall networks that these shoots may use. Without a list, they may use any.
+  allowedProjectIDs: 00000000-0000-4000-8000-000000000001
+  allowedNetworkIDs: internet
 ---
 apiVersion: security.gardener.cloud/v1alpha1
 kind: CredentialsBinding

@@ -29,14 +29,15 @@ func smallShootFiles() *sandbox.Files {
 	own := example().Shoot
 	files.Shoot.Name, files.Shoot.Spec.Provider = own.Name, own.Spec.Provider
 	files.Shoot.Spec.Provider.Workers = files.Shoot.Spec.Provider.Workers[:1]
+	internalSecretIn(files).StringData[metalv1alpha1.SecretKeyAllowedProjects] = "project-" + own.Name
 	return files
 }
 
 func internalSecretIn(files *sandbox.Files) *gardencorev1beta1.InternalSecret {
 	GinkgoHelper()
-	var secret *gardencorev1beta1.InternalSecret
-	Expect(files.Dependencies).To(ContainElement(BeAssignableToTypeOf(secret), &secret))
-	return secret
+	var found client.Object
+	Expect(files.Dependencies).To(ContainElement(BeAssignableToTypeOf(&gardencorev1beta1.InternalSecret{}), &found))
+	return found.(*gardencorev1beta1.InternalSecret)
 }
 
 // keyMove takes a Shoot from a key in its project's Secret to another in the example's InternalSecret.
@@ -84,6 +85,7 @@ func (m *keyMove) expectKeysHiddenFromOwner(ctx context.Context, s *testShoot) {
 	Expect(owner.Get(ctx, name, &gardencorev1beta1.InternalSecret{})).To(Satisfy(apierrors.IsForbidden))
 
 	Expect(keys.InCluster(ctx, s.Config, "")).To(BeEmpty())
+	Expect(inSeed[corev1.Secret](ctx, s, "cloudprovider").Data).To(And(HaveLen(3), Equal(m.internal.Data)))
 	// Gardener shows an owner the events and the logs of the shoot's namespace in the seed.
 	Expect(keys.InCluster(ctx, s.sandbox.SeedConfig, s.Namespace)).To(ConsistOf("Secret " + s.Namespace + "/cloudprovider"))
 	Expect(keys.InFiles(s.sandbox.PodLogFile(s.Namespace, "*"), s.sandbox.Provider.LogFile, m.garden.AdmissionLogFile)).To(BeEmpty())

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/manifest"
+	metalshoot "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/yamlfile"
@@ -23,7 +24,8 @@ import (
 type documents []manifest.Document
 
 // Load reads files and folders that hold one Shoot and its CloudProfile, and perhaps its credentials and a
-// ControllerConfiguration. Other objects are skipped. The result is as written; Complete fills the gaps.
+// ControllerConfiguration. Other objects are skipped. The result is as written; Complete fills the gaps. Only the
+// credentials' limits are dropped, because tests give their shoots other projects and networks.
 func Load(paths ...string) (*Manifests, error) {
 	all, err := yamlfile.Read(paths...)
 	if err != nil {
@@ -39,6 +41,9 @@ func Load(paths ...string) (*Manifests, error) {
 	}
 	if m.Secret, err = docs.credentials(m.Shoot); err != nil {
 		return nil, err
+	}
+	for _, key := range metalshoot.LimitKeys() {
+		delete(m.Secret.Data, key)
 	}
 	if m.ControllerConfiguration, err = docs.controllerConfiguration(); err != nil {
 		return nil, err

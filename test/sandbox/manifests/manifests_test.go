@@ -56,9 +56,9 @@ func load(paths ...string) *manifests.Manifests {
 }
 
 var _ = Describe("Loading manifests", func() {
-	It("follows the binding to the credentials", func() {
+	It("follows the binding to the credentials, and drops their limits", func() {
 		m := load(example, file(secret("another", "metalAPIHMac")+secret("metal", "metalAPIHMac")))
-		Expect(m.Secret.Data).To(HaveKeyWithValue("metalAPIHMac", BeEquivalentTo("replace-with-your-key")))
+		Expect(m.Secret.Data).To(Equal(map[string][]byte{"metalAPIHMac": []byte("replace-with-your-key")}))
 		Expect(m.ControllerConfiguration.MachineImages).NotTo(BeEmpty())
 	})
 
