@@ -113,7 +113,7 @@ func (p *shootPlugins) request(shoot, stored *gardencorev1beta1.Shoot, spec *gar
 	place := func(versioned *gardencorev1beta1.Shoot) *gardencore.Shoot {
 		placed := Internal(versioned)
 		placed.Namespace, placed.Name, placed.Spec.SeedName = Namespace, "shoot", nil
-		placed.Spec.CloudProfileName, placed.Spec.CloudProfile = nil, &gardencore.CloudProfileReference{Name: profile.Name}
+		placed.Spec.CloudProfileName, placed.Spec.CloudProfile = nil, &gardencore.CloudProfileReference{Name: profile.Name} //nolint:staticcheck // Gardens still have the field.
 		return placed
 	}
 
@@ -127,7 +127,7 @@ func (p *shootPlugins) request(shoot, stored *gardencorev1beta1.Shoot, spec *gar
 
 // withoutReferences removes what the validator would look up in a garden, and what it could compute with for ever.
 func withoutReferences(shoot *gardencore.Shoot) {
-	shoot.Spec.SecretBindingName, shoot.Spec.CredentialsBindingName = nil, nil
+	shoot.Spec.SecretBindingName, shoot.Spec.CredentialsBindingName = nil, nil //nolint:staticcheck // Gardens still have the field.
 	delete(shoot.Annotations, v1beta1constants.AnnotationAuthenticationIssuer)
 	delete(shoot.Annotations, v1beta1constants.AnnotationMigrationLiveMigrate)
 	if server := shoot.Spec.Kubernetes.KubeAPIServer; server != nil {

@@ -88,7 +88,7 @@ func (c *calendar) profileAt(at time.Time) *validation.Profile {
 	}
 	spec := c.profile.Spec.DeepCopy()
 	eachVersion(spec, func(_ version, offered *gardencorev1beta1.ExpirableVersion) {
-		move(offered.ExpirationDate)
+		move(offered.ExpirationDate) //nolint:staticcheck // Most profiles still use it.
 		for _, stage := range offered.Lifecycle {
 			move(stage.StartTime)
 		}

@@ -25,7 +25,7 @@ func (p *page) line(format string, values ...string) {
 	for i, value := range values {
 		printable[i] = output.Printable(value)
 	}
-	fmt.Fprintf(p, format+"\n", printable...)
+	fmt.Fprintf(&p.Builder, format+"\n", printable...)
 }
 
 func (p *page) writeTo(out io.Writer) error {

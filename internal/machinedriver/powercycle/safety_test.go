@@ -52,8 +52,8 @@ func beforePatch(c client.Client, before func() error) client.Client {
 	})
 }
 
-func countOf(ctx context.Context, name string) int {
-	return powercycle.RecordOf(getMachine(ctx, name)).Count
+func countOfA(ctx context.Context) int {
+	return powercycle.RecordOf(getMachine(ctx, "a")).Count
 }
 
 var _ = Describe("A power cycle", func() {
@@ -114,7 +114,7 @@ var _ = Describe("A power cycle", func() {
 		})
 		Expect(cycler.Sync(pass, now.Add(after))).To(MatchError(context.Canceled))
 		Expect(cycled()).To(BeEmpty())
-		Expect(countOf(ctx, "a")).To(BeZero())
+		Expect(countOfA(ctx)).To(BeZero())
 	})
 
 	It("finds the server through the Machine, whatever the Node says", func(ctx SpecContext) {
@@ -134,7 +134,7 @@ var _ = Describe("A power cycle", func() {
 		Expect(cycler.Sync(ctx, now.Add(15*time.Minute))).To(Succeed())
 
 		Expect(sim.Calls()).NotTo(ContainElement(And(HaveField("ID", servers["a"]), HaveField("Operation", BeElementOf(metalsim.MachineDisk, metalsim.MachineCycle)))))
-		Expect(countOf(ctx, "a")).To(BeZero())
+		Expect(countOfA(ctx)).To(BeZero())
 		Expect(getNode(ctx, "a").Annotations).To(ConsistOf(And(HavePrefix("Refused at "), ContainSubstring(reason))))
 		Expect(drain(ownEvents)).To(ContainElement(And(HavePrefix("Warning PowerCycleRefused"), ContainSubstring(reason))))
 	},
@@ -169,7 +169,7 @@ var _ = Describe("A power cycle", func() {
 		_ = cycler.Sync(ctx, now) // A refusal is no error.
 		Expect(sim.Count(metalsim.MachineDisk)).To(Equal(3))
 		Expect(cycled()).To(BeEmpty())
-		Expect(countOf(ctx, "a")).To(BeZero())
+		Expect(countOfA(ctx)).To(BeZero())
 	},
 		Entry("the seed fails", func(context.Context) error { return errors.New("no answer") }),
 		Entry("the Machine is deleted", func(ctx context.Context) error { return seed.Delete(ctx, getMachine(ctx, "a")) }),
@@ -206,7 +206,7 @@ var _ = Describe("A power cycle", func() {
 		}))
 		Expect(first.Sync(ctx, now)).To(MatchError(ContainSubstring("another driver")))
 		Expect(cycled()).To(Equal([]string{"b"}))
-		Expect(countOf(ctx, "a")).To(BeZero())
+		Expect(countOfA(ctx)).To(BeZero())
 	})
 
 	It("is refused for a ready node that its health timeout could replace", func(ctx SpecContext) {
@@ -253,7 +253,7 @@ var _ = Describe("A power cycle", func() {
 		Expect(cycled()).To(BeEmpty())
 		syncAfter(ctx, time.Second)
 		Expect(cycled()).To(Equal([]string{"a"}))
-		Expect(countOf(ctx, "a")).To(Equal(1))
+		Expect(countOfA(ctx)).To(Equal(1))
 	}, Entry("to read the server", metalsim.FindMachine), Entry("to set the boot order", metalsim.MachineDisk))
 
 	It("waits while the Cluster cannot be read", func(ctx SpecContext) {

@@ -74,7 +74,8 @@ var _ = Describe("gardener-controller-manager's maintenance", func() {
 		}).Should(Succeed())
 
 		maintained := owner.maintain(ctx, shoot)
-		Expect(maintained.At("/status/lastMaintenance/state") == `"Failed"`).To(Equal(predictedRun.Failure != ""), "%s", maintained.At("/status/lastMaintenance"))
+		failed := maintained.At("/status/lastMaintenance/state") == `"Failed"`
+		Expect(failed).To(Equal(predictedRun.Failure != ""), "%s", maintained.At("/status/lastMaintenance"))
 		Expect(versionsOf(maintained)).To(Equal(predicted))
 		var happened []string
 		for path, version := range versionsOf(maintained) {
