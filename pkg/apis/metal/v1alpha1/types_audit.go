@@ -11,11 +11,12 @@ const AuditExtensionType = "metal-audit"
 type AuditConfig struct {
 	metav1.TypeMeta `json:",inline"`
 
-	// WebhookMode says whether requests wait for their events to be delivered. The default is batch.
+	// WebhookMode says whether requests wait for their events to be delivered: `batch`, `blocking` or `blocking-strict`.
+	// The default is `batch`. A change restarts the API server.
 	WebhookMode AuditWebhookMode `json:"webhookMode,omitempty"`
-	// Replicas is the number of forwarders. The default is 2.
+	// Replicas is the number of forwarders, from 1 to 10. The default is 2.
 	Replicas *int32 `json:"replicas,omitempty"`
-	// Outputs each get every event.
+	// Outputs are the receivers, from one to eight. Each gets every event.
 	Outputs []AuditOutput `json:"outputs,omitempty"`
 }
 
@@ -33,17 +34,24 @@ const (
 
 // AuditOutput is a receiver of audit events.
 type AuditOutput struct {
-	// Name identifies the output in metrics and logs. The default is the type.
+	// Name identifies the output in metrics and logs, and must be a unique DNS label. The default is the type.
 	Name string `json:"name,omitempty"`
-	// Type is the protocol.
+	// Type is the protocol. `splunk` posts to `<url>/services/collector/event`, one object for each event, with the keys
+	// `host` (the shoot's technical ID), `index`, `event` and `time`. `https` posts to the URL, one event in each line.
+	// For both, any status from 200 to 299 counts as delivered. `stdout` writes one event in each line of the forwarder's
+	// log, which the seed's operators can read. There can be one `stdout` output, and it has no URL, token or CA.
 	Type AuditOutputType `json:"type"`
-	// URL is where a splunk or https output sends.
+	// URL is required for `splunk` and `https`. It has the form `https://host[:port][/path]`, without credentials or a
+	// query. Redirects are not followed.
 	URL string `json:"url,omitempty"`
-	// Index is the Splunk index. Without it, the token's default applies.
+	// Index is the index of a `splunk` output. Without it, the token's default applies.
 	Index string `json:"index,omitempty"`
-	// TokenResourceName names a Secret in the Shoot's spec.resources, which has the key "token".
+	// TokenResourceName names a Secret in the Shoot's `spec.resources`, whose key `token` has at most 8 KiB. A `splunk`
+	// output requires it, and sends `Authorization: Splunk <token>`. An `https` output sends `Authorization: Bearer
+	// <token>`. A changed token applies with the shoot's next reconcile.
 	TokenResourceName string `json:"tokenResourceName,omitempty"`
-	// CAResourceName names a Secret or ConfigMap in spec.resources, which has the key "ca.crt". It replaces the public CAs.
+	// CAResourceName names a Secret or ConfigMap in `spec.resources`, whose key `ca.crt` has at most 64 KiB. It replaces
+	// the public CAs. A changed CA applies with the shoot's next reconcile.
 	CAResourceName string `json:"caResourceName,omitempty"`
 }
 

@@ -8,7 +8,8 @@ import (
 // EnvironmentsExtensionType is the type of the Extension that sets up namespaces for teams.
 const EnvironmentsExtensionType = "metal-environments"
 
-// EnvironmentsConfig is the providerConfig of the Extension metal-environments.
+// EnvironmentsConfig is the providerConfig of the Extension metal-environments. It may have 1 MiB. The shoot must be
+// of the type metal, and have workers.
 //
 // +kubebuilder:object:root=true
 type EnvironmentsConfig struct {
@@ -18,37 +19,50 @@ type EnvironmentsConfig struct {
 	DefaultLimits *ContainerLimits `json:"defaultLimits,omitempty"`
 	// DefaultQuota applies to each environment that has no quota of its own.
 	DefaultQuota corev1.ResourceList `json:"defaultQuota,omitempty"`
-	// Environments are the namespaces to set up.
+	// Environments are the namespaces to set up, at most 500.
 	Environments []Environment `json:"environments,omitempty"`
 }
 
-// Environment is the namespace <app>-<name>, with its access, limits and egress rules.
+// Environment is the namespace `<app>-<name>`, with its access, limits and egress rules. Each of its lists may have 64
+// entries. The namespace and its objects have the labels `metal.provider.extensions.gardener.cloud/app` and
+// `metal.provider.extensions.gardener.cloud/environment`.
 type Environment struct {
-	// App is the first part of the namespace's name.
+	// App is the first part of the namespace's name, which may have 63 characters in all. The names `kube-*`,
+	// `gardener-*`, `metallb-system`, `csi-lvm`, `calico-system`, `cilium-secrets` and `kubernetes-dashboard` are
+	// reserved.
 	App string `json:"app"`
-	// Name is the second part.
+	// Name is the second part of the namespace's name. Changing either part removes the environment and adds a new one.
 	Name string `json:"name"`
-	// PodSecurity is the enforced level: privileged, baseline or restricted. The default is baseline.
+	// PodSecurity is the enforced Pod Security level: `privileged`, `baseline` or `restricted`. The default is `baseline`.
+	// With `privileged`, the team can take over the nodes.
 	PodSecurity string `json:"podSecurity,omitempty"`
-	// DeletionPolicy says what becomes of the namespace when the environment is removed. The default is Retain.
+	// DeletionPolicy says what becomes of the namespace when the environment is removed. `Retain`, the default, keeps it.
+	// `Delete` deletes it with everything in it. The value at the last reconcile that listed the environment counts.
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
-	// AdminGroups get the role admin.
+	// AdminGroups get the role `admin` in the namespace, through the RoleBinding `environment-admins`. No group may begin
+	// with `system:`. Removing a group ends all tokens of the environment's own pipeline accounts.
 	AdminGroups []string `json:"adminGroups,omitempty"`
-	// ReaderGroups get the role view.
+	// ReaderGroups get the role `view`, which excludes Secrets, through the RoleBinding `environment-readers`.
 	ReaderGroups []string `json:"readerGroups,omitempty"`
-	// PipelineServiceAccounts get the role edit.
+	// PipelineServiceAccounts get the role `edit`, through the RoleBinding `environment-pipelines`.
 	PipelineServiceAccounts []PipelineServiceAccount `json:"pipelineServiceAccounts,omitempty"`
-	// AllowedRoleBindings names the RoleBindings of the cluster's admins that may give others access to the namespace.
+	// AllowedRoleBindings names the RoleBindings of the cluster's admins that may give others access to the namespace. The
+	// team can add no subject to them. It can edit a Role, so bind a ClusterRole.
 	AllowedRoleBindings []string `json:"allowedRoleBindings,omitempty"`
-	// Limits replace the list's defaults as a whole.
+	// Limits become a LimitRange. They replace `defaultLimits` as a whole, and `{}` means none.
 	Limits *ContainerLimits `json:"limits,omitempty"`
-	// Quota holds the hard limits of a ResourceQuota. It replaces the list's default as a whole, also if it is empty.
+	// Quota holds the hard limits of a ResourceQuota, which counts the environment's own objects too. It replaces
+	// `defaultQuota` as a whole, and `{}` means none. If it bounds `cpu` or `memory`, Kubernetes refuses a pod that does
+	// not state them, so give them a default in `limits`.
 	Quota corev1.ResourceList `json:"quota,omitzero"`
-	// Egress opens the firewall. With any rule, the namespace can reach nothing else outside the cluster.
+	// Egress opens the firewall, through the ClusterwideNetworkPolicy `firewall/environment-<namespace>`. With any rule,
+	// the NetworkPolicy `environment-egress` confines the namespace: it reaches its rules' networks, the cluster's DNS,
+	// the API server, and the cluster's pods, Services and nodes.
 	Egress []EnvironmentEgress `json:"egress,omitempty"`
-	// AllowedExposure lists how the Services of an environment with egress rules may be opened to the outside.
+	// AllowedExposure lists how the team may open the Services of an environment with egress rules to the outside:
+	// `LoadBalancer`, `NodePort` or `ExternalIP`. A LoadBalancer has node ports too.
 	AllowedExposure []Exposure `json:"allowedExposure,omitempty"`
-	// Aliases are names in the namespace for outside hosts.
+	// Aliases are names in the namespace for outside hosts. An alias opens nothing, so its host needs an egress rule too.
 	Aliases []DNSAlias `json:"aliases,omitempty"`
 }
 
@@ -81,13 +95,14 @@ const (
 
 // PipelineServiceAccount is an account that deploys into an environment.
 type PipelineServiceAccount struct {
-	// Name is the account's name.
+	// Name is the account's name. The name `default` is reserved.
 	Name string `json:"name"`
-	// Namespace holds an existing account. Without it, the account is created in the environment.
+	// Namespace holds an existing account, and whoever deploys in that namespace can get the account's token. Without it,
+	// the account is created in the environment.
 	Namespace string `json:"namespace,omitempty"`
 }
 
-// ContainerLimits are the resources of each container in a namespace.
+// ContainerLimits are the resources of each container in a namespace: `cpu`, `memory` and `ephemeral-storage`.
 type ContainerLimits struct {
 	// DefaultRequest is the request of a container that states none.
 	DefaultRequest corev1.ResourceList `json:"defaultRequest,omitempty"`
@@ -99,9 +114,10 @@ type ContainerLimits struct {
 
 // EnvironmentEgress admits each of its ports at each of its networks.
 type EnvironmentEgress struct {
-	// CIDRs are IPv4 networks.
+	// CIDRs are IPv4 networks, at least one. In a forbidden shoot they must lie within the partition's
+	// `allowedNetworks.egress`.
 	CIDRs []string `json:"cidrs,omitempty"`
-	// Ports are the destination ports.
+	// Ports are the destination ports, at least one.
 	Ports []EgressPort `json:"ports,omitempty"`
 }
 

@@ -11,14 +11,21 @@ import (
 type WorkerConfig struct {
 	metav1.TypeMeta `json:",inline"`
 
-	// FilesystemLayout is the ID of a layout in metal-api. Without it, metal-api chooses one by size and image.
-	// A change replaces the pool's machines.
+	// FilesystemLayout is the ID of a disk layout in metal-api. Without it, metal-api chooses one by size and image.
+	// Setting, changing or removing it replaces the pool's machines. In an in-place pool it cannot be changed once the
+	// shoot's creation has succeeded.
 	FilesystemLayout string `json:"filesystemLayout,omitempty"`
-	// Placement says which servers are spread over racks. The default is Cluster. A change reaches later nodes only.
+	// Placement says which servers are spread over racks: `Cluster` or `Pool`. The default is `Cluster`. With `Pool`, the
+	// nodes get the label `metal.provider.extensions.gardener.cloud/pool=<shoot's UID>.<pool>`, and their servers the same
+	// tag. A change moves no server, and affects later nodes only.
 	Placement Placement `json:"placement,omitempty"`
-	// NodeTemplate describes the pool's nodes to cluster-autoscaler while the pool has none.
+	// NodeTemplate describes the pool's nodes to cluster-autoscaler while the pool has none. A change replaces nothing.
 	NodeTemplate *NodeTemplate `json:"nodeTemplate,omitempty"`
-	// PowerCycleAfter is how long a node must be unready before its server is power-cycled. Without it, none is.
+	// PowerCycleAfter is how long a node must be unready before its server is power-cycled. Without it, none is. It must
+	// be at least `5m`, and more than 15 minutes below the pool's `machineHealthTimeout`. A second cycle follows after the
+	// same time, but no sooner than after 15 minutes. After two cycles, the node must be ready for an hour before it gets
+	// another. A node that is cordoned, or whose Machine has failed or is preserved, is cycled only on request. A change
+	// applies to the running nodes, and replaces nothing.
 	PowerCycleAfter *metav1.Duration `json:"powerCycleAfter,omitempty"`
 }
 
@@ -28,13 +35,14 @@ type Placement string
 const (
 	// PlacementCluster spreads the shoot's servers of one size, whatever their pools.
 	PlacementCluster Placement = "Cluster"
-	// PlacementPool spreads the pool's servers.
+	// PlacementPool spreads the pool's own servers.
 	PlacementPool Placement = "Pool"
 )
 
 // NodeTemplate adds to what the CloudProfile says about a pool's machine type.
 type NodeTemplate struct {
-	// Capacity holds extended resources, such as example.com/fpga.
+	// Capacity holds the extended resources of one node, such as `example.com/fpga`, in whole amounts. A device plugin
+	// must still report them on the real node.
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
 }
 
