@@ -9,27 +9,36 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// ControllerConfiguration is the file that --config-file names.
+// ControllerConfiguration is the file that --config-file names. An unknown field or a bad value stops the start of the
+// provider. A change reaches a shoot with its next reconcile, and rolls no node and no firewall.
 //
 // +kubebuilder:object:root=true
 type ControllerConfiguration struct {
 	metav1.TypeMeta `json:",inline"`
 
-	// ClientConnection tunes the connection to the seed's API server.
+	// ClientConnection tunes the connection to the seed's API server. The default is 100 requests a second for each
+	// kind, with bursts of 130.
 	ClientConnection *componentbaseconfigv1alpha1.ClientConnectionConfiguration `json:"clientConnection,omitempty"`
-	// HealthCheckConfig tunes the health checks.
+	// HealthCheckConfig tunes the health checks. Its syncPeriod, 30s by default, says how often they run, and its
+	// shootRESTOptions tune their connection to the shoots.
 	HealthCheckConfig *extensionsconfigv1alpha1.HealthCheckConfig `json:"healthCheckConfig,omitempty"`
-	// MachineImages map images of the CloudProfile to metal-api. An image with the ID "<name>-<version>" needs no entry.
+	// MachineImages map the name and version of a CloudProfile's image to its ID in metal-api. Without an entry, a pool
+	// keeps the ID in its Worker's status, or else uses the name and the version, joined by a hyphen. A change reaches
+	// only later nodes.
 	MachineImages []metalv1alpha1.MachineImage `json:"machineImages,omitempty"`
-	// FirewallInternalPrefixes are the CIDRs whose traffic firewalls account as internal.
+	// FirewallInternalPrefixes are the CIDRs whose traffic firewalls account as internal. Running firewalls follow a
+	// change.
 	FirewallInternalPrefixes []string `json:"firewallInternalPrefixes,omitempty"`
 	// ETCD configures the etcds of all shoots on a metal seed.
 	ETCD ETCD `json:"etcd,omitzero"`
 	// Storage configures network storage for shoots.
 	Storage StorageConfiguration `json:"storage,omitzero"`
-	// ImagePullPolicy applies to the pods that the extension deploys. An empty or unknown value means IfNotPresent.
+	// ImagePullPolicy is Always, IfNotPresent or Never, for the pods that the extension deploys. A change restarts them.
+	// An empty or unknown value means IfNotPresent, but the chart and validate refuse an unknown one. The policy does
+	// not reach the CSI driver of Duros. It reaches csi-lvm's helper pods only in a shoot without the pull secret.
 	ImagePullPolicy string `json:"imagePullPolicy,omitempty"`
-	// ImagePullSecret applies to the pods that the extension deploys in the seed.
+	// ImagePullSecret applies to the pods that the extension deploys in the seed. The chart also pulls the provider's
+	// own image with it. Adding or removing it restarts those pods.
 	ImagePullSecret *ImagePullSecret `json:"imagePullSecret,omitempty"`
 	// NetworkPolicies open further paths for the shoots' control planes.
 	NetworkPolicies *NetworkPolicies `json:"networkPolicies,omitempty"`
@@ -43,7 +52,8 @@ type ControllerConfiguration struct {
 
 // WipeProtection holds back workers that have local volumes, until their owner consents.
 type WipeProtection struct {
-	// Enabled is true by default.
+	// Enabled is true by default. Turning it off wipes the held nodes at once. Turning it on reaches a shoot with its
+	// next reconcile. Set it through the chart, which also holds the admission policy that guards the nodes.
 	Enabled *bool `json:"enabled,omitempty"`
 }
 
@@ -54,7 +64,8 @@ func (p WipeProtection) IsEnabled() bool {
 
 // Audit configures the audit forwarders.
 type Audit struct {
-	// AllowedEgressCIDRs are the networks, beside the public ones, to which any shoot may send its events.
+	// AllowedEgressCIDRs are the private networks to which audit forwarders may connect. By default they reach only
+	// public addresses. Any shoot's owner can then post to any HTTPS endpoint in these networks.
 	AllowedEgressCIDRs []string `json:"allowedEgressCIDRs,omitempty"`
 }
 
@@ -66,35 +77,38 @@ type Bastion struct {
 
 // BastionDNS gives the jump hosts names.
 type BastionDNS struct {
-	// Enabled publishes a name under the shoot's domain for each jump host.
+	// Enabled publishes a name under the shoot's domain for each jump host. It is false by default. A change reaches
+	// only later Bastions.
 	Enabled bool `json:"enabled,omitempty"`
 }
 
 // ETCD configures the etcds of shoots.
 type ETCD struct {
-	// Storage is the volume of new etcds.
+	// Storage is the volume of new etcds. Existing etcds keep theirs.
 	Storage ETCDStorage `json:"storage,omitzero"`
-	// Backup is the backup rhythm of main etcds.
+	// Backup is the backup rhythm of etcd-main. A change restarts it.
 	Backup ETCDBackup `json:"backup,omitzero"`
-	// IsEvictionAllowed lets csi-driver-lvm delete the local volume of an evicted etcd pod.
+	// IsEvictionAllowed lets csi-driver-lvm delete the local volume of an evicted etcd pod, and lifts etcd-druid's
+	// protection for that. It is false by default. A change restarts the etcds.
 	IsEvictionAllowed bool `json:"isEvictionAllowed,omitempty"`
 }
 
 // ETCDStorage is the volume of an etcd.
 type ETCDStorage struct {
-	// ClassName is the StorageClass of etcd-main.
+	// ClassName is the StorageClass of etcd-main. The default is Gardener's.
 	ClassName *string `json:"className,omitempty"`
-	// EventsClassName is the StorageClass of etcd-events.
+	// EventsClassName is the StorageClass of etcd-events. The default is Gardener's. Each etcd-events that got this
+	// class must be deleted before a return to metal-stack's own extension.
 	EventsClassName string `json:"eventsClassName,omitempty"`
-	// Capacity is the size for etcd-main.
+	// Capacity is the size for etcd-main, 16Gi by default. A new etcd-events always gets 16Gi.
 	Capacity *resource.Quantity `json:"capacity,omitempty"`
 }
 
 // ETCDBackup is the backup rhythm of an etcd.
 type ETCDBackup struct {
-	// Schedule is the cron expression for full snapshots.
+	// Schedule is the cron expression for full snapshots. The default is Gardener's.
 	Schedule *string `json:"schedule,omitempty"`
-	// DeltaSnapshotPeriod is the time between incremental snapshots, as a Go duration.
+	// DeltaSnapshotPeriod is the time between incremental snapshots, such as 5m. The default is Gardener's.
 	DeltaSnapshotPeriod *string `json:"deltaSnapshotPeriod,omitempty"`
 }
 
@@ -106,29 +120,35 @@ type StorageConfiguration struct {
 
 // DurosConfiguration configures the Lightbits storage of the partitions.
 type DurosConfiguration struct {
-	// Enabled offers the storage to shoots whose firewall is attached to a storage network.
+	// Enabled offers the storage to shoots whose firewall is attached to a network of their partition with the label
+	// network.metal-stack.io/partition-storage. It is false by default. Turning it off removes duros-controller, and
+	// leaves its CSI driver in the shoot with a token that expires within 8 days. Keep it on for shoots with the
+	// extension duros too, because it opens their firewalls to the storage.
 	Enabled bool `json:"enabled,omitempty"`
-	// PartitionConfig holds each partition's storage system, by partition ID.
+	// PartitionConfig holds each partition's storage system, by partition ID. A change of its addresses or credentials
+	// restarts duros-controller.
 	PartitionConfig map[string]DurosPartitionConfiguration `json:"partitionConfig,omitempty"`
 }
 
 // DurosPartitionConfiguration is one partition's storage system.
 type DurosPartitionConfiguration struct {
-	// Endpoints are the "host:port" pairs at which nodes reach the storage.
+	// Endpoints are the "host:port" pairs at which nodes reach the storage. At least one is required.
 	Endpoints []string `json:"endpoints,omitempty"`
-	// APIEndpoint is the "host:port" at which the seed reaches the storage's API.
+	// APIEndpoint is the "host:port" at which the seed reaches the storage's API. It is required.
 	APIEndpoint string `json:"apiEndpoint,omitempty"`
-	// AdminKey is the RSA key, in PEM, that signs the projects' tokens.
+	// AdminKey is the RSA key, in PEM, that signs the projects' tokens. It is required.
 	AdminKey string `json:"adminKey,omitempty"`
-	// AdminToken authenticates at the storage's API.
+	// AdminToken authenticates at the storage's API. It is required.
 	AdminToken string `json:"adminToken,omitempty"`
-	// APICA verifies the storage's API. It takes effect only with APICert and APIKey.
+	// APICA verifies the storage's API. It is ignored unless apiCert and apiKey are given too, and so are they without
+	// it.
 	APICA string `json:"apiCA,omitempty"`
 	// APICert is the client certificate for the storage's API.
 	APICert string `json:"apiCert,omitempty"`
-	// APIKey is the key of APICert.
+	// APIKey is the key of the client certificate.
 	APIKey string `json:"apiKey,omitempty"`
-	// StorageClasses are the classes that shoots get.
+	// StorageClasses are the classes that shoots get. A shoot that may use none of them gets no Duros. A class that is
+	// removed here stays in the shoots.
 	StorageClasses []DurosStorageClass `json:"storageClasses,omitempty"`
 }
 
@@ -136,7 +156,7 @@ type DurosPartitionConfiguration struct {
 type DurosStorageClass struct {
 	// Name is the StorageClass's name.
 	Name string `json:"name"`
-	// ReplicaCount is how many copies of a volume exist.
+	// ReplicaCount is how many copies of a volume exist. It must be at least 1.
 	ReplicaCount int `json:"replicaCount"`
 	// Compression compresses the volumes.
 	Compression bool `json:"compression,omitempty"`
@@ -148,13 +168,18 @@ type DurosStorageClass struct {
 type ImagePullSecret struct {
 	// EncodedDockerConfigJSON is a Docker config.json in base64.
 	EncodedDockerConfigJSON string `json:"encodedDockerConfigJSON,omitempty"`
-	// InShoots also gives the credentials to the pods in the shoots, where every shoot's owner can read them.
+	// InShoots also gives the credentials to the pods in the shoots, jump hosts included. Every shoot's owner can then
+	// read them. It is false by default, and a change restarts those pods. The CSI driver of Duros does not get the
+	// credentials. Neither do csi-lvm's helper pods, which use the image that is already on the node; a kubelet that
+	// checks credentials for such images refuses them a private one.
 	InShoots bool `json:"inShoots,omitempty"`
 }
 
 // NetworkPolicies open further paths for the shoots' control planes.
 type NetworkPolicies struct {
-	// IngressController is needed where metal-api is served through the seed's own ingress.
+	// IngressController lets control planes reach the seed's ingress controller on any port. It is needed where
+	// metal-api is served through that ingress. It covers only the pods that may reach private networks, and so no audit
+	// forwarder.
 	IngressController *IngressController `json:"ingressController,omitempty"`
 }
 
