@@ -5,3 +5,4 @@
 package v1alpha1
 
 //go:generate go tool controller-gen object paths=.
+//go:generate env GOWORK=off go -C ../../../../hack/tools/crd-ref-docs tool crd-ref-docs --renderer=markdown --templates-dir=templates --max-depth=100 --log-level=WARN --source-path=../../../pkg/apis/metal/v1alpha1 --output-path=../../../docs/reference/api.md "--template-value=title=API reference"

@@ -1,0 +1,2 @@
+processor:
+  ignoreFields: [TypeMeta]
