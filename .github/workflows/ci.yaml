@@ -3,8 +3,8 @@ name: CI
 on:
   push:
     branches: [main]
-    tags: ["v[0-9]*"]
   pull_request:
+  workflow_call: # release.yaml runs it for a tag.
 
 permissions:
   contents: read
@@ -23,7 +23,7 @@ jobs:
       - name: make verify-generate, lint, test, test-race and demo
         run: .ci/run
 
-  # It publishes nothing: operators push the image and the charts to a registry of their own.
+  # This job shows that a release builds. Only release.yaml publishes one.
   release:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
