@@ -16,7 +16,7 @@ var _ = Describe("Without a garden", func() {
 	It("has nothing to say about the examples", func() {
 		inputs, result := validate.Load(options("", fixture.Examples()), nil)
 		Expect(result).To(And(HaveField("Errors", BeEmpty()), HaveField("Findings", BeEmpty()), HaveField("Warnings", BeEmpty())))
-		Expect(inputs.Shoots).To(And(HaveLen(5), HaveEach(HaveField("Spec.Kubernetes.KubeControllerManager.NodeCIDRMaskSize", HaveValue(BeEquivalentTo(23))))))
+		Expect(inputs.Shoots).To(And(HaveLen(6), HaveEach(HaveField("Spec.Kubernetes.KubeControllerManager.NodeCIDRMaskSize", HaveValue(BeEquivalentTo(23))))))
 	})
 
 	It("checks a Shoot without its profile as far as possible, and says so", func() {

@@ -141,6 +141,7 @@ var _ = Describe("Admission and validate agree on", func() {
 		Expect(err).NotTo(HaveOccurred())
 		documents, err := yamlfile.Read(files...)
 		Expect(err).NotTo(HaveOccurred())
+		Expect(garden.EnsureProject(ctx, "garden")).To(Succeed())
 		var kinds []string
 		for _, document := range documents {
 			// The others are for the provider and for gardener-operator.
@@ -149,15 +150,19 @@ var _ = Describe("Admission and validate agree on", func() {
 				case document.GroupVersionKind.Kind == "ControllerRegistration":
 					// One registration may serve a kind, and the garden has this very one.
 					Expect(owner.replace(ctx, document.JSON).err).To(Succeed())
-				case document.Name == "splunk-token" || document.GroupVersionKind.Kind == "InternalSecret": // What follows refers to it.
+				case document.Name == "splunk-token" || document.Name == "seeds" || document.GroupVersionKind.Kind == "InternalSecret": // What follows refers to it.
 					owner.eventuallyCreate(ctx, document.JSON)
+				case document.GroupVersionKind.Kind == "ManagedSeed":
+					// It needs its Shoot with a domain, and this garden has no seed to give it one.
+					owner.eventuallyCreate(ctx, fixture.Example("seed/shoot.yaml", "Shoot").With("/spec/dns = {domain: seed-a.example.com, providers: [{type: unmanaged, primary: true}]}"))
+					Eventually(func() error { return owner.try(ctx, document.JSON).err }).Should(Succeed())
 				default:
 					Eventually(func() error { return owner.try(ctx, renamed(document.JSON)).err }).Should(Succeed(), document.String())
 				}
 				kinds = append(kinds, document.GroupVersionKind.Kind)
 			}
 		}
-		Expect(kinds).To(ContainElements("CloudProfile", "InternalSecret", "Secret", "CredentialsBinding", "ControllerDeployment", "ControllerRegistration", "Shoot", "Shoot", "Shoot"))
+		Expect(kinds).To(ContainElements("CloudProfile", "InternalSecret", "Secret", "CredentialsBinding", "ControllerDeployment", "ControllerRegistration", "ManagedSeed", "Shoot", "Shoot", "Shoot"))
 	})
 })
 
