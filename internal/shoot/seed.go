@@ -23,12 +23,14 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 )
 
-// Connect returns a client for the shoot's metal-api, with the credentials of a secret in the seed.
+// Connect returns a client for the shoot's metal-api, with the credentials of a secret in the seed. It sets the shoot's
+// Limits from the same secret.
 func (s *Shoot) Connect(ctx context.Context, seed client.Reader, connector *metal.Connector, credentials corev1.SecretReference) (*metal.Client, error) {
 	secret, err := kubernetesutils.GetSecretByReference(ctx, seed, &credentials)
 	if err != nil {
 		return nil, fmt.Errorf("reading the credentials secret: %w", err)
 	}
+	s.Limits = ReadLimits(secret.Data)
 	return connector.For(s.Namespace).Connect(s.Installation.Endpoint, secret.Data)
 }
 

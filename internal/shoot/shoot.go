@@ -46,6 +46,8 @@ type Shoot struct {
 	Pools     []gardencorev1beta1.Worker
 	// FirewallUpdateTime is when the owner last asked for the newest firewall image, and zero for never.
 	FirewallUpdateTime time.Time
+	// Limits are those of the credentials, and are known only after Connect.
+	Limits Limits
 }
 
 // FromCluster resolves the shoot as the Cluster resource holds it.

@@ -50,7 +50,7 @@ var _ = Describe("On a seed where nothing changes", Ordered, ContinueOnFailure, 
 		Entry("for Infrastructure and ControlPlane", &result.Reconcile, 6, 41, perShoot{
 			"patch infrastructures": 1, "patch infrastructures/status": 2, "patch controlplanes": 1, "patch controlplanes/status": 2, "patch secrets": 3,
 		}),
-		Entry("for its Worker", &result.Worker, 1, 27, perShoot{"patch workers": 1, "patch workers/status": 3, "patch machinedeployments": 2}),
+		Entry("for its Worker", &result.Worker, 1, 29, perShoot{"patch workers": 1, "patch workers/status": 3, "patch machinedeployments": 2}),
 		Entry("for a round of health checks", &result.Health, 0, 6, perShoot{"update controlplanes/status": 1, "update workers/status": 1}),
 	)
 

@@ -79,7 +79,7 @@ func (r *reconciliation) lookUp(ctx context.Context, s *shoot.Shoot) (l componen
 		}
 		l.Network = networkReader(ctx, api)
 		// metal-ccm and the firewall's policies would follow a refused edit before the Worker sees it.
-		verdict, err := limits.Check(ctx, r.seed, api, r.cluster, s, r.controlPlane.Spec.SecretRef)
+		verdict, err := limits.Check(ctx, r.seed, api, r.cluster, s)
 		return l, cmp.Or(err, errorcode.Configuration(verdict.Refused))
 	}
 	deployed := &appsv1.Deployment{}

@@ -32,7 +32,8 @@ var _ = Describe("An environment's quota", func() {
 		apply(ctx)
 		// kube-controller-manager would count the first alias.
 		s.SetStatus(ctx, &corev1.ResourceQuota{ObjectMeta: named(prod, "environment-quota")}, `{"hard": {"services": "1"}, "used": {"services": "1"}}`)
-		Eventually(ctx, s.Create).WithArguments(newService(""), client.DryRunAll).Should(beRefused("exceeded quota"))
+		// A dry run that succeeds fills in a cluster IP, so each attempt needs a new Service.
+		Eventually(ctx, func() error { return s.Create(ctx, newService(""), client.DryRunAll) }).Should(beRefused("exceeded quota"))
 		config.Environments[0].Aliases = append(config.Environments[0].Aliases, metalv1alpha1.DNSAlias{Name: "cache", Host: "cache.example.com"})
 
 		Expect(apply(ctx)).To(HaveExactElements(ready(preview), failing(prod, prod+"/cache does not fit")))

@@ -60,7 +60,7 @@ func (a *Actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 	if err != nil {
 		return err
 	}
-	verdict, err := limits.Check(ctx, a.seed, op.API, cluster, s, infrastructure.Spec.SecretRef)
+	verdict, err := limits.Check(ctx, a.seed, op.API, cluster, s)
 	if err := cmp.Or(err, errorcode.Configuration(verdict.Refused)); err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func (a *Actuator) validate(ctx context.Context, infrastructure *extensionsv1alp
 		return nil, err
 	}
 	// The limits come first and alone, because the other checks would tell of a project or network that is not the shoot's.
-	if verdict, err := limits.Check(ctx, a.seed, api, cluster, s, infrastructure.Spec.SecretRef); err != nil || len(verdict.Refused) > 0 {
+	if verdict, err := limits.Check(ctx, a.seed, api, cluster, s); err != nil || len(verdict.Refused) > 0 {
 		return verdict.Refused, err
 	}
 	live, err := firewall.Get(ctx, a.seed, s.Namespace)

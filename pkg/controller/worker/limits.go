@@ -25,7 +25,7 @@ const conditionWithinLimits gardencorev1beta1.ConditionType = "WithinCredentialL
 
 // checkLimits reports all that lies beyond the credentials' limits, and fails only for an addition that cannot be left out.
 func (d *delegate) checkLimits(ctx context.Context) error {
-	verdict, err := limits.Check(ctx, d.seed, d.api, d.cluster, d.shoot, d.worker.Spec.SecretRef)
+	verdict, err := limits.Check(ctx, d.seed, d.api, d.cluster, d.shoot)
 	if err != nil {
 		return err
 	}

@@ -8,9 +8,7 @@ import (
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	kubernetesutils "github.com/gardener/gardener/pkg/utils/kubernetes"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,19 +27,14 @@ type Verdict struct {
 	Exceeded, LeftOut, Refused field.ErrorList
 }
 
-// Check judges the shoot, and removes from s what is left out. For a shoot within its limits, it reads only the credentials.
-func Check(
-	ctx context.Context, seed client.Reader, api *metal.Client, cluster *extensionscontroller.Cluster, s *shoot.Shoot, credentials corev1.SecretReference,
-) (Verdict, error) {
-	secret, err := kubernetesutils.GetSecretByReference(ctx, seed, &credentials)
-	if err != nil {
-		return Verdict{}, fmt.Errorf("reading the credentials secret: %w", err)
-	}
+// Check judges the shoot, and removes from s what is left out. api must come from s.Connect, which reads the limits. A shoot
+// within its limits costs no call.
+func Check(ctx context.Context, seed client.Reader, api *metal.Client, cluster *extensionscontroller.Cluster, s *shoot.Shoot) (Verdict, error) {
 	// An Infrastructure has its own copy of the configuration, which may differ from the Cluster's.
 	wanted := shoot.UsageOf(cluster.Shoot)
 	wanted.ProjectID, wanted.Networks, wanted.EgressRules = s.Owner.ProjectID, s.Firewall.Networks, s.Firewall.EgressRules
 
-	verdict := Verdict{Limits: shoot.ReadLimits(secret.Data)}
+	verdict := Verdict{Limits: s.Limits}
 	if verdict.Exceeded = verdict.Limits.Check(wanted, shoot.Usage{}); len(verdict.Exceeded) == 0 {
 		return verdict, nil
 	}
