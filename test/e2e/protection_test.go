@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
+	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/hardware"
@@ -293,6 +294,8 @@ var _ = Describe("A pool with local volumes", Ordered, longest, func() {
 	}
 
 	It("writes nothing in a reconcile with nothing to change", func(ctx SpecContext) {
+		// The driver records each new server's labels once, whether or not a reconcile runs.
+		Eventually(ctx, s.machineObjects).Should(HaveEach(HaveField("Annotations", HaveKey(metalv1alpha1.GroupName+"/server-labels"))))
 		before := s.machineObjects(ctx)
 		s.expectQuietReconcile(ctx)
 		Expect(s.machineObjects(ctx)).To(Equal(before))

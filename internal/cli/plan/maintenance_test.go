@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	exported     = "/metadata/creationTimestamp = '2026-01-01T00:00:00Z'"
+	created      = "/metadata/creationTimestamp = '2026-01-01T00:00:00Z'"
 	debian       = "/spec/machineImages/0/versions"
 	newImage     = debian + "/0 = {version: 12.0.20261201, cri: [{name: containerd}]}"
 	manual       = "/spec/maintenance/autoUpdate = {kubernetesVersion: false, machineImageVersion: false}"
@@ -27,7 +27,7 @@ const (
 )
 
 // running has the window from 22 to 23 o'clock.
-var running = shoot.With(exported, "/spec/maintenance/timeWindow = {begin: 220000+0000, end: 230000+0000}")
+var running = shoot.With(created, "/metadata/resourceVersion = '7'", "/spec/maintenance/timeWindow = {begin: 220000+0000, end: 230000+0000}")
 
 func olderImageExpires(date string) string { return debian + "/1/expirationDate = '" + date + "'" }
 
@@ -170,6 +170,10 @@ var _ = Describe("The maintenance", func() {
       spec.provider.workers[0].machine.image.version: 12.0.20260901 -> 12.0.20261201
       note: nodes with local volumes are protected and will wait for consent, unless the operator has turned that off
 `))
+	})
+
+	It("does not make a running shoot of the dry run of a creation", func() {
+		Expect(planOf("", profile, shoot.With(created)).Shoots).To(ConsistOf(HaveField("New", true)))
 	})
 
 	It("is not left out for a Shoot whose NamespacedCloudProfile is missing", func() {

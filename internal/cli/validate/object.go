@@ -166,10 +166,10 @@ func (o *object) problems() []decoding.Problem {
 	return slices.Concat(o.Problems, slices.DeleteFunc(slices.Clone(o.decodeProblems), isListed))
 }
 
-// isExport reports whether the object was read from a garden.
+// isExport reports whether the object was read from a garden. The dry run of a creation has a time too, but no version.
 func (o *object) isExport() bool {
 	typed, ok := o.typed.(metav1.Object)
-	return ok && !typed.GetCreationTimestamp().Time.IsZero()
+	return ok && typed.GetResourceVersion() != ""
 }
 
 // accept turns the object's errors into warnings.

@@ -117,7 +117,7 @@ var _ = Describe("The commands", func() {
 		sim := fixture.StartMetal()
 		sim.AddHMACKey(metalsim.AuthTypeView, "view-key")
 		expiring := exampleProfile.With("/spec/kubernetes/versions/1/expirationDate = '2100-01-01T00:00:00Z'")
-		running := exampleShoot.With("/metadata/creationTimestamp = '2026-01-01T00:00:00Z'")
+		running := exampleShoot.With("/metadata/creationTimestamp = '2026-01-01T00:00:00Z'", "/metadata/resourceVersion = '7'")
 		planWith := func(key string) (stdout, stderr string, exitCode int) {
 			return execute(ctx, fixture.Stream(expiring, running), []string{"METAL_AUTH_HMAC_AUTH_TYPE=Metal-View", "METAL_AUTH_HMAC=" + key}, "plan", "--at", "2100-01-01", "--endpoint", sim.URL(), "-")
 		}
