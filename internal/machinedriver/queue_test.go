@@ -73,7 +73,7 @@ var _ = Describe("Several Machines that want servers", func() {
 		<-arrived
 		resume = sync.OnceFunc(func() {
 			close(released)
-			_ = <-first // The first Machine only holds the turn.
+			Eventually(first, patience).Should(Receive())
 		})
 		DeferCleanup(resume)
 		return resume

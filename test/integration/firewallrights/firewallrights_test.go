@@ -68,8 +68,8 @@ func tokenOf(account string, meta metav1.ObjectMeta) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: meta, Type: corev1.SecretTypeServiceAccountToken}
 }
 
-func event(namespace, name string) *corev1.Event {
-	return &corev1.Event{ObjectMeta: in(namespace, name), InvolvedObject: corev1.ObjectReference{Namespace: namespace}}
+func event(name string) *corev1.Event {
+	return &corev1.Event{ObjectMeta: in("default", name), InvolvedObject: corev1.ObjectReference{Namespace: "default"}}
 }
 
 func policy(name string) *firewallv1.ClusterwideNetworkPolicy {
@@ -86,7 +86,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	admin = apiserver.Start(ctx, crds.ShootFirewall())
 	for _, object := range append(firewallmanager.ShootObjects(),
 		&corev1.Secret{ObjectMeta: in("kube-system", "other")}, &corev1.Secret{ObjectMeta: in("firewall", "droptailer-client")},
-		&corev1.ConfigMap{ObjectMeta: in("kube-system", "other")}, headless("default", "other"), event("default", "other"), policy("other"),
+		&corev1.ConfigMap{ObjectMeta: in("kube-system", "other")}, headless("default", "other"), event("other"), policy("other"),
 	) {
 		if _, isInstalled := object.(*apiextensionsv1.CustomResourceDefinition); !isInstalled {
 			Expect(admin.Create(ctx, object)).To(Succeed())
@@ -148,8 +148,8 @@ var _ = Describe("firewall-controller", func() {
 
 	It("reports on policies, and on Services in any namespace", func(ctx SpecContext) {
 		Expect(shared.Status().Update(ctx, kube.Read[firewallv1.ClusterwideNetworkPolicy](ctx, admin, "firewall", "other"))).To(Succeed())
-		Expect(shared.Create(ctx, event("default", "new"))).To(Succeed())
-		kube.Merge(ctx, shared, event("default", "new"), `{"count": 2}`)
+		Expect(shared.Create(ctx, event("new"))).To(Succeed())
+		kube.Merge(ctx, shared, event("new"), `{"count": 2}`)
 	})
 })
 
@@ -204,7 +204,7 @@ var _ = Describe("Neither of a firewall's accounts may", func() {
 
 	It("delete events", func(ctx SpecContext) {
 		for _, account := range []client.Client{shared, inUserData} {
-			Expect(account.Delete(ctx, event("default", "other"))).To(forbidden)
+			Expect(account.Delete(ctx, event("other"))).To(forbidden)
 			Expect(account.DeleteAllOf(ctx, &corev1.Event{}, client.InNamespace("default"))).To(forbidden)
 		}
 	})
