@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/egress"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
@@ -71,6 +72,20 @@ var _ = Describe("The limits of an Infrastructure's credentials", func() {
 		Entry("tighter", "storage"),
 		Entry("faulty", ""),
 	)
+
+	It("do not bring back an egress IP that the Shoot has dropped and that is gone", func(ctx SpecContext) {
+		Expect(s.reconcile(ctx)).To(Succeed())
+		s.addFirewallDeployment(ctx, fixture.Size, fixture.FirewallImage)
+		deployment, err := firewall.Get(ctx, seed, s.namespace)
+		Expect(err).NotTo(HaveOccurred())
+		deployment.Spec.Template.Spec.EgressRules = []firewallv2.EgressRuleSNAT{{NetworkID: fixture.Internet, IPs: []string{"203.0.113.77"}}}
+		Expect(seed.Update(ctx, deployment)).To(Succeed())
+
+		s.setEgressIPs(allocateIP("static"))
+		s.credentials["allowedNetworkIDs"] = []byte("storage")
+		Expect(s.reconcile(ctx)).To(Succeed())
+		Expect(tagsByIP()).To(HaveEach(BeEmpty()))
+	})
 
 	DescribeTable("let a shoot be restored with the egress IP that it has, though only metal-api knows its firewall", func(ctx SpecContext, hibernated string) {
 		s.edit(nodesField+" = 10.0.64.0/22", "/status/networking/nodes = [10.0.64.0/22]", "/spec/hibernation = {enabled: "+hibernated+"}")

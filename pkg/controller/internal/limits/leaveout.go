@@ -24,6 +24,7 @@ func leaveOut(ctx context.Context, api *metal.Client, s *shoot.Shoot, limits sho
 	}
 	wanted, config := s.Firewall, &s.Firewall
 	config.Networks, config.EgressRules, config.RateLimits = nil, nil, nil
+	nodes, _ := s.GivenNodeCIDR() // An invalid one is reported elsewhere.
 	isAttached := func(id string) bool { return slices.Contains(config.Networks, id) }
 
 	for _, id := range slices.Concat(held.Networks, wanted.Networks) {
@@ -33,7 +34,7 @@ func leaveOut(ctx context.Context, api *metal.Client, s *shoot.Shoot, limits sho
 		if !slices.Contains(wanted.Networks, id) {
 			// The node network is added to every firewall, and is no part of the Shoot's list.
 			switch network, err := api.Network(ctx, id); {
-			case metal.Is(err, metal.NotFound), err == nil && network.ParentID != "" && !network.Shared:
+			case metal.Is(err, metal.NotFound), err == nil && (slices.Contains(network.Prefixes, nodes) || network.ParentID != "" && !network.Shared):
 				continue
 			case err != nil:
 				return fmt.Errorf("reading the firewall's network %s: %w", id, err)
@@ -52,11 +53,20 @@ func leaveOut(ctx context.Context, api *metal.Client, s *shoot.Shoot, limits sho
 		}
 	}
 
+	claimed, err := api.TaggedIPs(ctx, s.Owner, s.Owner.EgressTag())
+	if err != nil {
+		return fmt.Errorf("searching for the shoot's egress IPs: %w", err)
+	}
+	// An IP that the Shoot has dropped may have been freed since.
+	isGone := func(ip string) bool {
+		return !slices.ContainsFunc(wanted.EgressRules, func(rule metalv1alpha1.EgressRule) bool { return slices.Contains(rule.IPs, ip) }) &&
+			!slices.ContainsFunc(claimed, func(other metal.IP) bool { return other.Address.String() == ip })
+	}
 	for _, rule := range slices.Concat(held.EgressRules, wanted.EgressRules) {
 		for _, ip := range rule.IPs {
 			single := metalv1alpha1.EgressRule{NetworkID: rule.NetworkID, IPs: []string{ip}}
 			switch i := slices.IndexFunc(config.EgressRules, func(other metalv1alpha1.EgressRule) bool { return other.NetworkID == rule.NetworkID }); {
-			case !isAttached(rule.NetworkID), !allows(shoot.Usage{EgressRules: []metalv1alpha1.EgressRule{single}}):
+			case !isAttached(rule.NetworkID), isGone(ip), !allows(shoot.Usage{EgressRules: []metalv1alpha1.EgressRule{single}}):
 			case i < 0:
 				config.EgressRules = append(config.EgressRules, single)
 			case !slices.Contains(config.EgressRules[i].IPs, ip):
