@@ -39,15 +39,6 @@ func documentedRole() *rbacv1.ClusterRole {
 	return apiserver.DocumentedRole("../../../docs/operations/orphans.md")
 }
 
-type outcome struct {
-	Code           int
-	Stdout, Stderr string
-}
-
-func unusable(pattern string) OmegaMatcher {
-	return And(HaveField("Code", 2), HaveField("Stdout", BeEmpty()), HaveField("Stderr", MatchRegexp(pattern)))
-}
-
 // What the command frees is tested beside internal/cli/orphans. These specs need the binary, or a real API server's answers.
 var _ = Describe("The command", Ordered, ContinueOnFailure, func() {
 	var (
@@ -56,15 +47,12 @@ var _ = Describe("The command", Ordered, ContinueOnFailure, func() {
 		// leastRole is the kubeconfig of a user with no more than the role in the manual.
 		executable, leastRole, uid string
 	)
-	run := func(ctx context.Context, keyType string, args ...string) outcome {
+	run := func(ctx context.Context, keyType string, args ...string) binary.Outcome {
 		GinkgoHelper()
-		var stdout, stderr strings.Builder
 		command := exec.CommandContext(ctx, executable, append([]string{"orphans", "--kubeconfig", leastRole}, args...)...)
 		command.Env = []string{"HOME=" + GinkgoT().TempDir(), "METAL_AUTH_HMAC_AUTH_TYPE=" + keyType, "METAL_AUTH_HMAC=key-of-" + keyType}
-		command.Stdin, command.Stdout, command.Stderr = strings.NewReader("shoot--dev--gone\n"), &stdout, &stderr
-		Expect(command.Run()).To(Or(Succeed(), BeAssignableToTypeOf(&exec.ExitError{})))
-		Expect(stdout.String() + stderr.String()).NotTo(Or(ContainSubstring("key-of-"), ContainSubstring(runningshoot.UserData)))
-		return outcome{Code: command.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
+		command.Stdin = strings.NewReader("shoot--dev--gone\n")
+		return binary.Run(command, "key-of-", runningshoot.UserData)
 	}
 
 	BeforeAll(func(ctx SpecContext) {
@@ -99,7 +87,7 @@ var _ = Describe("The command", Ordered, ContinueOnFailure, func() {
 			role := documentedRole()
 			role.Name, role.Rules[0].Resources = "without-"+resource, slices.Delete(role.Rules[0].Resources, i, i+1)
 			Eventually(ctx, run).WithArguments(edit, "--kubeconfig", garden.KubeconfigWith(ctx, role), "--free", uid, "--confirm", uid).
-				Should(unusable(resource + `\S* is forbidden`))
+				Should(binary.Unusable(resource + `\S* is forbidden`))
 		}
 		Expect(sim.Machines()).To(HaveLen(4))
 	})
@@ -111,11 +99,11 @@ var _ = Describe("The command", Ordered, ContinueOnFailure, func() {
 
 	It("tells on standard error what it is waiting for", func(ctx SpecContext) {
 		DeferCleanup(sim.Inject(metalsim.Fault{Effect: metalsim.Hang()}))
-		Expect(run(ctx, view, "--request-timeout=4s")).To(unusable("(?s)asking " + sim.URL() + ".*deadline exceeded"))
+		Expect(run(ctx, view, "--request-timeout=4s")).To(binary.Unusable("(?s)asking " + sim.URL() + ".*deadline exceeded"))
 	})
 
 	DescribeTable("refuses", func(ctx SpecContext, args []string, pattern string) {
-		Expect(run(ctx, edit, args...)).To(unusable(pattern))
+		Expect(run(ctx, edit, args...)).To(binary.Unusable(pattern))
 	},
 		Entry("no kubeconfig", []string{"--kubeconfig="}, "--kubeconfig is required"),
 		Entry("an unknown format", []string{"-o", "yaml"}, "text or json"),
@@ -127,7 +115,7 @@ var _ = Describe("The command", Ordered, ContinueOnFailure, func() {
 
 	It("frees with that role and the key Metal-Edit, but not with Metal-View", func(ctx SpecContext) {
 		free := []string{"--free", uid, "--confirm", uid, "--wait=0", "-o", "json"}
-		Expect(run(ctx, view, free...)).To(unusable("lack a role"))
+		Expect(run(ctx, view, free...)).To(binary.Unusable("lack a role"))
 
 		Expect(run(ctx, edit, free...)).To(And(HaveField("Code", 1), HaveField("Stdout", ContainSubstring("waiting for their release"))))
 		sim.FinishJobs()

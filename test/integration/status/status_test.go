@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"os/exec"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -55,15 +54,6 @@ func documentedRole() *rbacv1.ClusterRole {
 	return apiserver.DocumentedRole("../../../docs/operations/status.md")
 }
 
-type outcome struct {
-	Code           int
-	Stdout, Stderr string
-}
-
-func unusable(pattern string) OmegaMatcher {
-	return And(HaveField("Code", 2), HaveField("Stdout", BeEmpty()), HaveField("Stderr", MatchRegexp(pattern)))
-}
-
 // What the command shows is tested beside internal/cli/status. These specs need the binary, or a real API server's answers.
 var _ = Describe("The command", Ordered, ContinueOnFailure, func() {
 	var (
@@ -73,14 +63,11 @@ var _ = Describe("The command", Ordered, ContinueOnFailure, func() {
 		// readOnly is the kubeconfig of a user with no more than the role in the manual.
 		executable, readOnly string
 	)
-	run := func(ctx context.Context, args ...string) outcome {
+	run := func(ctx context.Context, args ...string) binary.Outcome {
 		GinkgoHelper()
-		var stdout, stderr strings.Builder
 		command := exec.CommandContext(ctx, executable, append([]string{"status", "--kubeconfig", readOnly}, args...)...)
-		command.Env, command.Stdout, command.Stderr = []string{"HOME=" + GinkgoT().TempDir()}, &stdout, &stderr
-		Expect(command.Run()).To(Or(Succeed(), BeAssignableToTypeOf(&exec.ExitError{})))
-		Expect(stdout.String() + stderr.String()).NotTo(Or(ContainSubstring(fixture.HMAC), ContainSubstring(runningshoot.UserData)))
-		return outcome{Code: command.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
+		command.Env = []string{"HOME=" + GinkgoT().TempDir()}
+		return binary.Run(command, fixture.HMAC, runningshoot.UserData)
 	}
 
 	BeforeAll(func(ctx SpecContext) {
@@ -109,7 +96,7 @@ var _ = Describe("The command", Ordered, ContinueOnFailure, func() {
 				forbidden := resource + `\S* (\S+ )?is forbidden`
 				outcome := And(HaveField("Code", 1), HaveField("Stdout", And(HavePrefix(s.Namespace+": running, unknown"), ContainSubstring(s.ServerOf(0)), MatchRegexp(forbidden))))
 				if resource == "clusters" {
-					outcome = unusable(forbidden)
+					outcome = binary.Unusable(forbidden)
 				}
 				Eventually(ctx, run).WithArguments("--kubeconfig", seed.KubeconfigWith(ctx, role), s.Namespace).Should(outcome)
 			}
@@ -133,7 +120,7 @@ var _ = Describe("The command", Ordered, ContinueOnFailure, func() {
 	})
 
 	DescribeTable("prints no status when called with", func(ctx SpecContext, args []string, pattern string) {
-		Expect(run(ctx, args...)).To(unusable(pattern))
+		Expect(run(ctx, args...)).To(binary.Unusable(pattern))
 	},
 		Entry("no kubeconfig", []string{"--kubeconfig="}, "--kubeconfig is required"),
 		Entry("an unknown format", []string{"-o", "yaml"}, "text or json"),
