@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -29,17 +28,8 @@ func (p *page) line(format string, values ...string) {
 }
 
 func (p *page) writeTo(out io.Writer) error {
-	var aligned strings.Builder
-	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
-	// Writes to a Builder do not fail.
-	_, _ = io.WriteString(table, p.String())
-	_ = table.Flush()
-	for line := range strings.Lines(aligned.String()) {
-		if _, err := fmt.Fprintln(out, strings.TrimRight(line, " \n")); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err := io.WriteString(out, output.Align(p.String()))
+	return err
 }
 
 func (p *page) heading(cluster Cluster) {

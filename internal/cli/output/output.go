@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 )
 
@@ -41,4 +42,17 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Align turns the tabs in a text into columns, and leaves no space at the end of a line.
+func Align(text string) string {
+	var padded, aligned strings.Builder
+	table := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
+	// Writes to a Builder do not fail.
+	_, _ = io.WriteString(table, text)
+	_ = table.Flush()
+	for line := range strings.Lines(padded.String()) {
+		aligned.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return aligned.String()
 }

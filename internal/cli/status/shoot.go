@@ -28,8 +28,8 @@ type view struct {
 	manifest *gardencorev1beta1.Shoot
 	placed   *shoot.Shoot
 	answers  answers
-	// start is before the first read, and now after the last.
-	start, now time.Time
+	// start is before the first read.
+	start time.Time
 }
 
 // newView returns nil for a shoot of another provider.
@@ -98,8 +98,7 @@ func phaseOf(object *gardencorev1beta1.Shoot) Phase {
 }
 
 // judge notes the causes before their consequences, since a shoot's line shows only the first remark.
-func (v *view) judge(now time.Time) Shoot {
-	v.now = now
+func (v *view) judge() Shoot {
 	if !v.Workerless {
 		v.noteGaps()
 		v.judgeDeletion()

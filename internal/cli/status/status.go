@@ -55,7 +55,7 @@ func Read(ctx context.Context, seed client.Reader, options Options) (Result, err
 	runAll(options.Progress, "asking metal-api", metalCalls(ctx, metal.NewConnector(cmp.Or(options.Timeout, metal.DefaultTimeout)), views, result.detailed))
 	result.Time = time.Now()
 	for _, v := range views {
-		result.Shoots = append(result.Shoots, v.judge(result.Time))
+		result.Shoots = append(result.Shoots, v.judge())
 	}
 	slices.SortStableFunc(result.Shoots, func(a, b Shoot) int { return cmp.Compare(slices.Index(states, a.State), slices.Index(states, b.State)) })
 	return result, ctx.Err()

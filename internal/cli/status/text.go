@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -223,19 +222,14 @@ func lastEvent(health metal.Health, now time.Time) string {
 }
 
 func writeTable(text *strings.Builder, header string, rows [][]string) {
-	var aligned strings.Builder
-	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, header)
+	lines := []string{header}
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = output.Printable(cell)
 		}
-		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
+		lines = append(lines, strings.Join(row, "\t"))
 	}
-	_ = table.Flush() // A Builder never fails.
-	for line := range strings.Lines(aligned.String()) {
-		text.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
+	text.WriteString(output.Align(strings.Join(lines, "\n") + "\n"))
 }
 
 // list takes nil for unknown.
