@@ -35,7 +35,7 @@ func (d *delegate) checkLimits(ctx context.Context) error {
 		d.events.Warn(events.LimitsExceeded, d.worker.Name, "%s", message)
 		// The shoot's owner can read the event, so only the condition names a faulty key.
 		var faults []string
-		for _, fault := range verdict.Limits.Faults {
+		for _, fault := range d.shoot.Limits.Faults {
 			faults = append(faults, "the credentials' key "+fault.Key+" "+fault.Message)
 		}
 		if len(faults) > 0 {
@@ -43,7 +43,7 @@ func (d *delegate) checkLimits(ctx context.Context) error {
 		}
 	}
 	// A lost report is no reason to stop a running shoot's reconcile, and the next one repeats it.
-	if err := d.setLimitsCondition(ctx, verdict.Limits.IsSet(), status, reason, message); err != nil {
+	if err := d.setLimitsCondition(ctx, d.shoot.Limits.IsSet(), status, reason, message); err != nil {
 		logf.FromContext(ctx).Error(err, "Could not report on the credentials' limits")
 	}
 	return errorcode.Configuration(verdict.Refused)

@@ -17,10 +17,10 @@ import (
 
 // leaveOut gives the shoot's firewall what it holds, and the allowed additions. What the Shoot has dropped stays too,
 // because a refused addition may be meant to take its place.
-func leaveOut(ctx context.Context, api *metal.Client, s *shoot.Shoot, limits shoot.Limits, held shoot.Usage, heldRates []firewallv2.RateLimit) error {
+func leaveOut(ctx context.Context, api *metal.Client, s *shoot.Shoot, held shoot.Usage, heldRates []firewallv2.RateLimit) error {
 	allows := func(usage shoot.Usage) bool {
 		usage.ProjectID = held.ProjectID
-		return len(limits.Check(usage, held)) == 0
+		return len(s.Limits.Check(usage, held)) == 0
 	}
 	wanted, config := s.Firewall, &s.Firewall
 	config.Networks, config.EgressRules, config.RateLimits = nil, nil, nil

@@ -21,7 +21,6 @@ import (
 
 // Verdict says how a shoot stands to its limits.
 type Verdict struct {
-	Limits shoot.Limits
 	// Exceeded is all that lies beyond the limits. Of the part that the shoot does not have yet, LeftOut is what the
 	// operation can do without, and Refused is what has to stop it.
 	Exceeded, LeftOut, Refused field.ErrorList
@@ -34,25 +33,25 @@ func Check(ctx context.Context, seed client.Reader, api *metal.Client, cluster *
 	wanted := shoot.UsageOf(cluster.Shoot)
 	wanted.ProjectID, wanted.Networks, wanted.EgressRules = s.Owner.ProjectID, s.Firewall.Networks, s.Firewall.EgressRules
 
-	verdict := Verdict{Limits: s.Limits}
-	if verdict.Exceeded = verdict.Limits.Check(wanted, shoot.Usage{}); len(verdict.Exceeded) == 0 {
+	var verdict Verdict
+	if verdict.Exceeded = s.Limits.Check(wanted, shoot.Usage{}); len(verdict.Exceeded) == 0 {
 		return verdict, nil
 	}
 	held, attached, err := heldUsage(ctx, seed, api, cluster, s.Owner, wanted)
 	if err != nil {
 		return verdict, err
 	}
-	if verdict.Refused = verdict.Limits.Check(wanted, held); attached == nil {
+	if verdict.Refused = s.Limits.Check(wanted, held); attached == nil {
 		return verdict, nil
 	}
 	// The owner may be unable to take an addition back, as in a restore. So it must not stop a shoot that has a firewall.
-	verdict.LeftOut = verdict.Limits.Check(shoot.Usage{ProjectID: wanted.ProjectID, Networks: wanted.Networks, EgressRules: wanted.EgressRules}, held)
+	verdict.LeftOut = s.Limits.Check(shoot.Usage{ProjectID: wanted.ProjectID, Networks: wanted.Networks, EgressRules: wanted.EgressRules}, held)
 	if len(verdict.LeftOut) == 0 {
 		return verdict, nil
 	}
 	wanted.Networks, wanted.EgressRules = nil, nil
-	verdict.Refused = verdict.Limits.Check(wanted, held)
-	if err := leaveOut(ctx, api, s, verdict.Limits, held, attached.RateLimits); err != nil {
+	verdict.Refused = s.Limits.Check(wanted, held)
+	if err := leaveOut(ctx, api, s, held, attached.RateLimits); err != nil {
 		return verdict, err
 	}
 	return verdict, keepExternalNetwork(ctx, seed, s)
