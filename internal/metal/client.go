@@ -35,7 +35,7 @@ const (
 type Connector struct {
 	pool    http.RoundTripper
 	timeout time.Duration
-	metrics metrics
+	metrics *metrics
 	breaker *breaker
 	ipLocks keymutex.KeyMutex
 	shoot   string
@@ -99,11 +99,12 @@ func (c *Connector) ConnectWith(endpoint string, credentials Credentials) (*Clie
 	openAPI.Debug = false
 	openAPI.DefaultAuthentication = authenticate(credentials)
 	return &Client{ipLocks: c.ipLocks, api: client.New(&transport{
-		Connector:  c,
-		openAPI:    openAPI,
-		endpoint:   address.Host + address.Path,
-		token:      credentials.Token,
-		paddedHMAC: credentials.HMAC != strings.TrimSpace(credentials.HMAC),
+		Connector:    c,
+		openAPI:      openAPI,
+		endpoint:     address.Host + address.Path,
+		installation: InstallationLabel(endpoint),
+		token:        credentials.Token,
+		paddedHMAC:   credentials.HMAC != strings.TrimSpace(credentials.HMAC),
 	}, strfmt.Default)}, nil
 }
 

@@ -2,7 +2,9 @@ package metal_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -28,10 +30,11 @@ var _ = Describe("The metrics", func() {
 		Expect(err).NotTo(HaveOccurred())
 		return api
 	}
+	installation := func() string { return strings.TrimPrefix(sim.URL(), "http://") }
 	expectOnly := func(status string) {
 		GinkgoHelper()
 		Expect(fixture.Scrape(registry, "provider_metal_api_requests_total")).To(Equal(map[string]float64{
-			`provider_metal_api_requests_total{operation="findProject",status="` + status + `"}`: 1,
+			`provider_metal_api_requests_total{installation="` + installation() + `",operation="findProject",status="` + status + `"}`: 1,
 		}))
 	}
 
@@ -55,7 +58,7 @@ var _ = Describe("The metrics", func() {
 		Expect(measured(50*time.Millisecond).CheckProject(ctx, fixture.Project)).NotTo(Succeed())
 		expectOnly("no_reply")
 		Expect(fixture.Scrape(registry, "provider_metal_api_request_duration_seconds")).To(
-			HaveKeyWithValue(`provider_metal_api_request_duration_seconds_sum{operation="findProject"}`, BeNumerically(">=", 0.05)))
+			HaveKeyWithValue(`provider_metal_api_request_duration_seconds_sum{installation="`+installation()+`",operation="findProject"}`, BeNumerically(">=", 0.05)))
 	})
 
 	It("do not blame metal-api for a call that we gave up", func(ctx SpecContext) {
@@ -65,12 +68,33 @@ var _ = Describe("The metrics", func() {
 		expectOnly("canceled")
 	})
 
-	DescribeTable("name nothing but the operation and the status for", func(ctx SpecContext, do call) {
+	DescribeTable("name an installation", func(endpoint, label string) {
+		Expect(metal.InstallationLabel(endpoint)).To(Equal(label))
+	},
+		Entry("without credentials", "https://user:secret@metal.example.com:8443/metal?token=secret#secret", "metal.example.com:8443/metal"),
+		Entry("alike with a slash or a line break at its end", "https://metal.example.com/metal/\n", "metal.example.com/metal"),
+		Entry("in UTF-8, since the library panics at anything else", "https://metal.example.com/a%ff", "metal.example.com/a"),
+		Entry("not at all if it has no URL", "user:secret@metal", ""),
+	)
+
+	It("tell only so many installations apart", func(ctx SpecContext) {
+		connector := metal.NewConnector(metal.DefaultTimeout)
+		Expect(connector.RegisterMetrics(registry)).To(Succeed())
+		for i := range 41 {
+			api, err := connector.Connect(fmt.Sprintf("%s/%d", sim.URL(), i%40), fixture.Credentials())
+			Expect(err).NotTo(HaveOccurred())
+			Expect(api.CheckProject(ctx, fixture.Project)).NotTo(Succeed())
+		}
+		Expect(fixture.Scrape(registry, "provider_metal_api_requests_total")).To(And(HaveLen(33),
+			HaveKeyWithValue(ContainSubstring(`/0"`), 2.0), HaveKeyWithValue(ContainSubstring(`installation="other"`), 8.0)))
+	})
+
+	DescribeTable("name nothing but the installation, the operation and the status for", func(ctx SpecContext, do call) {
 		_ = do(ctx, measured(metal.DefaultTimeout))
 		series := fixture.Scrape(registry, "provider_metal_api_requests_total")
 		Expect(series).NotTo(BeEmpty())
 		for name := range series {
-			Expect(name).To(MatchRegexp(`\{operation="(issues|(find|list|partition|allocate|free|update)[A-Z][A-Za-z]+)",status="[a-z_]+"\}$`))
+			Expect(name).To(MatchRegexp(`\{installation="` + installation() + `",operation="(issues|(find|list|partition|allocate|free|update)[A-Z][A-Za-z]+)",status="[a-z_]+"\}$`))
 		}
 	}, everyCall())
 })

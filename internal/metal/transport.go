@@ -21,10 +21,11 @@ const (
 type transport struct {
 	*Connector
 
-	openAPI    runtime.ContextualTransport
-	endpoint   string
-	token      string
-	paddedHMAC bool
+	openAPI      runtime.ContextualTransport
+	endpoint     string
+	installation string
+	token        string
+	paddedHMAC   bool
 }
 
 func (t *transport) Submit(operation *runtime.ClientOperation) (result any, err error) {
@@ -35,7 +36,7 @@ func (t *transport) Submit(operation *runtime.ClientOperation) (result any, err 
 	defer func() { report(err) }()
 	start := time.Now()
 	result, err = t.submit(operation)
-	t.metrics.observe(operation.ID, time.Since(start), err)
+	t.metrics.observe(t.installation, operation.ID, time.Since(start), err)
 	return result, err
 }
 

@@ -51,7 +51,7 @@ var _ = Describe("The provider's Infrastructure controller", func() {
 
 		Expect(s.DeleteInfrastructure(ctx)).To(Succeed())
 		s.expectEvents(ctx, "Infrastructure", event("NodeNetworkAllocated", id, cidr), event("NodeNetworkFreed", id))
-		Expect(get(ctx, landscape.Provider.MetricsAddress, "/metrics")).To(ContainSubstring(`provider_metal_api_requests_total{operation="allocateNetwork",status="ok"}`))
+		Expect(get(ctx, landscape.Provider.MetricsAddress, "/metrics")).To(MatchRegexp(`provider_metal_api_requests_total\{installation=".+",operation="allocateNetwork",status="ok"}`))
 		s.expectNothingLeft()
 	})
 })
