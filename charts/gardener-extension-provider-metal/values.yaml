@@ -54,6 +54,7 @@ webhookConfig:
 metrics:
   enableScraping: true
   enableAlerts: true
+  enableDashboard: true
 
 # The fields of the ControllerConfiguration. Its imagePullSecret also pulls the image above.
 config:

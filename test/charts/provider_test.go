@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
@@ -180,4 +181,25 @@ var _ = Describe("The provider's chart", func() {
 		Expect(fixture.All[*monitoringv1.PrometheusRule](objects)).To(BeEmpty())
 		Expect(deployment(objects).Spec.Template.Annotations).NotTo(HaveKey("prometheus.io/scrape"))
 	})
+
+	DescribeTable("gives its dashboard to the Plutono of", func(values string, plutonos ...string) {
+		dashboard := fixture.Named[*corev1.ConfigMap](render(bundle.Provider, values), providerName+"-dashboard")
+		Expect(dashboard.Namespace).To(Equal(v1beta1constants.GardenNamespace))
+		Expect(dashboard.Data).To(HaveKeyWithValue("provider-metal.json", MatchJSON(readFile(root+"/charts/"+providerName+"/files/dashboard.json"))))
+		for _, plutono := range plutonos {
+			Expect(dashboard.Labels).To(HaveKeyWithValue(v1beta1constants.LabelPrefixMonitoringDashboard+plutono, "true"))
+		}
+	},
+		Entry("a seed", "{}", "seed"),
+		Entry("a seed that is a self-hosted shoot", "gardener: {clusterTypes: {seedCluster: true, selfHostedShootCluster: true}}", "seed"),
+		Entry("a garden whose runtime cluster is the seed", "gardener: {clusterTypes: {seedCluster: true, gardenRuntimeCluster: true}}", "garden"),
+	)
+
+	DescribeTable("brings no dashboard with", func(values string) {
+		Expect(fixture.All[*corev1.ConfigMap](render(bundle.Provider, values))).To(BeEmpty())
+	},
+		Entry(nil, "metrics: {enableDashboard: false}"),
+		Entry(nil, "metrics: {enableScraping: false}"),
+		Entry(nil, "gardener: {clusterTypes: {selfHostedShootCluster: true}}"),
+	)
 })

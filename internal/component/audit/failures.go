@@ -21,6 +21,9 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
 )
 
+// OutputIsOff is what the status says of a broken output that has no former token and CA.
+const OutputIsOff = "is off, and its events are dropped"
+
 const (
 	failuresTimeout = 3 * time.Second
 	maxFailuresSize = 8 << 10

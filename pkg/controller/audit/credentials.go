@@ -56,7 +56,7 @@ func (a *actuator) allCredentials(ctx context.Context, cluster *extensionscontro
 		}
 		effect := "keeps its former token and CA"
 		if all[output.Name].Unusable {
-			effect = "is off, and its events are dropped"
+			effect = audit.OutputIsOff
 		}
 		broken = append(broken, metalv1alpha1.BrokenAuditOutput{Name: output.Name, Message: fmt.Sprintf("%s: %v", effect, cause)})
 	}

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -58,7 +59,8 @@ func AddToManager(mgr manager.Manager, options Options) error {
 		metal:          options.Metal.WithTimeout(metalTimeout),
 	}
 	// Only the leader runs a plain Runnable, so only the leader publishes the gauges.
-	if err := mgr.Add(manager.RunnableFunc(func(context.Context) error { return metrics.Registry.Register(newGauges(c, mgr.GetLogger())) })); err != nil {
+	collector := newGauges(mgr.GetCache(), options.WipeProtection, clock.RealClock{}, mgr.GetLogger())
+	if err := mgr.Add(manager.RunnableFunc(func(context.Context) error { return metrics.Registry.Register(collector) })); err != nil {
 		return err
 	}
 	for _, resource := range []checkedKind{

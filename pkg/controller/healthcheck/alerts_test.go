@@ -2,6 +2,7 @@ package healthcheck_test
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"net/http"
 	"os"
@@ -10,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
@@ -19,82 +18,19 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/healthcheck"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/programs"
 )
 
 const (
-	alertsFile     = "../../../charts/gardener-extension-provider-metal/files/alerts.yaml"
+	root           = "../../../"
+	alertsFile     = root + "charts/gardener-extension-provider-metal/files/alerts.yaml"
+	dashboardFile  = root + "charts/gardener-extension-provider-metal/files/dashboard.json"
 	alertTestsFile = "testdata/alerts_test.yaml"
+	repositoryURL  = "https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/"
+	promQLWords    = "ALERTS alertname alertstate and by firing histogram_quantile increase last_over_time max max_over_time offset on or rate sum sum_over_time unless"
 )
-
-// createWorker makes a Worker whose creation has succeeded.
-func (s *testShoot) createWorker(ctx context.Context) {
-	GinkgoHelper()
-	createForSpec(ctx, &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web"), Spec: extensionsv1alpha1.WorkerSpec{
-		DefaultSpec: extensionsv1alpha1.DefaultSpec{Type: "metal"}, Pools: []extensionsv1alpha1.WorkerPool{},
-	}})
-	s.setWorkerOperation(ctx, "Create", "Succeeded")
-}
-
-func newRegistry() *prometheus.Registry {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(healthcheck.NewGauges(direct))
-	return registry
-}
-
-func (s *testShoot) setWorkerOperation(ctx context.Context, kind, state string) {
-	GinkgoHelper()
-	kube.SetStatus(ctx, server, &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")}, `{"lastOperation": {"type": "`+kind+`", "state": "`+state+`",
-		"description": "", "progress": 1, "lastUpdateTime": "2026-01-01T00:00:00Z"}}`)
-}
-
-// gauge returns the shoot's series, if it has one.
-func (s *testShoot) gauge(registry prometheus.Gatherer) map[string]float64 {
-	return fixture.Scrape(registry, `provider_metal_firewall_healthy{shoot_namespace="`+s.namespace+`"}`)
-}
-
-var _ = Describe("The firewall's gauge", func() {
-	var s *testShoot
-	BeforeEach(func(ctx SpecContext) {
-		s = newControlPlane(ctx, "calico")
-		s.createWorker(ctx)
-		Expect(s.gauge(newRegistry())).To(ConsistOf(1.0))
-	})
-
-	It("is 0 only while no firewall forwards", func(ctx SpecContext) {
-		fw := &firewallv2.Firewall{ObjectMeta: s.meta("old")}
-		kube.SetStatus(ctx, server, fw, firewallStatus("Connected"))
-		Expect(s.gauge(newRegistry())).To(ConsistOf(0.0))
-		kube.SetStatus(ctx, server, fw, firewallStatus("Distance"))
-		Expect(s.gauge(newRegistry())).To(ConsistOf(1.0))
-	})
-
-	It("leaves out a shoot that is being created, but not one whose reconcile fails", func(ctx SpecContext) {
-		s.setWorkerOperation(ctx, "Create", "Error")
-		Expect(s.gauge(newRegistry())).To(BeEmpty())
-		s.setWorkerOperation(ctx, "Reconcile", "Error")
-		Expect(s.gauge(newRegistry())).To(HaveLen(1))
-	})
-
-	DescribeTable("leaves out a shoot that", func(ctx SpecContext, shoot string) {
-		kube.Merge(ctx, server, s.cluster(), `{"spec": {"shoot": `+shoot+`}}`)
-		Expect(s.gauge(newRegistry())).To(BeEmpty())
-	},
-		Entry("hibernates", `{"spec": {"hibernation": {"enabled": true}}}`),
-		Entry("is still waking", `{"status": {"hibernated": true}}`),
-	)
-
-	It("leaves out a shoot from the start of its deletion", func(ctx SpecContext) {
-		worker := &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")}
-		kube.Merge(ctx, server, worker, `{"metadata": {"finalizers": ["example.com/hold"]}}`)
-		Expect(server.Delete(ctx, worker)).To(Succeed())
-		Expect(s.gauge(newRegistry())).To(BeEmpty())
-	})
-})
 
 var _ = Describe("The alert rules", func() {
 	DescribeTable("pass promtool's", func(ctx SpecContext, command, file string) {
@@ -107,30 +43,90 @@ var _ = Describe("The alert rules", func() {
 		Entry("tests", "test", alertTestsFile),
 	)
 
-	It("use only names and values that the provider exposes, and so do their tests", func(ctx SpecContext) {
-		s := newControlPlane(ctx, "calico")
-		s.createWorker(ctx)
+	It("reach the operator, and each link to a section of its own in the manual", func() {
+		var links []string
+		for _, rule := range slices.DeleteFunc(readRules(), func(rule monitoringv1.Rule) bool { return rule.Alert == "" }) {
+			Expect(rule.Labels).To(HaveKeyWithValue("visibility", "operator"), rule.Alert)
+			link := rule.Annotations["runbook_url"]
+			Expect(link).To(And(HavePrefix(repositoryURL), Not(BeElementOf(links))), rule.Alert)
+			links = append(links, link)
+			page, anchor, _ := strings.Cut(strings.TrimPrefix(link, repositoryURL), "#")
+			Expect(anchorsIn(readFile(root+page))).To(ContainElement(anchor), rule.Alert)
+			Expect(readFile(root + "docs/operations/monitoring.md")).To(ContainSubstring("`" + rule.Alert + "`"))
+		}
+		Expect(links).NotTo(BeEmpty())
+	})
+
+	It("each have a test that fires and one that does not", func() {
+		var file struct {
+			Tests []struct {
+				Checks []struct {
+					Alert    string            `json:"alertname"`
+					Expected []json.RawMessage `json:"exp_alerts"`
+				} `json:"alert_rule_test"`
+			} `json:"tests"`
+		}
+		Expect(yaml.Unmarshal([]byte(readFile(alertTestsFile)), &file)).To(Succeed())
+		fires := map[string][]bool{}
+		for _, test := range file.Tests {
+			for _, check := range test.Checks {
+				fires[check.Alert] = append(fires[check.Alert], len(check.Expected) > 0)
+			}
+		}
+		for _, rule := range readRules() {
+			if rule.Alert != "" {
+				Expect(fires[rule.Alert]).To(ContainElements(true, false), rule.Alert)
+			}
+		}
+	})
+
+	It("use only names and values that the provider exposes, and so do their tests and the dashboard", func(ctx SpecContext) {
 		registry := newRegistry()
+		newRunningShoot(ctx)
 		callMetalAPI(ctx, registry)
 		exposed := slices.Collect(maps.Keys(fixture.Scrape(registry, "provider_metal_")))
 
-		words := regexp.MustCompile(`\b[a-zA-Z_]\w*`)
-		known := append(words.FindAllString(strings.Join(exposed, " "), -1), "by", "increase", "max", "max_over_time", "sum")
-		var rules monitoringv1.PrometheusRuleSpec
-		Expect(yaml.UnmarshalStrict([]byte(readFile(alertsFile)), &rules)).To(Succeed())
-		for _, group := range rules.Groups {
-			for _, rule := range group.Rules {
-				Expect(words.FindAllString(rule.Expr.String(), -1)).To(HaveEach(BeElementOf(known)), rule.Alert)
-			}
+		words := regexp.MustCompile(`\b[a-zA-Z_][\w:]*`)
+		known := words.FindAllString(strings.Join(exposed, " ")+" "+promQLWords, -1)
+		var queries []string
+		for _, rule := range readRules() {
+			// A rule sees only the results of earlier ones.
+			Expect(words.FindAllString(strings.ReplaceAll(rule.Expr.String(), ":1m]", "]"), -1)).To(HaveEach(BeElementOf(known)), rule.Alert)
+			known = append(known, rule.Alert, rule.Record)
 		}
+		for _, match := range regexp.MustCompile(`"expr": "(.*?)", `).FindAllStringSubmatch(readFile(dashboardFile), -1) {
+			queries = append(queries, match[1])
+		}
+		Expect(words.FindAllString(strings.Join(queries, " "), -1)).To(HaveEach(BeElementOf(known)))
 
+		anyPlace := func(series string) string {
+			return regexp.MustCompile(`,pod="\w+"|\b((?:shoot_namespace|installation|partition|size)=)"[^"]*"`).ReplaceAllString(series, "$1")
+		}
 		inputs := regexp.MustCompile(`- series: (.*)`).FindAllStringSubmatch(readFile(alertTestsFile), -1)
 		Expect(inputs).NotTo(BeEmpty())
 		for _, input := range inputs {
-			Expect(exposed).To(ContainElement(regexp.MustCompile(`"shoot--.*"`).ReplaceAllString(input[1], `"`+s.namespace+`"`)))
+			Expect(exposed).To(ContainElement(WithTransform(anyPlace, Equal(anyPlace(input[1])))))
 		}
 	})
 })
+
+func readRules() (rules []monitoringv1.Rule) {
+	GinkgoHelper()
+	var spec monitoringv1.PrometheusRuleSpec
+	Expect(yaml.UnmarshalStrict([]byte(readFile(alertsFile)), &spec)).To(Succeed())
+	for _, group := range spec.Groups {
+		rules = append(rules, group.Rules...)
+	}
+	return rules
+}
+
+// anchorsIn returns the anchors that GitHub gives to a page's plain headings.
+func anchorsIn(page string) (anchors []string) {
+	for _, heading := range regexp.MustCompile(`(?m)^##+ ([\w -]+)$`).FindAllStringSubmatch(page, -1) {
+		anchors = append(anchors, strings.ToLower(strings.ReplaceAll(heading[1], " ", "-")))
+	}
+	return anchors
+}
 
 // callMetalAPI ends one call in each way that the rules care about.
 func callMetalAPI(ctx context.Context, registry prometheus.Registerer) {

@@ -58,7 +58,7 @@ func (seedCheck) SetLoggerSuffix(_, _ string) {}
 // shootCheck also reads from the shoot's API server.
 type shootCheck func(ctx context.Context, namespace string, shoot client.Client) (*result, error)
 
-// checker holds what the checks and the gauges need.
+// checker holds what the checks need.
 type checker struct {
 	seed           client.Client
 	recorder       events.EventRecorder

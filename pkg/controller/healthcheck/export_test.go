@@ -6,12 +6,15 @@ import (
 
 	extensionsconfigv1alpha1 "github.com/gardener/gardener/extensions/pkg/apis/config/v1alpha1"
 	"github.com/gardener/gardener/extensions/pkg/controller/healthcheck"
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
+	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 )
 
 func AuditCheck(seed client.Client) func(context.Context, string) (*result, error) {
@@ -22,8 +25,8 @@ func EnvironmentsCheck(seed client.Client) func(context.Context, string) (*resul
 	return checker{seed: seed}.checkEnvironments
 }
 
-func NewGauges(mgr manager.Manager) prometheus.Collector {
-	return newGauges(checker{seed: mgr.GetClient()}, mgr.GetLogger())
+func NewGauges(seed client.Reader, now clock.PassiveClock) prometheus.Collector {
+	return newGauges(seed, configv1alpha1.WipeProtection{}, now, logr.Discard())
 }
 
 // RunChecks runs the checks of one condition of the ControlPlane or the Worker, through Gardener's actuator.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,8 +17,14 @@ import (
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
-// maxNamedEnvironments keeps a condition's message short.
-const maxNamedEnvironments = 5
+const (
+	// maxNamedEnvironments keeps a condition's message short.
+	maxNamedEnvironments = 5
+
+	// losesAuditEvents finds these words in the condition's message.
+	auditOutput   = "audit output"
+	takesNoEvents = "takes no events"
+)
 
 func (c checker) checkAudit(ctx context.Context, namespace string) (*result, error) {
 	apiServer, err := audit.ReadAPIServer(ctx, c.seed, namespace)
@@ -48,15 +55,26 @@ func (c checker) checkAuditOutputs(ctx context.Context, namespace string) (*resu
 	}
 	var problems []string
 	for _, output := range status.BrokenOutputs {
-		problems = append(problems, fmt.Sprintf("audit output %s %s", output.Name, output.Message))
+		problems = append(problems, fmt.Sprintf("%s %s %s", auditOutput, output.Name, output.Message))
 	}
 	for _, output := range slices.Sorted(maps.Keys(failures)) {
-		problems = append(problems, fmt.Sprintf("audit output %s takes no events: %s", output, failures[output]))
+		problems = append(problems, fmt.Sprintf("%s %s %s: %s", auditOutput, output, takesNoEvents, failures[output]))
 	}
 	if len(problems) > 0 {
 		return unhealthy("%s", strings.Join(problems, "; "))
 	}
 	return healthy()
+}
+
+// losesAuditEvents reads the last verdict of checkAudit. Each of its failures loses events, except for an output that goes on
+// with its former token.
+func losesAuditEvents(object *extensionsv1alpha1.Extension) bool {
+	condition := v1beta1helper.GetCondition(object.Status.Conditions, gardencorev1beta1.ShootControlPlaneHealthy)
+	if condition == nil || condition.Status != gardencorev1beta1.ConditionFalse {
+		return false
+	}
+	says := func(words string) bool { return strings.Contains(condition.Message, words) }
+	return !says(auditOutput) || says(takesNoEvents) || says(audit.OutputIsOff)
 }
 
 // checkEnvironments shows the Shoot's owner the problems in the provider status, which only operators can read.

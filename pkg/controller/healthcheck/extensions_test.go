@@ -62,6 +62,14 @@ var _ = Describe("The health of the Extension", func() {
 			pod.Labels = map[string]string{"app": audit.Name}
 			create(ctx, pod, `{"podIP": "`+address.Addr().String()+`", "conditions": [{"type": "Ready", "status": "True"}]}`)
 		}
+		// failing stores a verdict as Gardener's controller does, and returns what the gauge makes of it.
+		failing := func(ctx context.Context) map[string]float64 {
+			GinkgoHelper()
+			verdict := auditfixture.Must(check(ctx))
+			kube.SetStatus(ctx, server, object, fmt.Sprintf(`{"conditions": [{"type": %q, "status": %q, "message": %q, "reason": "", "lastTransitionTime": %[4]q, "lastUpdateTime": %[4]q}]}`,
+				controlPlane, verdict.Status, verdict.Detail, ago(0)))
+			return s.series(newRegistry(), "audit_failing")
+		}
 		BeforeEach(func(ctx SpecContext) {
 			apiServer := createDeployment(ctx, s.meta("kube-apiserver"))
 			audit.APIServer{Deployment: apiServer}.Connect(createDeployment(ctx, s.meta(audit.Name)), true)
@@ -74,6 +82,26 @@ var _ = Describe("The health of the Extension", func() {
 				"brokenOutputs": [{"name": "splunk", "message": "is off: no token"}]}}`)
 			Expect(check(ctx)).To(And(HaveField("Status", isFalse), HaveField("Detail", "audit output splunk is off: no token")))
 		})
+
+		DescribeTable("with a broken output", func(ctx SpecContext, effect string, value float64) {
+			kube.SetStatus(ctx, server, object, `{"providerStatus": {"brokenOutputs": [{"name": "splunk", "message": "`+effect+`: no token"}]}}`)
+			Expect(failing(ctx)).To(ConsistOf(value))
+		},
+			Entry("loses events if that is off", audit.OutputIsOff, 1.0),
+			Entry("loses none if that keeps its token", "keeps its former token and CA", 0.0),
+		)
+
+		DescribeTable("counts as losing events without its forwarder, unless the shoot", func(ctx SpecContext, shoot string) {
+			Expect(server.Delete(ctx, &appsv1.Deployment{ObjectMeta: s.meta(audit.Name)})).To(Succeed())
+			Expect(failing(ctx)).To(ConsistOf(1.0))
+			kube.Merge(ctx, server, s.cluster(), `{"spec": {"shoot": `+shoot+`}}`)
+			Expect(failing(ctx)).To(ConsistOf(0.0))
+		},
+			Entry("is being created", `{"status": {"lastOperation": {"type": "Create", "state": "Processing"}}}`),
+			Entry("hibernates", `{"spec": {"hibernation": {"enabled": true}}}`),
+			Entry("wakes up", `{"status": {"hibernated": true}}`),
+			Entry("is being restored", `{"status": {"lastOperation": {"type": "Restore", "state": "Processing"}}}`),
+		)
 
 		It("names an output that refuses one forwarder's events, until it takes some", func(ctx SpecContext) {
 			pki, receiver := auditfixture.NewPKI(), fixture.NewReceiver()
@@ -97,10 +125,12 @@ var _ = Describe("The health of the Extension", func() {
 			send()
 			Eventually(check).WithContext(ctx).Should(And(HaveField("Status", isFalse),
 				HaveField("Detail", "audit output archive takes no events: the receiver answered 401 Unauthorized")))
+			Expect(failing(ctx)).To(ConsistOf(1.0))
 
 			receiver.Answer(nil)
 			send()
 			Expect(check(ctx)).To(HaveField("Status", isTrue))
+			Expect(failing(ctx)).To(ConsistOf(0.0))
 		})
 	})
 

@@ -35,7 +35,6 @@ func (c checker) checkFirewallAndServers(ctx context.Context, namespace string) 
 	return verdict, err
 }
 
-// checkFirewall reads only the seed, since the gauges run it at every scrape.
 func (c checker) checkFirewall(ctx context.Context, namespace string) (*result, error) {
 	deployment := &firewallv2.FirewallDeployment{}
 	if err := c.seed.Get(ctx, client.ObjectKey{Namespace: namespace, Name: firewall.DeploymentName}, deployment); err != nil {
@@ -45,6 +44,11 @@ func (c checker) checkFirewall(ctx context.Context, namespace string) (*result, 
 	if err != nil {
 		return nil, err
 	}
+	return judgeFirewalls(deployment, firewalls)
+}
+
+// judgeFirewalls reads nothing, since the gauges run it at every scrape.
+func judgeFirewalls(deployment *firewallv2.FirewallDeployment, firewalls []firewallv2.Firewall) (*result, error) {
 	// The cache lists in any order, which would change the message.
 	slices.SortFunc(firewalls, func(a, b firewallv2.Firewall) int { return strings.Compare(a.Name, b.Name) })
 	verdict, err := evaluateFirewalls(deployment, firewalls)
@@ -116,10 +120,9 @@ func evaluateSeedAccess(verdict *result, deployment *firewallv2.FirewallDeployme
 		failed   = verdict.Status == gardencorev1beta1.ConditionFalse
 	)
 	for _, fw := range firewalls {
-		switch loss := firewall.LostAccess(deployment, fw); {
-		// The provider replaces a firewall that cannot start.
-		case loss == "", fw.DeletionTimestamp != nil, firewall.CannotStart(deployment, fw):
-		case loss == firewall.AddressChanged && firewall.IsReady(fw):
+		switch loss, isDead := accessOf(deployment, fw); {
+		case loss == "":
+		case !isDead:
 			findings = append(findings, fmt.Sprintf("Firewall %s still reports, but %s", fw.Name, loss))
 		default:
 			findings, failed = append(findings, fmt.Sprintf("Firewall %s has lost its access to the seed: %s", fw.Name, loss)), true
@@ -137,4 +140,14 @@ func evaluateSeedAccess(verdict *result, deployment *firewallv2.FirewallDeployme
 		return unhealthy("%s", strings.Join(findings, "; "))
 	}
 	return progressing(noThreshold, strings.Join(findings, "; "))
+}
+
+// accessOf says why a firewall must be rolled for its access to the seed, and whether that access has stopped working.
+func accessOf(deployment *firewallv2.FirewallDeployment, fw firewallv2.Firewall) (loss firewall.AccessLoss, isDead bool) {
+	loss = firewall.LostAccess(deployment, fw)
+	// The provider replaces a firewall that cannot start.
+	if loss == "" || fw.DeletionTimestamp != nil || firewall.CannotStart(deployment, fw) {
+		return "", false
+	}
+	return loss, loss != firewall.AddressChanged || !firewall.IsReady(fw)
 }

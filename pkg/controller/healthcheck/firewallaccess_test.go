@@ -24,6 +24,8 @@ func userData(server, token string) string {
 var _ = Describe("The health of a firewall's access to the seed", func() {
 	It("fails for an ended token whatever the conditions say, and for a former address only if they fail", func(ctx SpecContext) {
 		s := newShoot(ctx, "cilium")
+		s.createWorker(ctx)
+		lost := func() map[string]float64 { return s.series(newRegistry(), "firewall_access_lost") }
 		renew := func(address, token string) {
 			patch := fmt.Sprintf(`{"spec": {"template": {"spec": {"userdata": %q}}}}`, userData(address, token))
 			kube.Merge(ctx, server, &firewallv2.FirewallDeployment{ObjectMeta: s.meta("shoot-firewall")}, patch)
@@ -39,11 +41,19 @@ var _ = Describe("The health of a firewall's access to the seed", func() {
 
 		renew("https://other.example.com", "first")
 		s.expect(ctx, system, gardencorev1beta1.ConditionProgressing, "Firewall old still reports, but it calls the seed at a former address.*roll-set=true")
+		Expect(lost()).To(ConsistOf(0.0))
 		kube.SetStatus(ctx, server, fw, firewallStatus("SeedConnected"))
+		Expect(lost()).To(ConsistOf(1.0))
 		s.expect(ctx, system, isFalse, "Firewall old has lost its access to the seed: it calls the seed at a former address.*roll-set=true")
 
 		kube.SetStatus(ctx, server, fw, firewallStatus(""))
 		renew("https://seed.example.com", "second")
 		s.expect(ctx, system, isFalse, "Firewall old has lost its access to the seed: the seed no longer accepts its token.*roll-set=true")
+		Expect(lost()).To(ConsistOf(1.0))
+
+		By("leaving a firewall that is also down to the other alert")
+		kube.SetStatus(ctx, server, fw, firewallStatus("Ready"))
+		Expect(lost()).To(ConsistOf(0.0))
+		Expect(s.gauge(newRegistry())).To(ConsistOf(0.0))
 	})
 })

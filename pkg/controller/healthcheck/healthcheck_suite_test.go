@@ -37,7 +37,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	Expect(err).NotTo(HaveOccurred())
 	server = apiserver.Start(ctx, metal, apiserver.Gardener(ctx,
 		"extensions.gardener.cloud_clusters", "extensions.gardener.cloud_controlplanes", "extensions.gardener.cloud_extensions", "extensions.gardener.cloud_workers",
-		"resources.gardener.cloud_managedresources", "machine.sapcloud.io_*"))
+		"extensions.gardener.cloud_infrastructures", "resources.gardener.cloud_managedresources", "machine.sapcloud.io_*"))
 	direct = newManager(func(*rest.Config, client.Options) (client.Client, error) { return server.Client, nil })
 })
 

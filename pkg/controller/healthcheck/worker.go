@@ -23,12 +23,14 @@ func (c checker) checkKeptServers(ctx context.Context, namespace string) (*resul
 		return healthy()
 	}
 	detail := fmt.Sprintf("Orphan collection has left %d server(s) allocated: %s", len(kept), surplus.Describe(kept))
-	// A node that somebody has joined by hand may well be meant to stay.
-	if !slices.ContainsFunc(kept, func(server surplus.Server) bool { return server.Verdict != surplus.Foreign }) {
+	if !slices.ContainsFunc(kept, needsDecision) {
 		return progressing(noThreshold, detail)
 	}
 	return unhealthy("%s", detail)
 }
+
+// needsDecision passes over a node that somebody has joined by hand, which may well be meant to stay.
+func needsDecision(kept surplus.Server) bool { return kept.Verdict != surplus.Foreign }
 
 // heldNodes returns the protected nodes that wait for consent.
 func (c checker) heldNodes(ctx context.Context, namespace string) (protection.Holds, error) {
