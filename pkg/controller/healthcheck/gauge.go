@@ -79,6 +79,10 @@ func (g *gauges) Collect(samples chan<- prometheus.Metric) {
 		s, err := g.readSnapshot(ctx, namespace, resources[namespace])
 		if err != nil {
 			g.log.Error(err, "Could not read the shoot's objects", "namespace", namespace)
+			// All other shoots would log the same timeout.
+			if ctx.Err() != nil {
+				return
+			}
 			continue
 		}
 		clusters[namespace] = s.decodedCluster
