@@ -38,6 +38,8 @@ type Pool struct {
 	Image         string
 	NodeNetworkID string
 	UserData      []byte
+	// layout, unless nil, overrides the one in the providerConfig.
+	layout *string
 }
 
 // DeploymentName returns the name of a pool's MachineDeployment. Pools have no zones, so it has no zone suffix.

@@ -60,10 +60,14 @@ func (p *Pool) ResolveHash(cluster *extensionscontroller.Cluster) (err error) {
 
 // Layout returns the layout that the pool's next server gets. It is empty if metal-api chooses one.
 func (p Pool) Layout() string {
-	if p.IgnoresLayout {
+	switch {
+	case p.layout != nil:
+		return *p.layout
+	case p.IgnoresLayout:
 		return ""
+	default:
+		return layoutOf(p.WorkerPool)
 	}
-	return layoutOf(p.WorkerPool)
 }
 
 // nodeAnnotations marks the layout that applies. The pool's own annotations cannot set that mark.

@@ -34,7 +34,7 @@ type Actuator struct {
 // Reconcile runs Gardener's reconcile. It reports the nodes that wait for consent, and explains servers that are missing or not ready.
 func (a *Actuator) Reconcile(ctx context.Context, log logr.Logger, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
 	err := a.explainShortage(ctx, w, cluster, a.reconcileUntilHeld(ctx, log, w, cluster))
-	if held, isHeld := errors.AsType[holdError](err); isHeld && held.isAlone && restoreEndsDespiteHolds(cluster) {
+	if held, isHeld := errors.AsType[holdError](err); isHeld && held.isAlone && restoreMayEndEarly(cluster) || errors.Is(err, errPoolsKept) {
 		return nil
 	}
 	return a.explainServers(ctx, w, cluster, err)
@@ -47,6 +47,9 @@ func (a *Actuator) Migrate(ctx context.Context, _ logr.Logger, w *extensionsv1al
 		return err
 	}
 	if err := a.prepareMachinesForState(ctx, w.Namespace); err != nil {
+		return err
+	}
+	if err := a.writeHandovers(ctx, w); err != nil {
 		return err
 	}
 	return a.releaseLegacyClassSecrets(ctx, w.Namespace)

@@ -157,7 +157,8 @@ func (d *delegate) liveTemplate(ctx context.Context, pool extensionsv1alpha1.Wor
 // PreReconcileHook checks the pools. It then writes the firewall, without which no node can join, and the classes.
 func (d *delegate) PreReconcileHook(ctx context.Context) error {
 	refusals, err := d.checkFit(ctx)
-	if err != nil || (len(refusals) > 0 && !d.hasRun()) {
+	endsRestore := shoot.IsMigrating(d.cluster.Shoot) && restoreMayEndEarly(d.cluster)
+	if err != nil || (len(refusals) > 0 && !d.hasRun() && !endsRestore) {
 		return cmp.Or(err, errorcode.Configuration(refusals))
 	}
 	for _, step := range []func(context.Context) error{d.acceptPoolConfigs, d.reconcileFirewall} {
@@ -166,7 +167,9 @@ func (d *delegate) PreReconcileHook(ctx context.Context) error {
 		}
 	}
 	// No pool changes beside a refused one, because an edit may shrink or remove a pool in favour of that one.
-	if len(refusals) > 0 {
+	if len(refusals) > 0 && endsRestore {
+		return d.keepRestoredPools(ctx, refusals)
+	} else if len(refusals) > 0 {
 		return errorcode.Errorf(gardencorev1beta1.ErrorRetryableConfigurationProblem, "%s", refusals.ToAggregate())
 	}
 	if i, isSet := ctx.Value(interruptKey{}).(*interrupt); isSet {

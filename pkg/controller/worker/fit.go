@@ -19,8 +19,8 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
-// checkFit asks whether metal-api would refuse the servers of a new or changed pool. It runs before anything is written.
-// A question that metal-api does not answer blocks nothing.
+// checkFit asks whether metal-api would refuse the servers of a new or changed pool. It runs before any pool is written.
+// A question that metal-api does not answer blocks only hardware that it has refused before.
 func (d *delegate) checkFit(ctx context.Context) (refusals field.ErrorList, err error) {
 	if !d.mayRefusePools() {
 		return nil, nil
@@ -28,24 +28,27 @@ func (d *delegate) checkFit(ctx context.Context) (refusals field.ErrorList, err 
 	// All pools share one timeout, so that a hanging metal-api delays the reconcile only once.
 	asking, cancel := context.WithTimeout(ctx, metal.DefaultTimeout)
 	defer cancel()
+	var refused []machines.Hardware
 	for _, pool := range d.pools {
 		found, err := d.tryPool(ctx, asking, pool)
 		if err != nil {
 			return nil, fmt.Errorf("worker pool %s: %w", pool.Name, err)
 		}
-		refusals = append(refusals, found...)
+		if len(found) > 0 {
+			refusals, refused = append(refusals, found...), append(refused, pool.Hardware())
+		}
 	}
-	return refusals, nil
+	return refusals, d.recordRefusedHardware(ctx, refused)
 }
 
 func (d *delegate) hasRun() bool {
 	return slices.ContainsFunc(d.pools, func(pool machines.Pool) bool { return pool.LiveClass() != "" })
 }
 
-// mayRefusePools is false while the Shoot cannot be edited, and for the hibernation of a shoot that has run.
+// mayRefusePools is false for a deletion, and for a hibernation unless the shoot is new.
 func (d *delegate) mayRefusePools() bool {
-	phase := shoot.PhaseOf(d.cluster.Shoot)
-	return !phase.IsDeletingOrMigrating() && !shoot.IsMigrating(d.cluster.Shoot) && (!phase.WantsHibernation() || !d.hasRun())
+	object := d.cluster.Shoot
+	return object.DeletionTimestamp == nil && (!shoot.PhaseOf(object).WantsHibernation() || !d.hasRun() && !shoot.IsMigrating(object))
 }
 
 // tryPool asks metal-api if the pool is new, wants other hardware, or starts a roll that takes servers.
@@ -86,6 +89,10 @@ func (d *delegate) tryPool(ctx, asking context.Context, pool machines.Pool) (pro
 	if refusals.Layout != "" {
 		problems = append(problems, d.refuse(pool, pool.Layout(), refusals.Layout, "providerConfig", "filesystemLayout"))
 	}
+	if err != nil && len(problems) == 0 && slices.Contains(d.refusedHardware(), pool.Hardware()) {
+		problems = append(problems, field.Forbidden(d.pathOf(pool),
+			fmt.Sprintf("metal-api has refused the size, image or layout of pool %s, and has not answered since: %s", pool.Name, err)))
+	}
 	return problems, nil
 }
 
@@ -109,14 +116,17 @@ func freesFirst(pool machines.Pool, replaced int32) bool {
 	return replaced > 0 && (unavailable > 0 || surge == 0)
 }
 
-// refuse names the field as it stands in the Shoot.
-func (d *delegate) refuse(pool machines.Pool, value, reason, name, child string) *field.Error {
+// pathOf names the pool as it stands in the Shoot.
+func (d *delegate) pathOf(pool machines.Pool) *field.Path {
 	path := field.NewPath("spec", "provider", "workers")
 	if i := slices.IndexFunc(d.cluster.Shoot.Spec.Provider.Workers, func(w gardencorev1beta1.Worker) bool { return w.Name == pool.Name }); i >= 0 {
-		path = path.Index(i)
-	} else {
-		path = path.Key(pool.Name)
+		return path.Index(i)
 	}
+	return path.Key(pool.Name)
+}
+
+func (d *delegate) refuse(pool machines.Pool, value, reason, name, child string) *field.Error {
+	path := d.pathOf(pool)
 	reason = "pool " + pool.Name + " can get no server: " + reason
 	if value == "" {
 		return field.Required(path.Child(name, child), reason)

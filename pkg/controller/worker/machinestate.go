@@ -143,7 +143,9 @@ func (d *delegate) restorePool(ctx context.Context, pool machines.Pool, stored *
 		}
 	}
 	for _, set := range stored.MachineSets {
-		if err := d.seed.Create(ctx, set.DeepCopy()); client.IgnoreAlreadyExists(err) != nil {
+		restored := set.DeepCopy()
+		delete(restored.Annotations, annotationHandover)
+		if err := d.seed.Create(ctx, restored); client.IgnoreAlreadyExists(err) != nil {
 			return fmt.Errorf("restoring MachineSet %s: %w", set.Name, err)
 		}
 	}
@@ -161,15 +163,15 @@ func (d *delegate) restorePool(ctx context.Context, pool machines.Pool, stored *
 	}))
 }
 
-// restoreClasses writes the pool's class, and the former classes of a roll that the migration has interrupted. A Machine
-// without its class is never freed. All get the pool's current content, and Gardener removes the former ones after the roll.
+// restoreClasses writes the classes that the pool had in the old seed, also the former ones of an interrupted roll. A Machine
+// without its class is never freed. All get the pool's current content but their own hardware, so that an edit is still checked.
 func (d *delegate) restoreClasses(ctx context.Context, pool machines.Pool, stored *shootstate.MachineDeploymentState) error {
-	hashes := sets.New(pool.Hash, machines.HashOf(storedTemplate(stored).Spec.Class.Name))
+	hashes := sets.New(machines.HashOf(storedTemplate(stored).Spec.Class.Name))
 	for _, machine := range stored.Machines {
 		hashes.Insert(machines.HashOf(machine.Spec.Class.Name))
 	}
 	for _, pool.Hash = range sets.List(hashes) {
-		if err := d.applyClass(ctx, pool); err != nil {
+		if err := d.applyClass(ctx, withStoredHardware(pool, stored)); err != nil {
 			return err
 		}
 	}

@@ -47,9 +47,9 @@ func (a *Actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1
 	return a.Reconcile(ctx, log, w, cluster)
 }
 
-// restoreEndsDespiteHolds reports whether held nodes are no reason to fail. It reads the Shoot's operation and not the
-// Worker's, because a plain reconcile of the Worker may follow its restore before gardenlet has seen the success.
-func restoreEndsDespiteHolds(cluster *extensionscontroller.Cluster) bool {
+// restoreMayEndEarly reports whether held nodes and refused pools are no reason to fail. It reads the Shoot's operation and
+// not the Worker's, because a plain reconcile of the Worker may follow its restore before gardenlet has seen the success.
+func restoreMayEndEarly(cluster *extensionscontroller.Cluster) bool {
 	last := cluster.Shoot.Status.LastOperation
 	return last != nil && last.Type == gardencorev1beta1.LastOperationTypeRestore &&
 		(shoot.PhaseOf(cluster.Shoot).WantsHibernation() || !isPreparingRotation(cluster.Shoot))
@@ -67,6 +67,9 @@ func isPreparingRotation(shoot *gardencorev1beta1.Shoot) bool {
 }
 
 func (a *Actuator) restore(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
+	if err := a.restoreRecords(ctx, w); err != nil {
+		return err
+	}
 	d, err := a.newDelegate(ctx, w, cluster)
 	if err != nil {
 		return err
