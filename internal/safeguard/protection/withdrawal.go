@@ -2,8 +2,10 @@ package protection
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +21,15 @@ const annotationWithdrawn = metalv1alpha1.GroupName + "/consent-withdrawn"
 // IsWithdrawn reports whether a consent in the MachineDeployment's node template is void.
 func (s Settings) IsWithdrawn(deployment *machinev1alpha1.MachineDeployment) bool {
 	return deployment.Annotations[annotationWithdrawn] != "" || s.pool(deployment.Name) != nil && !s.poolConsents(deployment.Name)
+}
+
+// NewerWithdraws reports whether Newer has taken back a consent of the Shoot or of a pool that it still has.
+func (s Settings) NewerWithdraws() bool {
+	newest := s.newest()
+	return metalv1alpha1.AllowsWipe(s.Shoot.Annotations) && !metalv1alpha1.AllowsWipe(newest.Shoot.Annotations) ||
+		slices.ContainsFunc(newest.Shoot.Spec.Provider.Workers, func(pool gardencorev1beta1.Worker) bool {
+			return s.poolConsents(s.Namespace+"-"+pool.Name) && !metalv1alpha1.AllowsWipe(pool.Annotations)
+		})
 }
 
 func withdrawnAt(deployment *machinev1alpha1.MachineDeployment) int64 {

@@ -14,20 +14,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	logf "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
 const (
 	// consentLockCount is large enough that two shoots rarely share a lock.
 	consentLockCount = 256
-	// gardenTimeout bounds the wait for a garden that does not answer.
-	gardenTimeout = 3 * time.Second
+	// withdrawalInterval is how often the garden is asked for each consenting shoot between its operations.
+	withdrawalInterval = time.Minute
 )
 
 // addConsentController publishes a Shoot's consent to wipes as soon as it reaches the seed. gardenlet may reconcile the
@@ -36,6 +36,16 @@ func (a *Actuator) addConsentController(mgr manager.Manager) error {
 	mentionsConsent := func(object client.Object) bool {
 		cluster, isCluster := object.(*extensionsv1alpha1.Cluster)
 		return isCluster && bytes.Contains(cluster.Spec.Shoot.Raw, []byte(metalv1alpha1.AnnotationAllowWipe))
+	}
+	if a.options.Garden != nil {
+		if err := builder.ControllerManagedBy(mgr).Named("wipe-consent-withdrawal").
+			For(&extensionsv1alpha1.Cluster{}, builder.WithPredicates(predicate.NewPredicateFuncs(mentionsConsent))).
+			Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+				result, err := a.LookForWithdrawal(ctx, request.Name)
+				return result, client.IgnoreNotFound(err)
+			})); err != nil {
+			return err
+		}
 	}
 	toCluster := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, machine client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: machine.GetNamespace()}}}
@@ -76,29 +86,40 @@ func (a *Actuator) PublishConsent(ctx context.Context, namespace string) (result
 	return result, nil
 }
 
+// LookForWithdrawal publishes a withdrawal that starts no reconcile, such as one that is confined to the maintenance window.
+// Meanwhile a scale-down or a timeout could wipe a node. It reads the seed's cache alone until the garden's Shoot differs.
+func (a *Actuator) LookForWithdrawal(ctx context.Context, namespace string) (reconcile.Result, error) {
+	inSeed, err := extensionscontroller.GetShoot(ctx, a.seed, namespace)
+	if err != nil || inSeed == nil || inSeed.Spec.Provider.Type != metalv1alpha1.ProviderType || !consents(inSeed) || shoot.PhaseOf(inSeed).IsHibernated() {
+		return reconcile.Result{}, err
+	}
+	if a.protectionOf(ctx, inSeed, namespace).NewerWithdraws() {
+		if _, err := a.PublishConsent(ctx, namespace); err != nil {
+			return reconcile.Result{}, err
+		}
+	}
+	return reconcile.Result{RequeueAfter: withdrawalInterval}, nil
+}
+
 // protectionOf asks the garden whether a consent still holds. If the garden does not answer, what the seed knows counts,
 // so that an outage blocks no roll.
 func (a *Actuator) protectionOf(ctx context.Context, shoot *gardencorev1beta1.Shoot, namespace string) protection.Settings {
 	settings := protection.NewSettings(shoot, namespace, a.options.Config.WipeProtection)
-	if a.options.Garden == nil || !mayMissWithdrawal(shoot) {
-		return settings
-	}
-	ctx, cancel := context.WithTimeout(ctx, gardenTimeout)
-	defer cancel()
-	newer := &gardencorev1beta1.Shoot{}
-	if err := a.options.Garden.Get(ctx, client.ObjectKeyFromObject(shoot), newer); err != nil {
-		logf.FromContext(ctx).Error(err, "Could not ask the garden whether the Shoot's consent still holds")
-	} else if newer.UID == shoot.UID {
-		settings.Newer = newer
+	if consents(shoot) {
+		settings.Newer = a.inGarden(ctx, shoot)
 	}
 	return settings
+}
+
+// consents reports whether the Shoot or a pool has a consent that can still be withdrawn.
+func consents(shoot *gardencorev1beta1.Shoot) bool {
+	return shoot.DeletionTimestamp == nil && (metalv1alpha1.AllowsWipe(shoot.Annotations) ||
+		slices.ContainsFunc(shoot.Spec.Provider.Workers, func(pool gardencorev1beta1.Worker) bool { return metalv1alpha1.AllowsWipe(pool.Annotations) }))
 }
 
 // mayMissWithdrawal reports whether the Shoot consents during an operation. gardenlet copies no edit to the seed until
 // the operation has ended, and by then a roll has wiped more nodes.
 func mayMissWithdrawal(shoot *gardencorev1beta1.Shoot) bool {
 	last := shoot.Status.LastOperation
-	consents := metalv1alpha1.AllowsWipe(shoot.Annotations) ||
-		slices.ContainsFunc(shoot.Spec.Provider.Workers, func(pool gardencorev1beta1.Worker) bool { return metalv1alpha1.AllowsWipe(pool.Annotations) })
-	return consents && shoot.DeletionTimestamp == nil && last != nil && last.State == gardencorev1beta1.LastOperationStateProcessing
+	return consents(shoot) && last != nil && last.State == gardencorev1beta1.LastOperationStateProcessing
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/inmemory"
 )
 
-var _ = Describe("A consent during an operation", func() {
+var _ = Describe("A consent", func() {
 	var (
 		s      testShoot
 		garden client.Client
@@ -66,6 +66,35 @@ var _ = Describe("A consent during an operation", func() {
 		By("consenting again, which gardenlet copies with the next operation")
 		s.Shoot.Generation += 2
 		Expect(publish(ctx)).To(HaveField("Allowed", true))
+	},
+		Entry("the Shoot", onShoot),
+		Entry("a pool", onPool),
+	)
+
+	DescribeTable("ends when a confined edit withdraws it between operations, for", func(ctx SpecContext, consent func(*gardencorev1beta1.Shoot)) {
+		s.Shoot.Status.LastOperation.State = gardencorev1beta1.LastOperationStateSucceeded
+		withdrawn := s.Shoot.DeepCopy()
+		consent(s.Shoot)
+		storeInGarden(s.Shoot)
+		Expect(publish(ctx)).To(HaveField("Allowed", true))
+		s.becomeNode(ctx, "default", protection.Allowed)
+		state := func() string {
+			Expect(actuator().LookForWithdrawal(ctx, s.Namespace)).To(HaveField("RequeueAfter", BeNumerically(">", 0)))
+			return s.machine(ctx, "default").Annotations[protection.AnnotationState]
+		}
+		Expect(state()).To(Equal("Allowed"))
+		garden = inmemory.Unreachable()
+		Expect(state()).To(Equal("Allowed"))
+
+		storeInGarden(withdrawn)
+		Expect(state()).To(Equal("Protected"))
+		garden = inmemory.Unreachable()
+		Expect(publish(ctx)).To(HaveField("Allowed", false))
+
+		By("looking no more once the seed knows")
+		s.Shoot.Annotations, s.Shoot.Spec = withdrawn.Annotations, withdrawn.Spec
+		Expect(s.SyncCluster(ctx)).To(Succeed())
+		Expect(actuator().LookForWithdrawal(ctx, s.Namespace)).To(BeZero())
 	},
 		Entry("the Shoot", onShoot),
 		Entry("a pool", onPool),

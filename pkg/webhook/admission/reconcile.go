@@ -52,7 +52,7 @@ func warnOfDelays(report *validation.Report, shoot, stored *gardencorev1beta1.Sh
 	}
 	warn := func(owner *field.Path) {
 		report.Warn(owner.Child("annotations").Key(metalv1alpha1.AnnotationAllowWipe),
-			"this change starts no reconcile, and takes effect only with the shoot's next one; until then the earlier value holds")
+			"this change starts no reconcile, and takes effect with the shoot's next one; only a withdrawal applies sooner, if the provider can reach the garden")
 	}
 	if consentDiffers(shoot.Annotations, stored.Annotations) {
 		warn(field.NewPath("metadata"))
