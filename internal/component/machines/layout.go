@@ -25,7 +25,7 @@ const (
 
 // InitialLayouts returns the layouts that the pool ignores. If the Worker has no record of the pool, those are its stored
 // ones, provided that it runs without a layout.
-func (p Pool) InitialLayouts(object *gardencorev1beta1.Shoot) []string {
+func (p Pool) InitialLayouts(shoots ...*gardencorev1beta1.Shoot) []string {
 	var record map[string][]string
 	err := json.Unmarshal([]byte(p.Worker.Annotations[AnnotationInitialLayouts]), &record)
 	if layouts, isRecorded := record[p.Name]; isRecorded && err == nil {
@@ -34,15 +34,20 @@ func (p Pool) InitialLayouts(object *gardencorev1beta1.Shoot) []string {
 	if p.LiveClass() == "" || p.liveLayout() != "" {
 		return []string{}
 	}
-	return p.StoredLayouts(object)
+	return p.StoredLayouts(shoots...)
 }
 
-// StoredLayouts returns the pool's layouts in the Worker and in the Shoot, which may be ahead of it.
-func (p Pool) StoredLayouts(object *gardencorev1beta1.Shoot) []string {
+// StoredLayouts returns the pool's layouts in the Worker and in the copies of the Shoot, which may be ahead of it. A copy may be nil.
+func (p Pool) StoredLayouts(shoots ...*gardencorev1beta1.Shoot) []string {
 	layouts := []string{layoutOf(p.WorkerPool)}
-	for _, pool := range object.Spec.Provider.Workers {
-		if pool.Name == p.Name {
-			layouts = append(layouts, shoot.UsableWorkerConfig(pool.ProviderConfig).FilesystemLayout)
+	for _, object := range shoots {
+		if object == nil {
+			continue
+		}
+		for _, pool := range object.Spec.Provider.Workers {
+			if pool.Name == p.Name {
+				layouts = append(layouts, shoot.UsableWorkerConfig(pool.ProviderConfig).FilesystemLayout)
+			}
 		}
 	}
 	return slices.DeleteFunc(slices.Compact(layouts), func(layout string) bool { return layout == "" })

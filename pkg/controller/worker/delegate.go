@@ -136,7 +136,6 @@ func (d *delegate) addPool(ctx context.Context, pool extensionsv1alpha1.WorkerPo
 	if err := resolved.ResolveHash(d.cluster); err != nil {
 		return err
 	}
-	d.initialLayouts[pool.Name] = resolved.InitialLayouts(d.cluster.Shoot)
 	d.pools = append(d.pools, resolved)
 	return nil
 }

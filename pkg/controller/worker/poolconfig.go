@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,7 +24,12 @@ import (
 
 // acceptPoolConfigs warns of what it ignores in the pools' providerConfigs, and records the initial layouts.
 func (d *delegate) acceptPoolConfigs(ctx context.Context) error {
+	var inGarden *gardencorev1beta1.Shoot
+	if d.hasRun() && !metav1.HasAnnotation(d.worker.ObjectMeta, machines.AnnotationInitialLayouts) {
+		inGarden = d.inGarden(ctx, d.cluster.Shoot)
+	}
 	for _, pool := range d.pools {
+		d.initialLayouts[pool.Name] = pool.InitialLayouts(d.cluster.Shoot, inGarden)
 		config, err := shoot.DecodeWorkerConfig(pool.ProviderConfig)
 		if err != nil {
 			d.events.Warn(events.PoolConfigIgnored, pool.Name, "Ignoring a part of the providerConfig of pool %s: %s", pool.Name, err)
@@ -37,9 +44,11 @@ func (d *delegate) acceptPoolConfigs(ctx context.Context) error {
 
 // forgetEditedLayouts runs only when all rolls have ended. Until then, undoing an edit must lead back to the old nodes' hash.
 func (d *delegate) forgetEditedLayouts(ctx context.Context) error {
+	inGarden := sync.OnceValue(func() *gardencorev1beta1.Shoot { return d.inGarden(ctx, d.cluster.Shoot) })
 	for _, pool := range d.pools {
-		stored := pool.StoredLayouts(d.cluster.Shoot)
-		d.initialLayouts[pool.Name] = slices.DeleteFunc(d.initialLayouts[pool.Name], func(layout string) bool { return !slices.Contains(stored, layout) })
+		d.initialLayouts[pool.Name] = slices.DeleteFunc(d.initialLayouts[pool.Name], func(layout string) bool {
+			return !slices.Contains(pool.StoredLayouts(d.cluster.Shoot), layout) && !slices.Contains(pool.StoredLayouts(inGarden()), layout)
+		})
 	}
 	return d.recordInitialLayoutsOf(ctx, d.worker, d.initialLayouts)
 }
@@ -74,11 +83,11 @@ func (a *Actuator) recordRunningPools(ctx context.Context, w *extensionsv1alpha1
 	if err != nil || object == nil {
 		return err
 	}
-	record := map[string][]string{}
+	record, inGarden := map[string][]string{}, a.inGarden(ctx, object)
 	for _, pool := range w.Spec.Pools {
 		live := &machinev1alpha1.MachineDeployment{}
 		if err := a.live.Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: machines.DeploymentName(w.Namespace, pool.Name)}, live); err == nil {
-			record[pool.Name] = machines.Pool{WorkerPool: pool, Worker: w, LiveTemplate: live.Spec.Template}.InitialLayouts(object)
+			record[pool.Name] = machines.Pool{WorkerPool: pool, Worker: w, LiveTemplate: live.Spec.Template}.InitialLayouts(object, inGarden)
 		} else if client.IgnoreNotFound(err) != nil {
 			return err
 		}

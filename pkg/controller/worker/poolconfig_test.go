@@ -17,11 +17,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/scheme"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
@@ -168,6 +170,33 @@ var _ = Describe("A pool's providerConfig", func() {
 		expectNoRoll(ctx)
 	})
 
+	DescribeTable("does not roll for a layout that only the garden had at the upgrade", func(ctx SpecContext, recordsAtStart bool) {
+		s.storeAsReleased(ctx)
+		s.configure("{filesystemLayout: raid1}")
+		garden := fake.NewClientBuilder().WithScheme(scheme.NewForGarden()).WithObjects(s.Shoot.DeepCopy()).Build()
+		s.configure("{}")
+		actuator := worker.NewActuator(s.Manager(), worker.Options{Config: s.ControllerConfiguration, Metal: s.Connector, Garden: garden})
+		if recordsAtStart {
+			Expect(actuator.RecordInitialLayouts(ctx)).To(Succeed())
+		}
+		w, cluster := s.Resources(ctx)
+		Expect(actuator.Reconcile(s.WithTurns(ctx), logr.Discard(), w, cluster)).To(Succeed())
+
+		s.configure("{filesystemLayout: raid1}")
+		expectNoRoll(ctx)
+	},
+		Entry("as the provider starts", true),
+		Entry("if a reconcile comes first", false),
+	)
+
+	It("rolls in a migration for a first layout that had not reached the old seed", func(ctx SpecContext) {
+		s.configure("{filesystemLayout: raid1}")
+		s.move(ctx)
+		Expect(s.restore(ctx)).To(Succeed())
+		s.Settle(ctx)
+		Expect(s.layoutsOfLargePool()).To(ConsistOf("raid1"))
+	})
+
 	DescribeTable("in a pool that does not roll for it", func(ctx SpecContext, arrange func()) {
 		arrange()
 		Expect(s.reconcile(ctx)).To(Succeed())
@@ -253,6 +282,13 @@ var _ = Describe("A pool's providerConfig", func() {
 				Expect(s.reconcile(ctx)).To(MatchError(ContainSubstring("(roll) holds")))
 				s.storeAsReleased(ctx)
 				s.Metal.AddSize(metalsim.Size{ID: largeSize, UnsupportedImages: []string{fixture.Image}})
+			}),
+			Entry("that was refused before a migration", func(ctx context.Context) {
+				s.configure("{filesystemLayout: typo}")
+				s.move(ctx)
+				Expect(s.restore(ctx)).To(Succeed())
+				Expect(s.BeginReconcile(ctx)).To(Succeed())
+				s.Metal.ResetCalls()
 			}),
 			Entry("that was refused", func(ctx context.Context) {
 				s.configure("{filesystemLayout: typo}")
