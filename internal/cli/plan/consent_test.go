@@ -1,12 +1,15 @@
 package plan_test
 
 import (
+	"fmt"
 	"io"
 
+	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 )
 
@@ -37,4 +40,14 @@ var _ = Describe("The protection of local volumes", func() {
 		Expect(asJSON(upgrade)).To(MatchRegexp(`"protection": ?"waits"`))
 		Expect(asJSON(onShoot + yes)).To(And(MatchRegexp(`"releases": ?true`), MatchRegexp(`"wipes": ?false`)))
 	})
+
+	DescribeTable("counts a consent as a wipe if the garden's copy reports held nodes", func(status string) {
+		holds := protection.Holds{{Machine: &machinev1alpha1.Machine{}, Pool: "default", Cause: protection.Roll}}
+		held := fixture.Stream(shoot.With("/status = " + fmt.Sprintf(status, holds)))
+		Expect(planOf(held, profile, shoot.With(onShoot+yes)).Wipes).To(BeTrue())
+		Expect(planOf(held, profile, shoot.With("/metadata/labels/a = b")).Wipes).To(BeFalse())
+	},
+		Entry("in an error", "{lastErrors: [{description: %q}]}"),
+		Entry("in a condition", "{conditions: [{type: EveryNodeReady, status: 'False', message: %q}]}"),
+	)
 })

@@ -23,6 +23,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/httpurl"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
@@ -32,7 +33,7 @@ import (
 type Plan struct {
 	// GardenerVersion is the version whose defaults and pool hashes the plan assumes.
 	GardenerVersion string `json:"gardenerVersion"`
-	// Wipes is true if the edits replace or free any server, or bring on a maintenance that does.
+	// Wipes is true if the edits replace or free any server, also a held one by a consent, or bring on a maintenance that does.
 	Wipes    bool               `json:"wipes"`
 	Shoots   []ShootPlan        `json:"shoots"`
 	Totals   []Total            `json:"totals"`
@@ -59,6 +60,8 @@ type ShootPlan struct {
 
 	edited              bool
 	endpoint, projectID string
+	// releasesHeldNodes is set if the edit consents while the old Shoot's status reports held nodes.
+	releasesHeldNodes bool
 	// windows holds, by pool, the window that one of the Changes waits for.
 	windows map[string]*maintenance.Window
 	objects *objects
@@ -122,7 +125,7 @@ func Make(inputs validate.Inputs, warnings []validate.Finding, options Options) 
 			continue
 		}
 		plan.Shoots = append(plan.Shoots, s)
-		plan.Wipes = plan.Wipes || slices.ContainsFunc(s.Changes, impact.Change.Wipes) || slices.ContainsFunc(s.Maintenance, maintenance.Run.IsBroughtOn)
+		plan.Wipes = plan.Wipes || s.releasesHeldNodes || slices.ContainsFunc(s.Changes, impact.Change.Wipes) || slices.ContainsFunc(s.Maintenance, maintenance.Run.IsBroughtOn)
 	}
 	plan.Totals = totalsOf(plan.Shoots, now)
 	return plan, errors.Join(errs...)
@@ -170,6 +173,7 @@ func (p planner) predictChanges(plan *ShootPlan, input validate.DefaultedShoot) 
 	plan.Changes, err = impact.Predict(old.Cluster(), input.Cluster(), p.forecaster.Config)
 	plan.windows = map[string]*maintenance.Window{}
 	for _, change := range plan.Changes {
+		plan.releasesHeldNodes = plan.releasesHeldNodes || change.Releases && protection.ReportsHolds(old.Shoot.Status)
 		if change.Effect != impact.None && impact.WaitsForWindow(old.Shoot, input.Shoot, change) {
 			plan.windows[change.Pool] = new(maintenance.NextWindow(input.Shoot, p.forecaster.Now))
 		}

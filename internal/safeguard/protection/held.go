@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machineutils"
 	clientevents "k8s.io/client-go/tools/events"
@@ -154,6 +156,15 @@ func (h Hold) Volumes() string {
 // Command is what the owner runs in the shoot to let the node go.
 func (h Hold) Command() string { return consentCommand(h.Machine.Name) }
 
+// holdPhrase is in every report of held nodes.
+const holdPhrase = "node(s) wait for consent"
+
+// ReportsHolds reports whether a Shoot's status names held nodes.
+func ReportsHolds(status gardencorev1beta1.ShootStatus) bool {
+	return slices.ContainsFunc(status.LastErrors, func(e gardencorev1beta1.LastError) bool { return strings.Contains(e.Description, holdPhrase) }) ||
+		slices.ContainsFunc(status.Conditions, func(c gardencorev1beta1.Condition) bool { return strings.Contains(c.Message, holdPhrase) })
+}
+
 // String lists the held nodes, and explains how the shoot's owner consents.
 func (h Holds) String() string {
 	if len(h) == 0 {
@@ -163,9 +174,9 @@ func (h Holds) String() string {
 	for _, hold := range h {
 		nodes = append(nodes, hold.String())
 	}
-	return fmt.Sprintf("%d node(s) wait for consent, since freeing a server wipes its local volumes: %s. To let one go, run in the shoot: `%s`. "+
+	return fmt.Sprintf("%d %s, since freeing a server wipes its local volumes: %s. To let one go, run in the shoot: `%s`. "+
 		"The annotation %s=true also works on a claim, a StorageClass, a pool or the Shoot",
-		len(h), excerpt.List(nodes, "; "), consentCommand(h[0].Machine.Name), metalv1alpha1.AnnotationAllowWipe)
+		len(h), holdPhrase, excerpt.List(nodes, "; "), consentCommand(h[0].Machine.Name), metalv1alpha1.AnnotationAllowWipe)
 }
 
 // Record writes an event on each Machine. The recorder merges the repeats.
