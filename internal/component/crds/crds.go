@@ -11,6 +11,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/managed"
 )
 
 //go:generate go tool controller-gen crd:maxDescLen=0,generateEmbeddedObjectMeta=true paths=github.com/metal-stack/firewall-controller-manager/api/v2 paths=github.com/metal-stack/firewall-controller/v2/api/v1 output:dir=generated
@@ -42,11 +44,11 @@ func shared(complete func(*apiextensionsv1.CustomResourceDefinition), patterns .
 		for _, manifest := range manifests(patterns...) {
 			crd, err := kubernetesutils.DecodeCRD(manifest)
 			utilruntime.Must(err)
-			// With its kind set, a CRD can be serialized without a write to it.
 			crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
 			if complete != nil {
 				complete(crd)
 			}
+			utilruntime.Must(managed.Share(crd))
 			crds = append(crds, crd)
 		}
 		return crds

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/andybalholm/brotli"
@@ -20,9 +21,31 @@ import (
 // compressionLevel favours speed. A change of it rewrites every shoot's ManagedResources once.
 const compressionLevel = 1
 
+// encoder is reused, because its buffers come to megabytes.
+type encoder struct {
+	documents  bytes.Buffer
+	compressor *brotli.Writer
+}
+
+var encoders = sync.Pool{New: func() any { return &encoder{compressor: brotli.NewWriterLevel(nil, compressionLevel)} }}
+
+// shared holds the documents of the objects that were passed to Share.
+var shared sync.Map
+
+// Share serializes an object once for all shoots. The object must have its kind set, and must never change again.
+func Share(object client.Object) error {
+	document, err := json.Marshal(object)
+	if err == nil {
+		shared.Store(object, escapeForYAML(document))
+	}
+	return err
+}
+
 // Data returns the data of a ManagedResource's secret. It depends on the order of the objects.
 func Data(scheme *runtime.Scheme, objects []client.Object) (map[string][]byte, error) {
-	var documents []byte
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	e.documents.Reset()
 	seen := sets.New[string]()
 	for _, object := range objects {
 		name := fmt.Sprintf("%T %s", object, client.ObjectKeyFromObject(object))
@@ -34,24 +57,26 @@ func Data(scheme *runtime.Scheme, objects []client.Object) (map[string][]byte, e
 		if err != nil {
 			return nil, fmt.Errorf("serializing %s: %w", name, err)
 		}
-		documents = fmt.Appendf(documents, "---\n%s\n", document)
+		e.documents.WriteString("---\n")
+		e.documents.Write(document)
+		e.documents.WriteByte('\n')
 	}
 	var compressed bytes.Buffer
-	writer := brotli.NewWriterLevel(&compressed, compressionLevel)
-	_, err := writer.Write(documents)
-	err = errors.Join(err, writer.Close())
+	e.compressor.Reset(&compressed)
+	_, err := e.compressor.Write(e.documents.Bytes())
+	err = errors.Join(err, e.compressor.Close())
 	return map[string][]byte{resourcesv1alpha1.CompressedDataKey: compressed.Bytes()}, err
 }
 
 func serialize(scheme *runtime.Scheme, object client.Object) ([]byte, error) {
+	if document, ok := shared.Load(object); ok {
+		return document.([]byte), nil
+	}
 	kind, err := apiutil.GVKForObject(object, scheme)
 	if err != nil {
 		return nil, err
 	}
-	// The CRDs are shared between goroutines, and have their kind already.
-	if object.GetObjectKind().GroupVersionKind() != kind {
-		object.GetObjectKind().SetGroupVersionKind(kind)
-	}
+	object.GetObjectKind().SetGroupVersionKind(kind)
 	document, err := json.Marshal(object)
 	return escapeForYAML(document), err
 }
@@ -60,7 +85,9 @@ func serialize(scheme *runtime.Scheme, object client.Object) ([]byte, error) {
 func escapeForYAML(document []byte) (escaped []byte) {
 	for {
 		i := bytes.IndexFunc(document, func(r rune) bool { return (r >= 0x7f && r <= 0x9f) || r == 0xfeff || r == 0xfffe || r == 0xffff })
-		if i < 0 {
+		if i < 0 && escaped == nil {
+			return document
+		} else if i < 0 {
 			return append(escaped, document...)
 		}
 		r, size := utf8.DecodeRune(document[i:])

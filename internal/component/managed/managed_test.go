@@ -2,7 +2,9 @@ package managed_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"testing"
 	"unicode"
 
@@ -55,6 +57,26 @@ var _ = Describe("A ManagedResource's content", func() {
 		Expect(decoded).To(HaveLen(2))
 		Expect(bytes.Equal([]byte(decoded[0].Data["text"]), []byte(string(all)))).To(BeTrue())
 		Expect(decoded[1]).To(And(HaveField("Kind", "ConfigMap"), HaveField("Data", second.Data)))
+	})
+
+	It("does not depend on what was serialized before, since its checksum names the secret", func() {
+		random, kinds := rand.New(rand.NewPCG(1, 2)), scheme.New() // #nosec G404 -- The text only has to vary.
+		content := func(lines int) []client.Object {
+			var text []byte
+			for range lines {
+				text = fmt.Appendf(text, "key-%d: %x\n", random.IntN(50), random.Uint32())
+			}
+			return []client.Object{configMap("a", string(text))}
+		}
+		for _, lines := range []int{1, 100, 20_000} {
+			objects := content(lines)
+			first, err := managed.Data(kinds, objects)
+			Expect(err).NotTo(HaveOccurred())
+			for _, others := range []int{50_000, 10} {
+				Expect(managed.Data(kinds, content(others))).To(HaveLen(1))
+				Expect(managed.Data(kinds, objects)).To(Equal(first))
+			}
+		}
 	})
 
 	It("cannot have an object twice", func() {
