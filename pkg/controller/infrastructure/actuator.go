@@ -81,7 +81,7 @@ func (a *Actuator) Reconcile(ctx context.Context, log logr.Logger, infrastructur
 		return err
 	}
 	// gardenlet copies the list to the Shoot as soon as this reconcile has ended.
-	if _, err := a.egress.UpdateInfrastructure(ctx, cluster, egress.IPsOf(s.Firewall)); err != nil {
+	if err := a.egress.RefreshInfrastructure(ctx, infrastructure, cluster, egress.IPsOf(s.Firewall)); err != nil {
 		return err
 	}
 	// A failed request is repeated in the next maintenance window. Returning the error would stop the shoot's reconcile before

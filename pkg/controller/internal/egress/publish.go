@@ -124,6 +124,25 @@ func claimedIPs(infrastructure *extensionsv1alpha1.Infrastructure, deployment *f
 	return ips, nil
 }
 
+// RefreshInfrastructure is UpdateInfrastructure for a caller that has just read the Infrastructure. It asks the seed only if
+// the cached Firewalls show a change. One that the cache still lacks starts the firewall controller when it arrives.
+func (p Publisher) RefreshInfrastructure(ctx context.Context, infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster, egressIPs []string) error {
+	firewalls, err := firewall.List(ctx, p.Seed, infrastructure.Namespace)
+	if err != nil || slices.Equal(cidrs(firewalls, egressIPs, formerCIDRs(infrastructure, cluster)), infrastructure.Status.EgressCIDRs) {
+		return err
+	}
+	_, err = p.UpdateInfrastructure(ctx, cluster, egressIPs)
+	return err
+}
+
+// formerCIDRs falls back on the Shoot's list, because a restored Infrastructure starts without a status.
+func formerCIDRs(infrastructure *extensionsv1alpha1.Infrastructure, cluster *extensionscontroller.Cluster) []string {
+	if networking := cluster.Shoot.Status.Networking; len(infrastructure.Status.EgressCIDRs) == 0 && networking != nil {
+		return networking.EgressCIDRs
+	}
+	return infrastructure.Status.EgressCIDRs
+}
+
 // UpdateInfrastructure writes status.egressCIDRs if it differs, and returns the list.
 func (p Publisher) UpdateInfrastructure(ctx context.Context, cluster *extensionscontroller.Cluster, egressIPs []string) (wanted []string, err error) {
 	changed := false
@@ -136,12 +155,7 @@ func (p Publisher) UpdateInfrastructure(ctx context.Context, cluster *extensions
 		if err != nil {
 			return err
 		}
-		former := infrastructure.Status.EgressCIDRs
-		// A restored Infrastructure starts without a status.
-		if networking := cluster.Shoot.Status.Networking; len(former) == 0 && networking != nil {
-			former = networking.EgressCIDRs
-		}
-		wanted = cidrs(firewalls, egressIPs, former)
+		wanted = cidrs(firewalls, egressIPs, formerCIDRs(infrastructure, cluster))
 		if changed = !slices.Equal(wanted, infrastructure.Status.EgressCIDRs); !changed {
 			return nil
 		}
