@@ -24,7 +24,9 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/reconciling"
 	configv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/v1alpha1"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/namedcache"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/predicates"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal/seedaccess"
 )
 
 // Options configure the controller.
@@ -43,6 +45,7 @@ type Options struct {
 
 // NewActuator returns what AddToManager's controller does, for callers that drive it themselves.
 func NewActuator(mgr manager.Manager, options Options) (controlplane.Actuator, error) {
+	mgr = reconciling.WithClient(mgr, snapshotClient{mgr.GetClient()})
 	objects := objectChart{scheme: mgr.GetScheme()}
 	// The charts carry objects built in Go, so nothing needs Helm.
 	noRenderer := extensionscontroller.ChartRendererFactoryFunc(func(string) (chartrenderer.Interface, error) { return nil, nil })
@@ -58,7 +61,11 @@ func NewActuator(mgr manager.Manager, options Options) (controlplane.Actuator, e
 
 // AddToManager adds the ControlPlane controller.
 func AddToManager(ctx context.Context, mgr manager.Manager, options Options) error {
-	actuator, err := NewActuator(mgr, options)
+	seed, err := namedcache.New(mgr, nil, seedaccess.AddressConfigMap())
+	if err != nil {
+		return err
+	}
+	actuator, err := NewActuator(reconciling.WithClient(mgr, seed), options)
 	if err != nil {
 		return err
 	}

@@ -38,6 +38,10 @@ type reconciliation struct {
 
 // reconcile resolves all values before it writes anything, so that a mistake in the configuration changes nothing.
 func (a *actuator) reconcile(ctx context.Context, log logr.Logger, controlPlane *extensionsv1alpha1.ControlPlane, cluster *extensionscontroller.Cluster) (bool, error) {
+	ctx, snapshot, err := takeSnapshot(ctx, a.seed, controlPlane.Namespace)
+	if err != nil {
+		return false, err
+	}
 	r := &reconciliation{actuator: a, controlPlane: controlPlane, cluster: cluster, phase: shoot.PhaseOf(cluster.Shoot)}
 	r.shootClient = sync.OnceValues(func() (client.Client, error) { return shoot.NewClient(ctx, a.seed, controlPlane.Namespace) })
 	r.volumes = sync.OnceValues(func() ([]corev1.PersistentVolume, error) { return r.listVolumes(ctx) })
@@ -45,6 +49,9 @@ func (a *actuator) reconcile(ctx context.Context, log logr.Logger, controlPlane 
 		return false, err
 	}
 
+	if err := snapshot.labelResources(ctx, a.seed, a.options.ShootWebhookConfig != nil); err != nil {
+		return false, err
+	}
 	formerDefaults, err := r.beginDefaultChange(ctx)
 	if err != nil {
 		return false, err
@@ -76,6 +83,7 @@ func (r *reconciliation) key(name string) client.ObjectKey {
 
 // waitFor gives the resource manager a minute to apply a change. It retries after an error too.
 func waitFor(ctx context.Context, what string, isDone func(context.Context) (bool, error)) error {
+	endSnapshot(ctx)
 	return retry.UntilTimeout(ctx, 500*time.Millisecond, time.Minute, func(ctx context.Context) (bool, error) {
 		if done, err := isDone(ctx); err != nil || !done {
 			return retry.MinorError(errors.Join(err, errors.New("waiting for "+what)))

@@ -51,8 +51,12 @@ type Options struct {
 // AddToManager adds a health controller for each type of resource, and the gauges.
 func AddToManager(mgr manager.Manager, options Options) error {
 	config := ptr.Deref(options.Config, extensionsconfigv1alpha1.HealthCheckConfig{})
+	seed, err := newCachingClient(mgr)
+	if err != nil {
+		return err
+	}
 	c := checker{
-		seed:           mgr.GetClient(),
+		seed:           seed,
 		recorder:       mgr.GetEventRecorder(metalv1alpha1.ExtensionName),
 		shootOptions:   ptr.Deref(config.ShootRESTOptions, extensionsconfigv1alpha1.RESTOptions{}),
 		wipeProtection: options.WipeProtection,

@@ -8,6 +8,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/reconciling"
 )
 
 // At each start and every five minutes, Gardener's library reconciles the webhook configurations of all shoots at once.
@@ -31,7 +33,7 @@ func (p *Provider) addWebhooks(ctx context.Context, mgr manager.Manager) (*atomi
 	webhooks := p.webhooks.Completed()
 	newHandlers := webhooks.Switch.WebhooksFactory
 	webhooks.Switch.WebhooksFactory = func(manager.Manager) ([]*extensionswebhook.Webhook, error) { return newHandlers(mgr) }
-	return webhooks.AddToManager(ctx, managerWithClient{Manager: mgr, client: syncClient}, nil)
+	return webhooks.AddToManager(ctx, reconciling.WithClient(mgr, syncClient), nil)
 }
 
 // webhookSyncConfig lowers the seed's rate limit. A negative QPS means no limit to client-go.
@@ -43,10 +45,3 @@ func webhookSyncConfig(seed *rest.Config) *rest.Config {
 	config.Burst = webhookSyncBurst
 	return config
 }
-
-type managerWithClient struct {
-	manager.Manager
-	client client.Client
-}
-
-func (m managerWithClient) GetClient() client.Client { return m.client }

@@ -9,16 +9,21 @@ import (
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-const addressConfigMap = "seed-api-server"
+// AddressConfigMap names the ConfigMap in which an operator publishes the seed's address.
+func AddressConfigMap() *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: v1beta1constants.GardenNamespace, Name: "seed-api-server"}}
+}
 
 // URL returns the seed's API server as a firewall reaches it. ownHost is the host under which the provider reaches it.
 // An IP there is a Service's, which no firewall can reach.
 func URL(ctx context.Context, seed client.Reader, ownHost string) (string, error) {
-	published := &corev1.ConfigMap{}
-	if err := seed.Get(ctx, client.ObjectKey{Namespace: v1beta1constants.GardenNamespace, Name: addressConfigMap}, published); client.IgnoreNotFound(err) != nil {
+	published := AddressConfigMap()
+	key := client.ObjectKeyFromObject(published)
+	if err := seed.Get(ctx, key, published); client.IgnoreNotFound(err) != nil {
 		return "", fmt.Errorf("reading the seed's address: %w", err)
 	}
 	if url := strings.TrimSpace(published.Data["url"]); url != "" {
@@ -27,6 +32,5 @@ func URL(ctx context.Context, seed client.Reader, ownHost string) (string, error
 	if _, err := netip.ParseAddr(ownHost); err != nil && ownHost != "" {
 		return "https://" + ownHost, nil
 	}
-	return "", fmt.Errorf("firewalls need an address of the seed's API server: put it into the key url of ConfigMap %s/%s in the seed",
-		v1beta1constants.GardenNamespace, addressConfigMap)
+	return "", fmt.Errorf("firewalls need an address of the seed's API server: put it into the key url of ConfigMap %s in the seed", key)
 }
