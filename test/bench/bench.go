@@ -24,6 +24,8 @@ import (
 // Options describe a run. It needs Linux, for /proc.
 type Options struct {
 	Shoots int
+	// Executable is another build of the extension, to be measured in place of this checkout's.
+	Executable string
 	// WebhookCalls is the number of calls to each webhook.
 	WebhookCalls int
 	// CountsOnly leaves out the measurements that take long and count no requests: a hanging metal-api, and admission.
@@ -38,14 +40,14 @@ type Options struct {
 // Result holds all figures.
 type Result struct {
 	Shoots int
-	// Ready and Settled count from the provider's start on the full seed. Settled is the end of its first health checks.
-	Ready, Settled time.Duration
-	// Start fills the caches, and checks each shoot's health and webhook configuration.
+	// Ready counts from the provider's start on the full seed.
+	Ready time.Duration
+	// Start fills the caches, and checks each shoot's health and webhook configuration. Its time ends with the health checks.
 	Start Phase
 	// Reconcile is that of Infrastructure and ControlPlane. It is the first after the start.
 	Reconcile, Worker, Health Phase
 	Memory                    Memory
-	// Watched are the resources that the provider caches.
+	// Watched are the resources that the provider caches, as "resource/name" where it watches only one name.
 	Watched []string
 
 	OperatingSystemConfig, Defaulting, Validation Latency

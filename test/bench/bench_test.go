@@ -47,21 +47,19 @@ var _ = Describe("On a seed where nothing changes", Ordered, ContinueOnFailure, 
 			}
 		}
 	},
-		Entry("for Infrastructure and ControlPlane", &result.Reconcile, 6, 41, perShoot{
-			"patch infrastructures": 1, "patch infrastructures/status": 2, "patch controlplanes": 1, "patch controlplanes/status": 2, "patch secrets": 3,
+		Entry("for Infrastructure and ControlPlane", &result.Reconcile, 6, 11, perShoot{
+			"patch infrastructures": 1, "patch infrastructures/status": 2, "patch controlplanes": 1, "patch controlplanes/status": 2,
 		}),
 		Entry("for its Worker", &result.Worker, 1, 29, perShoot{"patch workers": 1, "patch workers/status": 3, "patch machinedeployments": 2}),
-		Entry("for a round of health checks", &result.Health, 0, 6, perShoot{"update controlplanes/status": 1, "update workers/status": 1}),
+		Entry("for a round of health checks", &result.Health, 0, 0, perShoot{"update controlplanes/status": 1, "update workers/status": 1}),
 	)
 
 	It("the sync of the shoots' webhooks does not use the controllers' client, and so not their rate limit", func() {
 		Expect(result.Start.Seed).To(HaveKeyWithValue("get managedresources"+bench.ForWebhookSync, BeNumerically(">=", shoots)))
-		for _, request := range []string{"get managedresources", "get secrets"} {
-			Expect(result.Start.Seed[request]/shoots).To(Equal(result.Health.Seed[request]/shoots), request)
-		}
+		Expect(result.Start.Seed).NotTo(Or(HaveKey("get managedresources"), HaveKey("get secrets")))
 	})
 
-	It("the provider caches none of the kinds that a seed is full of", func() {
-		Expect(result.Watched).To(And(ContainElement("clusters"), Not(ContainElement(BeElementOf("secrets", "configmaps", "pods", "deployments", "managedresources")))))
+	It("the provider caches only by name where a seed is full of a kind", func() {
+		Expect(result.Watched).To(And(ContainElements("clusters", "secrets/gardener-internal"), Not(ContainElement(BeElementOf("secrets", "configmaps", "pods", "deployments", "managedresources")))))
 	})
 })

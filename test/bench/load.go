@@ -10,6 +10,7 @@ import (
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	extensionssecretsmanager "github.com/gardener/gardener/extensions/pkg/util/secret/manager"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	secretsutils "github.com/gardener/gardener/pkg/utils/secrets"
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -37,6 +38,8 @@ const (
 	otherSecretBytes = 4 << 10
 	partition        = "partition-a"
 	shootName        = "bench"
+	// otherTokens of the other Secrets are access secrets, which the provider lists along with its own.
+	otherTokens = 15
 	// userDataBytes is about the size of real user data, with its certificates and tokens.
 	userDataBytes = 8 << 10
 )
@@ -140,7 +143,11 @@ func (r *run) gardenersObjects(g *fakeseed.Gardenlet) ([]client.Object, error) {
 		g.DNSRecord(),
 	}
 	for i := range otherSecrets {
-		objects = append(objects, &corev1.Secret{ObjectMeta: named(fmt.Sprint("other-", i)), Data: map[string][]byte{"data": bytes.Repeat([]byte("s"), otherSecretBytes)}})
+		secret := &corev1.Secret{ObjectMeta: named(fmt.Sprint("other-", i)), Data: map[string][]byte{"data": bytes.Repeat([]byte("s"), otherSecretBytes)}}
+		if i < otherTokens {
+			secret.Labels = map[string]string{resourcesv1alpha1.ResourceManagerPurpose: resourcesv1alpha1.LabelPurposeTokenRequest}
+		}
+		objects = append(objects, secret)
 	}
 	return objects, nil
 }
@@ -159,7 +166,7 @@ func (r *run) shootKubeconfig(namespace string) ([]byte, error) {
 
 // create lets the provider do each shoot's first reconcile, with more concurrency than it has afterwards.
 func (r *run) create(ctx context.Context) error {
-	if err := r.provider.start(ctx, r.seed, "--infrastructure-max-concurrent-reconciles=10", "--controlplane-max-concurrent-reconciles=50",
+	if err := r.provider.start(ctx, r.seed, creatingConfiguration, "--infrastructure-max-concurrent-reconciles=10", "--controlplane-max-concurrent-reconciles=50",
 		"--worker-max-concurrent-reconciles=100", "--disable-controllers=healthcheck", "--leader-election=false"); err != nil {
 		return err
 	}

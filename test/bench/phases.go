@@ -29,7 +29,8 @@ const ForWebhookSync = ", for the webhooks"
 
 // Phase is the cost of one pass over all shoots.
 type Phase struct {
-	CPU                    time.Duration
+	// Time runs from the first request for work until the last shoot is done.
+	Time, CPU              time.Duration
 	MetalCalls, MetalBytes int
 	// Seed counts the requests by verb and resource, without those for leases.
 	Seed map[string]int
@@ -89,15 +90,22 @@ func (r *run) measureStart(ctx context.Context) (err error) {
 	r.metal.ResetCalls()
 	requests, started := map[string]int{}, time.Now()
 	r.result.Start.Seed = requests
-	if err := r.provider.start(ctx, r.seed); err != nil {
+	if err := r.provider.start(ctx, r.seed, measuredConfiguration); err != nil {
 		return err
 	}
 	r.result.Ready = time.Since(started)
 	if err := r.awaitRequests(ctx, requests, healthWrites(r.Shoots)); err != nil {
 		return err
 	}
-	r.result.Settled = time.Since(started)
-	if err := r.awaitRequests(ctx, requests, map[string]int{"get managedresources" + ForWebhookSync: r.Shoots}); err != nil {
+	r.result.Start.Time = time.Since(started)
+	// Another build may have no client of its own for the webhooks.
+	if r.Executable == "" {
+		if err := r.awaitRequests(ctx, requests, map[string]int{"get managedresources" + ForWebhookSync: r.Shoots}); err != nil {
+			return err
+		}
+	}
+	// The first scrape fills the caches that only the gauges need.
+	if _, err := get(ctx, "http://"+r.provider.metrics.Address()+"/metrics"); err != nil {
 		return err
 	}
 	if r.result.Start.CPU, err = r.waitUntilQuiet(ctx, requests); err != nil {
@@ -176,8 +184,9 @@ func (r *run) measure(ctx context.Context, name string, work func(requests map[s
 	if r.Profile {
 		profiling.Go(func() error { return r.provider.profileCPU(ctx, working, name) })
 	}
-	phase := Phase{Seed: map[string]int{}}
+	phase, started := Phase{Seed: map[string]int{}}, time.Now()
 	err = work(phase.Seed)
+	phase.Time = time.Since(started)
 	done()
 	if err := cmp.Or(err, profiling.Wait()); err != nil {
 		return phase, err
@@ -241,7 +250,7 @@ func (r *run) readRequests(counts map[string]int) (added int, err error) {
 		}
 		switch {
 		case event.Verb == "watch" && event.Stage == auditv1.StageResponseStarted:
-			r.result.Watched = append(r.result.Watched, resource)
+			r.result.Watched = append(r.result.Watched, path.Join(resource, event.ObjectRef.Name))
 		case event.Verb != "watch" && resource != "leases":
 			counts[event.Verb+" "+resource]++
 			added++

@@ -21,15 +21,19 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/sandbox/steps"
 )
 
-// configuration leaves the health checks to the benchmark's request, and triples the rate limit, which stretches each phase.
-const configuration = `{apiVersion: metal.provider.extensions.config.gardener.cloud/v1alpha1, kind: ControllerConfiguration,
-  healthCheckConfig: {syncPeriod: 24h}, clientConnection: {qps: 300, burst: 130}}`
+const (
+	configurationKind = `apiVersion: metal.provider.extensions.config.gardener.cloud/v1alpha1, kind: ControllerConfiguration`
+	// measuredConfiguration leaves the health checks to the benchmark's request.
+	measuredConfiguration = `{` + configurationKind + `, healthCheckConfig: {syncPeriod: 24h}}`
+	// creatingConfiguration lifts the rate limit while nothing is measured.
+	creatingConfiguration = `{` + configurationKind + `, clientConnection: {qps: 1000, burst: 1000}}`
+)
 
 // provider is the process under test.
 type provider struct {
-	executable, dir, logDir    string
-	webhooks, health, profiler *process.Port
-	process                    *process.Process
+	executable, dir, logDir             string
+	webhooks, health, metrics, profiler *process.Port
+	process                             *process.Process
 }
 
 // Memory is in bytes.
@@ -39,8 +43,8 @@ type Memory struct {
 }
 
 func (r *run) newProvider() (p *provider, err error) {
-	p = &provider{executable: r.programs[programs.Extension], dir: filepath.Join(r.Dir, "provider"), logDir: sandbox.LogDir(r.Dir)}
-	for _, port := range []**process.Port{&p.webhooks, &p.health, &p.profiler} {
+	p = &provider{executable: cmp.Or(r.Executable, r.programs[programs.Extension]), dir: filepath.Join(r.Dir, "provider"), logDir: sandbox.LogDir(r.Dir)}
+	for _, port := range []**process.Port{&p.webhooks, &p.health, &p.metrics, &p.profiler} {
 		if *port, err = process.ReservePort(); err != nil {
 			return nil, err
 		}
@@ -50,7 +54,7 @@ func (r *run) newProvider() (p *provider, err error) {
 }
 
 // start returns when the provider reports that it is ready.
-func (p *provider) start(ctx context.Context, in *seed.Seed, args ...string) error {
+func (p *provider) start(ctx context.Context, in *seed.Seed, configuration string, args ...string) error {
 	namespace, kubeconfig, err := in.ProviderKubeconfig(ctx)
 	if err != nil {
 		return err
@@ -65,7 +69,7 @@ func (p *provider) start(ctx context.Context, in *seed.Seed, args ...string) err
 			"provider", "--kubeconfig=kubeconfig", "--config-file=config.yaml", "--gardener-version=" + in.GardenerVersion,
 			"--webhook-config-mode=url", "--webhook-config-url=" + p.webhooks.Address(), "--webhook-config-cert-dir=" + filepath.Join(p.dir, "certificates"),
 			"--webhook-config-server-host=" + process.Loopback, "--webhook-config-server-port=" + strconv.Itoa(p.webhooks.Number),
-			"--health-bind-address=" + p.health.Address(), "--metrics-bind-address=0", "--pprof-bind-address=" + p.profiler.Address(),
+			"--health-bind-address=" + p.health.Address(), "--metrics-bind-address=" + p.metrics.Address(), "--pprof-bind-address=" + p.profiler.Address(),
 		}, args...),
 	}); err != nil {
 		return err
