@@ -43,7 +43,11 @@ type Memory struct {
 }
 
 func (r *run) newProvider() (p *provider, err error) {
-	p = &provider{executable: cmp.Or(r.Executable, r.programs[programs.Extension]), dir: filepath.Join(r.Dir, "provider"), logDir: sandbox.LogDir(r.Dir)}
+	p = &provider{executable: filepath.Join(r.Dir, "gardener-extension"), dir: filepath.Join(r.Dir, "provider"), logDir: sandbox.LogDir(r.Dir)}
+	// Linux maps up to 20 MiB more of a file that the linker has just written than of a copy, such as an image holds.
+	if err := copyExecutable(cmp.Or(r.Executable, r.programs[programs.Extension]), p.executable); err != nil {
+		return nil, err
+	}
 	for _, port := range []**process.Port{&p.webhooks, &p.health, &p.metrics, &p.profiler} {
 		if *port, err = process.ReservePort(); err != nil {
 			return nil, err
@@ -51,6 +55,14 @@ func (r *run) newProvider() (p *provider, err error) {
 		r.cleanup.Add((*port).Release)
 	}
 	return p, os.MkdirAll(p.dir, 0o700)
+}
+
+func copyExecutable(from, to string) error {
+	content, err := os.ReadFile(from) // #nosec G304 -- The benchmark's caller names the program.
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, content, 0o700) // #nosec G306 G703 -- It is a program, in the benchmark's own folder.
 }
 
 // start returns when the provider reports that it is ready.
