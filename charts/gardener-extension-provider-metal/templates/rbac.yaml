@@ -64,7 +64,7 @@ rules:
   verbs: [get, list, watch, create, patch, delete, deletecollection]
 - apiGroups: [machine.sapcloud.io]
   resources: [machinesets]
-  verbs: [get, list, watch, create]
+  verbs: [get, list, watch, create, patch]
 - apiGroups: [machine.sapcloud.io]
   resources: [machines]
   verbs: [get, list, watch, create, patch]
