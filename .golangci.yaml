@@ -65,7 +65,7 @@ linters:
             - &safeguard github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard
         shoot-and-programs:
           list-mode: lax
-          files: ["**/internal/shoot/**", "**/internal/jumphost/**", "**/internal/auditforwarder/**", "!$test"]
+          files: ["**/internal/shoot/**", "**/internal/jumphost/**", "**/internal/auditforwarder/**", "**/internal/firewallmetrics/**", "!$test"]
           deny: *project
           allow:
             - *pkg-apis
@@ -99,6 +99,7 @@ linters:
             - *machinedriver
             - &jumphost github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/jumphost
             - &auditforwarder github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder
+            - &firewallmetrics github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/firewallmetrics
             - &component github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component
         admission:
           list-mode: lax
@@ -114,6 +115,7 @@ linters:
             - *machinedriver
             - *jumphost
             - *auditforwarder
+            - *firewallmetrics
             - *component
             - &admission github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/admission
         cli:
@@ -130,6 +132,7 @@ linters:
             - *machinedriver
             - *jumphost
             - *auditforwarder
+            - *firewallmetrics
             - *component
             - *admission
             - &cli github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli
@@ -147,6 +150,7 @@ linters:
             - *machinedriver
             - *jumphost
             - *auditforwarder
+            - *firewallmetrics
             - *component
             - *admission
         controllers:
@@ -163,6 +167,7 @@ linters:
             - *machinedriver
             - *jumphost
             - *auditforwarder
+            - *firewallmetrics
             - *component
             - *admission
             - &pkg-controller-internal github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/internal
@@ -180,6 +185,7 @@ linters:
             - *machinedriver
             - *jumphost
             - *auditforwarder
+            - *firewallmetrics
             - *component
             - *admission
             - *pkg-controller-internal

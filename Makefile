@@ -91,7 +91,7 @@ bench-roll: first-build-notice ## Measure a roll of five nodes with one spare se
 # `make test` leaves this out, because the race detector needs a C compiler and its own build of all dependencies.
 # That build is quicker without optimization and debug information.
 RACE_FLAGS    = -race -gcflags='all=-N -l -dwarf=false'
-RACE_PACKAGES = ./internal/auditforwarder ./internal/jumphost ./internal/metal ./pkg/controller/healthcheck
+RACE_PACKAGES = ./internal/auditforwarder ./internal/firewallmetrics ./internal/jumphost ./internal/metal ./pkg/controller/healthcheck
 
 .PHONY: test-race
 test-race: ## Run the specs of the concurrent packages under the race detector

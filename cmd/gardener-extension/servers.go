@@ -17,6 +17,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/admission"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/cmd/gardener-extension/app/provider"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/firewallmetrics"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/jumphost"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
 )
@@ -52,6 +53,11 @@ func serverCommands() []*cobra.Command {
 			Short:   "Forward the audit events of a shoot's API server",
 			Example: "  gardener-extension audit-forwarder --config-file config.json --tls-cert-file tls.crt --tls-private-key-file tls.key --client-ca-file ca.crt",
 			PreRun:  func(*cobra.Command, []string) { debug.SetMemoryLimit(auditforwarder.MemoryLimit) },
+		}),
+		serving(firewallmetrics.New(os.Stderr), &cobra.Command{
+			Use:     firewallmetrics.CommandName,
+			Short:   "Relay the metrics of a shoot's firewalls to its Prometheus",
+			Example: "  KUBECONFIG=shoot.yaml gardener-extension firewall-metrics --node-network 10.0.16.0/22",
 		}),
 	}
 }
