@@ -44,6 +44,8 @@ type Shoot struct {
 	Domain    string
 	SSHAccess bool
 	Pools     []gardencorev1beta1.Worker
+	// IsForTesting holds for the purpose testing, for which Gardener runs no monitoring.
+	IsForTesting bool
 	// FirewallUpdateTime is when the owner last asked for the newest firewall image, and zero for never.
 	FirewallUpdateTime time.Time
 	// Limits are those of the credentials, and are known only after Connect.
@@ -106,6 +108,7 @@ func resolve(cluster *extensionscontroller.Cluster, rawInfrastructure, rawContro
 		Domain:       ptr.Deref(ptr.Deref(spec.DNS, gardencorev1beta1.DNS{}).Domain, ""),
 		SSHAccess:    v1beta1helper.ShootEnablesSSHAccess(cluster.Shoot),
 		Pools:        spec.Provider.Workers,
+		IsForTesting: v1beta1helper.GetPurpose(cluster.Shoot) == gardencorev1beta1.ShootPurposeTesting,
 
 		KubernetesVersion:  spec.Kubernetes.Version,
 		FirewallUpdateTime: metalv1alpha1.FirewallUpdateTime(cluster.Shoot.Annotations),

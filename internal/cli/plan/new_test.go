@@ -41,6 +41,7 @@ var _ = Describe("A new shoot", func() {
 		Expect(components(profile, withSecrets, shoot.With("/spec/networking/type = cilium", fixture.ControlPlane+"/featureGates/disableCsiLvm = true"))).To(ConsistOf(
 			plan.Component{Cluster: "seed", Name: "cloud-controller-manager"}, plan.Component{Cluster: "seed", Name: "firewall-controller-manager"},
 			And(HaveField("Name", "duros-controller"), HaveField("Condition", ContainSubstring("storage network"))), plan.Component{Cluster: "shoot", Name: "firewall/droptailer"},
+			plan.Component{Cluster: "shoot", Name: "firewall/firewall-metrics"},
 		))
 	})
 

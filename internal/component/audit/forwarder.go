@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/auditforwarder"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/monitoring"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -77,6 +78,7 @@ func Objects(values Values) ([]client.Object, error) {
 		deployment, service, workload.DisruptionBudget(deployment), workload.Autoscaler(deployment),
 		workload.ServiceMonitor(service, monitoringv1.Endpoint{Port: metricsPortName}, auditforwarder.MetricsPrefix+".+"),
 	}
+	objects = append(objects, monitoring.AuditObjects(Name, values.Namespace)...)
 	if len(values.EgressCIDRs) > 0 {
 		objects = append(objects, workload.EgressPolicy(Name+"-to-outputs", values.Namespace, service.Spec.Selector,
 			networkingv1.NetworkPolicyEgressRule{To: workload.Addresses(values.EgressCIDRs...)}))

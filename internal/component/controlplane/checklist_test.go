@@ -21,6 +21,7 @@ import (
 var _ = DescribeTable("Gardener's component checklist holds for a shoot with", func(network string, workloads int) {
 	s := fixture.Shoot("forbidden")
 	s.Networking.Type = &network
+	s.Isolation().RegistryMirrors[0].MirrorOf = []string{"ghcr.io", "quay.io"}
 	inSeed, inShoot, storage := render(fullValues(s))
 	inShoot = slices.Concat(inShoot, storage)
 	all := slices.Concat(inSeed, inShoot)
@@ -40,8 +41,8 @@ var _ = DescribeTable("Gardener's component checklist holds for a shoot with", f
 	}
 	expectNoWildcards(all)
 },
-	Entry("Calico", "calico", 9),
-	Entry("Cilium", "cilium", 6),
+	Entry("Calico", "calico", 10),
+	Entry("Cilium", "cilium", 7),
 )
 
 func expectDaemonSet(daemonSet *appsv1.DaemonSet, objects []client.Object) {

@@ -20,6 +20,7 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewallpolicy"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/metallb"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/monitoring"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/nodeinit"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/workload"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
@@ -57,7 +58,12 @@ func (v Values) SeedObjects(cluster *extensionscontroller.Cluster, secrets workl
 	if err := errors.Join(cloudControllerErr, firewallManagerErr, durosErr); err != nil {
 		return nil, err
 	}
-	return v.Pull.ApplyTo(slices.Concat(cloudController, firewallManager, durosController, driverRightsInSeed(v.Shoot.Namespace), v.ingressControllerPolicy())), nil
+	return v.Pull.ApplyTo(slices.Concat(cloudController, firewallManager, durosController, driverRightsInSeed(v.Shoot.Namespace), v.ingressControllerPolicy(),
+		monitoring.SeedObjects(v.monitoring()))), nil
+}
+
+func (v Values) monitoring() monitoring.Values {
+	return monitoring.Values{Shoot: v.Shoot, Image: v.Images[images.Extension], NodeCIDR: v.NodeCIDR}
 }
 
 func (v Values) durosSeedObjects(cluster *extensionscontroller.Cluster, kubeconfig string) ([]client.Object, error) {
@@ -110,6 +116,7 @@ func (v Values) ShootObjects(secrets workload.Secrets) []client.Object {
 		driverRightsInShoot(),
 		workload.Objects(firewallpolicy.Policies(v.Policies())),
 		droptailer.Objects(v.Images[images.Droptailer], secrets),
+		monitoring.ShootObjects(v.monitoring()),
 		// A shoot without Duros gets these CRDs too. Removing them would delete other drivers' snapshots.
 		workload.Objects(crds.Snapshots()),
 	)

@@ -80,7 +80,7 @@ var _ = Describe("The components", func() {
 		}
 		values.Shoot.Pools = []gardencorev1beta1.Worker{pool("web", true), pool("gpu", false), pool("db", true), pool("cache", true)}
 		for range 10 {
-			Expect(fixture.All[*appsv1.Deployment](inShoot())).To(And(HaveLen(3), HaveEach(HaveField("Spec.Template.Spec", And(
+			Expect(fixture.All[*appsv1.Deployment](inShoot())).To(And(HaveLen(4), HaveEach(HaveField("Spec.Template.Spec", And(
 				HaveField("Tolerations", HaveExactElements(HaveField("Value", "cache"), HaveField("Value", "db"), HaveField("Value", "web"))),
 				HaveField("NodeSelector", HaveKeyWithValue("worker.gardener.cloud/system-components", "true")),
 			)))))

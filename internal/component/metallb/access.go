@@ -19,7 +19,7 @@ func rbac() []client.Object {
 		own           = workload.Read + " create update patch delete"
 	)
 	controller := workload.Account{Name: ControllerName, Namespace: Namespace}
-	speaker := workload.Account{Name: speakerName, Namespace: Namespace}
+	speaker := workload.Account{Name: SpeakerName, Namespace: Namespace}
 	return slices.Concat(
 		[]client.Object{controller.ServiceAccount(), speaker.ServiceAccount()},
 		controller.GrantEverywhere(Namespace+":"+ControllerName,
@@ -35,7 +35,7 @@ func rbac() []client.Object {
 			workload.Rule(Group, "ipaddresspools/status", "update"),
 		),
 		controller.GrantIn(Namespace, "health-monitoring", workload.Rule("", "configmaps", "get create update")),
-		speaker.GrantEverywhere(Namespace+":"+speakerName,
+		speaker.GrantEverywhere(Namespace+":"+SpeakerName,
 			workload.Rule("", "services endpoints nodes namespaces", workload.Read),
 			workload.Rule("discovery.k8s.io", "endpointslices", workload.Read),
 			workload.Rule("", "events", "create patch"),
@@ -53,7 +53,7 @@ func rbac() []client.Object {
 func networkPolicies(nodeCIDR netip.Prefix) []client.Object {
 	var (
 		nodes    = workload.Addresses(nodeCIDR.String())
-		speakers = []networkingv1.NetworkPolicyPeer{{PodSelector: &metav1.LabelSelector{MatchLabels: selector(speakerName)}}}
+		speakers = []networkingv1.NetworkPolicyPeer{{PodSelector: &metav1.LabelSelector{MatchLabels: selector(SpeakerName)}}}
 		scraping = networkingv1.NetworkPolicyIngressRule{
 			Ports: workload.TCP(metricsPort),
 			From:  []networkingv1.NetworkPolicyPeer{{NamespaceSelector: &metav1.LabelSelector{}, PodSelector: &metav1.LabelSelector{}}},
@@ -75,7 +75,7 @@ func networkPolicies(nodeCIDR netip.Prefix) []client.Object {
 		&networkingv1.NetworkPolicy{
 			ObjectMeta: metav1.ObjectMeta{Name: "allow-speaker", Namespace: Namespace},
 			Spec: networkingv1.NetworkPolicySpec{
-				PodSelector: metav1.LabelSelector{MatchLabels: selector(speakerName)},
+				PodSelector: metav1.LabelSelector{MatchLabels: selector(SpeakerName)},
 				PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
 				Ingress: []networkingv1.NetworkPolicyIngressRule{
 					{Ports: workload.TCP(bgpPort), From: nodes}, {Ports: workload.TCPAndUDP(memberlistPort), From: speakers}, scraping,

@@ -28,12 +28,15 @@ const (
 	Group = "metallb.io"
 	// ControllerName is the name of the controller's Deployment.
 	ControllerName = "controller"
+	// SpeakerName is the name of the speakers' DaemonSet, and of their container.
+	SpeakerName = "speaker"
+	// MetricsPortName names the port of both programs' metrics.
+	MetricsPortName = "monitoring"
 	// HealthConfigMap is where the controller's sidecar reports.
 	HealthConfigMap = "health"
 	// WebhookHost is the name under which the API server calls the conversion webhook.
 	WebhookHost = webhookService + "." + Namespace + ".svc"
 
-	speakerName      = "speaker"
 	webhookService   = "metallb-webhook-service"
 	webhookSecret    = "webhook-server-cert"
 	memberlistSecret = "memberlist"
@@ -97,7 +100,7 @@ func baseContainer(name, image string) corev1.Container {
 		Name:           name,
 		Image:          image,
 		Args:           []string{fmt.Sprintf("--port=%d", metricsPort), "--log-level=info"},
-		Ports:          []corev1.ContainerPort{{Name: "monitoring", ContainerPort: metricsPort, Protocol: corev1.ProtocolTCP}},
+		Ports:          []corev1.ContainerPort{{Name: MetricsPortName, ContainerPort: metricsPort, Protocol: corev1.ProtocolTCP}},
 		LivenessProbe:  liveness,
 		ReadinessProbe: workload.Probe(corev1.URISchemeHTTP, metricsPort, "/metrics"),
 		Resources:      workload.Requests("20m", "50Mi"),
@@ -129,13 +132,13 @@ func controller(values Values) *appsv1.Deployment {
 // speaker runs in the pod network, from where it peers with the routing daemon of its own node.
 func speaker(values Values) *appsv1.DaemonSet {
 	const keyPath = "/etc/ml_secret_key"
-	container := baseContainer(speakerName, values.Images[images.MetalLBSpeaker])
+	container := baseContainer(SpeakerName, values.Images[images.MetalLBSpeaker])
 	container.Env = []corev1.EnvVar{
 		workload.FieldEnv("METALLB_NODE_NAME", "spec.nodeName"),
 		workload.FieldEnv("METALLB_POD_NAME", "metadata.name"),
 		workload.FieldEnv("METALLB_HOST", "status.podIP"),
 		workload.FieldEnv("METALLB_ML_BIND_ADDR", "status.podIP"),
-		{Name: "METALLB_ML_LABELS", Value: "app=metallb,component=" + speakerName},
+		{Name: "METALLB_ML_LABELS", Value: "app=metallb,component=" + SpeakerName},
 		{Name: "METALLB_ML_SECRET_KEY_PATH", Value: keyPath},
 	}
 	container.Ports = append(container.Ports,
@@ -148,7 +151,7 @@ func speaker(values Values) *appsv1.DaemonSet {
 	}
 	container.SecurityContext = workload.Confined("NET_RAW")
 
-	return newWorkload(speakerName, nil, corev1.PodSpec{
+	return newWorkload(SpeakerName, nil, corev1.PodSpec{
 		PriorityClassName: workload.NodeCritical,
 		// The node announces nothing until the next speaker runs.
 		TerminationGracePeriodSeconds: new(int64(2)),

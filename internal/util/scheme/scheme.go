@@ -11,6 +11,7 @@ import (
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	firewallv1 "github.com/metal-stack/firewall-controller/v2/api/v1"
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
+	monitoringv1alpha1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1alpha1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -29,6 +30,7 @@ func New() *runtime.Scheme {
 		resourcesv1alpha1.AddToScheme,
 		machinev1alpha1.AddToScheme,
 		monitoringv1.AddToScheme,
+		monitoringv1alpha1.AddToScheme,
 		vpaautoscalingv1.AddToScheme,
 		druidcorev1alpha1.AddToScheme,
 		firewallv2.AddToScheme,
