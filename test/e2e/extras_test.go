@@ -55,6 +55,10 @@ var _ = Describe("A shoot with extras", Ordered, longest, func() {
 		auditSpecs(shoot, func() (*fixture.Splunk, *fixture.Receiver) { return splunk, archive })
 	})
 
+	It("is scraped by a real Prometheus, which has data for every panel", func(ctx SpecContext) {
+		s.expectMonitoring(ctx)
+	})
+
 	Describe("in hibernation", func() {
 		var bastion *testBastion
 

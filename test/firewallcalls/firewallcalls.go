@@ -38,7 +38,7 @@ func FillCaches(ctx context.Context, shoot client.WithWatch) error {
 
 // ExposeExporters creates or updates a headless Service for each of the firewall's exporters, with the firewall as its endpoint.
 func ExposeExporters(ctx context.Context, shoot client.Client, firewallIP string) error {
-	for name, port := range map[string]int32{"node-exporter": 9630, "nftables-exporter": 9100} {
+	for name, port := range map[string]int32{"node-exporter": 9100, "nftables-exporter": 9630} {
 		meta := metav1.ObjectMeta{Namespace: firewallv2.FirewallShootNamespace, Name: name}
 		service := &corev1.Service{ObjectMeta: meta}
 		if _, err := controllerutil.CreateOrUpdate(ctx, shoot, service, func() error {

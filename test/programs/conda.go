@@ -11,26 +11,30 @@ import (
 )
 
 const (
-	condaVersion = "1.34.3"
+	condaKubernetes = "1.34.3"
+	condaPrometheus = "2.34.0"
 	// condaRetryAfter keeps a failed install from slowing down every start of the sandbox.
 	condaRetryAfter = 24 * time.Hour
 )
 
-// condaPackageOf names the package that holds a Kubernetes program, and all programs that we take from it.
-func condaPackageOf(program Program) (name string, programs []Program) {
-	if program == Kubectl {
-		return "kubernetes-client", []Program{Kubectl}
+// condaPackageOf names the package that holds a program, and all programs that we take from it.
+func condaPackageOf(program Program) (name, version string, programs []Program) {
+	if program == prometheus {
+		return "prometheus", condaPrometheus, []Program{prometheus}
 	}
-	return "kubernetes-server", []Program{KubeAPIServer, KubeControllerManager}
+	if program == Kubectl {
+		return "kubernetes-client", condaKubernetes, []Program{Kubectl}
+	}
+	return "kubernetes-server", condaKubernetes, []Program{KubeAPIServer, KubeControllerManager}
 }
 
-// fromConda provides a Kubernetes program from conda-forge. A failed install is not an error, as
+// fromConda provides a program from conda-forge. A failed install is not an error, as
 // the next source can still provide the program.
 func (p provider) fromConda(ctx context.Context, program Program) (path string, found bool, err error) {
 	if !onPath("micromamba") {
 		return "", false, nil
 	}
-	condaPackage, _ := condaPackageOf(program)
+	condaPackage, condaVersion, _ := condaPackageOf(program)
 	dir := filepath.Join(p.cache, fmt.Sprintf("conda-%s-%s-%s", condaPackage, condaVersion, runtime.GOARCH))
 	prefix, failureLog := filepath.Join(dir, "prefix"), filepath.Join(dir, "failure.log")
 	path = filepath.Join(prefix, "bin", string(program))
@@ -47,7 +51,7 @@ func (p provider) fromConda(ctx context.Context, program Program) (path string, 
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		p.say("conda-forge did not provide %s %s, so Kubernetes is built from source instead.", condaPackage, condaVersion)
+		p.say("conda-forge did not provide %s %s, so it is built from source instead.", condaPackage, condaVersion)
 		p.say("  The cause is in %s. Remove that file to try again before tomorrow.", failureLog)
 		return os.WriteFile(failureLog, []byte(err.Error()+"\n"), 0o600)
 	})
@@ -55,7 +59,7 @@ func (p provider) fromConda(ctx context.Context, program Program) (path string, 
 }
 
 func (p provider) installFromConda(ctx context.Context, wanted Program, scratch, prefix string) error {
-	condaPackage, programs := condaPackageOf(wanted)
+	condaPackage, condaVersion, programs := condaPackageOf(wanted)
 	p.say("Installing %s %s from conda-forge. This happens once and downloads up to 100 MB.", condaPackage, condaVersion)
 	staged := filepath.Join(scratch, "prefix")
 	create := command(ctx, "micromamba", "create", "--yes", "--prefix", staged,

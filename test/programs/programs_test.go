@@ -27,7 +27,7 @@ if [ -d "$out" ]; then for package; do fake "$out/${package##*/}"; done; else fa
 	fakeMicromamba = `echo "micromamba $*" >>"$CALLS"
 while [ "$1" != --prefix ]; do shift; done
 mkdir -p "$2/bin"
-for name in etcd kube-apiserver kube-controller-manager kubectl; do
+for name in etcd kube-apiserver kube-controller-manager kubectl prometheus; do
   printf '#!/bin/sh\necho conda\n' >"$2/bin/$name"; chmod +x "$2/bin/$name"
 done`
 
@@ -203,6 +203,15 @@ var _ = Describe("Ensure", func() {
 		Expect(programs.Promtool(ctx, progress)).To(WithTransform(outputOf, Equal("go")))
 		install("promtool", "echo path")
 		Expect(programs.Promtool(ctx, progress)).To(WithTransform(outputOf, Equal("path")))
+	})
+
+	It("takes Prometheus from the PATH, or else from conda-forge, or else builds it", func(ctx SpecContext) {
+		pin("promtool", "github.com/prometheus/prometheus v0.316.0")
+		Expect(programs.Prometheus(ctx, progress)).To(WithTransform(outputOf, Equal("go")))
+		install("micromamba", fakeMicromamba)
+		Expect(programs.Prometheus(ctx, progress)).To(WithTransform(outputOf, Equal("conda")))
+		install("prometheus", "echo path")
+		Expect(programs.Prometheus(ctx, progress)).To(WithTransform(outputOf, Equal("path")))
 	})
 
 	DescribeTable("keeps nothing of an interrupted",

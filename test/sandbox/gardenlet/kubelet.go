@@ -18,7 +18,8 @@ func (s *Shoot) newKubelet(log *slog.Logger) (*pods.Kubelet, error) {
 		s.cleanup.Add(port.Release)
 	}
 	return pods.NewKubelet(pods.Options{
-		ProgramFor:    s.seed.Images.InShoot(s.NodeSSH),
+		ProgramFor:    s.seed.Images.InShoot(s.NodeSSH, s.firewallExporters),
+		IsLeftOut:     s.isIdleRelay,
 		TrustStandIns: true,
 		Dir:           filepath.Join(s.dir, "pods"),
 		LogDir:        filepath.Join(s.seed.Options.LogDir, s.Namespace),

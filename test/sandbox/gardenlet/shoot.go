@@ -81,6 +81,8 @@ type Shoot struct {
 	// hosts and nodeClient are what the machines reach. They are under the mutex.
 	hosts      map[string]string
 	nodeClient client.Client
+	// exporters is the URL from SetFirewallExporters. It is under the mutex.
+	exporters string
 }
 
 // NewShoot prepares a shoot's namespace, Cluster resource and secrets, from a completed copy of the manifests.

@@ -30,6 +30,8 @@ type Program func(context.Context, *Launch) error
 type Options struct {
 	// ProgramFor returns nil for an image that does not run here.
 	ProgramFor func(image string) Program
+	// IsLeftOut, if set, says which Pods only turn ready although they have a program.
+	IsLeftOut func(*corev1.Pod) bool
 	// TrustStandIns makes pods without a program ready without a look at their Secrets and ConfigMaps, since some of
 	// those are made by programs that do not run.
 	TrustStandIns bool
@@ -47,13 +49,18 @@ type Kubelet struct {
 	runners map[types.UID]*runner
 	// hostServices are the Services that a process outside any Pod serves.
 	hostServices map[client.ObjectKey]hostService
+	// exposed maps the IP and port of a Pod to the loopback address behind them.
+	exposed map[string]string
 	// abandoned holds the namespaces whose Pods no longer run.
 	abandoned sets.Set[string]
 }
 
 // NewKubelet returns a Kubelet. Its Resolve can be handed to the cluster before that is started.
 func NewKubelet(options Options) *Kubelet {
-	return &Kubelet{options: options, runners: map[types.UID]*runner{}, hostServices: map[client.ObjectKey]hostService{}, abandoned: sets.New[string]()}
+	return &Kubelet{
+		options: options, runners: map[types.UID]*runner{}, hostServices: map[client.ObjectKey]hostService{},
+		exposed: map[string]string{}, abandoned: sets.New[string](),
+	}
 }
 
 // Start begins to run the cluster's Pods. The returned function ends all their processes.

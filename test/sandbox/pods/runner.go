@@ -54,6 +54,9 @@ func newRunner(k *Kubelet, pod wantedPod, cancel context.CancelFunc) *runner {
 		cancel:    cancel,
 		done:      make(chan struct{}),
 	}
+	if k.options.IsLeftOut != nil && k.options.IsLeftOut(pod.Pod) {
+		return r
+	}
 	if k.options.TrustStandIns && !slices.ContainsFunc(pod.Spec.Containers, func(spec corev1.Container) bool { return k.options.ProgramFor(spec.Image) != nil }) {
 		return r
 	}

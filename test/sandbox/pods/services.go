@@ -41,11 +41,14 @@ func (k *Kubelet) hostService(service client.ObjectKey) hostService {
 }
 
 // Resolve returns the loopback address behind a Service's port, given with the Service's cluster IP or DNS name. It
-// follows the selector and the target port to a ready Pod, as kube-proxy would.
+// follows the selector and the target port to a ready Pod, as kube-proxy would. It also knows the addresses from Expose.
 func (k *Kubelet) Resolve(ctx context.Context, hostPort string) (string, error) {
 	k.mutex.Lock()
-	cluster := k.cluster
+	cluster, exposed := k.cluster, k.exposed[hostPort]
 	k.mutex.Unlock()
+	if exposed != "" {
+		return exposed, nil
+	}
 	if cluster == nil {
 		return "", errors.New("no pods run yet")
 	}
