@@ -11,13 +11,17 @@ groups:
         (last_over_time(provider_metal_api_requests_total[20m]) unless last_over_time(provider_metal_api_requests_total[2h] offset 20m))
           or increase(provider_metal_api_requests_total[20m])
       )
-  # The window outlasts the longest pause between two retries of a reconcile, 1000 seconds.
+  # The window outlasts the longest pause between two retries of a reconcile, 1000 seconds. A success after which nothing fails ends the outage.
   - alert: MetalAPIFailing
     expr: |
       sum by (installation) (installation_status:provider_metal_api_requests:increase20m{status=~"error|no_reply"})
         /
       sum by (installation) (installation_status:provider_metal_api_requests:increase20m{status!="canceled"})
         > 0.5
+      unless on (installation) (
+        installation_status:provider_metal_api_requests:increase20m{status="ok"} > 0
+          unless on (installation) increase(provider_metal_api_requests_total{status=~"error|no_reply"}[5m]) > 0
+      )
     for: 10m
     labels: {service: provider-metal, severity: critical, type: seed, visibility: operator}
     annotations:

@@ -24,7 +24,7 @@ const keyManager = metalv1alpha1.ExtensionName + "-controlplane"
 
 // snapshot holds what one reconcile has read of our Secrets and ManagedResources. Gardener's actuator asks for each by
 // itself, and for many twice. A snapshot comes from the API server, and serves only until the reconcile first writes or
-// waits. It never answers that an object is missing, so it cannot cause a new key.
+// waits. A Get of an object that it lacks goes to the API server, so it cannot cause a new key.
 type snapshot struct {
 	namespace string
 	hasEnded  atomic.Bool

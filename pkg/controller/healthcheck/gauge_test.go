@@ -82,6 +82,8 @@ var _ = Describe("The firewall's gauge", func() {
 		Expect(s.gauge(newRegistry())).To(BeEmpty())
 	},
 		Entry("hibernates", `{"spec": {"hibernation": {"enabled": true}}}`),
+		Entry("migrates", `{"status": {"lastOperation": {"type": "Migrate", "state": "Processing"}}}`),
+		Entry("is being restored", `{"status": {"lastOperation": {"type": "Restore", "state": "Processing"}}}`),
 		Entry("is still waking", `{"status": {"hibernated": true}}`),
 	)
 

@@ -28,18 +28,34 @@ type rollCount struct{ underWay, stuck int }
 func (s *snapshot) poolRolls() (count rollCount) {
 	for i := range s.pools.Items {
 		pool := &s.pools.Items[i]
-		j := slices.IndexFunc(s.machines.Items, func(machine machinev1alpha1.Machine) bool {
-			return poolOf(&machine) == pool.Name && machine.DeletionTimestamp == nil && machine.Spec.Class.Name != pool.Spec.Template.Spec.Class.Name
-		})
-		if j < 0 {
+		awaited := s.awaitedByRoll(pool)
+		if awaited == nil {
 			continue
 		}
-		outdated := &s.machines.Items[j]
-		isOverdue := s.now.Sub(s.lastStepOf(pool)) > drainTimeout(outdated)+diagnosis.CreationTimeout(outdated)
+		isOverdue := s.now.Sub(s.lastStepOf(pool)) > drainTimeout(awaited)+diagnosis.CreationTimeout(awaited)
 		count.underWay++
 		count.stuck += oneIf(isOverdue && !s.waitsForOwner(pool) && !shoot.PhaseOf(s.shoot).IsShuttingDown())
 	}
 	return count
+}
+
+// awaitedByRoll returns an old Machine, or else a new one that has yet to join in a roll. It returns nil if the pool does not roll.
+func (s *snapshot) awaitedByRoll(pool *machinev1alpha1.MachineDeployment) (awaited *machinev1alpha1.Machine) {
+	class := pool.Spec.Template.Spec.Class.Name
+	// machine-controller-manager deletes the old sets at the end of a roll.
+	hasOldSet := slices.ContainsFunc(s.machineSets.Items, func(set machinev1alpha1.MachineSet) bool {
+		return poolOf(&set) == pool.Name && set.Spec.Template.Spec.Class.Name != class
+	})
+	for i := range s.machines.Items {
+		switch machine := &s.machines.Items[i]; {
+		case poolOf(machine) != pool.Name || machine.DeletionTimestamp != nil:
+		case machine.Spec.Class.Name != class:
+			return machine
+		case hasOldSet && machine.Status.CurrentStatus.Phase != machinev1alpha1.MachineRunning:
+			awaited = machine
+		}
+	}
+	return awaited
 }
 
 // lastStepOf returns when a roll began, an old Machine's deletion began, or a new one became ready. A new Machine that does not

@@ -103,9 +103,12 @@ func decodeCluster(object *extensionsv1alpha1.Cluster) decodedCluster {
 }
 
 // isServing holds from the end of the Worker's creation to the start of its deletion. It does not hold for a shoot that is
-// hibernated or waking up, since the firewall cannot reach its API server.
+// hibernated, waking up or migrating, since the firewall cannot reach its API server.
 func (s *snapshot) isServing() bool {
-	return s.shoot != nil && !shoot.PhaseOf(s.shoot).IsHibernatedOrWaking() && slices.ContainsFunc(s.resources, func(object extensionsv1alpha1.Object) bool {
+	if s.shoot == nil || shoot.PhaseOf(s.shoot).IsHibernatedOrWaking() || shoot.IsMigrating(s.shoot) {
+		return false
+	}
+	return slices.ContainsFunc(s.resources, func(object extensionsv1alpha1.Object) bool {
 		w, isWorker := object.(*extensionsv1alpha1.Worker)
 		return isWorker && w.Status.LastOperation != nil && !isBeingCreated(w.Status.LastOperation) && w.DeletionTimestamp == nil
 	})

@@ -207,6 +207,18 @@ var _ = Describe("The gauges", func() {
 		expect("rolls", 0, "pool")
 	})
 
+	It("follow a roll whose last old Machine is gone before the new one joins", func(ctx SpecContext) {
+		old := &machinev1alpha1.MachineSet{ObjectMeta: s.meta("old")}
+		old.Labels, old.Spec.Template.Spec.Class.Name = map[string]string{"name": s.pool().Name}, "large"
+		create(ctx, old, "")
+		startRoll(ctx)
+		Expect(server.Delete(ctx, s.machine("node"))).To(Succeed())
+		now.Step(3 * time.Hour)
+		expect("stuck_rolls", 1, "pool")
+		s.setPhase(ctx, "new", "Running", now.Now())
+		expect("rolls", 0, "pool")
+	})
+
 	It("do not call a roll stuck whose owner picks the nodes", func(ctx SpecContext) {
 		startRoll(ctx)
 		kube.Merge(ctx, server, s.pool(), `{"spec": {"strategy": {"type": "InPlaceUpdate", "inPlaceUpdate": {"orchestrationType": "Manual"}}}}`)

@@ -43,6 +43,17 @@ tests:
   alert_rule_test:
   - {alertname: MetalAPIFailing, eval_time: 42m, exp_alerts: *apiFailing}
 
+- name: a minute's outage on a quiet seed does not fire, although its retries outnumber the later calls
+  interval: 1m
+  input_series:
+  - series: provider_metal_api_requests_total{installation="metal",operation="findProject",status="ok"}
+    values: 7x31 15x30
+  - series: provider_metal_api_requests_total{installation="metal",operation="findProject",status="error"}
+    values: _x30 14x30
+  alert_rule_test:
+  - {alertname: MetalAPIFailing, eval_time: 42m}
+  - {alertname: MetalAPIFailing, eval_time: 48m}
+
 - name: occasional errors and the users' own problems do not fire
   interval: 1m
   input_series:
