@@ -26,6 +26,8 @@ const (
 	retryInterval = time.Minute
 	// refusalRetryInterval is longer, so that a rack of locked servers does not take up every pass.
 	refusalRetryInterval = 5 * time.Minute
+	// settingsLifetime is how long the settings serve to tell that nothing is to be cycled. A node can be unready for days.
+	settingsLifetime = time.Minute
 )
 
 // Cluster is the Cycler's access to one API server. Cache may be the same as Live.
@@ -46,6 +48,9 @@ type Cycler struct {
 
 	// setbacks holds, by node, why its last attempt ended without a command.
 	setbacks map[string]setback
+	// settings were read at settingsRead. No cycle is based on them.
+	settings     settings
+	settingsRead time.Time
 }
 
 type setback struct {
@@ -68,7 +73,7 @@ func (c *Cycler) Sync(ctx context.Context, now time.Time) error {
 	defer cancel()
 	maps.DeleteFunc(c.setbacks, func(_ string, s setback) bool { return !now.Before(s.until) })
 
-	workers, decision, err := c.decide(ctx, c.Seed.Cache, c.Shoot.Cache, now)
+	workers, decision, err := c.decideFrom(ctx, c.Seed.Cache, c.Shoot.Cache, settingsLifetime, now)
 	if decision.Cycle != "" {
 		// The caches may not show the last cycle yet, or that a node is back.
 		workers, decision, err = c.decide(ctx, c.Seed.Live, c.Shoot.Live, now)
@@ -93,8 +98,13 @@ func (c *Cycler) Sync(ctx context.Context, now time.Time) error {
 	return errors.Join(errs...)
 }
 
-// decide also returns a decision if only the settings cannot be read, so that a request learns why it waits.
+// decide reads the settings anew.
 func (c *Cycler) decide(ctx context.Context, seed, inShoot client.Reader, now time.Time) (map[string]worker, Decision, error) {
+	return c.decideFrom(ctx, seed, inShoot, 0, now)
+}
+
+// decideFrom also returns a decision if only the settings cannot be read, so that a request learns why it waits.
+func (c *Cycler) decideFrom(ctx context.Context, seed, inShoot client.Reader, maxSettingsAge time.Duration, now time.Time) (map[string]worker, Decision, error) {
 	workers, err := readWorkers(ctx, seed, inShoot, c.Namespace)
 	if err != nil {
 		return nil, Decision{}, err
@@ -103,10 +113,17 @@ func (c *Cycler) decide(ctx context.Context, seed, inShoot client.Reader, now ti
 	for _, name := range slices.Sorted(maps.Keys(workers)) {
 		nodes = append(nodes, workers[name].describe())
 	}
-	if !slices.ContainsFunc(nodes, func(node Node) bool { return node.Requested || node.isUnreadyFor(shoot.MinPowerCycleAfter, now) }) {
+	isRequested := slices.ContainsFunc(nodes, func(node Node) bool { return node.Requested })
+	if !isRequested && !slices.ContainsFunc(nodes, func(node Node) bool { return node.isUnreadyFor(shoot.MinPowerCycleAfter, now) }) {
 		return workers, Decision{}, nil
 	}
-	s, err := readSettings(ctx, c.Seed.Live, c.Namespace)
+	s := c.settings
+	if isRequested || now.Sub(c.settingsRead).Abs() >= maxSettingsAge {
+		c.settingsRead = time.Time{}
+		if s, err = readSettings(ctx, c.Seed.Live, c.Namespace, isRequested); err == nil {
+			c.settings, c.settingsRead = s, now
+		}
+	}
 	for i, node := range nodes {
 		nodes[i].Obstacle = cmp.Or(node.Obstacle, c.setbacks[node.Name].reason)
 		w := workers[node.Name]

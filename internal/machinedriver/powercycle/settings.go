@@ -21,17 +21,14 @@ type settings struct {
 	after map[string]time.Duration
 }
 
-func readSettings(ctx context.Context, seed client.Reader, namespace string) (settings, error) {
+// readSettings leaves out the Firewalls if no node can be cycled anyway.
+func readSettings(ctx context.Context, seed client.Reader, namespace string, isRequested bool) (settings, error) {
 	unknown := settings{obstacle: "the state of the shoot cannot be read in its seed"}
 	object, err := extensionscontroller.GetShoot(ctx, seed, namespace)
 	if err != nil {
 		return unknown, fmt.Errorf("reading the Cluster: %w", err)
 	} else if object == nil {
 		return unknown, errors.New("the Cluster holds no Shoot")
-	}
-	firewalls := &firewallv2.FirewallList{}
-	if err := seed.List(ctx, firewalls, client.InNamespace(namespace)); err != nil {
-		return unknown, fmt.Errorf("listing the Firewalls: %w", err)
 	}
 
 	s := settings{after: map[string]time.Duration{}}
@@ -42,6 +39,14 @@ func readSettings(ctx context.Context, seed client.Reader, namespace string) (se
 		if config := shoot.UsableWorkerConfig(pool.ProviderConfig); config.PowerCycleAfter != nil {
 			s.after[namespace+"-"+pool.Name] = config.PowerCycleAfter.Duration
 		}
+	}
+	if len(s.after) == 0 && !isRequested {
+		return s, nil
+	}
+
+	firewalls := &firewallv2.FirewallList{}
+	if err := seed.List(ctx, firewalls, client.InNamespace(namespace)); err != nil {
+		return unknown, fmt.Errorf("listing the Firewalls: %w", err)
 	}
 	for _, firewall := range firewalls.Items {
 		if since := upSince(firewall); since != nil && (s.firewallUpSince == nil || since.Before(*s.firewallUpSince)) {
