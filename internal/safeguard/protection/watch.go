@@ -7,6 +7,7 @@ import (
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -20,6 +21,8 @@ const (
 	debounceInterval = 250 * time.Millisecond
 	// retryInterval follows a pass that has failed.
 	retryInterval = 5 * time.Second
+	// resyncInterval bounds the time between passes. A watch that was broken does not show a change that has been undone since.
+	resyncInterval = time.Minute
 )
 
 // Run syncs after every change in the two caches, until the context ends. It is no controller-runtime controller, because that
@@ -38,13 +41,16 @@ func (g Guard) Run(ctx context.Context, seed, shoot cache.Informers) {
 	for _, kind := range []client.Object{&corev1.Node{}, &corev1.PersistentVolume{}, &corev1.PersistentVolumeClaim{}, &storagev1.StorageClass{}, &corev1.Pod{}} {
 		go watch(ctx, shoot, kind, notify)
 	}
+	next := time.AfterFunc(resyncInterval, notify)
+	defer next.Stop()
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-due:
+			next.Reset(resyncInterval)
 			if err := g.Sync(ctx); err != nil {
 				logf.FromContext(ctx).Error(err, "Could not mark all protected nodes")
-				time.AfterFunc(retryInterval, notify)
+				next.Reset(retryInterval)
 			}
 		}
 	}, debounceInterval)
@@ -57,7 +63,13 @@ func watch(ctx context.Context, informers cache.Informers, kind client.Object, n
 			return !isPod || len(evictableClaims(pod)) > 0
 		},
 		Handler: toolscache.ResourceEventHandlerFuncs{
-			AddFunc: func(any) { notify() }, UpdateFunc: func(_, _ any) { notify() }, DeleteFunc: func(any) { notify() },
+			AddFunc:    func(any) { notify() },
+			DeleteFunc: func(any) { notify() },
+			UpdateFunc: func(before, after any) {
+				if differ(before.(client.Object), after.(client.Object)) {
+					notify()
+				}
+			},
 		},
 	}
 	// An informer needs the API server's discovery. Sync reports that it is missing.
@@ -68,6 +80,13 @@ func watch(ctx context.Context, informers cache.Informers, kind client.Object, n
 		}
 		return err == nil, nil
 	})
+}
+
+// differ reports whether an update has changed anything that Trim keeps. A Node's heartbeat has not, and needs no pass.
+func differ(before, after client.Object) bool {
+	before = before.DeepCopyObject().(client.Object)
+	before.SetResourceVersion(after.GetResourceVersion())
+	return !equality.Semantic.DeepEqual(before, after)
 }
 
 // Trim is the transform of the machine driver's caches. Whole pods and Nodes would double its memory. It keeps what the guard
@@ -84,6 +103,7 @@ func Trim(object any) (any, error) {
 		o.Status = corev1.NodeStatus{VolumesAttached: o.Status.VolumesAttached, NodeInfo: corev1.NodeSystemInfo{BootID: o.Status.NodeInfo.BootID}}
 		for _, condition := range conditions {
 			if condition.Type == corev1.NodeReady {
+				condition.LastHeartbeatTime = metav1.Time{}
 				o.Status.Conditions = []corev1.NodeCondition{condition}
 			}
 		}
