@@ -7,6 +7,7 @@ import (
 	"time"
 
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/surplus"
@@ -17,13 +18,19 @@ const (
 	lateAllocationTime = 20 * time.Minute
 	// nodeMemoryTime is how long the driver remembers the node of a Machine that is gone. After that, the server's age protects it.
 	nodeMemoryTime = 2 * time.Hour
+	// keptSettleTime is how long the same servers must have been kept before the driver looks only every keptInterval. They
+	// wait for a person, which can take days, and each look reads all of the shoot's servers, Machines and Nodes.
+	keptSettleTime = 15 * time.Minute
+	keptInterval   = 5 * time.Minute
 )
 
 // memory holds what orphan collection knows beyond the stored objects. It does not survive a restart.
 type memory struct {
 	mutex      sync.Mutex
 	unanswered time.Time
-	keepsSome  bool
+	// kept has been the same from keptSince to surveyed.
+	kept                sets.Set[surplus.Server]
+	keptSince, surveyed time.Time
 	// lastSeen has the servers that have run a Node. If a Machine is removed by force, machine-controller-manager deletes its
 	// Node at once. The server would then look like one that never joined.
 	lastSeen map[surplus.Server]time.Time
@@ -38,14 +45,20 @@ func (m *memory) noteUnansweredAllocation() {
 func (m *memory) noteKept(servers []surplus.Server) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.keepsSome = slices.ContainsFunc(servers, surplus.Server.IsKept)
+	kept := sets.New(slices.DeleteFunc(slices.Clone(servers), func(server surplus.Server) bool { return !server.IsKept() })...)
+	m.surveyed = time.Now()
+	// An undecided server may run a Node, which the driver must see as soon as the shoot answers.
+	if !kept.Equal(m.kept) || slices.ContainsFunc(servers, func(server surplus.Server) bool { return server.Verdict == surplus.Undecided }) {
+		m.kept, m.keptSince = kept, m.surveyed
+	}
 }
 
-// expectsChange is true while an allocation may still arrive, or somebody may free a server that is reported as kept.
+// expectsChange is true while an allocation may still arrive, or somebody may have freed a server that is reported as kept.
 func (m *memory) expectsChange() bool {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	return m.keepsSome || time.Since(m.unanswered) < lateAllocationTime
+	isDue := m.surveyed.Sub(m.keptSince) < keptSettleTime || time.Since(m.surveyed) >= keptInterval
+	return len(m.kept) > 0 && isDue || time.Since(m.unanswered) < lateAllocationTime
 }
 
 func (m *memory) noteNodes(machines []machinev1alpha1.Machine) {
