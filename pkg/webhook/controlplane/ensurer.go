@@ -2,8 +2,6 @@ package controlplane
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	extensionswebhook "github.com/gardener/gardener/extensions/pkg/webhook"
 	gardencontext "github.com/gardener/gardener/extensions/pkg/webhook/context"
@@ -13,8 +11,6 @@ import (
 	vpaautoscalingv1 "k8s.io/autoscaler/vertical-pod-autoscaler/pkg/apis/autoscaling.k8s.io/v1"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/machinedriver"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -35,9 +31,7 @@ func (e *ensurer) EnsureMachineControllerManagerDeployment(ctx context.Context, 
 		return err
 	}
 
-	sidecar := machinecontrollermanager.ProviderSidecarContainer(cluster.Shoot, deployment.Namespace, metalv1alpha1.ExtensionName, imageSet[images.Extension])
-	sidecar.Args = extensionswebhook.EnsureStringWithPrefix(sidecar.Args, "--machine-health-timeout=", fmt.Sprintf("%.0fm", shoot.DefaultHealthTimeout.Minutes()))
-	sidecar.Args = slices.Insert(sidecar.Args, 0, machinedriver.CommandName)
+	sidecar := DriverContainer(cluster.Shoot, deployment.Namespace, imageSet[images.Extension])
 	sidecar.ImagePullPolicy = e.options.Pull.Policy
 
 	pod := &deployment.Spec.Template.Spec

@@ -67,6 +67,13 @@ var _ = Describe("The controlplane webhook", func() {
 		Expect(pod.ImagePullSecrets).To(BeEmpty())
 	})
 
+	It("requests the driver's measured memory, and sets no limit that a large shoot would exceed", func(ctx SpecContext) {
+		sidecar := machineControllerManagerPod(ctx, workload.Pull{}).Containers[1]
+		Expect(sidecar.Resources.Requests.Memory().String()).To(Equal("40Mi"))
+		Expect(sidecar.Resources.Limits).To(BeEmpty())
+		Expect(sidecar.Env).To(ContainElement(corev1.EnvVar{Name: "GOGC", Value: "25"}))
+	})
+
 	It("pulls the driver's image as the operator has configured", func(ctx SpecContext) {
 		pull, err := workload.PullFrom(&configv1alpha1.ControllerConfiguration{
 			ImagePullPolicy: "Always", ImagePullSecret: &configv1alpha1.ImagePullSecret{EncodedDockerConfigJSON: "e30="},

@@ -31,6 +31,8 @@ func (c *Catalog) extension(_ context.Context, launch *pods.Launch) error {
 	case "admission":
 		return moveAdmission(launch)
 	case machinedriver.CommandName:
+		// The sandbox is shorter of CPU than of memory.
+		delete(launch.Env, "GOGC")
 		return moveMachineController(launch, machineDriverPort)
 	case auditforwarder.CommandName:
 		return moveAuditForwarder(launch)
