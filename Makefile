@@ -75,13 +75,19 @@ chaos: first-build-notice ## Take shoots from creation to deletion under random 
 	  CHAOS_SEED=$$seed CHAOS_DURATION=$${DURATION:-20m} FOCUS='Chaos neither' PROCS=1 exec hack/test.sh e2e ./test/e2e
 
 .PHONY: bench
-bench: first-build-notice ## Measure the provider on a full seed; SHOOTS=250, BESIDE=<commit> to compare, PROFILE=true for pprof files
+bench: first-build-notice ## Measure a full seed and the machine driver; SHOOTS=250, BESIDE=<commit> to compare, PROFILE=true for pprof files
 ifdef BESIDE
 	rm -rf bin/_beside && mkdir -p bin/_beside && git archive '$(BESIDE)' | tar -x -C bin/_beside
 	go -C bin/_beside build -o '$(notdir $(BESIDE))' ./cmd/gardener-extension
 endif
 	go build -o bin/bench ./test/bench/cmd/bench
 	@exec bin/bench -shoots='$(or $(SHOOTS),250)' -profile='$(or $(PROFILE),false)' $(if $(BESIDE),-beside='$(CURDIR)/bin/_beside/$(notdir $(BESIDE))')
+	@$(MAKE) --no-print-directory bench-driver
+
+.PHONY: bench-driver
+bench-driver: first-build-notice ## Measure only the machine driver, beside idle shoots; PROFILE=true for pprof files
+	go build -o bin/bench-driver ./test/bench/cmd/driver
+	@exec bin/bench-driver -profile='$(or $(PROFILE),false)'
 
 .PHONY: bench-roll
 bench-roll: first-build-notice ## Measure a roll of five nodes with one spare server; WIPE=2m and INSTALL=2m
