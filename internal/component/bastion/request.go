@@ -35,6 +35,11 @@ func Name(bastion *extensionsv1alpha1.Bastion) string {
 	return fmt.Sprintf("%s%s-%x", namePrefix, name[:min(len(name), maxNameLength)], hash[:4])
 }
 
+var namePattern = regexp.MustCompile(`^` + namePrefix + `[a-z0-9-]+-[0-9a-f]{8}$`)
+
+// IsName reports whether a name has the form that Name gives it.
+func IsName(name string) bool { return namePattern.MatchString(name) }
+
 // AuthorizedKey takes the user's key out of the script in spec.userData.
 func AuthorizedKey(bastion *extensionsv1alpha1.Bastion) (ssh.PublicKey, error) {
 	match := keyInScript.FindSubmatch(bastion.Spec.UserData)

@@ -12,7 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// deleteWithoutWaiting leaves the Service and its IP to the resource manager and metal-ccm, or to the shoot's deletion.
+// deleteWithoutWaiting leaves the Service and its IP to the resource manager and metal-ccm, or to the deletion of the next
+// Bastion or of the shoot.
 func (o *operation) deleteWithoutWaiting(ctx context.Context) error {
 	_, err := o.deleteDNSRecord(ctx)
 	return errors.Join(err, managedresources.DeleteForShoot(ctx, o.seed, o.key.Namespace, o.key.Name), o.deleteHostKey(ctx))

@@ -1,7 +1,9 @@
 package bastion_test
 
 import (
+	"maps"
 	"net/http"
+	"slices"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
@@ -11,7 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	component "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/bastion"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/bastion"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/metalsim"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/seedshoot"
@@ -72,6 +76,36 @@ var _ = Describe("A Bastion's deletion", func() {
 			metav1.SetMetaDataAnnotation(&service.ObjectMeta, "lbipam.cilium.io/ips", "192.0.2.1, "+ip)
 		}),
 	)
+
+	It("frees the IPs that former Bastions have left, and none that is in use", func(ctx SpecContext) {
+		former, formerIP := newOpenBastion(ctx)
+		Expect(bastion.NewActuator(s, s.Recorder, options).ForceDelete(ctx, GinkgoLogr, former.Bastion, s.Cluster(ctx))).To(Succeed())
+		former.remove(ctx)
+		allocate := func(kind string, tags ...string) string {
+			return fixture.AllocateIP(sim, fixture.Project, fixture.Internet, kind, tags...)
+		}
+		formerTag := serviceTag(metav1.NamespaceSystem, former.name())
+		foreignTag := metal.Owner{ID: "another-shoot"}.ServiceTag(metav1.NamespaceSystem, former.name())
+		open, openIP := newOpenBastion(ctx)
+		// metal-ccm tags an IP before it records that IP in the Service.
+		unrecorded := open.allocateIP()
+		taken := allocate("ephemeral", formerTag)
+		user := &corev1.Service{ObjectMeta: s.Meta("user"), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, LoadBalancerIP: taken, Ports: []corev1.ServicePort{{Port: 80}}}}
+		s.Add(ctx, user)
+		DeferCleanup(s.Delete, user)
+		kept := []string{
+			openIP, unrecorded, taken, allocate("static", formerTag), allocate("ephemeral", formerTag, foreignTag), allocate("ephemeral", foreignTag),
+			allocate("ephemeral", serviceTag(metav1.NamespaceSystem, "bastion-of-the-owner")), allocate("ephemeral", serviceTag("default", former.name())),
+		}
+		Expect(b.delete(ctx)).To(waitFor("its Service"))
+		b.remove(ctx)
+
+		Expect(b.delete(ctx)).To(Succeed())
+
+		Expect(ips()).NotTo(HaveKey(formerIP))
+		Expect(slices.Collect(maps.Keys(ips()))).To(ConsistOf(kept))
+		Expect(ips()).NotTo(ContainElement(ContainElement(formerTag)))
+	})
 
 	It("does not succeed while metal-api is down", func(ctx SpecContext) {
 		Expect(b.delete(ctx)).To(waitFor("its Service"))

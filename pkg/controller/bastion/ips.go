@@ -21,6 +21,7 @@ import (
 var ipAnnotations = []string{"metallb.universe.tf/loadBalancerIPs", "metallb.io/loadBalancerIPs", "io.cilium/lb-ipam-ips", "lbipam.cilium.io/ips"}
 
 // releaseIPs frees the IPs that metal-ccm has leaked: it allocates another whenever it fails to record one in the Service.
+// It also frees those of former Bastions, whose Services outlived them after a force deletion or in a hibernated shoot.
 func (o *operation) releaseIPs(ctx context.Context) error {
 	infrastructure := &extensionsv1alpha1.Infrastructure{}
 	if err := o.seed.Get(ctx, client.ObjectKey{Namespace: o.key.Namespace, Name: o.cluster.Shoot.Name}, infrastructure); err != nil {
@@ -36,28 +37,41 @@ func (o *operation) releaseIPs(ctx context.Context) error {
 		return err
 	}
 	ours := s.Owner.ServiceTag(bastion.Namespace, o.key.Name)
-	ips, err := api.TaggedIPs(ctx, s.Owner, ours)
+	ips, err := api.OwnedIPs(ctx, s.Owner)
 	if err != nil {
 		return fmt.Errorf("searching for the jump host's IP: %w", err)
 	}
-	if len(ips) == 0 {
+	ofBastion := func(tag string) bool {
+		name, isInNamespace := strings.CutPrefix(tag, s.Owner.ServiceTag(bastion.Namespace, ""))
+		return isInNamespace && bastion.IsName(name)
+	}
+	if ips = slices.DeleteFunc(ips, func(ip metal.IP) bool { return !slices.ContainsFunc(ip.Tags, ofBastion) }); len(ips) == 0 {
 		return api.CheckInstallation(ctx, s.Owner)
 	}
 	inShoot, err := shoot.NewClient(ctx, o.seed, o.key.Namespace)
 	if err != nil {
 		return err
 	}
+	// The Services are listed after the IPs, so a tag without a Service is not that of a new Bastion.
 	services := &corev1.ServiceList{}
 	if err := inShoot.List(ctx, services); err != nil {
 		return fmt.Errorf("asking whether a Service still uses the jump host's IP: %w", err)
 	}
+	isReleased := func(tag string) bool {
+		return tag == ours || ofBastion(tag) && !slices.ContainsFunc(services.Items, func(service corev1.Service) bool {
+			return tag == s.Owner.ServiceTag(service.Namespace, service.Name)
+		})
+	}
 	releaser := ipuse.Releaser{Log: o.log, Events: events.For(o.recorder, o.object), API: api, Owner: s.Owner}
 	for _, ip := range ips {
+		if !slices.ContainsFunc(ip.Tags, isReleased) {
+			continue
+		}
 		remainingTags := tagsOfUsers(ip, services.Items, s.Owner)
 		if slices.Contains(remainingTags, ours) {
 			return o.waitFor("the removal of the jump host's Service, which still has IP %s", ip.Address)
 		}
-		if err := releaser.Release(ctx, ip.Address, func(tag string) bool { return tag == ours }, remainingTags...); err != nil {
+		if err := releaser.Release(ctx, ip.Address, isReleased, remainingTags...); err != nil {
 			return err
 		}
 	}
