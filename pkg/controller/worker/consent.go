@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -63,42 +64,42 @@ func (a *Actuator) addConsentController(mgr manager.Manager) error {
 			return machine.GetAnnotations()[protection.AnnotationState] == string(protection.Allowed)
 		}))).
 		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			result, err := a.PublishConsent(ctx, request.Name)
-			return result, client.IgnoreNotFound(err)
+			return reconcile.Result{}, client.IgnoreNotFound(a.PublishConsent(ctx, request.Name))
 		}))
 }
 
-// PublishConsent writes the consent to the MachineClasses, and says when to do so again. It reads the Shoot anew, because
-// a Worker's reconcile may have begun before the last change of the consent.
-func (a *Actuator) PublishConsent(ctx context.Context, namespace string) (result reconcile.Result, err error) {
+// PublishConsent writes the consent to the MachineClasses. It reads the Shoot anew, because a Worker's reconcile may have
+// begun before the last change of the consent.
+func (a *Actuator) PublishConsent(ctx context.Context, namespace string) error {
 	a.consentLocks.LockKey(namespace)
 	defer func() { _ = a.consentLocks.UnlockKey(namespace) }()
 	shoot, err := extensionscontroller.GetShoot(ctx, a.seed, namespace)
 	if err != nil || shoot == nil || shoot.Spec.Provider.Type != metalv1alpha1.ProviderType {
-		return result, err
+		return err
 	}
-	if err := a.protectionOf(ctx, shoot, namespace).Publish(ctx, a.seed, a.live); err != nil {
-		return result, err
-	}
-	if a.options.Garden != nil && mayMissWithdrawal(shoot) {
-		result.RequeueAfter = holdRetryInterval
-	}
-	return result, nil
+	return a.protectionOf(ctx, shoot, namespace).Publish(ctx, a.seed, a.live)
 }
 
-// LookForWithdrawal publishes a withdrawal that starts no reconcile, such as one that is confined to the maintenance window.
-// Meanwhile a scale-down or a timeout could wipe a node. It reads the seed's cache alone until the garden's Shoot differs.
+// LookForWithdrawal publishes a withdrawal that gardenlet does not copy yet, because an operation is running or the edit is
+// confined to the maintenance window. Meanwhile a roll, a scale-down or a timeout could wipe a node. It reads the seed's
+// cache alone until the garden's Shoot differs.
 func (a *Actuator) LookForWithdrawal(ctx context.Context, namespace string) (reconcile.Result, error) {
 	inSeed, err := extensionscontroller.GetShoot(ctx, a.seed, namespace)
-	if err != nil || inSeed == nil || inSeed.Spec.Provider.Type != metalv1alpha1.ProviderType || !consents(inSeed) || shoot.PhaseOf(inSeed).IsHibernated() {
+	if err != nil || inSeed == nil || inSeed.Spec.Provider.Type != metalv1alpha1.ProviderType || !consents(inSeed) {
 		return reconcile.Result{}, err
 	}
+	interval := withdrawalInterval
+	if last := inSeed.Status.LastOperation; last != nil && last.State == gardencorev1beta1.LastOperationStateProcessing {
+		interval = holdRetryInterval
+	} else if shoot.PhaseOf(inSeed).IsHibernated() {
+		return reconcile.Result{}, nil
+	}
 	if a.protectionOf(ctx, inSeed, namespace).NewerWithdraws() {
-		if _, err := a.PublishConsent(ctx, namespace); err != nil {
+		if err := a.PublishConsent(ctx, namespace); err != nil {
 			return reconcile.Result{}, err
 		}
 	}
-	return reconcile.Result{RequeueAfter: withdrawalInterval}, nil
+	return reconcile.Result{RequeueAfter: interval}, nil
 }
 
 // protectionOf asks the garden whether a consent still holds. If the garden does not answer, what the seed knows counts,
@@ -106,7 +107,10 @@ func (a *Actuator) LookForWithdrawal(ctx context.Context, namespace string) (rec
 func (a *Actuator) protectionOf(ctx context.Context, shoot *gardencorev1beta1.Shoot, namespace string) protection.Settings {
 	settings := protection.NewSettings(shoot, namespace, a.options.Config.WipeProtection)
 	if consents(shoot) {
-		settings.Newer = a.inGarden(ctx, shoot)
+		var err error
+		if settings.Newer, err = a.inGarden(ctx, shoot); err != nil {
+			logf.FromContext(ctx).Error(err, "Could not check whether a consent is withdrawn")
+		}
 	}
 	return settings
 }
@@ -115,11 +119,4 @@ func (a *Actuator) protectionOf(ctx context.Context, shoot *gardencorev1beta1.Sh
 func consents(shoot *gardencorev1beta1.Shoot) bool {
 	return shoot.DeletionTimestamp == nil && (metalv1alpha1.AllowsWipe(shoot.Annotations) ||
 		slices.ContainsFunc(shoot.Spec.Provider.Workers, func(pool gardencorev1beta1.Worker) bool { return metalv1alpha1.AllowsWipe(pool.Annotations) }))
-}
-
-// mayMissWithdrawal reports whether the Shoot consents during an operation. gardenlet copies no edit to the seed until
-// the operation has ended, and by then a roll has wiped more nodes.
-func mayMissWithdrawal(shoot *gardencorev1beta1.Shoot) bool {
-	last := shoot.Status.LastOperation
-	return consents(shoot) && last != nil && last.State == gardencorev1beta1.LastOperationStateProcessing
 }

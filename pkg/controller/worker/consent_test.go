@@ -2,6 +2,7 @@ package worker_test
 
 import (
 	"context"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/go-logr/logr"
@@ -39,14 +40,12 @@ var _ = Describe("A consent", func() {
 	storeInGarden := func(shoot *gardencorev1beta1.Shoot) {
 		garden = fake.NewClientBuilder().WithScheme(scheme.NewForGarden()).WithObjects(shoot.DeepCopy()).Build()
 	}
-	// publish reports whether the first pool may be wiped, and whether the provider will look again.
-	publish := func(ctx context.Context) (outcome struct{ Allowed, Repeats bool }) {
+	// publish reports whether the first pool may be wiped.
+	publish := func(ctx context.Context) bool {
 		GinkgoHelper()
 		Expect(s.SyncCluster(ctx)).To(Succeed())
-		result, err := actuator().PublishConsent(ctx, s.Namespace)
-		Expect(err).NotTo(HaveOccurred())
-		outcome.Allowed, outcome.Repeats = metalv1alpha1.AllowsWipe(s.class(ctx, "default").Annotations), result.RequeueAfter > 0
-		return outcome
+		Expect(actuator().PublishConsent(ctx, s.Namespace)).To(Succeed())
+		return metalv1alpha1.AllowsWipe(s.class(ctx, "default").Annotations)
 	}
 
 	DescribeTable("ends when it is withdrawn in the garden, and an outage does not bring it back, for", func(ctx SpecContext, consent func(*gardencorev1beta1.Shoot)) {
@@ -54,18 +53,18 @@ var _ = Describe("A consent", func() {
 		withdrawn.Generation++
 		consent(s.Shoot)
 		storeInGarden(s.Shoot)
-		Expect(publish(ctx)).To(And(HaveField("Allowed", true), HaveField("Repeats", true)))
+		Expect(publish(ctx)).To(BeTrue())
 		s.becomeNode(ctx, "default", protection.Allowed)
 
 		storeInGarden(withdrawn)
-		Expect(publish(ctx)).To(HaveField("Allowed", false))
+		Expect(actuator().LookForWithdrawal(ctx, s.Namespace)).To(HaveField("RequeueAfter", 20*time.Second))
 		Expect(s.machine(ctx, "default").Annotations).To(HaveKeyWithValue(protection.AnnotationState, "Protected"))
 		garden = inmemory.Unreachable()
-		Expect(publish(ctx)).To(HaveField("Allowed", false))
+		Expect(publish(ctx)).To(BeFalse())
 
 		By("consenting again, which gardenlet copies with the next operation")
 		s.Shoot.Generation += 2
-		Expect(publish(ctx)).To(HaveField("Allowed", true))
+		Expect(publish(ctx)).To(BeTrue())
 	},
 		Entry("the Shoot", onShoot),
 		Entry("a pool", onPool),
@@ -76,10 +75,10 @@ var _ = Describe("A consent", func() {
 		withdrawn := s.Shoot.DeepCopy()
 		consent(s.Shoot)
 		storeInGarden(s.Shoot)
-		Expect(publish(ctx)).To(HaveField("Allowed", true))
+		Expect(publish(ctx)).To(BeTrue())
 		s.becomeNode(ctx, "default", protection.Allowed)
 		state := func() string {
-			Expect(actuator().LookForWithdrawal(ctx, s.Namespace)).To(HaveField("RequeueAfter", BeNumerically(">", 0)))
+			Expect(actuator().LookForWithdrawal(ctx, s.Namespace)).To(HaveField("RequeueAfter", time.Minute))
 			return s.machine(ctx, "default").Annotations[protection.AnnotationState]
 		}
 		Expect(state()).To(Equal("Allowed"))
@@ -89,7 +88,7 @@ var _ = Describe("A consent", func() {
 		storeInGarden(withdrawn)
 		Expect(state()).To(Equal("Protected"))
 		garden = inmemory.Unreachable()
-		Expect(publish(ctx)).To(HaveField("Allowed", false))
+		Expect(publish(ctx)).To(BeFalse())
 
 		By("looking no more once the seed knows")
 		s.Shoot.Annotations, s.Shoot.Spec = withdrawn.Annotations, withdrawn.Spec
@@ -132,15 +131,15 @@ var _ = Describe("A consent", func() {
 		Expect(s.Changes()).To(BeEmpty())
 	})
 
-	It("is taken only from the seed's copy of the Shoot, which also decides when the garden is no longer asked", func(ctx SpecContext) {
+	It("is taken only from the seed's copy of the Shoot", func(ctx SpecContext) {
 		consenting := s.Shoot.DeepCopy()
 		onShoot(consenting)
 		storeInGarden(consenting)
 		s.Shoot.Spec.Provider.Workers[1].Annotations = map[string]string{metalv1alpha1.AnnotationAllowWipe: "true"}
-		Expect(publish(ctx)).To(HaveField("Allowed", false))
+		Expect(publish(ctx)).To(BeFalse())
 
 		onShoot(s.Shoot)
 		s.Shoot.Status.LastOperation.State = gardencorev1beta1.LastOperationStateSucceeded
-		Expect(publish(ctx)).To(And(HaveField("Allowed", true), HaveField("Repeats", false)))
+		Expect(publish(ctx)).To(BeTrue())
 	})
 })

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	extensionscontroller "github.com/gardener/gardener/extensions/pkg/controller"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker"
 	"github.com/gardener/gardener/extensions/pkg/controller/worker/genericactuator"
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils/gardener/shootstate"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -24,7 +22,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	workerfirewall "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/controller/worker/firewall"
@@ -156,20 +153,14 @@ func (d *delegate) liveTemplate(ctx context.Context, pool extensionsv1alpha1.Wor
 // PreReconcileHook checks the pools. It then writes the firewall, without which no node can join, and the classes.
 func (d *delegate) PreReconcileHook(ctx context.Context) error {
 	refusals, err := d.checkFit(ctx)
-	endsRestore := shoot.IsMigrating(d.cluster.Shoot) && restoreMayEndEarly(d.cluster)
-	if err != nil || (len(refusals) > 0 && !d.hasRun() && !endsRestore) {
-		return cmp.Or(err, errorcode.Configuration(refusals))
+	if err != nil {
+		return err
 	}
-	for _, step := range []func(context.Context) error{d.acceptPoolConfigs, d.reconcileFirewall} {
-		if err := step(ctx); err != nil {
-			return err
-		}
+	if len(refusals) > 0 {
+		return d.keepPools(ctx, refusals)
 	}
-	// No pool changes beside a refused one, because an edit may shrink or remove a pool in favour of that one.
-	if len(refusals) > 0 && endsRestore {
-		return d.keepRestoredPools(ctx, refusals)
-	} else if len(refusals) > 0 {
-		return errorcode.Errorf(gardencorev1beta1.ErrorRetryableConfigurationProblem, "%s", refusals.ToAggregate())
+	if err := d.prepareForPools(ctx); err != nil {
+		return err
 	}
 	if i, isSet := ctx.Value(interruptKey{}).(*interrupt); isSet {
 		i.afterwards = d.firewalls.Settle
@@ -177,6 +168,13 @@ func (d *delegate) PreReconcileHook(ctx context.Context) error {
 	// For a class that it finds new, the generic actuator waits until it sees two MachineSets. A quick roll, such as
 	// that of an empty pool, is over before then, and the wait would run into its timeout.
 	return d.DeployMachineClasses(ctx)
+}
+
+func (d *delegate) prepareForPools(ctx context.Context) error {
+	if err := d.acceptPoolConfigs(ctx); err != nil {
+		return err
+	}
+	return d.reconcileFirewall(ctx)
 }
 
 // DeployMachineClasses writes each pool's class and its secret.
@@ -193,7 +191,7 @@ func (d *delegate) DeployMachineClasses(ctx context.Context) error {
 		return err
 	}
 	// The consent is published after the classes, which store it, and before the MachineDeployments, which may start a roll.
-	if _, err := d.PublishConsent(ctx, d.worker.Namespace); err != nil {
+	if err := d.PublishConsent(ctx, d.worker.Namespace); err != nil {
 		return err
 	}
 	if err := d.keepProtectedReplicas(ctx); err != nil {

@@ -91,7 +91,7 @@ func (d *delegate) tryPool(ctx, asking context.Context, pool machines.Pool) (pro
 	}
 	if err != nil && len(problems) == 0 && slices.Contains(d.refusedHardware(), pool.Hardware()) {
 		problems = append(problems, field.Forbidden(d.pathOf(pool),
-			fmt.Sprintf("metal-api has refused the size, image or layout of pool %s, and has not answered since: %s", pool.Name, err)))
+			machines.Refusal(pool.Name)+"metal-api has refused its size, image or layout, and has not answered since: "+err.Error()))
 	}
 	return problems, nil
 }
@@ -127,7 +127,7 @@ func (d *delegate) pathOf(pool machines.Pool) *field.Path {
 
 func (d *delegate) refuse(pool machines.Pool, value, reason, name, child string) *field.Error {
 	path := d.pathOf(pool)
-	reason = "pool " + pool.Name + " can get no server: " + reason
+	reason = machines.Refusal(pool.Name) + reason
 	if value == "" {
 		return field.Required(path.Child(name, child), reason)
 	}

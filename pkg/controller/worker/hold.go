@@ -58,8 +58,7 @@ func (a *Actuator) checkDeletionIsAllowed(ctx context.Context, w *extensionsv1al
 	if err := a.checkNoneIsHeld(ctx, w, settings); err != nil {
 		return err
 	}
-	_, err := a.PublishConsent(ctx, w.Namespace)
-	return err
+	return a.PublishConsent(ctx, w.Namespace)
 }
 
 func (a *Actuator) checkNoneIsHeld(ctx context.Context, w *extensionsv1alpha1.Worker, settings protection.Settings) error {

@@ -25,8 +25,9 @@ import (
 // acceptPoolConfigs warns of what it ignores in the pools' providerConfigs, and records the initial layouts.
 func (d *delegate) acceptPoolConfigs(ctx context.Context) error {
 	var inGarden *gardencorev1beta1.Shoot
-	if d.hasRun() && !metav1.HasAnnotation(d.worker.ObjectMeta, machines.AnnotationInitialLayouts) {
-		inGarden = d.inGarden(ctx, d.cluster.Shoot)
+	var gardenErr error
+	if d.hasRun() && !d.hasLayoutRecord() {
+		inGarden, gardenErr = d.inGarden(ctx, d.cluster.Shoot)
 	}
 	for _, pool := range d.pools {
 		d.initialLayouts[pool.Name] = pool.InitialLayouts(d.cluster.Shoot, inGarden)
@@ -39,15 +40,34 @@ func (d *delegate) acceptPoolConfigs(ctx context.Context) error {
 				"To apply it, remove the field, let the shoot reconcile, and set the field again", pool.Name, config.FilesystemLayout)
 		}
 	}
+	// The first record waits for the garden's answer. A Worker without one ignores all stored layouts, so nothing rolls meanwhile.
+	if gardenErr != nil {
+		logf.FromContext(ctx).Error(gardenErr, "Could not record the pools' initial layouts")
+		return nil
+	}
 	return d.recordInitialLayoutsOf(ctx, d.worker, d.initialLayouts)
+}
+
+func (d *delegate) hasLayoutRecord() bool {
+	return metav1.HasAnnotation(d.worker.ObjectMeta, machines.AnnotationInitialLayouts)
 }
 
 // forgetEditedLayouts runs only when all rolls have ended. Until then, undoing an edit must lead back to the old nodes' hash.
 func (d *delegate) forgetEditedLayouts(ctx context.Context) error {
-	inGarden := sync.OnceValue(func() *gardencorev1beta1.Shoot { return d.inGarden(ctx, d.cluster.Shoot) })
+	if !d.hasLayoutRecord() {
+		return nil
+	}
+	askGarden := sync.OnceValues(func() (*gardencorev1beta1.Shoot, error) { return d.inGarden(ctx, d.cluster.Shoot) })
 	for _, pool := range d.pools {
 		d.initialLayouts[pool.Name] = slices.DeleteFunc(d.initialLayouts[pool.Name], func(layout string) bool {
-			return !slices.Contains(pool.StoredLayouts(d.cluster.Shoot), layout) && !slices.Contains(pool.StoredLayouts(inGarden()), layout)
+			if slices.Contains(pool.StoredLayouts(d.cluster.Shoot), layout) {
+				return false
+			}
+			inGarden, err := askGarden()
+			if err != nil {
+				logf.FromContext(ctx).Error(err, "A layout stays ignored, because the garden may still have it", "pool", pool.Name)
+			}
+			return err == nil && !slices.Contains(pool.StoredLayouts(inGarden), layout)
 		})
 	}
 	return d.recordInitialLayoutsOf(ctx, d.worker, d.initialLayouts)
@@ -83,7 +103,11 @@ func (a *Actuator) recordRunningPools(ctx context.Context, w *extensionsv1alpha1
 	if err != nil || object == nil {
 		return err
 	}
-	record, inGarden := map[string][]string{}, a.inGarden(ctx, object)
+	inGarden, err := a.inGarden(ctx, object)
+	if err != nil {
+		return err
+	}
+	record := map[string][]string{}
 	for _, pool := range w.Spec.Pools {
 		live := &machinev1alpha1.MachineDeployment{}
 		if err := a.live.Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: machines.DeploymentName(w.Namespace, pool.Name)}, live); err == nil {

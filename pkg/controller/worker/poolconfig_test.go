@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/apis/machineclass"
@@ -187,6 +188,37 @@ var _ = Describe("A pool's providerConfig", func() {
 	},
 		Entry("as the provider starts", true),
 		Entry("if a reconcile comes first", false),
+	)
+
+	DescribeTable("does not roll for a layout that only the garden has, if the garden does not answer one request", func(ctx SpecContext, answers []bool) {
+		s.storeAsReleased(ctx)
+		s.configure("{filesystemLayout: raid1}")
+		garden := fake.NewClientBuilder().WithScheme(scheme.NewForGarden()).WithObjects(s.Shoot.DeepCopy()).Build()
+		s.configure("{}")
+		for step, answer := range answers {
+			options := worker.Options{Config: s.ControllerConfiguration, Metal: s.Connector, Garden: interceptor.NewClient(garden, interceptor.Funcs{
+				Get: func(ctx context.Context, garden client.WithWatch, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
+					if !answer {
+						answer = true
+						return context.DeadlineExceeded
+					}
+					return garden.Get(ctx, key, object)
+				},
+			})}
+			w, cluster := s.Resources(ctx)
+			if actuator := worker.NewActuator(s.Manager(), options); step == 0 {
+				Expect(actuator.RecordInitialLayouts(ctx)).To(Succeed())
+			} else {
+				Expect(actuator.Reconcile(s.WithTurns(ctx), logr.Discard(), w, cluster)).To(Succeed())
+			}
+		}
+
+		s.configure("{filesystemLayout: raid1}")
+		expectNoRoll(ctx)
+	},
+		Entry("as the provider starts", []bool{false, true}),
+		Entry("at the start and in the first reconcile", []bool{false, false, true}),
+		Entry("in a later reconcile", []bool{true, false}),
 	)
 
 	It("rolls in a migration for a first layout that had not reached the old seed", func(ctx SpecContext) {

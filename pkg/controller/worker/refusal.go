@@ -7,13 +7,17 @@ import (
 	"fmt"
 	"slices"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/errorcode"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/events"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
@@ -31,16 +35,46 @@ func (d *delegate) recordRefusedHardware(ctx context.Context, refused []machines
 	if slices.Equal(refused, d.refusedHardware()) {
 		return nil
 	}
-	// The reply goes to a copy, so that this reconcile goes on with the spec that it has checked.
-	w := d.worker.DeepCopy()
-	if delete(w.Annotations, annotationRefusedHardware); len(refused) > 0 {
-		encoded, _ := json.Marshal(refused) // Strings always encode.
-		metav1.SetMetaDataAnnotation(&w.ObjectMeta, annotationRefusedHardware, string(encoded))
-	}
-	if err := d.seed.Patch(ctx, w, client.MergeFrom(d.worker)); err != nil {
+	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		// The reply goes to a copy, so that this reconcile goes on with the spec that it has checked.
+		w := &extensionsv1alpha1.Worker{}
+		if err := d.live.Get(ctx, client.ObjectKeyFromObject(d.worker), w); err != nil {
+			return err
+		}
+		before := w.DeepCopy()
+		if delete(w.Annotations, annotationRefusedHardware); len(refused) > 0 {
+			encoded, _ := json.Marshal(refused) // Strings always encode.
+			metav1.SetMetaDataAnnotation(&w.ObjectMeta, annotationRefusedHardware, string(encoded))
+		}
+		if err := d.seed.Patch(ctx, w, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+			return err
+		}
+		// Later patches of this reconcile lock on the version, which must not count our own write as another's.
+		if before.ResourceVersion == d.worker.ResourceVersion {
+			d.worker.ResourceVersion, d.worker.Annotations = w.ResourceVersion, w.Annotations
+		}
+		return nil
+	})
+	if err != nil {
 		return fmt.Errorf("recording the refused pools: %w", err)
 	}
 	return nil
+}
+
+// keepPools ends a reconcile that has refused a pool. No other pool changes either, because an edit may shrink or remove
+// a pool in favour of the refused one. A shoot that has run still gets its firewall.
+func (d *delegate) keepPools(ctx context.Context, refusals field.ErrorList) error {
+	endsRestore := shoot.IsMigrating(d.cluster.Shoot) && restoreMayEndEarly(d.cluster)
+	if !d.hasRun() && !endsRestore {
+		return errorcode.Configuration(refusals)
+	}
+	if err := d.prepareForPools(ctx); err != nil {
+		return err
+	}
+	if endsRestore {
+		return d.keepRestoredPools(ctx, refusals)
+	}
+	return errorcode.Errorf(gardencorev1beta1.ErrorRetryableConfigurationProblem, "%s", refusals.ToAggregate())
 }
 
 // errPoolsKept ends Gardener's reconcile before it changes a pool. The restore then counts as a success.

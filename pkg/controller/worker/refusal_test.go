@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/machines"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/kube"
@@ -63,6 +64,18 @@ var _ = Describe("A refused edit that empties one pool in favour of another", fu
 		Entry("in an outage", http.StatusInternalServerError),
 		Entry("for lack of a role", http.StatusForbidden),
 	)
+
+	It("is reported at once by a Worker that has no record of its layouts yet", func(ctx SpecContext) {
+		s.storeAsReleased(ctx)
+		s.Shoot.Spec.Provider.Workers[1].Machine.Type = "typo"
+		err := s.reconcile(ctx)
+		Expect(err).To(beRefused("pool large can get no server"))
+
+		By("using the words by which admission knows the refused size")
+		s.Shoot.Status.LastErrors = []gardencorev1beta1.LastError{{Description: err.Error()}}
+		s.Shoot.Generation = s.Shoot.Status.ObservedGeneration + 1
+		Expect(machines.HasRefusedPool(s.Shoot)).To(BeTrue())
+	})
 
 	It("stays refused in the seed that the shoot is leaving", func(ctx SpecContext) {
 		wrongLayout()

@@ -52,18 +52,7 @@ func (a *Actuator) Restore(ctx context.Context, log logr.Logger, w *extensionsv1
 func restoreMayEndEarly(cluster *extensionscontroller.Cluster) bool {
 	last := cluster.Shoot.Status.LastOperation
 	return last != nil && last.Type == gardencorev1beta1.LastOperationTypeRestore &&
-		(shoot.PhaseOf(cluster.Shoot).WantsHibernation() || !isPreparingRotation(cluster.Shoot))
-}
-
-// isPreparingRotation reports whether a successful reconcile would tell Gardener that all nodes have the new credentials.
-func isPreparingRotation(shoot *gardencorev1beta1.Shoot) bool {
-	// Gardener forgets a pool's pending rollout as soon as that starts.
-	isPreparing := func(phase gardencorev1beta1.CredentialsRotationPhase, pending []gardencorev1beta1.PendingWorkersRollout) bool {
-		return phase == gardencorev1beta1.RotationPreparing || phase == gardencorev1beta1.RotationWaitingForWorkersRollout && len(pending) == 0
-	}
-	rotation := ptr.Deref(ptr.Deref(shoot.Status.Credentials, gardencorev1beta1.ShootCredentials{}).Rotation, gardencorev1beta1.ShootCredentialsRotation{})
-	cas, key := rotation.CertificateAuthorities, rotation.ServiceAccountKey
-	return cas != nil && isPreparing(cas.Phase, cas.PendingWorkersRollouts) || key != nil && isPreparing(key.Phase, key.PendingWorkersRollouts)
+		(shoot.PhaseOf(cluster.Shoot).WantsHibernation() || !shoot.IsPreparingRotation(cluster.Shoot))
 }
 
 func (a *Actuator) restore(ctx context.Context, w *extensionsv1alpha1.Worker, cluster *extensionscontroller.Cluster) error {
