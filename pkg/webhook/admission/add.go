@@ -22,6 +22,9 @@ const (
 	SecretsValidatorName = "secrets.validator"
 )
 
+// bindingSubresource is the only way to change a Shoot's seed.
+const bindingSubresource = "binding"
+
 const providerLabel = v1beta1constants.LabelExtensionProviderTypePrefix + metalv1alpha1.ProviderType
 
 // Options configure the webhooks.
@@ -52,6 +55,7 @@ func NewValidator(mgr manager.Manager, options Options) (*extensionswebhook.Webh
 		Validators: map[extensionswebhook.Validator][]extensionswebhook.Type{
 			&validator{garden: newGarden(mgr), policy: options.Policy, defaults: options.Defaults}: {
 				{Obj: &gardencorev1beta1.Shoot{}},
+				{Obj: &gardencorev1beta1.Shoot{}, Subresource: new(bindingSubresource)},
 				{Obj: &gardencorev1beta1.CloudProfile{}},
 				{Obj: &gardencorev1beta1.NamespacedCloudProfile{}},
 				{Obj: &gardencorev1beta1.SecretBinding{}}, //nolint:staticcheck // Gardens still have them.

@@ -38,6 +38,10 @@ func (v *validator) check(ctx context.Context, object, oldObject client.Object) 
 	switch object := object.(type) {
 	case *gardencorev1beta1.Shoot:
 		stored, _ := oldObject.(*gardencorev1beta1.Shoot)
+		// The other checks do not apply, so that none of them keeps a stored Shoot from being scheduled or moved.
+		if request, err := admission.RequestFromContext(ctx); err == nil && request.SubResource == bindingSubresource && stored != nil {
+			return validation.CheckSeedChange(object, stored), nil
+		}
 		return v.checkShoot(ctx, object, stored)
 	case *gardencorev1beta1.CloudProfile:
 		stored, _ := oldObject.(*gardencorev1beta1.CloudProfile)
