@@ -47,7 +47,7 @@ and 3 with --fail-on-replace if a server would be replaced or freed, by the edit
 		Example: `  gardener-extension plan cloudprofile.yaml shoot.yaml
   kubectl -n garden-dev get shoot demo -o yaml | gardener-extension plan --fail-on-replace --from - cloudprofile.yaml shoot.yaml
   kubectl get cloudprofiles,namespacedcloudprofiles,shoots -A -o yaml > fleet.yaml
-  gardener-extension plan --at 2027-03-01 --endpoint https://metal-api.example.com/metal fleet.yaml
+  gardener-extension plan --at YYYY-MM-DD --endpoint https://metal-api.example.com/metal fleet.yaml
   gardener-extension plan --fail-on-replace --from fleet.yaml new-cloudprofile.yaml`,
 		RunE: p.run,
 	}

@@ -28,7 +28,7 @@ DEFAULTER_* variables apply as they do in admission.
 
 It exits with 0 if all is valid, 1 on findings, and 2 if an input cannot be read or there is nothing to check.`,
 		Example: `  gardener-extension validate cloudprofile.yaml shoots/
-  kubectl get cloudprofiles,shoots -A -o yaml | gardener-extension validate -o json -`,
+  kubectl get cloudprofiles,namespacedcloudprofiles,shoots -A -o yaml | gardener-extension validate -o json -`,
 		RunE: func(command *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
 				return errors.New("name the files or folders to check, or - for standard input")
