@@ -20,8 +20,9 @@ const (
 	nodeMemoryTime = 2 * time.Hour
 	// keptSettleTime is how long the same servers must have been kept before the driver looks only every keptInterval. They
 	// wait for a person, which can take days, and each look reads all of the shoot's servers, Machines and Nodes.
+	// The report names the command that frees a server, so it must end before that server can be wiped and allocated again.
 	keptSettleTime = 15 * time.Minute
-	keptInterval   = 5 * time.Minute
+	keptInterval   = time.Minute
 )
 
 // memory holds what orphan collection knows beyond the stored objects. It does not survive a restart.

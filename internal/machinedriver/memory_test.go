@@ -25,8 +25,8 @@ func TestSurveysWhileAServerIsKept(t *testing.T) {
 		}
 		m.noteKept([]surplus.Server{{ID: "a", Verdict: surplus.HasNode}})
 		g.Expect(surveysIn(15*time.Minute, surplus.HasNode)).To(gomega.Equal(60), "at first")
-		g.Expect(surveysIn(time.Hour, surplus.HasNode)).To(gomega.Equal(12), "once nothing changes")
-		g.Expect(surveysIn(10*time.Minute, surplus.HadNode)).To(gomega.Equal(21), "after a change")
+		g.Expect(surveysIn(time.Hour, surplus.HasNode)).To(gomega.Equal(60), "once nothing changes")
+		g.Expect(surveysIn(10*time.Minute, surplus.HadNode)).To(gomega.Equal(37), "after a change")
 		g.Expect(surveysIn(time.Hour, surplus.Undecided)).To(gomega.Equal(240), "while the shoot cannot be asked")
 		g.Expect(surveysIn(time.Hour, surplus.InUse)).To(gomega.Equal(1), "once none is kept")
 	})
