@@ -77,6 +77,21 @@ var _ = Describe("A Bastion's deletion", func() {
 		}),
 	)
 
+	It("keeps an IP that passes to a new Bastion after the search", func(ctx SpecContext) {
+		former, passedOn := newOpenBastion(ctx)
+		former.remove(ctx)
+		Expect(b.delete(ctx)).To(waitFor("its Service"))
+		b.remove(ctx)
+		nextTag := serviceTag(metav1.NamespaceSystem, "bastion-next-0123abcd")
+		retagged := make(chan error, 1)
+		sim.Inject(metalsim.Fault{Operation: metalsim.FindIP, Times: 1, Effect: metalsim.Before(func() { retagged <- fixture.Retag(sim, passedOn, nextTag) })})
+
+		Expect(b.delete(ctx)).To(Succeed())
+
+		Expect(retagged).To(Receive(BeNil()))
+		Expect(ips()).To(HaveKeyWithValue(passedOn, ConsistOf(nextTag)))
+	})
+
 	It("frees the IPs that former Bastions have left, and none that is in use", func(ctx SpecContext) {
 		former, formerIP := newOpenBastion(ctx)
 		Expect(bastion.NewActuator(s, s.Recorder, options).ForceDelete(ctx, GinkgoLogr, former.Bastion, s.Cluster(ctx))).To(Succeed())

@@ -71,7 +71,9 @@ func (o *operation) releaseIPs(ctx context.Context) error {
 		if slices.Contains(remainingTags, ours) {
 			return o.waitFor("the removal of the jump host's Service, which still has IP %s", ip.Address)
 		}
-		if err := releaser.Release(ctx, ip.Address, isReleased, remainingTags...); err != nil {
+		// The IP may have passed to a new Bastion since the search, whose Service the list above lacks.
+		isListed := func(tag string) bool { return slices.Contains(ip.Tags, tag) && isReleased(tag) }
+		if err := releaser.Release(ctx, ip.Address, isListed, remainingTags...); err != nil {
 			return err
 		}
 	}

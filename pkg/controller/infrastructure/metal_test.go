@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/metal-stack/metal-go/api/client/firewall"
-	"github.com/metal-stack/metal-go/api/client/ip"
 	"github.com/metal-stack/metal-go/api/client/machine"
 	"github.com/metal-stack/metal-go/api/models"
 	. "github.com/onsi/ginkgo/v2"
@@ -87,10 +86,7 @@ func allocateIP(ipType string, tags ...string) (address string) {
 func tagsByIP() map[string][]string { return fixture.TagsByIP(sim, project) }
 
 // retag replaces an IP's tags as another client of metal-api.
-func retag(address string, tags ...string) error {
-	_, err := sim.Client().IP().UpdateIP(ip.NewUpdateIPParams().WithBody(&models.V1IPUpdateRequest{Ipaddress: &address, Tags: tags}), nil)
-	return err
-}
+func retag(address string, tags ...string) error { return fixture.Retag(sim, address, tags...) }
 
 func injectOnce(operation metalsim.Operation, effect metalsim.Effect) {
 	sim.Inject(metalsim.Fault{Operation: operation, Times: 1, Effect: effect})
