@@ -2,6 +2,7 @@ package shoot
 
 import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"k8s.io/utils/ptr"
 )
 
@@ -14,4 +15,10 @@ func IsPreparingRotation(shoot *gardencorev1beta1.Shoot) bool {
 	rotation := ptr.Deref(ptr.Deref(shoot.Status.Credentials, gardencorev1beta1.ShootCredentials{}).Rotation, gardencorev1beta1.ShootCredentialsRotation{})
 	cas, key := rotation.CertificateAuthorities, rotation.ServiceAccountKey
 	return cas != nil && isPreparing(cas.Phase, cas.PendingWorkersRollouts) || key != nil && isPreparing(key.Phase, key.PendingWorkersRollouts)
+}
+
+// StartsRotation reports whether an operation in a Shoot's annotation starts a rotation that rolls the nodes.
+func StartsRotation(operation string) bool {
+	return operation == v1beta1constants.OperationRotateCredentialsStart || operation == v1beta1constants.OperationRotateCAStart ||
+		operation == v1beta1constants.OperationRotateServiceAccountKeyStart
 }

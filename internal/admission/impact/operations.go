@@ -9,6 +9,8 @@ import (
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/gardener/gardener/pkg/utils"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
 )
 
 // requestsFor returns the operations that an edit asks Gardener for, as far as they concern one pool. Rotations change
@@ -23,10 +25,7 @@ func requestsFor(pool string, before, after *gardencorev1beta1.Shoot) (rotations
 			case hasAlready(before, annotation, operation):
 			case name == v1beta1constants.OperationRolloutWorkers && (list == "*" || slices.Contains(pools, pool)):
 				rollouts = append(rollouts, cause)
-			case name == v1beta1constants.OperationRotateRolloutWorkers && slices.Contains(pools, pool),
-				name == v1beta1constants.OperationRotateCredentialsStart,
-				name == v1beta1constants.OperationRotateCAStart,
-				name == v1beta1constants.OperationRotateServiceAccountKeyStart:
+			case name == v1beta1constants.OperationRotateRolloutWorkers && slices.Contains(pools, pool), shoot.StartsRotation(name):
 				rotations = append(rotations, cause)
 			}
 		}

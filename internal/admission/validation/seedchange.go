@@ -1,6 +1,8 @@
 package validation
 
 import (
+	"slices"
+
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -23,12 +25,12 @@ func CheckSeedChange(object, stored *gardencorev1beta1.Shoot) (report Report) {
 		operation = "creation"
 	case phase.WasHibernated():
 		operation = "wake-up"
-	case shoot.IsPreparingRotation(stored):
+	case shoot.IsPreparingRotation(stored) || slices.ContainsFunc(v1beta1helper.GetShootGardenerOperations(stored.Annotations), shoot.StartsRotation):
 		operation = "credentials rotation"
 	default:
 		return report
 	}
 	report.Add(field.Forbidden(field.NewPath("spec", "seedName"), "the migration could not end, because the shoot's "+operation+" needs new nodes and a pool can get no server; "+
-		"first correct or undo the pool's field that status.lastErrors names, and ask for a reconcile if the Shoot confines its updates to the maintenance window"))
+		"first correct or undo the pool's field that status.lastErrors names; if the Shoot confines its updates to the maintenance window, also ask for a reconcile, or for a retry if it has failed"))
 	return report
 }

@@ -37,6 +37,7 @@ var _ = Describe("A change of seed", func() {
 		Expect(response.Result.Message).To(ContainSubstring("correct or undo"))
 	},
 		Entry("in a rotation", refusedLayout, rotating),
+		Entry("before a requested rotation", refusedLayout, "/metadata/annotations = {gardener.cloud/operation: rotate-ca-start}"),
 		Entry("in a wake-up", refusedLayout, waking),
 		Entry("in a creation", refusedLayout, "/status/lastOperation/type = Create"),
 		Entry("after an edit that keeps the refused size", refusedSize, wrongSize, waking, editedSince),
