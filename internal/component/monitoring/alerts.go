@@ -49,11 +49,13 @@ func controlPlaneAlerts() []alert {
 }
 
 // bgpAlert takes the best session of a node. For each peer, MetalLB v0.15 has a second series without the port, which stays 0.
+// A node for which metal-ccm has written no peer has no series at all.
 // A speaker that does not answer counts only if its kubelet does, since Gardener alerts for the node otherwise.
 func bgpAlert() alert {
 	return alert{
 		name: "MetalBGPSessionDown", after: "10m", service: "metallb", severity: "warning", visibility: toAll, needsVPN: true,
-		expression: `max by (node) (metallb_bgp_session_up) == 0 or (max by (node) (up{job="` + speakerJob + `"}) == 0` +
+		expression: `(max by (node) (up{job="` + speakerJob + `"}) == 1 unless on (node) metallb_bgp_session_up == 1)` +
+			` or (max by (node) (up{job="` + speakerJob + `"}) == 0` +
 			` and on (node) label_replace(up{job="kube-kubelet"} == 1, "node", "$1", "kubernetes_io_hostname", "(.+)"))`,
 		summary:     "A node has lost its BGP session",
 		description: "MetalLB's speaker on {{ $labels.node }} has no BGP session, so that node gets no traffic for LoadBalancer Services.",
@@ -65,9 +67,10 @@ func auditAlerts(job string) []alert {
 		{
 			// The window is shorter than the wait, so that one failed batch does not fire the alert.
 			name: "MetalAuditOutputFailing", after: "10m", service: "audit", severity: "critical", visibility: toOwner,
-			expression:  `sum by (output) (increase(provider_metal_audit_events_total{result=~"failed|dropped"}[5m])) > 0`,
+			expression: `sum by (output) (increase(provider_metal_audit_events_total{result=~"failed|dropped"}[5m])) > 0` +
+				` or sum by (output) (increase(provider_metal_audit_splunk_acknowledgments_total{result="unconfirmed"}[5m])) > 0`,
 			summary:     "An audit output fails",
-			description: "Audit events do not reach the output {{ $labels.output }}. The Shoot's condition ControlPlaneHealthy has the cause.",
+			description: "Audit events do not reach the output {{ $labels.output }}. The Shoot's condition ControlPlaneHealthy has the cause, unless Splunk takes them without confirming them.",
 		},
 		{
 			name: "MetalAuditForwarderDown", after: "10m", service: "audit", severity: "critical", visibility: toAll,

@@ -91,6 +91,7 @@ tests:
   - {series: 'metallb_bgp_session_up{node="a",peer="10.0.0.2:179"}', values: 1x20 0x40}
   - {series: 'up{job="metallb-speaker",node="a"}', values: 1x60}
   - {series: 'up{job="metallb-speaker",node="b"}', values: 1x20 0x40}
+  - {series: 'metallb_bgp_session_up{node="b",peer="10.0.0.3:179"}', values: 1x20 stale}
   - {series: 'up{job="kube-kubelet",kubernetes_io_hostname="b"}', values: 1x60}
   - {series: 'up{job="metallb-speaker",node="c"}', values: 0x60}
   - {series: 'up{job="kube-kubelet",kubernetes_io_hostname="c"}', values: 0x60}
@@ -122,8 +123,38 @@ tests:
     - exp_labels: {output: splunk, service: audit, severity: critical, type: seed, visibility: owner}
       exp_annotations:
         summary: An audit output fails
-        description: Audit events do not reach the output splunk. The Shoot's condition ControlPlaneHealthy has the cause.
+        description: Audit events do not reach the output splunk. The Shoot's condition ControlPlaneHealthy has the cause, unless Splunk takes them without confirming them.
     - exp_labels: {output: archive, service: audit, severity: critical, type: seed, visibility: owner}
       exp_annotations:
         summary: An audit output fails
-        description: Audit events do not reach the output archive. The Shoot's condition ControlPlaneHealthy has the cause.
+        description: Audit events do not reach the output archive. The Shoot's condition ControlPlaneHealthy has the cause, unless Splunk takes them without confirming them.
+
+- name: Splunk takes events and stops confirming them
+  interval: 1m
+  input_series:
+  - {series: 'provider_metal_audit_events_total{output="splunk",result="delivered"}', values: 0+400x60}
+  - {series: 'provider_metal_audit_splunk_acknowledgments_total{output="splunk",result="unconfirmed"}', values: 0x30 0+400x30}
+  alert_rule_test:
+  - {alertname: MetalAuditOutputFailing, eval_time: 30m}
+  - alertname: MetalAuditOutputFailing
+    eval_time: 45m
+    exp_alerts:
+    - exp_labels: {output: splunk, service: audit, severity: critical, type: seed, visibility: owner}
+      exp_annotations:
+        summary: An audit output fails
+        description: Audit events do not reach the output splunk. The Shoot's condition ControlPlaneHealthy has the cause, unless Splunk takes them without confirming them.
+
+- name: a new node gets its session late, and another never gets a peer
+  interval: 1m
+  input_series:
+  - {series: 'up{job="metallb-speaker",node="a"}', values: 1x30}
+  - {series: 'up{job="metallb-speaker",node="b"}', values: 1x30}
+  - {series: 'metallb_bgp_session_up{node="b",peer="10.0.0.3:179"}', values: _x5 1x25}
+  alert_rule_test:
+  - alertname: MetalBGPSessionDown
+    eval_time: 15m
+    exp_alerts:
+    - exp_labels: {node: a, service: metallb, severity: warning, type: shoot, visibility: all}
+      exp_annotations:
+        summary: A node has lost its BGP session
+        description: MetalLB's speaker on a has no BGP session, so that node gets no traffic for LoadBalancer Services.
