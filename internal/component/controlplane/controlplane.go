@@ -63,7 +63,7 @@ func (v Values) SeedObjects(cluster *extensionscontroller.Cluster, secrets workl
 }
 
 func (v Values) monitoring() monitoring.Values {
-	return monitoring.Values{Shoot: v.Shoot, Image: v.Images[images.Extension], NodeCIDR: v.NodeCIDR}
+	return monitoring.Values{Shoot: v.Shoot, Image: v.Images[images.Extension], NodeCIDR: v.NodeCIDR, DisablesRelay: !v.Config.FirewallMetrics.IsEnabled()}
 }
 
 func (v Values) durosSeedObjects(cluster *extensionscontroller.Cluster, kubeconfig string) ([]client.Object, error) {

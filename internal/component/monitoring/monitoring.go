@@ -22,6 +22,8 @@ type Values struct {
 	// Image is the provider's own.
 	Image    string
 	NodeCIDR netip.Prefix
+	// DisablesRelay is the operator's choice.
+	DisablesRelay bool
 }
 
 // SeedObjects returns the ControlPlane's objects for the seed. A scrape is rendered only where it has a target, because
@@ -61,11 +63,11 @@ func AuditObjects(job, namespace string) []client.Object {
 	}
 }
 
-// hasRelay is false for an isolated shoot whose nodes cannot pull the provider's image from a mirror.
+// hasRelay is also false for an isolated shoot that has no mirror for the registry of the provider's image.
 func (v Values) hasRelay() bool {
 	isolation := v.Shoot.Isolation()
-	if isolation == nil {
-		return true
+	if v.DisablesRelay || isolation == nil {
+		return !v.DisablesRelay
 	}
 	image, err := reference.ParseNormalizedNamed(v.Image)
 	return err == nil && slices.ContainsFunc(isolation.RegistryMirrors, func(mirror metalv1alpha1.RegistryMirror) bool {

@@ -60,6 +60,12 @@ var _ = Describe("A shoot's monitoring", func() {
 		Entry("from elsewhere", "ghcr.io/example/provider:v1", false),
 	)
 
+	It("has neither the relay nor its scrape if the operator turns it off", func() {
+		values.DisablesRelay = true
+		Expect(monitoring.ShootObjects(values)).To(BeEmpty())
+		Expect(scrapes()).To(ConsistOf(HaveField("Name", "shoot-metallb-speaker")))
+	})
+
 	It("limits what the shoot's admin can feed to Prometheus", func() {
 		limited := HaveValue(BeNumerically(">", 0))
 		Expect(scrapes()).To(HaveEach(HaveField("Spec", And(
@@ -69,7 +75,7 @@ var _ = Describe("A shoot's monitoring", func() {
 		))))
 	})
 
-	It("lets the relay reach the exporters, and keeps it out of the shoot's health", func() {
+	It("lets the relay reach the exporters, and keeps it out of the ManagedResource's health", func() {
 		objects := monitoring.ShootObjects(values)
 		Expect(fixture.Named[*networkingv1.NetworkPolicy](objects, "firewall-metrics").Spec.Egress).To(
 			ContainElement(networkingv1.NetworkPolicyEgressRule{Ports: workload.TCP(9100, 9630), To: workload.Addresses("10.0.0.0/22")}))

@@ -42,7 +42,7 @@ func relay(values Values) []client.Object {
 			}},
 		},
 	}.Deployment()
-	// The nodes may lack the credentials for the provider's image. That must not make a working shoot unhealthy.
+	// The nodes may lack the credentials for the provider's image. That must not turn SystemComponentsHealthy false.
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, resourcesv1alpha1.SkipHealthCheck, "true")
 
 	account := workload.Account{Name: relayName, Namespace: relayNamespace}

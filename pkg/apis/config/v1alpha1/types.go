@@ -48,6 +48,19 @@ type ControllerConfiguration struct {
 	Audit Audit `json:"audit,omitzero"`
 	// WipeProtection holds back workers that have local volumes.
 	WipeProtection WipeProtection `json:"wipeProtection,omitzero"`
+	// FirewallMetrics configures the pod that passes the firewalls' metrics to a shoot's Prometheus.
+	FirewallMetrics FirewallMetrics `json:"firewallMetrics,omitzero"`
+}
+
+// FirewallMetrics configures the pod that passes the firewalls' metrics to a shoot's Prometheus.
+type FirewallMetrics struct {
+	// Enabled is true by default. Turn it off if the shoots' nodes cannot pull the provider's image.
+	Enabled *bool `json:"enabled,omitempty"`
+}
+
+// IsEnabled applies the default.
+func (m FirewallMetrics) IsEnabled() bool {
+	return m.Enabled == nil || *m.Enabled
 }
 
 // WipeProtection holds back workers that have local volumes, until their owner consents.
