@@ -31,6 +31,10 @@ import (
 type actuator struct {
 	controlplane.Actuator
 
+	// A reconcile uses these two in place of the embedded actuator.
+	withoutWebhooks controlplane.Actuator
+	webhooks        *shootWebhooks
+
 	seed     client.Client
 	recorder events.EventRecorder
 	options  Options

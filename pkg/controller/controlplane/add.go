@@ -50,13 +50,23 @@ func NewActuator(mgr manager.Manager, options Options) (controlplane.Actuator, e
 	// The charts carry objects built in Go, so nothing needs Helm.
 	noRenderer := extensionscontroller.ChartRendererFactoryFunc(func(string) (chartrenderer.Interface, error) { return nil, nil })
 
-	generic, err := genericactuator.NewActuator(mgr, metalv1alpha1.ExtensionName,
-		components.SecretConfigs, components.ShootAccessSecrets,
-		nil, objects, objects, nil, nil,
-		&valuesProvider{},
-		noRenderer, nil, "", options.ShootWebhookConfig, options.WebhookServerNamespace,
-	)
-	return &actuator{Actuator: generic, seed: mgr.GetClient(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), options: options}, err
+	newGeneric := func(webhooks *atomic.Value) (controlplane.Actuator, error) {
+		return genericactuator.NewActuator(mgr, metalv1alpha1.ExtensionName,
+			components.SecretConfigs, components.ShootAccessSecrets,
+			nil, objects, objects, nil, nil,
+			&valuesProvider{},
+			noRenderer, nil, "", webhooks, options.WebhookServerNamespace,
+		)
+	}
+	generic, err := newGeneric(options.ShootWebhookConfig)
+	if err != nil {
+		return nil, err
+	}
+	withoutWebhooks, err := newGeneric(nil)
+	return &actuator{
+		Actuator: generic, withoutWebhooks: withoutWebhooks, webhooks: &shootWebhooks{current: options.ShootWebhookConfig},
+		seed: mgr.GetClient(), recorder: mgr.GetEventRecorder(metalv1alpha1.ExtensionName), options: options,
+	}, err
 }
 
 // AddToManager adds the ControlPlane controller.

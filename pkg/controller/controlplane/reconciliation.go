@@ -3,6 +3,7 @@ package controlplane
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -49,7 +50,7 @@ func (a *actuator) reconcile(ctx context.Context, log logr.Logger, controlPlane 
 		return false, err
 	}
 
-	if err := snapshot.labelResources(ctx, a.seed, a.options.ShootWebhookConfig != nil); err != nil {
+	if err := snapshot.labelResources(ctx, a.seed, a.webhooks.applyTo(cluster)); err != nil {
 		return false, err
 	}
 	formerDefaults, err := r.beginDefaultChange(ctx)
@@ -59,7 +60,12 @@ func (a *actuator) reconcile(ctx context.Context, log logr.Logger, controlPlane 
 	if err := r.beginDurosRemoval(ctx); err != nil {
 		return false, err
 	}
-	requeue, err := a.Actuator.Reconcile(context.WithValue(ctx, valuesKey{}, r.values), log, controlPlane, cluster)
+	if a.webhooks.applyTo(cluster) {
+		if err := a.webhooks.deploy(ctx, a.seed, controlPlane.Namespace, cluster); err != nil {
+			return false, fmt.Errorf("deploying the shoot's webhooks: %w", err)
+		}
+	}
+	requeue, err := a.withoutWebhooks.Reconcile(context.WithValue(ctx, valuesKey{}, r.values), log, controlPlane, cluster)
 	if err != nil {
 		return false, err
 	}
