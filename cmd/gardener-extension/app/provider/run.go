@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -30,10 +31,16 @@ import (
 	configvalidation "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/config/validation"
 )
 
+// gcPercent trades some CPU for a smaller peak. Most of the heap is caches, and Go's default would double it.
+const gcPercent = 50
+
 // Run serves until the context ends or the leadership is lost.
 func (p *Provider) Run(ctx context.Context) error {
 	p.Logger().Info("Starting provider", "version", version.Get())
 	p.reportIgnoredSettings()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 
 	if err := p.connector.RegisterMetrics(metrics.Registry); err != nil {
 		return fmt.Errorf("registering the metrics: %w", err)
