@@ -110,7 +110,7 @@ func (r *run) start(ctx context.Context) (err error) {
 		return err
 	}
 	r.cleanup.Add(r.metal.Close)
-	if r.provider, err = r.newProvider(); err != nil {
+	if r.provider, err = r.newProvider(ctx); err != nil {
 		return err
 	}
 	scheme, err := sandbox.NewScheme()

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -42,11 +43,12 @@ type Memory struct {
 	Peak, Mapped uint64
 }
 
-func (r *run) newProvider() (p *provider, err error) {
+func (r *run) newProvider(ctx context.Context) (p *provider, err error) {
 	p = &provider{executable: filepath.Join(r.Dir, "gardener-extension"), dir: filepath.Join(r.Dir, "provider"), logDir: sandbox.LogDir(r.Dir)}
-	// Linux maps up to 20 MiB more of a file that the linker has just written than of a copy, such as an image holds.
-	if err := copyExecutable(cmp.Or(r.Executable, r.programs[programs.Extension]), p.executable); err != nil {
-		return nil, err
+	// Linux maps up to 30 MiB more of a file that was written in large pieces, as the linker does.
+	cp := exec.CommandContext(ctx, "cp", cmp.Or(r.Executable, r.programs[programs.Extension]), p.executable) // #nosec G204 -- The caller names the program.
+	if output, err := cp.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("copying the program: %w: %s", err, output)
 	}
 	for _, port := range []**process.Port{&p.webhooks, &p.health, &p.metrics, &p.profiler} {
 		if *port, err = process.ReservePort(); err != nil {
@@ -55,14 +57,6 @@ func (r *run) newProvider() (p *provider, err error) {
 		r.cleanup.Add((*port).Release)
 	}
 	return p, os.MkdirAll(p.dir, 0o700)
-}
-
-func copyExecutable(from, to string) error {
-	content, err := os.ReadFile(from) // #nosec G304 -- The benchmark's caller names the program.
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(to, content, 0o700) // #nosec G306 G703 -- It is a program, in the benchmark's own folder.
 }
 
 // start returns when the provider reports that it is ready.

@@ -61,6 +61,7 @@ func (r Result) Beside(other Result, name string) string {
 	row("Time for all shoots, s", func(r Result) float64 { return r.Reconcile.Time.Seconds() })
 	row("CPU per shoot, ms", func(r Result) float64 { return r.Reconcile.CPU.Seconds() * 1000 / float64(r.Shoots) })
 	row("Peak memory, MiB", func(r Result) float64 { return float64(r.Memory.Peak) / (1 << 20) })
+	row("The same without the mapped binary", func(r Result) float64 { return float64(r.Memory.Peak-r.Memory.Mapped) / (1 << 20) })
 	_ = table.Flush()
 	return out.String()
 }
