@@ -2,9 +2,11 @@ package validation
 
 import (
 	"slices"
+	"strings"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -25,7 +27,7 @@ func CheckSeedChange(object, stored *gardencorev1beta1.Shoot) (report Report) {
 		operation = "creation"
 	case phase.WasHibernated():
 		operation = "wake-up"
-	case shoot.IsPreparingRotation(stored) || slices.ContainsFunc(v1beta1helper.GetShootGardenerOperations(stored.Annotations), shoot.StartsRotation):
+	case shoot.IsPreparingRotation(stored) || slices.ContainsFunc(v1beta1helper.GetShootGardenerOperations(stored.Annotations), rollsForRotation):
 		operation = "credentials rotation"
 	default:
 		return report
@@ -33,4 +35,9 @@ func CheckSeedChange(object, stored *gardencorev1beta1.Shoot) (report Report) {
 	report.Add(field.Forbidden(field.NewPath("spec", "seedName"), "the migration could not end, because the shoot's "+operation+" needs new nodes and a pool can get no server; "+
 		"first correct or undo the pool's field that status.lastErrors names; if the Shoot confines its updates to the maintenance window, also ask for a reconcile, or for a retry if it has failed"))
 	return report
+}
+
+// rollsForRotation judges an operation that gardenlet has yet to take up, which it would do in the migration.
+func rollsForRotation(operation string) bool {
+	return shoot.StartsRotation(operation) || strings.HasPrefix(operation, v1beta1constants.OperationRotateRolloutWorkers)
 }

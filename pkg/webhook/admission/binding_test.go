@@ -38,6 +38,7 @@ var _ = Describe("A change of seed", func() {
 	},
 		Entry("in a rotation", refusedLayout, rotating),
 		Entry("before a requested rotation", refusedLayout, "/metadata/annotations = {gardener.cloud/operation: rotate-ca-start}"),
+		Entry("before a rotation's requested rollout", refusedLayout, "/metadata/annotations = {gardener.cloud/operation: rotate-rollout-workers=default}"),
 		Entry("in a wake-up", refusedLayout, waking),
 		Entry("in a creation", refusedLayout, "/status/lastOperation/type = Create"),
 		Entry("after an edit that keeps the refused size", refusedSize, wrongSize, waking, editedSince),
