@@ -79,6 +79,8 @@ func run(ctx context.Context) error {
 		return err
 	}
 
+	registerGauges(ctx, seed.GetClient())
+
 	managers, ctx := errgroup.WithContext(ctx)
 	managers.Go(func() error { return seed.Start(ctx) })
 	managers.Go(func() error { return shoot.Start(ctx) })
