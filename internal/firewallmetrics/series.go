@@ -9,8 +9,9 @@ const (
 	// count a firewall as a node.
 	Prefix = "metal_firewall_"
 
-	// NodeExporterPort and NftablesExporterPort are where a firewall serves its metrics.
-	NodeExporterPort     = 9100
+	// NodeExporterPort is where a firewall serves its system's metrics.
+	NodeExporterPort = 9100
+	// NftablesExporterPort is where it serves those of its rules.
 	NftablesExporterPort = 9630
 )
 

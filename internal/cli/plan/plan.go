@@ -173,7 +173,7 @@ func (p planner) predictChanges(plan *ShootPlan, input validate.DefaultedShoot) 
 	plan.Changes, err = impact.Predict(old.Cluster(), input.Cluster(), p.forecaster.Config)
 	plan.windows = map[string]*maintenance.Window{}
 	for _, change := range plan.Changes {
-		plan.releasesHeldNodes = plan.releasesHeldNodes || change.Releases && protection.ReportsHolds(old.Shoot.Status)
+		plan.releasesHeldNodes = plan.releasesHeldNodes || change.Releases && protection.ReportsHolds(old.Status)
 		if change.Effect != impact.None && impact.WaitsForWindow(old.Shoot, input.Shoot, change) {
 			plan.windows[change.Pool] = new(maintenance.NextWindow(input.Shoot, p.forecaster.Now))
 		}

@@ -50,14 +50,14 @@ var _ = Describe("A shoot's monitoring", func() {
 		Expect(slices.Concat(monitoring.SeedObjects(values), monitoring.ShootObjects(values))).To(BeEmpty())
 	})
 
-	DescribeTable("has the relay and its scrape in an isolated shoot only if a mirror has the image", func(image string, wanted bool) {
+	DescribeTable("has the relay and its scrape in an isolated shoot only if its registry has a mirror", func(image string, relays int) {
 		values.Shoot, values.Image = fixture.Shoot("forbidden"), image
-		Expect(len(monitoring.ShootObjects(values)) > 0).To(Equal(wanted))
-		Expect(len(scrapes()) == 2).To(Equal(wanted))
+		Expect(fixture.All[*appsv1.Deployment](monitoring.ShootObjects(values))).To(HaveLen(relays))
+		Expect(scrapes()).To(HaveLen(1 + relays))
 	},
-		Entry("from a mirrored registry", "quay.io/example/provider:v1", true),
-		Entry("from the mirror itself", "registry.example.com/provider:v1", true),
-		Entry("from elsewhere", "ghcr.io/example/provider:v1", false),
+		Entry("from a mirrored registry", "quay.io/example/provider:v1", 1),
+		Entry("from the mirror itself", "registry.example.com/provider:v1", 1),
+		Entry("from elsewhere", "ghcr.io/example/provider:v1", 0),
 	)
 
 	It("has neither the relay nor its scrape if the operator turns it off", func() {

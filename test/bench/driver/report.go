@@ -26,7 +26,7 @@ func (results Results) String() string {
 	}
 	// calls prints a phase's counts, each divided by the unit.
 	calls := func(title, format string, phaseOf func(Result) Phase, unit func(Phase) float64) {
-		row("\n"+title, func(r Result) string { return r.Size.String() })
+		row("\n"+title, func(r Result) string { return r.String() })
 		names := map[string]int{}
 		for _, result := range results {
 			maps.Copy(names, phaseOf(result).counts())
@@ -36,7 +36,7 @@ func (results Results) String() string {
 		}
 	}
 
-	row("The machine driver", func(r Result) string { return r.Size.String() })
+	row("The machine driver", func(r Result) string { return r.String() })
 	number("Own memory, peak", "%.0f MiB", func(r Result) float64 { return float64(r.Peak) / (1 << 20) })
 	number("Own memory, settled", "%.0f MiB", func(r Result) float64 { return float64(r.Settled) / (1 << 20) })
 	number("CPU for a start", "%.1f s", func(r Result) float64 { return r.Start.CPU.Seconds() })

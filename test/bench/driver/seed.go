@@ -117,7 +117,7 @@ func (r *run) createPool(ctx context.Context) (*machinev1alpha1.MachineSet, erro
 	template := machinev1alpha1.MachineTemplateSpec{Spec: machinev1alpha1.MachineSpec{Class: machinev1alpha1.ClassSpec{Kind: "MachineClass", Name: pool}}}
 	template.Spec.NodeTemplateSpec.Labels = node.Labels
 	maps.DeleteFunc(node.Labels, func(key, _ string) bool { return !strings.Contains(key, "gardener.cloud/") })
-	replicas := int32(r.result.Nodes) //nolint:gosec // The benchmark's shoots are small.
+	replicas := int32(r.result.Nodes)
 	set := &machinev1alpha1.MachineSet{ObjectMeta: inSeed(pool + "-5d7b9"), Spec: machinev1alpha1.MachineSetSpec{Replicas: replicas, Template: template}}
 	return set, seed.Create(ctx, r.seed.Client,
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}},
