@@ -32,7 +32,7 @@ import (
 )
 
 // gcPercent trades some CPU for a smaller peak. Most of the heap is caches, and Go's default would double it.
-const gcPercent = 50
+const gcPercent = 25
 
 // Run serves until the context ends or the leadership is lost.
 func (p *Provider) Run(ctx context.Context) error {
