@@ -8,7 +8,7 @@ image:
 
 # In a seed, Gardener raises this to two.
 replicaCount: 1
-# If empty, requests of 75m CPU and 224Mi memory, which cover a seed with 250 shoots.
+# If empty, requests of 125m CPU and 224Mi memory, which cover a seed with 250 shoots.
 resources: {}
 vpa:
   enabled: true

@@ -50,7 +50,7 @@ labels:
     {{- if $quantity }}{{ $_ := merge $resources (dict $kind (dict $name $quantity)) }}{{ end }}
   {{- end }}
 {{- end }}
-{{- $resources | default (dict "requests" (dict "cpu" "75m" "memory" "224Mi")) | toJson }}
+{{- $resources | default (dict "requests" (dict "cpu" "125m" "memory" "224Mi")) | toJson }}
 {{- end }}
 
 {{- define "lowestPort" }}
