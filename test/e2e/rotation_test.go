@@ -54,8 +54,7 @@ func (s *testShoot) endSeedToken(ctx context.Context) (ended string) {
 	GinkgoHelper()
 	secret := inSeed[corev1.Secret](ctx, s, "firewall-controller-seed-access-shoot-firewall")
 	ended = string(secret.Data[corev1.ServiceAccountTokenKey])
-	secret.Data[corev1.ServiceAccountTokenKey] = []byte("signed-with-a-former-key")
-	Expect(s.sandbox.Seed.Update(ctx, secret)).To(Succeed())
+	kube.Merge(ctx, s.sandbox.Seed, secret, `{"stringData": {"token": "signed-with-a-former-key"}}`)
 
 	// The API server remembers a good token for ten seconds.
 	config := *s.sandbox.SeedConfig

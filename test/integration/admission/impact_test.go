@@ -12,7 +12,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/plan"
@@ -40,13 +39,9 @@ var _ = Describe("An edit that wipes servers", Ordered, ContinueOnFailure, func(
 		owner.eventuallyCreate(ctx, inPlaceProfile)
 		owner.eventuallyCreate(ctx, shoot)
 	})
-	dryRun := func(ctx context.Context, m fixture.Manifest) outcome {
-		return owner.send(m, func(o *unstructured.Unstructured) error { return owner.client.Update(ctx, o, client.DryRunAll) })
-	}
 
 	DescribeTable("is warned of in a dry run, in plan's words:", func(ctx SpecContext, subjects []string, edits ...string) {
-		stored := owner.get(ctx, shoot).accepted()
-		reply := dryRun(ctx, stored.With(edits...))
+		stored, reply := owner.tryEdit(ctx, shoot, edits...)
 		Expect(reply.err).To(Succeed())
 
 		var (
@@ -67,11 +62,12 @@ var _ = Describe("An edit that wipes servers", Ordered, ContinueOnFailure, func(
 	)
 
 	DescribeTable("is planned from the user's file as from what the garden makes of it:", func(ctx SpecContext, edits ...string) {
-		stored := owner.get(ctx, shoot).accepted()
+		var stored fixture.Manifest
 		file := shoot.With(edits...)
-		defaulted := dryRun(ctx, file.With(
-			"/metadata/resourceVersion = "+stored.At("/metadata/resourceVersion"), "/metadata/annotations = "+stored.At("/metadata/annotations"),
-		)).accepted()
+		defaulted := owner.update(ctx, shoot, func(read fixture.Manifest) fixture.Manifest {
+			stored = read
+			return file.With("/metadata/resourceVersion = "+stored.At("/metadata/resourceVersion"), "/metadata/annotations = "+stored.At("/metadata/annotations"))
+		}, client.DryRunAll).accepted()
 		wanted := planEdit(ctx, stored, defaulted, inPlaceProfile).Shoots[0].Changes
 		Expect(planEdit(ctx, stored, file, inPlaceProfile).Shoots[0].Changes).To(Equal(wanted))
 		Expect(planEdit(ctx, shoot, file, inPlaceProfile).Shoots[0].Changes).To(Equal(wanted))
@@ -84,11 +80,11 @@ var _ = Describe("An edit that wipes servers", Ordered, ContinueOnFailure, func(
 	)
 
 	It("is refused by Gardener and by plan alike if a pool cannot take it in place", func(ctx SpecContext) {
-		stored := owner.get(ctx, shoot).accepted()
-		edited := stored.With("/spec/provider/workers/2/machine/type = c1-large-x86")
-		Expect(dryRun(ctx, edited).refusedFields()).To(ConsistOf("spec.provider.workers[2].machine.type"))
+		const edit = "/spec/provider/workers/2/machine/type = c1-large-x86"
+		stored, reply := owner.tryEdit(ctx, shoot, edit)
+		Expect(reply.refusedFields()).To(ConsistOf("spec.provider.workers[2].machine.type"))
 		file := filepath.Join(GinkgoT().TempDir(), "edited.json")
-		Expect(os.WriteFile(file, edited, 0o600)).To(Succeed())
+		Expect(os.WriteFile(file, stored.With(edit), 0o600)).To(Succeed())
 		stdout, _, exitCode := execute(ctx, fixture.Stream(stored, inPlaceProfile), nil, "plan", "--from", "-", file)
 		Expect(stdout).To(ContainSubstring("spec.provider.workers[2].machine.type"))
 		Expect(exitCode).To(Equal(1))

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/test/fixture"
@@ -110,11 +109,22 @@ func (u *user) replace(ctx context.Context, m fixture.Manifest) outcome {
 	return u.update(ctx, m, func(stored fixture.Manifest) fixture.Manifest { return stored.With("/spec = " + m.At("/spec")) })
 }
 
-func (u *user) update(ctx context.Context, m fixture.Manifest, change func(fixture.Manifest) fixture.Manifest) (updated outcome) {
-	_ = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		updated = u.send(withMaintenanceWindow(change(u.get(ctx, m).accepted())), func(o *unstructured.Unstructured) error { return u.client.Update(ctx, o) })
-		return updated.err
-	})
+// tryEdit changes the stored object in a dry run, and also returns what it has read.
+func (u *user) tryEdit(ctx context.Context, m fixture.Manifest, edits ...string) (stored fixture.Manifest, reply outcome) {
+	reply = u.update(ctx, m, func(read fixture.Manifest) fixture.Manifest {
+		stored = read
+		return stored.With(edits...)
+	}, client.DryRunAll)
+	return stored, reply
+}
+
+// update reads again after a conflict, because gardener-controller-manager writes to the objects at any time.
+func (u *user) update(ctx context.Context, m fixture.Manifest, change func(fixture.Manifest) fixture.Manifest, options ...client.UpdateOption) (updated outcome) {
+	GinkgoHelper()
+	Eventually(func() bool {
+		updated = u.send(withMaintenanceWindow(change(u.get(ctx, m).accepted())), func(o *unstructured.Unstructured) error { return u.client.Update(ctx, o, options...) })
+		return apierrors.IsConflict(updated.err)
+	}).Should(BeFalse(), "every update met a conflict")
 	return updated
 }
 
