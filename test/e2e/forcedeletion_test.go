@@ -47,7 +47,9 @@ func (s *testShoot) expectForceDeletion(ctx context.Context) {
 	Expect(changes(s.sandbox.Metal)).To(BeEmpty())
 	Expect(s.machines("firewall")).To(ConsistOf(HaveField("Tags", ContainElement(s.clusterTag()))))
 	advice := And(ContainSubstring(s.project), ContainSubstring(s.clusterTag()), ContainSubstring(s.egressTag()), ContainSubstring("orphans --kubeconfig GARDEN --free "+s.id()))
-	Expect(list(ctx, s.sandbox.Seed, &eventsv1.EventList{}, client.InNamespace("default")).Items).To(ContainElement(And(
+	Eventually(ctx, func(ctx context.Context) []eventsv1.Event {
+		return list(ctx, s.sandbox.Seed, &eventsv1.EventList{}, client.InNamespace("default")).Items
+	}).Should(ContainElement(And(
 		HaveField("Regarding.Name", s.Namespace), HaveField("Reason", "ResourcesMayRemain"), HaveField("Note", advice))))
 	Expect(os.ReadFile(s.sandbox.Provider.LogFile)).To(ContainSubstring("the node network with " + s.clusterTag()))
 }

@@ -95,7 +95,8 @@ func newWithNetwork(ctx context.Context, sim *metalsim.Simulator, owner metal.Ow
 	s.Network, err = s.API.AllocateNodeNetwork(ctx, s.Owner, name)
 	Expect(err).NotTo(HaveOccurred())
 
-	s.Manifest = exampleShoot().With("/metadata/name = "+name, "/metadata/uid = "+s.Owner.ID, fixture.Infrastructure+"/projectID = "+owner.ProjectID)
+	// A random name may be all digits, which YAML reads as a number.
+	s.Manifest = exampleShoot().With("/metadata/name = '"+name+"'", "/metadata/uid = "+s.Owner.ID, fixture.Infrastructure+"/projectID = "+owner.ProjectID)
 	s.Profile = exampleProfile().With(fixture.Installation + "/endpoint = " + sim.URL())
 	return s
 }

@@ -21,7 +21,7 @@ import (
 )
 
 // cacheLag is how long Gardener's programs and admission may take to learn of a new object.
-const cacheLag = 3 * time.Second
+const cacheLag = 6 * time.Second
 
 // Apply creates users' objects in order, after the namespaces, projects and extension types that they need. A Shoot
 // without a maintenance window gets DistantWindow. Apply prints each object and the garden's warnings, and stops at the
