@@ -73,6 +73,9 @@ func everyCall() []TableEntry {
 		"Capacity": func(ctx context.Context, c *metal.Client) error {
 			return errorOf(c.Capacity(ctx, owner.PartitionID, "s", owner.ProjectID))
 		},
+		"UnusedReservations": func(ctx context.Context, c *metal.Client) error {
+			return errorOf(c.UnusedReservations(ctx, owner.PartitionID, "s"))
+		},
 		"Workers":    func(ctx context.Context, c *metal.Client) error { return errorOf(c.Workers(ctx, owner)) },
 		"Firewalls":  func(ctx context.Context, c *metal.Client) error { return errorOf(c.Firewalls(ctx, owner)) },
 		"Issues":     func(ctx context.Context, c *metal.Client) error { return errorOf(c.Issues(ctx, owner)) },
@@ -167,6 +170,14 @@ var _ = Describe("The client", func() {
 			Entry("a login page", "text/html", "<h1>Sign in</h1>"),
 		)
 	}, everyCall())
+
+	It("counts what is left of each reservation, in the partition that was asked for", func(ctx SpecContext) {
+		sim.Inject(metalsim.Fault{Effect: metalsim.RawReply(http.StatusOK, "application/json", `[
+			{"projectid": "p", "partitionid": "here", "amount": 5, "usedamount": 3},
+			{"projectid": "p", "partitionid": "elsewhere", "amount": 5, "usedamount": 0},
+			{"projectid": "p", "partitionid": "here", "amount": 4, "usedamount": 3}]`)})
+		Expect(api.UnusedReservations(ctx, "here", "s")).To(Equal(map[string][]int{"p": {2, 1}}))
+	})
 
 	It("signs in with a token", func(ctx SpecContext) {
 		sim.AddToken("a-token", metalsim.RoleEdit)

@@ -138,30 +138,3 @@ func (c *Client) listPartitions(ctx context.Context) (map[string]sets.Set[string
 	}
 	return partitions, nil
 }
-
-// Capacity counts the waiting servers of one size in one partition.
-type Capacity struct {
-	// Free ones can be allocated by the project. Reserved ones are held for other projects.
-	Free, Reserved int
-}
-
-// Capacity returns what a partition has of a size for a project. With an empty project ID, all reservations count as others'.
-func (c *Client) Capacity(ctx context.Context, partitionID, size, projectID string) (Capacity, error) {
-	if err := requireNonEmpty("partition ID or size", partitionID, size); err != nil {
-		return Capacity{}, err
-	}
-	request := &models.V1PartitionCapacityRequest{ID: partitionID, Sizeid: size, Projectid: &projectID}
-	reply, err := c.api.Partition.PartitionCapacity(partition.NewPartitionCapacityParams().WithContext(ctx).WithBody(request), nil)
-	if err != nil {
-		return Capacity{}, err
-	}
-	// A size without any server is left out of the reply.
-	for _, found := range reply.Payload {
-		for _, servers := range ptr.Deref(found, models.V1PartitionCapacity{}).Servers {
-			if servers != nil && ptr.Deref(servers.Size, "") == size {
-				return Capacity{Free: int(servers.Free), Reserved: int(servers.Allocatable - servers.Free)}, nil
-			}
-		}
-	}
-	return Capacity{}, nil
-}

@@ -3,15 +3,11 @@ package metal
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/excerpt"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/httpurl"
 )
 
 const (
@@ -48,16 +44,6 @@ func newMetrics() *metrics {
 // RegisterMetrics publishes the metrics of the clients.
 func (c *Connector) RegisterMetrics(registry prometheus.Registerer) error {
 	return errors.Join(registry.Register(c.metrics.requests), registry.Register(c.metrics.durations))
-}
-
-// InstallationLabel names a metal-api in metrics by its host and base path, and so without a password or a query.
-// It is empty for an endpoint that is no URL.
-func InstallationLabel(endpoint string) string {
-	address, ok := httpurl.Parse(strings.TrimSpace(endpoint))
-	if !ok {
-		return ""
-	}
-	return excerpt.Of(strings.TrimRight(address.Host+address.Path, "/"), maxInstallationLength)
 }
 
 func (m *metrics) observe(installation, operation string, took time.Duration, err error) {

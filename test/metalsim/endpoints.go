@@ -40,6 +40,7 @@ func endpoints() []endpoint {
 		{FindLatestImage, get, "/image/{id}/latest", RoleNone, byID((*state).findLatestImage)},
 		{ListSizes, get, "/size", RoleNone, plain((*state).listSizes)},
 		{FindSize, get, "/size/{id}", RoleNone, byID((*state).findSize)},
+		{SizeReservationsUsage, post, "/size/reservations/usage", RoleNone, withBody(ok, (*state).reservationsUsage)},
 		{ListPartitions, get, "/partition", RoleNone, plain((*state).listPartitions)},
 		{FindPartition, get, "/partition/{id}", RoleNone, byID((*state).findPartition)},
 		{PartitionCapacity, post, "/partition/capacity", RoleNone, withBody(ok, (*state).partitionCapacity)},

@@ -57,8 +57,7 @@ func (st *state) reservationsOf(partition, size, project string) (counts reserva
 		if key.partition != partition || key.size != size {
 			continue
 		}
-		owned := filter(st.pool(partition, size), func(m *machine) bool { return m.belongsTo(key.project) })
-		used := min(amount, len(owned))
+		used := min(amount, st.allocationsUnder(key))
 		counts.total += amount
 		counts.used += used
 		if key.project != project {

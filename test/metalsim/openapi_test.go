@@ -37,6 +37,7 @@ func samples(l lab) map[metalsim.Operation]sample {
 	gateway := *must(l.allocateFirewall(firewallIn(nodes, internet))).ID
 	address := *must(l.allocateIP(ipIn(internet))).Ipaddress
 	l.AddFilesystemLayout("small", metalsim.Disk{Bytes: 1 << 30})
+	l.AddSizeReservation(metalsim.SizeReservation{PartitionID: dualStackID, SizeID: sizeID, ProjectID: projectID, Amount: 1})
 	Expect(l.SetCrashLoop(worker, true)).To(Succeed())
 
 	return map[metalsim.Operation]sample{
@@ -72,6 +73,7 @@ func samples(l lab) map[metalsim.Operation]sample {
 		metalsim.PartitionCapacity:  {body: "{}"},
 		metalsim.FindProject:        {parameter: projectID},
 
+		metalsim.SizeReservationsUsage:  {body: "{}"},
 		metalsim.TryFilesystemLayout:    {body: encode(models.V1FilesystemLayoutTryRequest{Size: new(sizeID), Image: new(machineImage)})},
 		metalsim.MatchFilesystemLayout:  {body: encode(models.V1FilesystemLayoutMatchRequest{Machine: &worker, Filesystemlayout: new("small")})},
 		metalsim.TrySizeImageConstraint: {body: encode(models.V1SizeImageConstraintTryRequest{Size: new(sizeID), Image: new(machineImage)})},

@@ -42,6 +42,7 @@ const (
 	PartitionCapacity Operation = "partitionCapacity"
 	FindProject       Operation = "findProject"
 
+	SizeReservationsUsage  Operation = "sizeReservationsUsage"
 	ListFilesystemLayouts  Operation = "listFilesystemLayouts"
 	TryFilesystemLayout    Operation = "tryFilesystemLayout"
 	MatchFilesystemLayout  Operation = "matchFilesystemLayout"

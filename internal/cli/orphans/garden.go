@@ -18,7 +18,6 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/output"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/httpurl"
 	metalv1alpha1 "github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/pkg/apis/metal/v1alpha1"
 )
 
@@ -115,7 +114,7 @@ func chooseEndpoint(ctx context.Context, garden client.Reader, given string) (st
 			return "", fmt.Errorf("CloudProfile %s: spec.providerConfig: %w; name metal-api with --endpoint", profile.Name, err)
 		}
 		for _, installation := range config.MetalControlPlanes {
-			endpoints.Insert(canonical(installation.Endpoint))
+			endpoints.Insert(metal.CanonicalEndpoint(installation.Endpoint))
 		}
 	}
 	if endpoints.Len() != 1 || endpoints.Has("") {
@@ -123,13 +122,4 @@ func chooseEndpoint(ctx context.Context, garden client.Reader, given string) (st
 			output.Count(endpoints.Len(), "metal-api endpoint"), sets.List(endpoints))
 	}
 	return endpoints.UnsortedList()[0], nil
-}
-
-// canonical returns the part of an endpoint that the client uses, which has no password. It is empty for an invalid one.
-func canonical(endpoint string) string {
-	address, ok := httpurl.Parse(strings.TrimSpace(endpoint))
-	if !ok {
-		return ""
-	}
-	return address.Scheme + "://" + address.Host + strings.TrimRight(address.EscapedPath(), "/")
 }

@@ -69,7 +69,7 @@ func connect(ctx context.Context, options Options) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Endpoint = canonical(endpoint)
+	options.Endpoint = metal.CanonicalEndpoint(endpoint)
 	// A mistyped project would look like one without leftovers.
 	if options.Project != "" {
 		progress.Step("asking "+options.Endpoint, 0)

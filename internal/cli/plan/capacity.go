@@ -34,7 +34,7 @@ type Shortage struct {
 // installations, it serves only those whose profile names that endpoint.
 func (p *Plan) AddCapacity(ctx context.Context, api *metal.Client, endpoint string) error {
 	several := slices.ContainsFunc(p.Totals, func(t Total) bool { return t.Endpoint != p.Totals[0].Endpoint })
-	isServed := func(t Total) bool { return !several || t.Endpoint == installationAt(endpoint) }
+	isServed := func(t Total) bool { return !several || t.Endpoint == metal.CanonicalEndpoint(endpoint) }
 	if several && !slices.ContainsFunc(p.Totals, isServed) {
 		return errors.New("the shoots are in several installations, and --endpoint names none of them")
 	}
@@ -49,26 +49,22 @@ func (p *Plan) AddCapacity(ctx context.Context, api *metal.Client, endpoint stri
 }
 
 func (t *Total) addCapacity(ctx context.Context, api *metal.Client) error {
-	shared, err := api.Capacity(ctx, t.Partition, t.Size, "")
+	capacity, err := api.Capacity(ctx, t.Partition, t.Size, "")
 	if err != nil {
 		return err
 	}
-	reservations := map[string]int{}
-	for _, c := range t.consumers {
-		if _, asked := reservations[c.shoot.projectID]; !asked && shared.Reserved > 0 {
-			own, err := api.Capacity(ctx, t.Partition, t.Size, c.shoot.projectID)
-			if err != nil {
-				return err
-			}
-			reservations[c.shoot.projectID] = max(own.Free-shared.Free, 0)
+	var reservations map[string][]int
+	if capacity.Reserved > 0 {
+		if reservations, err = api.UnusedReservations(ctx, t.Partition, t.Size); err != nil {
+			return err
 		}
 	}
-	t.Capacity = &Capacity{Free: shared.Free, Reserved: shared.Reserved, Shortages: t.shortages(shared.Free, reservations)}
+	t.Capacity = &Capacity{Free: capacity.Free, Reserved: capacity.Reserved, Shortages: t.shortages(newSupply(capacity, reservations))}
 	return nil
 }
 
-// shortages counts with the upper end of each range. A project uses its reservation first, and then the free servers.
-func (t *Total) shortages(free int, reservations map[string]int) []Shortage {
+// shortages counts with the upper end of each range.
+func (t *Total) shortages(servers supply) []Shortage {
 	found := map[*consumer]Shortage{}
 	for _, at := range t.beginnings() {
 		keptBy, neededBy := map[string]int{}, map[string]int{}
@@ -77,20 +73,19 @@ func (t *Total) shortages(free int, reservations map[string]int) []Shortage {
 			keptBy[c.shoot.projectID] += kept.Max
 			neededBy[c.shoot.projectID] += kept.Max + borrowed.Max
 		}
-		beyond := func(project string, count int) int { return max(count-reservations[project], 0) }
-		allKept, allNeeded := 0, 0
+		var allKept, allNeeded claim
 		for project := range neededBy {
-			allKept, allNeeded = allKept+beyond(project, keptBy[project]), allNeeded+beyond(project, neededBy[project])
+			allKept, allNeeded = allKept.plus(servers.claimOf(project, keptBy[project])), allNeeded.plus(servers.claimOf(project, neededBy[project]))
 		}
 
 		for _, c := range t.consumers {
 			_, borrowed, running := c.needAt(at)
 			project := c.shoot.projectID
-			if !running || allNeeded <= free || beyond(project, neededBy[project]) == 0 {
+			if !running || !servers.fallsShort(servers.claimOf(project, neededBy[project]), allNeeded) {
 				continue
 			}
-			alone := beyond(project, keptBy[project]+borrowed.Max)
-			starves := alone > 0 && allKept-beyond(project, keptBy[project])+alone > free
+			alone := servers.claimOf(project, keptBy[project]+borrowed.Max)
+			starves := servers.fallsShort(alone, allKept.minus(servers.claimOf(project, keptBy[project])).plus(alone))
 			if earlier, known := found[c]; !known || (starves && !earlier.Starves) {
 				found[c] = Shortage{Namespace: c.shoot.Namespace, Name: c.shoot.Name, Pool: c.pool, At: at, Starves: starves}
 			}

@@ -130,22 +130,45 @@ var _ = Describe("The free servers", func() {
 		sim.AddSizeReservation(metalsim.SizeReservation{PartitionID: fixture.Partition, SizeID: fixture.Size, ProjectID: fixture.OtherProject, Amount: amount})
 	}
 	surge := func(servers int) string { return fmt.Sprint(pool, "/maxSurge = ", servers) }
-
-	DescribeTable("are set against the rolls:", func(reserved int, wanted string, each ...edits) {
-		reserve(reserved)
+	shortagesOf := func(each ...edits) string {
+		GinkgoHelper()
 		result := withNewImage(each...)
 		Expect(addCapacity(&result, sim.URL())).To(Succeed())
 		var found []string
 		for _, shortage := range result.Totals[0].Capacity.Shortages {
 			found = append(found, fmt.Sprint(shortage.Name, map[bool]string{true: " starves", false: " waits"}[shortage.Starves]))
 		}
-		Expect(strings.Join(found, ", ")).To(Equal(wanted))
+		return strings.Join(found, ", ")
+	}
+
+	DescribeTable("are set against the rolls:", func(reserved int, wanted string, each ...edits) {
+		reserve(reserved)
+		Expect(shortagesOf(each...)).To(Equal(wanted))
 	},
 		Entry("enough for all", 0, "", edits{surge(2)}, edits{surge(2)}),
 		Entry("enough for one at a time", 1, "s0 waits, s1 waits", edits{surge(2)}, edits{surge(2)}, edits{surge(2), windowAt(3)}),
 		Entry("too few for a large surge", 3, "s0 starves, s1 waits", edits{surge(2)}, edits{}),
 		Entry("none but a project's reservation", 4, "s0 starves", edits{}, edits{otherProject}),
 	)
+
+	DescribeTable("go to whoever has room in a reservation, if more are promised than exist:", func(wanted string, each ...edits) {
+		reserve(9)
+		sim.AddSizeReservation(metalsim.SizeReservation{PartitionID: fixture.Partition, SizeID: fixture.Size, ProjectID: fixture.Project, Amount: 3})
+		Expect(shortagesOf(each...)).To(Equal(wanted))
+	},
+		Entry("enough for both projects", "", edits{surge(2)}, edits{surge(2), otherProject}),
+		Entry("enough for one project at a time", "s0 waits, s1 waits", edits{surge(3)}, edits{surge(2), otherProject}),
+		Entry("beyond the reservation", "s0 starves", edits{pool + "/minimum = 4", pool + "/maximum = 4", surge(4)}),
+		Entry("beyond the servers that exist", "s0 starves", edits{pool + "/minimum = 5", pool + "/maximum = 5", surge(5), otherProject}),
+	)
+
+	It("are those of all of a project's reservations", func() {
+		reserve(4)
+		// The simulator keeps one reservation for each project.
+		half := fmt.Sprintf(`{"projectid": %q, "partitionid": %q, "amount": 2, "usedamount": 0}`, fixture.OtherProject, fixture.Partition)
+		sim.Inject(metalsim.Fault{Operation: metalsim.SizeReservationsUsage, Effect: metalsim.RawReply(http.StatusOK, "application/json", "["+half+","+half+"]")})
+		Expect(shortagesOf(edits{surge(3), otherProject}, edits{})).To(Equal("s1 starves"))
+	})
 
 	It("are printed with the rolls that starve, after one call for each size without reservations", func() {
 		result := withNewImage(edits{pool + "/minimum = 5", pool + "/maximum = 5", surge(5)}, edits{otherProject})

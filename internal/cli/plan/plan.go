@@ -9,7 +9,6 @@ import (
 	"path"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	v1beta1helper "github.com/gardener/gardener/pkg/api/core/v1beta1/helper"
@@ -23,9 +22,9 @@ import (
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/cli/validate"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/firewall"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/component/images"
+	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/metal"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/safeguard/protection"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/shoot"
-	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/httpurl"
 	"github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/internal/util/version"
 )
 
@@ -157,7 +156,7 @@ func (p planner) planShoot(input validate.DefaultedShoot) (plan ShootPlan, err e
 		return plan, err
 	}
 	s := plan.objects.values.Shoot
-	plan.endpoint, plan.projectID = installationAt(s.Installation.Endpoint), s.Owner.ProjectID
+	plan.endpoint, plan.projectID = metal.CanonicalEndpoint(s.Installation.Endpoint), s.Owner.ProjectID
 	plan.Partition, plan.Servers, plan.Networks = s.Owner.PartitionID, serversOf(input.Shoot, s), networksOf(s)
 	plan.Components, err = plan.objects.components()
 	return plan, err
@@ -179,15 +178,6 @@ func (p planner) predictChanges(plan *ShootPlan, input validate.DefaultedShoot) 
 		}
 	}
 	return err
-}
-
-// installationAt gives all spellings of an endpoint one form.
-func installationAt(endpoint string) string {
-	address, ok := httpurl.Parse(strings.TrimSpace(endpoint))
-	if !ok {
-		return ""
-	}
-	return address.Scheme + "://" + address.Host + strings.TrimRight(address.Path, "/")
 }
 
 func serversOf(object *gardencorev1beta1.Shoot, s *shoot.Shoot) (servers []Servers) {
