@@ -25,17 +25,20 @@ const (
 // channel that has too many as busy. A request that is not confirmed in time is sent once more.
 type ackPoller struct {
 	log     logr.Logger
+	name    string
 	splunk  *splunk
 	timeout time.Duration
 
+	health                       *failures
 	indexed, resent, unconfirmed prometheus.Counter
 	// failures and losses are rate limits that keep an outage from flooding the log.
 	failures, losses rate.Sometimes
 }
 
-func newAckPoller(log logr.Logger, output *splunk, results *prometheus.CounterVec, timeout time.Duration) *ackPoller {
+func newAckPoller(log logr.Logger, name string, output *splunk, m *metrics, timeout time.Duration) *ackPoller {
+	results := m.acknowledgments.MustCurryWith(prometheus.Labels{"output": name})
 	return &ackPoller{
-		log: log, splunk: output, timeout: timeout,
+		log: log.WithValues("output", name), name: name, splunk: output, timeout: timeout, health: m.failures,
 		indexed: results.WithLabelValues("indexed"), resent: results.WithLabelValues("resent"), unconfirmed: results.WithLabelValues("unconfirmed"),
 		failures: rate.Sometimes{Interval: 10 * time.Second}, losses: rate.Sometimes{Interval: 10 * time.Second},
 	}
@@ -61,6 +64,7 @@ func (a *ackPoller) poll(ctx context.Context) {
 	queryErr := a.query(ctx)
 	if events := a.splunk.pending.expire(time.Now().Add(-a.timeout)); events > 0 {
 		a.unconfirmed.Add(float64(events))
+		a.health.observeUnconfirmed(a.name)
 		a.losses.Do(func() { a.reportLoss(events) })
 	}
 	if err := errors.Join(queryErr, a.resend(ctx)); err != nil {

@@ -12,17 +12,20 @@ import (
 )
 
 const (
-	// FailuresPath is where the metrics port serves a JSON object with the cause for each output whose last delivery failed.
+	// FailuresPath is where the metrics port serves a JSON object with the cause for each output that loses events.
 	FailuresPath = "/failures"
 
 	// failureLifetime ends the report of a forwarder that gets no more batches, as the API server has turned to another.
 	failureLifetime = 5 * time.Minute
 )
 
-// failures holds the outputs whose last delivery failed.
+// failures holds the outputs that lose events.
 type failures struct {
-	mutex    sync.Mutex
+	mutex sync.Mutex
+	// byOutput has those whose last delivery failed.
 	byOutput map[string]failure
+	// unconfirmed is kept apart, because a Splunk that indexes nothing may still take every delivery.
+	unconfirmed map[string]failure
 }
 
 type failure struct {
@@ -40,12 +43,20 @@ func (f *failures) observe(output string, err error) {
 	}
 }
 
+func (f *failures) observeUnconfirmed(output string) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.unconfirmed[output] = failure{cause: "Splunk has taken some, and never confirmed them", time: time.Now()}
+}
+
 func (f *failures) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	causes := map[string]string{}
 	f.mutex.Lock()
-	for output, failure := range f.byOutput {
-		if time.Since(failure.time) < failureLifetime {
-			causes[output] = failure.cause
+	for _, byOutput := range []map[string]failure{f.unconfirmed, f.byOutput} {
+		for output, failure := range byOutput {
+			if time.Since(failure.time) < failureLifetime {
+				causes[output] = failure.cause
+			}
 		}
 	}
 	f.mutex.Unlock()

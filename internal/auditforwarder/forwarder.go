@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/pflag"
 	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
@@ -88,8 +87,7 @@ func (f *Forwarder) Complete() error {
 	f.handler = newHandler(f.Logger(), outputs, f.timeout)
 	for name, output := range outputs {
 		if collector, ok := output.(*splunk); ok {
-			results := f.handler.metrics.acknowledgments.MustCurryWith(prometheus.Labels{"output": name})
-			f.pollers = append(f.pollers, newAckPoller(f.Logger().WithValues("output", name), collector, results, f.ackTimeout))
+			f.pollers = append(f.pollers, newAckPoller(f.Logger(), name, collector, f.handler.metrics, f.ackTimeout))
 		}
 	}
 	return nil

@@ -26,7 +26,7 @@ type metrics struct {
 
 func newMetrics() *metrics {
 	return &metrics{
-		failures: &failures{byOutput: map[string]failure{}},
+		failures: &failures{byOutput: map[string]failure{}, unconfirmed: map[string]failure{}},
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: MetricsPrefix + "requests_total",
 			Help: "Batches from the API server, by the status of the answer.",

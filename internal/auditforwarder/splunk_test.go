@@ -118,6 +118,7 @@ var _ = Describe("A Splunk output", func() {
 
 			Eventually(ctx, pollAndCount).Should(And(counted("resent", 1), counted("indexed", 2), counted("unconfirmed", 0)))
 			Expect(splunk.Lines()).To(HaveExactElements(ContainSubstring(numbered(1)), ContainSubstring(numbered(2)), Equal(splunk.Lines()[0])))
+			Expect(get("/failures")).To(MatchJSON(`{}`))
 		})
 
 		It("sends an overdue request again, and only once", func(ctx SpecContext) {
@@ -128,6 +129,10 @@ var _ = Describe("A Splunk output", func() {
 			Eventually(ctx, pollAndCount).Should(And(counted("resent", 1), counted("unconfirmed", 1), counted("indexed", 0)))
 			Expect(splunk.Lines()).To(HaveLen(2))
 			Eventually(forwarder.Output).Should(ContainSubstring("may be lost"))
+
+			By("reporting the loss to the health check, although Splunk takes the next batch")
+			Expect(post(listOf(oddEvent))).To(Equal(http.StatusOK))
+			Expect(get("/failures")).To(MatchJSON(`{"splunk": "Splunk has taken some, and never confirmed them"}`))
 		})
 
 		It("keeps a lost request for as long as Splunk refuses it", func(ctx SpecContext) {

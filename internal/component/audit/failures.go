@@ -29,7 +29,7 @@ const (
 	maxFailuresSize = 8 << 10
 )
 
-// ReadFailures returns the cause for each output whose last delivery failed. It asks every pod, since the API server may
+// ReadFailures returns the cause for each output that loses events. It asks every pod, since the API server may
 // send to only one. A pod that does not answer is passed over: one of an earlier version cannot, until the shoot is reconciled.
 func ReadFailures(ctx context.Context, seed client.Reader, namespace string) (map[string]string, error) {
 	pods := &corev1.PodList{}

@@ -22,8 +22,8 @@ const (
 	maxNamedEnvironments = 5
 
 	// losesAuditEvents finds these words in the condition's message.
-	auditOutput   = "audit output"
-	takesNoEvents = "takes no events"
+	auditOutput = "audit output"
+	losesEvents = "loses events"
 )
 
 func (c checker) checkAudit(ctx context.Context, namespace string) (*result, error) {
@@ -58,7 +58,7 @@ func (c checker) checkAuditOutputs(ctx context.Context, namespace string) (*resu
 		problems = append(problems, fmt.Sprintf("%s %s %s", auditOutput, output.Name, output.Message))
 	}
 	for _, output := range slices.Sorted(maps.Keys(failures)) {
-		problems = append(problems, fmt.Sprintf("%s %s %s: %s", auditOutput, output, takesNoEvents, failures[output]))
+		problems = append(problems, fmt.Sprintf("%s %s %s: %s", auditOutput, output, losesEvents, failures[output]))
 	}
 	if len(problems) > 0 {
 		return unhealthy("%s", strings.Join(problems, "; "))
@@ -74,7 +74,7 @@ func losesAuditEvents(object *extensionsv1alpha1.Extension) bool {
 		return false
 	}
 	says := func(words string) bool { return strings.Contains(condition.Message, words) }
-	return !says(auditOutput) || says(takesNoEvents) || says(audit.OutputIsOff)
+	return !says(auditOutput) || says(losesEvents) || says(audit.OutputIsOff)
 }
 
 // checkEnvironments shows the Shoot's owner the problems in the provider status, which only operators can read.

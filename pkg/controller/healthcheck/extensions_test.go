@@ -124,7 +124,7 @@ var _ = Describe("The health of the Extension", func() {
 			receiver.Fail(http.StatusUnauthorized)
 			send()
 			Eventually(check).WithContext(ctx).Should(And(HaveField("Status", isFalse),
-				HaveField("Detail", "audit output archive takes no events: the receiver answered 401 Unauthorized")))
+				HaveField("Detail", "audit output archive loses events: the receiver answered 401 Unauthorized")))
 			Expect(failing(ctx)).To(ConsistOf(1.0))
 
 			receiver.Answer(nil)
