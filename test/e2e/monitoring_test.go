@@ -84,6 +84,7 @@ func (s *testShoot) expectMonitoring(ctx context.Context) {
 	for _, job := range []string{"cloud-controller-manager", "firewall-controller-manager", "firewall-metrics", "machine-driver", "metallb-speaker", forwarderName} {
 		Eventually(ctx, ofShoot.Query).WithArguments(`up{job="` + job + `"}`).Should(ConsistOf(1.0))
 	}
+	Eventually(ctx, aggregate.Query).WithArguments(`max(up{job="provider-metal"})`).Should(ConsistOf(1.0))
 	Eventually(ctx, aggregate.Query).WithArguments("provider_metal_firewall_healthy").Should(HaveKeyWithValue(ContainSubstring(s.Namespace), 1.0))
 	for _, server := range []*prometheus.Server{ofShoot, ofSeed, aggregate} {
 		Eventually(ctx, server.Faults).Should(BeEmpty())

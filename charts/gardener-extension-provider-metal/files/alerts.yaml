@@ -4,6 +4,16 @@
 groups:
 - name: provider-metal
   rules:
+  # All other alerts need the provider's metrics, and so fall silent without it.
+  - alert: MetalProviderDown
+    expr: |
+      absent(up{job="provider-metal"} == 1)
+    for: 15m
+    labels: {service: provider-metal, severity: critical, type: seed, visibility: operator}
+    annotations:
+      summary: The provider is down
+      description: Prometheus reaches no replica of the provider. No shoot of this seed is reconciled while none runs, and no other alert of the provider fires.
+      runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/operations/runbooks.md#the-provider-is-down
   # A counter appears with its first call, which increase() would miss. So a new series counts in full.
   - record: installation_status:provider_metal_api_requests:increase20m
     expr: |
@@ -65,6 +75,16 @@ groups:
       summary: A shoot loses audit events
       description: Audit events of {{ $labels.shoot_namespace }} do not reach an output. The condition ControlPlaneHealthy of its Extension metal-audit has the cause.
       runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/operations/runbooks.md#lost-audit-events
+  # The wait outlasts the installation of the new firewall. No cause silences this alert, since the shoot is cut off meanwhile.
+  - alert: MetalMigrationStuck
+    expr: |
+      max by (shoot_namespace) (max_over_time(provider_metal_migrating[5m])) > 0
+    for: 45m
+    labels: {service: provider-metal, severity: critical, type: seed, visibility: operator}
+    annotations:
+      summary: A control plane migration is stuck
+      description: The migration of {{ $labels.shoot_namespace }} does not end, so the shoot may be cut off.
+      runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/operations/runbooks.md#a-stuck-migration
   # The wait outlasts the wipe of a freed server.
   - alert: MetalServersExhausted
     expr: |

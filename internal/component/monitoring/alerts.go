@@ -13,6 +13,8 @@ const (
 	toAll   = "all"
 )
 
+const manualURL = "https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/"
+
 type alert struct {
 	name, expression              string
 	after                         monitoringv1.Duration
@@ -20,6 +22,8 @@ type alert struct {
 	// needsVPN lets Gardener hold the alert back while the VPN is down.
 	needsVPN             bool
 	summary, description string
+	// runbook is a section of the manual.
+	runbook string
 }
 
 // controlPlaneAlerts read only what is scraped in the seed, or fails with the firewall, since the VPN passes through that.
@@ -32,18 +36,21 @@ func controlPlaneAlerts() []alert {
 			expression:  `max(firewall_deployment_ready_replicas) == 0 and max(up{job="kube-kubelet"}) == 0`,
 			summary:     "The firewall is down",
 			description: "No firewall is ready and no node answers, so the shoot is cut off. The Shoot's condition SystemComponentsHealthy has the cause.",
+			runbook:     "operations/runbooks.md#a-firewall",
 		},
 		{
 			name: "MetalFirewallDegraded", after: "45m", service: "firewall", severity: "warning", visibility: toOwner,
 			expression:  `max(firewall_deployment_ready_replicas) < max(firewall_deployment_target_replicas)`,
 			summary:     "A firewall is not ready",
 			description: "A firewall has failed, or its replacement does not come up. The FirewallMonitors in the namespace firewall have the cause.",
+			runbook:     "operations/runbooks.md#a-firewall",
 		},
 		{
 			name: "MetalCloudControllerDown", after: "15m", service: "cloud-controller-manager", severity: "critical", visibility: toAll,
 			expression:  `absent(up{job="cloud-controller-manager"} == 1)`,
 			summary:     "The cloud controller is down",
 			description: "metal-ccm does not run, so new nodes stay uninitialized and new LoadBalancer Services get no IP.",
+			runbook:     "operations/runbooks.md#metal-ccm-is-down",
 		},
 	}
 }
@@ -59,6 +66,7 @@ func bgpAlert() alert {
 			` and on (node) label_replace(up{job="kube-kubelet"} == 1, "node", "$1", "kubernetes_io_hostname", "(.+)"))`,
 		summary:     "A node has lost its BGP session",
 		description: "MetalLB's speaker on {{ $labels.node }} has no BGP session, so that node gets no traffic for LoadBalancer Services.",
+		runbook:     "operations/runbooks.md#a-lost-bgp-session",
 	}
 }
 
@@ -70,13 +78,15 @@ func auditAlerts(job string) []alert {
 			expression: `sum by (output) (increase(provider_metal_audit_events_total{result=~"failed|dropped"}[5m])) > 0` +
 				` or sum by (output) (increase(provider_metal_audit_splunk_acknowledgments_total{result="unconfirmed"}[5m])) > 0`,
 			summary:     "An audit output fails",
-			description: "Audit events do not reach the output {{ $labels.output }}. The Shoot's condition ControlPlaneHealthy has the cause, unless Splunk takes them without confirming them.",
+			description: "Audit events do not reach the output {{ $labels.output }}. The Shoot's condition ControlPlaneHealthy has the cause.",
+			runbook:     "usage/audit.md#in-an-outage",
 		},
 		{
 			name: "MetalAuditForwarderDown", after: "10m", service: "audit", severity: "critical", visibility: toAll,
 			expression:  `absent(up{job="` + job + `"} == 1)`,
 			summary:     "The audit forwarder is down",
 			description: "No audit forwarder runs, so no output gets events.",
+			runbook:     "operations/runbooks.md#lost-audit-events",
 		},
 	}
 }
@@ -93,7 +103,7 @@ func rules(name, namespace string, alerts []alert) *monitoringv1.PrometheusRule 
 			Expr:        intstr.FromString(a.expression),
 			For:         &a.after,
 			Labels:      map[string]string{"service": a.service, "severity": a.severity, "type": origin, "visibility": a.visibility},
-			Annotations: map[string]string{"summary": a.summary, "description": a.description},
+			Annotations: map[string]string{"summary": a.summary, "description": a.description, "runbook_url": manualURL + a.runbook},
 		})
 	}
 	return &monitoringv1.PrometheusRule{

@@ -87,7 +87,7 @@ var _ = Describe("A shoot's monitoring", func() {
 			And(HaveLen(2), HaveEach(HaveField("Labels", HaveKeyWithValue("dashboard.monitoring.gardener.cloud/shoot", "true")))))
 	})
 
-	It("has alerts that pass promtool's tests, each with one that fires and one that does not", func(ctx SpecContext) {
+	It("has alerts that pass promtool's tests, each with a runbook, a test that fires and one that does not", func(ctx SpecContext) {
 		tests, err := os.ReadFile("testdata/alerts_test.yaml")
 		Expect(err).NotTo(HaveOccurred())
 		var all monitoringv1.PrometheusRuleSpec
@@ -95,6 +95,7 @@ var _ = Describe("A shoot's monitoring", func() {
 			all.Groups = append(all.Groups, rules.Spec.Groups...)
 			for _, rule := range rules.Spec.Groups[0].Rules {
 				Expect(string(tests)).To(And(MatchRegexp(`alertname: %s\n.*\n +exp_alerts:`, rule.Alert), MatchRegexp(`{alertname: %s, eval_time: \w+}`, rule.Alert)))
+				fixture.ExpectSectionAt(rule.Annotations["runbook_url"])
 			}
 		}
 		rules, err := yaml.Marshal(all)

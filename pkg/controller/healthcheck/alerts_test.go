@@ -28,8 +28,7 @@ const (
 	alertsFile     = root + "charts/gardener-extension-provider-metal/files/alerts.yaml"
 	dashboardFile  = root + "charts/gardener-extension-provider-metal/files/dashboard.json"
 	alertTestsFile = "testdata/alerts_test.yaml"
-	repositoryURL  = "https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/"
-	promQLWords    = "ALERTS alertname alertstate and by firing histogram_quantile increase last_over_time max max_over_time offset on or rate sum sum_over_time unless"
+	promQLWords    = "ALERTS absent alertname alertstate and by firing histogram_quantile increase last_over_time max max_over_time offset on or rate sum sum_over_time unless"
 )
 
 var _ = Describe("The alert rules", func() {
@@ -48,10 +47,9 @@ var _ = Describe("The alert rules", func() {
 		for _, rule := range slices.DeleteFunc(readRules(), func(rule monitoringv1.Rule) bool { return rule.Alert == "" }) {
 			Expect(rule.Labels).To(HaveKeyWithValue("visibility", "operator"), rule.Alert)
 			link := rule.Annotations["runbook_url"]
-			Expect(link).To(And(HavePrefix(repositoryURL), Not(BeElementOf(links))), rule.Alert)
+			Expect(link).NotTo(BeElementOf(links), rule.Alert)
 			links = append(links, link)
-			page, anchor, _ := strings.Cut(strings.TrimPrefix(link, repositoryURL), "#")
-			Expect(anchorsIn(readFile(root+page))).To(ContainElement(anchor), rule.Alert)
+			fixture.ExpectSectionAt(link)
 			Expect(readFile(root + "docs/operations/monitoring.md")).To(ContainSubstring("`" + rule.Alert + "`"))
 		}
 		Expect(links).NotTo(BeEmpty())
@@ -84,7 +82,8 @@ var _ = Describe("The alert rules", func() {
 		registry := newRegistry()
 		newRunningShoot(ctx)
 		callMetalAPI(ctx, registry)
-		exposed := slices.Collect(maps.Keys(fixture.Scrape(registry, "provider_metal_")))
+		// Prometheus adds "up".
+		exposed := slices.AppendSeq([]string{`up{job="provider-metal"}`}, maps.Keys(fixture.Scrape(registry, "provider_metal_")))
 
 		words := regexp.MustCompile(`\b[a-zA-Z_][\w:]*`)
 		known := words.FindAllString(strings.Join(exposed, " ")+" "+promQLWords, -1)
@@ -118,14 +117,6 @@ func readRules() (rules []monitoringv1.Rule) {
 		rules = append(rules, group.Rules...)
 	}
 	return rules
-}
-
-// anchorsIn returns the anchors that GitHub gives to a page's plain headings.
-func anchorsIn(page string) (anchors []string) {
-	for _, heading := range regexp.MustCompile(`(?m)^##+ ([\w -]+)$`).FindAllStringSubmatch(page, -1) {
-		anchors = append(anchors, strings.ToLower(strings.ReplaceAll(heading[1], " ", "-")))
-	}
-	return anchors
 }
 
 // callMetalAPI ends one call in each way that the rules care about.

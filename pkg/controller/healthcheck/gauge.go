@@ -2,6 +2,7 @@ package healthcheck
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +23,7 @@ var (
 	heldNodes           = newGauge("held_nodes", "Nodes with local volumes that wait for consent to be wiped.")
 	keptServers         = newGauge("kept_servers", "Servers of the shoot without a Machine that orphan collection has left allocated.")
 	auditFailing        = newGauge("audit_failing", "1 while the health check finds that audit events do not reach an output.")
+	migrating           = newGauge("migrating", "1 while one of the provider's steps of a control plane migration has not ended.")
 	credentialsRejected = newGauge("credentials_rejected", "1 while an object's last error is that metal-api has rejected the credentials.", "installation")
 	stuckDeletions      = newGauge("stuck_deletions", "Objects whose deletion is overdue.", "installation")
 	rolls               = newGauge("rolls", "Pools or firewalls that are being rolled.", "installation", "kind")
@@ -55,7 +57,7 @@ func newGauges(cache client.Reader, wipeProtection configv1alpha1.WipeProtection
 
 func (g *gauges) Describe(descs chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		firewallHealthy, firewallAccessLost, heldNodes, keptServers, auditFailing, credentialsRejected,
+		firewallHealthy, firewallAccessLost, heldNodes, keptServers, auditFailing, migrating, credentialsRejected,
 		stuckDeletions, rolls, stuckRolls, usedServers, wantedServers, missingServers,
 	} {
 		descs <- desc
@@ -103,6 +105,7 @@ func (s *snapshot) report(set func(desc *prometheus.Desc, value int, labels ...s
 	set(heldNodes, len(s.holds))
 	set(keptServers, s.keptServers())
 	set(auditFailing, oneIf(s.auditIsFailing()))
+	set(migrating, oneIf(slices.ContainsFunc(s.resources, s.awaitsMigration)))
 	set(credentialsRejected, oneIf(s.credentialsAreRejected()), s.installation)
 	set(stuckDeletions, s.stuckDeletions(), s.installation)
 	for kind, count := range map[string]rollCount{"pool": s.poolRolls(), "firewall": s.firewallRolls()} {

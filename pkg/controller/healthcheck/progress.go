@@ -5,6 +5,8 @@ import (
 	"time"
 
 	extensionsworker "github.com/gardener/gardener/extensions/pkg/controller/worker"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	machinev1alpha1 "github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	firewallv2 "github.com/metal-stack/firewall-controller-manager/api/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -123,6 +125,19 @@ func (s *snapshot) stuckDeletions() (count int) {
 		count += oneIf(s.isOverdue(machine, drainTimeout(machine)+deletionTime) && !s.isHeld(machine))
 	}
 	return count
+}
+
+// awaitsMigration holds in the old seed and in the new one. No object tells when the step began, so the alert has to time it.
+func (s *snapshot) awaitsMigration(object extensionsv1alpha1.Object) bool {
+	last := object.GetExtensionStatus().GetLastOperation()
+	if last == nil || last.State == gardencorev1beta1.LastOperationStateSucceeded {
+		return false
+	}
+	if _, isWorker := object.(*extensionsv1alpha1.Worker); isWorker && last.Type == gardencorev1beta1.LastOperationTypeRestore {
+		// The pools come back only once the new firewall serves. The restore then waits for an interrupted roll, which has its own alert.
+		return s.poolRolls().underWay == 0
+	}
+	return last.Type == gardencorev1beta1.LastOperationTypeMigrate || last.Type == gardencorev1beta1.LastOperationTypeRestore
 }
 
 // isOverdue reports whether an object has been in deletion for longer than the given time.

@@ -132,7 +132,7 @@ var _ = Describe("The gauges", func() {
 			expect("servers", 1, "metal.example.com/metal", "partition-a", size)
 			expect("wanted_servers", 1, size)
 		}
-		for _, name := range []string{"firewall_access_lost", "held_nodes", "kept_servers", "audit_failing", "credentials_rejected", "stuck_deletions", "rolls", "stuck_rolls", "missing_servers"} {
+		for _, name := range []string{"firewall_access_lost", "held_nodes", "kept_servers", "audit_failing", "migrating", "credentials_rejected", "stuck_deletions", "rolls", "stuck_rolls", "missing_servers"} {
 			Expect(s.series(registry, name)).To(HaveEach(0.0), name)
 		}
 		Expect(server.Delete(ctx, &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")})).To(Succeed())
@@ -272,6 +272,27 @@ var _ = Describe("The gauges", func() {
 		Entry("a Firewall", &firewallv2.Firewall{}, "old", 30*time.Minute),
 		Entry("a Machine, which is drained first", &machinev1alpha1.Machine{}, "node", 150*time.Minute),
 	)
+
+	DescribeTable("tell an unfinished migration, also of a hibernated shoot:", func(ctx SpecContext, operation, state string, wanted int) {
+		kube.Merge(ctx, server, s.cluster(), hibernated)
+		kube.SetStatus(ctx, server, &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")}, fmt.Sprintf(`{"lastOperation": {"type": %q, "state": %q}}`, operation, state))
+		expect("migrating", wanted)
+	},
+		Entry("in the old seed", "Migrate", "Processing", 1),
+		Entry("in the new seed", "Restore", "Error", 1),
+		Entry("not once it has ended", "Restore", "Succeeded", 0),
+		Entry("not in a reconcile that fails", "Reconcile", "Error", 0),
+	)
+
+	It("take a restore that finishes a roll for a roll", func(ctx SpecContext) {
+		startRoll(ctx)
+		worker := &extensionsv1alpha1.Worker{ObjectMeta: s.meta("web")}
+		kube.SetStatus(ctx, server, worker, `{"lastOperation": {"type": "Migrate", "state": "Error"}}`)
+		expect("migrating", 1)
+		kube.SetStatus(ctx, server, worker, `{"lastOperation": {"type": "Restore"}}`)
+		expect("migrating", 0)
+		expect("rolls", 1, "pool")
+	})
 
 	It("count the servers that orphan collection has left, but not a node that was joined by hand", func(ctx SpecContext) {
 		kube.Merge(ctx, server, s.pool(), fmt.Sprintf(`{"metadata": {"annotations": {"metal.provider.extensions.gardener.cloud/kept-servers": %q}}}`,

@@ -15,6 +15,7 @@ tests:
       exp_annotations:
         summary: The firewall is down
         description: No firewall is ready and no node answers, so the shoot is cut off. The Shoot's condition SystemComponentsHealthy has the cause.
+        runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/operations/runbooks.md#a-firewall
   - {alertname: MetalFirewallDown, eval_time: 27m}
 
 - name: in a roll the old firewall forwards, and only a roll that is stuck fires
@@ -34,6 +35,7 @@ tests:
       exp_annotations:
         summary: A firewall is not ready
         description: A firewall has failed, or its replacement does not come up. The FirewallMonitors in the namespace firewall have the cause.
+        runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/operations/runbooks.md#a-firewall
 
 - name: one of two firewalls is dead, and so is the VPN
   interval: 1m
@@ -76,6 +78,7 @@ tests:
       exp_annotations:
         summary: The cloud controller is down
         description: metal-ccm does not run, so new nodes stay uninitialized and new LoadBalancer Services get no IP.
+        runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/operations/runbooks.md#metal-ccm-is-down
   - alertname: MetalAuditForwarderDown
     eval_time: 50m
     exp_alerts:
@@ -83,6 +86,7 @@ tests:
       exp_annotations:
         summary: The audit forwarder is down
         description: No audit forwarder runs, so no output gets events.
+        runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/operations/runbooks.md#lost-audit-events
 
 - name: one node loses its session, another its speaker, and a third is dead
   interval: 1m
@@ -104,10 +108,12 @@ tests:
       exp_annotations:
         summary: A node has lost its BGP session
         description: MetalLB's speaker on a has no BGP session, so that node gets no traffic for LoadBalancer Services.
+        runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/operations/runbooks.md#a-lost-bgp-session
     - exp_labels: {node: b, service: metallb, severity: warning, type: shoot, visibility: all}
       exp_annotations:
         summary: A node has lost its BGP session
         description: MetalLB's speaker on b has no BGP session, so that node gets no traffic for LoadBalancer Services.
+        runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/operations/runbooks.md#a-lost-bgp-session
 
 - name: one output fails once, and later for good, and another is turned off
   interval: 1m
@@ -123,11 +129,13 @@ tests:
     - exp_labels: {output: splunk, service: audit, severity: critical, type: seed, visibility: owner}
       exp_annotations:
         summary: An audit output fails
-        description: Audit events do not reach the output splunk. The Shoot's condition ControlPlaneHealthy has the cause, unless Splunk takes them without confirming them.
+        description: Audit events do not reach the output splunk. The Shoot's condition ControlPlaneHealthy has the cause.
+        runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/usage/audit.md#in-an-outage
     - exp_labels: {output: archive, service: audit, severity: critical, type: seed, visibility: owner}
       exp_annotations:
         summary: An audit output fails
-        description: Audit events do not reach the output archive. The Shoot's condition ControlPlaneHealthy has the cause, unless Splunk takes them without confirming them.
+        description: Audit events do not reach the output archive. The Shoot's condition ControlPlaneHealthy has the cause.
+        runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/usage/audit.md#in-an-outage
 
 - name: Splunk takes events and stops confirming them
   interval: 1m
@@ -142,7 +150,8 @@ tests:
     - exp_labels: {output: splunk, service: audit, severity: critical, type: seed, visibility: owner}
       exp_annotations:
         summary: An audit output fails
-        description: Audit events do not reach the output splunk. The Shoot's condition ControlPlaneHealthy has the cause, unless Splunk takes them without confirming them.
+        description: Audit events do not reach the output splunk. The Shoot's condition ControlPlaneHealthy has the cause.
+        runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/usage/audit.md#in-an-outage
 
 - name: a new node gets its session late, and another never gets a peer
   interval: 1m
@@ -158,3 +167,4 @@ tests:
       exp_annotations:
         summary: A node has lost its BGP session
         description: MetalLB's speaker on a has no BGP session, so that node gets no traffic for LoadBalancer Services.
+        runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/operations/runbooks.md#a-lost-bgp-session

@@ -3,6 +3,25 @@ rule_files:
 - ../../../../charts/gardener-extension-provider-metal/files/alerts.yaml
 
 tests:
+- name: the provider is down once its last replica has not answered for a while
+  interval: 1m
+  input_series:
+  - series: up{job="provider-metal",pod="first"}
+    values: 1x4 stale
+  - series: up{job="provider-metal",pod="second"}
+    values: 1x29 0x19 1x5
+  alert_rule_test:
+  - {alertname: MetalProviderDown, eval_time: 40m}
+  - alertname: MetalProviderDown
+    eval_time: 46m
+    exp_alerts:
+    - exp_labels: {service: provider-metal, severity: critical, type: seed, visibility: operator}
+      exp_annotations:
+        summary: The provider is down
+        description: Prometheus reaches no replica of the provider. No shoot of this seed is reconciled while none runs, and no other alert of the provider fires.
+        runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/operations/runbooks.md#the-provider-is-down
+  - {alertname: MetalProviderDown, eval_time: 51m}
+
 - name: an outage fires after a while, and ends
   interval: 1m
   input_series:
@@ -294,6 +313,27 @@ tests:
   - {alertname: MetalAPIFailing, eval_time: 70m, exp_alerts: *apiFailing}
   - {alertname: MetalRollStuck, eval_time: 70m}
   - {alertname: MetalDeletionStuck, eval_time: 70m}
+
+- name: a migration fires if it outlasts a firewall's installation, through a change of the leader
+  interval: 1m
+  input_series:
+  - series: provider_metal_migrating{shoot_namespace="shoot--dev--web",pod="first"}
+    values: 1x14 stale
+  - series: provider_metal_migrating{shoot_namespace="shoot--dev--web",pod="second"}
+    values: _x18 1x40 0x20
+  - series: provider_metal_migrating{shoot_namespace="shoot--dev--quick"}
+    values: 1x25 0x55
+  alert_rule_test:
+  - {alertname: MetalMigrationStuck, eval_time: 40m}
+  - alertname: MetalMigrationStuck
+    eval_time: 46m
+    exp_alerts:
+    - exp_labels: {shoot_namespace: shoot--dev--web, service: provider-metal, severity: critical, type: seed, visibility: operator}
+      exp_annotations:
+        summary: A control plane migration is stuck
+        description: The migration of shoot--dev--web does not end, so the shoot may be cut off.
+        runbook_url: https://github.com/gardenerextensionprovidermetal/gardener-extension-provider-metal/blob/main/docs/operations/runbooks.md#a-stuck-migration
+  - {alertname: MetalMigrationStuck, eval_time: 70m}
 
 - name: a node that is held for half a day fires, through a restart
   interval: 1m
