@@ -73,7 +73,8 @@ var _ = Describe("The metrics", func() {
 	},
 		Entry("without credentials", "https://user:secret@metal.example.com:8443/metal?token=secret#secret", "metal.example.com:8443/metal"),
 		Entry("alike with a slash or a line break at its end", "https://metal.example.com/metal/\n", "metal.example.com/metal"),
-		Entry("in UTF-8, since the library panics at anything else", "https://metal.example.com/a%ff", "metal.example.com/a%ff"),
+		Entry("in UTF-8, since the library panics at anything else", "https://metal%ff.example.com/a", "metal.example.com/a"),
+		Entry("with its path escaped", "https://metal.example.com/a%ff", "metal.example.com/a%ff"),
 		Entry("not at all if it has no URL", "user:secret@metal", ""),
 	)
 
@@ -94,7 +95,7 @@ var _ = Describe("The metrics", func() {
 		series := fixture.Scrape(registry, "provider_metal_api_requests_total")
 		Expect(series).NotTo(BeEmpty())
 		for name := range series {
-			Expect(name).To(MatchRegexp(`\{installation="` + installation() + `",operation="(issues|(find|list|partition|size|allocate|free|update)[A-Z][A-Za-z]+)",status="[a-z_]+"\}$`))
+			Expect(name).To(MatchRegexp(`\{installation="` + installation() + `",operation="(issues|sizeReservationsUsage|(find|list|partition|allocate|free|update)[A-Z][A-Za-z]+)",status="[a-z_]+"\}$`))
 		}
 	}, everyCall())
 })
